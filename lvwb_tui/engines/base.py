@@ -1,0 +1,65 @@
+"""What the runner needs from anything that answers requests."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from lvwb_tui.exchange import Reply, Request
+
+Ability = Literal["decide", "generate"]
+Setting = str | int | float | bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class EngineOptions:
+    parallel: int = 4  # requests in flight; 1 is exactly repeatable
+    threads: int = 0  # 0: one for each physical core that this process may use
+    cpu: bool = False  # no GPU offload
+    chat_template: str = ""  # Jinja text that replaces the model's own
+
+
+@dataclass(frozen=True, kw_only=True)
+class EngineInfo:
+    backend: str  # as `model.backend` in a result
+    build: str  # as `system.engine` in a result
+    identity: str  # everything beside the request that decides a reply; part of the journal key
+    native_thinking: bool = False
+    unable: Mapping[Ability, str] = field(default_factory=dict)  # what it cannot do, and why
+
+
+@dataclass(frozen=True)
+class Streamed:
+    """More of a reply that is still being written."""
+
+    ticket: int
+    text: str  # what is new since the last update; may be empty
+    thinking: bool
+    output_tokens: int  # in all, so far
+
+
+@dataclass(frozen=True)
+class Finished:
+    ticket: int
+    reply: Reply
+
+
+class Engine(Protocol):
+    """Queues requests and answers them in any order. Only `interrupt` is thread-safe."""
+
+    @property
+    def info(self) -> EngineInfo: ...
+
+    def settings(self) -> dict[str, Setting]:
+        """What was really used so far (threads, context, device...), for the record."""
+
+    def check(self, requests: Sequence[Request]) -> list[str]:
+        """Before any work: raise `LvwbError` if these cannot run here, else return warnings."""
+
+    def submit(self, ticket: int, request: Request) -> None: ...
+
+    def step(self) -> list[Streamed | Finished]:
+        """Do a short stretch of the queued work. Raises `Cancelled` once interrupted."""
+
+    def interrupt(self) -> None: ...
+
+    def close(self) -> None: ...

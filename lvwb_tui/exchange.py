@@ -1,0 +1,103 @@
+"""The requests and replies that suites and engines share.
+
+Requests are hashed into journal keys and replies are stored, both as JSON without their default
+values. A new field therefore needs a default, and an existing default must never change.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+
+class Value(Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class Message(Value, frozen=True):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+
+
+class Sampler(Value, frozen=True):
+    """The defaults are greedy decoding with every filter off."""
+
+    temperature: float = 0.0
+    top_k: int = 0
+    top_p: float = 1.0
+    min_p: float = 0.0
+    presence_penalty: float = 0.0
+    seed: int = 0
+
+
+class Generate(Value, frozen=True, tag="generate"):
+    messages: tuple[Message, ...]
+    max_tokens: int  # thinking counts against it
+    thinking: bool = False
+    thinking_budget: int | None = None  # the thought is closed by force after this many tokens
+    prefill: str = ""  # the reply continues this text
+    sampler: Sampler = Sampler()
+    tools: tuple[dict[str, Any], ...] = ()
+    json_schema: dict[str, Any] | None = None
+    logprobs: int = 0  # how many alternatives to report at each generated token
+
+
+class Ask(Value, frozen=True):
+    """One question of a case: structured for decision models, and as a prompt for text models."""
+
+    id: str
+    type: Literal["choice", "score", "noul"]
+    instructions: Any
+    criteria: Any
+    messages: tuple[Message, ...]
+    labels: tuple[str, ...]  # what a text model replies for each option, in option order
+
+
+class Decide(Value, frozen=True, tag="decide"):
+    state: Any
+    questions: tuple[Ask, ...]
+
+
+Request = Generate | Decide
+TopTokens = tuple[tuple[str, float], ...]  # text and probability, likeliest first
+
+TOP_TOKENS = 20
+
+
+class Generated(Value, frozen=True, tag="generated"):
+    prompt: str  # exactly as the model saw it, template included
+    text: str  # what follows the thought, without markers
+    prompt_tokens: int
+    output_tokens: int
+    ms: float  # from the start of work on this request to its last token
+    finish: Literal["stop", "length", "context"] = "stop"  # length: the budget ended first
+    reasoning: str = ""
+    thought: Literal["none", "closed", "open"] = "none"
+    logprobs: tuple[TopTokens, ...] = ()
+
+
+class Reading(Value, frozen=True):
+    """The first-token distribution for one question, untouched by any sampler."""
+
+    prompt: str
+    top: TopTokens  # the TOP_TOKENS likeliest
+    labels: tuple[float, ...]  # each label's share of the whole vocabulary, not normalised
+
+
+class Decided(Value, frozen=True, tag="decided"):
+    readings: tuple[Reading, ...]  # in the order of the questions
+    prompt_tokens: int  # evaluated, so a shared state counts once
+    ms: float
+
+
+class Failed(Value, frozen=True, tag="failed"):
+    """This one request could not be answered. The run goes on, and the reply is never reused."""
+
+    message: str
+
+
+Reply = Generated | Decided | Failed
+
+
+def spelled_label(token_text: str) -> str:
+    """The label that a token spells once its decoration is gone, by the LvW-bench rule."""
+    return token_text.strip().strip("()*.:")

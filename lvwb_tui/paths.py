@@ -1,0 +1,24 @@
+"""Where lvwb keeps the user's files, and where it finds its own."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def home() -> Path:
+    """`$LVWB_HOME`, or upstream's folder in the user's cache, so that old results are found."""
+    if chosen := os.environ.get("LVWB_HOME"):
+        return Path(chosen).expanduser().absolute()
+    return user_cache_path() / "lvw-bench"
+
+
+def results_folder() -> Path:
+    return home() / "results"
+
+
+def bundled(relative: str) -> Path:
+    """A file that ships with lvwb: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    packed = package / "_data"
+    return (packed if packed.is_dir() else package.parent) / relative

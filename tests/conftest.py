@@ -1,0 +1,9 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Keeps every test away from the user's own results and journal."""
+    folder = tmp_path / "home"
+    monkeypatch.setenv("LVWB_HOME", str(folder))
+    return folder
