@@ -1,0 +1,58 @@
+"""Marks a generated reply twice: by the 0.1.0 rules, and as a careful reader would."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from lvwb_scorer.items import Item
+from lvwb_scorer.marking import ifeval, json_object, original
+from lvwb_scorer.marking.loops import is_looping
+from lvwb_scorer.marking.text import thinking_is_unclosed, visible_text
+from lvwb_scorer.marking.verdict import Outcome, Verdict, no_answer
+
+__all__ = ["Mark", "Outcome", "is_looping", "mark_reply", "visible_text"]
+
+_ORIGINAL = {
+    "mc": original.mark_choice,
+    "number": original.mark_number,
+    "exact": original.mark_exact,
+    "ifeval": ifeval.mark_original,
+    "json": json_object.mark_original,
+    "mermaid": original.mark_mermaid,
+}
+_CAREFUL = {
+    "ifeval": ifeval.mark_careful,
+    "json": json_object.mark_careful,
+}
+
+
+@dataclass(frozen=True)
+class Mark:
+    """`correct` and `extracted` follow the 0.1.0 rules; the other fields, the careful ones."""
+
+    correct: bool
+    extracted: str
+    careful: bool
+    careful_extracted: str
+    outcome: Outcome
+    why: str
+
+    @classmethod
+    def failed(cls, error: str) -> Self:
+        """The mark of a request that gave no reply."""
+        return cls(False, "", False, "", "error", f"The request failed: {error}")
+
+
+def mark_reply(item: Item, output: str, *, cut_off: bool = False) -> Mark:
+    """Marks a whole reply, thinking included. `cut_off` says that it ran into a token limit."""
+    text = visible_text(output)
+    correct, extracted = _ORIGINAL[item.answer_type](item, text)
+    if thinking_is_unclosed(output):
+        verdict = Verdict("out_of_budget", "The thinking never ended, so no answer was given.")
+    elif not text:
+        verdict = no_answer(cut_off, "The reply is empty.")
+    elif item.answer_type in _CAREFUL:
+        verdict = _CAREFUL[item.answer_type](item, text, cut_off)
+    else:
+        verdict = Verdict("right" if correct else "wrong", "Read by the 0.1.0 rules.", extracted)
+    careful = verdict.outcome == "right"
+    return Mark(correct, extracted, careful, verdict.extracted, verdict.outcome, verdict.why)

@@ -1,0 +1,231 @@
+"""Recomputes a run's scores from its predictions file, with no model."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lvwb_scorer.dataset import DatasetFolder
+from lvwb_scorer.decisions import DecisionScore, score_decision, summarise_decisions
+from lvwb_scorer.errors import MissingData, ScorerError
+from lvwb_scorer.files import read_json_lines, read_text
+from lvwb_scorer.items import SETS, WORKFLOWS, Item, Question, is_number
+from lvwb_scorer.marking import Mark, mark_reply
+from lvwb_scorer.statistics import round_half_away
+
+_TRACKS = ("decide", "answer", "reason")
+_SUFFIX = ".predictions.jsonl"
+_PUBLISHED_SEEDS = (0, 7)
+_REPAIR = "Repair or delete that line, or fetch a fresh copy of the file."
+_FIELD_TYPES: dict[str, Any] = {
+    "id": str,
+    "config": str,
+    "question": str,
+    "output": str,
+    "finish": str,
+    "output_tokens": int | float,
+    "probabilities": dict,
+    "item": dict,
+}
+
+_Line = Mapping[str, Any]
+_Data = str | os.PathLike[str] | DatasetFolder | None
+
+
+@dataclass
+class _Track:
+    decisions: list[DecisionScore] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+
+
+class _Items:
+    """Finds what a line was asked: in the line itself, or else in the dataset."""
+
+    def __init__(self, predictions: Path, data: _Data) -> None:
+        self._predictions = predictions
+        self._folder = (
+            data if data is None or isinstance(data, DatasetFolder) else DatasetFolder(data)
+        )
+        self._by_config: dict[str, dict[tuple[str, str], Question | Item]] = {}
+        # Set once a line's item is known to be absent because the run drew other items.
+        self.other_seed: int | None = None
+
+    def find(self, place: str, line: _Line) -> Question | Item | None:
+        deciding = line["track"] == "decide"
+        if own := line.get("item"):
+            try:
+                return Question.from_row(own.get("question")) if deciding else Item.from_row(own)
+            except ScorerError as error:
+                raise ScorerError(f"{place} holds a damaged item. {error.cause}", _REPAIR) from None
+        config = line["config"]
+        if config not in self._by_config:
+            self._by_config[config] = self._load(config)
+        return self._by_config[config].get((line["id"], line["question"] if deciding else ""))
+
+    def _load(self, config: str) -> dict[tuple[str, str], Question | Item]:
+        if self._folder is None:
+            raise MissingData(
+                f"{self._predictions} does not hold the items that it answers.",
+                "Give the dataset folder with --data.",
+            )
+        if config in WORKFLOWS:
+            cases = self._folder.cases(config) or []
+            return {(case.id, q.id): q for case in cases for q in case.questions}
+        if config == "generated" and (seed := _seed(self._predictions)) not in _PUBLISHED_SEEDS:
+            self.other_seed = seed
+            return {}
+        items = self._folder.items(config) if config in SETS else None
+        return {(item.id, ""): item for item in items or []}
+
+
+def rescore(file: str | os.PathLike[str], data: _Data = None) -> dict[str, Any]:
+    """Scores a `.predictions.jsonl` file, or the one beside a result `.json` file.
+
+    Lines that do not hold their item need `data`, a dataset folder. Those whose item it lacks
+    are counted under `skipped` in their track.
+    """
+    predictions = _predictions_file(Path(file).expanduser())
+    lines = _read_lines(predictions)
+    items = _Items(predictions, data)
+    tracks = {name: _Track() for name in _TRACKS}
+    for place, line in lines:
+        track = tracks[line["track"]]
+        asked = items.find(place, line)
+        if isinstance(asked, Question):
+            track.decisions.append(score_decision(asked, _prediction(line)))
+        elif isinstance(asked, Item):
+            track.marks.append(_mark(asked, line))
+        else:
+            track.skipped[line["config"]] += 1
+    other_seed = (
+        f"The run drew its generated items with seed {items.other_seed}, "
+        "so they cannot be matched with the dataset's."
+    )
+    if not any(track.decisions or track.marks for track in tracks.values()):
+        configs = sorted({line["config"] for _, line in lines})
+        if items.other_seed is not None and configs == ["generated"]:
+            raise ScorerError(other_seed, "Rescore a run that used seed 0 or 7.")
+        raise ScorerError(
+            f"The dataset holds none of the items that {predictions} answers "
+            f"({', '.join(configs)}).",
+            "Give the dataset that the run used with --data.",
+        )
+    report = {name: _figures(track) for name, track in tracks.items()}
+    for name, track in tracks.items():
+        if track.skipped:
+            report[name]["skipped"] = dict(track.skipped)
+        if track.skipped["generated"] and items.other_seed is not None:
+            report[name]["note"] = other_seed
+    return {name: figures for name, figures in report.items() if figures}
+
+
+def _predictions_file(path: Path) -> Path:
+    if path.suffix.lower() != ".json":
+        return path
+    beside = path.with_suffix(_SUFFIX)
+    if not os.path.exists(beside):  # noqa: PTH110 - Path.exists raises in an unreadable folder
+        read_text(path)
+        raise ScorerError(
+            f"{path} has no predictions file beside it.",
+            f"Put {beside.name} in the same folder, or give that file's path.",
+        )
+    return beside
+
+
+def _seed(predictions: Path) -> int:
+    result = predictions.with_name(predictions.name.removesuffix(_SUFFIX) + ".json")
+    if not result.exists():
+        return 0
+    try:
+        seed = json.loads(read_text(result)).get("seed", 0)
+    except (ValueError, RecursionError, AttributeError):
+        seed = None
+    if not isinstance(seed, int):
+        raise ScorerError(
+            f"{result} is damaged, so the seed of the generated items is unknown.",
+            "Fetch a fresh copy, or move it away to assume the published seed.",
+        )
+    return seed
+
+
+def _read_lines(predictions: Path) -> list[tuple[str, _Line]]:
+    lines: dict[tuple[str, ...], tuple[str, _Line]] = {}
+    for place, line in read_json_lines(predictions):
+        if problem := _problem(line):
+            raise ScorerError(f"{place} is not a prediction: {problem}.", _REPAIR)
+        key = (line["track"], line["config"], line["id"], line.get("question") or "")
+        if key in lines:
+            raise ScorerError(
+                f"{place} repeats the {line['track']} prediction for {line['id']}.",
+                "Delete one of the two lines.",
+            )
+        lines[key] = place, line
+    if not lines:
+        raise ScorerError(
+            f"{predictions} holds no predictions.", "Give the predictions file of a finished run."
+        )
+    return list(lines.values())
+
+
+def _problem(line: _Line) -> str:
+    if line.get("track") not in _TRACKS:
+        return f"'track' is not one of {', '.join(_TRACKS)}"
+    for name in ("config", "id", "question") if line["track"] == "decide" else ("config", "id"):
+        if not line.get(name):
+            return f"it has no '{name}'"
+    for name, kind in _FIELD_TYPES.items():
+        if line.get(name) is not None and not isinstance(line[name], kind):
+            return f"'{name}' has the wrong type"
+    if not all(map(is_number, (line.get("probabilities") or {}).values())):
+        return "a probability is not a number"
+    return ""
+
+
+def _prediction(line: _Line) -> Mapping[str, float]:
+    probabilities = line.get("probabilities") or {}
+    # Lines without their item have no flag: there, no answer is saved as a uniform distribution.
+    looks_unanswered = not line.get("item") and len(set(probabilities.values())) == 1
+    if line.get("error") or line.get("unanswered") or (looks_unanswered and len(probabilities) > 1):
+        return {}
+    return probabilities
+
+
+def _mark(item: Item, line: _Line) -> Mark:
+    if line.get("error"):
+        return Mark.failed(str(line["error"]))
+    if line.get("item") or line.get("finish"):
+        cut_off = line.get("finish") in ("length", "context")
+    else:
+        budget = _default_budget(line["track"], item)
+        cut_off = bool(line.get("truncated")) or (line.get("output_tokens") or 0) >= budget
+    return mark_reply(item, line.get("output") or "", cut_off=cut_off)
+
+
+def _default_budget(track: str, item: Item) -> int:
+    short = item.answer_type in ("mc", "number", "exact")
+    if track == "answer":
+        return 32 if short else 768
+    return 2048 if short else 2048 + 768
+
+
+def _figures(track: _Track) -> dict[str, Any]:
+    if track.decisions:
+        summary = summarise_decisions(track.decisions)
+        names = ("accuracy", "careful_accuracy", "kl_from_gold", "brier", "ece")
+        rounded = {name: round_half_away(getattr(summary, name), 4) for name in names}
+        return {"n_decisions": summary.n, **rounded}
+    if track.marks:
+        return {
+            "n": len(track.marks),
+            "accuracy": _share([mark.correct for mark in track.marks]),
+            "careful_accuracy": _share([mark.careful for mark in track.marks]),
+        }
+    return {}
+
+
+def _share(outcomes: Sequence[bool]) -> float:
+    return round_half_away(sum(outcomes) / len(outcomes), 4)
