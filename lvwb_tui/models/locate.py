@@ -1,0 +1,262 @@
+"""Finds a target's weights on this disk, downloading them first where that is needed."""
+
+import contextlib
+import json
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.models import hub_api
+from lvwb_tui.models.download import download
+from lvwb_tui.models.gguf_header import SPLIT_NAME, gguf_parts, part_names, read_header
+from lvwb_tui.models.hub_cache import Listing, Repo, cached_listing, file_size, remember_commit
+from lvwb_tui.models.ollama import blob_name
+from lvwb_tui.models.reference import Target
+from lvwb_tui.models.selection import (
+    INDEX,
+    UNQUANTISED,
+    GgufOption,
+    Safetensors,
+    gguf_options,
+    pick_quant,
+    preference,
+    quant_in_name,
+    select,
+)
+from lvwb_tui.progress import Progress
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weights:
+    path: Path  # a GGUF's first part, or the folder of safetensors
+    is_safetensors: bool
+    name: str
+    file: str
+    quant: str = ""  # as the file's name gives it
+    size_bytes: int
+    commit: str = ""
+
+
+def locate(target: Target, progress: Progress) -> Weights:
+    if target.path:
+        return _local(target, target.path)
+    cached = locate_offline(target)
+    # A commit never changes, but the choice among its files needs the full list of them.
+    if (
+        cached
+        and cached.commit == target.revision
+        and (target.file or target.format == "safetensors")
+    ):
+        return cached
+    try:
+        seconds = hub_api.HURRIED_SECONDS if cached else hub_api.PATIENT_SECONDS
+        listing = hub_api.list_repo(_repo(target), progress, seconds)
+    except LvwbError:
+        if cached:
+            return cached
+        raise
+    picked = select(listing.sizes, target)
+    if isinstance(picked, GgufOption):
+        if target.file and picked.quant:
+            check_requantisable(picked.file, picked.quant, target.quant)
+        download(listing, picked.parts, progress)
+    else:
+        _download_safetensors(listing, picked, target, progress)
+    remember_commit(listing)
+    return _from_snapshot(listing, picked)
+
+
+def locate_offline(target: Target) -> Weights | None:
+    """None when a Hub model is not wholly in the cache. A faulty local path raises."""
+    if target.path:
+        return _local(target, target.path)
+    if not (listing := cached_listing(_repo(target))):
+        return None
+    try:
+        picked = select(listing.sizes, target)
+        if isinstance(picked, Safetensors):
+            _check_complete(listing.snapshot / picked.folder)
+    except LvwbError:
+        return None
+    return _from_snapshot(listing, picked)
+
+
+def check_requantisable(file: str, has: str, wanted: str) -> None:
+    """Refuses a quant that cannot be made from a GGUF of the type `has`."""
+    if not wanted or (has and has == quant_in_name(wanted)):
+        return
+    if has not in UNQUANTISED:
+        raise LvwbError(
+            f"{file} is {has or 'of an unknown type'}, so it cannot be run as {wanted}.",
+            "Drop --quant, or give an F16 or BF16 file to quantise.",
+        )
+    from lvwb_tui.models.convert import check_quant
+
+    check_quant(wanted)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    try:
+        settings = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        settings = None
+    if not isinstance(settings, dict):
+        raise LvwbError(
+            f"{path} cannot be read as a JSON object.", "Save or download the model again."
+        )
+    return settings
+
+
+def _repo(target: Target) -> Repo:
+    return Repo(target.repo, revision=target.revision or "main")
+
+
+def _download_safetensors(
+    listing: Listing, picked: Safetensors, target: Target, progress: Progress
+) -> None:
+    from lvwb_tui.models.convert import check_convertible, check_quant
+
+    check_quant(target.quant or "F16")
+    config = picked.folder + "config.json"
+    download(listing, [config], progress)
+    check_convertible(read_settings(listing.snapshot / config))
+    if picked.folder + "tokenizer.json" not in picked.settings:
+        raise LvwbError(
+            f"{target.repo} has no tokenizer.json beside its weights, and conversion needs one.",
+            "Choose a GGUF copy of this model.",
+        )
+    # The weights come last, so that a snapshot which has them has everything.
+    download(listing, [*picked.settings, *picked.weights], progress)
+
+
+def _check_complete(folder: Path) -> None:
+    needed = {"tokenizer.json"}
+    if (folder / INDEX).is_file():
+        shards = read_settings(folder / INDEX).get("weight_map")
+        needed |= set(map(str, shards.values())) if isinstance(shards, dict) else set()
+    if missing := sorted(name for name in needed if not (folder / name).is_file()):
+        raise LvwbError(f"{folder} lacks {missing[0]}.", "Download the whole model.")
+
+
+def _from_snapshot(listing: Listing, picked: GgufOption | Safetensors) -> Weights:
+    name = listing.repo.id.partition("/")[2]
+    return replace(_weights(listing.snapshot, name, listing.sizes, picked), commit=listing.commit)
+
+
+def _weights(
+    root: Path, name: str, sizes: dict[str, int], picked: GgufOption | Safetensors
+) -> Weights:
+    if isinstance(picked, GgufOption):
+        return Weights(
+            path=root / picked.file,
+            is_safetensors=False,
+            name=name,
+            file=picked.file,
+            quant=picked.quant,
+            size_bytes=picked.size_bytes,
+        )
+    return Weights(
+        path=root / picked.folder,
+        is_safetensors=True,
+        name=f"{name}/{picked.folder}".rstrip("/"),
+        file=picked.folder,
+        size_bytes=sum(sizes[path] for path in picked.weights),
+    )
+
+
+def _local(target: Target, path: Path) -> Weights:
+    if path.is_dir():
+        return _local_folder(target, path)
+    if target.subfolder or target.file not in ("", path.name):
+        raise LvwbError(
+            f"{target.input} is a file, and --file and --subfolder choose within a folder or repo.",
+            "Drop those flags, or name the folder.",
+        )
+    if not path.is_file():
+        raise LvwbError(f"{target.input} is not an ordinary file.", "Name a .gguf file.")
+    format_ = "safetensors" if path.suffix.lower() == ".safetensors" else "gguf"
+    if target.format not in ("", format_):
+        raise LvwbError(f"{target.input} is not a {target.format} file.", "Drop --format.")
+    if format_ == "gguf":
+        return _local_gguf(path)
+    folder = replace(target, input=str(path.parent), file="", format=format_)
+    return _local_folder(folder, path.parent, named=path.name)
+
+
+def _local_gguf(path: Path) -> Weights:
+    parts = gguf_parts(path)
+    name = SPLIT_NAME.sub("", path.name)
+    name = blob_name(path) or (name[:-5] if name.lower().endswith(".gguf") else name)
+    return Weights(
+        path=parts[0],
+        is_safetensors=False,
+        name=name,
+        file=parts[0].name,
+        quant=quant_in_name(name),
+        size_bytes=sum(file_size(part) or 0 for part in parts),
+    )
+
+
+def _local_folder(target: Target, root: Path, named: str = "") -> Weights:
+    sizes = _files(root, target.subfolder)
+    for part in part_names(target.file) if target.file else ():
+        if (size := file_size(root / part)) is not None:
+            sizes[part] = size
+    options = [_with_true_quant(root, option) for option in gguf_options(sizes)]
+    picked: GgufOption | Safetensors
+    if options and not target.file and target.format != "safetensors":
+        picked = _pick_local(sorted(options, key=preference), target)
+    else:
+        picked = select(_deeper(root, target) | sizes, target)
+    if named and isinstance(picked, Safetensors) and named not in picked.weights:
+        raise LvwbError(
+            f"{named} lies beside {picked.weights[0]}, which is the one that would be converted.",
+            "Put it in a folder of its own with the config and tokenizer.",
+        )
+    return _weights(root, _folder_name(root), sizes, picked)
+
+
+def _folder_name(folder: Path) -> str:
+    folder = Path(os.path.normpath(folder))
+    if folder.parent.name == "snapshots" and "--" in folder.parent.parent.name:
+        return folder.parent.parent.name.rpartition("--")[2]
+    return folder.name
+
+
+def _pick_local(options: list[GgufOption], target: Target) -> GgufOption:
+    try:
+        return pick_quant(options, target.quant, target.input)
+    except LvwbError:
+        if unquantised := [option for option in options if option.quant in UNQUANTISED]:
+            return unquantised[0]
+        raise
+
+
+def _with_true_quant(root: Path, option: GgufOption) -> GgufOption:
+    with contextlib.suppress(LvwbError):
+        return replace(option, quant=option.quant or read_header(root / option.file).quant)
+    return option
+
+
+def _files(root: Path, subfolder: str) -> dict[str, int]:
+    prefix = f"{subfolder}/" if subfolder else ""
+    try:
+        entries = list((root / subfolder).iterdir())
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise LvwbError(
+            f"{root / subfolder} cannot be read ({error.strerror}).", "Check its permissions."
+        ) from error
+    return {prefix + e.name: size for e in entries if (size := file_size(e)) is not None}
+
+
+def _deeper(root: Path, target: Target) -> dict[str, int]:
+    """Stand-ins for the folders that hold weights, so that a refusal can list them."""
+    found = []
+    with contextlib.suppress(OSError):
+        found = [*root.glob("*/*.safetensors"), *root.glob("*/*.gguf")]
+    folders = {path.parent.name for path in found} - {target.subfolder}
+    return {f"{folder}/model.safetensors": 0 for folder in folders}

@@ -1,0 +1,64 @@
+"""Turns what the user named into a checked GGUF on this disk."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+from lvwb_tui.models.choice import ModelChoice, ReadyModel
+from lvwb_tui.models.gguf_header import check_gguf, gguf_parts
+from lvwb_tui.models.hashing import file_sha256
+from lvwb_tui.models.locate import Weights, check_requantisable, locate
+from lvwb_tui.models.reference import resolve
+from lvwb_tui.models.selection import quant_in_name
+from lvwb_tui.progress import Progress, no_progress
+
+
+def prepare_model(choice: ModelChoice, progress: Progress = no_progress) -> ReadyModel:
+    """Downloads, converts and quantises as needed. Each step is cached."""
+    target = resolve(choice)
+    weights = locate(target, progress)
+    runnable, converted_from = _as_gguf(weights, target.quant, progress)
+    header = check_gguf(runnable.path)
+    parts = gguf_parts(runnable.path)
+    return ReadyModel(
+        path=parts[0],
+        label=f"{weights.name} · GGUF {runnable.quant}".rstrip(),
+        input=target.input,
+        repo=target.repo,
+        sha=weights.commit,
+        file=weights.file,
+        quant=runnable.quant,
+        size_bytes=sum(part.stat().st_size for part in parts),
+        file_sha256=_content_hash(parts, progress),
+        params=header.params,
+        converted_from=converted_from,
+    )
+
+
+def _as_gguf(weights: Weights, wanted: str, progress: Progress) -> tuple[Weights, str]:
+    """The weights in the wanted quant, and what they were made from if they had to be made."""
+    if weights.is_safetensors:
+        from lvwb_tui.models.convert import check_quant, convert_safetensors
+
+        quant = check_quant(wanted or "F16")
+        path = convert_safetensors(weights.path, quant, progress)
+        return replace(weights, path=path, quant=quant), "safetensors"
+    stored = check_gguf(weights.path).quant
+    has = weights.quant or stored
+    if not wanted or (has and has == quant_in_name(wanted)):
+        return replace(weights, quant=has), ""
+    if stored == wanted:
+        return replace(weights, quant=stored), ""
+    check_requantisable(weights.file, stored or has, wanted)
+    from lvwb_tui.models.convert import check_quant, quantise_gguf
+
+    quant = check_quant(wanted)
+    path = quantise_gguf(weights.path, quant, progress)
+    return replace(weights, path=path, quant=quant), stored or has
+
+
+def _content_hash(parts: list[Path], progress: Progress) -> str:
+    digests = [file_sha256(part, progress) for part in parts]
+    return (
+        digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+    )
