@@ -96,6 +96,15 @@ def check_gguf(path: Path) -> GgufHeader:
     return replace(first, params=params)
 
 
+def is_companion(header: GgufHeader) -> bool:
+    """Whether this is a projector, an adapter or another file that only accompanies a model."""
+    try:
+        _check_kind(Path(), header)
+    except LvwbError:
+        return True
+    return False
+
+
 def part_names(name: str) -> list[str]:
     """The names of all parts of a split file, given any one; otherwise just the name."""
     match = SPLIT_NAME.search(name)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models import hub_api
 from lvwb_tui.models.download import download
-from lvwb_tui.models.gguf_header import SPLIT_NAME, gguf_parts, part_names, read_header
+from lvwb_tui.models.gguf_header import SPLIT_NAME, part_names, read_header
 from lvwb_tui.models.hub_cache import Listing, Repo, cached_listing, file_size, remember_commit
 from lvwb_tui.models.ollama import blob_name
 from lvwb_tui.models.reference import Target
@@ -77,7 +78,7 @@ def locate_offline(target: Target) -> Weights | None:
     try:
         picked = select(listing.sizes, target)
         if isinstance(picked, Safetensors):
-            _check_complete(listing.snapshot / picked.folder)
+            check_complete(listing.snapshot / picked.folder)
     except LvwbError:
         return None
     return _from_snapshot(listing, picked)
@@ -131,7 +132,7 @@ def _download_safetensors(
     download(listing, [*picked.settings, *picked.weights], progress)
 
 
-def _check_complete(folder: Path) -> None:
+def check_complete(folder: Path) -> None:
     needed = {"tokenizer.json"}
     if (folder / INDEX).is_file():
         shards = read_settings(folder / INDEX).get("weight_map")
@@ -180,20 +181,21 @@ def _local(target: Target, path: Path) -> Weights:
     if target.format not in ("", format_):
         raise LvwbError(f"{target.input} is not a {target.format} file.", "Drop --format.")
     if format_ == "gguf":
-        return _local_gguf(path)
+        return local_gguf(path, blob_name(path))
     folder = replace(target, input=str(path.parent), file="", format=format_)
     return _local_folder(folder, path.parent, named=path.name)
 
 
-def _local_gguf(path: Path) -> Weights:
-    parts = gguf_parts(path)
-    name = SPLIT_NAME.sub("", path.name)
-    name = blob_name(path) or (name[:-5] if name.lower().endswith(".gguf") else name)
+def local_gguf(path: Path, name: str = "") -> Weights:
+    """A GGUF file as its name and size describe it; nothing is checked yet."""
+    parts = [path.parent / part for part in part_names(path.name)]
+    name = name or re.sub(r"\.gguf$", "", SPLIT_NAME.sub("", path.name), flags=re.IGNORECASE)
+    first = parts[0] if file_size(parts[0]) is not None else path
     return Weights(
-        path=parts[0],
+        path=first,
         is_safetensors=False,
         name=name,
-        file=parts[0].name,
+        file=first.name,
         quant=quant_in_name(name),
         size_bytes=sum(file_size(part) or 0 for part in parts),
     )

@@ -65,6 +65,13 @@ def is_model_gguf(path: str) -> bool:
     return is_first and not _NOT_A_MODEL.search(name)
 
 
+def usual_weights(names: Sequence[str]) -> list[str]:
+    """A folder may hold its weights twice, as model.safetensors and consolidated.safetensors."""
+    weights = [name for name in names if name.endswith(".safetensors")]
+    usual = [name for name in weights if re.fullmatch(r"model(-\d+-of-\d+)?\.safetensors", name)]
+    return usual or weights
+
+
 def gguf_options(files: Mapping[str, int]) -> list[GgufOption]:
     """One option for each model among files and their sizes, the default first."""
     options = [_option(path, files) for path in files if is_model_gguf(path)]
@@ -148,10 +155,8 @@ def _named_gguf(files: Mapping[str, int], target: Target, where: str) -> GgufOpt
 def _safetensors(files: Mapping[str, int], folder: str, where: str) -> Safetensors:
     below = sorted(path.removeprefix(folder) for path in files)
     names = [name for name in below if "/" not in name and not name.startswith(".")]
-    weights = [name for name in names if name.endswith(".safetensors")]
-    # Repos may hold the same weights twice, as model.safetensors and consolidated.safetensors.
-    usual = [name for name in weights if re.fullmatch(r"model(-\d+-of-\d+)?\.safetensors", name)]
-    if "adapter_config.json" in names and not usual:
+    weights = usual_weights(names)
+    if "adapter_config.json" in names and not any(name.startswith("model") for name in weights):
         raise LvwbError(
             f"{where} is a LoRA adapter, which this version cannot apply.",
             "Merge it into its base model and run the result.",
@@ -166,7 +171,7 @@ def _safetensors(files: Mapping[str, int], folder: str, where: str) -> Safetenso
     return Safetensors(
         folder,
         tuple(folder + name for name in _SETTINGS if name in names),
-        tuple(folder + name for name in usual or weights),
+        tuple(folder + name for name in weights),
     )
 
 

@@ -1,0 +1,163 @@
+"""What a model picker shows about one model, learned without the network."""
+
+import json
+import math
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import psutil
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.models.gguf_header import (
+    GgufHeader,
+    check_gguf,
+    gguf_parts,
+    is_companion,
+    read_header,
+)
+from lvwb_tui.models.locate import (
+    Weights,
+    check_complete,
+    check_requantisable,
+    locate_offline,
+    read_settings,
+)
+from lvwb_tui.models.presets import ModelPreset
+from lvwb_tui.models.reference import resolve
+from lvwb_tui.models.selection import usual_weights
+
+_THINKING = re.compile(r"enable_thinking|<\|?think\|?>|\[THINK\]|<\|channel\|?>")
+_NOT_GENERATIVE = re.compile(r"bert|embed|encoder|wavtokenizer")
+_WORKING_MEMORY = 500_000_000  # for the context, the compute buffers and lvwb itself
+_LONGEST_SAFETENSORS_HEADER = 100_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class FoundModel:
+    choice: ModelChoice
+    name: str
+    source: str  # "Preset", "Hub cache", "LM Studio", "llama.cpp", "Ollama" or "Folder"
+    size_bytes: int = 0  # over all parts; 0 when unknown
+    quant: str = ""  # "safetensors" for weights that will be converted
+    params: int = 0
+    thinking: bool | None = None  # None when the chat template has not been seen
+    problem: str = ""  # why it cannot be run, and what to do
+    downloaded: bool = True
+
+
+def fits_in_memory(size_bytes: int) -> bool:
+    """An estimate against the memory free now. The engine checks again when it loads."""
+    return size_bytes * 1.1 + _WORKING_MEMORY <= psutil.virtual_memory().available
+
+
+def inspect_local(choice: ModelChoice) -> FoundModel | None:
+    """None when the weights are not on this disk, or the choice names nothing."""
+    try:
+        target = resolve(choice)
+    except LvwbError:
+        return None
+    source = "Folder" if target.path else "Hub cache"
+    try:
+        weights = locate_offline(target)
+    except LvwbError as error:
+        if not target.path:
+            return None
+        return FoundModel(choice=choice, name=target.path.name, source=source, problem=str(error))
+    return describe(weights, choice, source) if weights else None
+
+
+def describe_preset(preset: ModelPreset) -> FoundModel:
+    choice = ModelChoice(reference=preset.name)
+    found = inspect_local(choice)
+    # Another quant in the cache is not what this preset would run.
+    if found and found.quant == preset.weights:
+        return replace(found, name=preset.name, source="Preset")
+    return FoundModel(
+        choice=choice,
+        name=preset.name,
+        source="Preset",
+        size_bytes=preset.size_bytes,
+        quant=preset.weights,
+        params=preset.params,
+        problem=preset.unsupported,
+        downloaded=False,
+    )
+
+
+def describe(weights: Weights, choice: ModelChoice, source: str) -> FoundModel:
+    found = FoundModel(
+        choice=choice,
+        name=weights.name,
+        source=source,
+        size_bytes=weights.size_bytes,
+        quant="safetensors" if weights.is_safetensors else weights.quant,
+    )
+    try:
+        if weights.is_safetensors:
+            return _describe_safetensors(found, weights.path)
+        header = check_gguf(weights.path)
+        quant = weights.quant or header.quant
+        if choice.quant.strip().upper() != header.quant:
+            check_requantisable(weights.file, quant, choice.quant.strip().upper())
+    except LvwbError as error:
+        return replace(found, problem=str(error))
+    thinking = bool(_THINKING.search(header.chat_template))
+    return replace(found, quant=quant, params=header.params, thinking=thinking)
+
+
+def is_worth_offering(weights: Weights) -> bool:
+    """False for what is no language model, or cannot be converted. A broken GGUF is shown."""
+    try:
+        if not weights.is_safetensors:
+            return _generates_text(read_header(gguf_parts(weights.path)[0]))
+        _check_config(weights.path)
+    except LvwbError:
+        return not weights.is_safetensors
+    return not (weights.path / "modules.json").exists()  # marks a sentence embedder
+
+
+def _generates_text(header: GgufHeader) -> bool:
+    if is_companion(header):
+        return False
+    if f"{header.architecture}.decision.type" in header.metadata:
+        return True
+    pools = header.metadata.get(f"{header.architecture}.pooling_type")
+    return header.vocab_size > 0 and not pools and not _NOT_GENERATIVE.search(header.architecture)
+
+
+def _check_config(folder: Path) -> None:
+    from lvwb_tui.models.convert import check_convertible
+
+    check_convertible(read_settings(folder / "config.json"))
+
+
+def _describe_safetensors(found: FoundModel, folder: Path) -> FoundModel:
+    _check_config(folder)
+    check_complete(folder)
+    names = usual_weights([path.name for path in folder.glob("*.safetensors")])
+    params = sum(_count_params(folder / name) for name in names)
+    return replace(found, params=params, thinking=bool(_THINKING.search(_template_text(folder))))
+
+
+def _count_params(path: Path) -> int:
+    try:
+        with path.open("rb") as file:
+            length = int.from_bytes(file.read(8), "little")
+            tensors = json.loads(file.read(length) if length < _LONGEST_SAFETENSORS_HEADER else b"")
+        tensors.pop("__metadata__", None)
+        end = max(tensor["data_offsets"][1] for tensor in tensors.values())
+        if 8 + length + end <= path.stat().st_size:
+            return sum(math.prod(tensor["shape"]) for tensor in tensors.values())
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        pass
+    raise LvwbError(f"{path} is cut off or damaged.", "Save or download it again.")
+
+
+def _template_text(folder: Path) -> str:
+    try:
+        return (folder / "chat_template.jinja").read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        settings = folder / "tokenizer_config.json"
+        return str(read_settings(settings).get("chat_template")) if settings.exists() else ""
