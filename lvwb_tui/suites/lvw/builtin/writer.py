@@ -17,6 +17,7 @@ _REASON_SUBSET = 40
 
 def write_dataset(folder: Path, seed: int = 0) -> dict[str, int]:
     """Writes every config and a dataset card; returns the rows of each `config/split`."""
+    folder = folder.expanduser()
     configs = _configs(seed)
     tables = {
         f"{config}/{split}": rows
@@ -63,7 +64,7 @@ def _write_files(folder: Path, files: dict[Path, bytes]) -> None:
     manifest = folder / MANIFEST
     ours = _recorded_digests(manifest) | {_digest(content) for content in files.values()}
     for path in files:
-        if path.parent != folder and path.parent.is_file():
+        if path.parent.is_file():
             raise _in_the_way(path.parent)
         if _occupied(path) and not (_is_plain_file(path) and _digest(path.read_bytes()) in ours):
             raise _in_the_way(path)

@@ -19,7 +19,7 @@ _DATE_ASKS = (
     "Today is {start}. Give the date in {days} days, as YYYY-MM-DD.",
     "An invoice dated {start} is due {days} days later. When is it due? Use YYYY-MM-DD.",
     "Add {days} days to {start} and write the result as YYYY-MM-DD.",
-    "A concert on {start} is put back by {days} days. What is its new date, as YYYY-MM-DD?",
+    "A concert on {start} is postponed by {days} days. What is its new date, as YYYY-MM-DD?",
 )
 _ASKS_FOR_DATE = deck({True: 2, False: 3})
 

@@ -46,7 +46,7 @@ _STORIES: dict[str, Callable[[int, int, int, int], float]] = {
     "How many dollars does a job of {c} hours cost?": lambda a, b, c, d: b + a * c,
     "A [novel|report|manual] has {p} pages. A student reads {b} pages a day for {c} days. "
     "How many pages are still unread?": lambda a, b, c, d: (a - b) * c,
-    "A [tank|barrel|trough] holds {a} litres and leaks {c} litres an hour. "
+    "A [tank|barrel|trough] contains {a} litres and leaks {c} litres an hour. "
     "How many litres are in it after {d} hours?": lambda a, b, c, d: a - c * d,
     "One [shelf|box] holds {b} [books|records], and a second holds {c} times as many. "
     "How many do the two hold together?": lambda a, b, c, d: b + b * c,

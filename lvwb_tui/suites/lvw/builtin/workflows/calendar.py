@@ -95,7 +95,9 @@ def make_case(draw: Draw) -> Case:
             certainty=SHARP,
         ),
         "resolution": choice(
-            "What should happen? If both can move, the lower priority one does.", options, wanted
+            "What should happen? In an overlap, the lowest-priority movable meeting moves.",
+            options,
+            wanted,
         ),
         "urgency": score(
             "How urgent is this?", _LEVELS, 1 + (hours <= 24) + (hours <= 2) if clash else 0

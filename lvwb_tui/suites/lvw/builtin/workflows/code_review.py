@@ -53,7 +53,7 @@ _CI = {
     ),
 }
 _CODE_TITLES = (
-    "Fix [an off-by-one|a crash|a race|a typo] in {}",
+    "Fix [an off-by-one|a crash|a race|a leak] in {}",
     "Refactor {}",
     "Speed up {}",
     "Handle [empty input|timeouts|Unicode] in {}",
@@ -154,7 +154,7 @@ def make_case(draw: Draw) -> Case:
     questions = {
         "decision": choice(
             "The first rule that fits decides. CI fails: request changes. Auth or payments code: "
-            "security review. Over 20 lines of code without tests: request changes. "
+            "security review. A code change over 20 lines without tests: request changes. "
             "Otherwise approve. Docs are not code.",
             options,
             facts.decision,

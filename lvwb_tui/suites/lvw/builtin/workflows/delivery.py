@@ -178,7 +178,7 @@ def make_case(draw: Draw) -> Case:
         "notify_customer": noul(
             "We should notify the customer now. Go by the last tracking event.",
             facts.action != "wait" and not told,
-            true="there is a problem and they have not been told",
+            true="they have not been told, and there is a problem or it is over 3 days late",
             false="they have been told, or it is on its way and at most 3 days late",
             certainty=SOFT,
         ),

@@ -12,7 +12,6 @@ from lvwb_tui.suites.lvw.builtin.draw import Draw
 Square = tuple[int, int]
 
 STEPS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
-_SHORTEST = 4
 
 
 @dataclass(frozen=True)
@@ -28,13 +27,13 @@ class Position:
         return self.width * self.height - len(self.body)
 
 
-def positions(draw: Draw) -> Iterator[Position]:
+def positions(draw: Draw, shortest: int) -> Iterator[Position]:
     """Endless self-avoiding snakes that have at least two safe moves."""
     while True:
-        yield from _grow(draw, draw.between(5, 7), draw.between(5, 6))
+        yield from _grow(draw, draw.between(5, 7), draw.between(5, 6), shortest)
 
 
-def _grow(draw: Draw, width: int, height: int) -> Iterator[Position]:
+def _grow(draw: Draw, width: int, height: int, shortest: int) -> Iterator[Position]:
     # A set of squares is an integer with a bit for each; a spare column keeps the rows apart.
     stride = width + 1
     shifts = {move: dx + dy * stride for move, (dx, dy) in STEPS.items()}
@@ -50,7 +49,7 @@ def _grow(draw: Draw, width: int, height: int) -> Iterator[Position]:
         empty ^= 1 << head
         body.append((head % stride, head // stride))
         safe = _open_moves(head, empty | tail_bit, shifts)
-        if len(body) >= _SHORTEST and len(safe) > 1:
+        if len(body) >= shortest and len(safe) > 1:
             rooms = {move: _room(bit, empty | tail_bit, stride) for move, bit in safe.items()}
             yield Position(width, height, tuple(body), heading, rooms)
 

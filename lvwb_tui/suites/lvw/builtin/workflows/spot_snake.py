@@ -38,7 +38,7 @@ def make_case(draw: Draw) -> Case:
     risk, straight = draw.deal(_MIX)
     position, best = next(
         (each, move)
-        for each in positions(draw)
+        for each in positions(draw, shortest=draw.between(4, 14))
         if _risk(each) == risk
         and (move := _best_move(each))
         and (move == each.heading) == straight

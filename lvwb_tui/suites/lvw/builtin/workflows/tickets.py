@@ -26,9 +26,9 @@ OPENINGS = (
     "Not sure who handles this.",
     "One for the help desk.",
     "I was told to write to you.",
-    "[Noticed|Spotted] this [today|just now|after lunch].",
+    "Writing from [my desk|my phone|reception].",
     "Following up on my call.",
-    "First time I have seen this.",
+    "Hope this is the right place to ask.",
 )
 CLOSINGS = (
     "",
@@ -36,7 +36,7 @@ CLOSINGS = (
     "Can you [take a look|help|advise]?",
     "What should I do?",
     "Let me know if you need details.",
-    "Any ideas?",
+    "Who can sort this out?",
     "I am in until [three|four|five].",
     "Please keep me posted.",
 )
