@@ -1,0 +1,143 @@
+"""A safetensors folder, with every check made that needs no more than its headers."""
+
+import codecs
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.models.convert.architecture import Architecture, read_architecture
+from lvwb_tui.models.convert.refusals import (
+    FETCH_AGAIN,
+    LFS_SIGNATURE,
+    damaged,
+    lfs_pointer,
+    unreadable,
+)
+from lvwb_tui.models.convert.safetensors_index import StoredTensor, read_index
+from lvwb_tui.models.convert.tensor_plan import (
+    HEAD,
+    PlannedTensor,
+    adapter_refusal,
+    plan_tensors,
+)
+
+SETTINGS_FILES = (
+    "config.json",
+    "generation_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "chat_template.jinja",
+    "chat_template.json",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checkpoint:
+    folder: Path
+    model: Architecture
+    plan: list[PlannedTensor]
+    tied_head: StoredTensor | None  # a stored lm_head that the config says is the embedding
+    files: list[Path]  # all that the output depends on
+
+    @property
+    def params(self) -> int:
+        return sum(tensor.source.size for tensor in self.plan)
+
+
+def read_checkpoint(folder: Path) -> Checkpoint:
+    try:
+        names = {path.name for path in folder.iterdir()}
+    except OSError as error:
+        raise unreadable(folder, error) from error
+    if "adapter_config.json" in names:
+        raise adapter_refusal()
+    if "config.json" not in names:
+        raise LvwbError(
+            f"{folder} has no config.json.", "Give the folder that the whole model was saved to."
+        )
+    model = read_architecture(read_json(folder / "config.json"))
+    if "tokenizer.json" not in names:
+        raise LvwbError(
+            f"{folder} has no tokenizer.json.",
+            "Copy the base model's tokenizer files into it, or save a fast tokenizer there.",
+        )
+    shards = _shards(folder, names)
+    stored = _stored_tensors(shards)
+    return Checkpoint(
+        folder=folder,
+        model=model,
+        plan=plan_tensors(model, stored),
+        tied_head=stored.get(HEAD) if model.tied else None,
+        files=[folder / name for name in SETTINGS_FILES if name in names] + shards,
+    )
+
+
+def read_text(path: Path) -> str:
+    """The file's text, whatever its BOM and line ends."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise unreadable(path, error) from error
+    if data.startswith(LFS_SIGNATURE):
+        raise lfs_pointer(path)
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if is_utf16 else "utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        raise damaged(path, "is not UTF-8 text") from error
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        value = json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise damaged(path, f"is not valid JSON ({error})") from error
+    if not isinstance(value, dict):
+        raise damaged(path, "does not hold a JSON object")
+    return value
+
+
+def read_optional_json(path: Path) -> dict[str, Any]:
+    return read_json(path) if path.exists() else {}
+
+
+def _shards(folder: Path, names: set[str]) -> list[Path]:
+    if "model.safetensors" in names:
+        return [folder / "model.safetensors"]
+    if "model.safetensors.index.json" in names:
+        return _indexed_shards(folder / "model.safetensors.index.json", names)
+    # Names that start with a dot are macOS's resource forks.
+    found = sorted(name for name in names if name.endswith(".safetensors") and name[0] != ".")
+    if not found:
+        raise LvwbError(
+            f"{folder} has no .safetensors weights.",
+            "Save the model as safetensors, or use a GGUF of it.",
+        )
+    return [folder / name for name in found]
+
+
+def _indexed_shards(index: Path, present: set[str]) -> list[Path]:
+    weight_map = read_json(index).get("weight_map")
+    if not isinstance(weight_map, dict) or not weight_map:
+        raise damaged(index, "lists no weights")
+    listed = sorted({str(name) for name in weight_map.values()})
+    for name in listed:
+        if name not in present:
+            raise LvwbError(f"The shard {name} is missing from {index.parent}.", FETCH_AGAIN)
+    return [index.parent / name for name in listed]
+
+
+def _stored_tensors(shards: list[Path]) -> dict[str, StoredTensor]:
+    stored: dict[str, StoredTensor] = {}
+    for shard in shards:
+        for tensor in read_index(shard):
+            if other := stored.get(tensor.name):
+                raise LvwbError(
+                    f"{tensor.name} is in both {other.path.name} and {shard.name}.",
+                    f"Keep only one copy of the weights in {shard.parent}.",
+                )
+            stored[tensor.name] = tensor
+    return stored

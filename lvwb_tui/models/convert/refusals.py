@@ -1,0 +1,33 @@
+"""The failures that every step of a conversion shares."""
+
+from pathlib import Path
+
+from lvwb_tui.errors import LvwbError
+
+FETCH_AGAIN = "Download or export the model again."
+LFS_SIGNATURE = b"version https://git-lfs"
+
+
+def unsupported(reason: str) -> LvwbError:
+    return LvwbError(
+        f"This model cannot be converted faithfully: {reason}.",
+        "Use a GGUF of the model instead.",
+    )
+
+
+def damaged(path: Path | str, fault: str) -> LvwbError:
+    return LvwbError(f"{path} {fault}.", FETCH_AGAIN)
+
+
+def unreadable(path: Path, error: OSError) -> LvwbError:
+    return LvwbError(
+        f"{path} cannot be read ({error.strerror or error}).",
+        "Check that it exists and that you may read it.",
+    )
+
+
+def lfs_pointer(path: Path) -> LvwbError:
+    return LvwbError(
+        f"{path} is a Git LFS pointer, not the file itself.",
+        "Run `git lfs pull` in that folder, or give the model's Hub id.",
+    )

@@ -1,0 +1,81 @@
+"""Finds the tensors in a safetensors file without reading them.
+
+The `safetensors` package cannot hand BF16 to numpy, and the header is only a length and JSON.
+"""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from lvwb_tui.models.convert.quants import FLOAT_BYTES
+from lvwb_tui.models.convert.refusals import LFS_SIGNATURE, damaged, lfs_pointer, unreadable
+
+_LENGTH_BYTES = 8
+_MAX_HEADER_BYTES = 100_000_000  # the format's own limit
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredTensor:
+    name: str
+    path: Path
+    offset: int
+    dtype: str
+    shape: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+class _Entry(msgspec.Struct):
+    dtype: str
+    shape: tuple[int, ...]
+    data_offsets: tuple[int, int]
+
+
+def read_index(path: Path) -> list[StoredTensor]:
+    header, data_bytes = _read_header(path)
+    try:
+        fields = msgspec.json.decode(header, type=dict[str, object])
+        fields.pop("__metadata__", None)
+        entries = msgspec.convert(fields, dict[str, _Entry])
+    except (msgspec.MsgspecError, UnicodeDecodeError) as error:
+        raise damaged(path, f"has a damaged header ({error})") from error
+
+    tensors = []
+    previous_end = 0
+    for name, entry in sorted(entries.items(), key=lambda item: item[1].data_offsets):
+        start, end = entry.data_offsets
+        if end > data_bytes:
+            raise damaged(path, f"is truncated: it ends before {name} does")
+        item_bytes = FLOAT_BYTES.get(entry.dtype)
+        wrong_length = item_bytes and end - start != math.prod(entry.shape) * item_bytes
+        if start < previous_end or wrong_length:
+            raise damaged(path, f"has a damaged header (the offsets of {name} are wrong)")
+        previous_end = end
+        offset = _LENGTH_BYTES + len(header) + start
+        tensors.append(
+            StoredTensor(name=name, path=path, offset=offset, dtype=entry.dtype, shape=entry.shape)
+        )
+    return tensors
+
+
+def _read_header(path: Path) -> tuple[bytes, int]:
+    """The JSON header, and how many bytes follow it."""
+    try:
+        size = path.stat().st_size
+        with path.open("rb") as file:
+            start = file.read(len(LFS_SIGNATURE))
+            if start == LFS_SIGNATURE:
+                raise lfs_pointer(path)
+            length = int.from_bytes(start[:_LENGTH_BYTES], "little")
+            if size > _LENGTH_BYTES and not 0 < length <= _MAX_HEADER_BYTES:
+                raise damaged(path, "is not a safetensors file")
+            if size <= _LENGTH_BYTES or size < _LENGTH_BYTES + length:
+                raise damaged(path, "is truncated: it ends inside its header")
+            file.seek(_LENGTH_BYTES)
+            return file.read(length), size - _LENGTH_BYTES - length
+    except OSError as error:
+        raise unreadable(path, error) from error
