@@ -16,6 +16,7 @@ class EngineOptions:
     threads: int = 0  # 0: one for each physical core that this process may use
     cpu: bool = False  # no GPU offload
     chat_template: str = ""  # Jinja text that replaces the model's own
+    thinking_markers: tuple[str, str] | None = None  # opener and closer, if not those found
 
 
 @dataclass(frozen=True, kw_only=True)

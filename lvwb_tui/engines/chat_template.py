@@ -1,0 +1,152 @@
+"""Turns messages into a prompt with a model's own Jinja chat template."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NoReturn
+
+from jinja2 import TemplateError, nodes
+from jinja2.ext import Extension, loopcontrols
+from jinja2.parser import Parser
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.exchange import Message
+
+# It ends in a line break because a digit after a space is two tokens in many vocabularies.
+PLAIN_TEMPLATE = (
+    "{% for message in messages %}"
+    "{{ message.role | capitalize }}:\n{{ message.content }}\n\n"
+    "{% endfor %}"
+    "Assistant:\n"
+    "{# keeps the line break #}"
+)
+FIXED_DATE = datetime(2026, 1, 1, 12)
+
+_PROBE_SYSTEM = Message("system", "Probe of the system turn.")
+_PROBE_USER = Message("user", "Probe of the user turn.")
+_USE_ANOTHER = "Pass a working Jinja template with --chat-template, or choose another model."
+
+
+class ChatTemplate:
+    """A compiled template that is known to show the user's message. Raises `LvwbError` if not."""
+
+    def __init__(
+        self, source: str, *, model: str, bos_token: str = "", eos_token: str = ""
+    ) -> None:
+        self.source = source
+        self._model = model
+        self._tokens = {"bos_token": bos_token, "eos_token": eos_token}
+        try:
+            self._template = _environment().from_string(source)
+        except (TemplateError, RecursionError, SyntaxError) as error:
+            raise self._failure(error) from error
+        # Templates of vision models may take content only as a list of typed parts.
+        self._as_parts = False
+        if not self._shows([_PROBE_USER], as_parts=False):
+            self._as_parts = self._shows([_PROBE_USER], as_parts=True)
+            if _PROBE_USER.content not in self._render([_PROBE_USER], as_parts=self._as_parts):
+                raise LvwbError(
+                    f"The chat template for {model} leaves the user's message out of the prompt.",
+                    _USE_ANOTHER,
+                )
+        self.takes_system = self._shows([_PROBE_SYSTEM, _PROBE_USER], as_parts=self._as_parts)
+        on, off = (self.render([_PROBE_USER], thinking=switch) for switch in (True, False))
+        self.has_thinking_switch = on != off
+
+    def render(
+        self,
+        messages: Sequence[Message],
+        *,
+        thinking: bool = False,
+        tools: Sequence[dict[str, Any]] = (),
+    ) -> str:
+        """The prompt up to the point where the assistant's reply begins."""
+        if not self.takes_system:
+            messages = _without_system_turns(messages)
+        prompt = self._render(messages, self._as_parts, thinking, tools)
+        if tools and prompt == self._render(messages, self._as_parts, thinking):
+            raise LvwbError(
+                f"The chat template for {self._model} does not show tools to the model.",
+                "Choose a model that calls tools, or pass a template with --chat-template.",
+            )
+        return prompt
+
+    def _shows(self, messages: Sequence[Message], as_parts: bool) -> bool:
+        try:
+            prompt = self._render(messages, as_parts)
+        except LvwbError:
+            return False
+        return all(message.content in prompt for message in messages)
+
+    def _render(
+        self,
+        messages: Sequence[Message],
+        as_parts: bool,
+        thinking: bool = False,
+        tools: Sequence[dict[str, Any]] = (),
+    ) -> str:
+        turns = [
+            {
+                "role": message.role,
+                "content": [{"type": "text", "text": message.content}]
+                if as_parts
+                else message.content,
+            }
+            for message in messages
+        ]
+        try:
+            return self._template.render(
+                messages=turns,
+                tools=list(tools) or None,
+                add_generation_prompt=True,
+                enable_thinking=thinking,
+                thinking=thinking,
+                **self._tokens,
+            )
+        except Exception as error:  # a template is a program, and can raise anything
+            raise self._failure(error) from error
+
+    def _failure(self, error: BaseException) -> LvwbError:
+        reason = str(error).rstrip(".") or type(error).__name__
+        return LvwbError(f"The chat template for {self._model} failed: {reason}.", _USE_ANOTHER)
+
+
+def _without_system_turns(messages: Sequence[Message]) -> list[Message]:
+    """Moves the instructions to the top of the first user turn."""
+    instructions = [message.content for message in messages if message.role == "system"]
+    rest = [message for message in messages if message.role != "system"]
+    if not instructions:
+        return rest
+    if rest and rest[0].role == "user":
+        instructions.append(rest.pop(0).content)
+    return [Message("user", "\n\n".join(instructions)), *rest]
+
+
+class _GenerationTag(Extension):
+    """`{% generation %}` marks the assistant's text for training, and changes no output."""
+
+    tags = {"generation"}  # noqa: RUF012 (Jinja declares it as a set)
+
+    def parse(self, parser: Parser) -> list[nodes.Node]:
+        next(parser.stream)
+        return parser.parse_statements(("name:endgeneration",), drop_needle=True)
+
+
+def _environment() -> ImmutableSandboxedEnvironment:
+    environment = ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=[loopcontrols, _GenerationTag]
+    )
+    environment.filters["tojson"] = _to_json
+    environment.globals["raise_exception"] = _raise_exception
+    environment.globals["strftime_now"] = FIXED_DATE.strftime
+    return environment
+
+
+def _to_json(value: Any, ensure_ascii: bool = False, **options: Any) -> str:
+    """Jinja's own filter escapes HTML and sorts keys, which models were not trained on."""
+    return json.dumps(value, ensure_ascii=ensure_ascii, **options)
+
+
+def _raise_exception(message: str) -> NoReturn:
+    raise TemplateError(message)

@@ -1,0 +1,164 @@
+"""A llama.cpp context: one pool of cache cells, shared by a few token sequences."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lvwb_tui.engines.llama.native import NativeLog, StopFlag, bindings
+from lvwb_tui.engines.llama.weights import Weights
+from lvwb_tui.errors import Cancelled, LvwbError
+
+llama = bindings()
+
+Logits = NDArray[np.float32]
+
+CELL_BLOCK = 256  # llama.cpp rounds a context up to this
+MAX_SEQUENCES = 256
+_DECODE_STOPPED = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    cells: int  # tokens that all sequences together can hold
+    sequences: int
+    batch: int
+    threads: int
+
+
+class Sequence:
+    """It can only be emptied or copied whole, which is all that recurrent layers allow."""
+
+    def __init__(self, memory: int, number: int) -> None:
+        self._memory = memory
+        self.id = number
+        self.length = 0
+
+    def clear(self) -> None:
+        if not llama.llama_memory_seq_rm(self._memory, self.id, -1, -1):
+            raise RuntimeError(f"llama.cpp did not remove sequence {self.id}")
+        self.length = 0
+
+    def copy_from(self, source: "Sequence") -> None:
+        """The two then share the source's cells, so this takes no time and no room."""
+        self.clear()
+        llama.llama_memory_seq_cp(self._memory, source.id, self.id, -1, -1)
+        self.length = source.length
+
+
+@dataclass(frozen=True)
+class Span:
+    """Tokens to append to a sequence."""
+
+    sequence: Sequence
+    tokens: list[int]
+    wants_logits: bool = True  # after the last of them
+
+
+class Context:
+    def __init__(self, weights: Weights, shape: Shape, stop: StopFlag, log: NativeLog) -> None:
+        self._weights = weights
+        self._stop = stop
+        self._log = log
+        log.forget_errors()
+        self._handle = llama.llama_init_from_model(weights.handle, _parameters(weights, shape))
+        if not self._handle:
+            raise self._failure(f"make a context of {shape.cells:,} tokens for")
+        stop.watch(self._handle)
+        self._memory = llama.llama_get_memory(self._handle)
+        self._vocabulary_size = llama.llama_vocab_n_tokens(
+            llama.llama_model_get_vocab(weights.handle)
+        )
+        self.cells: int = llama.llama_n_ctx(self._handle)
+        self.batch_size: int = llama.llama_n_batch(self._handle)  # may be less than was asked
+        self._batch = llama.llama_batch_init(self.batch_size, 0, 1)
+        self.sequences = [Sequence(self._memory, number) for number in range(shape.sequences)]
+
+    @property
+    def predicts_tokens(self) -> bool:
+        return bool(
+            self._memory
+            and llama.llama_get_causal_attn(self._handle)
+            and llama.llama_pooling_type(self._handle) == llama.LLAMA_POOLING_TYPE_NONE
+        )
+
+    def decode(self, spans: list[Span]) -> list[Logits]:
+        """Each span's logits (empty if it wants none), which are valid until the next decode."""
+        ends = self._fill_batch(spans)
+        self._log.forget_errors()
+        status = llama.llama_decode(self._handle, self._batch)
+        if status == _DECODE_STOPPED or self._stop.is_set():
+            raise Cancelled
+        if status != 0:
+            raise self._failure("run")
+        for span in spans:
+            span.sequence.length += len(span.tokens)
+        return [
+            self._logits(end) if span.wants_logits else np.empty(0, np.float32)
+            for span, end in zip(spans, ends, strict=True)
+        ]
+
+    def state_bytes(self, sequence: Sequence) -> int:
+        return int(llama.llama_state_seq_get_size(self._handle, sequence.id))
+
+    def reset(self, *, wipe: bool = False) -> None:
+        """Back to the layout of a new context. `wipe` also zeroes the stale values."""
+        llama.llama_memory_clear(self._memory, wipe)
+        for sequence in self.sequences:
+            sequence.length = 0
+
+    def close(self) -> None:
+        handle, self._handle = self._handle, None
+        if handle:
+            llama.llama_batch_free(self._batch)
+            llama.llama_free(handle)
+
+    def _fill_batch(self, spans: list[Span]) -> list[int]:
+        """Returns the index of each span's last token."""
+        size = sum(len(span.tokens) for span in spans)
+        if size > self.batch_size:  # llama.cpp would abort
+            raise ValueError(f"{size} tokens do not fit a batch of {self.batch_size}")
+        batch = self._batch
+        batch.n_tokens = size
+        index, ends = -1, []
+        for span in spans:
+            for position, token in enumerate(span.tokens, span.sequence.length):
+                index += 1
+                batch.token[index] = token
+                batch.pos[index] = position
+                batch.n_seq_id[index] = 1
+                batch.seq_id[index][0] = span.sequence.id
+                batch.logits[index] = False
+            batch.logits[index] = span.wants_logits
+            ends.append(index)
+        return ends
+
+    def _logits(self, index: int) -> Logits:
+        pointer = llama.llama_get_logits_ith(self._handle, index)
+        if not pointer:
+            raise self._failure("get token probabilities from")
+        return np.ctypeslib.as_array(pointer, (self._vocabulary_size,))
+
+    def _failure(self, action: str) -> LvwbError:
+        other_device = "pass --cpu, " if self._weights.gpus else ""
+        return LvwbError(
+            f"llama.cpp could not {action} {self._weights.label}: {self._log.reason()}.",
+            f"Lower --parallel or --budget, {other_device}or choose another model.",
+        )
+
+
+def _parameters(weights: Weights, shape: Shape) -> object:
+    params = llama.llama_context_default_params()
+    params.n_ctx = shape.cells
+    params.n_batch = params.n_ubatch = shape.batch
+    # Room for logits is otherwise reserved for every token of a batch.
+    params.n_seq_max = params.n_outputs_max = shape.sequences
+    params.n_threads = params.n_threads_batch = shape.threads
+    # In one pool a copy is free, and sequence ids need not be contiguous to share a pass. With
+    # flash attention each sequence still reads only its own cells.
+    params.kv_unified = True
+    params.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_AUTO
+    # A window-sized cache could not hold a shared prefix beside the question that continues it.
+    params.swa_full = True
+    params.offload_kqv = params.op_offload = bool(weights.gpus)
+    return params

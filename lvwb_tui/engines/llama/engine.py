@@ -1,0 +1,218 @@
+"""The `Engine` that runs a GGUF in this process."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+
+from lvwb_tui.engines.base import Ability, EngineInfo, EngineOptions, Finished, Setting, Streamed
+from lvwb_tui.engines.llama import native, sizing
+from lvwb_tui.engines.llama.context import CELL_BLOCK, MAX_SEQUENCES, Context, Shape
+from lvwb_tui.engines.llama.jobs import Job, make_job
+from lvwb_tui.engines.llama.prompts import Prompter
+from lvwb_tui.engines.llama.resources import usable_cores
+from lvwb_tui.engines.llama.scheduler import SEQUENCES_PER_JOB, Scheduler, Waiting
+from lvwb_tui.engines.llama.weights import Weights
+from lvwb_tui.errors import Cancelled, LvwbError
+from lvwb_tui.exchange import Failed, Request
+from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.formatting import counted
+from lvwb_tui.models.choice import ReadyModel
+from lvwb_tui.progress import Progress, no_progress
+
+# Raise it with any change that can alter a reply, so that journalled replies are not reused.
+ENGINE_VERSION = 1
+MAX_PARALLEL = MAX_SEQUENCES // SEQUENCES_PER_JOB
+MAX_THREADS = 512  # ggml's limit
+CPU_BATCH, GPU_BATCH = 256, 512  # tokens in one step
+
+_CHOOSE_A_TEXT_MODEL = "Choose a model that writes text."
+
+
+class LlamaEngine:
+    def __init__(
+        self,
+        model: ReadyModel,
+        options: EngineOptions,
+        *,
+        progress: Progress = no_progress,
+        log: Callable[[str], None] | None = None,
+    ) -> None:
+        _check_options(options)
+        self._parallel = options.parallel
+        self._threads = options.threads or usable_cores()
+        self._stop = native.StopFlag()
+        self._waiting: Waiting = deque()
+        self._failed: list[Streamed | Finished] = []
+        self._scheduler: Scheduler | None = None
+        self._cells = 0  # of the latest context
+        with ExitStack() as cleanup:
+            self._log = cleanup.enter_context(closing(native.NativeLog(log)))
+            native.start_backends()
+            weights = Weights(model, cpu=options.cpu, progress=progress, log=self._log)
+            self._weights = cleanup.enter_context(closing(weights))
+            self._batch = GPU_BATCH if weights.gpus else CPU_BATCH
+            self._prompter: Prompter | None = None
+            if not weights.decision_type:  # such a model must never see a chat prompt
+                self._cost = self._try_model()
+                self._prompter = Prompter(weights, options)
+            self._info = self._describe(model)
+            self._cleanup = cleanup.pop_all()
+
+    @property
+    def info(self) -> EngineInfo:
+        return self._info
+
+    def settings(self) -> dict[str, Setting]:
+        weights = self._weights
+        settings: dict[str, Setting] = {
+            "parallel": self._parallel,
+            "threads": self._threads,
+            "context": self._cells,
+            "trained_context": weights.trained_context,
+            "batch": min(self._batch, self._cells),
+            "flash_attention": self._log.flash_attention,
+            "prefix_reuse": "within a decide case",
+            "device": weights.device,
+            "gpu_layers": weights.layers if weights.gpus else 0,
+        }
+        return settings | (self._prompter.settings() if self._prompter else {})
+
+    def check(self, requests: Sequence[Request]) -> list[str]:
+        needs, too_long, cut = [], 0, 0
+        for request in requests:
+            job = self._job(request)
+            if job.prompt_length > self._weights.trained_context:
+                too_long += 1
+            else:
+                needs.append(job.cells)
+                cut += job.may_be_cut
+        limit = f"the {self._weights.trained_context:,} tokens that {self._weights.label} can hold"
+        warnings = []
+        if too_long:
+            warnings.append(f"{counted(too_long, 'prompt')} will fail, being longer than {limit}.")
+        if cut:
+            warnings.append(f"{counted(cut, 'reply')} may be cut short of the budget by {limit}.")
+        if needs:
+            self._make_room(needs)
+            if self._cells < sizing.wanted_cells(needs, self._parallel):
+                warnings.append(
+                    "Memory is short, so fewer requests will run at once when they are long."
+                )
+        return warnings
+
+    def submit(self, ticket: int, request: Request) -> None:
+        job = self._job(request)
+        if job.prompt_length <= self._weights.trained_context:
+            self._waiting.append((ticket, job))
+            return
+        message = (
+            f"The prompt has {job.prompt_length:,} tokens, and the model was trained on "
+            f"at most {self._weights.trained_context:,}."
+        )
+        self._failed += [Streamed(ticket, "", False, 0), Finished(ticket, Failed(message))]
+
+    def step(self) -> list[Streamed | Finished]:
+        self._raise_if_interrupted()
+        if self._waiting:
+            self._make_room([job.cells for _, job in self._waiting])
+        events = self._scheduler.step() if self._scheduler else []
+        failed, self._failed = self._failed, []
+        return failed + events
+
+    def interrupt(self) -> None:
+        self._stop.set()
+
+    def close(self) -> None:
+        self._stop.set()  # no later call may reach the freed model
+        self._close_context()
+        self._cleanup.close()
+
+    def _raise_if_interrupted(self) -> None:
+        if self._stop.is_set():
+            raise Cancelled
+
+    def _job(self, request: Request) -> Job:
+        self._raise_if_interrupted()
+        if self._prompter is None:
+            raise LvwbError(self._info.unable["generate"], _CHOOSE_A_TEXT_MODEL)
+        return make_job(request, self._prompter)
+
+    def _make_room(self, needs: list[int]) -> None:
+        """Replaces the context with a larger one if that helps and nothing is running in it."""
+        wanted = sizing.wanted_cells(needs, self._parallel)
+        held = self._cells if self._scheduler else 0
+        if self._scheduler and (wanted <= held or not self._scheduler.idle):
+            return
+        sequences = self._parallel * SEQUENCES_PER_JOB
+        least = max(*needs, self._weights.smallest_context)
+        free_bytes = self._weights.free_memory() + (self._cost.of(held, sequences) if held else 0)
+        if held >= least and self._cost.of(wanted, sequences) + sizing.HEADROOM_BYTES > free_bytes:
+            return
+        cells = sizing.affordable_cells(
+            wanted, least=least, sequences=sequences, cost=self._cost, free_bytes=free_bytes
+        )
+        self._close_context()
+        self._scheduler = Scheduler(self._open_context(cells, sequences), self._waiting)
+        self._cells = self._scheduler.context.cells
+
+    def _open_context(self, cells: int, sequences: int) -> Context:
+        shape = Shape(cells=cells, sequences=sequences, batch=self._batch, threads=self._threads)
+        return Context(self._weights, shape, self._stop, self._log)
+
+    def _close_context(self) -> None:
+        scheduler, self._scheduler = self._scheduler, None
+        if scheduler:
+            scheduler.context.close()
+
+    def _try_model(self) -> sizing.CacheCost:
+        """Shows that the model runs, which also keeps the warm-up out of the first timing."""
+        weights = self._weights
+        if weights.is_text_decoder:
+            with closing(self._open_context(CELL_BLOCK, sequences=1)) as context:
+                if context.predicts_tokens:
+                    return sizing.measure_cache_cost(context)
+        raise LvwbError(
+            f"{weights.label} ({weights.architecture}) does not write text token by token: "
+            "it is an encoder, embedding or diffusion model.",
+            _CHOOSE_A_TEXT_MODEL,
+        )
+
+    def _describe(self, model: ReadyModel) -> EngineInfo:
+        weights, prompter = self._weights, self._prompter
+        unable: dict[Ability, str] = {}
+        if prompter is None:
+            reason = (
+                f"{weights.label} is a decision model of the type {weights.decision_type}, "
+                "whose answers this version of lvwb cannot read."
+            )
+            unable = {"decide": reason, "generate": reason}
+        build = native.build_name()
+        identity = fingerprint(
+            ENGINE_VERSION,
+            model.file_sha256,
+            build,
+            weights.device,
+            (prompter.template.source, prompter.markers) if prompter else None,
+            "repeatable" if self._parallel == 1 else "batched",
+            length=32,
+        )
+        return EngineInfo(
+            backend="llama.cpp",
+            build=build,
+            identity=identity,
+            native_thinking=bool(prompter and prompter.native_thinking),
+            unable=unable,
+        )
+
+
+def _check_options(options: EngineOptions) -> None:
+    if not 1 <= options.parallel <= MAX_PARALLEL:
+        raise LvwbError(
+            f"llama.cpp cannot run {options.parallel} requests at once.",
+            f"Give --parallel a number from 1 to {MAX_PARALLEL}.",
+        )
+    if not 0 <= options.threads <= MAX_THREADS:
+        raise LvwbError(
+            f"llama.cpp cannot use {options.threads} threads.",
+            f"Give --threads a number from 1 to {MAX_THREADS}, or leave it out.",
+        )

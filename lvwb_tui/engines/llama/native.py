@@ -1,0 +1,198 @@
+"""The process-wide side of llama.cpp: loading the library, its log, its devices and its aborts."""
+
+import ctypes
+import functools
+import importlib
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lvwb_tui.errors import LvwbError
+
+_DEBUG, _ERROR, _CONTINUED = 1, 4, 5  # ggml_log_level
+_GPU_DEVICE_TYPES = (1, 2)  # ggml_backend_dev_type: dedicated and integrated
+
+
+@functools.cache
+def bindings() -> Any:
+    """The `llama_cpp` module, with its log kept off the terminal."""
+    try:
+        llama = importlib.import_module("llama_cpp")
+    except (ImportError, OSError, RuntimeError, AttributeError) as error:
+        raise LvwbError(
+            f"llama-cpp-python could not be loaded: {str(error).rstrip('.')}.",
+            "Install lvwb again as its README shows, then run `lvwb doctor`.",
+        ) from error
+    _capture_log(llama)
+    return llama
+
+
+@functools.cache
+def start_backends() -> None:
+    bindings().llama_backend_init()
+
+
+class NativeLog:
+    """Receives llama.cpp's log lines from its creation until `close`."""
+
+    def __init__(self, listener: Callable[[str], None] | None = None) -> None:
+        self._listener = listener
+        self._unfinished = ""
+        self._level = 0
+        self._first_error = ""
+        self.flash_attention = True  # llama.cpp tells only its log when a device lacks it
+        _capture_log(bindings())  # again, in case other code has taken the log since
+        _logs.append(self)
+
+    def forget_errors(self) -> None:
+        self._first_error = ""
+
+    def reason(self) -> str:
+        """The first error since `forget_errors`; the later ones only say that a caller failed."""
+        reason = re.sub(r"^(\w+: )+(error loading model[\w ]*: )?", "", self._first_error)
+        return reason.rstrip(". ") or "its log gives no reason"
+
+    def receive(self, level: int, text: str) -> None:
+        if level != _CONTINUED:
+            self._level = level
+        if self._level == _DEBUG:
+            return
+        *lines, self._unfinished = (self._unfinished + text).split("\n")
+        for line in filter(str.strip, lines):
+            if self._level == _ERROR and not self._first_error:
+                self._first_error = line
+            if "Flash Attention not supported" in line:
+                self.flash_attention = False
+            if self._listener:
+                with suppress(Exception):  # ctypes would print it, and a full disk is no crash
+                    self._listener(line)
+
+    def close(self) -> None:
+        if self in _logs:
+            _logs.remove(self)
+
+
+_logs: list[NativeLog] = []
+
+
+def _on_log(level: int, text: bytes | None, _data: int | None) -> None:
+    for log in tuple(_logs):
+        log.receive(level, (text or b"").decode(errors="replace"))
+
+
+_LOG_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)(_on_log)
+
+
+def _capture_log(llama: Any) -> None:
+    llama.llama_log_set(_LOG_CALLBACK, None)
+
+
+_abort_hook: Callable[[str], None] | None = None
+
+
+def _on_abort(message: bytes | None) -> None:
+    if _abort_hook:
+        _abort_hook((message or b"").decode(errors="replace"))
+
+
+_ABORT_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(_on_abort)
+
+
+def set_abort_hook(hook: Callable[[str], None] | None) -> None:
+    """Has `hook` called with the message of a failed native assertion, on any thread.
+
+    The process dies when the hook returns, so it must flush what it writes. Without a working
+    llama.cpp nothing can abort, and this does nothing.
+    """
+    global _abort_hook
+    _abort_hook = hook
+    with suppress(LvwbError):
+        install = _ggml("ggml_set_abort_callback", ctypes.c_void_p, ctypes.c_void_p)
+        install(ctypes.cast(_ABORT_CALLBACK, ctypes.c_void_p) if hook else None)
+
+
+class StopFlag:
+    """Stops a decode from another thread.
+
+    llama.cpp polls hundreds of times a decode. C's `strlen` on this buffer answers without the GIL.
+    """
+
+    def __init__(self) -> None:
+        self._buffer = ctypes.create_string_buffer(2)
+
+    def set(self) -> None:
+        self._buffer.value = b"1"
+
+    def is_set(self) -> bool:
+        return bool(self._buffer.value)
+
+    def watch(self, context: int) -> None:
+        llama = bindings()
+        libc = ctypes.CDLL("msvcrt" if sys.platform == "win32" else None)
+        poll = ctypes.cast(libc.strlen, llama.ggml_abort_callback)
+        llama.llama_set_abort_callback(context, poll, ctypes.addressof(self._buffer))
+
+
+@dataclass(frozen=True)
+class Gpu:
+    backend: str  # such as CUDA
+    description: str
+    free_bytes: int
+
+
+def gpus() -> list[Gpu]:
+    start_backends()
+    pointer, size = ctypes.c_void_p, ctypes.c_size_t
+    found = []
+    for index in range(_ggml("ggml_backend_dev_count", size)()):
+        device = _ggml("ggml_backend_dev_get", pointer, size)(index)
+        if _ggml("ggml_backend_dev_type", ctypes.c_int, pointer)(device) in _GPU_DEVICE_TYPES:
+            found.append(_describe_gpu(device))
+    return found
+
+
+def _describe_gpu(device: int) -> Gpu:
+    pointer, text = ctypes.c_void_p, ctypes.c_char_p
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    read_memory = _ggml("ggml_backend_dev_memory", None, pointer, pointer, pointer)
+    read_memory(device, ctypes.byref(free), ctypes.byref(total))
+    registry = _ggml("ggml_backend_dev_backend_reg", pointer, pointer)(device)
+    backend = _ggml("ggml_backend_reg_name", text, pointer)(registry)
+    description = _ggml("ggml_backend_dev_description", text, pointer)(device)
+    return Gpu(backend.decode(), description.decode(errors="replace"), free.value)
+
+
+def build_name() -> str:
+    llama = bindings()
+    return f"llama.cpp {llama.llama_version().decode()} (llama-cpp-python {llama.__version__})"
+
+
+def describe_build() -> dict[str, str]:
+    """What is installed and accelerated. Raises `LvwbError` if llama.cpp cannot be loaded."""
+    llama = bindings()
+    devices = [f"{gpu.description} ({gpu.backend})" for gpu in gpus()]
+    system = llama.llama_print_system_info().decode(errors="replace")
+    features = re.findall(r"(\w+) = 1\b", system.partition("CPU : ")[2].split(" : ")[0])
+    return {
+        "version": build_name(),
+        "devices": ", ".join([*devices, "CPU"]),
+        "gpu_offload": "yes" if devices else "no",
+        "cpu_features": " ".join(features),
+    }
+
+
+@functools.cache
+def _ggml(name: str, result: Any, *arguments: Any) -> Any:
+    """A ggml function that the bindings leave out."""
+    llama = bindings()
+    library = llama.llama_cpp._lib
+    # Windows does not look for a symbol in the libraries that a library depends on.
+    for stem in ("ggml-base", "ggml"):
+        if not hasattr(library, name):
+            folder = Path(llama.llama_cpp._base_path)
+            library = llama.llama_cpp.load_shared_library(stem, folder)
+    return ctypes.CFUNCTYPE(result, *arguments)((name, library))

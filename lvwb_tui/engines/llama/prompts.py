@@ -1,0 +1,71 @@
+"""Everything that one model needs to turn messages into tokens."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lvwb_tui.engines.base import EngineOptions, Setting
+from lvwb_tui.engines.chat_template import PLAIN_TEMPLATE, ChatTemplate
+from lvwb_tui.engines.llama.native import bindings
+from lvwb_tui.engines.llama.vocabulary import Vocabulary
+from lvwb_tui.engines.llama.weights import Weights
+from lvwb_tui.engines.thinking import THINK, Markers, find_markers
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.exchange import Message
+
+
+class Prompter:
+    def __init__(self, weights: Weights, options: EngineOptions) -> None:
+        self.model = weights.label
+        self.trained_context = weights.trained_context
+        self.vocabulary = vocabulary = Vocabulary(bindings().llama_model_get_vocab(weights.handle))
+        sources = {
+            "override": options.chat_template,
+            "model": weights.chat_template,
+            "plain": PLAIN_TEMPLATE,
+        }
+        self.origin = next(origin for origin, source in sources.items() if source.strip())
+        self.template = ChatTemplate(
+            sources[self.origin],
+            model=weights.label,
+            bos_token=vocabulary.text(vocabulary.bos),
+            eos_token=vocabulary.text(vocabulary.eos),
+        )
+        declared = _override(options) or find_markers(self.template.source, vocabulary.is_token)
+        self.markers = declared or THINK  # any model may have learnt to spell these out
+        self.opening_token = vocabulary.first_token(declared.opener) if declared else None
+        self.native_thinking = bool(
+            options.thinking_markers
+            or self.template.has_thinking_switch
+            or self.markers.opener in self.template.source
+        )
+        self.thoughts_although_off = 0
+
+    def render(
+        self,
+        messages: Sequence[Message],
+        *,
+        thinking: bool = False,
+        tools: Sequence[dict[str, Any]] = (),
+    ) -> str:
+        """Some templates open a thought whatever the switch says. Off, it is closed again."""
+        prompt = self.template.render(messages, thinking=thinking, tools=tools)
+        return prompt if thinking else self.markers.close(prompt)
+
+    def settings(self) -> dict[str, Setting]:
+        return {
+            "template": self.origin,
+            "system_message": "system turn" if self.template.takes_system else "user turn",
+            "thinking_markers": f"{self.markers.opener} {self.markers.closer}",
+            "thoughts_although_off": self.thoughts_although_off,
+        }
+
+
+def _override(options: EngineOptions) -> Markers | None:
+    if not options.thinking_markers:
+        return None
+    opener, closer = (marker.strip() for marker in options.thinking_markers)
+    if not (opener and closer):
+        raise LvwbError(
+            "A thinking marker is empty.", "Give both the opening and the closing marker."
+        )
+    return Markers(opener, closer)

@@ -1,0 +1,56 @@
+"""How large a context the work needs, and how large a one the memory allows."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lvwb_tui.engines.llama.context import CELL_BLOCK, Context, Span
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import byte_size
+
+HEADROOM_BYTES = 256 * 2**20  # for compute buffers and the rest of the program
+
+
+@dataclass(frozen=True)
+class CacheCost:
+    per_cell: int  # 0 for a purely recurrent model
+    per_sequence: int  # recurrent state
+
+    def of(self, cells: int, sequences: int) -> int:
+        return cells * self.per_cell + sequences * self.per_sequence
+
+
+def measure_cache_cost(context: Context) -> CacheCost:
+    """Decodes two tokens and sees the state grow, which works on every architecture."""
+    sequence = context.sequences[0]
+    sizes = []
+    for _ in range(2):
+        context.decode([Span(sequence, [0])])
+        sizes.append(context.state_bytes(sequence))
+    per_cell = sizes[1] - sizes[0]
+    return CacheCost(per_cell, per_sequence=sizes[0] - per_cell)
+
+
+def wanted_cells(needs: Sequence[int], parallel: int) -> int:
+    """Enough for the largest jobs to run side by side."""
+    return _whole_blocks(sum(heapq.nlargest(parallel, needs)))
+
+
+def affordable_cells(
+    wanted: int, *, least: int, sequences: int, cost: CacheCost, free_bytes: int
+) -> int:
+    """As many of the wanted cells as fit. Raises `LvwbError` if the least do not."""
+    least = _whole_blocks(least)
+    spare = free_bytes - HEADROOM_BYTES - cost.of(least, sequences)
+    if spare < 0:
+        raise LvwbError(
+            f"The longest request needs a context of {least:,} tokens, which takes "
+            f"{byte_size(free_bytes - spare)} of memory, and {byte_size(free_bytes)} is free.",
+            "Close other programs, lower --budget, or choose a smaller model.",
+        )
+    most = least + spare // max(cost.per_cell, 1) // CELL_BLOCK * CELL_BLOCK
+    return max(least, min(wanted, most))
+
+
+def _whole_blocks(cells: int) -> int:
+    return -(-cells // CELL_BLOCK) * CELL_BLOCK
