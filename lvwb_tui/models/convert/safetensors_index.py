@@ -59,7 +59,26 @@ def read_index(path: Path) -> list[StoredTensor]:
         tensors.append(
             StoredTensor(name=name, path=path, offset=offset, dtype=entry.dtype, shape=entry.shape)
         )
+    _check_written_to_the_end(tensors)
     return tensors
+
+
+def _check_written_to_the_end(tensors: list[StoredTensor]) -> None:
+    """A download that reserved its space and then stopped leaves a full-length file of zeros."""
+    # A bias, or the padding of a vocabulary, can be zero in a sound file.
+    weights = [t for t in tensors if t.dtype in FLOAT_BYTES and t.name.endswith(".weight")]
+    if not weights or ".lora_" in weights[-1].name:
+        return
+    last = weights[-1]
+    try:
+        with last.path.open("rb") as file:
+            file.seek(last.offset + last.size * FLOAT_BYTES[last.dtype] * 9 // 10)
+            while block := file.read(1 << 16):
+                if block.count(0) < len(block):
+                    return
+    except OSError as error:
+        raise unreadable(last.path, error) from error
+    raise damaged(last.path, "ends in zeros, as an unfinished download does")
 
 
 def _read_header(path: Path) -> tuple[bytes, int]:
