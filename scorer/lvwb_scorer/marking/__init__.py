@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from lvwb_scorer.items import Item
-from lvwb_scorer.marking import ifeval, json_object, original
+from lvwb_scorer.marking import choice, exact, ifeval, json_object, mermaid, number, original
 from lvwb_scorer.marking.loops import is_looping
 from lvwb_scorer.marking.text import thinking_is_unclosed, visible_text
 from lvwb_scorer.marking.verdict import Outcome, Verdict, no_answer
@@ -20,8 +20,12 @@ _ORIGINAL = {
     "mermaid": original.mark_mermaid,
 }
 _CAREFUL = {
+    "mc": choice.mark_careful,
+    "number": number.mark_careful,
+    "exact": exact.mark_careful,
     "ifeval": ifeval.mark_careful,
     "json": json_object.mark_careful,
+    "mermaid": mermaid.mark_careful,
 }
 
 
@@ -50,9 +54,7 @@ def mark_reply(item: Item, output: str, *, cut_off: bool = False) -> Mark:
         verdict = Verdict("out_of_budget", "The thinking never ended, so no answer was given.")
     elif not text:
         verdict = no_answer(cut_off, "The reply is empty.")
-    elif item.answer_type in _CAREFUL:
-        verdict = _CAREFUL[item.answer_type](item, text, cut_off)
     else:
-        verdict = Verdict("right" if correct else "wrong", "Read by the 0.1.0 rules.", extracted)
+        verdict = _CAREFUL[item.answer_type](item, text, cut_off)
     careful = verdict.outcome == "right"
     return Mark(correct, extracted, careful, verdict.extracted, verdict.outcome, verdict.why)

@@ -187,9 +187,8 @@ def _failures(item: Item, text: str, *, careful: bool) -> Iterator[tuple[str, _C
     names = item.meta.get("instruction_id_list") or []
     if not names:
         yield "the item", _Check(False, "it lists no instruction")
-    for name, arguments in zip(
-        names, chain(item.meta.get("kwargs") or [], repeat({})), strict=False
-    ):
+    given: list[Mapping[str, Any] | None] = item.meta.get("kwargs") or []
+    for name, arguments in zip(names, chain(given, repeat(None)), strict=False):
         if name not in CHECKS:
             yield name, _Check(False, "this instruction type cannot be checked")
         elif not (check := CHECKS[name](_Instruction(text, arguments or {}, careful))).passed:

@@ -7,8 +7,12 @@ _MIN_LENGTH = 100
 
 def is_looping(text: str) -> bool:
     """Whether the text ends in three or more exact repeats that cover 100 characters or more."""
+    return _ends_in_cycle(text) or _ends_in_cycle(text.rstrip())
+
+
+def _ends_in_cycle(text: str) -> bool:
     # A cycle that is cut off midway is still a whole cycle when read from the end.
-    backwards = text.rstrip()[::-1] if len(text) - len(text.rstrip()) < _MIN_LENGTH else text[::-1]
+    backwards = text[::-1]
     period = 0
     while True:
         period = backwards.find(backwards[: _MIN_LENGTH // 2], period + 1)

@@ -1,0 +1,224 @@
+"""The careful reading of a reply whose answer is a number."""
+
+import re
+
+from lvwb_scorer.items import Item
+from lvwb_scorer.marking.numerals import Numeral, find_numerals, spell_fractions
+from lvwb_scorer.marking.original import plain_decimal
+from lvwb_scorer.marking.statements import (
+    DECLINED,
+    HEDGED,
+    Reading,
+    Statement,
+    declines,
+    find_statements,
+    read_own_answer,
+    sentences,
+    unwrap,
+)
+from lvwb_scorer.marking.text import quoted
+from lvwb_scorer.marking.verdict import Verdict, no_answer
+
+_LIST_MARKER = re.compile(
+    r"^[#*\- ]{0,6}(?:step \d{1,3}\b[:.)]?|\d{1,2}[.)](?= \S))|\bstep \d{1,3}\b", re.IGNORECASE
+)
+_LEAD = re.compile(r"(?:[^\w]|_|about|around|approximately|roughly|exactly|just|only|USD)*+")
+_ASIDE = re.compile(r" \((?=[^()]*[a-z=]|[^()]*\)\W*$)|[,;]? (?:because|since|as|which|not)\b|;")
+_OPERATOR_AFTER = re.compile(r"[ )%]{0,3}(?:[+×÷^=]|[-*/x](?=[ (]{0,2}(?:\d|$)))")
+_OPERATOR_BEFORE = re.compile(r"(?:[+×÷^]|[\d)] ?[-*/x]) ?\(?$")
+_ALTERNATIVE = re.compile(r"[ %a-z]{0,12},? \(?or (?:maybe |possibly |perhaps )?$|[-–]$| to $")
+_DENIED = re.compile(r"(?:\bnot|n't|\bcannot)(?: be)? $")
+_CIRCUMSTANCE = re.compile(
+    r"\b(?:in|for|after|over|across|on|per|with|from|every|each|the|all|at|among|between|into"
+    r"|during|within|buy|buying|those|these|his|her|their|of) $"
+)
+_COUNTING = re.compile(r"\b(?:is|are|has|have|contains|appears|occurs)(?: only| exactly)? $")
+_EXPLANATION = re.compile(r"\W*(?:explanation|note|check|reasoning|solution|here|this)\b", re.I)
+
+_SPEED = re.compile(r"(\d+) ?(?:km/h|kph|mph|(?:km|kilomet\w+|miles) (?:per|an) hour)")
+_HALF_HOURS = re.compile(r"(\d+)(?:\.5 ?h| and a half h| ?h\w*,?(?: and)? 30 ?min)")
+_MINUTES = re.compile(r"(\d+) ?min")
+
+
+def mark_careful(item: Item, text: str, cut_off: bool) -> Verdict:
+    reading = read_own_answer(item, text, cut_off, _read)
+    if reading is None:
+        return no_answer(cut_off, "The reply gives no number as its answer.")
+    if not reading.value:
+        return Verdict("unparsed", reading.rule)
+    stored = float(item.answer.replace(",", ""))
+    gold = _true_gold(item, stored)
+    found = f"{reading.rule} gives {quoted(reading.value)[1:-1]}"
+    note = f" (the dataset rounds it down to {item.answer})" if gold != stored else ""
+    if abs(float(reading.value) - gold) < 1e-6:
+        return Verdict("right", f"{found}{note}.", reading.value)
+    return Verdict("wrong", f"{found}, not {plain_decimal(gold)}{note}.", reading.value)
+
+
+def _true_gold(item: Item, stored: float) -> float:
+    """The generated distance problem drops the half from speed × time; this puts it back."""
+    if item.meta.get("family") != "word_problem" or len(speeds := _SPEED.findall(item.prompt)) != 1:
+        return stored
+    hours = [float(whole) + 0.5 for whole in _HALF_HOURS.findall(item.prompt)] or [
+        float(minutes) / 60 for minutes in _MINUTES.findall(item.prompt)
+    ]
+    floored = len(hours) == 1 and float(speeds[0]) * hours[0] == stored + 0.5
+    return stored + 0.5 if floored else stored
+
+
+def _read(item: Item, text: str, cut_off: bool) -> Reading | None:
+    statements = find_statements(text, cut_off)
+    lines = [line for line in _plain(text).split("\n") if re.search(r"[^\W_]", line)]
+    return (
+        _stated(item, text, [s for s in statements if not s.supposed], cut_off)
+        or _standing_alone(item, lines, cut_off)
+        or _stated(item, text, [s for s in statements if s.supposed and not cut_off], cut_off)
+        or (None if cut_off else _closing(item, text))
+    )
+
+
+def _plain(text: str) -> str:
+    return spell_fractions(unwrap(text)).strip()
+
+
+def _reading(item: Item, numeral: Numeral, rule: str, *, stated: bool = True) -> Reading:
+    in_those_units = re.search(r"\bin (?:thousand|million|billion)s\b", item.prompt)
+    value = numeral.unscaled if in_those_units else numeral.value
+    return Reading(plain_decimal(value + 0.0), rule, stated)
+
+
+def _stated(item: Item, text: str, statements: list[Statement], cut_off: bool) -> Reading | None:
+    for statement in statements:
+        value = _plain(statement.value)
+        if declines(value):
+            return DECLINED
+        after = text[statement.end :]
+        # "Answer:" often heads the working, and then its first line is only the first step.
+        closing = (not cut_off and not re.search(r"\d", after)) or bool(_EXPLANATION.match(after))
+        if not closing and statement.cue == "label" and _opens_working(item, value):
+            continue
+        complete = closing or statement.cue in ("box", "prose", "gsm")
+        if reading := _read_value(item, value, statement, complete, closing):
+            return reading
+    return None
+
+
+def _opens_working(item: Item, value: str) -> bool:
+    """Recognises "1. Count the boxes" and, with 6 in the question, "6 boxes hold 8 each"."""
+    opening = re.match(r"(\d+)(?: [a-z]+){2}", value)
+    restates = opening and re.search(rf"\b{opening[1]}\b", item.prompt)
+    return bool(restates or re.match(r"(?:1[.)] |Step \d)", value))
+
+
+def _read_value(
+    item: Item, value: str, statement: Statement, complete: bool, closing: bool
+) -> Reading | None:
+    clause = _ASIDE.split((sentences(value) or [""])[0], maxsplit=1)[0]
+    numerals = find_numerals(clause)
+    if not numerals:
+        return None
+    if len(numerals) > 1 and _is_alternative(clause, *numerals[:2]):
+        return HEDGED
+    first = numerals[0]
+    leads = _LEAD.fullmatch(clause, 0, first.start) and not (
+        first.spelt_out and re.match(r" (?:of|that|who)\b", clause[first.end :])
+    )
+    if leads and not _is_operand(clause, first) and "=" not in clause:
+        return _reading(item, first, statement.rule)
+    if re.search("[=≈]", clause) and (complete or leads):
+        numeral = _result(clause, numerals)
+    elif closing and statement.cue != "prose":
+        numeral = _main_numeral(item, (sentences(value) or [""])[-1])
+    else:
+        numeral = _main_numeral(item, clause) if re.match(r"that |equal", clause) else None
+    return _reading(item, numeral, statement.rule) if numeral else None
+
+
+def _is_alternative(text: str, first: Numeral, second: Numeral) -> bool:
+    between = text[first.end : second.start]
+    if "=" in text or first.value == second.value or not _ALTERNATIVE.match(between):
+        return False
+    # "0.5 hours or 30 minutes" is one answer in two units.
+    units = [re.match(r" ?([a-z%]*)", text[n.end :]) for n in (first, second)]
+    names = {unit[1] for unit in units if unit} - {"", "or", "to"}
+    return len(names) < 2
+
+
+def _is_operand(text: str, numeral: Numeral) -> bool:
+    return bool(
+        _OPERATOR_AFTER.match(text, numeral.end)
+        or _OPERATOR_BEFORE.search(text[max(0, numeral.start - 6) : numeral.start])
+    )
+
+
+def _result(clause: str, numerals: list[Numeral]) -> Numeral | None:
+    """The side of an equation that is a plain number: 48 in "6 × 8 = 48" and in "48 = 6 × 8"."""
+    equals = max(clause.rfind("="), clause.rfind("≈"))
+    right = [numeral for numeral in numerals if numeral.start > equals]
+    if right and not _is_operand(clause, right[0]):
+        return right[0]
+    return numerals[0] if right and len(numerals) - len(right) == 1 else None
+
+
+def _standing_alone(item: Item, lines: list[str], cut_off: bool) -> Reading | None:
+    """A first or last line that is one number, with at most a unit."""
+    if not lines:
+        return None
+    candidates = [(lines[0], "first")] if len(lines) > 1 else []
+    if not cut_off:
+        candidates.insert(0, (lines[-1], "last" if len(lines) > 1 else "only"))
+    for line, place in candidates:
+        numerals = find_numerals(line[:200])
+        if len(numerals) != 1 or not _LEAD.fullmatch(line, 0, numerals[0].start):
+            continue
+        # With a unit, a first line such as "6 boxes" may be the start of the working.
+        rest = r"[%*>\]\"' ]*\.?" if place == "first" else r" ?[%a-zA-Z/]{0,15}\W{0,4}"
+        if re.fullmatch(rest, line[numerals[0].end :].strip()):
+            return _reading(item, numerals[0], f"The {place} line")
+    return None
+
+
+def _closing(item: Item, text: str) -> Reading | None:
+    """The number in the last sentence that has one, in a reply that ended by itself."""
+    lines = (_LIST_MARKER.sub("", line) for line in text.replace(item.prompt, "").split("\n"))
+    parts = [part for part in sentences("\n".join(lines)) if not part.rstrip().endswith("?")]
+    for sentence in dict.fromkeys(reversed(parts)):
+        plain = _plain(sentence)
+        if declines(plain):
+            return DECLINED
+        numerals = [n for n in find_numerals(plain) if not n.spelt_out]
+        if len(numerals) > 1 and _is_alternative(plain, *numerals[-2:]):
+            return HEDGED
+        bold = re.findall(r"\*\*([^*\n]{1,60})\*\*", sentence)
+        numeral = _main_numeral(item, _plain(bold[0])) if len(bold) == 1 else None
+        if numeral := numeral or _main_numeral(item, plain):
+            return _reading(item, numeral, "The last sentence with a number", stated=False)
+        if numerals:
+            return None
+    return None
+
+
+def _main_numeral(item: Item, sentence: str) -> Numeral | None:
+    """The last number of a sentence, other than operands and the question's own circumstances."""
+    sentence = re.sub(r"(?<=[\w%]) \([^()]{1,80}\)(?=\W*$)", "", sentence)
+    given = {numeral.value for numeral in find_numerals(item.prompt)}
+    equals = max(sentence.rfind("="), sentence.rfind("≈"))
+    numerals = find_numerals(sentence)
+    concludes = re.search(r"\b(?:so|therefore|thus|then|leaving|which)\b", sentence[equals:])
+    if equals >= 0 and not concludes:
+        return _result(sentence, numerals)
+    fallback = None
+    for numeral in reversed(numerals):
+        before = sentence[max(0, numeral.start - 24) : numeral.start]
+        if numeral.start < equals:
+            break
+        if _is_operand(sentence, numeral) or _DENIED.search(before):
+            continue
+        if numeral.spelt_out and (
+            not _COUNTING.search(before) or sentence[numeral.end :][:3] == " of"
+        ):
+            continue
+        if not (numeral.value in given and _CIRCUMSTANCE.search(before)):
+            return numeral
+        fallback = fallback or numeral
+    return fallback
