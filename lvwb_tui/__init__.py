@@ -1,0 +1,55 @@
+"""lvwb from Python: plan a run, iterate its events, load and rescore results.
+
+Only the names in `__all__` are public; `docs/python.md` describes them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lvwb_tui.version import __version__
+
+if TYPE_CHECKING:
+    from lvwb_tui.errors import LvwbError
+    from lvwb_tui.run.events import (
+        ItemFinished,
+        RunCancelled,
+        RunFailed,
+        RunFinished,
+        TrackFinished,
+    )
+    from lvwb_tui.run.plan import Plan
+    from lvwb_tui.run.rescoring import rescore
+    from lvwb_tui.run.running import Run
+    from lvwb_tui.store.results import load_predictions, load_result
+
+__all__ = [
+    "ItemFinished",
+    "LvwbError",
+    "Plan",
+    "Run",
+    "RunCancelled",
+    "RunFailed",
+    "RunFinished",
+    "TrackFinished",
+    "__version__",
+    "load_predictions",
+    "load_result",
+    "rescore",
+]
+
+_MODULES = {
+    "LvwbError": "errors",
+    "Plan": "run.plan",
+    "Run": "run.running",
+    "rescore": "run.rescoring",
+    "load_predictions": "store.results",
+    "load_result": "store.results",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """Imports on first use, so that `lvwb --help` stays quick."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'run.events')}"), name)

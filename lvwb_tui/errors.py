@@ -1,5 +1,8 @@
 """Failures that a user can act on. Anything else that is raised is a bug."""
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
 
 class LvwbError(Exception):
     """An expected failure, shown as its cause and a next step and never as a traceback."""
@@ -15,3 +18,21 @@ class LvwbError(Exception):
 
 class Cancelled(Exception):
     """The user stopped the work."""
+
+
+def check_choice(what: str, given: str, choices: Collection[str]) -> None:
+    if given not in choices:
+        raise LvwbError(
+            f"There is no {what} called {given!r}.", f"Choose from: {', '.join(choices)}."
+        )
+
+
+@contextmanager
+def scorer_errors() -> Iterator[None]:
+    """The scorer stands alone, so it has an error type of its own."""
+    from lvwb_scorer.errors import ScorerError
+
+    try:
+        yield
+    except ScorerError as error:
+        raise LvwbError(error.cause, error.next_step) from error

@@ -45,7 +45,7 @@ class Ask(Value, frozen=True):
     """One question of a case: structured for decision models, and as a prompt for text models."""
 
     id: str
-    type: Literal["choice", "score", "noul"]
+    type: str  # choice, score or noul
     instructions: Any
     criteria: Any
     messages: tuple[Message, ...]

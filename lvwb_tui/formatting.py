@@ -1,0 +1,79 @@
+"""Figures and outside text, as the command line and the screen both show them."""
+
+import re
+from collections.abc import Mapping
+
+NOTHING = "–"
+# Controls that move the cursor or reorder the line, and halves of surrogate pairs.
+_UNSAFE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def literal(text: str) -> str:
+    """Makes control characters visible, so that a reply or a name cannot drive the terminal."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return " ".join(literal(text).split())
+
+
+def percent(share: float | None) -> str:
+    return NOTHING if share is None else f"{share * 100:.1f}%"
+
+
+def percent_range(interval: tuple[float, float]) -> str:
+    return f"{interval[0] * 100:.1f}–{interval[1] * 100:.1f}"
+
+
+def byte_size(count: float) -> str:
+    for unit, size in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if count >= size:
+            return f"{count / size:.{1 if count < 10 * size else 0}f} {unit}"
+    return f"{count:.0f} B"
+
+
+def parameter_count(count: int) -> str:
+    if count >= 1e9:
+        return f"{count / 1e9:.1f}B"
+    return f"{count / 1e6:.{0 if count >= 1e7 else 1}f}M" if count else NOTHING
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours}h {minutes:02}m"
+    return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+
+
+def counted(count: int, noun: str) -> str:
+    if count == 1:
+        return f"1 {noun}"
+    plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
+    return f"{count:,} {plural}"
+
+
+def outcome_counts(outcomes: dict[str, int]) -> str:
+    return ", ".join(f"{n} {name.replace('_', ' ')}" for name, n in outcomes.items() if n)
+
+
+def not_applicable_lines(reasons: Mapping[str, str]) -> list[str]:
+    return [
+        f"N/A: {', '.join(name for name in reasons if reasons[name] == reason)} ({reason})"
+        for reason in dict.fromkeys(reasons.values())
+    ]
+
+
+def figure(value: float | str | None, kind: str) -> str:
+    """One leaderboard cell, in the format that its column names."""
+    if value is None or value == "":
+        return NOTHING
+    if isinstance(value, str):
+        return one_line(value)
+    if kind == "share":
+        return percent(value)
+    if kind == "ms":
+        return f"{value:,.0f} ms"
+    return f"{value:,.0f}" if kind == "count" else f"{value:.3f}"

@@ -1,0 +1,95 @@
+"""A track's tasks on their way through the journal: what is answered, and what must be asked."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from lvwb_tui.exchange import Reply, Request
+from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.records import Prediction
+from lvwb_tui.store.journal import Journal
+from lvwb_tui.suites.base import Task, Track
+
+Lookup = Callable[[Request], tuple[Reply, bool] | None]
+"""Gives a stored reply, and whether another run got it."""
+
+
+def reply_key(engine_identity: str, request: Request) -> str:
+    return fingerprint(engine_identity, request, length=32)
+
+
+def journal_lookup(journal: Journal, engine_identity: str, run_id: str, *, reuse: bool) -> Lookup:
+    def lookup(request: Request) -> tuple[Reply, bool] | None:
+        stored = journal.find(reply_key(engine_identity, request), run_id, reuse=reuse)
+        return (stored.reply, stored.run_id != run_id) if stored else None
+
+    return lookup
+
+
+class Progressing:
+    """One task, advanced until it is finished or needs the engine."""
+
+    def __init__(self, task: Task, lookup: Lookup) -> None:
+        self.task = task
+        self.predictions: tuple[Prediction, ...] = ()
+        self.missing: dict[int, Request] = {}  # by place in the current round
+        self._lookup = lookup
+        self._attempt = task.attempt()
+        self._replies: dict[int, Reply] = {}
+        self._reused = True
+        self._begin_round(next(self._attempt))
+        self._advance()
+
+    def answer(self, place: int, reply: Reply) -> bool:
+        """Takes one missing reply, and tells whether that completed its round."""
+        del self.missing[place]
+        self._replies[place] = reply
+        self._reused = False
+        if self.missing:
+            return False
+        self._advance()
+        return True
+
+    def _begin_round(self, requests: Sequence[Request]) -> None:
+        self._replies = {}
+        for place, request in enumerate(requests):
+            if stored := self._lookup(request):
+                self._replies[place] = stored[0]
+                self._reused &= stored[1]
+            else:
+                self.missing[place] = request
+
+    def _advance(self) -> None:
+        while not self.missing:
+            try:
+                replies = [self._replies[place] for place in sorted(self._replies)]
+                self._begin_round(self._attempt.send(replies))
+            except StopIteration as end:
+                self.predictions = tuple(replace(p, reused=self._reused) for p in end.value)
+                return
+
+
+class TrackAttempts:
+    def __init__(self, track: Track, lookup: Lookup) -> None:
+        self.track = track
+        self.attempts = [Progressing(task, lookup) for task in track.tasks]
+
+    def finished(self) -> list[Progressing]:
+        return [attempt for attempt in self.attempts if not attempt.missing]
+
+    def waiting(self) -> list[Progressing]:
+        """Sets are interleaved, so that the running accuracy and the ETA stand for the whole."""
+        counts, seen = self.track.counts(), Counter[str]()
+        places = {}
+        for attempt in self.attempts:
+            config = attempt.task.config
+            places[attempt] = (seen[config] + 0.5) / counts[config]
+            seen[config] += 1
+        return sorted((a for a in self.attempts if a.missing), key=places.__getitem__)
+
+    def requests(self) -> list[Request]:
+        return [request for attempt in self.attempts for request in attempt.missing.values()]
+
+    def predictions(self) -> list[Prediction]:
+        return [prediction for attempt in self.attempts for prediction in attempt.predictions]

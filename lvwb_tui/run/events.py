@@ -1,0 +1,117 @@
+"""What a run reports, to the screen, the plain printer or a test alike."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.records import DataRecord, Prediction, Result, TrackResult
+
+
+@dataclass(frozen=True)
+class Preparing:
+    activity: str
+    done: int  # bytes
+    total: int  # 0 when unknown
+
+
+@dataclass(frozen=True)
+class Noticed:
+    text: str
+
+
+@dataclass(frozen=True)
+class EngineLogged:
+    line: str
+
+
+@dataclass(frozen=True)
+class TrackOutline:
+    name: str
+    unit: str
+    counts: Mapping[str, int]  # tasks in each set
+    stored: int  # of those, how many the journal answers
+    estimate: float | None  # seconds, from this machine's earlier runs
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+
+@dataclass(frozen=True)
+class RunStarted:
+    run_id: str
+    label: str
+    data: DataRecord
+    tracks: tuple[TrackOutline, ...]
+    not_applicable: Mapping[str, str]  # track or set, to the reason
+
+
+@dataclass(frozen=True)
+class TrackStarted:
+    track: str
+
+
+@dataclass(frozen=True)
+class ReplyGrew:
+    track: str
+    config: str
+    id: str
+    text: str  # what is new
+    thinking: bool
+
+
+@dataclass(frozen=True)
+class ItemFinished:
+    """One item or case is marked, and its replies are in the journal."""
+
+    track: str
+    config: str
+    id: str
+    predictions: tuple[Prediction, ...]
+
+
+@dataclass(frozen=True)
+class Paced:
+    track: str
+    tokens_per_second: float | None  # output tokens, all sequences together
+    seconds_left: float | None  # of this track
+
+
+@dataclass(frozen=True)
+class TrackFinished:
+    track: str
+    scores: TrackResult
+
+
+@dataclass(frozen=True)
+class RunFinished:
+    result: Result
+    path: Path
+
+
+@dataclass(frozen=True)
+class RunFailed:
+    error: LvwbError
+    run_id: str = ""  # set if the run can be resumed
+    is_bug: bool = False  # the log ends with its traceback
+
+
+@dataclass(frozen=True)
+class RunCancelled:
+    run_id: str = ""  # set if the run can be resumed
+
+
+Ending = RunFinished | RunFailed | RunCancelled
+Event = (
+    Preparing
+    | Noticed
+    | EngineLogged
+    | RunStarted
+    | TrackStarted
+    | ReplyGrew
+    | ItemFinished
+    | Paced
+    | TrackFinished
+    | Ending
+)

@@ -1,0 +1,186 @@
+"""Everything that a user chooses for one run."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from lvwb_tui.engines.base import EngineOptions
+from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.models.presets import find_preset
+from lvwb_tui.suites.base import Selection
+from lvwb_tui.suites.registry import find_suite
+from lvwb_tui.text_files import read_text
+
+MAX_PARALLEL = 64
+MAX_THREADS = 512
+MAX_COUNT = 2**31 - 1
+MODEL_FIELDS = ("model", "quant", "file", "subfolder", "revision", "format")
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The flags of `lvwb run`, under the same names. Empty values and zeros mean the default.
+
+    Journals and presets store a plan without its defaults, so a default must never change.
+    """
+
+    model: str
+    quant: str = ""
+    file: str = ""
+    subfolder: str = ""
+    revision: str = ""
+    format: str = ""
+
+    suite: str = "lvw"
+    data: str = ""
+    profile: str = "standard"
+    tracks: tuple[str, ...] = ()
+    configs: tuple[str, ...] = ()
+    limit: int = 0
+    seed: int = 0
+    reason_budget: int = 0
+    answer_budget: int = 0
+    adapter: str = "auto"
+    system_prompt: str = ""  # a file, or the text itself
+    chat_template: str = ""  # likewise
+
+    parallel: int = 4
+    threads: int = 0
+    cpu: bool = False
+    fresh: bool = False
+
+    mode: str = ""
+    name: str = ""
+    notes: str = ""
+    out: str = ""
+
+
+def check_plan(plan: Plan) -> None:
+    """Finds the mistakes that need no download to find."""
+    if not plan.model.strip():
+        raise LvwbError("No model is named.", "`lvwb models` lists some to try.")
+    check_settings(plan)
+
+
+def check_settings(plan: Plan) -> None:
+    for field in msgspec.structs.fields(plan):
+        value = getattr(plan, field.name)
+        if isinstance(value, str) and any("\ud800" <= letter <= "\udfff" for letter in value):
+            raise LvwbError(f"The {field.name} {value!a} is not valid Unicode.", "Rename it.")
+    if plan.mode:
+        check_choice("mode", plan.mode, ("general", "specialist"))
+    if plan.format:
+        check_choice("format", plan.format, ("gguf", "safetensors"))
+    for flag, value, low, high in (
+        ("--limit", plan.limit, 0, MAX_COUNT),
+        ("--reason-budget", plan.reason_budget, 0, MAX_COUNT),
+        ("--answer-budget", plan.answer_budget, 0, MAX_COUNT),
+        ("--threads", plan.threads, 0, MAX_THREADS),
+        ("--parallel", plan.parallel, 1, MAX_PARALLEL),
+        ("--seed", plan.seed, -(2**63), 2**63 - 1),
+    ):
+        if not low <= value <= high:
+            raise LvwbError(f"{flag} cannot be {value}.", f"Give a number from {low} to {high}.")
+    find_suite(plan.suite).check(selection(plan))
+
+
+def model_choice(plan: Plan) -> ModelChoice:
+    return ModelChoice(
+        reference=plan.model,
+        quant=plan.quant,
+        file=plan.file,
+        subfolder=plan.subfolder,
+        revision=plan.revision,
+        format=plan.format,
+    )
+
+
+def with_model(plan: Plan, choice: ModelChoice) -> Plan:
+    return replace(
+        plan,
+        model=choice.reference,
+        quant=choice.quant,
+        file=choice.file,
+        subfolder=choice.subfolder,
+        revision=choice.revision,
+        format=choice.format,
+    )
+
+
+def selection(plan: Plan) -> Selection:
+    preset = find_preset(plan.model)
+    decide_only = preset is not None and preset.kind == "decision"
+    return Selection(
+        data=plan.data,
+        profile=plan.profile,
+        tracks=plan.tracks or (("decide",) if decide_only else ()),
+        configs=plan.configs,
+        limit=plan.limit,
+        seed=plan.seed,
+        reason_budget=plan.reason_budget,
+        answer_budget=plan.answer_budget,
+        adapter=plan.adapter,
+        system_prompt=_file_or_text(plan.system_prompt).strip(),
+        chat_template=_file_or_text(plan.chat_template),
+    )
+
+
+def engine_options(plan: Plan) -> EngineOptions:
+    return EngineOptions(
+        parallel=plan.parallel,
+        threads=plan.threads,
+        cpu=plan.cpu,
+        chat_template=_file_or_text(plan.chat_template),
+    )
+
+
+def mode(plan: Plan) -> str:
+    preset = find_preset(plan.model)
+    return plan.mode or (preset.mode if preset else "general")
+
+
+def anchored(plan: Plan) -> Plan:
+    """With absolute paths, so that the plan means the same from any folder."""
+    named = {"system_prompt": plan.system_prompt, "chat_template": plan.chat_template}
+    if not find_preset(plan.model):
+        named["model"] = plan.model
+    if plan.data not in ("official", "builtin", "auto"):
+        named["data"] = plan.data
+    found = {key: path for key, text in named.items() if (path := _existing(text))}
+    if plan.out:
+        found["out"] = Path(plan.out).expanduser()
+    return replace(plan, **{key: str(path.absolute()) for key, path in found.items()})
+
+
+def command_line(plan: Plan) -> str:
+    words = ["lvwb", "run", plan.model]
+    for field, value in msgspec.to_builtins(plan).items():
+        flag = "--track" if field == "tracks" else f"--{field.replace('_', '-')}"
+        text = ",".join(value) if isinstance(value, list | tuple) else str(value)
+        if value is True:
+            words.append(flag)
+        elif field != "model" and text:
+            words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def _existing(text: str) -> Path | None:
+    try:
+        path = Path(text).expanduser()
+        return path if text and path.exists() else None
+    except (OSError, ValueError, RuntimeError):  # prose is not always a legal path
+        return None
+
+
+def _file_or_text(value: str) -> str:
+    """A single word is taken for a file, so that a mistyped path never becomes the prompt."""
+    one_word = len(value.split()) == 1 and "{" not in value
+    if path := _existing(value):
+        return read_text(path)
+    if one_word or (Path(value).suffix in (".txt", ".md", ".jinja", ".j2") and "\n" not in value):
+        raise LvwbError(f"{value} does not exist.", "Name a file, or give the text itself.")
+    return value

@@ -1,0 +1,57 @@
+"""What a plan would do, worked out without loading its model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from lvwb_tui.progress import Progress, no_progress
+from lvwb_tui.records import DataRecord
+from lvwb_tui.run.attempts import TrackAttempts, journal_lookup
+from lvwb_tui.run.events import TrackOutline
+from lvwb_tui.run.pace import estimate_seconds, planned_work
+from lvwb_tui.run.plan import MODEL_FIELDS, Plan, anchored, check_settings, selection
+from lvwb_tui.run.resuming import stored_plan
+from lvwb_tui.store.journal import Journal, RunEntry
+from lvwb_tui.suites.registry import find_suite
+
+
+@dataclass(frozen=True)
+class Preview:
+    data: DataRecord
+    tracks: tuple[TrackOutline, ...]
+    not_applicable: Mapping[str, str]
+    notices: tuple[str, ...]
+
+
+def preview(plan: Plan, size_bytes: int = 0, progress: Progress = no_progress) -> Preview:
+    """Stored counts suppose that the weights are as they were when this model last ran."""
+    check_settings(plan)
+    workload = find_suite(plan.suite).load(selection(plan), progress)
+    with Journal() as journal:
+        last = _last_run(journal, anchored(plan))
+        engine = last.engine if last else ""
+        lookup = journal_lookup(journal, engine, "", reuse=not plan.fresh)
+        size_bytes = last.size_bytes if last else size_bytes
+        tracks = tuple(
+            outline(TrackAttempts(track, lookup), journal, engine, size_bytes)
+            for track in workload.tracks
+        )
+    absent = {**workload.absent_tracks, **workload.absent_sets}
+    return Preview(workload.data, tracks, absent, workload.notices)
+
+
+def outline(
+    attempts: TrackAttempts, journal: Journal, engine: str, size_bytes: int
+) -> TrackOutline:
+    track = attempts.track
+    work = sum(map(planned_work, attempts.requests()))
+    estimate = estimate_seconds(journal, track.name, work, engine=engine, size_bytes=size_bytes)
+    return TrackOutline(track.name, track.unit, track.counts(), len(attempts.finished()), estimate)
+
+
+def _last_run(journal: Journal, plan: Plan) -> RunEntry | None:
+    def engine_choices(plan: Plan) -> list[object]:
+        model = [getattr(plan, field) for field in MODEL_FIELDS]
+        return [*model, plan.cpu, plan.parallel == 1, plan.chat_template]
+
+    wanted = engine_choices(plan)
+    return next((run for run in journal.runs() if engine_choices(stored_plan(run)) == wanted), None)

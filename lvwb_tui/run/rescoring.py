@@ -1,0 +1,30 @@
+"""Rescoring, with the data fetched when a file needs it."""
+
+from pathlib import Path
+from typing import Any
+
+import lvwb_scorer
+from lvwb_scorer.errors import MissingData
+from lvwb_tui.errors import LvwbError, scorer_errors
+from lvwb_tui.progress import no_progress
+from lvwb_tui.suites.lvw.data import dataset_folder
+
+
+def rescore(file: Path | str, data: Path | str = "") -> dict[str, Any]:
+    """A run's scores again, from its predictions. Upstream's files default to the official data."""
+    with scorer_errors():
+        try:
+            return lvwb_scorer.rescore(
+                file, dataset_folder(str(data), no_progress) if data else None
+            )
+        except MissingData:
+            if data:
+                raise
+        try:
+            official = dataset_folder("official", no_progress)
+        except LvwbError as error:
+            raise LvwbError(
+                f"{file} holds no items, and the official data cannot be had. {error.cause}",
+                "Give a copy of the dataset with --data DIR.",
+            ) from error
+        return lvwb_scorer.rescore(file, official)

@@ -1,0 +1,148 @@
+"""Keeps the engine busy with one track, and journals each reply as it arrives."""
+
+import itertools
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from lvwb_scorer.statistics import median_latency, round_half_away
+from lvwb_tui.engines.base import Engine, Finished, Streamed
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.exchange import Failed, Generated, Request
+from lvwb_tui.records import TrackResult
+from lvwb_tui.run.attempts import Progressing, TrackAttempts, reply_key
+from lvwb_tui.run.control import Control
+from lvwb_tui.run.events import Event, ItemFinished, Paced, ReplyGrew, TrackFinished, TrackStarted
+from lvwb_tui.run.machine import MemoryWatch
+from lvwb_tui.run.pace import Pace, planned_work
+from lvwb_tui.store.journal import Journal, Spent
+
+REPORT_SECONDS = 0.25
+
+
+@dataclass
+class Workbench:
+    """What the tracks of one run share."""
+
+    run_id: str
+    engine: Engine
+    journal: Journal
+    control: Control
+    emit: Callable[[Event], None]
+    memory: MemoryWatch
+    in_flight: int  # requests handed to the engine at once
+    done: int  # tasks, over all tracks
+
+
+@dataclass(frozen=True)
+class _Asked:
+    attempt: Progressing
+    place: int
+    request: Request
+
+
+class TrackRunner:
+    def __init__(self, attempts: TrackAttempts, bench: Workbench) -> None:
+        self._attempts = attempts
+        self._name = attempts.track.name
+        self._bench = bench
+        self._pace = Pace(attempts.requests())
+        self._queue = deque(ask for attempt in attempts.waiting() for ask in _asks(attempt))
+        self._asked: dict[int, _Asked] = {}
+        self._tickets = itertools.count()
+        self._unrecorded_seconds = 0.0
+        self._reported_at = 0.0
+
+    def run(self) -> TrackResult:
+        self._bench.emit(TrackStarted(self._name))
+        for attempt in self._attempts.finished():
+            self._announce(attempt)
+        while self._queue or self._asked:
+            self._bench.control.checkpoint()
+            self._step()
+        scores = self._scores()
+        self._bench.emit(TrackFinished(self._name, scores))
+        return scores
+
+    def _step(self) -> None:
+        began = time.perf_counter()
+        while self._queue and len(self._asked) < self._bench.in_flight:
+            ticket = next(self._tickets)
+            self._asked[ticket] = self._queue.popleft()
+            self._bench.engine.submit(ticket, self._asked[ticket].request)
+        updates = self._bench.engine.step()
+        now = time.perf_counter()
+        self._pace.seconds += now - began
+        self._unrecorded_seconds += now - began
+        for update in updates:
+            if isinstance(update, Streamed):
+                self._streamed(update)
+            else:
+                self._finished(update)
+        if now - self._reported_at >= REPORT_SECONDS:
+            self._reported_at = now
+            self._bench.memory.sample()
+            pace = self._pace
+            self._bench.emit(Paced(self._name, pace.tokens_per_second(), pace.seconds_left()))
+
+    def _streamed(self, update: Streamed) -> None:
+        asked = self._asked[update.ticket]
+        self._pace.grew(update.ticket, asked.request, update.output_tokens)
+        task = asked.attempt.task
+        self._bench.emit(ReplyGrew(self._name, task.config, task.id, update.text, update.thinking))
+
+    def _finished(self, update: Finished) -> None:
+        bench, asked, reply = self._bench, self._asked.pop(update.ticket), update.reply
+        tokens = reply.output_tokens if isinstance(reply, Generated) else 0
+        self._pace.finished(update.ticket, asked.request, tokens)
+        if not isinstance(reply, Failed):
+            key = reply_key(bench.engine.info.identity, asked.request)
+            spent = Spent(self._unrecorded_seconds, tokens, planned_work(asked.request))
+            bench.journal.record(bench.run_id, self._name, [(key, reply)], spent)
+            self._unrecorded_seconds = 0.0
+        if not asked.attempt.answer(asked.place, reply):
+            return
+        if next_round := _asks(asked.attempt):
+            self._queue.extendleft(reversed(next_round))
+            for ask in next_round:
+                self._pace.expect(ask.request)
+        else:
+            bench.done += 1
+            bench.journal.note_progress(bench.run_id, bench.done, bench.memory.sample())
+            self._announce(asked.attempt)
+
+    def _announce(self, attempt: Progressing) -> None:
+        task = attempt.task
+        self._bench.emit(ItemFinished(self._name, task.config, task.id, attempt.predictions))
+
+    def _scores(self) -> TrackResult:
+        """Speed comes only from the time and the replies of this run."""
+        predictions = self._attempts.predictions()
+        if all(prediction.error for prediction in predictions):
+            raise LvwbError(
+                f"Every {self._attempts.track.unit} of {self._name} failed: {predictions[0].error}",
+                "Nothing was saved. Choose another model, or leave this track out with --track.",
+            )
+        scores = self._attempts.track.summarise(predictions)
+        scores = replace(scores, reused=sum(prediction.reused for prediction in predictions))
+        spent = self._bench.journal.spent(self._bench.run_id, self._name)
+        firsts = [attempt.predictions[0] for attempt in self._attempts.attempts]
+        latencies = [first.ms for first in firsts if not (first.reused or first.error)]
+        if not (latencies and spent.seconds):
+            return scores
+        generated = scores.mean_output_tokens is not None
+        return replace(
+            scores,
+            p50_ms=round_half_away(median_latency(latencies), 1),
+            wall_seconds=round_half_away(spent.seconds, 1),
+            tokens_per_second=round_half_away(spent.tokens / spent.seconds, 1)
+            if generated
+            else None,
+        )
+
+
+def _asks(attempt: Progressing) -> list[_Asked]:
+    return [_Asked(attempt, place, request) for place, request in attempt.missing.items()]

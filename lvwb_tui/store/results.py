@@ -1,0 +1,216 @@
+"""Result files: `<slug>.json` and `<slug>.predictions.jsonl`."""
+
+import itertools
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from lvwb_tui import official, paths
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.records import FORMAT_VERSION, Prediction, Result, Score
+from lvwb_tui.store.files import replace_file, writing
+from lvwb_tui.store.upstream import completed
+from lvwb_tui.text_files import read_utf8
+
+PREDICTIONS_SUFFIX = ".predictions.jsonl"
+_RESTORE = "Restore it from a copy, or run the model again: stored replies are reused."
+_RESULT = msgspec.json.Decoder(Result)
+_PREDICTION = msgspec.json.Decoder(Prediction)
+
+
+class NotAResult(LvwbError):
+    """Sound JSON that some other program wrote."""
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    result: Result
+    path: Path
+
+
+def save_run(result: Result, predictions: Sequence[Prediction], folder: Path) -> Path:
+    """Never writes over another run. Saving the same run again gives the first file back."""
+    lines = b"".join(msgspec.json.encode(prediction) + b"\n" for prediction in predictions)
+    with writing("the result", folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            path = folder / f"{slug(result)}{f'-{number}' if number > 1 else ''}.json"
+            if _holds_run(path, result.run_id):
+                return path
+            if not path.exists() and _claim(predictions_path(path)):
+                break
+        try:
+            replace_file(predictions_path(path), lines)
+            replace_file(path, result_json(result).encode())
+        except BaseException:
+            predictions_path(path).unlink(missing_ok=True)
+            raise
+    return path
+
+
+def result_json(result: Result) -> str:
+    fields = _whole_floats_as_integers(msgspec.to_builtins(result))
+    return json.dumps(fields, indent=2, ensure_ascii=False) + "\n"
+
+
+def slug(result: Result) -> str:
+    name = result.model.label.lower().replace(" · ", "__")
+    name = re.sub(r'[\x00-\x20/:\\<>"|?*]', "_", name).lstrip(".")
+    short = name.encode()[:150].decode(errors="ignore")  # file names hold 255 bytes
+    return f"{short}__{result.profile}__{created_at(result):%Y%m%d-%H%M%S}"
+
+
+def created_at(result: Result) -> datetime:
+    moment = datetime.fromisoformat(result.created)
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def predictions_path(path: Path) -> Path:
+    return result_path(path).with_suffix(PREDICTIONS_SUFFIX)
+
+
+def result_path(path: Path) -> Path:
+    """Either file of a run names the run."""
+    if path.name.endswith(PREDICTIONS_SUFFIX):
+        return path.with_name(path.name.removesuffix(PREDICTIONS_SUFFIX) + ".json")
+    return path
+
+
+def load_result(path: Path | str) -> Result:
+    """Reads a result file, written by any release of lvwb or by upstream."""
+    path = result_path(Path(path))
+    text = read_utf8(path)
+    try:
+        result = _RESULT.decode(text)
+        created_at(result)
+    except (msgspec.DecodeError, ValueError, OverflowError, RecursionError) as error:
+        _check_kind(path, text)
+        raise LvwbError(f"{path} is damaged: {error}.", _RESTORE) from error
+    if result.bench not in (official.BENCH, official.OTHER_BENCH) or (
+        result.format_version > FORMAT_VERSION
+    ):
+        _check_kind(path, text)
+    if not result.tracks or not all(map(_plausible, _scores(result))):
+        raise LvwbError(f"{path} is damaged: its scores are missing or impossible.", _RESTORE)
+    return result if result.format_version else completed(result)
+
+
+def load_predictions(path: Path | str) -> list[Prediction]:
+    """Reads the predictions of the run that either of its two files names."""
+    path = Path(path)
+    path = path if path.suffix == ".jsonl" else predictions_path(path)
+    predictions = []
+    for number, line in enumerate(read_utf8(path).splitlines(), 1):
+        if not line.strip():
+            continue
+        try:
+            prediction = _PREDICTION.decode(line)
+        except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            raise LvwbError(f"Line {number} of {path} is damaged: {error}.", _RESTORE) from error
+        predictions.append(prediction if prediction.outcome else _with_outcome(prediction))
+    return predictions
+
+
+def scan_results(folder: Path) -> tuple[list[SavedRun], list[LvwbError]]:
+    """The runs in a folder, newest first, and what is wrong with the files that did not open."""
+    runs, problems = [], []
+    for path in sorted(folder.glob("*.[jJ][sS][oO][nN]")):
+        if path.name.startswith(".") or path.is_dir():
+            continue
+        try:
+            runs.append(SavedRun(load_result(path), path))
+        except NotAResult:
+            continue
+        except LvwbError as problem:
+            problems.append(problem)
+    return sorted(runs, key=lambda run: created_at(run.result), reverse=True), problems
+
+
+def find_run(reference: str) -> Path:
+    """A file as given, or the newest saved run with that file name, id or name."""
+    path = Path(reference).expanduser()
+    if os.path.isfile(path):  # noqa: PTH113 (unlike Path's, it does not raise on an illegal name)
+        return path
+    for run in scan_results(paths.results_folder())[0]:
+        by_id = len(reference) > 3 and run.result.run_id.startswith(reference)
+        if by_id or (reference and reference in (run.result.name, run.path.name, run.path.stem)):
+            return run.path
+    raise LvwbError(
+        f"{reference} is neither a file nor a saved run.", "`lvwb results` lists saved runs."
+    )
+
+
+def delete_run(path: Path) -> None:
+    with writing("changes", path.parent):
+        path.unlink(missing_ok=True)
+        predictions_path(path).unlink(missing_ok=True)
+
+
+def _claim(path: Path) -> bool:
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
+def _holds_run(path: Path, run_id: str) -> bool:
+    try:
+        return bool(run_id) and load_result(path).run_id == run_id
+    except LvwbError:
+        return False
+
+
+def _check_kind(path: Path, text: bytes) -> None:
+    """Raises if the file is not damaged, only foreign or too new."""
+    try:
+        fields = json.loads(text)
+    except (ValueError, RecursionError):
+        return
+    ours = isinstance(fields, dict) and fields.get("bench") in (
+        official.BENCH,
+        official.OTHER_BENCH,
+    )
+    if not ours or not fields.keys() & {"model", "tracks"}:
+        raise NotAResult(f"{path} is not a benchmark result.", "`lvwb results` lists saved runs.")
+    version = fields.get("format_version", 0)
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise LvwbError(f"{path} was written by a newer lvwb.", "Upgrade lvwb to open it.")
+
+
+def _scores(result: Result) -> list[Score]:
+    return [
+        score
+        for track in result.tracks.values()
+        for group in (track.per_config, track.per_question, track.baselines, {"": track})
+        for score in group.values()
+    ]
+
+
+def _plausible(score: Score) -> bool:
+    return score.n > 0 and 0 <= score.accuracy <= 1 and 0 <= score.share_right(careful=True) <= 1
+
+
+def _with_outcome(prediction: Prediction) -> Prediction:
+    """Upstream's lines say only this much."""
+    if prediction.error:
+        return replace(prediction, outcome="error", why=prediction.error)
+    if prediction.correct:
+        return replace(prediction, outcome="right")
+    return replace(prediction, outcome="out_of_budget" if prediction.truncated else "wrong")
+
+
+def _whole_floats_as_integers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _whole_floats_as_integers(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_whole_floats_as_integers(inner) for inner in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -1,0 +1,77 @@
+"""The answer and reason tracks: an item becomes a request, and its reply is marked."""
+
+from msgspec.structs import replace
+
+from lvwb_scorer.items import Item
+from lvwb_scorer.marking import is_looping, mark_reply
+from lvwb_tui.exchange import Failed, Generate, Generated
+from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.records import Prediction
+from lvwb_tui.suites.base import Attempt
+from lvwb_tui.suites.lvw.profiles import Budgets
+from lvwb_tui.suites.lvw.prompts import SHORT_ANSWERS, conversation, item_prompt
+
+_THOUGHT_MARKS = {"none": "", "closed": "<think></think>", "open": "<think>"}
+_MARKED_META = ("accept", "instruction_id_list", "kwargs", "values", "edges")
+
+
+def item_hash(item: Item) -> str:
+    rules = {key: item.meta[key] for key in _MARKED_META if key in item.meta}
+    return fingerprint(item.prompt, item.choices, item.answer, item.answer_type, rules)
+
+
+def answer_item(item: Item, track: str, budgets: Budgets, system_prompt: str) -> Attempt:
+    request = Generate(
+        conversation(item_prompt(item, track), system_prompt),
+        budgets.for_reply(track, short=item.answer_type in SHORT_ANSWERS),
+        thinking=track == "reason",
+    )
+    (reply,) = yield [request]
+    blank = Prediction(
+        track=track,
+        config=item.config,
+        id=item.id,
+        correct=False,
+        ms=0,
+        expected=_expected(item),
+        item_hash=item_hash(item),
+        item=item.to_row(),
+    )
+    if isinstance(reply, Failed):
+        return [replace(blank, error=reply.message, outcome="error", why=reply.message)]
+    assert isinstance(reply, Generated)
+    output = _THOUGHT_MARKS[reply.thought] + reply.text
+    cut_off = reply.finish != "stop"
+    mark = mark_reply(item, output, cut_off=cut_off)
+    return [
+        replace(
+            blank,
+            output=output,
+            reasoning=reply.reasoning,
+            extracted=mark.extracted,
+            correct=mark.correct,
+            ms=round(reply.ms, 1),
+            output_tokens=reply.output_tokens,
+            truncated=reply.thought == "open" or (cut_off and not reply.text.strip()),
+            outcome=mark.outcome,
+            careful_extracted=mark.careful_extracted,
+            why=mark.why,
+            finish=reply.finish,
+            thought=reply.thought,
+            looped=cut_off and is_looping(reply.text or reply.reasoning),
+            prompt=reply.prompt,
+        )
+    ]
+
+
+def _expected(item: Item) -> str:
+    """The gold, as a person would read it."""
+    meta = item.meta
+    if item.answer_type == "mermaid":
+        return ", ".join(" → ".join(map(str, edge)) for edge in meta.get("edges") or ())
+    if item.answer_type == "json":
+        return ", ".join(f"{key} = {value!r}" for key, value in (meta.get("values") or {}).items())
+    if item.answer_type == "ifeval":
+        rules = zip(meta.get("instruction_id_list") or (), meta.get("kwargs") or (), strict=False)
+        return "; ".join(f"{name} {details}" if details else str(name) for name, details in rules)
+    return item.answer

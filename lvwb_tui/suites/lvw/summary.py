@@ -1,0 +1,136 @@
+"""Turns a track's predictions into its scores. The runner adds the speed figures."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from lvwb_scorer.decisions import (
+    DecisionScore,
+    prior_scores,
+    score_decision,
+    summarise_decisions,
+    uniform_scores,
+)
+from lvwb_scorer.items import Case, Question
+from lvwb_scorer.statistics import bootstrap_interval, round_half_away
+from lvwb_tui import official
+from lvwb_tui.records import OUTCOMES, Prediction, Score, TrackResult
+from lvwb_tui.suites.lvw.suspicion import decide_warnings, reply_warnings
+
+Scoring = Callable[[Sequence[Prediction]], Score]
+
+
+def summarise_decide(
+    predictions: Sequence[Prediction], *, adapter: str, baselines: Mapping[str, Score]
+) -> TrackResult:
+    masses = [p.label_mass for p in predictions if p.label_mass is not None]
+    track = replace(
+        _track(predictions, _score_decide),
+        coverage=_rounded(fmean(not p.unanswered for p in predictions)),
+        adapter=adapter,
+        label_mass=_rounded(fmean(masses)) if masses else None,
+        per_question=_grouped(predictions, lambda p: f"{p.config}/{p.question}", _score_decide),
+        baselines=dict(baselines),
+    )
+    return replace(track, warnings=tuple(decide_warnings(track, predictions)))
+
+
+def summarise_replies(predictions: Sequence[Prediction]) -> TrackResult:
+    tokens = [p.output_tokens for p in predictions if not p.error]
+    thinking_share = fmean(p.thought != "none" for p in predictions)
+    families = [p for p in predictions if _family(p)]
+    track = replace(
+        _track(predictions, _score_replies),
+        mean_output_tokens=round_half_away(fmean(tokens), 1) if tokens else None,
+        truncation_rate=_rounded(fmean(p.truncated for p in predictions)),
+        native_thinking=predictions[0].track == "reason" and thinking_share > 0.25,
+        looped=sum(p.looped for p in predictions),
+        per_question=_grouped(families, lambda p: f"{p.config}/{_family(p)}", _score_replies),
+    )
+    return replace(track, warnings=tuple(reply_warnings(track, predictions)))
+
+
+def baselines(train: Sequence[Case] | None, test: Sequence[Case]) -> dict[str, Score]:
+    """What never reading the state scores on these very cases."""
+    uniform = {"Uniform": _pooled(uniform_scores(test))}
+    rows = {"Prior": _pooled(prior_scores(train, test))} | uniform if train else uniform
+    # Uniform answers nothing, which the careful rule would turn into a meaningless zero.
+    return rows | {"Uniform": replace(rows["Uniform"], careful_accuracy=None)}
+
+
+def _track(predictions: Sequence[Prediction], scoring: Scoring) -> TrackResult:
+    score = scoring(predictions)
+    low, high = bootstrap_interval([p.correct for p in predictions])
+    outcomes = Counter(p.outcome for p in predictions)
+    per_config = _grouped(predictions, lambda p: p.config, scoring)
+    return TrackResult(
+        n=score.n,
+        accuracy=score.accuracy,
+        careful_accuracy=score.careful_accuracy,
+        kl_from_gold=score.kl_from_gold,
+        brier=score.brier,
+        ece=score.ece,
+        ci_low=_rounded(low),
+        ci_high=_rounded(high),
+        wilson=_rounded_interval(score, careful=False),
+        careful_wilson=_rounded_interval(score, careful=True),
+        errors=len({(p.config, p.id) for p in predictions if p.error}),
+        outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES},
+        per_config=per_config,
+        columns=official.columns(predictions[0].track, per_config),
+    )
+
+
+def _grouped(
+    predictions: Sequence[Prediction], key: Callable[[Prediction], str], scoring: Scoring
+) -> dict[str, Score]:
+    groups = defaultdict(list)
+    for prediction in predictions:
+        groups[key(prediction)].append(prediction)
+    return {name: scoring(group) for name, group in groups.items()}
+
+
+def _score_replies(predictions: Sequence[Prediction]) -> Score:
+    return Score(
+        n=len(predictions),
+        accuracy=_rounded(fmean(p.correct for p in predictions)),
+        careful_accuracy=_rounded(fmean(p.outcome == "right" for p in predictions)),
+    )
+
+
+def _score_decide(predictions: Sequence[Prediction]) -> Score:
+    return _pooled(
+        [
+            score_decision(
+                Question.from_row(p.item["question"]), {} if p.unanswered else p.probabilities
+            )
+            for p in predictions
+        ]
+    )
+
+
+def _pooled(scores: Sequence[DecisionScore]) -> Score:
+    summary = summarise_decisions(scores)
+    return Score(
+        n=summary.n,
+        accuracy=_rounded(summary.accuracy),
+        careful_accuracy=_rounded(summary.careful_accuracy),
+        kl_from_gold=_rounded(summary.kl_from_gold),
+        brier=_rounded(summary.brier),
+        ece=_rounded(summary.ece),
+    )
+
+
+def _family(prediction: Prediction) -> str:
+    return str(prediction.item["meta"].get("family", ""))
+
+
+def _rounded_interval(score: Score, *, careful: bool) -> tuple[float, float]:
+    low, high = score.interval(careful=careful)
+    return _rounded(low), _rounded(high)
+
+
+def _rounded(score: float) -> float:
+    return round_half_away(score, 4)
