@@ -1,0 +1,111 @@
+"""The flags that `run` and `tui` share, and the plan that they make."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Group, Parameter
+
+from lvwb_tui.errors import LvwbError, check_choice
+
+if TYPE_CHECKING:
+    from lvwb_tui.run.plan import Plan
+
+_ITEMS, _MODEL, _ENGINE, _RECORD = (
+    Parameter(group=Group.create_ordered(name))
+    for name in ("What to ask", "Which weights", "How to run", "What to record")
+)
+_HIDDEN = Parameter(show=False)
+_NEEDS_ANOTHER_ENGINE = ("server_model", "api_key", "dtype", "base")
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class RunFlags:
+    """A flag that is not given is None, so that a saved preset can supply it."""
+
+    profile: Annotated[str | None, _ITEMS] = None
+    """smoke, quick, standard (the default) or full."""
+    track: Annotated[str | None, _ITEMS, Parameter(alias="--tracks")] = None
+    """A comma list of decide, answer and reason. Default: all."""
+    configs: Annotated[str | None, _ITEMS] = None
+    """A comma list of sets; `lvwb tasks` names them. Default: all."""
+    data: Annotated[str | None, _ITEMS] = None
+    """official, builtin, a folder or a Hub dataset. Default: official if it can be had."""
+    suite: Annotated[str | None, _ITEMS] = None
+    """The benchmark. Default: lvw."""
+    limit: Annotated[int | None, _ITEMS] = None
+    """Items from each set, in place of the profile's count."""
+    seed: Annotated[int | None, _ITEMS] = None
+    """Draw a fresh `generated` set. 0 and 7 mean the usual one."""
+    reason_budget: Annotated[int | None, _ITEMS] = None
+    """Tokens for a reply on reason. Default: 2048, or 256 on smoke."""
+    answer_budget: Annotated[int | None, _ITEMS] = None
+    """Tokens for a short reply on answer. Default: 32."""
+    adapter: Annotated[str | None, _ITEMS] = None
+    """How decide reads the model: auto, logprobs or sampled."""
+    system_prompt: Annotated[str | None, _ITEMS] = None
+    """A file, or the text itself. The run gets a board of its own."""
+    chat_template: Annotated[str | None, _ITEMS] = None
+    """A Jinja file that replaces the model's template. The run gets a board of its own."""
+
+    quant: Annotated[str | None, _MODEL] = None
+    """Pick this quant from a repo, or quantise F16 weights to it."""
+    file: Annotated[str | None, _MODEL] = None
+    """The GGUF file in a repo or folder."""
+    subfolder: Annotated[str | None, _MODEL] = None
+    """The folder in a repo that holds the weights."""
+    revision: Annotated[str | None, _MODEL] = None
+    """A branch, tag or commit. Default: main."""
+    format: Annotated[str | None, _MODEL] = None
+    """gguf or safetensors, when a repo has both."""
+
+    parallel: Annotated[int | None, _ENGINE] = None
+    """Requests in flight. Default: 4. With 1, a run is exactly repeatable."""
+    threads: Annotated[int | None, _ENGINE] = None
+    """Default: one for each physical core."""
+    cpu: Annotated[bool | None, _ENGINE] = None
+    """No GPU offload."""
+    fresh: Annotated[bool | None, _ENGINE] = None
+    """Reuse no reply from earlier runs."""
+    backend: Annotated[str | None, _ENGINE] = None
+    """auto or llama."""
+
+    mode: Annotated[str | None, _RECORD] = None
+    """general, or specialist for a model trained on these tasks."""
+    name: Annotated[str | None, _RECORD] = None
+    """A label for the run."""
+    notes: Annotated[str | None, _RECORD] = None
+    """Free text to keep in the result."""
+    out: Annotated[str | None, _RECORD] = None
+    """The results folder. Default: results/ under LVWB_HOME."""
+
+    server_model: Annotated[str | None, _HIDDEN] = None
+    api_key: Annotated[str | None, _HIDDEN] = None
+    dtype: Annotated[str | None, _HIDDEN] = None
+    base: Annotated[str | None, _HIDDEN] = None
+    trust_remote_code: Annotated[bool | None, _HIDDEN] = None
+
+
+def build_plan(model: str, flags: RunFlags, base: "Plan | None" = None) -> "Plan":
+    """Flags override the saved preset that `model` names, or else `base`."""
+    from msgspec.structs import replace
+
+    from lvwb_tui.run.plan import Plan
+    from lvwb_tui.run.user_presets import find_user_preset
+
+    given = {field: value for field, value in asdict(flags).items() if value is not None}
+    given.pop("trust_remote_code", None)  # a permission, and no engine here runs a repo's code
+    backend = given.pop("backend", "auto")
+    check_choice("backend", backend, ("auto", "llama", "hf", "openai", "ollama"))
+    refused = [f"--{f.replace('_', '-')}" for f in _NEEDS_ANOTHER_ENGINE if given.pop(f, "")]
+    if refused or backend not in ("auto", "llama"):
+        raise LvwbError(
+            f"{refused[0] if refused else f'--backend {backend}'} needs a server or transformers, "
+            "and this version runs models only through llama.cpp.",
+            "Leave it out, and name a GGUF or safetensors model.",
+        )
+    for flag, field in (("track", "tracks"), ("configs", "configs")):
+        if flag in given:
+            names = [name.strip() for name in given.pop(flag).split(",")]
+            given[field] = tuple(dict.fromkeys(name for name in names if name not in ("", "all")))
+    return replace(find_user_preset(model) or base or Plan(model=model), **given)

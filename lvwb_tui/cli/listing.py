@@ -1,0 +1,111 @@
+"""Commands that list what can be run."""
+
+from pathlib import Path
+
+from lvwb_tui.cli.output import note, print_json, print_table, say
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import NOTHING, byte_size, parameter_count
+
+
+def models(*folders: Path, local: bool = False, json: bool = False) -> None:
+    """List the presets, or the models on this disk.
+
+    Parameters
+    ----------
+    folders
+        Look for models in these folders too. Implies --local.
+    local
+        List what is in the Hub cache, LM Studio, llama.cpp, Ollama and your added folders.
+    json
+        Print JSON.
+    """
+    if local or folders:
+        _list_local(folders, json)
+    else:
+        _list_presets(json)
+
+
+def tasks(*, suite: str = "lvw", json: bool = False) -> None:
+    """List the tracks, sets and profiles.
+
+    Parameters
+    ----------
+    suite
+        The benchmark. Default: lvw.
+    json
+        Print JSON.
+    """
+    from dataclasses import asdict
+
+    from lvwb_tui.suites.registry import find_suite
+
+    found = find_suite(suite)
+    if json:
+        tracks = [asdict(track) for track in found.tracks]
+        print_json({"suite": found.name, "tracks": tracks, "profiles": found.profiles})
+        return
+    print_table(["Track", "What it measures"], [[t.name, t.description] for t in found.tracks])
+    say()
+    sets = []
+    for name in found.sets():
+        holders = [track for track in found.tracks if name in track.sets]
+        sets.append([name, ", ".join(track.name for track in holders), holders[0].sets[name]])
+    print_table(["Set", "Tracks", "What it asks"], sets)
+    say()
+    print_table(["Profile", "What it is for"], found.profiles.items())
+
+
+def _list_presets(as_json: bool) -> None:
+    from lvwb_tui.models.presets import model_presets
+    from lvwb_tui.run.plan import command_line
+    from lvwb_tui.run.user_presets import find_user_preset, user_preset_names
+
+    fields = ("name", "repo", "subfolder", "kind", "mode", "weights", "description")
+    built_in = [{field: getattr(preset, field) for field in fields} for preset in model_presets()]
+    saved = []
+    for name in user_preset_names():
+        try:
+            if plan := find_user_preset(name):
+                saved.append({"name": name, "command": command_line(plan)})
+        except LvwbError as problem:
+            note(f"Skipped: {problem}")
+    if as_json:
+        print_json({"presets": built_in, "user_presets": saved})
+        return
+    shown = ("name", "repo", "weights", "kind", "mode")
+    header = ["Preset", "Repo", "Weights", "Kind", "Mode"]
+    print_table(header, [[preset[field] for field in shown] for preset in built_in])
+    if saved:
+        say()
+        print_table(["Your preset", "Runs"], [list(preset.values()) for preset in saved])
+
+
+def _list_local(folders: tuple[Path, ...], as_json: bool) -> None:
+    from lvwb_tui.models.discovery import discover_models
+    from lvwb_tui.run.plan import Plan, command_line, with_model
+    from lvwb_tui.run.preferences import load_preferences
+
+    for folder in folders:
+        if not folder.expanduser().is_dir():
+            raise LvwbError(f"{folder} is not a folder.", "Name a folder that holds models.")
+    found = list(discover_models([*folders, *map(Path, load_preferences().folders)]))
+    commands = [command_line(with_model(Plan(model=""), model.choice)) for model in found]
+    pairs = list(zip(found, commands, strict=True))
+    if as_json:
+        fields = ("name", "source", "quant", "size_bytes", "params", "thinking", "problem")
+        print_json([{f: getattr(m, f) for f in fields} | {"command": c} for m, c in pairs])
+    elif found:
+        rows = [
+            [
+                model.name,
+                model.quant or NOTHING,
+                parameter_count(model.params),
+                byte_size(model.size_bytes),
+                model.source,
+                model.problem or command,
+            ]
+            for model, command in pairs
+        ]
+        print_table(["Model", "Weights", "Params", "Size", "Found in", "To run it"], rows)
+    else:
+        say("No models were found on this disk. `lvwb models` lists some to download.")

@@ -1,0 +1,45 @@
+"""Plain text out: results to stdout, everything else to stderr."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import NOTHING, literal, one_line
+
+INTERRUPTED = 130
+
+
+def say(text: str = "") -> None:
+    print(literal(text))
+
+
+def note(text: str) -> None:
+    print(literal(text), file=sys.stderr, flush=True)
+
+
+def complain(error: LvwbError) -> None:
+    note(f"Error: {error.cause}\n{error.next_step}")
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Never wraps or cuts a cell, so that it survives a pipe. Columns of figures align right."""
+    from rich.cells import cell_len
+
+    lines = [[one_line(cell) for cell in row] for row in (header, *rows)]
+    padded = []
+    for column in zip(*lines, strict=True):
+        width = max(map(cell_len, column))
+        figures = all(cell in ("", NOTHING) or _is_figure(cell) for cell in column[1:])
+        gaps = [" " * (width - cell_len(cell)) for cell in column]
+        padded.append([g + c if figures else c + g for g, c in zip(gaps, column, strict=True)])
+    for row in zip(*padded, strict=True):
+        print("  ".join(row).rstrip())
+
+
+def _is_figure(cell: str) -> bool:
+    return cell[0].isdigit() and sum(map(str.isalpha, cell)) <= 2

@@ -1,0 +1,139 @@
+"""A run on a plain terminal: progress to stderr, then the scores to stdout."""
+
+import os
+import shutil
+import signal
+import sys
+import time
+
+from lvwb_tui.cli.output import INTERRUPTED, note, print_table, say
+from lvwb_tui.formatting import (
+    byte_size,
+    counted,
+    duration,
+    figure,
+    one_line,
+    percent,
+    percent_range,
+)
+from lvwb_tui.records import Result
+from lvwb_tui.run import events
+from lvwb_tui.run.aborts import on_native_abort
+from lvwb_tui.run.running import Run
+from lvwb_tui.run.tally import Tally
+from lvwb_tui.store.export import remarks
+
+PIPE_SECONDS = 15  # between progress lines in a log
+
+
+def follow(run: Run) -> events.Ending:
+    tally, line = Tally(), _StatusLine()
+
+    def interrupt(*_: object) -> None:
+        if run.cancelled:  # asked twice: whatever is stuck, the journal is safe
+            os._exit(INTERRUPTED)
+        run.cancel()
+
+    previous = signal.signal(signal.SIGINT, interrupt)
+    on_native_abort(lambda advice: note(f"\n{advice}"))
+    try:
+        for event in run:
+            tally.add(event)
+            if remark := _remark(event):
+                line.clear()
+                note(remark)
+            elif isinstance(event, events.Preparing):
+                line.show(_preparing(event), event.activity)
+            elif isinstance(event, events.Paced):
+                line.show(_working(tally), event.track)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        line.clear()
+    assert tally.ending
+    if isinstance(tally.ending, events.RunFailed) and tally.ending.is_bug:
+        note("\n".join(list(tally.log)[-40:]))
+    return tally.ending
+
+
+def print_summary(result: Result) -> None:
+    data = f", {result.data.name}" if result.data else ""
+    say(f"{one_line(result.title)} ({result.profile}{data})\n")
+    header = ["Track", "n", "Careful", "95%", "0.1.0", "95%", "KL", "Brier", "ECE", "Tok/s"]
+    rows = [
+        [
+            name,
+            str(track.n),
+            percent(track.careful_accuracy),
+            percent_range(track.interval(careful=True)),
+            percent(track.accuracy),
+            percent_range(track.interval(careful=False)),
+            *(figure(value, "number") for value in (track.kl_from_gold, track.brier, track.ece)),
+            figure(track.tokens_per_second, "count"),
+        ]
+        for name, track in result.tracks.items()
+    ]
+    print_table(header, rows)
+    say()
+    for remark in remarks(result):
+        say(remark)
+
+
+class _StatusLine:
+    """Rewritten in place on a terminal; in a pipe, a new line now and then."""
+
+    def __init__(self) -> None:
+        self._in_place = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._width = 0
+        self._topic = ""
+        self._shown_at = 0.0
+
+    def show(self, text: str, topic: str) -> None:
+        pause = 0.2 if self._in_place else PIPE_SECONDS
+        if topic == self._topic and time.monotonic() - self._shown_at < pause:
+            return
+        self._topic, self._shown_at = topic, time.monotonic()
+        if self._in_place:
+            self._write(one_line(text)[: shutil.get_terminal_size().columns - 1])
+        else:
+            note(one_line(text))
+
+    def clear(self) -> None:
+        if self._width:
+            self._write("")
+
+    def _write(self, text: str) -> None:
+        print(f"\r{text:<{self._width}}\r", end="", file=sys.stderr, flush=True)
+        self._width = len(text)
+
+
+def _remark(event: events.Event) -> str:
+    match event:
+        case events.Noticed():
+            return event.text
+        case events.RunStarted():
+            work = ", ".join(f"{t.name} {counted(t.total, t.unit)}" for t in event.tracks)
+            return f"Run {event.run_id}: {one_line(event.label)} on {event.data.name}: {work}"
+        case events.TrackFinished():
+            scores = event.scores
+            took = f" in {duration(scores.wall_seconds)}" if scores.wall_seconds else ""
+            return f"{event.track}: {percent(scores.careful_accuracy)} of {scores.n}{took}"
+    return ""
+
+
+def _preparing(event: events.Preparing) -> str:
+    if not event.total:
+        return f"{event.activity}…"
+    return f"{event.activity}: {byte_size(event.done)} of {byte_size(event.total)}"
+
+
+def _working(tally: Tally) -> str:
+    track = tally.current
+    assert track
+    parts = [f"{track.outline.name} {track.count.done}/{track.count.total}"]
+    if track.count.done:
+        parts.append(f"{percent(track.count.accuracy())} right")
+    if track.tokens_per_second:
+        parts.append(f"{track.tokens_per_second:.0f} tok/s")
+    if track.seconds_left is not None:
+        parts.append(f"about {duration(track.seconds_left)} left")
+    return " · ".join(parts)

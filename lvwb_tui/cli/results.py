@@ -1,0 +1,192 @@
+"""Commands that read saved results."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lvwb_tui.cli.output import note, print_json, print_table, say
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import NOTHING, percent
+
+if TYPE_CHECKING:
+    from lvwb_tui.store.results import SavedRun
+
+
+def results(folder: Path | None = None, /, *, json: bool = False) -> None:
+    """List saved runs, newest first.
+
+    Parameters
+    ----------
+    folder
+        Default: results/ under LVWB_HOME.
+    json
+        Print JSON.
+    """
+    from lvwb_tui.store.results import created_at
+
+    runs = _scan(folder)
+    if json:
+        print_json([_listed(run) for run in runs])
+        return
+    if not runs:
+        say("No results yet. Try `lvwb run smollm2-135m-instruct --profile smoke`.")
+        return
+    tracks = list(dict.fromkeys(name for run in reversed(runs) for name in run.result.tracks))
+    rows = []
+    for run in runs:
+        result = run.result
+        shares = {name: t.share_right(careful=True) for name, t in result.tracks.items()}
+        rows.append(
+            [
+                f"{created_at(result).astimezone():%Y-%m-%d %H:%M}",
+                result.run_id or NOTHING,
+                result.title,
+                result.profile,
+                result.data.name if result.data else "imported",
+                *(percent(shares.get(name)) for name in tracks),
+            ]
+        )
+    print_table(["Date", "Run", "Model", "Profile", "Data", *tracks], rows)
+    say(f"\nCareful scores, or 0.1.0 scores for imported runs. Files: {runs[0].path.parent}")
+
+
+def leaderboard(
+    folder: Path | None = None,
+    /,
+    *,
+    profile: str | None = None,
+    md: bool = False,
+    json: bool = False,
+) -> None:
+    """Rank saved runs, like with like.
+
+    Parameters
+    ----------
+    folder
+        Default: results/ under LVWB_HOME.
+    profile
+        Boards of this profile, or of any with "". Default: standard, and in plain text also
+        the boards of your newest run.
+    md
+        Print Markdown.
+    json
+        Print JSON.
+    """
+    from lvwb_tui.cli.boards import board_json, print_board
+    from lvwb_tui.store.leaderboard import rankings
+
+    _one_format(md=md, json=json)
+    runs = _scan(folder)
+    boards = rankings(runs)
+    wanted = "standard" if profile is None else profile
+    newest = runs[0].result.tracks if runs and profile is None and not (md or json) else {}
+    shown = [
+        board
+        for board in boards
+        if not wanted
+        or any(row.entry.result.profile == wanted for row in board.rows)
+        or any(track.board and track.board.id == board.board.id for track in newest.values())
+    ]
+    if not shown:
+        known = sorted({row.entry.result.profile for board in boards for row in board.rows})
+        note(f"No run has the profile {wanted!r}. There are runs of: {', '.join(known)}.")
+    if json:
+        print_json({"boards": [board_json(board) for board in shown]})
+        return
+    for board in reversed(shown) if newest else shown:
+        print_board(board, markdown=md)
+    if shown and len(shown) < len(boards):
+        note(f'{len(boards) - len(shown)} more boards: `lvwb leaderboard --profile ""` shows all.')
+
+
+def rescore(file: str, /, *, data: str = "", json: bool = False) -> None:
+    """Score a run again from its predictions, with no model. Prints JSON.
+
+    Parameters
+    ----------
+    file
+        Either file of a run, or its id or name.
+    data
+        The dataset, for upstream's files, which hold no items. Default: official.
+    json
+        Changes nothing.
+    """
+    from lvwb_tui.run import rescoring
+    from lvwb_tui.store.results import find_run
+
+    print_json(rescoring.rescore(find_run(file), data))
+
+
+def export(
+    file: str, /, *, md: bool = False, csv: bool = False, eval_results: bool = False
+) -> None:
+    """Print a result as Markdown, CSV or the Hub's evaluation YAML.
+
+    Parameters
+    ----------
+    file
+        A result file, or a run's id or name.
+    md
+        Markdown, the default.
+    csv
+        One row for each track and set.
+    eval_results
+        For a model's page; only a standard run on the official data.
+    """
+    from lvwb_tui.store.export import EXPORTS
+    from lvwb_tui.store.results import find_run, load_result
+
+    _, write = EXPORTS[_one_format(md=md, csv=csv, eval_results=eval_results) or "md"]
+    sys.stdout.write(write(load_result(find_run(file))))
+
+
+def submit(file: str, /) -> None:
+    """Print the steps to submit a result to LvW-bench. Uploads nothing.
+
+    Parameters
+    ----------
+    file
+        A result file, or a run's id or name.
+    """
+    from lvwb_tui.store.export import submission_steps
+    from lvwb_tui.store.results import find_run, load_result, result_path
+
+    path = result_path(find_run(file))
+    say(submission_steps(load_result(path), path).rstrip())
+
+
+def _one_format(**flags: bool) -> str:
+    chosen = [name.replace("_", "-") for name, given in flags.items() if given]
+    if len(chosen) > 1:
+        raise LvwbError(f"--{chosen[0]} and --{chosen[1]} cannot go together.", "Choose one.")
+    return chosen[0] if chosen else ""
+
+
+def _scan(folder: Path | None) -> list["SavedRun"]:
+    from lvwb_tui import paths
+    from lvwb_tui.store.results import scan_results
+
+    if folder and not folder.expanduser().is_dir():
+        raise LvwbError(f"{folder} is not a folder.", "Name a folder of result files.")
+    runs, problems = scan_results(folder.expanduser() if folder else paths.results_folder())
+    for problem in problems:
+        note(f"Skipped: {problem}")
+    return runs
+
+
+def _listed(run: "SavedRun") -> dict[str, object]:
+    result = run.result
+    return {
+        "file": str(run.path),
+        "run_id": result.run_id,
+        "name": result.name,
+        "created": result.created,
+        "model": result.model.label,
+        "mode": result.mode,
+        "profile": result.profile,
+        "data": result.data.name if result.data else None,
+        "tracks": {
+            name: {"n": t.n, "accuracy": t.accuracy, "careful_accuracy": t.careful_accuracy}
+            for name, t in result.tracks.items()
+        },
+    }
