@@ -1,0 +1,84 @@
+"""Runs that take turns, so that one model is in memory at a time."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Literal
+
+from lvwb_tui.run.events import Event, RunCancelled, RunFailed, RunFinished
+from lvwb_tui.run.opening import Opener, open_model
+from lvwb_tui.run.plan import Plan
+from lvwb_tui.run.running import Run
+from lvwb_tui.run.tally import Tally
+
+Status = Literal["waiting", "running", "paused", "stopping", "finished", "failed", "stopped"]
+
+
+@dataclass(eq=False)
+class QueuedRun:
+    run: Run
+    name: str
+    tally: Tally = field(default_factory=Tally)
+    began: float | None = None
+    ended: float | None = None
+
+    @property
+    def status(self) -> Status:
+        match self.tally.ending:
+            case RunFinished():
+                return "finished"
+            case RunFailed():
+                return "failed"
+            case RunCancelled():
+                return "stopped"
+        if self.began is None:
+            return "waiting"
+        return "stopping" if self.run.cancelled else "paused" if self.run.paused else "running"
+
+    @property
+    def seconds(self) -> float:
+        return 0 if self.began is None else (self.ended or time.monotonic()) - self.began
+
+
+class RunQueue:
+    """For one thread, which must call `poll` to move it along."""
+
+    def __init__(self, opener: Opener = open_model) -> None:
+        self._opener = opener
+        self.runs: list[QueuedRun] = []
+
+    @property
+    def current(self) -> QueuedRun | None:
+        return next((queued for queued in self.runs if not queued.tally.ending), None)
+
+    def add(self, plan: Plan, name: str, resumes: str = "") -> None:
+        self.runs.append(QueuedRun(Run(plan, resumes=resumes, opener=self._opener), name))
+
+    def poll(self) -> list[tuple[QueuedRun, Event]]:
+        news: list[tuple[QueuedRun, Event]] = []
+        while queued := self.current:
+            if queued.began is None:
+                queued.began = time.monotonic()
+                queued.run.start()
+            for event in queued.run.drain():
+                queued.tally.add(event)
+                news.append((queued, event))
+            if not queued.tally.ending:
+                break
+            queued.ended = time.monotonic()
+        return news
+
+    def skip(self, queued: QueuedRun) -> None:
+        if queued.status == "waiting":
+            queued.tally.add(RunCancelled())
+        queued.run.cancel()
+
+    def cancel(self) -> None:
+        for queued in self.runs:
+            self.skip(queued)
+
+    def close(self) -> None:
+        """Returns once no thread is inside llama.cpp, which would crash an exiting process."""
+        self.cancel()
+        for queued in self.runs:
+            queued.run.wait()
+        self.poll()

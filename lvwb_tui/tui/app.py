@@ -1,0 +1,239 @@
+"""The app: its four screens, its keys, and the clock that moves the queue along."""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from msgspec.structs import replace
+from textual import on, work
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.notifications import SeverityLevel
+from textual.screen import ModalScreen, Screen
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import literal
+from lvwb_tui.run import events
+from lvwb_tui.run.opening import Opener, open_model
+from lvwb_tui.run.plan import Plan, anchored, with_model
+from lvwb_tui.run.preferences import load_preferences, remember
+from lvwb_tui.run.resuming import abandon, stored_plan, unfinished_runs
+from lvwb_tui.run.run_queue import QueuedRun, RunQueue
+from lvwb_tui.store.journal import RunEntry
+from lvwb_tui.tui.messages import ModelsChosen, PresetChosen, RunsRequested
+from lvwb_tui.tui.queue_text import queue_status
+from lvwb_tui.tui.screens.base import Page
+from lvwb_tui.tui.screens.dialogs import Choose, Confirm
+from lvwb_tui.tui.screens.help import Help, explained_bindings
+from lvwb_tui.tui.state import AppState
+from lvwb_tui.tui.widgets.nav import PLACES, Nav
+
+# Redrawing takes the processor from the model: ten times a second halves its speed on two cores.
+TICK_SECONDS = 0.5
+DARK_THEME, LIGHT_THEME = "tokyo-night", "catppuccin-latte"
+
+
+class LvwbApp(App[None]):
+    TITLE = "lvwb"
+    CSS_PATH: ClassVar = sorted(Path(__file__).parent.glob("styles/*.tcss"))
+    HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (100, "-wide")]
+    VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (32, "-tall")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(
+            Binding(f"{n},f{n + 1}", f"go('{place}')", title, show=False, tooltip=f"Go to {title}")
+            for n, (place, title) in enumerate(PLACES.items(), 1)
+        ),
+        Binding("question_mark,f1", "help", "Help", tooltip="Explain this screen and its keys"),
+        Binding(
+            "ctrl+t",
+            "light_or_dark",
+            "Light or dark",
+            show=False,
+            tooltip="Switch between the light and the dark theme",
+        ),
+        Binding(
+            "ctrl+q", "quit", "Quit", priority=True, tooltip="Quit; a run can be resumed later"
+        ),
+        Binding("q,ctrl+c", "quit", "Quit", show=False),
+    ]
+
+    def __init__(self, plan: Plan, *, start: bool = False, opener: Opener = open_model) -> None:
+        super().__init__()
+        self.state = AppState(plan, RunQueue(opener))
+        self.animation_level = "none"
+        self._start = start
+        for place in PLACES:
+            self.add_mode(place, partial(self._page, place))
+
+    def _page(self, place: str) -> Page:
+        """Each screen is imported when it is first shown, which keeps the first paint early."""
+        if place == "models":
+            from lvwb_tui.tui.screens.picker import PickerPage
+
+            return PickerPage(self.state)
+        if place == "setup":
+            from lvwb_tui.tui.screens.setup import SetupPage
+
+            return SetupPage(self.state)
+        if place == "run":
+            from lvwb_tui.tui.screens.live import LivePage
+
+            return LivePage(self.state)
+        from lvwb_tui.tui.screens.leaderboard import LeaderboardPage
+
+        return LeaderboardPage(self.state)
+
+    async def on_mount(self) -> None:
+        chosen = load_preferences().theme
+        self.theme = chosen if chosen in self.available_themes else DARK_THEME
+        self.watch(self, "theme", lambda theme: self.keep(theme=theme), init=False)
+        self.set_interval(TICK_SECONDS, self.tick)
+        if self._start:
+            self.state.queue.add(self.state.plan, self.state.plan.model)
+        await self.switch_mode("run" if self._start else "models")
+        if not self._start:
+            self._offer_to_resume()
+
+    def notify(
+        self,
+        message: str,
+        *,
+        title: str = "",
+        severity: SeverityLevel = "information",
+        timeout: float | None = None,
+        markup: bool = False,
+    ) -> None:
+        """Toasts hold file names and error messages, so they are never markup."""
+        super().notify(
+            literal(message), title=title, severity=severity, timeout=timeout, markup=False
+        )
+
+    def keep(self, **preferences: object) -> None:
+        try:
+            remember(**preferences)
+        except LvwbError as error:
+            self.notify(str(error), severity="warning")
+
+    def tick(self) -> None:
+        news = self.state.queue.poll()
+        for queued, event in news:
+            if isinstance(event, events.Ending):
+                self._run_ended(queued, event)
+        for screen in self.screen_stack:
+            if isinstance(screen, Page) and screen.is_mounted:
+                screen.query_one(Nav).show_status(queue_status(self.state.queue, screen.PLACE))
+                screen.tick()
+
+    @on(ModelsChosen)
+    async def set_up_models(self, message: ModelsChosen) -> None:
+        self.state.models = list(message.models)
+        self.state.plan = with_model(self.state.plan, message.models[0].choice)
+        await self.action_go("setup")
+
+    @on(PresetChosen)
+    async def set_up_preset(self, message: PresetChosen) -> None:
+        self.state.models, self.state.plan = [], message.plan
+        await self.action_go("setup")
+
+    @on(RunsRequested)
+    async def start_runs(self, message: RunsRequested) -> None:
+        for name, plan in message.plans:
+            self.state.queue.add(plan, name)
+        self.keep(
+            plan=replace(anchored(message.plans[0][1]), name="", notes="", out="", fresh=False)
+        )
+        await self.action_go("run")
+        self.tick()
+
+    async def action_go(self, place: str) -> None:
+        if isinstance(self.screen, ModalScreen):
+            return
+        if place != self.current_mode:
+            await self.switch_mode(place)
+        elif len(self.screen_stack) > 1:
+            await self.screen_stack[0].pop_until_active()
+
+    def action_help(self) -> None:
+        if isinstance(self.screen, Page):
+            self.push_screen(Help(self.screen))
+
+    def action_light_or_dark(self) -> None:
+        self.theme = LIGHT_THEME if self.current_theme.dark else DARK_THEME
+
+    async def action_quit(self) -> None:
+        if not self.state.queue.current or self.screen.has_class("quitting"):
+            self.exit()
+            return
+        body = "A run is in progress. Its replies are kept, and the next start offers to resume it."
+        question = Confirm("Quit?", body, "Quit", "Keep running").add_class("quitting")
+        self.push_screen(question, lambda yes: self.exit() if yes else None)
+
+    def exit(self, *arguments: Any, **options: Any) -> None:
+        self.state.queue.cancel()
+        super().exit(*arguments, **options)
+
+    def on_unmount(self) -> None:
+        self.state.queue.close()
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for node in (screen, self):
+            for binding in explained_bindings(node):
+                command = partial(self.run_action, binding.action, node)
+                yield SystemCommand(binding.description, binding.tooltip, command)
+        yield SystemCommand("Resume", "Finish an interrupted run", self._choose_run_to_resume)
+        yield SystemCommand("Theme", "Choose any theme", self.action_change_theme)
+
+    def _run_ended(self, queued: QueuedRun, ending: events.Ending) -> None:
+        watching = self.current_mode == "run"
+        if isinstance(ending, events.RunFinished):
+            self.state.newest_result = ending.path
+            if not watching:
+                self.notify(f"{ending.result.title} is on the leaderboard.", title="Finished")
+        elif isinstance(ending, events.RunFailed) and (not watching or self.state.queue.current):
+            self.notify(
+                f"{queued.name}: {ending.error}", title="Failed", severity="error", timeout=10
+            )
+
+    @work(thread=True, exit_on_error=False)
+    def _offer_to_resume(self) -> None:
+        if waiting := self._unfinished():
+            self.call_from_thread(self._ask_to_resume, waiting[0])
+
+    def _ask_to_resume(self, entry: RunEntry) -> None:
+        def answered(yes: bool | None) -> None:
+            if yes:
+                self._resume(entry)
+            elif yes is False:
+                abandon(entry.id)
+
+        body = f"{_described(entry)}\n\nIf you drop it, its replies can still be reused."
+        self.push_screen(
+            Confirm("Resume this run?", body, "Resume", "Drop it", risky=False), answered
+        )
+
+    def _choose_run_to_resume(self) -> None:
+        if not (waiting := self._unfinished()):
+            self.notify("No run is waiting to be resumed.")
+            return
+        self.push_screen(
+            Choose("Resume a run", [_described(entry) for entry in waiting]),
+            lambda index: None if index is None else self._resume(waiting[index]),
+        )
+
+    def _unfinished(self) -> list[RunEntry]:
+        try:
+            return unfinished_runs()
+        except LvwbError as error:
+            self.notify(str(error), severity="error", timeout=20)
+            return []
+
+    def _resume(self, entry: RunEntry) -> None:
+        self.state.queue.add(stored_plan(entry), entry.label, resumes=entry.id)
+        self.call_later(self.action_go, "run")
+
+
+def _described(entry: RunEntry) -> str:
+    return (
+        f"{entry.label}, {stored_plan(entry).profile} profile: {entry.done} of {entry.tasks} done"
+    )

@@ -1,0 +1,67 @@
+"""Starts the app in this terminal, and gives the terminal back whatever happens."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from lvwb_tui.formatting import literal
+from lvwb_tui.run.aborts import on_native_abort
+from lvwb_tui.run.events import RunCancelled, RunFinished
+from lvwb_tui.run.plan import Plan
+from lvwb_tui.run.preferences import load_preferences
+
+# Mouse and focus reports, bracketed paste, key protocol, resize reports, synchronised output
+# and the alternate screen off; then line wrap, the cursor and plain colours on.
+RESTORE_SCREEN = (
+    "\x1b[?1000l\x1b[?1003l\x1b[?1015l\x1b[?1006l\x1b[?1016l\x1b[?1004l\x1b[?2004l\x1b[<u"
+    "\x1b[?2048l\x1b[?2026l\x1b[?1049l\x1b[?7h\x1b[?25h\x1b[0m"
+)
+
+
+def starting_plan() -> Plan:
+    return load_preferences().plan
+
+
+def launch(plan: Plan, *, start: bool) -> int:
+    from lvwb_tui.tui.app import LvwbApp
+
+    app = LvwbApp(plan, start=start)
+    on_native_abort(_terminal_rescuer())
+    try:
+        app.run()
+    finally:
+        app.state.queue.close()
+    for queued in app.state.queue.runs:
+        ending = queued.tally.ending
+        if isinstance(ending, RunFinished) and ending.path.exists():
+            print(literal(f"Saved {ending.path}"), file=sys.stderr)
+        elif isinstance(ending, RunCancelled) and ending.run_id:
+            print(literal(f"To finish {queued.name}: lvwb resume {ending.run_id}"), file=sys.stderr)
+    return app.return_code or 0
+
+
+def _terminal_rescuer() -> Callable[[str], None]:
+    """Saves the terminal's state now, for a crash that Textual will never hear of."""
+    terminal = os.dup(1)
+    restore_input = _input_restorer()
+
+    def rescue(advice: str) -> None:
+        # Textual's writer thread is still alive, and must not paint over the message.
+        silence = os.open(os.devnull, os.O_WRONLY)
+        for descriptor in (1, 2):
+            os.dup2(silence, descriptor)
+        with suppress(Exception):
+            restore_input()
+        os.write(terminal, f"{RESTORE_SCREEN}\n{literal(advice)}\n".encode())
+
+    return rescue
+
+
+def _input_restorer() -> Callable[[], None]:
+    if sys.platform == "win32" or not os.isatty(0):
+        return lambda: None
+    import termios
+
+    saved = termios.tcgetattr(0)
+    return lambda: termios.tcsetattr(0, termios.TCSAFLUSH, saved)

@@ -1,0 +1,19 @@
+"""The queue in a few words, for the top line of the other screens."""
+
+from textual.content import Content
+
+from lvwb_tui.formatting import duration
+from lvwb_tui.run.run_queue import RunQueue
+from lvwb_tui.tui.text import ACCENT, MUTED, text
+
+
+def queue_status(queue: RunQueue, place: str) -> Content:
+    queued = queue.current
+    if not queued or place == "run":
+        return text()
+    track = queued.tally.current
+    if queued.status != "running" or not track:
+        return text(("● ", ACCENT), queued.status)
+    left = "" if track.seconds_left is None else f" · {duration(track.seconds_left)}"
+    progress = f"{track.outline.name} {track.count.done}/{track.count.total}"
+    return text(("● ", ACCENT), progress, (left, MUTED))

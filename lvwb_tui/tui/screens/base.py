@@ -1,0 +1,35 @@
+"""What every full screen has: the top line, the footer, its help and its palette commands."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.screen import Screen
+from textual.widgets import Footer
+
+from lvwb_tui.tui.state import AppState
+from lvwb_tui.tui.widgets.nav import Nav
+
+
+class Page(Screen[None]):
+    """Its bindings become palette commands and rows in the help, so give each a tooltip.
+
+    It has the class `-narrow` below 100 columns and `-short` below 32 rows.
+    """
+
+    PLACE: ClassVar[str]  # which link of the top line is lit
+    ABOUT: ClassVar[str]  # Markdown for the help
+
+    def __init__(self, state: AppState) -> None:
+        super().__init__()
+        self.state = state
+
+    def compose(self) -> ComposeResult:
+        yield Nav(self.PLACE)
+        yield from self.compose_body()
+        yield Footer(compact=True)
+
+    def compose_body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def tick(self) -> None:
+        """Called twice a second while in view, also during a run: do nothing unless needed."""

@@ -1,0 +1,45 @@
+"""Help for the screen in view: what it shows, and every key that works on it."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, VerticalScroll
+from textual.dom import DOMNode
+from textual.widgets import Markdown, Static
+
+from lvwb_tui.tui.screens.base import Page
+from lvwb_tui.tui.screens.dialogs import Dialog
+from lvwb_tui.tui.text import text
+
+
+def explained_bindings(node: DOMNode) -> Iterator[Binding]:
+    """Those that the node's own class declares with a tooltip, and that apply now."""
+    for binding in type(node).BINDINGS:
+        if isinstance(binding, Binding) and binding.tooltip:
+            action, _, _ = binding.action.partition("(")
+            if node.check_action(action, ()):
+                yield binding
+
+
+class Help(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,f1", "dismiss(None)", "Close")]
+    HINT = "↑↓ scroll · esc close"
+
+    def __init__(self, page: Page) -> None:
+        super().__init__("Help")
+        self._page = page
+
+    def compose_body(self) -> ComposeResult:
+        with VerticalScroll():
+            yield Markdown(self._page.ABOUT)
+            for title, node in (("On this screen", self._page), ("Everywhere", self.app)):
+                yield Static(title, classes="help-heading")
+                for binding in explained_bindings(node):
+                    keys = [binding.with_key(key) for key in binding.key.split(",")]
+                    with Horizontal(classes="help-key"):
+                        yield Static(
+                            text(" ".join(map(self.app.get_key_display, keys))), classes="key"
+                        )
+                        yield Static(text(binding.tooltip))

@@ -1,0 +1,21 @@
+"""What the screens share."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lvwb_tui import paths
+from lvwb_tui.models.describe import FoundModel
+from lvwb_tui.run.plan import Plan
+from lvwb_tui.run.run_queue import RunQueue
+
+
+@dataclass
+class AppState:
+    plan: Plan  # the settings in set-up, with the first chosen model
+    queue: RunQueue
+    models: list[FoundModel] = field(default_factory=list)  # chosen in the picker
+    newest_result: Path | None = None  # the run that the leaderboard should point at next
+
+    @property
+    def results_folder(self) -> Path:
+        return Path(self.plan.out).expanduser() if self.plan.out else paths.results_folder()

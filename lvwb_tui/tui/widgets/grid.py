@@ -1,0 +1,244 @@
+"""A table of literal text that draws only the lines in view, so thousands of rows open at once."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple
+
+from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from lvwb_tui.formatting import literal
+
+Tone = Literal["plain", "muted", "strong", "accent", "good", "bad", "warn"]
+_STYLES = ("plain", "muted", "strong", "accent", "good", "bad", "warn", "header", "cursor")
+GAP = 2
+
+
+class Cell(NamedTuple):
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class GridColumn:
+    title: str
+    right: bool = False
+    shrink_to: int = 0  # gives up width, down to this, before the grid scrolls sideways
+
+
+@dataclass(frozen=True)
+class GridRow:
+    key: Hashable | None  # None: the cursor skips it
+    cells: Sequence[Cell | str]
+    heading: bool = False  # its one cell runs across all columns
+
+
+class _RowMessage(Message):
+    def __init__(self, grid: "Grid") -> None:
+        super().__init__()
+        self.grid = grid
+        self.key = grid.key
+
+    @property
+    def control(self) -> "Grid":
+        return self.grid
+
+
+class Grid(ScrollView, can_focus=True):
+    COMPONENT_CLASSES: ClassVar[set[str]] = {f"grid--{name}" for name in _STYLES}
+    DEFAULT_CSS = """
+    Grid {
+        scrollbar-size: 1 1;
+        & > .grid--plain { color: $foreground; }
+        & > .grid--muted { color: $foreground 60%; }
+        & > .grid--strong { color: $foreground; text-style: bold; }
+        & > .grid--accent { color: $text-primary; }
+        & > .grid--good { color: $text-success; }
+        & > .grid--bad { color: $text-error; }
+        & > .grid--warn { color: $text-warning; }
+        & > .grid--header { color: $text-secondary; text-style: bold; }
+        & > .grid--cursor { background: $foreground 10%; }
+        &:focus > .grid--cursor { background: $primary 25%; text-style: bold; }
+    }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "move(-1)", "Up", show=False),
+        Binding("down", "move(1)", "Down", show=False),
+        Binding("pageup", "page(-1)", "Page up", show=False),
+        Binding("pagedown", "page(1)", "Page down", show=False),
+        Binding("home", "jump(0)", "First", show=False),
+        Binding("end", "jump(1)", "Last", show=False),
+        Binding("left", "sideways(-1)", "Scroll left", show=False),
+        Binding("right", "sideways(1)", "Scroll right", show=False),
+        Binding("enter", "choose", "Open", show=False),
+    ]
+
+    class Highlighted(_RowMessage):
+        pass
+
+    class Chosen(_RowMessage):
+        pass
+
+    @dataclass
+    class HeaderClicked(Message):
+        column: int
+
+    def __init__(self, *, id: str | None = None, empty: str = "", frozen: int = 0) -> None:
+        """`frozen` columns stay in view while the rest scroll sideways."""
+        super().__init__(id=id)
+        self.empty = empty
+        self.columns: Sequence[GridColumn] = ()
+        self.rows: Sequence[GridRow] = ()
+        self._frozen = frozen
+        self._cursor = -1
+        self._natural: list[int] = []
+        self._widths: list[int] = []
+
+    @property
+    def key(self) -> Hashable | None:
+        """Of the row under the cursor."""
+        return self.rows[self._cursor].key if self._cursor >= 0 else None
+
+    def show(self, columns: Sequence[GridColumn], rows: Sequence[GridRow]) -> None:
+        """The cursor stays on its row if that is still there."""
+        key = self.key
+        self.columns, self.rows, self._cursor = columns, rows, -1
+        self._natural = [cell_len(column.title) for column in columns]
+        for row in rows:
+            for index, cell in enumerate(() if row.heading else row.cells):
+                self._natural[index] = max(self._natural[index], cell_len(_cell(cell).text))
+        self._fit()
+        self.go_to(key)
+
+    def go_to(self, key: Hashable | None) -> None:
+        """To the first row if there is none with this key."""
+        places = {row.key: index for index, row in enumerate(self.rows) if row.key is not None}
+        self._place(places.get(key, min(places.values(), default=-1)))
+
+    def action_move(self, steps: int) -> None:
+        places = [index for index, row in enumerate(self.rows) if row.key is not None]
+        if not places:
+            self.scroll_relative(y=steps, animate=False)
+            return
+        wanted = places.index(self._cursor) + steps
+        self._place(places[max(0, min(wanted, len(places) - 1))])
+        if not 0 <= wanted < len(places):  # rows that the cursor skips may lie beyond it
+            self.scroll_relative(y=steps, animate=False)
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * max(1, self.size.height - 2))
+
+    def action_jump(self, to_end: int) -> None:
+        self.action_move(len(self.rows) * (1 if to_end else -1))
+
+    def action_sideways(self, direction: int) -> None:
+        self.scroll_relative(x=direction * 12, animate=False)
+
+    def action_choose(self) -> None:
+        if self.key is not None:
+            self.post_message(self.Chosen(self))
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) is None:
+            return
+        index = offset.y - 1 + self.scroll_offset.y
+        if offset.y == 0:
+            x = offset.x + (self.scroll_offset.x if offset.x >= self._edge(self._frozen) else 0)
+            passed = sum(x >= self._edge(column + 1) for column in range(len(self.columns)))
+            if passed < len(self.columns):
+                self.post_message(self.HeaderClicked(passed))
+        elif index < len(self.rows) and self.rows[index].key is not None:
+            self._place(index)
+            if event.chain > 1:
+                self.action_choose()
+
+    def on_resize(self) -> None:
+        self._fit()
+        self._reveal()
+
+    def render_line(self, y: int) -> Strip:
+        width, base = self.scrollable_content_region.width, self.rich_style
+        index = y - 1 + self.scroll_offset.y
+        if not self.rows:
+            lines = ["", *self.empty.splitlines()]
+            text = lines[y].center(width) if y < len(lines) else ""
+            strip = Strip([Segment(text, base + self._style("muted"))])
+        elif y == 0:
+            titles = [Cell(column.title) for column in self.columns]
+            strip = self._line(titles, " ", base + self._style("header"), toned=False)
+        elif index >= len(self.rows):
+            strip = Strip.blank(width, base)
+        elif (row := self.rows[index]).heading:
+            text, tone = _cell(row.cells[0])
+            strip = Strip([Segment(f" {_flat(text)}", base + self._style(tone))])
+        else:
+            if index == self._cursor:
+                base += self.get_component_rich_style("grid--cursor")
+            strip = self._line(row.cells, "▌" if index == self._cursor else " ", base, toned=True)
+        return strip.adjust_cell_length(width, base)
+
+    def _line(self, cells: Sequence[Cell | str], mark: str, base: Style, *, toned: bool) -> Strip:
+        segments = [Segment(mark, base + self._style("accent"))]
+        for cell, column, width in zip(map(_cell, cells), self.columns, self._widths, strict=False):
+            text = _flat(cell.text)
+            if cell_len(text) > width:
+                text = _elided(text, width)
+            padding = " " * (width - cell_len(text))
+            text = padding + text if column.right else text + padding
+            segments.append(
+                Segment(text + " " * GAP, base + self._style(cell.tone) if toned else base)
+            )
+        strip, edge = Strip(segments), self._edge(self._frozen)
+        return Strip.join([strip.crop(0, edge), strip.crop(edge + self.scroll_offset.x)])
+
+    def _style(self, name: str) -> Style:
+        style = self.get_component_rich_style(f"grid--{name}")
+        return Style(color=style.color, bold=style.bold)
+
+    def _edge(self, column: int) -> int:
+        return 1 + sum(self._widths[:column]) + GAP * column
+
+    def _fit(self) -> None:
+        self._widths = list(self._natural)
+        excess = self._edge(len(self._widths)) - GAP + 1 - self.size.width
+        for index, column in enumerate(self.columns):
+            if column.shrink_to and excess > 0:
+                given = max(0, min(excess, self._widths[index] - column.shrink_to))
+                self._widths[index] -= given
+                excess -= given
+        width = self._edge(len(self._widths)) - GAP if self.rows else 0
+        self.virtual_size = Size(width, len(self.rows) + 1)
+        self.refresh()
+
+    def _place(self, index: int) -> None:
+        self._cursor = index
+        self._reveal()
+        self.refresh()
+        self.post_message(self.Highlighted(self))
+
+    def _reveal(self) -> None:
+        height = self.scrollable_content_region.height - 1
+        top = max(min(self.scroll_offset.y, self._cursor), self._cursor - height + 1, 0)
+        if height > 0 and self._cursor >= 0 and top != self.scroll_offset.y:
+            self.scroll_to(y=top, animate=False, immediate=True)
+
+
+def _cell(cell: Cell | str) -> Cell:
+    return cell if isinstance(cell, Cell) else Cell(cell)
+
+
+def _flat(text: str) -> str:
+    return literal(text).replace("\n", " ").replace("\t", " ")
+
+
+def _elided(text: str, width: int) -> str:
+    """Keeps both ends, since models' names often differ only in the quant at the end."""
+    tail = set_cell_size(text[::-1], width // 3)[::-1]
+    return set_cell_size(text, width - 1 - cell_len(tail)) + "…" + tail

@@ -1,0 +1,147 @@
+"""An engine that follows a script, behind the same interface as llama.cpp."""
+
+import threading
+from dataclasses import dataclass, field
+
+from lvwb_tui.engines.base import EngineInfo, Finished, Streamed
+from lvwb_tui.errors import Cancelled, LvwbError
+from lvwb_tui.exchange import Decide, Decided, Generated, Reading
+from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.records import ModelRecord
+from lvwb_tui.run.events import RunFinished
+from lvwb_tui.run.plan import Plan
+from lvwb_tui.run.running import Run
+
+
+def said(request, text, **fields):
+    usual = {"prompt_tokens": 20, "output_tokens": 5, "ms": 40.0}
+    return Generated(prompt=f"<user>{request.messages[-1].content}", text=text, **usual | fields)
+
+
+def read(request, top):
+    """`top(ask)` gives the likeliest tokens of each question."""
+    readings = [
+        Reading(
+            f"<user>{ask.messages[-1].content}",
+            tuple(top(ask).items()),
+            tuple(top(ask).get(label, 0.0) for label in ask.labels),
+        )
+        for ask in request.questions
+    ]
+    return Decided(tuple(readings), prompt_tokens=100, ms=120.0)
+
+
+def guess(request, model=""):
+    """Replies that vary with the model and the request, and are the same every time."""
+
+    def pick(options, about):
+        return options[int(fingerprint(model, about), 16) % len(options)]
+
+    if isinstance(request, Decide):
+
+        def top(ask):
+            return dict.fromkeys(ask.labels, 0.05) | {pick(ask.labels, ask): 0.6, "The": 0.1}
+
+        return read(request, top)
+    text = pick(["Answer: A", "Answer: <B>", "Answer: 3", "I am not sure."], request)
+    thought = {"reasoning": "Let me see.", "thought": "closed"} if request.thinking else {}
+    return said(request, text, **thought)
+
+
+@dataclass
+class Script:
+    """An opener for `Run` or the app. Any model name opens, except one that holds "broken"."""
+
+    respond: object = None  # takes a request and gives a reply; the default guesses
+    weights: str = ""
+    unable: dict = field(default_factory=dict)
+    hold_after: int | None = None  # waits, mid-reply, once this many requests are answered
+    answered: list = field(default_factory=list)
+    holding: threading.Event = field(default_factory=threading.Event)
+    closed: int = 0
+
+    def __call__(self, plan, progress, log):
+        progress("Downloading weights", 50, 100)
+        log(f"loaded {plan.model}")
+        if "broken" in plan.model:
+            raise LvwbError(f"{plan.model} is cut off.", "Download it again.")
+        quant = plan.quant or "F16"
+        sha = fingerprint(plan.model, quant, self.weights, length=64)
+        record = ModelRecord(
+            label=f"{plan.model} · GGUF {quant}",
+            input=plan.model,
+            format="gguf",
+            quant=quant,
+            size_bytes=100_000_000,
+            backend="llama.cpp",
+            file_sha256=sha,
+        )
+        return record, ScriptedEngine(self, sha)
+
+
+class ScriptedEngine:
+    def __init__(self, script, identity):
+        self.info = EngineInfo(
+            backend="llama.cpp", build="scripted", identity=identity, unable=script.unable
+        )
+        self._script = script
+        self._queue = []
+        self._streamed = set()
+        self._interrupted = threading.Event()
+
+    def settings(self):
+        return {"threads": 1}
+
+    def check(self, requests):
+        return []
+
+    def submit(self, ticket, request):
+        self._queue.append((ticket, request))
+
+    def step(self):
+        """Answers the newest request first, since an engine may reply in any order."""
+        script = self._script
+        if self._interrupted.is_set():
+            raise Cancelled
+        ticket, request = self._queue[-1]
+        reply = script.respond(request) if script.respond else guess(request, self.info.identity)
+        if isinstance(reply, Generated) and ticket not in self._streamed:
+            self._streamed.add(ticket)
+            parts = [(reply.reasoning, True), (reply.text, False)]
+            return [Streamed(ticket, text, thinking, 1) for text, thinking in parts if text]
+        if script.hold_after is not None and len(script.answered) >= script.hold_after:
+            script.holding.set()
+            self._interrupted.wait(0.01)
+            return []
+        self._queue.pop()
+        self._streamed.discard(ticket)
+        script.answered.append(request)
+        return [Finished(ticket, reply)]
+
+    def interrupt(self):
+        self._interrupted.set()
+
+    def close(self):
+        self._script.closed += 1
+
+
+def smoke_plan(model="tiny", **fields):
+    return Plan(model=model, **{"profile": "smoke", "data": "builtin"} | fields)
+
+
+def finish(plan=None, script=None):
+    """Runs to the end and gives `RunFinished`."""
+    *_, ending = Run(plan or smoke_plan(), opener=script or Script())
+    assert isinstance(ending, RunFinished), ending
+    return ending
+
+
+def interrupt(plan, after):
+    """Cancels once `after` requests are answered, and gives `RunCancelled`."""
+    script = Script(hold_after=after)
+    run = Run(plan, opener=script)
+    run.start()
+    assert script.holding.wait(60)
+    run.cancel()
+    *_, ending = run
+    return ending
