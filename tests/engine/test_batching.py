@@ -7,6 +7,7 @@ import pytest
 from lvwb_tui.exchange import Decide, Sampler
 from tests.engine.driving import answer, case, generate, words
 from tests.engine.reference import ColdModel
+from tests.support.real_model import real_model_gguf
 from tests.support.tiny_gguf import ARCHITECTURES, SLIDING_WINDOW
 
 TOLERANCE = 0.005
@@ -33,7 +34,7 @@ def untimed(replies):
 @pytest.mark.parametrize("parallel", [1, 4])
 def test_decide_matches_a_cold_pass(tiny, open_engine, architecture, parallel):
     path = tiny(architecture)
-    cases = [case(seed, state_words=12 + 13 * seed) for seed in range(9)]
+    cases = [case(seed, state_words=12 + 20 * seed) for seed in range(6)]
     replies = answer(open_engine(path, parallel=parallel), cases)
     assert min(len(request.state) for request in cases) > SLIDING_WINDOW
     assert worst_difference(path, cases, replies) < TOLERANCE
@@ -52,8 +53,6 @@ def test_decide_beside_replies_being_written_matches_a_cold_pass(tiny, open_engi
 
 @pytest.mark.real_model
 def test_decide_on_smollm2_matches_a_cold_pass(open_engine):
-    from tests.support.real_model import real_model_gguf
-
     path = real_model_gguf("F16")
     cases = [case(seed, state_words=20 + 25 * seed) for seed in range(3)]
     replies = answer(open_engine(path, threads=0), cases)

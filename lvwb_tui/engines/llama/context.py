@@ -60,7 +60,7 @@ class Context:
         self._weights = weights
         self._stop = stop
         self._log = log
-        log.forget_errors()
+        log.listen()
         self._handle = llama.llama_init_from_model(weights.handle, _parameters(weights, shape))
         if not self._handle:
             raise self._failure(f"make a context of {shape.cells:,} tokens for")
@@ -85,7 +85,7 @@ class Context:
     def decode(self, spans: list[Span]) -> list[Logits]:
         """Each span's logits (empty if it wants none), which are valid until the next decode."""
         ends = self._fill_batch(spans)
-        self._log.forget_errors()
+        self._log.listen()
         status = llama.llama_decode(self._handle, self._batch)
         if status == _DECODE_STOPPED or self._stop.is_set():
             raise Cancelled
@@ -110,6 +110,7 @@ class Context:
     def close(self) -> None:
         handle, self._handle = self._handle, None
         if handle:
+            self._log.listen()
             llama.llama_batch_free(self._batch)
             llama.llama_free(handle)
 

@@ -31,8 +31,8 @@ def bindings() -> Any:
     return llama
 
 
-@functools.cache
 def start_backends() -> None:
+    _capture_log(bindings())
     bindings().llama_backend_init()
 
 
@@ -45,14 +45,15 @@ class NativeLog:
         self._level = 0
         self._first_error = ""
         self.flash_attention = True  # llama.cpp tells only its log when a device lacks it
-        _capture_log(bindings())  # again, in case other code has taken the log since
         _logs.append(self)
 
-    def forget_errors(self) -> None:
+    def listen(self) -> None:
+        """Call before native work. Other code, such as quantising, may have taken the log since."""
+        _capture_log(bindings())
         self._first_error = ""
 
     def reason(self) -> str:
-        """The first error since `forget_errors`; the later ones only say that a caller failed."""
+        """The first error since `listen`; the later ones only say that a caller failed."""
         reason = re.sub(r"^(\w+: )+(error loading model[\w ]*: )?", "", self._first_error)
         return reason.rstrip(". ") or "its log gives no reason"
 

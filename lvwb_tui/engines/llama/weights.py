@@ -98,7 +98,7 @@ class Weights:
         no_devices = (ctypes.c_void_p * 1)()
         if not self.gpus:
             params.devices = ctypes.addressof(no_devices)
-        log.forget_errors()
+        log.listen()
         handle: int = llama.llama_model_load_from_file(os.fsencode(model.path), params)
         if stopped:
             if handle:
