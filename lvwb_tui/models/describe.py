@@ -25,7 +25,7 @@ from lvwb_tui.models.locate import (
     read_settings,
 )
 from lvwb_tui.models.presets import ModelPreset
-from lvwb_tui.models.reference import resolve
+from lvwb_tui.models.reference import normal_quant, resolve
 from lvwb_tui.models.selection import usual_weights
 
 _THINKING = re.compile(r"enable_thinking|<\|?think\|?>|\[THINK\]|<\|channel\|?>")
@@ -99,8 +99,8 @@ def describe(weights: Weights, choice: ModelChoice, source: str) -> FoundModel:
             return _describe_safetensors(found, weights.path)
         header = check_gguf(weights.path)
         quant = weights.quant or header.quant
-        if choice.quant.strip().upper() != header.quant:
-            check_requantisable(weights.file, quant, choice.quant.strip().upper())
+        if (wanted := normal_quant(choice.quant)) != header.quant:
+            check_requantisable(weights.file, quant, wanted)
     except LvwbError as error:
         return replace(found, problem=str(error))
     thinking = bool(_THINKING.search(header.chat_template))

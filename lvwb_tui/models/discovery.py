@@ -92,7 +92,7 @@ def _in_hub_cache() -> Iterator[_Candidate]:
         for revision in _revisions(Repo(repo)):
             listing = cached_listing(Repo(repo, revision=revision))
             # A folder named like the repo, in the working directory, would otherwise win.
-            reference = f"hf://{repo}" if Path(repo).exists() else repo
+            reference = f"hf://{repo}" if os.path.lexists(repo) else repo
             base = ModelChoice(reference=reference, revision="" if revision == "main" else revision)
             for path in sorted(listing.sizes) if listing else ():
                 folder, _, name = path.rpartition("/")

@@ -117,7 +117,10 @@ def part_names(name: str) -> list[str]:
 def gguf_parts(path: Path) -> list[Path]:
     """Every part of a model in order, whichever part was given."""
     parts = [path.parent / name for name in part_names(path.name)]
-    missing = [part for part in parts if not part.is_file()]
+    try:
+        missing = [part for part in parts if not part.is_file()]
+    except OSError:  # reading it will say why
+        return [path]
     if missing and path.is_file():
         raise LvwbError(
             f"This model comes in {len(parts)} parts, and {missing[0]} is missing.",

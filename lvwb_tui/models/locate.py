@@ -134,7 +134,7 @@ def _download_safetensors(
 
 def check_complete(folder: Path) -> None:
     needed = {"tokenizer.json"}
-    if (folder / INDEX).is_file():
+    if (folder / INDEX).is_file() and not (folder / "model.safetensors").is_file():
         shards = read_settings(folder / INDEX).get("weight_map")
         needed |= set(map(str, shards.values())) if isinstance(shards, dict) else set()
     if missing := sorted(name for name in needed if not (folder / name).is_file()):

@@ -44,11 +44,15 @@ def resolve(choice: ModelChoice) -> Target:
         revision=choice.revision.strip() or found.revision,
         subfolder=_relative(choice.subfolder or found.subfolder),
         file=_relative(choice.file or found.file),
-        quant=choice.quant.strip().upper(),
+        quant=normal_quant(choice.quant),
         format=format_ or ("" if choice.file else found.format),
     )
     _check(target)
     return target
+
+
+def normal_quant(text: str) -> str:
+    return re.sub("^FP(?=16|32)", "F", text.strip().upper())
 
 
 def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:

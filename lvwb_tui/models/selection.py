@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.gguf_header import part_names
-from lvwb_tui.models.reference import Target, did_you_mean
+from lvwb_tui.models.reference import Target, did_you_mean, normal_quant
 
 DEFAULT_ORDER = ("Q4_K_M", "Q4_K_S", "Q5_K_M", "Q4_0", "Q8_0", "Q6_K", "Q5_0", "BF16", "F16")
 UNQUANTISED = ("F16", "BF16", "F32")
@@ -21,10 +21,8 @@ _SETTINGS = (
     "config.json",
     "generation_config.json",
     "tokenizer.json",
-    "tokenizer.model",
     "tokenizer_config.json",
     "special_tokens_map.json",
-    "added_tokens.json",
     "chat_template.jinja",
     "chat_template.json",
     INDEX,
@@ -52,7 +50,7 @@ class Safetensors:
 def quant_in_name(path: str) -> str:
     """The quant that a file's name gives, or else its folders."""
     for text in reversed(path.upper().split("/")):
-        if names := [re.sub("^FP", "F", name) for name in _QUANT.findall(text)]:
+        if names := [normal_quant(name) for name in _QUANT.findall(text)]:
             # "model-f16-Q4_K_M" was made from F16 and is Q4_K_M.
             return min(names, key=lambda name: name in UNQUANTISED)
     return ""
@@ -68,8 +66,8 @@ def is_model_gguf(path: str) -> bool:
 def usual_weights(names: Sequence[str]) -> list[str]:
     """A folder may hold its weights twice, as model.safetensors and consolidated.safetensors."""
     weights = [name for name in names if name.endswith(".safetensors")]
-    usual = [name for name in weights if re.fullmatch(r"model(-\d+-of-\d+)?\.safetensors", name)]
-    return usual or weights
+    shards = [name for name in weights if re.fullmatch(r"model-\d+-of-\d+\.safetensors", name)]
+    return ["model.safetensors"] if "model.safetensors" in weights else shards or weights
 
 
 def gguf_options(files: Mapping[str, int]) -> list[GgufOption]:
@@ -176,14 +174,14 @@ def _safetensors(files: Mapping[str, int], folder: str, where: str) -> Safetenso
 
 
 def _no_weights(paths: Sequence[str], folder: str, where: str) -> LvwbError:
+    if any(is_model_gguf(path) and "/" not in path for path in paths):
+        return LvwbError(f"{where} has no safetensors.", "Drop --format to run its GGUF.")
     deeper = {p.rpartition("/")[0] for p in paths if p.endswith(".safetensors") or is_model_gguf(p)}
     if folders := sorted(folder + name for name in deeper - {""}):
         return LvwbError(
             f"{where} keeps its weights in folders.",
             f"Choose one with --subfolder: {_listed(folders)}.",
         )
-    if any(is_model_gguf(path) for path in paths):
-        return LvwbError(f"{where} has no safetensors.", "Drop --format to run its GGUF.")
     return LvwbError(
         f"{where} has no language model in GGUF or safetensors form.",
         "Choose a copy in one of those formats; PyTorch .bin and ONNX files cannot be run.",
