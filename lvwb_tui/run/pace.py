@@ -81,16 +81,25 @@ class Pace:
         limit = budget(request)
         if ticket not in self._live:
             self._lengths[limit].waiting -= 1
-            self._prompt_left -= prompt_work(request)
-            self._prompt_done += prompt_work(request)
-        new = tokens - self._live.get(ticket, (0, 0))[1]
+            self._read_half(request)
+        before = self._live.get(ticket, (0, 0))[1]
+        if tokens and not before:
+            self._read_half(request)
+        new = tokens - before
         self._lengths[limit].tokens += new
         self.tokens += new
         self._live[ticket] = limit, tokens
 
     def finished(self, ticket: int, request: Request, tokens: int) -> None:
         self.grew(ticket, request, tokens)
+        if not tokens:
+            self._read_half(request)
         self._lengths[self._live.pop(ticket)[0]].finished += 1
+
+    def _read_half(self, request: Request) -> None:
+        """A prompt counts as half read once it is begun, and as read at its first token."""
+        self._prompt_left -= prompt_work(request) / 2
+        self._prompt_done += prompt_work(request) / 2
 
     def tokens_per_second(self) -> float | None:
         return self.tokens / self.seconds if self.tokens and self.seconds else None

@@ -72,6 +72,13 @@ class RunQueue:
             queued.tally.add(RunCancelled())
         queued.run.cancel()
 
+    def retry(self, queued: QueuedRun) -> None:
+        """The same plan takes its unfinished run up again."""
+        ending = queued.tally.ending
+        resumes = ending.run_id if isinstance(ending, RunFailed | RunCancelled) else ""
+        self.runs.remove(queued)
+        self.add(queued.run.plan, queued.name, resumes)
+
     def cancel(self) -> None:
         for queued in self.runs:
             self.skip(queued)

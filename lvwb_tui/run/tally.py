@@ -4,10 +4,11 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from lvwb_scorer.statistics import wilson_interval
-from lvwb_tui.records import OUTCOMES, TrackResult
+from lvwb_tui.records import OUTCOMES, Prediction, TrackResult
 from lvwb_tui.run import events
 
 LOG_LINES = 2000
+RECENT_PREDICTIONS = 60
 
 
 @dataclass
@@ -34,6 +35,14 @@ class Count:
         return {outcome: self.outcomes[outcome] for outcome in OUTCOMES}
 
 
+@dataclass
+class Writing:
+    """A reply so far."""
+
+    thought: str = ""
+    text: str = ""
+
+
 class TrackTally:
     def __init__(self, outline: events.TrackOutline) -> None:
         self.outline = outline
@@ -50,11 +59,15 @@ class Tally:
         self.started: events.RunStarted | None = None
         self.tracks: dict[str, TrackTally] = {}
         self.current: TrackTally | None = None
+        self.writing: dict[tuple[str, str], Writing] = {}  # by set and id
+        self.recent: deque[Prediction] = deque(maxlen=RECENT_PREDICTIONS)
+        self.events_seen = self.lines_logged = 0
         self.notices: list[str] = []
         self.log: deque[str] = deque(maxlen=LOG_LINES)
         self.ending: events.Ending | None = None
 
     def add(self, event: events.Event) -> None:
+        self.events_seen += 1
         match event:
             case events.Preparing():
                 self.preparing = event
@@ -62,11 +75,13 @@ class Tally:
                 self.notices.append(event.text)
             case events.EngineLogged():
                 self.log.append(event.line)
+                self.lines_logged += 1
             case events.RunStarted():
                 self.started, self.preparing = event, None
                 self.tracks = {outline.name: TrackTally(outline) for outline in event.tracks}
             case events.RunFinished() | events.RunFailed() | events.RunCancelled():
                 self.ending, self.preparing, self.current = event, None, None
+                self.writing.clear()
             case _:
                 self._add_to_track(self.tracks[event.track], event)
 
@@ -80,7 +95,15 @@ class Tally:
         match event:
             case events.TrackStarted():
                 self.current = track
+            case events.ReplyGrew():
+                writing = self.writing.setdefault((event.config, event.id), Writing())
+                if event.thinking:
+                    writing.thought += event.text
+                else:
+                    writing.text += event.text
             case events.ItemFinished():
+                self.writing.pop((event.config, event.id), None)
+                self.recent.extend(event.predictions)
                 track.count.add(event)
                 track.sets[event.config].add(event)
             case events.Paced():

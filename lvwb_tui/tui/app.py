@@ -37,8 +37,8 @@ DARK_THEME, LIGHT_THEME = "tokyo-night", "catppuccin-latte"
 class LvwbApp(App[None]):
     TITLE = "lvwb"
     CSS_PATH: ClassVar = sorted(Path(__file__).parent.glob("styles/*.tcss"))
-    HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (100, "-wide")]
-    VERTICAL_BREAKPOINTS: ClassVar = [(0, "-short"), (32, "-tall")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         *(
             Binding(f"{n},f{n + 1}", f"go('{place}')", title, show=False, tooltip=f"Go to {title}")
@@ -152,7 +152,10 @@ class LvwbApp(App[None]):
         if place != self.current_mode:
             await self.switch_mode(place)
         elif len(self.screen_stack) > 1:
-            await self.screen_stack[0].pop_until_active()
+            self.screen_stack[0].pop_until_active()
+
+    def action_tick(self) -> None:
+        self.tick()
 
     def action_help(self) -> None:
         if isinstance(self.screen, Page):

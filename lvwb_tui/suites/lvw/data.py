@@ -90,7 +90,7 @@ def _from_hub(
 ) -> OpenData:
     from lvwb_tui.models.hub import cached_dataset, fetch_dataset
 
-    cached = cached_dataset(repo) if prefer_cached else None
+    cached = cached_dataset(repo, _FILES, revision) if prefer_cached else None
     folder, commit = cached or fetch_dataset(repo, _FILES, progress, revision=revision)
     if repo == official.DATASET:
         record = DataRecord(source="official", name="official data", revision=commit)

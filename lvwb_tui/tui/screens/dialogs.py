@@ -1,12 +1,13 @@
 """Small modal screens: confirm, ask for a line, choose from a list, and read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar, TypeVar
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Input, OptionList, Static
 
@@ -121,3 +122,46 @@ class Read(Dialog[None]):
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(self._body.plain)
         self.notify("Copied.")
+
+
+class ChooseMany(Dialog[list[int]]):
+    """Textual's SelectionList tells ticked from unticked by colour alone, so it is not used."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "accept", "Accept", priority=True),
+        Binding("space", "tick", "Tick"),
+        Binding("a", "all_or_none", "All or none"),
+    ]
+    HINT = "space tick · a all or none · enter accept"
+
+    def __init__(self, title: str, options: Sequence[Part], ticked: Iterable[int]) -> None:
+        super().__init__(title)
+        self._options, self._ticked = options, set(ticked)
+        self._list = OptionList(*map(self._prompt, range(len(options))), compact=True)
+
+    def compose_body(self) -> ComposeResult:
+        yield self._list
+        with Horizontal(classes="buttons"):
+            yield Button("Accept", "primary", compact=True, action="screen.accept")
+
+    @on(OptionList.OptionSelected)
+    def action_tick(self) -> None:
+        self._show(self._ticked ^ {self._list.highlighted or 0})
+
+    def action_all_or_none(self) -> None:
+        everything = set(range(len(self._options)))
+        self._show(set() if self._ticked == everything else everything)
+
+    def action_accept(self) -> None:
+        if self._ticked:
+            self.dismiss(sorted(self._ticked))
+        else:
+            self.notify("Tick at least one, with space.", severity="warning")
+
+    def _show(self, ticked: set[int]) -> None:
+        self._ticked = ticked
+        for index in range(len(self._options)):
+            self._list.replace_option_prompt_at_index(index, self._prompt(index))
+
+    def _prompt(self, index: int) -> Content:
+        return text("[x] " if index in self._ticked else "[ ] ", self._options[index])

@@ -1,0 +1,65 @@
+"""What set-up says that a plan will do."""
+
+from collections.abc import Sequence
+
+from textual.content import Content
+
+from lvwb_tui.formatting import counted, duration, not_applicable_lines
+from lvwb_tui.run.events import TrackOutline
+from lvwb_tui.run.preview import Preview
+from lvwb_tui.tui.text import ACCENT, GOOD, MUTED, WARN, Part, lines, text
+
+HEADING = "bold $text-secondary"
+
+
+def describe_plans(previews: Sequence[tuple[str, Preview]]) -> Content:
+    """The models share their items, and differ in what is stored and how long they take."""
+    first = previews[0][1]
+    revision = f" at {first.data.revision[:7]}" if first.data.revision else ""
+    rows: list[Part] = [text(("Items", HEADING), f" from {first.data.name}", (revision, MUTED))]
+    for track in first.tracks:
+        rows.append(
+            text(
+                (f"  {track.name:<8}", "bold"),
+                counted(track.total, track.unit),
+                (_sets(track), MUTED),
+            )
+        )
+    rows += [(f"  {line}", MUTED) for line in not_applicable_lines(first.not_applicable)]
+    rows += ["", ("Time", HEADING)]
+    for name, preview in previews:
+        rows += [text("  ", (name, "bold")), text("    ", _time(preview), _stored(preview))]
+    estimates = [_estimate(preview) for _, preview in previews]
+    if len(estimates) > 1 and None not in estimates:
+        rows.append(text("  In all ", (f"about {duration(sum(filter(None, estimates)))}", ACCENT)))
+    for notice in first.notices:
+        rows += ["", (notice, WARN)]
+    return lines(*rows)
+
+
+def _sets(track: TrackOutline) -> str:
+    if len(track.counts) == 1:
+        return f" of {next(iter(track.counts))}"
+    return f" in {len(track.counts)} sets"
+
+
+def _estimate(preview: Preview) -> float | None:
+    known = [track.estimate for track in preview.tracks if track.estimate is not None]
+    return sum(known) if len(known) == len(preview.tracks) else None
+
+
+def _time(preview: Preview) -> Part:
+    seconds = _estimate(preview)
+    if seconds is None:
+        return "no earlier run to estimate from", MUTED
+    if not seconds:
+        return "only the time to load it", ACCENT
+    return text((f"about {duration(max(seconds, 1))}", ACCENT), (", by earlier runs here", MUTED))
+
+
+def _stored(preview: Preview) -> Part:
+    stored = sum(track.stored for track in preview.tracks)
+    total = sum(track.total for track in preview.tracks)
+    if not stored:
+        return "\n    nothing stored yet", MUTED
+    return text((f"\n    {stored:,} of {total:,} stored", GOOD), (", if weights match", MUTED))

@@ -1,0 +1,130 @@
+"""The rows of the set-up screen: what each shows, and which values it takes."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.run.plan import Plan, check_settings, mode
+from lvwb_tui.suites.registry import SUITES, find_suite
+
+OTHER = "other…"
+
+
+@dataclasses.dataclass(frozen=True)
+class Setting:
+    field: str  # of the plan
+    title: str
+    about: str
+    kind: Literal["one", "many", "number", "text"]
+    options: Mapping[Any, str] = dataclasses.field(default_factory=dict)  # value to description
+    unset: str = ""  # shown for an empty value or a zero
+    word: Callable[[Any], str] = str
+    free_text: bool = False  # takes values beyond its options
+
+    def shown(self, value: Any) -> str:
+        if isinstance(value, tuple):
+            return ", ".join(value) or self.unset
+        return self.unset if self.unset and not value else self.word(value)
+
+    def applied(self, plan: Plan, value: Any) -> Plan:
+        """Raises `LvwbError` if the plan would not run."""
+        if self.kind == "number" and isinstance(value, str):
+            value = self._number(value)
+        if self.kind == "many" and set(value) == set(self.options):
+            value = ()
+        plan = replace(plan, **{self.field: value})
+        if self.field == "suite":
+            plan = replace(plan, tracks=(), configs=(), data="")
+        if self.field == "tracks":
+            plan = replace(plan, configs=tuple(c for c in plan.configs if c in _sets(plan)))
+        check_settings(plan)
+        return plan
+
+    def _number(self, typed: str) -> int:
+        try:
+            return int(typed.replace(",", "") or getattr(Plan(model=""), self.field))
+        except ValueError:
+            raise LvwbError(
+                f"{typed!r} is not a whole number.", "Empty means the default."
+            ) from None
+
+
+def settings_for(plan: Plan) -> list[Setting]:
+    suite = find_suite(plan.suite)
+    suites = [Setting("suite", "Suite", "The benchmark.", "one", dict.fromkeys(SUITES, ""))]
+    tracks = {track.name: track.description for track in suite.tracks}
+    data = {
+        "": "official if it can be had, else built-in",
+        "official": "the published items, from the Hub",
+        "builtin": "lvwb's own items; needs no network",
+    }
+    modes = {"": "as the model's preset says", "general": "", "specialist": "ranked apart"}
+    adapters = {"auto": "", "logprobs": "first-token probabilities", "sampled": "eight draws"}
+    return [
+        *(suites if len(SUITES) > 1 else ()),
+        Setting("profile", "Profile", f"{suite.profiles[plan.profile]}.", "one", suite.profiles),
+        Setting("tracks", "Tracks", "What to measure.", "many", tracks, "all"),
+        Setting("configs", "Sets", "Which sets of items to ask.", "many", _sets(plan), "all"),
+        Setting(
+            "data",
+            "Data",
+            "Official, built-in, a folder or a Hub dataset.",
+            "one",
+            data,
+            "auto",
+            free_text=True,
+        ),
+        Setting(
+            "limit", "Items a set", "Replaces the profile's count.", "number", unset="by profile"
+        ),
+        Setting(
+            "reason_budget",
+            "Reason budget",
+            "Tokens for a reply on reason, thinking included.",
+            "number",
+            unset="by profile",
+        ),
+        Setting(
+            "answer_budget",
+            "Answer budget",
+            "Tokens for a short reply on answer.",
+            "number",
+            unset="by profile",
+        ),
+        Setting("seed", "Seed", "Draws a fresh generated set. 0 is the usual one.", "number"),
+        Setting(
+            "mode",
+            "Mode",
+            "A specialist was trained on these tasks.",
+            "one",
+            modes,
+            f"auto ({mode(replace(plan, mode=''))})",
+        ),
+        Setting("adapter", "Adapter", "How decide reads the model.", "one", adapters),
+        Setting(
+            "system_prompt",
+            "System prompt",
+            "A file, or the text. The run gets its own board.",
+            "text",
+            unset="none",
+        ),
+        Setting("parallel", "Parallel", "Requests in flight. 1 is exactly repeatable.", "number"),
+        Setting(
+            "fresh",
+            "Reuse replies",
+            "Stored replies are not asked for again.",
+            "one",
+            {False: "", True: ""},
+            word=lambda fresh: "no" if fresh else "yes",
+        ),
+        Setting("name", "Run name", "A label on the leaderboard.", "text", unset="none"),
+    ]
+
+
+def _sets(plan: Plan) -> dict[str, str]:
+    tracks = find_suite(plan.suite).tracks
+    chosen = [track for track in tracks if track.name in plan.tracks] or tracks
+    return {name: about for track in chosen for name, about in track.sets.items()}

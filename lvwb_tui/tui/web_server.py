@@ -1,0 +1,48 @@
+"""textual-serve's server, closed to other web sites."""
+
+import sys
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from textual_serve.server import Server
+
+# The stock page would fetch a font from the internet.
+_POLICY = "style-src 'self' 'unsafe-inline'; font-src 'self' data:; frame-ancestors 'none'"
+
+
+class LoopbackServer(Server):
+    def __init__(self, command: str, first_command: str, host: str, port: int) -> None:
+        """Only the first tab gets `first_command`, so that a reload starts no second run."""
+        super().__init__(first_command, host=host, port=port, title="lvwb")
+        self._later_command = command
+        suffix = "" if port == 80 else f":{port}"
+        self._hosts = {f"{name}{suffix}" for name in (host, "localhost")}
+        self._tabs = 0
+
+    async def on_startup(self, app: web.Application) -> None:
+        print(f"Open {self.public_url} in a browser. Ctrl-C stops.", file=sys.stderr, flush=True)
+
+    async def handle_websocket(self, request: web.Request) -> web.WebSocketResponse:
+        self._tabs += 1
+        if self._tabs > 1:
+            self.command = self._later_command
+        return await super().handle_websocket(request)
+
+    def initialize_logging(self) -> None:
+        """Leaves out the line for every request."""
+
+    async def _make_app(self) -> web.Application:
+        @web.middleware
+        async def own_pages_only(request: web.Request, handler: Handler) -> web.StreamResponse:
+            """A browser lets any site open a socket to loopback, and the app can read files."""
+            origin = request.headers.get("Origin", self.public_url).removeprefix("http://")
+            if request.host not in self._hosts or origin not in self._hosts:
+                raise web.HTTPForbidden(text=f"Open lvwb at {self.public_url}")
+            response = await handler(request)
+            if not response.prepared:
+                response.headers["Content-Security-Policy"] = _POLICY
+            return response
+
+        app = await super()._make_app()
+        app.middlewares.append(own_pages_only)
+        return app
