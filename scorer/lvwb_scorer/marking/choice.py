@@ -91,13 +91,15 @@ def _stated(
     options: Options, text: str, lines: list[_Line], cut_off: bool, *, supposed: bool
 ) -> Reading | None:
     listed = {line.start + text[line.start :].find(line.text) for line in lines if line.listed}
-    seen = set()
+    # Repeating the words that followed an opening letter does not change that letter.
+    opening = lines[0].label
+    seen = {opening.rest.rstrip(".")} if opening and len(opening.rest) > 2 else set()
     for statement in find_statements(text, cut_off):
         # "A:" labels an option here, and "Answer:" above a list of options chooses nothing.
         if statement.cue == "gsm" or statement.start in listed or statement.supposed != supposed:
             continue
-        if statement.value not in seen:
-            seen.add(statement.value)
+        if (value := statement.value.rstrip(".")) not in seen:
+            seen.add(value)
             if reading := _read_value(options, statement.value, statement.rule):
                 return reading
     return None

@@ -26,9 +26,9 @@ _LINK = re.compile(
     r"\b(?:is|are|was|be|it's|get|gives(?: us)?|(?:falls|lands|fall|land) on)\b:?|[:=→]",
     re.IGNORECASE,
 )
-_FILLER = re.compile(r"^(?:(?:so|therefore|thus|on|an?|the|word|item)\b,? )+")
+_FILLER = re.compile(r"^(?:(?:so|therefore|thus|on|an?|the|word|item),? )+")
 _DENIAL = re.compile(r"\bnot\b|n't\b|\bcannot\b")
-_LIST_ENTRY = r" {0,8}(?:[-*•]|\d{1,2}[.)]) {1,3}([^\s,:]{1,40}),? {0,3}"
+_LIST_ENTRY = r" {0,8}(?:(?:[-*•]|\d{1,2}[.)]) {1,3})?([^\s,:`$]{1,40}+),? {0,3}"
 _VERTICAL_LIST = re.compile(rf"^{_LIST_ENTRY}(?:\n{_LIST_ENTRY}$)+", re.MULTILINE)
 
 
@@ -72,7 +72,7 @@ def _read(item: Item, text: str, cut_off: bool) -> Reading | None:
         if reading and not (unfinished and reading.value not in shape.accepted):
             return reading
         if statement.cue != "prose" and not cut_off and not text[statement.end :].strip():
-            unrecognised = Reading(_tidy(statement.value), statement.rule)
+            unrecognised = Reading(_tidy(re.sub(r"^\d\. ", "", statement.value)), statement.rule)
             break
     return unrecognised or _unstated(item, shape, lines, cut_off)
 
@@ -85,14 +85,15 @@ def _unstated(item: Item, shape: "_Shape", lines: list[str], cut_off: bool) -> R
     if len({shape.alone(line) for line in set(lines)} - {""}) <= 2:
         if not cut_off and (value := shape.alone(lines[-1])):
             return Reading(value, "The last line")
-        if len(lines) > 1 and (value := shape.alone(lines[0])):
-            return Reading(value, "The first line")
+        opening, *more = sentences("\n".join(lines[:2]))
+        if more and (value := shape.alone(opening)):
+            return Reading(value, "The opening")
     if cut_off:
         return None
     parts = [part for part in sentences("\n".join(lines)) if not part.rstrip().endswith("?")]
     # The very last sentence may be a sign-off.
     for sentence in parts[:-3:-1]:
-        in_a_list = shape.alone(sentence) and len(parts) > 2
+        in_a_list = shape.alone(sentence) and len(parts) > 2 and "," not in item.answer
         if not in_a_list and (reading := shape.read(sentence, "The closing sentence")):
             return Reading(reading.value, reading.rule, stated=False)
     return None
@@ -122,7 +123,11 @@ class _Shape:
         if self._form:
             return bool(self._form.fullmatch(value))
         if self._is_list:
-            return "," in value and all(len(entry.split()) <= 2 for entry in value.split(","))
+            entries = [entry.strip() for entry in value.split(",")]
+            # A slip of spelling is still an attempt at the list; "Sure, done" is not.
+            related = any(entry[:3] in self.accepted[0] for entry in entries)
+            brief = all(len(entry.split()) <= 2 and ":" not in entry for entry in entries)
+            return len(entries) > 1 and related and brief
         words = re.findall(r"\w+", value)
         known = self._vocabulary is None or self._vocabulary.issuperset(words)
         return bool(words) and len(value.split()) == self._length and known
@@ -143,11 +148,13 @@ class _Shape:
 
     def _pieces(self, sentence: str) -> Iterator[str]:
         """The parts of a sentence that can hold its answer, likeliest first."""
-        clause = _ASIDE.split(sentence, maxsplit=1)[0]
+        clause = _ASIDE.split(re.sub(r" \([^()]{1,200}\)", "", sentence), maxsplit=1)[0]
         if _DENIAL.search(clause) or clause.endswith((" is", " be")):
             return
         parts = _LINK.split(clause)
         yield parts[-1]
+        if len(parts) > 1 and not self._is_list:
+            yield re.split(r" in (?:the|this) |, (?:right |just )?(?:after|before) ", parts[-1])[0]
         if len(parts) == 2 and parts[1].lstrip().startswith("the "):
             yield parts[0]  # "Ladder is the third item."
 

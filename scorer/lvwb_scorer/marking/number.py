@@ -171,9 +171,10 @@ def _standing_alone(item: Item, lines: list[str], cut_off: bool) -> Reading | No
         numerals = find_numerals(line[:200])
         if len(numerals) != 1 or not _LEAD.fullmatch(line, 0, numerals[0].start):
             continue
-        # With a unit, a first line such as "6 boxes" may be the start of the working.
-        rest = r"[%*>\]\"' ]*\.?" if place == "first" else r" ?[%a-zA-Z/]{0,15}\W{0,4}"
-        if re.fullmatch(rest, line[numerals[0].end :].strip()):
+        rest = re.fullmatch(r"(?P<unit>[a-zA-Z/]{0,15})\W{0,4}", line[numerals[0].end :].strip())
+        # A first line such as "6 boxes", with 6 in the question, starts the working.
+        restates = place == "first" and rest and rest["unit"] and numerals[0].value in _given(item)
+        if rest and not restates and not re.search(r"[-+×÷=:/]$", line):
             return _reading(item, numerals[0], f"The {place} line")
     return None
 
@@ -183,7 +184,7 @@ def _closing(item: Item, text: str) -> Reading | None:
     lines = (_LIST_MARKER.sub("", line) for line in text.replace(item.prompt, "").split("\n"))
     parts = [part for part in sentences("\n".join(lines)) if not part.rstrip().endswith("?")]
     for sentence in dict.fromkeys(reversed(parts)):
-        plain = _plain(sentence)
+        plain = _plain(re.sub(r"\b\d+(?:st|nd|rd|th)\b", "", sentence))
         if declines(plain):
             return DECLINED
         numerals = [n for n in find_numerals(plain) if not n.spelt_out]
@@ -198,10 +199,17 @@ def _closing(item: Item, text: str) -> Reading | None:
     return None
 
 
+def _given(item: Item) -> set[float]:
+    return {numeral.value for numeral in find_numerals(item.prompt)}
+
+
 def _main_numeral(item: Item, sentence: str) -> Numeral | None:
     """The last number of a sentence, other than operands and the question's own circumstances."""
     sentence = re.sub(r"(?<=[\w%]) \([^()]{1,80}\)(?=\W*$)", "", sentence)
-    given = {numeral.value for numeral in find_numerals(item.prompt)}
+    given = _given(item)
+    claim = re.split(r",? (?:because|since) |, which is ", sentence)[0]
+    if "=" not in sentence and any(n.value not in given for n in find_numerals(claim)):
+        sentence = claim
     equals = max(sentence.rfind("="), sentence.rfind("≈"))
     numerals = find_numerals(sentence)
     concludes = re.search(r"\b(?:so|therefore|thus|then|leaving|which)\b", sentence[equals:])

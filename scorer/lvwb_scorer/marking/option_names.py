@@ -68,13 +68,16 @@ class Options:
     def __init__(self, item: Item) -> None:
         flat = (flatten(choice).strip(_EDGES) for choice in item.choices)
         self.wording = dict(zip(item.letters, flat, strict=False))
+        self._choices = dict(zip(item.letters, item.choices, strict=False))
 
     def worded_as(self, value: str) -> str:
         """The letter of the option whose whole wording the value is, if there is one."""
         flat = flatten(value).strip(_EDGES)
         if len(flat) == 1 and flat.upper() in self.wording:
             return ""
-        return next((letter for letter, words in self.wording.items() if words == flat != ""), "")
+        alike = [letter for letter, words in self.wording.items() if words == flat != ""]
+        # Genotypes such as "Aa" and "aa" differ only in case.
+        return min(alike, key=lambda letter: self._choices[letter] not in value, default="")
 
     def label(self, value: str) -> Label | None:
         text = unwrap(_WRAPPED_LETTER.sub(r"(\1\2)", value, count=1))
@@ -101,6 +104,9 @@ class Options:
         second = _SECOND_LETTER.match(label.rest)
         if not second or (letter := second[1] or second[2]) == label.letter:
             return False
+        other = self.label(label.rest[second.start(1 if second[1] else 2) :])
+        if other and is_denied(f" {other.rest}", 0, 0):
+            return False
         # In "C) A and B" the later letters are wording, not further picks.
         in_wording = re.search(rf"\b{letter.lower()}\b", self.wording[label.letter])
         return letter in self.wording and not (
@@ -110,17 +116,11 @@ class Options:
     def named_in(self, text: str, *, numbers: bool = True) -> set[str]:
         """The options that some text names without denying them."""
         plain = " ".join(unwrap(re.sub(r"\*\*([A-Z])\*\*", r"(\1)", text)).split())
-        letters = {
-            letter
-            for match in _LETTER_IN_PROSE.finditer(plain)
-            if (letter := match[match.lastindex or 0]) in self.wording
-            and not is_denied(plain, match.start(), match.end())
-        }
-        denied = {
-            match[match.lastindex or 0]
-            for match in _LETTER_IN_PROSE.finditer(plain)
-            if is_denied(plain, match.start(), match.end())
-        }
+        letters: set[str] = set()
+        denied: set[str] = set()
+        for match in _LETTER_IN_PROSE.finditer(plain):
+            if (letter := match[match.lastindex or 0]) in self.wording:
+                (denied if is_denied(plain, *match.span()) else letters).add(letter)
         flat = plain.casefold()
         covered = 0
         # Longest first at each place, so that "III only" is not also "II only".

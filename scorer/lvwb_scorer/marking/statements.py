@@ -19,6 +19,7 @@ _CUE = re.compile(
           (?<![a-z/])(?:answer|ans|(?:correct|best|final)[ ](?:option|choice|letter|number|result))
           (?:[ ]\([a-z ]{1,20}\))?[*_"' ]{0,4}(?:[:：=→]|[-–—](?=[ ]))
         | ^[#*_ ]{0,8}(?:final[ ]|correct[ ])?answer[*_ ]{0,4}$
+        | ^answer(?=[ ]\S{1,12}$)
         | 答案[是为]?[:：]? )
     | (?P<prose>
           (?:\banswer|\b(?:correct|best|right|final|closest|accurate|appropriate|likely)
