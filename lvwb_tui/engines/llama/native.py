@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import importlib
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -20,6 +21,10 @@ _GPU_DEVICE_TYPES = (1, 2)  # ggml_backend_dev_type: dedicated and integrated
 @functools.cache
 def bindings() -> Any:
     """The `llama_cpp` module, with its log kept off the terminal."""
+    # GNU OpenMP reads this as it loads. With its default, waiting threads spin for so long that
+    # one other busy program slows generation several times over.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     try:
         llama = importlib.import_module("llama_cpp")
     except (ImportError, OSError, RuntimeError, AttributeError) as error:
