@@ -1,0 +1,69 @@
+"""Every row that the picker knows, in order, and which are marked."""
+
+from collections.abc import Iterable
+
+from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.models.presets import model_presets
+from lvwb_tui.tui.picker.entries import Entry, Key, unchecked_entry
+
+
+class Catalogue:
+    def __init__(self) -> None:
+        self.presets = by_key(
+            unchecked_entry(ModelChoice(reference=preset.name), "Preset")
+            for preset in model_presets()
+        )
+        self.added: dict[Key, Entry] = {}  # named by the user, now or last time
+        self.saved: dict[Key, Entry] = {}
+        self.found: dict[Key, Entry] = {}
+        self._marks: list[Key] = []  # in the order they will run
+
+    def get(self, key: object) -> Entry | None:
+        if not isinstance(key, Key):
+            return None
+        groups = (self.presets, self.saved, self.found, self.added)
+        return next((group[key] for group in groups if key in group), None)
+
+    def add(self, entry: Entry) -> None:
+        if entry.key not in self.presets:
+            self.added[entry.key] = entry
+
+    def sections(self, typed: str) -> list[tuple[str, list[Entry]]]:
+        """Those with a row that has every typed word."""
+        presets = self.presets.values()
+        groups = {
+            "Added": [entry for key, entry in self.added.items() if key not in self.found],
+            "Your presets": list(self.saved.values()),
+            "On this disk": list(self.found.values()),
+            "Presets": sorted(presets, key=lambda entry: bool(entry.model.problem)),
+        }
+        words = typed.casefold().split()
+        matching = {name: [e for e in group if e.matches(words)] for name, group in groups.items()}
+        return [(name, entries) for name, entries in matching.items() if entries]
+
+    def __len__(self) -> int:
+        return len(self.presets | self.saved | self.found | self.added)
+
+    @property
+    def marked(self) -> list[Entry]:
+        entries = map(self.get, self._marks)
+        return [entry for entry in entries if entry and not entry.model.problem]
+
+    def mark(self, entry: Entry) -> None:
+        """It is added too, so that it outlives the filter and the folder that showed it."""
+        self.add(entry)
+        if entry.key not in self._marks:
+            self._marks.append(entry.key)
+
+    def toggle(self, entry: Entry) -> None:
+        if entry.key in self._marks:
+            self._marks.remove(entry.key)
+        else:
+            self.mark(entry)
+
+    def clear_marks(self) -> None:
+        self._marks.clear()
+
+
+def by_key(entries: Iterable[Entry]) -> dict[Key, Entry]:
+    return {entry.key: entry for entry in entries}

@@ -1,0 +1,158 @@
+"""The picker's rows, and how each kind is learned. Only `unchecked_entry` keeps off the disk."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.models.describe import FoundModel, fits_in_memory, inspect_local
+from lvwb_tui.models.presets import ModelPreset, find_preset, model_presets
+from lvwb_tui.models.reference import Target, normal_quant, resolve
+from lvwb_tui.models.selection import quant_in_name
+from lvwb_tui.run.plan import Plan, model_choice
+from lvwb_tui.run.user_presets import find_user_preset, user_preset_names
+
+SAFETENSORS = "safetensors"
+NO_READOUT = (
+    "This is a decision model, and this version cannot read its native output. "
+    "Choose a generative model."
+)
+
+Key = ModelChoice | str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    model: FoundModel
+    about: str = ""
+    where: str = ""  # a path, or a repo and its file
+    made_from: str = ""  # the stored type, when the weights are converted or quantised first
+    fits: bool | None = None
+    checked: bool = True  # False until the disk has been asked
+    saved: bool = False  # a user's preset, which brings its own settings
+    plan: Plan | None = None
+
+    @property
+    def key(self) -> Key:
+        return self.model.name if self.saved else self.model.choice
+
+    @property
+    def runs_as(self) -> str:
+        return "F16" if self.model.quant == SAFETENSORS else self.model.quant
+
+    def matches(self, words: Sequence[str]) -> bool:
+        model = self.model
+        fields = (model.name, self.runs_as, self.made_from, model.source, self.about, self.where)
+        searched = " ".join(fields).casefold()
+        return all(word in searched for word in words)
+
+
+def unchecked_entry(choice: ModelChoice, source: str) -> Entry:
+    """What the reference alone tells."""
+    preset = find_preset(choice.reference)
+    name = preset.name if preset else PurePath(choice.reference).name or choice.reference
+    model = FoundModel(choice=choice, name=name, source=source, downloaded=False)
+    where = preset.repo if preset else choice.reference
+    return replace(finished(_as_promised(model, preset), where), checked=False)
+
+
+def checked_entry(choice: ModelChoice, source: str = "") -> Entry:
+    preset = find_preset(choice.reference)
+    try:
+        target = resolve(choice)
+    except LvwbError as error:
+        entry = unchecked_entry(choice, source or "Folder")
+        model = replace(entry.model, problem=entry.model.problem or str(error))
+        return replace(entry, model=model, checked=True)
+    found = inspect_local(choice)
+    # Another quant in the cache is not what a preset would run.
+    if not found or (_is_plain(choice, preset) and preset and found.quant != preset.weights):
+        name, quant = target.repo.partition("/")[2], quant_in_name(target.file)
+        found = FoundModel(choice=choice, name=name, source="Hub", quant=quant, downloaded=False)
+        found = _as_promised(found, preset)
+    found = replace(found, name=preset.name if preset else found.name)
+    return finished(replace(found, source=source or found.source), _where(target), target.repo)
+
+
+def saved_entries() -> list[Entry]:
+    entries = []
+    for name in user_preset_names():
+        try:
+            plan = find_user_preset(name)
+        except LvwbError as error:
+            choice = ModelChoice(reference=name)
+            model = FoundModel(choice=choice, name=name, source="Saved", problem=str(error))
+            entries.append(Entry(model=replace(model, downloaded=False), saved=True))
+            continue
+        if plan:
+            entry = checked_entry(model_choice(plan), "Saved")
+            about = f"Your preset: {entry.model.name} with the {plan.profile} profile"
+            model = replace(entry.model, name=name)
+            entries.append(replace(entry, model=model, about=about, saved=True, plan=plan))
+    return entries
+
+
+def discovered_entries(folders: Sequence[str]) -> Iterator[Entry]:
+    """Without those that a preset's row already stands for."""
+    from lvwb_tui.models.discovery import discover_models
+
+    presets = {(preset.repo, preset.subfolder, preset.weights) for preset in model_presets()}
+    for model in discover_models([Path(folder) for folder in folders]):
+        try:
+            target = resolve(model.choice)
+        except LvwbError:  # deleted since it was found
+            continue
+        if target.revision or (target.repo, target.subfolder, model.quant) not in presets:
+            yield finished(model, _where(target), target.repo)
+
+
+def finished(model: FoundModel, where: str, repo: str = "") -> Entry:
+    preset = find_preset(model.choice.reference)
+    repo = preset.repo if preset else repo
+    for other in model_presets():
+        if other.kind == "decision" and other.repo.lower() == repo.lower():
+            model = replace(model, problem=NO_READOUT)
+    wanted = normal_quant(model.choice.quant)
+    is_made = model.quant == SAFETENSORS or (wanted and model.quant not in ("", wanted))
+    return Entry(
+        model=replace(model, quant=wanted or model.quant),
+        about=preset.description if preset else "",
+        where=where,
+        made_from=model.quant if is_made else "",
+        fits=fits_in_memory(_loaded_size(model, wanted)) if model.size_bytes else None,
+    )
+
+
+def short_path(path: str | Path) -> str:
+    home = os.path.expanduser("~") + os.sep  # noqa: PTH111 (Path.home() can raise)
+    return f"~{os.sep}{str(path).removeprefix(home)}" if str(path).startswith(home) else str(path)
+
+
+def _loaded_size(model: FoundModel, wanted: str) -> int:
+    if not (wanted and model.params) or wanted == model.quant:
+        return model.size_bytes
+    from lvwb_tui.models.convert.quants import size_allowance
+
+    return size_allowance(model.params, wanted)
+
+
+def _is_plain(choice: ModelChoice, preset: ModelPreset | None) -> bool:
+    return preset is not None and choice == ModelChoice(reference=choice.reference)
+
+
+def _as_promised(model: FoundModel, preset: ModelPreset | None) -> FoundModel:
+    """With the figures that the preset gives for a model not yet seen."""
+    if not preset:
+        return model
+    if _is_plain(model.choice, preset) or preset.weights == SAFETENSORS:
+        model = replace(model, quant=preset.weights, size_bytes=preset.size_bytes)
+    return replace(model, params=preset.params)
+
+
+def _where(target: Target) -> str:
+    if target.path:
+        return short_path(target.path / target.subfolder / target.file)
+    repo = f"{target.repo}@{target.revision}" if target.revision else target.repo
+    return " · ".join(filter(None, (repo, target.subfolder, target.file)))
