@@ -1,0 +1,111 @@
+"""A run's predictions: reading them, and choosing among them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import one_line
+from lvwb_tui.records import Prediction
+from lvwb_tui.store.leaderboard import Entry
+from lvwb_tui.store.results import load_predictions, predictions_path
+from lvwb_tui.tui.text import OUTCOME_SIGNS
+from lvwb_tui.tui.widgets.grid import Cell, GridColumn, GridRow, Tone
+
+ALL, DISAGREE = "all", "disagree"
+COLUMNS = (
+    GridColumn(""),
+    GridColumn("Set"),
+    GridColumn("Item"),
+    GridColumn("Read", shrink_to=8),
+    GridColumn("Gold", shrink_to=8),
+)
+_TONES: dict[str, Tone] = {"right": "good", "wrong": "bad", "error": "bad"}
+_CELL_LENGTH = 16
+
+
+@dataclass(frozen=True)
+class Scope:
+    """All items, one set, or one question of a set."""
+
+    config: str = ""
+    question: str = ""
+
+    def __str__(self) -> str:
+        return "/".join(filter(None, (self.config, self.question)))
+
+    def holds(self, prediction: Prediction) -> bool:
+        if self.config and prediction.config != self.config:
+            return False
+        if prediction.question or not self.question:
+            return self.question in ("", prediction.question)
+        meta = prediction.item.get("meta")  # items that are not questions are grouped by a tag
+        return isinstance(meta, dict) and self.question in meta.values()
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A prediction with all that searching and listing need, worked out once."""
+
+    prediction: Prediction
+    row: GridRow
+    searched: str
+
+    def has(self, outcome: str) -> bool:
+        if outcome == DISAGREE:
+            return rules_disagree(self.prediction)
+        return outcome in (ALL, self.prediction.outcome)
+
+
+def read_predictions(entry: Entry) -> list[Prediction]:
+    if entry.path is None:
+        raise LvwbError(
+            "lvwb has only the figures of this published run.",
+            "Copy its result and predictions files into the results folder to see more.",
+        )
+    if not predictions_path(entry.path).exists():
+        raise LvwbError(
+            f"{predictions_path(entry.path).name} is not beside the result.",
+            "Put the two files in one folder.",
+        )
+    return load_predictions(entry.path)
+
+
+def rules_disagree(prediction: Prediction) -> bool:
+    return prediction.correct != (prediction.outcome == "right")
+
+
+def item_name(prediction: Prediction) -> str:
+    name = prediction.id
+    if prediction.config not in name:
+        name = f"{prediction.config}/{name}"
+    return one_line(f"{name} {prediction.question}")
+
+
+def favourite(prediction: Prediction) -> str:
+    """The option that the 0.1.0 rules take: the first of the likeliest."""
+    shares = prediction.probabilities
+    return max(shares, key=shares.__getitem__, default="")
+
+
+def listed(predictions: Sequence[Prediction]) -> list[Listed]:
+    return [_listed(index, prediction) for index, prediction in enumerate(predictions)]
+
+
+def _listed(index: int, p: Prediction) -> Listed:
+    outcome, name = p.outcome or "error", item_name(p)
+    read = p.careful_extracted if p.why else p.extracted or favourite(p)
+    sign = OUTCOME_SIGNS[outcome] + ("≠" if rules_disagree(p) else "")
+    short_id = p.id.rpartition(f"{p.config}_")[2]
+    cells = [
+        Cell(sign, _TONES.get(outcome, "warn")),
+        Cell(one_line(p.config), "muted"),
+        Cell(one_line(f"{short_id} {p.question}")),
+        Cell(_brief(read)),
+        Cell(_brief(p.expected), "muted"),
+    ]
+    texts = (name, p.prompt, p.reasoning, p.output, p.extracted, read, p.expected, p.why, p.error)
+    return Listed(p, GridRow(index, cells), "\n".join(texts).casefold())
+
+
+def _brief(value: str) -> str:
+    return one_line(value[:_CELL_LENGTH]) + ("…" if len(value) > _CELL_LENGTH else "") or "–"

@@ -1,0 +1,111 @@
+"""The dialogs that export, submit and delete a run."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from textual.screen import Screen
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.store.export import EXPORTS, submission_steps
+from lvwb_tui.store.files import writing
+from lvwb_tui.store.leaderboard import Entry
+from lvwb_tui.store.results import delete_run, predictions_path, slug
+from lvwb_tui.tui.screens.dialogs import AskLine, Choose, Confirm, Read
+from lvwb_tui.tui.text import MUTED, lines, text
+
+_FORMAT_NOTES = {
+    "md": "a Markdown table, with the warnings",
+    "csv": "one row for each track and set",
+    "eval-results": "YAML for a model's page; standard official runs only",
+}
+_ONLY_FIGURES = "This is a published reference row, of which lvwb has only the figures"
+
+
+def export(screen: Screen[None], entry: Entry) -> None:
+    def ask_where(index: int | None) -> None:
+        if index is None:
+            return
+        suffix, render = list(EXPORTS.values())[index]
+        try:
+            content = render(entry.result)
+        except LvwbError as error:
+            screen.notify(str(error), severity="warning", timeout=10)
+            return
+        body = "Save as this file. A relative name starts from the folder where lvwb was started."
+        name = slug(entry.result) + suffix
+        screen.app.push_screen(AskLine("Export", body, partial(save, content), name))
+
+    def save(content: str, name: str) -> None:
+        screen.notify(f"Saved {_write_new(name, content)}")
+
+    formats = [text(f"{name:<14}", (_FORMAT_NOTES.get(name, ""), MUTED)) for name in EXPORTS]
+    screen.app.push_screen(Choose(f"Export {entry.result.title}", formats), ask_where)
+
+
+def show_submit_steps(screen: Screen[None], entry: Entry) -> None:
+    if entry.origin == "published" or entry.path is None:
+        screen.notify("This run is already published.")
+        return
+    try:
+        steps = submission_steps(entry.result, entry.path)
+    except LvwbError as error:
+        screen.app.push_screen(Read("This run cannot be submitted", str(error)))
+    else:
+        screen.app.push_screen(Read("Submit", steps.rstrip()))
+
+
+def delete(screen: Screen[None], entry: Entry, deleted: Callable[[], object]) -> None:
+    if (path := entry.path) is None:
+        screen.notify(f"{_ONLY_FIGURES}: there is no file to delete.", severity="warning")
+        return
+
+    def answered(yes: bool | None) -> None:
+        if not yes:
+            return
+        try:
+            delete_run(path)
+        except LvwbError as error:
+            screen.notify(str(error), severity="error", timeout=10)
+        else:
+            screen.notify(f"Deleted {path.name}")
+        deleted()
+
+    effect = (
+        "The published row stays, without its predictions."
+        if entry.origin == "published"
+        else f"The run leaves every board ({', '.join(entry.result.tracks)})."
+    )
+    body = lines(
+        (entry.result.title, "bold"),
+        (path.name, MUTED),
+        (predictions_path(path).name, MUTED),
+        "",
+        f"{effect} This cannot be undone.",
+    )
+    screen.app.push_screen(Confirm("Delete this run?", body, "Delete", "Keep"), answered)
+
+
+def _write_new(name: str, content: str) -> Path:
+    try:
+        path = Path(name.strip("'\"")).expanduser().absolute()
+        with writing("the export", path.parent):
+            if path.is_dir():
+                raise LvwbError(f"{path} is a folder.", "Add a file name.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _create(path, content.encode())
+    except (RuntimeError, ValueError) as error:
+        raise LvwbError(f"{name} is not a usable path.", "Type another name.") from error
+    return path
+
+
+def _create(path: Path, content: bytes) -> None:
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        raise LvwbError(f"{path} already exists.", "Type another name.") from None
+    try:
+        path.write_bytes(content)
+    except OSError:
+        path.unlink(missing_ok=True)
+        raise

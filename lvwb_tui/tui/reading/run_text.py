@@ -1,0 +1,132 @@
+"""What is said about one run: its score, outcomes, caveats and provenance."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from textual.content import Content
+
+from lvwb_tui.formatting import (
+    byte_size,
+    duration,
+    figure,
+    not_applicable_lines,
+    percent,
+    percent_range,
+)
+from lvwb_tui.records import Result, TrackResult
+from lvwb_tui.store.leaderboard import Entry, cell_value
+from lvwb_tui.store.results import created_at
+from lvwb_tui.tui.text import MUTED, OUTCOME_SIGNS, OUTCOME_STYLES, WARN, Part, text
+
+_ORIGINS = {
+    "local": "",
+    "published": "Reference: figures that LvW-bench published, with speeds from another machine.",
+    "unverified": "Unverified: an imported file, whose items and protocol lvwb cannot check.",
+}
+
+
+def outcome_line(track: TrackResult) -> Content:
+    if not track.outcomes:
+        errors = f", {track.errors:,} with an error" if track.errors else ""
+        right = round(track.accuracy * track.n)
+        return text(f"{right:,} of {track.n:,} right{errors}", (" · no outcome counts", MUTED))
+    parts = [
+        text(
+            (
+                f"{OUTCOME_SIGNS.get(name, '·')} {count:,} {name.replace('_', ' ')}",
+                OUTCOME_STYLES.get(name, "") if count else MUTED,
+            )
+        )
+        for name, count in track.outcomes.items()
+    ]
+    if track.reused:
+        parts.append(text((f"{track.reused:,} reused", MUTED)))
+    return Content("  ").join(parts)
+
+
+def caveat_lines(entry: Entry) -> Iterator[Part]:
+    for warning in (*entry.track.warnings, *entry.result.warnings):
+        yield f"! {warning}", WARN
+    if origin := _ORIGINS[entry.origin]:
+        yield origin, MUTED
+    for line in not_applicable_lines(entry.result.not_applicable):
+        yield line, MUTED
+
+
+def score_line(track: TrackResult, *, careful: bool) -> Content:
+    """Both scores, and first the one that ranks."""
+    parts: list[Part] = []
+    for is_careful in (careful, not careful) if track.careful_accuracy is not None else (False,):
+        parts += [
+            "Careful " if is_careful else "0.1.0 ",
+            (percent(track.share_right(careful=is_careful)), "" if parts else "bold"),
+            (f" ({percent_range(track.interval(careful=is_careful))})   ", MUTED),
+        ]
+    return text(*parts, f"n = {track.n:,}")
+
+
+def figures_line(track: TrackResult) -> Content:
+    """The board's columns, apart from the sets, which have rows of their own."""
+    figures = [
+        (column.title, figure(cell_value(track, column, careful=True), column.format))
+        for column in track.columns
+        if "." not in column.key
+    ]
+    if track.label_mass is not None:
+        figures.append(("Label mass", percent(track.label_mass)))
+    return Content("  ").join(text((f"{name} ", MUTED), value) for name, value in figures)
+
+
+def provenance(entry: Entry) -> dict[str, dict[str, str]]:
+    """Sections of names and values. What the file does not record is left out."""
+    result, track, model = entry.result, entry.track, entry.result.model
+    data = result.data
+    sections = {
+        "Run": _run_facts(result, entry.path),
+        "Model": {
+            "label": model.label,
+            "given as": model.input,
+            "repo": model.repo,
+            "commit": model.sha,
+            "file": model.file,
+            "SHA-256": model.file_sha256,
+            "converted from": model.converted_from,
+            "format": f"{model.format} {model.quant}".strip(),
+            "parameters": model.params,
+            "size": byte_size(model.size_bytes) if model.size_bytes else "",
+            "backend": model.backend,
+        },
+        "Data": {
+            "name": f"{data.name} ({data.source})" if data else "not recorded",
+            "revision": data.revision if data else "",
+            "fingerprint": data.fingerprint if data else "",
+            "board": f"{track.board.title} #{track.board.id}" if track.board else "",
+        },
+        "Cost": {
+            "this track": duration(track.wall_seconds) if track.wall_seconds else "",
+            "loading": f"{result.load_seconds:.1f}s" if result.load_seconds else "",
+            "peak memory": byte_size(result.peak_memory_bytes) if result.peak_memory_bytes else "",
+        },
+        "Settings": {name: str(value) for name, value in result.settings.items()},
+        "Machine": result.system,
+    }
+    return {
+        title: {name: value for name, value in facts.items() if value}
+        for title, facts in sections.items()
+        if any(facts.values())
+    }
+
+
+def _run_facts(result: Result, path: Path | None) -> dict[str, str]:
+    return {
+        "name": result.name,
+        "id": result.run_id,
+        "finished": f"{created_at(result):%Y-%m-%d %H:%M:%S} UTC",
+        "benchmark": f"{result.bench} {result.bench_version}",
+        "suite": result.suite,
+        "profile": result.profile,
+        "mode": result.mode,
+        "seed": str(result.seed),
+        "notes": result.notes,
+        "file": str(path) if path else "none: lvwb has only the published figures",
+    }
