@@ -25,8 +25,13 @@ class Catalogue:
         return next((group[key] for group in groups if key in group), None)
 
     def add(self, entry: Entry) -> None:
-        if entry.key not in self.presets:
+        if entry.key not in self.presets and entry.key not in self.found:
             self.added[entry.key] = entry
+
+    def replace_found(self, found: dict[Key, Entry]) -> None:
+        marked, self.found = self.marked, found
+        for entry in marked:
+            self.add(entry)
 
     def sections(self, typed: str) -> list[tuple[str, list[Entry]]]:
         """Those with a row that has every typed word."""
@@ -50,7 +55,7 @@ class Catalogue:
         return [entry for entry in entries if entry and not entry.model.problem]
 
     def mark(self, entry: Entry) -> None:
-        """It is added too, so that it outlives the filter and the folder that showed it."""
+        """It is added too, so that it outlives the filter that showed it."""
         self.add(entry)
         if entry.key not in self._marks:
             self._marks.append(entry.key)

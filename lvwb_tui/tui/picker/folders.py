@@ -54,9 +54,11 @@ class Folders(Dialog[None]):
             self._add(event.value)
 
     def action_browse(self) -> None:
-        self.app.push_screen(
-            Browse(Path(), for_folder=True), lambda path: self._add(str(path)) if path else None
-        )
+        def chosen(path: Path | None) -> None:
+            if path:
+                self._add(str(path))
+
+        self.app.push_screen(Browse(Path(), for_folder=True), chosen)
 
     def action_remove(self) -> None:
         if (key := self.query_one(Grid).key) is not None:

@@ -27,7 +27,7 @@ from lvwb_tui.tui.screens.dialogs import Dialog
 from lvwb_tui.tui.text import WARN, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 
-_COLUMNS = [GridColumn("  Quant"), GridColumn("Size", right=True), GridColumn("From", shrink_to=20)]
+_COLUMNS = [GridColumn("  Quant"), GridColumn("From", shrink_to=20), GridColumn("Size", right=True)]
 
 
 def quant_entries(entry: Entry) -> list[Entry]:
@@ -117,7 +117,10 @@ class ChooseQuants(Dialog[list[Entry]]):
 
     def _show(self) -> None:
         rows = [self._row(index, entry) for index, entry in enumerate(self._offered)]
-        self.query_one(Grid).show(_COLUMNS, rows)
+        if all(entry.made_from for entry in self._offered):  # no size is known yet
+            self.query_one(Grid).show(_COLUMNS[:2], [replace(r, cells=r.cells[:2]) for r in rows])
+        else:
+            self.query_one(Grid).show(_COLUMNS, rows)
 
     def _row(self, index: int, entry: Entry) -> GridRow:
         model, marked = entry.model, index in self._marks
@@ -128,7 +131,7 @@ class ChooseQuants(Dialog[list[Entry]]):
         else:
             size, origin = byte_size(model.size_bytes), origin + " (on disk)" * model.downloaded
         return GridRow(
-            index, [Cell(name, "good" if marked else "plain"), size, Cell(origin, "muted")]
+            index, [Cell(name, "good" if marked else "plain"), Cell(origin, "muted"), size]
         )
 
     @on(MarkableGrid.MarkClicked)

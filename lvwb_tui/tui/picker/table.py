@@ -34,7 +34,7 @@ class MarkableGrid(Grid):
 
 def columns(*, narrow: bool) -> list[GridColumn]:
     return [
-        GridColumn("  Model", shrink_to=16),
+        GridColumn("  Model".ljust(23 if narrow else 36), shrink_to=16),
         GridColumn("Quant"),
         GridColumn("Param" if narrow else "Parameters", right=True),
         GridColumn("Size", right=True),

@@ -22,6 +22,7 @@ from lvwb_tui.tui.picker.catalogue import Catalogue, by_key
 from lvwb_tui.tui.picker.detached import detached
 from lvwb_tui.tui.picker.entries import (
     Entry,
+    Key,
     checked_entry,
     discovered_entries,
     saved_entries,
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from lvwb_tui.tui.app import LvwbApp
 
 _TYPED = ("typed",)  # the key of the row for a reference in the filter
+_FILTER_HINT = "↓ then space marks · esc clears"
 _REDRAW_SECONDS = 0.25  # while scanning
 
 
@@ -199,10 +201,13 @@ Type to filter. Paste or drop a path, a Hub id or a link to use a model that is 
     def action_search_hub(self) -> None:
         from lvwb_tui.tui.picker.hub_search import SearchHub
 
+        def chosen(repo: str | None) -> None:
+            if repo:
+                self._adopt(repo)
+
         # A path on this disk is nothing to send to the Hub.
         is_local = self._typed is not None and self._typed.model.source == "Folder"
-        dialog = SearchHub("" if is_local else self._filter.value)
-        self.app.push_screen(dialog, lambda repo: self._adopt(repo) if repo else None)
+        self.app.push_screen(SearchHub("" if is_local else self._filter.value), chosen)
 
     def action_folders(self) -> None:
         from lvwb_tui.tui.picker.folders import Folders
@@ -267,6 +272,7 @@ Type to filter. Paste or drop a path, a Hub id or a link to use a model that is 
     def _apply_filter(self) -> None:
         if self._filter.value != self._filtered_by:
             self._filtered_by, self._typed = self._filter.value, None
+            self._filter.border_subtitle = _FILTER_HINT if self._filtered_by else None
             self._show()
             self._grid.action_jump(0)
             self.run_worker(self._settle_typed(self._filtered_by), group="typed", exclusive=True)
@@ -295,13 +301,14 @@ Type to filter. Paste or drop a path, a Hub id or a link to use a model that is 
                 if not old.checked or old.model.downloaded or new.model.downloaded:
                     group[key] = new
         self._show()
-        found: dict[ModelChoice | str, Entry] = {}
+        found: dict[Key, Entry] = {}
         entries = discovered_entries((await detached(load_preferences)).folders)
         while batch := by_key(await detached(_for_a_moment, entries)):
             found |= batch
             catalogue.found |= batch
             self._show()
-        catalogue.found, self.scanning = found, False
+        catalogue.replace_found(found)
+        self.scanning = False
         self._show()
 
     def _show(self) -> None:

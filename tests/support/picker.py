@@ -1,0 +1,50 @@
+"""Drives the model picker on its own, and records what it asks of the app."""
+
+from contextlib import asynccontextmanager
+
+from textual import events
+
+from lvwb_tui.run.preferences import FIRST_PLAN
+from lvwb_tui.tui.app import LvwbApp
+from tests.support.pilot import shown, until
+from tests.support.scripted import Script
+
+
+@asynccontextmanager
+async def picker(plan=FIRST_PLAN, size=(120, 40), wait_for_scan=True):
+    app = LvwbApp(plan, opener=Script())
+    app.went_to = []
+
+    async def stay(place):
+        app.went_to.append(place)
+
+    app.action_go = stay
+    async with app.run_test(size=size, notifications=True) as pilot:
+        await until(pilot, lambda: "Choose a model" in shown(pilot))
+        if wait_for_scan:
+            await until(pilot, lambda: not app.screen.scanning)
+        yield pilot
+
+
+def send(pilot, *keys):
+    """All at once, as a fast typist's keys arrive."""
+    for key in keys:
+        pilot.app.post_message(events.Key(key, key if len(key) == 1 else None))
+
+
+def paste(pilot, text):
+    pilot.app.post_message(events.Paste(str(text)))
+
+
+async def chosen(pilot):
+    """Presses enter, and gives the models that set-up would get."""
+    pilot.app.went_to.clear()
+    send(pilot, "enter")
+    await until(pilot, lambda: pilot.app.went_to == ["setup"])
+    return pilot.app.state.models
+
+
+def row(pilot, name):
+    """The words of a model's row, from its mark on."""
+    rows = [line.strip("│▌ ").split() for line in shown(pilot).splitlines()]
+    return next((words for words in rows if words[1:2] == [name] and words[0] in "○●✗▸"), None)

@@ -1,0 +1,150 @@
+import threading
+
+import pytest
+
+from lvwb_tui.models import discovery
+from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.run.plan import Plan
+from lvwb_tui.run.preferences import remember
+from lvwb_tui.run.user_presets import save_user_preset
+from lvwb_tui.tui.picker.entries import checked_entry
+from lvwb_tui.tui.picker.typed import as_dropped, typed_entry
+from lvwb_tui.tui.screens.help import Help
+from tests.support.picker import chosen, paste, picker, row, send
+from tests.support.pilot import shown, until, until_shown
+from tests.support.tiny_gguf import write_tiny_gguf
+
+
+async def test_enter_goes_on_and_the_app_quits_while_a_scan_hangs(monkeypatch):
+    started, released = threading.Event(), threading.Event()
+
+    def hang(folders):
+        started.set()
+        released.wait()
+        yield from ()
+
+    monkeypatch.setattr(discovery, "discover_models", hang)
+    async with picker(size=(80, 24), wait_for_scan=False) as pilot:
+        await until(pilot, started.is_set)
+        await until_shown(pilot, "scanning…")
+        cells = " ".join(row(pilot, "smollm2-135m-instruct"))
+        assert cells.startswith("○ smollm2-135m-instruct F16 135M 269 MB no –")
+        (model,) = await chosen(pilot)
+        assert model.choice == ModelChoice(reference="smollm2-135m-instruct")
+    assert all(t.daemon for t in threading.enumerate() if t.name == "lvwb-picker")
+    released.set()
+
+
+async def test_typing_filters_and_marks_survive_it():
+    async with picker() as pilot:
+        send(pilot, *"qwen3", "down", "space")
+        await until_shown(pilot, "1 marked: qwen3-0.6b")
+        assert pilot.app.went_to == []  # the 3 was not the app's
+        assert not row(pilot, "lfm2-350m")
+        await pilot.press("escape")
+        await pilot.press(*"LFM2 1.2", "down", "space", "escape")
+        await until(pilot, lambda: row(pilot, "lfm2-350m"))
+        assert [row(pilot, name)[0] for name in ("qwen3-0.6b", "lfm2-350m")] == ["●", "○"]
+        assert [model.name for model in await chosen(pilot)] == ["qwen3-0.6b", "lfm2-1.2b"]
+
+        await pilot.press("delete")
+        assert [model.name for model in await chosen(pilot)] == ["lfm2-1.2b"]
+        send(pilot, *"zzz")
+        await until_shown(pilot, "Press ctrl+f to search the Hub")
+        await pilot.press("escape", "4", "question_mark")
+        assert pilot.app.went_to[-1] == "board"
+        assert isinstance(pilot.app.screen, Help)
+
+
+async def test_models_on_disk_are_described_and_companions_left_out(tmp_path, monkeypatch):
+    studio = tmp_path / "user/.lmstudio/models/org"
+    write_tiny_gguf(studio / "thinker-Q8_0.gguf", chat_template="<think>")
+    write_tiny_gguf(studio / "mmproj-F16.gguf")
+    for part in (1, 2):
+        write_tiny_gguf(tmp_path / f"llama.cpp/split-0000{part}-of-00002.gguf")
+    hostile = write_tiny_gguf(tmp_path / "mine/[b🙂שלום.gguf")
+    (tmp_path / "mine/cut.gguf").write_bytes(hostile.read_bytes()[:-999])
+    remember(folders=(str(tmp_path / "mine"),))
+    monkeypatch.setattr("lvwb_tui.tui.picker.entries.fits_in_memory", lambda size: size < 1e9)
+    async with picker() as pilot:
+        await until(pilot, lambda: row(pilot, "thinker-Q8_0"))
+        cells = row(pilot, "thinker-Q8_0")
+        assert (cells[2], cells[-5:]) == ("Q8_0", ["yes", "yes", "yes", "LM", "Studio"])
+        assert row(pilot, "smollm2-1.7b")[-2] == "NO"
+        assert row(pilot, "[b🙂שלום")[-1] == "Folder"
+        assert row(pilot, "cut")[0] == "✗"
+        assert "mmproj" not in shown(pilot)
+        assert shown(pilot).count(" split ") == 1
+        assert pilot.app.screen.current.model.name == "smollm2-135m-instruct"
+
+
+async def test_a_decision_model_says_why_and_cannot_be_chosen():
+    async with picker(Plan(model="d1-2b"), size=(80, 24)) as pilot:
+        await until_shown(pilot, "cannot read its native output")
+        assert row(pilot, "d1-2b")[0] == "✗"
+        await pilot.press("space", "enter")
+        await until(pilot, lambda: len(pilot.app.screen.query("Toast")) == 2)
+        assert (pilot.app.went_to, pilot.app.screen.catalogue.marked) == ([], [])
+    assert "decision" in checked_entry(ModelChoice(reference="LiquidAI/d1-2B-GGUF")).model.problem
+
+
+async def test_a_remembered_reference_gets_the_cursor_and_pasted_ones_a_row(tmp_path):
+    path = write_tiny_gguf(tmp_path / "my models/tiny (1).gguf")
+    async with picker(Plan(model="org/old", quant="Q8_0")) as pilot:
+        assert (await chosen(pilot))[0].choice == ModelChoice(reference="org/old", quant="Q8_0")
+        paste(pilot, f"'{path}' ")
+        (model,) = await chosen(pilot)
+        assert (model.choice.reference, model.quant) == (str(path), "F32")
+        await until_shown(pilot, "Use this")
+
+        await pilot.press("escape")
+        paste(pilot, "https://huggingface.co/org/new/blob/main/new-Q6_K.gguf\n")
+        (model,) = await chosen(pilot)
+        assert (model.name, model.quant, model.downloaded) == ("new", "Q6_K", False)
+
+        await pilot.press("escape")
+        paste(pilot, "/no/[/]\x1b[2J.gguf")
+        await until_shown(pilot, "There is no file or folder at /no/[/]")
+        assert "\x1b" not in shown(pilot)
+
+
+@pytest.mark.parametrize("form", ["{}", " {} ", '"{}"', "quoted", "escaped", "address"])
+def test_a_dropped_file_is_found(tmp_path, form):
+    path = tmp_path / "it's a modèl.gguf"
+    path.touch()
+    forms = {
+        "quoted": "'" + str(path).replace("'", "'\\''") + "'",
+        "escaped": str(path).replace(" ", "\\ ").replace("'", "\\'"),
+        "address": path.as_uri(),
+    }
+    assert as_dropped(forms.get(form, form.format(path))) == str(path)
+
+
+def test_words_are_not_references(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "qwen").mkdir()
+    assert [typed_entry(words) for words in ("qwen", "qwen3-0.6b", "smol q4", " ")] == [None] * 4
+
+
+async def test_saved_presets_appear_when_the_screen_comes_back(home):
+    plan = Plan(model="qwen3-0.6b", profile="smoke", seed=7)
+    async with picker() as pilot:
+        await pilot.press("question_mark")
+        save_user_preset("nightly", plan)
+        (home / "presets/broken.toml").write_text("model = ", encoding="utf-8")
+        await pilot.press("escape")
+        await until(pilot, lambda: row(pilot, "nightly"))
+        assert row(pilot, "broken")[0] == "✗"
+        send(pilot, *"night")
+        assert await chosen(pilot) == []
+        assert pilot.app.state.plan == plan
+
+
+async def test_the_mouse_marks_and_goes_on():
+    async with picker() as pilot:
+        for y in (5, 3):
+            await pilot.click("MarkableGrid", offset=(2, y))
+        await pilot.click("#next Button")
+        await until(pilot, lambda: pilot.app.went_to)
+        names = [model.name for model in pilot.app.state.models]
+        assert names == ["smollm2-135m", "smollm2-135m-instruct"]
