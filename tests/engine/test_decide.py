@@ -68,7 +68,10 @@ def test_labels_are_read_after_the_thought(tiny, open_engine, template_end):
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_nan_fails_its_request_and_spares_later_ones(tiny, open_engine, architecture):
+def test_nan_fails_its_request_and_spares_later_ones(tiny, open_engine, architecture, monkeypatch):
+    # As on a device that reads every cell through a mask, and so would meet stale NaN.
+    monkeypatch.setenv("LLAMA_KV_ROWS_DISABLE", "1")
+
     def edit(tensors):
         tensors["token_embd"][ord("~")] = np.nan
 
