@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.fake_hub import hub  # noqa: F401
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from lvwb_tui.engines.base import EngineInfo, Finished, Streamed
 from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.exchange import Decide, Decided, Generated, Reading
+from lvwb_tui.exchange import Decide, Decided, Generated, Reading, spelled_label
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.records import ModelRecord
 from lvwb_tui.run.events import RunFinished
@@ -20,11 +20,15 @@ def said(request, text, **fields):
 
 def read(request, top):
     """`top(ask)` gives the likeliest tokens of each question."""
+
+    def mass(ask, label):
+        return sum(share for token, share in top(ask).items() if spelled_label(token) == label)
+
     readings = [
         Reading(
             f"<user>{ask.messages[-1].content}",
             tuple(top(ask).items()),
-            tuple(top(ask).get(label, 0.0) for label in ask.labels),
+            tuple(mass(ask, label) for label in ask.labels),
         )
         for ask in request.questions
     ]

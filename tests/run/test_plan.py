@@ -1,0 +1,116 @@
+import shlex
+
+import pytest
+from msgspec.structs import replace
+
+import lvwb_tui
+from lvwb_tui.cli import app
+from lvwb_tui.cli.flags import RunFlags, build_plan
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.exchange import Generate, Message
+from lvwb_tui.run.pace import Pace
+from lvwb_tui.run.plan import Plan, anchored, check_plan, command_line, mode, selection
+from lvwb_tui.run.user_presets import find_user_preset, save_user_preset
+
+EVERYTHING = Plan(
+    model="my models/it's.gguf",
+    quant="Q8_0",
+    file="a.gguf",
+    subfolder="ep3",
+    revision="v2",
+    format="gguf",
+    data="builtin",
+    profile="quick",
+    tracks=("answer", "reason"),
+    configs=("generated",),
+    limit=3,
+    seed=-4,
+    reason_budget=100,
+    answer_budget=50,
+    adapter="sampled",
+    system_prompt='Say "hi" twice.',
+    chat_template="{{ messages }}",
+    parallel=1,
+    threads=2,
+    cpu=True,
+    fresh=True,
+    mode="specialist",
+    name="--odd",
+    notes="é [b]",
+    out="some where",
+)
+
+
+def test_the_shown_command_line_gives_the_same_plan():
+    _, bound, _ = app.parse_args(shlex.split(command_line(EVERYTHING))[1:])
+    assert build_plan(bound.arguments["model"], bound.arguments["flags"]) == EVERYTHING
+
+
+def test_a_saved_preset_is_a_plan_that_flags_override():
+    save_user_preset("mine", EVERYTHING)
+    plan = build_plan("mine", RunFlags(profile="standard", track="decide, decide"))
+    assert plan == replace(anchored(EVERYTHING), profile="standard", tracks=("decide",))
+
+
+@pytest.mark.parametrize("name", ["", "../up", "a b", "smollm2-135m"])
+def test_bad_preset_names_are_refused(name):
+    with pytest.raises(LvwbError, match="preset"):
+        save_user_preset(name, EVERYTHING)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [('model = "m"\nprofil = "x"', "profil"), ("model = ", "damaged"), ("limit = 1", "model")],
+)
+def test_a_mistake_in_a_preset_file_is_named(text, message):
+    save_user_preset("mine", EVERYTHING).write_text(text)
+    with pytest.raises(LvwbError, match=message):
+        find_user_preset("mine")
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"profile": "fast"}, "smoke, quick, standard, full"),
+        ({"tracks": ("think",)}, "decide, answer, reason"),
+        ({"configs": ("mlu",)}, "mmlu_pro"),
+        ({"tracks": ("decide",), "configs": ("mmlu",)}, "on the chosen tracks"),
+        ({"parallel": 0}, "--parallel cannot be 0"),
+        ({"limit": -1}, "--limit cannot be -1"),
+        ({"system_prompt": "promt.txt"}, "promt.txt does not exist"),
+        ({"notes": "\udcff"}, "not valid Unicode"),
+    ],
+)
+def test_mistakes_are_refused_with_the_choices(fields, message):
+    with pytest.raises(LvwbError, match=message):
+        check_plan(Plan(model="m", **fields))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_prompt_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    file = tmp_path / "my prompt.txt"
+    file.write_bytes("Sé brief.\r\nVery.\r\n".encode(encoding))
+    assert selection(Plan(model="m", system_prompt=str(file))).system_prompt == "Sé brief.\nVery."
+
+
+def test_a_decision_preset_brings_its_track_and_mode():
+    plan = Plan(model="spot-snake-d1-2b")
+    assert (selection(plan).tracks, mode(plan)) == (("decide",), "specialist")
+    assert mode(replace(plan, mode="general")) == "general"
+
+
+def test_the_time_left_follows_the_measured_pace():
+    request = Generate((Message("user", ""),), max_tokens=200)
+    pace = Pace([request] * 30)
+    assert pace.seconds_left() is None
+    for ticket in range(10):
+        pace.finished(ticket, request, 100)
+    pace.seconds = 10
+    assert (pace.tokens_per_second(), pace.seconds_left()) == (100, 20)
+
+
+def test_the_public_names_stay():
+    released = {"Plan", "Run", "LvwbError", "load_result", "load_predictions", "rescore"}
+    released |= {"ItemFinished", "TrackFinished", "RunFinished", "RunFailed", "RunCancelled"}
+    assert released <= set(lvwb_tui.__all__)
+    assert all(getattr(lvwb_tui, name) for name in lvwb_tui.__all__)
