@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.models import hub_api
-from lvwb_tui.models.download import download
 from lvwb_tui.models.gguf_header import SPLIT_NAME, part_names, read_header
 from lvwb_tui.models.hub_cache import Listing, Repo, cached_listing, file_size, remember_commit
 from lvwb_tui.models.ollama import blob_name
@@ -41,6 +39,10 @@ class Weights:
 
 
 def locate(target: Target, progress: Progress) -> Weights:
+    # The picker imports this module before its first paint, and httpx is slow to import.
+    from lvwb_tui.models import hub_api
+    from lvwb_tui.models.download import download
+
     if target.path:
         return _local(target, target.path)
     cached = locate_offline(target)
@@ -118,6 +120,7 @@ def _download_safetensors(
     listing: Listing, picked: Safetensors, target: Target, progress: Progress
 ) -> None:
     from lvwb_tui.models.convert import check_convertible, check_quant
+    from lvwb_tui.models.download import download
 
     check_quant(target.quant or "F16")
     config = picked.folder + "config.json"

@@ -23,9 +23,8 @@ from lvwb_tui.run.run_queue import QueuedRun, RunQueue
 from lvwb_tui.store.journal import RunEntry
 from lvwb_tui.tui.messages import ModelsChosen, PresetChosen, RunsRequested
 from lvwb_tui.tui.queue_text import queue_status
-from lvwb_tui.tui.screens.base import Page
+from lvwb_tui.tui.screens.base import Page, explained_bindings
 from lvwb_tui.tui.screens.dialogs import Choose, Confirm
-from lvwb_tui.tui.screens.help import Help, explained_bindings
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.widgets.nav import PLACES, Nav
 
@@ -158,6 +157,8 @@ class LvwbApp(App[None]):
         self.tick()
 
     def action_help(self) -> None:
+        from lvwb_tui.tui.screens.help import Help  # its Markdown parser is slow to import
+
         if isinstance(self.screen, Page):
             self.push_screen(Help(self.screen))
 

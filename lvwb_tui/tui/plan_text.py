@@ -12,20 +12,18 @@ from lvwb_tui.tui.text import ACCENT, GOOD, MUTED, WARN, Part, lines, text
 HEADING = "bold $text-secondary"
 
 
-def describe_plans(previews: Sequence[tuple[str, Preview]]) -> Content:
+def describe_plans(previews: Sequence[tuple[str, Preview]], *, roomy: bool) -> Content:
     """The models share their items, and differ in what is stored and how long they take."""
     first = previews[0][1]
     revision = f" at {first.data.revision[:7]}" if first.data.revision else ""
     rows: list[Part] = [text(("Items", HEADING), f" from {first.data.name}", (revision, MUTED))]
     for track in first.tracks:
-        rows.append(
-            text(
-                (f"  {track.name:<8}", "bold"),
-                counted(track.total, track.unit),
-                (_sets(track), MUTED),
-            )
-        )
-    rows += [(f"  {line}", MUTED) for line in not_applicable_lines(first.not_applicable)]
+        total = counted(track.total, track.unit)
+        rows.append(text((f"  {track.name:<8}", "bold"), total, (_sets(track), MUTED)))
+        if roomy and len(track.counts) > 1:
+            rows += [(f"    {name:<14}{count:>4}", MUTED) for name, count in track.counts.items()]
+    for line in not_applicable_lines(first.not_applicable):
+        rows += ["", text(("N/A", HEADING), line.removeprefix("N/A:"))]
     rows += ["", ("Time", HEADING)]
     for name, preview in previews:
         rows += [text("  ", (name, "bold")), text("    ", _time(preview), _stored(preview))]

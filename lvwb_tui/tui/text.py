@@ -4,7 +4,7 @@ from textual.content import Content
 
 from lvwb_tui.formatting import literal
 
-MUTED = "$foreground 60%"
+MUTED = "$foreground 70%"
 ACCENT = "$text-primary"
 GOOD = "$text-success"
 BAD = "$text-error"

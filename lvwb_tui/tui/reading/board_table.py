@@ -44,7 +44,7 @@ class Line:
 
 class BoardTable:
     def __init__(self, ranking: Ranking, width: int) -> None:
-        self.ranking, self._width = ranking, width
+        self.ranking, self.width = ranking, width
         self.headings = _headings(ranking)
         self._bar_column = [heading.key for heading in self.headings].index("bar")
         scores = [row.entry.track for row in ranking.rows] + list(ranking.baselines.values())
@@ -102,7 +102,7 @@ class BoardTable:
         ranks = len(str(len(self._lines))) + 1
         origins = max(len(str(line.values["origin"] or "")) for line in self._lines.values())
         others = ranks + (max(origins, 4) + GAP if origins else 0) + 8 + 10 + self._axis.width
-        return max(12, min(self._width - others - 4 * GAP - 4, 32 if self._width < 150 else 48))
+        return max(12, min(self.width - others - 4 * GAP - 4, 32 if self.width < 150 else 48))
 
     def _line(self, name: str, score: Score, row: Row | None) -> Line:
         careful = self.ranking.careful
@@ -126,7 +126,7 @@ class BoardTable:
         )
         cells = {
             "rank": Cell(f"{row.rank}{'≈' if row.level_with_best else ' '}" if row else "", tone),
-            "model": Cell(("! " if row and _suspect(row) else "") + one_line(name), own),
+            "model": Cell(("! " if row and _suspect(row) else "") + _short(name), own),
             "origin": Cell(ORIGIN_MARKS[origin], "warn" if origin == "unverified" else "muted"),
             "score": Cell(percent(share), "strong" if row else tone),
             "interval": Cell(percent_range(interval), "muted"),
@@ -160,6 +160,11 @@ def _headings(ranking: Ranking) -> list[Heading]:
 
 def _key(column: Column) -> str:
     return f"stored:{column.key}"
+
+
+def _short(title: str) -> str:
+    """The quant already says that the format is GGUF."""
+    return one_line(title).replace(" · GGUF ", " · ")
 
 
 def _suspect(row: Row) -> bool:

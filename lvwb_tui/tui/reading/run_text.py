@@ -20,7 +20,7 @@ from lvwb_tui.tui.text import MUTED, OUTCOME_SIGNS, OUTCOME_STYLES, WARN, Part, 
 
 _ORIGINS = {
     "local": "",
-    "published": "Reference: figures that LvW-bench published, with speeds from another machine.",
+    "published": "Reference: published by LvW-bench, with speeds from another machine.",
     "unverified": "Unverified: an imported file, whose items and protocol lvwb cannot check.",
 }
 

@@ -1,13 +1,25 @@
 """What every full screen has: the top line, the footer, its help and its palette commands."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.dom import DOMNode
 from textual.screen import Screen
 from textual.widgets import Footer
 
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.widgets.nav import Nav
+
+
+def explained_bindings(node: DOMNode) -> Iterator[Binding]:
+    """Those that the node's own class declares with a tooltip, and that apply now."""
+    for binding in type(node).BINDINGS:
+        if isinstance(binding, Binding) and binding.tooltip:
+            action, _, _ = binding.action.partition("(")
+            if node.check_action(action, ()):
+                yield binding
 
 
 class Page(Screen[None]):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
 
+from rich.cells import chop_cells
 from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -153,10 +154,12 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
     def _facts(self) -> Iterator[Part]:
         sections = run_text.provenance(self.entry)
         width = max(len(one_line(name)) for facts in sections.values() for name in facts) + 2
+        room = max(20, self.app.size.width - width - 7)
         for index, (title, facts) in enumerate(sections.items()):
             yield "\n" * bool(index) + title, "bold $text-secondary"
             for name, value in facts.items():
-                yield text((f"  {one_line(name):<{width}}", MUTED), value)
+                for part, piece in enumerate(chop_cells(one_line(value), room)):
+                    yield text((f"  {'' if part else one_line(name):<{width}}", MUTED), piece)
 
     @on(TabStrip.Picked, "#tracks")
     def _switch_track(self, message: TabStrip.Picked) -> None:

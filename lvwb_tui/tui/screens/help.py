@@ -1,26 +1,15 @@
 """Help for the screen in view: what it shows, and every key that works on it."""
 
-from collections.abc import Iterator
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
-from textual.dom import DOMNode
 from textual.widgets import Markdown, Static
 
-from lvwb_tui.tui.screens.base import Page
+from lvwb_tui.tui.screens.base import Page, explained_bindings
 from lvwb_tui.tui.screens.dialogs import Dialog
 from lvwb_tui.tui.text import text
-
-
-def explained_bindings(node: DOMNode) -> Iterator[Binding]:
-    """Those that the node's own class declares with a tooltip, and that apply now."""
-    for binding in type(node).BINDINGS:
-        if isinstance(binding, Binding) and binding.tooltip:
-            action, _, _ = binding.action.partition("(")
-            if node.check_action(action, ()):
-                yield binding
 
 
 class Help(Dialog[None]):

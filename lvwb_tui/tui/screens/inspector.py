@@ -97,7 +97,7 @@ Upstream's files hold replies but no prompts, gold or careful reading.
 
     def compose_body(self) -> ComposeResult:
         yield Horizontal(self._tracks, self._sets, self._search, classes="results-bar")
-        yield Horizontal(self._outcomes, classes="results-bar")
+        yield Horizontal(self._outcomes, id="outcome-bar", classes="results-bar")
         yield Container(self._grid, self._pane, id="inspected")
 
     def on_mount(self) -> None:
@@ -141,7 +141,7 @@ Upstream's files hold replies but no prompts, gold or careful reading.
         for name, sign in signs.items():
             count = sum(item.has(name) for item in self._found)
             if count or name in (ALL, self.outcome):
-                labels[name] = f"{sign}{count} {name.replace('out_of_budget', 'budget')}"
+                labels[name] = f"{sign}{name.replace('out_of_budget', 'budget')} {count}"
         self._outcomes.show(labels, self.outcome)
         rows = [item.row for item in self._found if item.has(self.outcome)]
         hint = "No item matches.\nPress o, s or / to look wider."

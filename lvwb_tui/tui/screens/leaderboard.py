@@ -105,7 +105,7 @@ Result files that you copy into the results folder appear by themselves.
         self._look()
 
     def on_resize(self) -> None:
-        if self.table:
+        if self.table and self.table.width != self.app.size.width:
             self._show(self.table.ranking)
 
     def tick(self) -> None:
@@ -126,6 +126,7 @@ Result files that you copy into the results folder appear by themselves.
 
     def on_folder_read(self, message: FolderRead) -> None:
         self._reading = False
+        before = self.standings
         if message.standings:
             self.standings = message.standings
             self._show_notices()
@@ -133,8 +134,17 @@ Result files that you copy into the results folder appear by themselves.
             self._point_at(run)
         elif message.standings:
             self._show(self._same_board())
+            self._announce_arrivals(before)
         if message.wanted and not run:
-            self.notify(f"The new run is not in this folder. It is {message.wanted}")
+            self.notify(f"The new run is not in this folder. It was saved as {message.wanted}")
+
+    def _announce_arrivals(self, before: Standings) -> None:
+        """A file that lands on another board would otherwise seem to be ignored."""
+        if not (self.table and before.rankings):
+            return
+        in_view = {row.entry.path for row in self.table.ranking.rows}
+        if unseen := self.standings.runs.keys() - before.runs.keys() - in_view:
+            self.notify(f"Found {counted(len(unseen), 'new run')}. Press b or t for other boards.")
 
     def _saved(self, path: Path) -> SavedRun | None:
         runs = self.standings.runs
@@ -155,9 +165,7 @@ Result files that you copy into the results folder appear by themselves.
         """The one in view if it still exists, else the newest of its track."""
         rankings = self.standings.rankings
         if not self.table:
-            return (
-                min(rankings, key=self._opening_order) if not self.standings.runs else rankings[0]
-            )
+            return rankings[0]
         board = self.table.ranking.board
         return max(
             rankings,
@@ -168,12 +176,9 @@ Result files that you copy into the results folder appear by themselves.
             ),
         )
 
-    @staticmethod
-    def _opening_order(ranking: Ranking) -> bool:
-        return ranking.track != official.TRACKS[0]
-
     def _show(self, ranking: Ranking, key: Hashable | None = None) -> None:
         rankings = self.standings.rankings
+        switched = not self.table or self.table.ranking.board.id != ranking.board.id
         self.table = BoardTable(ranking, self.app.size.width)
         if self.order.key not in (heading.key for heading in self.table.headings):
             self.order = Order()
@@ -187,6 +192,8 @@ Result files that you copy into the results folder appear by themselves.
             f" · n = {ranking.n:,} · ranked by {score_titles(careful=ranking.careful)[0].lower()}",
         )
         self._fill()
+        if switched:
+            self._grid.action_jump(0)
         if key is not None:
             self._grid.go_to(key)
 
@@ -202,7 +209,8 @@ Result files that you copy into the results folder appear by themselves.
 
     def _show_notices(self) -> None:
         invitation, notice = (self.query_one(name, Static) for name in ("#invitation", "#problems"))
-        invitation.display = not self.standings.runs
+        origins = (row.entry.origin for board in self.standings.rankings for row in board.rows)
+        invitation.display = "local" not in origins
         invitation.update(text((INVITATION, ACCENT)))
         names = [one_line(path.name) for path in self.standings.problems]
         notice.display = bool(names)
@@ -244,10 +252,12 @@ Result files that you copy into the results folder appear by themselves.
         if self.table and column is not None and column < len(self.table.headings):
             heading = self.table.headings[column]
             again = heading.key == self.order.key
-            self.order = Order(
-                heading.key, not self.order.descending if again else heading.descending
-            )
-            self._fill()
+            self._reorder(heading.key, not self.order.descending if again else heading.descending)
+
+    def _reorder(self, key: str, descending: bool) -> None:
+        self.order = Order(key, descending)
+        self._fill()
+        self._grid.action_jump(0)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget and event.widget.id == "problems":
@@ -285,8 +295,7 @@ Result files that you copy into the results folder appear by themselves.
             self.app.push_screen(Choose("Sort by", names, current), self._sort_by)
 
     def action_reverse(self) -> None:
-        self.order = Order(self.order.key, not self.order.descending)
-        self._fill()
+        self._reorder(self.order.key, not self.order.descending)
 
     def action_filter(self) -> None:
         self._filter.focus()

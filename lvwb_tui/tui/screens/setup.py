@@ -32,6 +32,7 @@ from lvwb_tui.tui.settings import OTHER, Setting, settings_for
 from lvwb_tui.tui.text import BAD, MUTED, lines, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 
+_GROUP_ENDS = ("data", "seed", "system_prompt")
 _COLUMNS = (GridColumn("Setting"), GridColumn("Value", shrink_to=8))
 
 
@@ -81,7 +82,7 @@ class SetupPage(Page):
             yield Static(id="command")
 
     def on_screen_resume(self) -> None:
-        self._show()
+        self.call_after_refresh(self._show)  # by then the screen knows its size
 
     @on(Grid.Highlighted)
     def explain(self) -> None:
@@ -223,14 +224,16 @@ class SetupPage(Page):
             changed = value != getattr(usual, setting.field) or setting.field == "profile"
             cell = Cell(setting.shown(value), "strong" if changed else "muted")
             rows.append(GridRow(setting.field, [setting.title, cell]))
+            if setting.field in _GROUP_ENDS and not self.has_class("-short"):
+                rows.append(GridRow(None, [""], heading=True))
         self.query_one(Grid).show(_COLUMNS, rows)
         commands = lines(*(text(("$ ", MUTED), command_line(plan)) for _, plan, _ in plans))
         self.query_one("#command", Static).update(commands)
         self.query_one("#start", Button).label = "Queue" if self.state.queue.current else "Start"
-        self._preview(plans)
+        self._preview(plans, roomy=not self.has_class("-short"))
 
     @work(thread=True, exclusive=True, group="preview")
-    def _preview(self, plans: list[tuple[str, Plan, int]]) -> None:
+    def _preview(self, plans: list[tuple[str, Plan, int]], *, roomy: bool) -> None:
         worker = get_current_worker()
 
         def show(content: Content) -> None:
@@ -243,7 +246,8 @@ class SetupPage(Page):
 
         with suppress(Cancelled):
             try:
-                show(describe_plans([(n, preview(p, size, progress)) for n, p, size in plans]))
+                previews = [(name, preview(plan, size, progress)) for name, plan, size in plans]
+                show(describe_plans(previews, roomy=roomy))
             except LvwbError as error:
                 show(lines((error.cause, BAD), error.next_step))
 

@@ -57,7 +57,7 @@ class Grid(ScrollView, can_focus=True):
     Grid {
         scrollbar-size: 1 1;
         & > .grid--plain { color: $foreground; }
-        & > .grid--muted { color: $foreground 60%; }
+        & > .grid--muted { color: $foreground 70%; }
         & > .grid--strong { color: $foreground; text-style: bold; }
         & > .grid--accent { color: $text-primary; }
         & > .grid--good { color: $text-success; }

@@ -1,0 +1,109 @@
+import pytest
+
+from lvwb_tui import paths
+from lvwb_tui.records import Board
+from lvwb_tui.store.leaderboard import rankings
+from lvwb_tui.store.results import load_predictions, load_result, predictions_path, scan_results
+from lvwb_tui.tui.reading.charts import Point, decision_bins, reliability, scatter
+from lvwb_tui.tui.reading.score_table import score_table
+from lvwb_tui.tui.reading.tradeoffs import tradeoffs
+from tests.support.pilot import shown, until, until_shown
+from tests.support.saved_runs import (
+    AWKWARD,
+    AWKWARD_SHOWN,
+    click_text,
+    leaderboard,
+    line_with,
+    save,
+    scripted_run,
+)
+from tests.support.shared import shared
+
+
+async def test_a_run_shows_its_sets_charts_warnings_and_provenance():
+    save(AWKWARD, warnings=("Looks [/] odd.",), result={"notes": "my [b note"})
+    calendar = scripted_run()[0].tracks["decide"].per_config["calendar"]
+    async with leaderboard((140, 50)) as pilot:
+        await click_text(pilot, "🐍", times=2)
+        await until_shown(pilot, "█ right ┃ confidence")
+        for expected in (AWKWARD_SHOWN, "! Looks [/] odd.", "N/A: gsm8k", "Accuracy by size", "◆"):
+            assert expected in shown(pilot)
+        low, high = calendar.interval(careful=True)
+        assert f"{calendar.careful_accuracy:.1%}" in line_with(pilot, "calendar")
+        assert f"{low * 100:.1f}–{high * 100:.1f}" in line_with(pilot, "calendar")
+
+        await click_text(pilot, "eats_now", times=2)
+        await until_shown(pilot, "2 shown")
+        assert pilot.app.screen.prediction.question == "eats_now"
+
+        await pilot.press("escape", "t")
+        await until_shown(pilot, "Accuracy by speed")
+        assert "Reliability" not in shown(pilot)
+        await pilot.press("end", "enter")
+        await until_shown(pilot, "1 shown")
+
+        await pilot.press("escape", "V")
+        await until_shown(pilot, "SHA-256")
+        assert "my [b note" in line_with(pilot, "notes")
+        await pilot.press("escape")
+        await until_shown(pilot, "ranked by careful")
+
+
+async def test_a_published_run_says_what_it_lacks():
+    async with leaderboard((80, 24)) as pilot:
+        await pilot.press("enter")
+        await until_shown(pilot, "no outcome counts")
+        assert "73.3%" in line_with(pilot, "it_support")
+        await pilot.press("v")
+        await until_shown(pilot, "lvwb has only the figures")
+        await pilot.press("i")
+        await until_shown(pilot, "Copy its result and predictions")
+
+
+async def test_damaged_predictions_leave_the_scores_readable():
+    predictions_path(save("ant")).write_text("{", encoding="utf-8")
+    async with leaderboard() as pilot:
+        await pilot.press("enter")
+        await until(pilot, lambda: "Line 1 of" in shown(pilot) and "spot_snake" in shown(pilot))
+
+
+def test_upstream_predictions_give_question_scores_and_the_published_ece():
+    path = next(shared("data/upstream-result").glob("*.json"))
+    track = load_result(path).tracks["decide"]
+    decisions = [p for p in load_predictions(path) if p.track == "decide"]
+    gaps = sum(n * abs(stated - right) for n, stated, right in decision_bins(decisions))
+    assert gaps / track.n == pytest.approx(track.ece, abs=1e-4)
+    _, rows = score_table(track, decisions, careful=False, width=80)
+    assert [row.cells[1].text for row in rows if row.key.question] == ["100"] * 15
+
+
+def test_speeds_from_different_machines_never_share_a_chart():
+    board = Board(id="standard", title="official data · standard", official=True)
+    path = save("ant", board=board, tokens_per_second=11.0)
+    save("bee", board=board, tokens_per_second=22.0)
+    save("cow", board=board, tokens_per_second=33.0, result={"system": {"os": "plan9"}})
+    ranking = next(
+        r for r in rankings(scan_results(paths.results_folder())[0]) if r.track == "answer"
+    )
+    entry = next(row.entry for row in ranking.rows if row.entry.path == path)
+    here, size, published = tradeoffs(entry, ranking)
+    assert [(point.x, point.kind) for point in here.points] == [(11, "this"), (22, "other")]
+    assert "1 timed elsewhere" in here.legend
+    assert {point.kind for point in published.points} == {"published"}
+    assert {point.kind for point in size.points} == {"this", "other", "published"}
+
+
+def test_a_scatter_has_a_log_scale_and_draws_this_run_on_top():
+    points = [Point(10, 0.5, "this"), Point(10, 0.5, "other"), Point(1, 0, "published")]
+    assert scatter([*points, Point(100, 1, "other")], str, 14, 5).plain.splitlines() == [
+        "100%┤       ● ",
+        "    │    ◆    ",
+        "  0%┤ ○       ",
+        "    └─────────",
+        "     1     100",
+    ]
+
+
+def test_a_reliability_bar_stops_short_of_its_mark_when_overconfident():
+    drawn = reliability([(0, 0, 0)] * 9 + [(12, 0.95, 0.5)], 29, 11).plain.splitlines()
+    assert drawn[-1] == "90–100% █████    ┃  50%    12"

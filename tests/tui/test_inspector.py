@@ -1,0 +1,130 @@
+import shutil
+
+import pytest
+from msgspec.structs import replace
+
+from lvwb_tui import paths
+from lvwb_tui.records import Prediction
+from lvwb_tui.store.results import predictions_path
+from lvwb_tui.tui.reading.item_text import option_bars, thinking_and_reply
+from tests.support.pilot import shown, until, until_shown
+from tests.support.saved_runs import (
+    AWKWARD,
+    AWKWARD_SHOWN,
+    click_text,
+    leaderboard,
+    line_with,
+    save,
+)
+from tests.support.shared import shared
+
+REPLY = Prediction(track="reason", config="generated", id="sum", correct=True, ms=1)
+REPLIES = [
+    replace(REPLY, outcome="right", output="Answer: 4", why="It says 4."),
+    replace(
+        REPLY,
+        id="lucky",
+        outcome="wrong",
+        prompt=f"<user>\t{AWKWARD}",
+        reasoning="Perhaps a Zebra.",
+        thought="closed",
+        output=f"<think></think>Not 7 but 8 {AWKWARD}",
+        extracted="7",
+        careful_extracted="8",
+        expected="7",
+        why="The reply settles on 8.",
+    ),
+    replace(REPLY, id="failed", correct=False, outcome="error", why="No room.", item={"a": "b"}),
+]
+
+
+async def test_items_are_filtered_searched_and_explained():
+    save("ant", predictions=REPLIES)
+    async with leaderboard() as pilot:
+        await pilot.press("i")
+        await until_shown(pilot, "No item matches")
+        await pilot.press("T")
+        await until_shown(pilot, "3 shown")
+        page = pilot.app.screen
+        await click_text(pilot, "≠disagree 1")
+        await until_shown(pilot, "The two rules disagree")
+        assert "The reply settles on 8." in line_with(pilot, "✗ wrong")
+        for expected in ("Gold     7", "Careful  ✗ 8", "0.1.0    ✓ 7", "1 shown"):
+            assert expected in shown(pilot)
+        parts = ("Thinking", "Perhaps a Zebra.", "Reply", f"but 8 {AWKWARD_SHOWN}", "<user>")
+        assert sorted(parts, key=shown(pilot).index) == list(parts)
+        assert "<think>" not in shown(pilot)
+        await pilot.press("c")
+        assert pilot.app.clipboard == REPLIES[1].prompt
+
+        await pilot.press("O")
+        await until_shown(pilot, "Item (no prompt was recorded)")
+        assert page.prediction.id == "failed"
+        await click_text(pilot, "all 3")
+        await pilot.press("slash", *"zeb 8", "enter")
+        await until_shown(pilot, "all 1")
+        assert page.prediction.id == "lucky"
+
+
+async def test_a_long_reply_can_be_read_to_its_end_at_80_columns():
+    long = replace(REPLIES[0], track="decide", output="word " * 2000 + "finally")
+    save("ant", predictions=[long, replace(long, id="second")])
+    async with leaderboard((80, 24)) as pilot:
+        await pilot.press("i")
+        await until_shown(pilot, "2 shown")
+        await pilot.press("enter", "end")
+        await until_shown(pilot, "finally")
+        assert "2 shown" not in shown(pilot)
+        await pilot.press("n")
+        await until_shown(pilot, "It says 4.")
+        await pilot.press("escape")
+        await until_shown(pilot, "2 shown")
+        assert pilot.app.screen.prediction.id == "second"
+
+
+async def test_decisions_of_one_set_show_predicted_and_gold_bars():
+    path = save("ant")
+    async with leaderboard() as pilot:
+        await pilot.press("i")
+        await until_shown(pilot, "30 shown")
+        await pilot.press("s", "end", "enter")
+        await until_shown(pilot, "6 shown")
+        assert pilot.app.screen.prediction.config == "calendar"
+        assert "Gold" in line_with(pilot, "Predicted")
+        predictions_path(path).unlink()
+        await pilot.press("escape", "i")
+        await until_shown(pilot, "beside")
+
+
+async def test_upstream_predictions_say_what_they_lack():
+    shutil.copytree(
+        shared("data/upstream-result"), paths.results_folder(), copy_function=shutil.copyfile
+    )
+    async with leaderboard(newest=next(paths.results_folder().glob("*.json"))) as pilot:
+        await pilot.press("i")
+        await until(pilot, lambda: "1,500 shown" in shown(pilot) and "Predicted" in shown(pilot))
+        assert "Gold     not in this file" in shown(pilot)
+        assert "This file holds no prompts or items." in shown(pilot)
+        assert "Careful" not in shown(pilot)
+
+
+def test_bars_stand_side_by_side_in_option_order():
+    decision = replace(REPLY, probabilities={"no": 0.75, "yes": 0.25}, gold={"yes": 1, "no": 0})
+    assert [line.rstrip() for line in option_bars(decision, 29).plain.splitlines()] == [
+        "     Predicted    Gold",
+        "yes   25.0% █    ▸100.0% ████",
+        "no  ▸ 75.0% ███     0.0%",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("output", "reasoning", "expected"),
+    [
+        ("<think></think>4", "hm", ("hm", "4")),
+        ("<think>", "hm", ("hm", "")),
+        ("<think>hm</think>4", "", ("hm", "4")),
+        ("The tag is <think>.", "", ("", "The tag is <think>.")),
+    ],
+)
+def test_thinking_is_set_apart(output, reasoning, expected):
+    assert thinking_and_reply(replace(REPLY, output=output, reasoning=reasoning)) == expected
