@@ -31,7 +31,7 @@ async def test_enter_goes_on_and_the_app_quits_while_a_scan_hangs(monkeypatch):
         assert cells.startswith("○ smollm2-135m-instruct F16 135M 269 MB no –")
         (model,) = await chosen(pilot)
         assert model.choice == ModelChoice(reference="smollm2-135m-instruct")
-    assert all(t.daemon for t in threading.enumerate() if t.name == "lvwb-picker")
+    assert all(t.daemon for t in threading.enumerate() if t.name == "lvwb-detached")
     released.set()
 
 

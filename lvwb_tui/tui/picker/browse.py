@@ -14,7 +14,7 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import byte_size
 from lvwb_tui.models.locate import local_gguf
 from lvwb_tui.models.selection import is_model_gguf
-from lvwb_tui.tui.picker.detached import detached
+from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.picker.entries import short_path
 from lvwb_tui.tui.picker.line import Line
 from lvwb_tui.tui.picker.typed import as_dropped

@@ -12,8 +12,8 @@ from textual.containers import Horizontal
 from textual.widgets import Button, Input, Static
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.picker.browse import Browse
-from lvwb_tui.tui.picker.detached import detached
 from lvwb_tui.tui.picker.entries import short_path
 from lvwb_tui.tui.picker.line import Line
 from lvwb_tui.tui.picker.typed import as_dropped

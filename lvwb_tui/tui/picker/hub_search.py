@@ -10,7 +10,7 @@ from textual.widgets import Input, Static
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted
 from lvwb_tui.models.hub import search_hub
-from lvwb_tui.tui.picker.detached import detached
+from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.picker.line import Line
 from lvwb_tui.tui.screens.dialogs import Dialog
 from lvwb_tui.tui.text import MUTED, Part, lines, text

@@ -20,7 +20,7 @@ from lvwb_tui.models.hub import repo_quants
 from lvwb_tui.models.hub_cache import Repo
 from lvwb_tui.models.reference import Target, resolve
 from lvwb_tui.models.selection import UNQUANTISED, Safetensors, select
-from lvwb_tui.tui.picker.detached import detached
+from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.picker.entries import SAFETENSORS, Entry, checked_entry, finished
 from lvwb_tui.tui.picker.table import MARKED, UNMARKED, MarkableGrid
 from lvwb_tui.tui.screens.dialogs import Dialog

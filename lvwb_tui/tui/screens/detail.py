@@ -17,6 +17,7 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
 from lvwb_tui.records import Prediction
 from lvwb_tui.store.leaderboard import Entry, Ranking
+from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.reading import charts, run_files, run_text
 from lvwb_tui.tui.reading.boards import board_name, board_of
 from lvwb_tui.tui.reading.items import Scope, read_predictions
@@ -96,10 +97,10 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
     def on_resize(self) -> None:
         self._show()
 
-    @work(thread=True)
-    def _read(self) -> None:
+    @work
+    async def _read(self) -> None:
         try:
-            self.post_message(PredictionsRead(read_predictions(self.entry)))
+            self.post_message(PredictionsRead(await detached(read_predictions, self.entry)))
         except LvwbError as error:
             self.post_message(PredictionsRead((), str(error)))
 

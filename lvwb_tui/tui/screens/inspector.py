@@ -15,6 +15,7 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
 from lvwb_tui.records import OUTCOMES, Prediction
 from lvwb_tui.store.leaderboard import Entry
+from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.reading import item_text
 from lvwb_tui.tui.reading.items import (
     ALL,
@@ -105,10 +106,10 @@ Upstream's files hold replies but no prompts, gold or careful reading.
         self._find()
         self._read()
 
-    @work(thread=True)
-    def _read(self) -> None:
+    @work
+    async def _read(self) -> None:
         try:
-            items = listed(read_predictions(self.entry))
+            items = await detached(lambda: listed(read_predictions(self.entry)))
         except LvwbError as error:
             self.post_message(ItemsRead((), f"{error}\nPress esc to go back."))
         else:

@@ -16,10 +16,10 @@ from lvwb_tui.formatting import counted
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.run.plan import model_choice
 from lvwb_tui.run.preferences import load_preferences
+from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.messages import ModelsChosen, PresetChosen
 from lvwb_tui.tui.picker import table
 from lvwb_tui.tui.picker.catalogue import Catalogue, by_key
-from lvwb_tui.tui.picker.detached import detached
 from lvwb_tui.tui.picker.entries import (
     Entry,
     Key,

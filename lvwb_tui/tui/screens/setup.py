@@ -24,6 +24,7 @@ from lvwb_tui.run.user_presets import (
     save_user_preset,
     user_preset_names,
 )
+from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.messages import RunsRequested
 from lvwb_tui.tui.plan_text import describe_plans
 from lvwb_tui.tui.screens.base import Page
@@ -232,8 +233,8 @@ class SetupPage(Page):
         self.query_one("#start", Button).label = "Queue" if self.state.queue.current else "Start"
         self._preview(plans, roomy=not self.has_class("-short"))
 
-    @work(thread=True, exclusive=True, group="preview")
-    def _preview(self, plans: list[tuple[str, Plan, int]], *, roomy: bool) -> None:
+    @work(exclusive=True, group="preview")
+    async def _preview(self, plans: list[tuple[str, Plan, int]], *, roomy: bool) -> None:
         worker = get_current_worker()
 
         def show(content: Content) -> None:
@@ -246,7 +247,10 @@ class SetupPage(Page):
 
         with suppress(Cancelled):
             try:
-                previews = [(name, preview(plan, size, progress)) for name, plan, size in plans]
+                previews = [
+                    (name, await detached(preview, plan, size, progress))
+                    for name, plan, size in plans
+                ]
                 show(describe_plans(previews, roomy=roomy))
             except LvwbError as error:
                 show(lines((error.cause, BAD), error.next_step))

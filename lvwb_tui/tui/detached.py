@@ -19,5 +19,5 @@ async def detached(call: Callable[..., T], *arguments: object) -> T:
             except Exception as error:
                 future.set_exception(error)
 
-    threading.Thread(target=run, name="lvwb-picker", daemon=True).start()
+    threading.Thread(target=run, name="lvwb-detached", daemon=True).start()
     return await asyncio.wrap_future(future)
