@@ -21,6 +21,7 @@ from lvwb_tui.run.preferences import load_preferences, remember
 from lvwb_tui.run.resuming import abandon, stored_plan, unfinished_runs
 from lvwb_tui.run.run_queue import QueuedRun, RunQueue
 from lvwb_tui.store.journal import RunEntry
+from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.messages import ModelsChosen, PresetChosen, RunsRequested
 from lvwb_tui.tui.queue_text import queue_status
 from lvwb_tui.tui.screens.base import Page, explained_bindings
@@ -62,6 +63,10 @@ class LvwbApp(App[None]):
         self.state = AppState(plan, RunQueue(opener))
         self.animation_level = "none"
         self._start = start
+        chosen = load_preferences().theme
+        self.theme = chosen if chosen in self.available_themes else DARK_THEME
+        self.stylesheet.set_variables(self.get_css_variables())
+        self._first_theme: str | None = self.theme  # None once it has been changed
         for place in PLACES:
             self.add_mode(place, partial(self._page, place))
 
@@ -84,8 +89,6 @@ class LvwbApp(App[None]):
         return LeaderboardPage(self.state)
 
     async def on_mount(self) -> None:
-        chosen = load_preferences().theme
-        self.theme = chosen if chosen in self.available_themes else DARK_THEME
         self.watch(self, "theme", lambda theme: self.keep(theme=theme), init=False)
         self.set_interval(TICK_SECONDS, self.tick)
         if self._start:
@@ -93,6 +96,12 @@ class LvwbApp(App[None]):
         await self.switch_mode("run" if self._start else "models")
         if not self._start:
             self._offer_to_resume()
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """Textual parses every stylesheet twice for each new screen; only a new theme needs it."""
+        if self.theme != self._first_theme:
+            self._first_theme = None
+            super().refresh_css(animate)
 
     def notify(
         self,
@@ -199,10 +208,10 @@ class LvwbApp(App[None]):
                 f"{queued.name}: {ending.error}", title="Failed", severity="error", timeout=10
             )
 
-    @work(thread=True, exit_on_error=False)
-    def _offer_to_resume(self) -> None:
-        if waiting := self._unfinished():
-            self.call_from_thread(self._ask_to_resume, waiting[0])
+    @work
+    async def _offer_to_resume(self) -> None:
+        if waiting := await self._unfinished():
+            self._ask_to_resume(waiting[0])
 
     def _ask_to_resume(self, entry: RunEntry) -> None:
         def answered(yes: bool | None) -> None:
@@ -216,8 +225,9 @@ class LvwbApp(App[None]):
             Confirm("Resume this run?", body, "Resume", "Drop it", risky=False), answered
         )
 
-    def _choose_run_to_resume(self) -> None:
-        if not (waiting := self._unfinished()):
+    @work
+    async def _choose_run_to_resume(self) -> None:
+        if not (waiting := await self._unfinished()):
             self.notify("No run is waiting to be resumed.")
             return
         self.push_screen(
@@ -225,9 +235,9 @@ class LvwbApp(App[None]):
             lambda index: None if index is None else self._resume(waiting[index]),
         )
 
-    def _unfinished(self) -> list[RunEntry]:
+    async def _unfinished(self) -> list[RunEntry]:
         try:
-            return unfinished_runs()
+            return await detached(unfinished_runs)
         except LvwbError as error:
             self.notify(str(error), severity="error", timeout=20)
             return []

@@ -1,5 +1,6 @@
 """Starts the app in this terminal, and gives the terminal back whatever happens."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -24,8 +25,11 @@ def starting_plan() -> Plan:
 
 
 def launch(plan: Plan, *, start: bool) -> int:
+    # Python's default of 700 has the collector walk the whole heap while a key waits.
+    gc.set_threshold(50_000)
     from lvwb_tui.tui.app import LvwbApp
 
+    gc.freeze()
     app = LvwbApp(plan, start=start)
     on_native_abort(_terminal_rescuer())
     try:

@@ -16,6 +16,7 @@ from lvwb_tui import official
 from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.store.leaderboard import Entry, Ranking
 from lvwb_tui.store.results import SavedRun
+from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.reading import run_files
 from lvwb_tui.tui.reading.board_table import BoardTable, Order, score_titles
 from lvwb_tui.tui.reading.boards import board_facts, board_name, board_of, entry_key, row_of
@@ -120,9 +121,10 @@ Result files that you copy into the results folder appear by themselves.
             wanted, self.state.newest_result = self.state.newest_result, None
             self._read(self.state.results_folder, wanted)
 
-    @work(thread=True)
-    def _read(self, folder: Path, wanted: Path | None) -> None:
-        self.post_message(FolderRead(self._watch.changes(folder.absolute()), wanted))
+    @work
+    async def _read(self, folder: Path, wanted: Path | None) -> None:
+        standings = await detached(self._watch.changes, folder.absolute())
+        self.post_message(FolderRead(standings, wanted))
 
     def on_folder_read(self, message: FolderRead) -> None:
         self._reading = False
