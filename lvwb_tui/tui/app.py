@@ -124,6 +124,8 @@ class LvwbApp(App[None]):
             self.notify(str(error), severity="warning")
 
     def tick(self) -> None:
+        if not self.is_running:  # the timer outlives the screens by a moment
+            return
         news = self.state.queue.poll()
         for queued, event in news:
             if isinstance(event, events.Ending):
