@@ -6,7 +6,7 @@ from textual import events
 
 from lvwb_tui.run.preferences import FIRST_PLAN
 from lvwb_tui.tui.app import LvwbApp
-from tests.support.pilot import shown, until
+from tests.support.pilot import send, shown, until
 from tests.support.scripted import Script
 
 
@@ -24,12 +24,6 @@ async def picker(plan=FIRST_PLAN, size=(120, 40), wait_for_scan=True):
         if wait_for_scan:
             await until(pilot, lambda: not app.screen.scanning)
         yield pilot
-
-
-def send(pilot, *keys):
-    """All at once, as a fast typist's keys arrive."""
-    for key in keys:
-        pilot.app.post_message(events.Key(key, key if len(key) == 1 else None))
 
 
 def paste(pilot, text):

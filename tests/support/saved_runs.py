@@ -7,17 +7,13 @@ from functools import cache
 from unittest.mock import patch
 
 from msgspec.structs import replace
-from rich.cells import cell_len
 
 from lvwb_tui import paths
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.store.results import load_predictions, save_run
 from lvwb_tui.tui.app import LvwbApp
-from tests.support.pilot import shown, until, until_shown
+from tests.support.pilot import until_shown
 from tests.support.scripted import Script, finish, smoke_plan
-
-AWKWARD = "[/] [b \x1b[2J 🐍 \u202eשלום"
-AWKWARD_SHOWN = "[/] [b \\x1b[2J 🐍 \\u202eשלום"
 
 
 @cache
@@ -50,13 +46,3 @@ async def leaderboard(size=(120, 40), newest=None):
             await app.action_go("board")
             await until_shown(pilot, "enter detail")
             yield pilot
-
-
-def line_with(pilot, text):
-    return next(line for line in shown(pilot).splitlines() if text in line)
-
-
-async def click_text(pilot, text, times=1):
-    line = await until(pilot, lambda: text in shown(pilot) and line_with(pilot, text))
-    place = cell_len(line[: line.index(text)]), shown(pilot).splitlines().index(line)
-    await pilot.click(offset=place, times=times)

@@ -3,21 +3,25 @@ import pytest
 from lvwb_tui import paths
 from lvwb_tui.records import Board
 from lvwb_tui.store.leaderboard import rankings
-from lvwb_tui.store.results import load_predictions, load_result, predictions_path, scan_results
+from lvwb_tui.store.results import predictions_path, scan_results
 from lvwb_tui.tui.reading.charts import Point, decision_bins, reliability, scatter
 from lvwb_tui.tui.reading.score_table import score_table
 from lvwb_tui.tui.reading.tradeoffs import tradeoffs
-from tests.support.pilot import shown, until, until_shown
-from tests.support.saved_runs import (
+from tests.support.pilot import (
     AWKWARD,
     AWKWARD_SHOWN,
     click_text,
-    leaderboard,
     line_with,
+    press,
+    shown,
+    until,
+    until_shown,
+)
+from tests.support.saved_runs import (
+    leaderboard,
     save,
     scripted_run,
 )
-from tests.support.shared import shared
 
 
 async def test_a_run_shows_its_sets_charts_warnings_and_provenance():
@@ -36,45 +40,45 @@ async def test_a_run_shows_its_sets_charts_warnings_and_provenance():
         await until_shown(pilot, "2 shown")
         assert pilot.app.screen.prediction.question == "eats_now"
 
-        await pilot.press("escape", "t")
+        await press(pilot, "escape", "t")
         await until_shown(pilot, "Accuracy by speed")
         assert "Reliability" not in shown(pilot)
-        await pilot.press("end", "enter")
+        await press(pilot, "end", "enter")
         await until_shown(pilot, "1 shown")
 
-        await pilot.press("escape", "V")
+        await press(pilot, "escape", "V")
         await until_shown(pilot, "SHA-256")
         assert "my [b note" in line_with(pilot, "notes")
-        await pilot.press("escape")
+        await press(pilot, "escape")
         await until_shown(pilot, "ranked by careful")
 
 
 async def test_a_published_run_says_what_it_lacks():
     async with leaderboard((80, 24)) as pilot:
-        await pilot.press("enter")
+        await press(pilot, "enter")
         await until_shown(pilot, "no outcome counts")
         assert "73.3%" in line_with(pilot, "it_support")
-        await pilot.press("v")
+        await press(pilot, "v")
         await until_shown(pilot, "lvwb has only the figures")
-        await pilot.press("i")
-        await until_shown(pilot, "Copy its result and predictions")
+        await press(pilot, "i")
+        await until_shown(pilot, "Copy its result")
 
 
 async def test_damaged_predictions_leave_the_scores_readable():
     predictions_path(save("ant")).write_text("{", encoding="utf-8")
     async with leaderboard() as pilot:
-        await pilot.press("enter")
+        await press(pilot, "enter")
         await until(pilot, lambda: "Line 1 of" in shown(pilot) and "spot_snake" in shown(pilot))
 
 
-def test_upstream_predictions_give_question_scores_and_the_published_ece():
-    path = next(shared("data/upstream-result").glob("*.json"))
-    track = load_result(path).tracks["decide"]
-    decisions = [p for p in load_predictions(path) if p.track == "decide"]
+def test_the_reliability_bins_and_question_rows_agree_with_the_stored_scores():
+    result, predictions = scripted_run()
+    track = result.tracks["decide"]
+    decisions = [p for p in predictions if p.track == "decide"]
     gaps = sum(n * abs(stated - right) for n, stated, right in decision_bins(decisions))
     assert gaps / track.n == pytest.approx(track.ece, abs=1e-4)
     _, rows = score_table(track, decisions, careful=False, width=80)
-    assert [row.cells[1].text for row in rows if row.key.question] == ["100"] * 15
+    assert [row.cells[1].text for row in rows if row.key.question] == ["2"] * 15
 
 
 def test_speeds_from_different_machines_never_share_a_chart():

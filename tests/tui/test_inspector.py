@@ -7,13 +7,17 @@ from lvwb_tui import paths
 from lvwb_tui.records import Prediction
 from lvwb_tui.store.results import predictions_path
 from lvwb_tui.tui.reading.item_text import option_bars, thinking_and_reply
-from tests.support.pilot import shown, until, until_shown
-from tests.support.saved_runs import (
+from tests.support.pilot import (
     AWKWARD,
     AWKWARD_SHOWN,
     click_text,
-    leaderboard,
     line_with,
+    press,
+    shown,
+    until_shown,
+)
+from tests.support.saved_runs import (
+    leaderboard,
     save,
 )
 from tests.support.shared import shared
@@ -41,9 +45,9 @@ REPLIES = [
 async def test_items_are_filtered_searched_and_explained():
     save("ant", predictions=REPLIES)
     async with leaderboard() as pilot:
-        await pilot.press("i")
+        await press(pilot, "i")
         await until_shown(pilot, "No item matches")
-        await pilot.press("T")
+        await press(pilot, "T")
         await until_shown(pilot, "3 shown")
         page = pilot.app.screen
         await click_text(pilot, "≠disagree 1")
@@ -54,14 +58,14 @@ async def test_items_are_filtered_searched_and_explained():
         parts = ("Thinking", "Perhaps a Zebra.", "Reply", f"but 8 {AWKWARD_SHOWN}", "<user>")
         assert sorted(parts, key=shown(pilot).index) == list(parts)
         assert "<think>" not in shown(pilot)
-        await pilot.press("c")
+        await press(pilot, "c")
         assert pilot.app.clipboard == REPLIES[1].prompt
 
-        await pilot.press("O")
+        await press(pilot, "O")
         await until_shown(pilot, "Item (no prompt was recorded)")
         assert page.prediction.id == "failed"
         await click_text(pilot, "all 3")
-        await pilot.press("slash", *"zeb 8", "enter")
+        await press(pilot, "slash", *"zeb 8", "enter")
         await until_shown(pilot, "all 1")
         assert page.prediction.id == "lucky"
 
@@ -70,14 +74,14 @@ async def test_a_long_reply_can_be_read_to_its_end_at_80_columns():
     long = replace(REPLIES[0], track="decide", output="word " * 2000 + "finally")
     save("ant", predictions=[long, replace(long, id="second")])
     async with leaderboard((80, 24)) as pilot:
-        await pilot.press("i")
+        await press(pilot, "i")
         await until_shown(pilot, "2 shown")
-        await pilot.press("enter", "end")
+        await press(pilot, "enter", "end")
         await until_shown(pilot, "finally")
         assert "2 shown" not in shown(pilot)
-        await pilot.press("n")
+        await press(pilot, "n")
         await until_shown(pilot, "It says 4.")
-        await pilot.press("escape")
+        await press(pilot, "escape")
         await until_shown(pilot, "2 shown")
         assert pilot.app.screen.prediction.id == "second"
 
@@ -85,14 +89,14 @@ async def test_a_long_reply_can_be_read_to_its_end_at_80_columns():
 async def test_decisions_of_one_set_show_predicted_and_gold_bars():
     path = save("ant")
     async with leaderboard() as pilot:
-        await pilot.press("i")
+        await press(pilot, "i")
         await until_shown(pilot, "30 shown")
-        await pilot.press("s", "end", "enter")
+        await press(pilot, "s", "end", "enter")
         await until_shown(pilot, "6 shown")
         assert pilot.app.screen.prediction.config == "calendar"
         assert "Gold" in line_with(pilot, "Predicted")
         predictions_path(path).unlink()
-        await pilot.press("escape", "i")
+        await press(pilot, "escape", "i")
         await until_shown(pilot, "beside")
 
 
@@ -101,8 +105,8 @@ async def test_upstream_predictions_say_what_they_lack():
         shared("data/upstream-result"), paths.results_folder(), copy_function=shutil.copyfile
     )
     async with leaderboard(newest=next(paths.results_folder().glob("*.json"))) as pilot:
-        await pilot.press("i")
-        await until(pilot, lambda: "1,500 shown" in shown(pilot) and "Predicted" in shown(pilot))
+        await press(pilot, "i")
+        await until_shown(pilot, "4 shown", "Predicted")
         assert "Gold     not in this file" in shown(pilot)
         assert "This file holds no prompts or items." in shown(pilot)
         assert "Careful" not in shown(pilot)

@@ -10,13 +10,18 @@ from lvwb_tui.store.results import load_result, predictions_path, scan_results
 from lvwb_tui.tui.reading.board_table import BoardTable, Order
 from lvwb_tui.tui.reading.folder import FolderWatch
 from lvwb_tui.tui.reading.intervals import Axis
-from tests.support.pilot import shown, until, until_shown
-from tests.support.saved_runs import (
+from tests.support.pilot import (
     AWKWARD,
     AWKWARD_SHOWN,
     click_text,
-    leaderboard,
     line_with,
+    press,
+    shown,
+    until,
+    until_shown,
+)
+from tests.support.saved_runs import (
+    leaderboard,
     save,
 )
 from tests.support.shared import shared
@@ -45,7 +50,7 @@ async def test_with_no_runs_the_official_board_fits_80_columns_and_cannot_be_del
             ["d1-2B-GGUF", "·", "Q4_K_M", "ref", "58.0%", "55.5–60.5"]
         )
         assert "48.2%" in line_with(pilot, "Prior")
-        await pilot.press("d")
+        await press(pilot, "d")
         await until_shown(pilot, "This is a published reference row")
         assert len(pilot.app.screen_stack) == 1
 
@@ -60,31 +65,31 @@ async def test_rows_are_ranked_marked_sorted_and_filtered():
         assert shown(pilot).index("  cow  ") < shown(pilot).index("Specialists")
         assert shown(pilot).index("Specialists") < shown(pilot).index("! fox")
         assert ["●" in line_with(pilot, f"  {name}  ") for name in order(pilot)] == [1, 1, 0]
-        await pilot.press("down", "down")
+        await press(pilot, "down", "down")
         assert ["●" in line_with(pilot, f"  {name}  ") for name in order(pilot)] == [0, 0, 1]
-        await pilot.press("down")
+        await press(pilot, "down")
         await until_shown(pilot, "! Looks odd.")
 
         await click_text(pilot, "KL")
         await until(pilot, lambda: order(pilot) == ["cow", "ant", "bee"])
-        await pilot.press("r")
+        await press(pilot, "r")
         assert order(pilot) == ["ant", "cow", "bee"]
-        await pilot.press("s", "home", "down", "enter")
+        await press(pilot, "s", "home", "down", "enter")
         await until_shown(pilot, "Model▲")
         assert order(pilot) == ["ant", "bee", "cow"]
 
-        await pilot.press("slash", "C", "o", "w")
+        await press(pilot, "slash", "C", "o", "w")
         await until(pilot, lambda: "  ant  " not in shown(pilot))
         assert label(pilot) == "cow"
-        await pilot.press("q", "enter", "enter")
+        await press(pilot, "q", "enter", "enter")
         await until_shown(pilot, "No run matches")
-        await pilot.press("escape")
+        await press(pilot, "escape")
         await until_shown(pilot, "  ant  ")
 
 
 async def test_a_finished_run_is_pointed_at_and_boards_of_one_title_are_told_apart():
     *_, cow = three_runs()
-    board = load_result(cow).tracks["decide"].board
+    board = load_result(cow).tracks["answer"].board
     elk = save("elk", board=Board(id="abcdef123456", title=board.title))
     async with leaderboard(newest=cow) as pilot:
         assert (label(pilot), pilot.app.state.newest_result) == ("cow", None)
@@ -94,7 +99,7 @@ async def test_a_finished_run_is_pointed_at_and_boards_of_one_title_are_told_apa
         pilot.app.state.newest_result = elk
         await until_shown(pilot, f"{board.title} #abcdef")
         assert label(pilot) == "elk"
-        await pilot.press("b", "end", "enter")
+        await press(pilot, "b", "end", "enter")
         await until_shown(pilot, "official data · standard · n = 1,143")
 
 
@@ -108,7 +113,7 @@ async def test_dropped_damaged_and_removed_files_are_noticed():
         await until_shown(pilot, AWKWARD_SHOWN)
         await click_text(pilot, "did not open")
         await until_shown(pilot, "damaged")
-        await pilot.press("escape")
+        await press(pilot, "escape")
         shutil.rmtree(ant.parent)
         await until_shown(pilot, "No runs of yours yet")
         assert "official data" in shown(pilot)
@@ -120,24 +125,24 @@ async def test_export_never_overwrites_and_delete_asks_first(tmp_path):
     taken, free = tmp_path / "taken.csv", tmp_path / "new földer" / "ant.csv"
     taken.write_text("mine", encoding="utf-8")
     async with leaderboard() as pilot:
-        await pilot.press("e", "down", "enter")
+        await press(pilot, "e", "down", "enter")
         field = (await until(pilot, lambda: pilot.app.screen.query("Dialog Input"))).first(Input)
         field.value = str(taken)
-        await pilot.press("enter")
+        await press(pilot, "enter")
         await until_shown(pilot, "exists.")
         field.value = str(free)
-        await pilot.press("enter")
+        await press(pilot, "enter")
         assert taken.read_text(encoding="utf-8") == "mine"
         assert free.read_text(encoding="utf-8") == as_csv(load_result(path))
 
-        await pilot.press("e", "end", "enter")
+        await press(pilot, "e", "end", "enter")
         await until_shown(pilot, "This run used the smoke profile")
-        await pilot.press("u")
+        await press(pilot, "u")
         await until_shown(pilot, "This run cannot be submitted")
 
-        await pilot.press("escape", "d", "enter")
+        await press(pilot, "escape", "d", "enter")
         assert path.exists()
-        await pilot.press("d", "y")
+        await press(pilot, "d", "y")
         await until_shown(pilot, "No runs of yours yet")
         assert (path.exists(), predictions_path(path).exists()) == (False, False)
 
@@ -150,7 +155,7 @@ async def test_an_upstream_file_is_unverified_and_has_submit_steps():
         (folder / file.name).write_bytes(renamed)
     async with leaderboard((80, 24), newest=next(folder.glob("*.json"))) as pilot:
         assert "unverified   28.2%  26.0–30.5" in line_with(pilot, "mine")
-        await pilot.press("u")
+        await press(pilot, "u")
         await until_shown(pilot, "lvwb uploads nothing")
 
 

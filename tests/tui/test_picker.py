@@ -10,8 +10,14 @@ from lvwb_tui.run.user_presets import save_user_preset
 from lvwb_tui.tui.picker.entries import checked_entry
 from lvwb_tui.tui.picker.typed import as_dropped, typed_entry
 from lvwb_tui.tui.screens.help import Help
-from tests.support.picker import chosen, paste, picker, row, send
-from tests.support.pilot import shown, until, until_shown
+from tests.support.picker import chosen, paste, picker, row
+from tests.support.pilot import (
+    press,
+    send,
+    shown,
+    until,
+    until_shown,
+)
 from tests.support.tiny_gguf import write_tiny_gguf
 
 
@@ -41,17 +47,17 @@ async def test_typing_filters_and_marks_survive_it():
         await until_shown(pilot, "1 marked: qwen3-0.6b")
         assert pilot.app.went_to == []  # the 3 was not the app's
         assert not row(pilot, "lfm2-350m")
-        await pilot.press("escape")
-        await pilot.press(*"LFM2 1.2", "down", "space", "escape")
+        await press(pilot, "escape")
+        await press(pilot, *"LFM2 1.2", "down", "space", "escape")
         await until(pilot, lambda: row(pilot, "lfm2-350m"))
         assert [row(pilot, name)[0] for name in ("qwen3-0.6b", "lfm2-350m")] == ["●", "○"]
         assert [model.name for model in await chosen(pilot)] == ["qwen3-0.6b", "lfm2-1.2b"]
 
-        await pilot.press("delete")
+        await press(pilot, "delete")
         assert [model.name for model in await chosen(pilot)] == ["lfm2-1.2b"]
         send(pilot, *"zzz")
         await until_shown(pilot, "Press ctrl+f to search the Hub")
-        await pilot.press("escape", "4", "question_mark")
+        await press(pilot, "escape", "4", "question_mark")
         assert pilot.app.went_to[-1] == "board"
         assert isinstance(pilot.app.screen, Help)
 
@@ -82,7 +88,7 @@ async def test_a_decision_model_says_why_and_cannot_be_chosen():
     async with picker(Plan(model="d1-2b"), size=(80, 24)) as pilot:
         await until_shown(pilot, "cannot read its native output")
         assert row(pilot, "d1-2b")[0] == "✗"
-        await pilot.press("space", "enter")
+        await press(pilot, "space", "enter")
         await until(pilot, lambda: len(pilot.app.screen.query("Toast")) == 2)
         assert (pilot.app.went_to, pilot.app.screen.catalogue.marked) == ([], [])
     assert "decision" in checked_entry(ModelChoice(reference="LiquidAI/d1-2B-GGUF")).model.problem
@@ -97,12 +103,12 @@ async def test_a_remembered_reference_gets_the_cursor_and_pasted_ones_a_row(tmp_
         assert (model.choice.reference, model.quant) == (str(path), "F32")
         await until_shown(pilot, "Use this")
 
-        await pilot.press("escape")
+        await press(pilot, "escape")
         paste(pilot, "https://huggingface.co/org/new/blob/main/new-Q6_K.gguf\n")
         (model,) = await chosen(pilot)
         assert (model.name, model.quant, model.downloaded) == ("new", "Q6_K", False)
 
-        await pilot.press("escape")
+        await press(pilot, "escape")
         paste(pilot, "/no/[/]\x1b[2J.gguf")
         await until_shown(pilot, "There is no file or folder at /no/[/]")
         assert "\x1b" not in shown(pilot)
@@ -129,10 +135,10 @@ def test_words_are_not_references(tmp_path, monkeypatch):
 async def test_saved_presets_appear_when_the_screen_comes_back(home):
     plan = Plan(model="qwen3-0.6b", profile="smoke", seed=7)
     async with picker() as pilot:
-        await pilot.press("question_mark")
+        await press(pilot, "question_mark")
         save_user_preset("nightly", plan)
         (home / "presets/broken.toml").write_text("model = ", encoding="utf-8")
-        await pilot.press("escape")
+        await press(pilot, "escape")
         await until(pilot, lambda: row(pilot, "nightly"))
         assert row(pilot, "broken")[0] == "✗"
         send(pilot, *"night")

@@ -6,8 +6,14 @@ from lvwb_tui.models.prepare import prepare_model
 from lvwb_tui.run.preferences import load_preferences
 from lvwb_tui.tui.picker.entries import checked_entry, discovered_entries
 from lvwb_tui.tui.picker.quants import quant_entries
-from tests.support.picker import chosen, paste, picker, row, send
-from tests.support.pilot import shown, until, until_shown
+from tests.support.picker import chosen, paste, picker, row
+from tests.support.pilot import (
+    press,
+    send,
+    shown,
+    until,
+    until_shown,
+)
 from tests.support.tiny_gguf import write_tiny_gguf
 from tests.support.tiny_safetensors import write_tiny_checkpoint
 
@@ -21,12 +27,12 @@ async def test_browsing_reaches_a_model(tmp_path, monkeypatch):
     write_tiny_gguf(path.with_name("mmproj.gguf"))
     monkeypatch.chdir(tmp_path / "disk")
     async with picker(size=(80, 24)) as pilot:
-        await pilot.press("ctrl+o")
+        await press(pilot, "ctrl+o")
         await until_shown(pilot, "[b]models")
-        await pilot.press("down", "enter")
+        await press(pilot, "down", "enter")
         await until_shown(pilot, "tiny.gguf")
         assert "mmproj" not in shown(pilot)
-        await pilot.press("enter")
+        await press(pilot, "enter")
         await until(pilot, lambda: row(pilot, "tiny"))
         assert (await chosen(pilot))[0].choice.reference == str(path)
 
@@ -34,18 +40,18 @@ async def test_browsing_reaches_a_model(tmp_path, monkeypatch):
 async def test_folders_are_added_remembered_and_removed(tmp_path):
     folder = write_tiny_gguf(tmp_path / "my models/tiny.gguf").parent
     async with picker() as pilot:
-        await pilot.press("ctrl+l")
+        await press(pilot, "ctrl+l")
         paste(pilot, tmp_path / "typo")
         send(pilot, "enter")
         await until_shown(pilot, "There is no folder at")
-        await pilot.press("ctrl+u")
+        await press(pilot, "ctrl+u")
         paste(pilot, f'"{folder}"')
         send(pilot, "enter")
         await until(pilot, lambda: load_preferences().folders == (str(folder),))
-        await pilot.press("escape")
+        await press(pilot, "escape")
         await until(pilot, lambda: row(pilot, "tiny"))
 
-        await pilot.press("ctrl+l", "down", "delete", "escape")
+        await press(pilot, "ctrl+l", "down", "delete", "escape")
         await until(pilot, lambda: not pilot.app.screen.scanning and not row(pilot, "tiny"))
         assert load_preferences().folders == ()
 
@@ -55,14 +61,14 @@ async def test_a_searched_repo_gives_a_marked_row_for_each_chosen_quant(hub):
     hub.add_repo("org/teeny-GGUF", files, downloads=1234)
     async with picker() as pilot:
         send(pilot, *"teeny")
-        await pilot.press("ctrl+f")
+        await press(pilot, "ctrl+f")
         await until_shown(pilot, "1,234")
-        await pilot.press("enter")
+        await press(pilot, "enter")
         await until(pilot, lambda: row(pilot, "teeny-GGUF"))
-        await pilot.press("ctrl+g")
+        await press(pilot, "ctrl+g")
         await until_shown(pilot, "t-Q8_0.gguf")
         assert "mmproj" not in shown(pilot)
-        await pilot.press("space", "down", "space", "enter")
+        await press(pilot, "space", "down", "space", "enter")
         await until_shown(pilot, "2 marked")
         assert [(m.choice.file, m.quant, m.size_bytes) for m in await chosen(pilot)] == [
             ("t-Q4_K_M.gguf", "Q4_K_M", 1),
@@ -75,12 +81,12 @@ async def test_a_refusing_hub_is_a_message(hub):
     hub.status = 403
     async with picker(size=(80, 24)) as pilot:
         send(pilot, *"qwen")
-        await pilot.press("ctrl+f")
+        await press(pilot, "ctrl+f")
         await until_shown(pilot, "Search is not available.")
         assert "paste a Hub id or link" in shown(pilot)
-        await pilot.press("escape", "ctrl+g")
+        await press(pilot, "escape", "ctrl+g")
         await until_shown(pilot, "refused unsloth/Qwen3-0.6B-GGUF")
-        await pilot.press("enter", "escape")
+        await press(pilot, "enter", "escape")
         assert [model.name for model in await chosen(pilot)] == ["qwen3-0.6b"]
 
 

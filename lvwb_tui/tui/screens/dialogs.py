@@ -56,7 +56,7 @@ class Confirm(Dialog[bool]):
             yield Button(self._no, id="no", compact=True)
 
     def on_mount(self) -> None:
-        self.query_one("#no" if self._risky else "#yes").focus()
+        self.query("#no" if self._risky else "#yes").focus()  # gone if the app is quitting
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         self.dismiss(event.button.id == "yes")

@@ -66,7 +66,7 @@ class SetupPage(Page):
         Binding("c", "copy", "Copy command", show=False, tooltip="Copy the `lvwb run` line"),
         Binding("d", "defaults", "Defaults", show=False, tooltip="Reset all but model and profile"),
         Binding("escape", "app.go('models')", "Models", show=False),
-        Binding("up,down", "app.focus('settings')", "Settings", key_display="↑↓"),
+        Binding("up,down", "settings", "Settings", key_display="↑↓"),
     ]
 
     def compose_body(self) -> ComposeResult:
@@ -101,6 +101,9 @@ class SetupPage(Page):
             self._choose_many(setting)
         else:
             self._ask(setting)
+
+    def action_settings(self) -> None:
+        self.set_focus(self.query_one(Grid))
 
     def action_step(self, direction: int) -> None:
         if (setting := self._setting()) and setting.kind == "one":

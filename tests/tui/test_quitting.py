@@ -1,0 +1,46 @@
+"""Quitting waits for no slow disk and no silent server."""
+
+import asyncio
+import threading
+
+import pytest
+
+from tests.support.pilot import press, running, until, until_shown
+from tests.support.saved_runs import save
+
+SCREENS = "lvwb_tui.tui.screens"
+
+
+@pytest.mark.parametrize(
+    ("slow_call", "keys"),
+    [
+        ("lvwb_tui.tui.app.unfinished_runs", []),
+        (f"{SCREENS}.setup.preview", ["2"]),
+        ("lvwb_tui.tui.reading.folder.FolderWatch.changes", ["4"]),
+        (f"{SCREENS}.detail.read_predictions", ["4", "enter"]),
+        (f"{SCREENS}.inspector.read_predictions", ["4", "i"]),
+    ],
+)
+def test_the_app_ends_while_a_call_hangs(slow_call, keys, monkeypatch):
+    save("ant")
+    hanging, released, returned = [], threading.Event(), threading.Event()
+
+    def hang(*_):
+        hanging.append(threading.current_thread())
+        released.wait(10)
+        returned.set()
+
+    async def session():
+        async with running(size=(80, 24)) as pilot:
+            await press(pilot, *keys[:1])
+            if keys[1:]:
+                await until_shown(pilot, "enter detail")
+                await press(pilot, keys[1])
+            await until(pilot, lambda: hanging)
+            await press(pilot, "ctrl+q")
+
+    monkeypatch.setattr(slow_call, hang)
+    asyncio.run(session())  # as `App.run` does, this waits for the loop's own threads
+    assert not returned.is_set()
+    assert hanging[0].daemon
+    released.set()
