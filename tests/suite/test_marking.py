@@ -34,7 +34,12 @@ def test_spellings_of_a_label_add_up_and_the_rest_is_left_out(one_case):
         0.02,
         0.3,
     )
-    assert decide.label_mass == 0.35
+    assert decide.label_mass == 0.5
+
+
+def test_little_probability_on_the_labels_is_warned_of(one_case):
+    script = Script(lambda request: read(request, lambda _: {"A": 0.35, "The": 0.6}))
+    decide = finish(smoke_plan(data=one_case), script).result.tracks["decide"]
     assert "Only 35% of the first-token probability" in decide.warnings[0]
 
 
