@@ -20,6 +20,7 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "lvwb-installed"
 WHEEL_INDEX = "https://abetlen.github.io/llama-cpp-python/whl/"
 PIP_INSTALL = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check"]
+ALL_TESTS = ["--numprocesses=auto", "--maxprocesses=4"]
 
 
 def main(arguments: list[str]) -> int:
@@ -38,7 +39,7 @@ def main(arguments: list[str]) -> int:
     testing = arguments[:1] == ["--test"]
     install(wheel, testing)
     if testing:
-        return hand_over(["-m", "pytest", *arguments[1:]], ROOT)
+        return hand_over(["-m", "pytest", *(arguments[1:] or ALL_TESTS)], ROOT)
     return hand_over(["-P", "-m", "lvwb_tui", *arguments], Path.cwd())
 
 
