@@ -18,6 +18,7 @@ STATUS_SIGNS = {
     "failed": "✗",
 }
 _STATUS_STYLES = {"running": ACCENT, "finished": GOOD, "failed": BAD, "waiting": MUTED}
+_NO_NOTES = "Nothing to note. Press l for the engine's log."
 
 
 class Load:
@@ -62,7 +63,7 @@ def notes(queued: QueuedRun) -> Content:
     rows += tally.notices
     if tally.started:
         rows += [(line, MUTED) for line in not_applicable_lines(tally.started.not_applicable)]
-    return lines(*(text(("• ", MUTED), row) for row in rows)) or text(("Nothing to note.", MUTED))
+    return lines(*(text(("• ", MUTED), row) for row in rows)) or text((_NO_NOTES, MUTED))
 
 
 def _preparing(step: Preparing) -> Content:

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from lvwb_tui import paths
+from lvwb_tui import cli, paths
 from lvwb_tui.run.resuming import unfinished_runs
 from tests.support.tiny_gguf import write_tiny_gguf
 
@@ -14,13 +14,20 @@ from tests.support.terminal import Terminal  # noqa: E402
 FLAGS = ("--profile", "smoke", "--data", "builtin", "--track", "answer", "--threads", "1")
 ENTER_SCREEN, LEAVE_SCREEN, SHOW_CURSOR = "\x1b[?1049h", "\x1b[?1049l", "\x1b[?25h"
 
-# The first step fails one of ggml's own assertions, on the run's thread.
+# The step after the first reply fails one of ggml's own assertions, on the run's thread.
 ABORTING = """
 import ctypes, resource, sys
 from lvwb_tui.cli import main
+from lvwb_tui.engines.base import Finished
 from lvwb_tui.engines.llama import engine, native
 
-def step(self):
+def step(self, real_step=engine.LlamaEngine.step):
+    updates = real_step(self)
+    if any(isinstance(update, Finished) for update in updates):
+        engine.LlamaEngine.step = overfill_a_batch
+    return updates
+
+def overfill_a_batch(self):
     llama = native.bindings()
     path = sys.argv[2].encode()
     model = llama.llama_model_load_from_file(path, llama.llama_model_default_params())
@@ -60,11 +67,13 @@ def test_a_run_keeps_the_native_log_off_the_screen_until_it_is_asked_for(tmp_pat
 
 def test_a_native_abort_gives_the_terminal_back_and_says_how_to_resume(tmp_path):
     model = write_tiny_gguf(tmp_path / "tiny.gguf")
-    with Terminal("tui", model, *FLAGS, program=("-c", ABORTING)) as terminal:
+    with Terminal("tui", model, *FLAGS, "--parallel", 1, program=("-c", ABORTING)) as terminal:
         terminal.wait_for_exit()
         assert terminal.process.signalstatus == signal.SIGABRT
         last_words = given_back(terminal).partition("Error: llama.cpp aborted: ")[2]
     assert "GGML_ASSERT" in last_words
     assert last_words.endswith("`lvwb resume` goes on from there.\r\n")
     assert "\x1b" not in last_words
-    assert len(unfinished_runs()) == 1
+    assert [(run.done, run.tasks) for run in unfinished_runs()] == [(1, 2)]
+    assert cli.main(["resume"]) == 0
+    assert len(list(paths.results_folder().glob("*.json"))) == 1

@@ -48,7 +48,7 @@ def tradeoffs(entry: Entry, ranking: Ranking | None) -> Iterator[Tradeoff]:
     def label(value: float) -> str:
         return f"{value:,.{1 if value < 100 else 0}f} tok/s" if in_tokens else figure(value, "ms")
 
-    untimed = "No speed was measured. Reused replies are not timed; --fresh times them all."
+    untimed = "Reused replies are not timed. Press 2, set Reuse replies to no, and run it again."
     published = [run for run in runs if run.origin == "published"]
     if entry.origin != "published":
         same = [run for run in runs if _machine(run) == _machine(entry)]
@@ -58,10 +58,20 @@ def tradeoffs(entry: Entry, ranking: Ranking | None) -> Iterator[Tradeoff]:
         note = " · ".join(filter(None, notes))
         yield Tradeoff(f"Accuracy by {what}", points(same, speed), label, untimed, note)
     sizes = points(runs, lambda run: run.result.model.size_bytes)
-    yield Tradeoff("Accuracy by size", sizes, byte_size, "No run records its size.")
+    yield Tradeoff(
+        "Accuracy by size",
+        sizes,
+        byte_size,
+        "No run records its size. Press v for the other views.",
+    )
     if published:
         title = f"By {what}, other machine"
-        yield Tradeoff(title, points(published, speed), label, "No speed was published.")
+        yield Tradeoff(
+            title,
+            points(published, speed),
+            label,
+            "No speed was published. Press t for another track.",
+        )
 
 
 def _machine(run: Entry) -> tuple[str | None, ...]:

@@ -111,7 +111,7 @@ Upstream's files hold replies but no prompts, gold or careful reading.
         try:
             items = await detached(lambda: listed(read_predictions(self.entry)))
         except LvwbError as error:
-            self.post_message(ItemsRead((), f"{error}\nPress esc to go back."))
+            self.post_message(ItemsRead((), str(error)))
         else:
             self.post_message(ItemsRead(items))
 
@@ -146,7 +146,7 @@ Upstream's files hold replies but no prompts, gold or careful reading.
         self._outcomes.show(labels, self.outcome)
         rows = [item.row for item in self._found if item.has(self.outcome)]
         hint = "No item matches.\nPress o, s or / to look wider."
-        self._grid.empty = "No items." if self._problem else hint
+        self._grid.empty = "No items.\nPress esc to go back." if self._problem else hint
         self._grid.border_subtitle = f"{len(rows):,} shown"
         self._grid.show(COLUMNS, rows)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
-from textual import on, work
+from textual import events, on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
@@ -86,9 +86,12 @@ class SetupPage(Page):
         self.call_after_refresh(self._show)  # by then the screen knows its size
 
     @on(Grid.Highlighted)
+    @on(events.DescendantFocus)
     def explain(self) -> None:
         setting = self._setting()
         about = setting.about if setting else "Enter goes back to the picker."
+        if self.focused is not self.query_one(Grid):
+            about = "Press ↑↓ to change a setting, or s to start."
         self.query_one("#about-setting", Static).update(text((about, MUTED)))
 
     @on(Grid.Chosen)

@@ -12,6 +12,7 @@ from lvwb_tui.run.tally import Tally, Writing
 from lvwb_tui.tui.text import ACCENT, MUTED, OUTCOME_SIGNS, OUTCOME_STYLES, lines, text
 
 MOST_LINES_A_REPLY = 4
+_NO_REPLIES = "Replies appear here as they are written.\nPress l for the engine's log."
 
 
 class ReplyStream(Static):
@@ -23,17 +24,20 @@ class ReplyStream(Static):
         writing = writing[: max(1, height // 2)]
         room = max(1, min(MOST_LINES_A_REPLY, (height - 2) // max(1, len(writing)) - 1))
         rows = []
-        for (_, item), reply in writing:
+        for key, reply in writing:
             doing = "writing" if reply.text else "thinking"
-            rows.append(text((f"▸ {one_line(item)}", f"bold {ACCENT}"), (f"  {doing}", MUTED)))
+            rows.append(text((f"▸ {_name(*key)}", f"bold {ACCENT}"), (f"  {doing}", MUTED)))
             rows += _tail(reply, width - 2, room)
         latest = islice(reversed(tally.recent), max(0, height - len(rows)))
         rows += [_verdict(prediction, width) for prediction in latest]
-        content = (
-            lines(*rows) if rows else text(("Replies appear here as they are written.", MUTED))
-        )
+        content = lines(*rows) if rows else text((_NO_REPLIES, MUTED))
         if content != self.content:
             self.update(content, layout=False)
+
+
+def _name(config: str, item: str) -> str:
+    """An id often holds the name of its set, which need not take room twice."""
+    return one_line(f"{config} {item.rpartition(f'{config}_')[2]}")
 
 
 def _tail(reply: Writing, width: int, room: int) -> list[Content]:
@@ -54,9 +58,7 @@ def _wrapped(reply: str, width: int, room: int) -> list[str]:
 
 def _verdict(prediction: Prediction, width: int) -> Content:
     outcome = str(prediction.outcome)
-    name = one_line(f"{prediction.config} {prediction.question or prediction.id}")
-    if prediction.config in prediction.id and not prediction.question:
-        name = one_line(prediction.id)
+    name = _name(prediction.config, prediction.question or prediction.id)
     return text(
         (f"{OUTCOME_SIGNS[outcome]} ", OUTCOME_STYLES[outcome]),
         f"{name}  ",
