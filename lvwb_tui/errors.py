@@ -16,6 +16,10 @@ class LvwbError(Exception):
         return f"{self.cause} {self.next_step}"
 
 
+class NotConvertible(LvwbError):
+    """Safetensors that cannot become a faithful GGUF. transformers may still run them."""
+
+
 class Cancelled(Exception):
     """The user stopped the work."""
 

@@ -42,7 +42,10 @@ class Generate(Value, frozen=True, tag="generate"):
 
 
 class Ask(Value, frozen=True):
-    """One question of a case: structured for decision models, and as a prompt for text models."""
+    """One question of a case: structured for decision models, and as a prompt for text models.
+
+    In a native request there are no messages, and the labels are the options' own keys.
+    """
 
     id: str
     type: str  # choice, score or noul
@@ -55,9 +58,11 @@ class Ask(Value, frozen=True):
 class Decide(Value, frozen=True, tag="decide"):
     state: Any
     questions: tuple[Ask, ...]
+    native: bool = False  # by a decision model's own readout, and never by a chat prompt
 
 
 Request = Generate | Decide
+Ability = Literal["decide", "decide natively", "generate"]
 TopTokens = tuple[tuple[str, float], ...]  # text and probability, likeliest first
 
 TOP_TOKENS = 20
@@ -76,7 +81,11 @@ class Generated(Value, frozen=True, tag="generated"):
 
 
 class Reading(Value, frozen=True):
-    """The first-token distribution for one question, untouched by any sampler."""
+    """The first-token distribution for one question, untouched by any sampler.
+
+    A native reading has no `top`. Its labels are the options' probabilities, or none if the
+    question was not answered.
+    """
 
     prompt: str
     top: TopTokens  # the TOP_TOKENS likeliest
@@ -93,6 +102,7 @@ class Failed(Value, frozen=True, tag="failed"):
     """This one request could not be answered. The run goes on, and the reply is never reused."""
 
     message: str
+    transient: bool = False  # asking again later may work, so the run stays resumable
 
 
 Reply = Generated | Decided | Failed

@@ -1,11 +1,10 @@
 """The flags that `run` and `tui` share, and the plan that they make."""
 
+import os
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
-
-from lvwb_tui.errors import LvwbError, check_choice
 
 if TYPE_CHECKING:
     from lvwb_tui.run.plan import Plan
@@ -14,8 +13,6 @@ _ITEMS, _MODEL, _ENGINE, _RECORD = (
     Parameter(group=Group.create_ordered(name))
     for name in ("What to ask", "Which weights", "How to run", "What to record")
 )
-_HIDDEN = Parameter(show=False)
-_NEEDS_ANOTHER_ENGINE = ("server_model", "api_key", "dtype", "base")
 
 
 @Parameter(name="*")
@@ -42,7 +39,7 @@ class RunFlags:
     answer_budget: Annotated[int | None, _ITEMS] = None
     """Tokens for a short reply on answer. Default: 32."""
     adapter: Annotated[str | None, _ITEMS] = None
-    """How decide reads the model: auto, logprobs or sampled."""
+    """How decide reads the model: auto, logprobs, systemone or sampled."""
     system_prompt: Annotated[str | None, _ITEMS] = None
     """A file, or the text itself. The run gets a board of its own."""
     chat_template: Annotated[str | None, _ITEMS] = None
@@ -58,6 +55,10 @@ class RunFlags:
     """A branch, tag or commit. Default: main."""
     format: Annotated[str | None, _MODEL] = None
     """gguf or safetensors, when a repo has both."""
+    base: Annotated[str | None, _MODEL] = None
+    """The model under a LoRA adapter. Default: the one that the adapter names."""
+    server_model: Annotated[str | None, _MODEL] = None
+    """Which of a server's models."""
 
     parallel: Annotated[int | None, _ENGINE] = None
     """Requests in flight. Default: 4. With 1, a run is exactly repeatable."""
@@ -68,7 +69,13 @@ class RunFlags:
     fresh: Annotated[bool | None, _ENGINE] = None
     """Reuse no reply from earlier runs."""
     backend: Annotated[str | None, _ENGINE] = None
-    """auto or llama."""
+    """auto, llama (llama.cpp), hf (transformers), openai or ollama."""
+    dtype: Annotated[str | None, _ENGINE] = None
+    """For transformers: float32, bfloat16 or float16."""
+    trust_remote_code: Annotated[bool | None, _ENGINE] = None
+    """Let transformers run the code that comes with the model."""
+    api_key: Annotated[str | None, _ENGINE] = None
+    """A server's key. LVWB_API_KEY keeps it out of your shell's history."""
 
     mode: Annotated[str | None, _RECORD] = None
     """general, or specialist for a model trained on these tasks."""
@@ -79,12 +86,6 @@ class RunFlags:
     out: Annotated[str | None, _RECORD] = None
     """The results folder. Default: results/ under LVWB_HOME."""
 
-    server_model: Annotated[str | None, _HIDDEN] = None
-    api_key: Annotated[str | None, _HIDDEN] = None
-    dtype: Annotated[str | None, _HIDDEN] = None
-    base: Annotated[str | None, _HIDDEN] = None
-    trust_remote_code: Annotated[bool | None, _HIDDEN] = None
-
 
 def build_plan(model: str, flags: RunFlags, base: "Plan | None" = None) -> "Plan":
     """Flags override the saved preset that `model` names, or else `base`."""
@@ -94,16 +95,10 @@ def build_plan(model: str, flags: RunFlags, base: "Plan | None" = None) -> "Plan
     from lvwb_tui.run.user_presets import find_user_preset
 
     given = {field: value for field, value in asdict(flags).items() if value is not None}
-    given.pop("trust_remote_code", None)  # a permission, and no engine here runs a repo's code
-    backend = given.pop("backend", "auto")
-    check_choice("backend", backend, ("auto", "llama", "hf", "openai", "ollama"))
-    refused = [f"--{f.replace('_', '-')}" for f in _NEEDS_ANOTHER_ENGINE if given.pop(f, "")]
-    if refused or backend not in ("auto", "llama"):
-        raise LvwbError(
-            f"{refused[0] if refused else f'--backend {backend}'} needs a server or transformers, "
-            "and this version runs models only through llama.cpp.",
-            "Leave it out, and name a GGUF or safetensors model.",
-        )
+    if key := given.pop("api_key", ""):
+        os.environ["LVWB_API_KEY"] = key  # a plan is stored and shown, so it holds no key
+    if given.get("backend") == "auto":
+        given["backend"] = ""
     for flag, field in (("track", "tracks"), ("configs", "configs")):
         if flag in given:
             names = [name.strip() for name in given.pop(flag).split(",")]

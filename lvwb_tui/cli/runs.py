@@ -17,7 +17,7 @@ def run(model: str, /, *, flags: RunFlags | None = None, json: bool = False) -> 
     Parameters
     ----------
     model
-        A preset, a GGUF file, a safetensors folder, or a Hub id or link.
+        A preset, a GGUF file, a safetensors folder, a Hub id or link, or a server's address.
     json
         Print the result as JSON.
     """

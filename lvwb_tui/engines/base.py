@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Protocol
 
-from lvwb_tui.exchange import Reply, Request
+from lvwb_tui.exchange import Ability, Reply, Request
 
-Ability = Literal["decide", "generate"]
 Setting = str | int | float | bool
 
 
@@ -26,6 +25,14 @@ class EngineInfo:
     identity: str  # everything beside the request that decides a reply; part of the journal key
     native_thinking: bool = False
     unable: Mapping[Ability, str] = field(default_factory=dict)  # what it cannot do, and why
+    decides_natively: bool = False
+    known_weights: bool = True  # if not, as on a server, a reply serves only the run that got it
+
+    def why_not(self, ability: Ability) -> str:
+        """Empty if the engine has the ability."""
+        if ability == "decide natively" and not self.decides_natively:
+            return self.unable.get(ability, "it is not a native decision model")
+        return self.unable.get(ability, "")
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,9 @@ class Engine(Protocol):
 
     def check(self, requests: Sequence[Request]) -> list[str]:
         """Before any work: raise `LvwbError` if these cannot run here, else return warnings."""
+
+    def remarks(self) -> list[str]:
+        """After the work: warnings about what it saw on the way."""
 
     def submit(self, ticket: int, request: Request) -> None: ...
 

@@ -1,7 +1,13 @@
 """A model as the user names it, and as it stands ready to load."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
+
+from lvwb_tui.errors import LvwbError
+
+HUB_HOST = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface\.co|hf\.co)(?:/|$)", re.IGNORECASE)
+_ADDRESS = re.compile(r"https?://|(localhost|[\d.]+):\d+(/|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,6 +18,18 @@ class ModelChoice:
     subfolder: str = ""
     revision: str = ""
     format: str = ""  # gguf or safetensors; empty prefers GGUF
+    backend: str = ""  # llama, hf, openai or ollama; empty goes by the reference
+    server_model: str = ""
+    base: str = ""  # the model under a LoRA adapter
+    dtype: str = ""
+    trust_remote_code: bool = False
+
+
+def names_a_server(choice: ModelChoice) -> bool:
+    reference = choice.reference.strip().strip("\"'")
+    return choice.backend in ("openai", "ollama") or bool(
+        _ADDRESS.match(reference) and not HUB_HOST.match(reference)
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,3 +47,20 @@ class ReadyModel:
     file_sha256: str  # of the file; for several parts, of their hashes in order
     params: int = 0
     converted_from: str = ""  # "safetensors", or the quant of the GGUF that was quantised
+    decision_type: str = ""  # set for a native decision model
+
+
+def check_source(choice: ModelChoice) -> None:
+    """Refuses flags that the model's source would ignore."""
+    server = names_a_server(choice)
+    if server and re.match(r"(https?://)?[^/]*@|.*[?#]", choice.reference.strip().strip("\"'")):
+        # The address goes into results and the journal, so it is not repeated here either.
+        raise LvwbError(
+            "A server's address cannot hold a user, a password or a query.",
+            "Put the key in LVWB_API_KEY.",
+        )
+    for_files = ("quant", "file", "subfolder", "revision", "format", "base", "dtype")
+    for field in for_files if server else ("server_model",):
+        if getattr(choice, field):
+            applies = "to model files, not to a server" if server else "only to a server"
+            raise LvwbError(f"--{field.replace('_', '-')} applies {applies}.", "Leave it out.")

@@ -32,6 +32,7 @@ def prepare_model(choice: ModelChoice, progress: Progress = no_progress) -> Read
         file_sha256=_content_hash(parts, progress),
         params=header.params,
         converted_from=converted_from,
+        decision_type=str(header.metadata.get(f"{header.architecture}.decision.type", "")),
     )
 
 

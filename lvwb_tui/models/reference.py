@@ -9,12 +9,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.models.choice import HUB_HOST, ModelChoice
 from lvwb_tui.models.presets import find_preset, model_presets
 
 REPO_ID = r"[A-Za-z0-9_][A-Za-z0-9_.-]*/[A-Za-z0-9_][A-Za-z0-9_.-]*"
 _HUB_ID = re.compile(rf"({REPO_ID})/?(?:@([^:]+))?(?::(.+))?")
-_HUB_HOST = re.compile(r"(?:https?://)?(?:www\.)?(?:huggingface\.co|hf\.co)(?:/|$)", re.IGNORECASE)
 _HUB_PAGE = re.compile(
     rf"({REPO_ID})(?:/(blob|resolve|tree)/(refs/pr/\d+|[^/]+)(?:/(.+))?|(:[^/]+))?"
 )
@@ -81,7 +80,7 @@ def _parse(reference: str) -> Target:
         return Target(input=preset.repo, repo=preset.repo, subfolder=preset.subfolder)
     if path := _existing(text):
         return Target(input=text, path=path)
-    if host := _HUB_HOST.match(text):
+    if host := HUB_HOST.match(text):
         return _parse_link(text, text[host.end() :])
     if re.match(r"https?://|(localhost|[\d.]+):\d+(/|$)", text, re.IGNORECASE):
         raise LvwbError(

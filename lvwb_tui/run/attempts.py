@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from lvwb_tui.engines.base import EngineInfo
+from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Reply, Request
 from lvwb_tui.fingerprint import fingerprint
-from lvwb_tui.records import Prediction
+from lvwb_tui.records import ModelRecord, Prediction
 from lvwb_tui.store.journal import Journal
-from lvwb_tui.suites.base import Task, Track
+from lvwb_tui.suites.base import Task, Track, Workload
 
 Lookup = Callable[[Request], tuple[Reply, bool] | None]
 """Gives a stored reply, and whether another run got it."""
@@ -25,6 +27,25 @@ def journal_lookup(journal: Journal, engine_identity: str, run_id: str, *, reuse
         return (stored.reply, stored.run_id != run_id) if stored else None
 
     return lookup
+
+
+def runnable_tracks(
+    workload: Workload, model: ModelRecord, engine: EngineInfo
+) -> tuple[list[Track], dict[str, str]]:
+    """Each track in the best way that the engine has, and the reason for all that is N/A."""
+    tracks, absent = [], {}
+    for track in workload.tracks:
+        if way := next((way for way in track.ways() if not engine.why_not(way.needs)), None):
+            tracks.append(way)
+        else:
+            absent[track.name] = engine.why_not(track.needs)
+    if not tracks:
+        reason = next(iter(absent.values())).rstrip(".")
+        raise LvwbError(
+            f"{model.label} can run none of these tracks: {reason}.",
+            "Choose another model, track or adapter.",
+        )
+    return tracks, {**absent, **workload.absent_tracks, **workload.absent_sets}
 
 
 class Progressing:

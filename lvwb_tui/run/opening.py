@@ -2,26 +2,43 @@
 
 from collections.abc import Callable
 
-from lvwb_tui.engines.base import Engine
+from lvwb_tui.engines.base import Engine, EngineOptions
+from lvwb_tui.errors import NotConvertible
+from lvwb_tui.models.choice import ModelChoice, ReadyModel, names_a_server
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import ModelRecord
 from lvwb_tui.run import aborts
 from lvwb_tui.run.plan import Plan, engine_options, model_choice
 
-Opener = Callable[[Plan, Progress, Callable[[str], None]], tuple[ModelRecord, Engine]]
+Log = Callable[[str], None]
+Opened = tuple[ModelRecord, Engine]
+Opener = Callable[[Plan, Progress, Log], Opened]
 """Takes the plan, where to report progress, and where to send the engine's log."""
 
 
-def open_model(
-    plan: Plan, progress: Progress, log: Callable[[str], None]
-) -> tuple[ModelRecord, Engine]:
-    from lvwb_tui.engines.llama import open_llama_engine
+def open_model(plan: Plan, progress: Progress, log: Log) -> Opened:
+    choice, options = model_choice(plan), engine_options(plan)
+    if names_a_server(choice):
+        from lvwb_tui.engines.server import open_server
+
+        return open_server(choice, options, progress, log)
+    return _open_files(choice, options, progress, log)
+
+
+def _open_files(
+    choice: ModelChoice, options: EngineOptions, progress: Progress, log: Log
+) -> Opened:
+    from lvwb_tui.engines.transformers import open_transformers, wants_transformers
     from lvwb_tui.models.prepare import prepare_model
 
-    ready = prepare_model(model_choice(plan), progress)
+    if wants_transformers(choice):
+        return open_transformers(choice, options, progress, log)
+    try:
+        ready = prepare_model(choice, progress)
+    except NotConvertible as refusal:
+        return open_transformers(choice, options, progress, log, refusal)
     progress("Loading the model", 0, 0)
-    aborts.arm()
-    engine = open_llama_engine(ready, engine_options(plan), progress=progress, log=log)
+    engine = _gguf_engine(ready, options, progress, log)
     record = ModelRecord(
         label=ready.label,
         input=ready.input,
@@ -37,3 +54,14 @@ def open_model(
         converted_from=ready.converted_from,
     )
     return record, engine
+
+
+def _gguf_engine(ready: ReadyModel, options: EngineOptions, progress: Progress, log: Log) -> Engine:
+    from lvwb_tui.engines.llama import READABLE_DECISION_TYPES, open_llama_engine
+
+    if ready.decision_type and ready.decision_type not in READABLE_DECISION_TYPES:
+        from lvwb_tui.engines.server import start_llama_server
+
+        return start_llama_server(ready, options, progress, log)
+    aborts.arm()
+    return open_llama_engine(ready, options, progress=progress, log=log)

@@ -16,6 +16,8 @@ SETTLING_SECONDS = 2.0
 def prompt_work(request: Request) -> float:
     if isinstance(request, Generate):
         characters = sum(len(message.content) for message in request.messages)
+    elif request.native:
+        characters = len(str(request))
     else:
         prompts = ["".join(m.content for m in ask.messages) for ask in request.questions]
         shared = len(commonprefix(prompts))  # noqa: RUF071 (these are texts, not paths)

@@ -1,5 +1,6 @@
 """Everything that a user chooses for one run."""
 
+import dataclasses
 import os
 import shlex
 import subprocess
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.models.choice import ModelChoice, check_source, names_a_server
 from lvwb_tui.models.presets import find_preset
 from lvwb_tui.suites.base import Selection
 from lvwb_tui.suites.registry import find_suite
@@ -19,7 +20,8 @@ from lvwb_tui.text_files import read_text
 MAX_PARALLEL = 64
 MAX_THREADS = 512
 MAX_COUNT = 2**31 - 1
-MODEL_FIELDS = ("model", "quant", "file", "subfolder", "revision", "format")
+_CHOICE_FIELDS = tuple(f.name for f in dataclasses.fields(ModelChoice) if f.name != "reference")
+MODEL_FIELDS = ("model", *_CHOICE_FIELDS)
 
 
 class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -34,6 +36,11 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     subfolder: str = ""
     revision: str = ""
     format: str = ""
+    backend: str = ""
+    server_model: str = ""
+    base: str = ""
+    dtype: str = ""
+    trust_remote_code: bool = False
 
     suite: str = "lvw"
     data: str = ""
@@ -64,6 +71,7 @@ def check_plan(plan: Plan) -> None:
     if not plan.model.strip():
         raise LvwbError("No model is named.", "`lvwb models` lists some to try.")
     check_settings(plan)
+    check_source(model_choice(plan))
 
 
 def check_settings(plan: Plan) -> None:
@@ -75,6 +83,10 @@ def check_settings(plan: Plan) -> None:
         check_choice("mode", plan.mode, ("general", "specialist"))
     if plan.format:
         check_choice("format", plan.format, ("gguf", "safetensors"))
+    if plan.backend:
+        check_choice("backend", plan.backend, ("auto", "llama", "hf", "openai", "ollama"))
+    if plan.dtype:
+        check_choice("dtype", plan.dtype, ("float32", "bfloat16", "float16"))
     for flag, value, low, high in (
         ("--limit", plan.limit, 0, MAX_COUNT),
         ("--reason-budget", plan.reason_budget, 0, MAX_COUNT),
@@ -89,26 +101,11 @@ def check_settings(plan: Plan) -> None:
 
 
 def model_choice(plan: Plan) -> ModelChoice:
-    return ModelChoice(
-        reference=plan.model,
-        quant=plan.quant,
-        file=plan.file,
-        subfolder=plan.subfolder,
-        revision=plan.revision,
-        format=plan.format,
-    )
+    return ModelChoice(reference=plan.model, **{f: getattr(plan, f) for f in _CHOICE_FIELDS})
 
 
 def with_model(plan: Plan, choice: ModelChoice) -> Plan:
-    return replace(
-        plan,
-        model=choice.reference,
-        quant=choice.quant,
-        file=choice.file,
-        subfolder=choice.subfolder,
-        revision=choice.revision,
-        format=choice.format,
-    )
+    return replace(plan, model=choice.reference, **{f: getattr(choice, f) for f in _CHOICE_FIELDS})
 
 
 def selection(plan: Plan) -> Selection:
@@ -146,8 +143,9 @@ def mode(plan: Plan) -> str:
 def anchored(plan: Plan) -> Plan:
     """With absolute paths, so that the plan means the same from any folder."""
     named = {"system_prompt": plan.system_prompt, "chat_template": plan.chat_template}
-    if not find_preset(plan.model):
+    if not (find_preset(plan.model) or names_a_server(model_choice(plan))):
         named["model"] = plan.model
+    named["base"] = plan.base
     if plan.data not in ("official", "builtin", "auto"):
         named["data"] = plan.data
     found = {key: path for key, text in named.items() if (path := _existing(text))}

@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 
+from lvwb_tui.models.choice import names_a_server
 from lvwb_tui.progress import Progress, no_progress
 from lvwb_tui.records import DataRecord
-from lvwb_tui.run.attempts import TrackAttempts, journal_lookup
+from lvwb_tui.run.attempts import Lookup, TrackAttempts, journal_lookup
 from lvwb_tui.run.events import TrackOutline
 from lvwb_tui.run.pace import estimate_seconds, planned_work
-from lvwb_tui.run.plan import MODEL_FIELDS, Plan, anchored, check_settings, selection
+from lvwb_tui.run.plan import MODEL_FIELDS, Plan, anchored, check_settings, model_choice, selection
 from lvwb_tui.run.resuming import stored_plan
 from lvwb_tui.store.journal import Journal, RunEntry
+from lvwb_tui.suites.base import Track
 from lvwb_tui.suites.registry import find_suite
 
 
@@ -29,10 +32,11 @@ def preview(plan: Plan, size_bytes: int = 0, progress: Progress = no_progress) -
     with Journal() as journal:
         last = _last_run(journal, anchored(plan))
         engine = last.engine if last else ""
-        lookup = journal_lookup(journal, engine, "", reuse=not plan.fresh)
+        reuse = bool(last) and not (plan.fresh or names_a_server(model_choice(plan)))
+        lookup = journal_lookup(journal, engine, "", reuse=reuse)
         size_bytes = last.size_bytes if last else size_bytes
         tracks = tuple(
-            outline(TrackAttempts(track, lookup), journal, engine, size_bytes)
+            outline(_as_last_asked(track, lookup, reuse=reuse), journal, engine, size_bytes)
             for track in workload.tracks
         )
     absent = {**workload.absent_tracks, **workload.absent_sets}
@@ -46,6 +50,13 @@ def outline(
     work = sum(map(planned_work, attempts.requests()))
     estimate = estimate_seconds(journal, track.name, work, engine=engine, size_bytes=size_bytes)
     return TrackOutline(track.name, track.unit, track.counts(), len(attempts.finished()), estimate)
+
+
+def _as_last_asked(track: Track, lookup: Lookup, *, reuse: bool) -> TrackAttempts:
+    """Only the engine knows which way a track is asked, but stored replies give it away."""
+    usual = TrackAttempts(track, lookup)
+    others = (TrackAttempts(way, lookup) for way in track.fallbacks if reuse)
+    return next((way for way in chain([usual], others) if way.finished()), usual)
 
 
 def _last_run(journal: Journal, plan: Plan) -> RunEntry | None:

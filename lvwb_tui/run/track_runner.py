@@ -35,6 +35,7 @@ class Workbench:
     memory: MemoryWatch
     in_flight: int  # requests handed to the engine at once
     done: int  # tasks, over all tracks
+    worth_retrying: int = 0  # requests that failed for a reason that may pass
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,9 @@ class TrackRunner:
         bench, asked, reply = self._bench, self._asked.pop(update.ticket), update.reply
         tokens = reply.output_tokens if isinstance(reply, Generated) else 0
         self._pace.finished(update.ticket, asked.request, tokens)
-        if not isinstance(reply, Failed):
+        if isinstance(reply, Failed):
+            bench.worth_retrying += reply.transient
+        else:
             key = reply_key(bench.engine.info.identity, asked.request)
             spent = Spent(self._unrecorded_seconds, tokens, planned_work(asked.request))
             bench.journal.record(bench.run_id, self._name, [(key, reply)], spent)
@@ -110,7 +113,7 @@ class TrackRunner:
             for ask in next_round:
                 self._pace.expect(ask.request)
         else:
-            bench.done += 1
+            bench.done += not asked.attempt.predictions[0].error
             bench.journal.note_progress(bench.run_id, bench.done, bench.memory.sample())
             self._announce(asked.attempt)
 

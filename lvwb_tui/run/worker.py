@@ -11,8 +11,9 @@ from lvwb_tui import paths
 from lvwb_tui.engines.base import Engine
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.formatting import counted
 from lvwb_tui.records import FORMAT_VERSION, ModelRecord, Result, TrackResult
-from lvwb_tui.run.attempts import TrackAttempts, journal_lookup
+from lvwb_tui.run.attempts import TrackAttempts, journal_lookup, runnable_tracks
 from lvwb_tui.run.control import Control
 from lvwb_tui.run.events import (
     Ending,
@@ -85,19 +86,10 @@ class Worker:
     def _run(
         self, journal: Journal, workload: Workload, model: ModelRecord, engine: Engine
     ) -> RunFinished:
-        unable = engine.info.unable
-        tracks = [track for track in workload.tracks if track.needs not in unable]
-        absent = {
-            track.name: unable[track.needs] for track in workload.tracks if track not in tracks
-        }
-        if not tracks:
-            raise LvwbError(
-                f"{model.label} can run none of these tracks: {next(iter(absent.values()))}",
-                "Choose another model.",
-            )
-        absent |= {**workload.absent_tracks, **workload.absent_sets}
+        tracks, absent = runnable_tracks(workload, model, engine.info)
         entry = self._begin(journal, workload, tracks, model, engine)
-        lookup = journal_lookup(journal, entry.engine, entry.id, reuse=not self._plan.fresh)
+        reuse = engine.info.known_weights and not self._plan.fresh
+        lookup = journal_lookup(journal, entry.engine, entry.id, reuse=reuse)
         attempts = [TrackAttempts(track, lookup) for track in tracks]
         warnings = engine.check([request for track in attempts for request in track.requests()])
         self.run_id = entry.id
@@ -119,11 +111,15 @@ class Worker:
         result = replace(
             self._result(entry, workload, model, engine, scores),
             not_applicable=absent,
-            warnings=tuple(warnings),
+            warnings=(*warnings, *engine.remarks()),
         )
         predictions = [prediction for track in attempts for prediction in track.predictions()]
         path = save_run(result, predictions, self._folder)
-        journal.end(entry.id, "finished")
+        if bench.worth_retrying:
+            failed = counted(bench.worth_retrying, "request")
+            self._emit(Noticed(f"{failed} failed. `lvwb resume {entry.id}` asks again."))
+        else:
+            journal.end(entry.id, "finished")
         return RunFinished(result, path)
 
     def _begin(
@@ -168,7 +164,7 @@ class Worker:
         scores: dict[str, TrackResult],
     ) -> Result:
         plan = self._plan
-        device = {"device": "cpu"} if plan.cpu else {}
+        device = {"device": "cpu"} if plan.cpu and engine.info.known_weights else {}
         return Result(
             bench=workload.bench,
             bench_version=workload.bench_version,

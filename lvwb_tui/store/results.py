@@ -37,21 +37,23 @@ class SavedRun:
 
 
 def save_run(result: Result, predictions: Sequence[Prediction], folder: Path) -> Path:
-    """Never writes over another run. Saving the same run again gives the first file back."""
+    """Never writes over another run. A run that had errors replaces itself after a retry."""
     lines = b"".join(msgspec.json.encode(prediction) + b"\n" for prediction in predictions)
     with writing("the result", folder):
         folder.mkdir(parents=True, exist_ok=True)
         for number in itertools.count(1):
             path = folder / f"{slug(result)}{f'-{number}' if number > 1 else ''}.json"
-            if _holds_run(path, result.run_id):
+            again = _same_run(path, result.run_id)
+            if again and not any(track.errors for track in again.tracks.values()):
                 return path
-            if not path.exists() and _claim(predictions_path(path)):
+            if again or (not path.exists() and _claim(predictions_path(path))):
                 break
         try:
             replace_file(predictions_path(path), lines)
             replace_file(path, result_json(result).encode())
         except BaseException:
-            predictions_path(path).unlink(missing_ok=True)
+            if not again:
+                predictions_path(path).unlink(missing_ok=True)
             raise
     return path
 
@@ -162,11 +164,12 @@ def _claim(path: Path) -> bool:
     return True
 
 
-def _holds_run(path: Path, run_id: str) -> bool:
+def _same_run(path: Path, run_id: str) -> Result | None:
     try:
-        return bool(run_id) and load_result(path).run_id == run_id
+        saved = load_result(path)
     except LvwbError:
-        return False
+        return None
+    return saved if run_id and saved.run_id == run_id else None
 
 
 def _check_kind(path: Path, text: bytes) -> None:

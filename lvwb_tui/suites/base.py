@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
-from lvwb_tui.exchange import Reply, Request
+from lvwb_tui.exchange import Ability, Reply, Request
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import Board, DataRecord, Figure, Prediction, TrackResult
 
@@ -41,11 +40,15 @@ class Task:
 @dataclass(frozen=True, kw_only=True)
 class Track:
     name: str
-    needs: Literal["decide", "generate"]
+    needs: Ability
     unit: str  # what one task is called
     tasks: tuple[Task, ...]
     board: Board
     summarise: Callable[[Sequence[Prediction]], TrackResult]
+    fallbacks: tuple["Track", ...] = ()  # other ways to ask the same items, best first
+
+    def ways(self) -> tuple["Track", ...]:
+        return (self, *self.fallbacks)
 
     def counts(self) -> dict[str, int]:
         return dict(Counter(task.config for task in self.tasks))

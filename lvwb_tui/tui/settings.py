@@ -62,7 +62,12 @@ def settings_for(plan: Plan) -> list[Setting]:
         "builtin": "lvwb's own items; needs no network",
     }
     modes = {"": "as the model's preset says", "general": "", "specialist": "ranked apart"}
-    adapters = {"auto": "", "logprobs": "first-token probabilities", "sampled": "eight draws"}
+    adapters = {
+        "auto": "the best that the model allows",
+        "logprobs": "first-token probabilities",
+        "systemone": "a decision model's own readout",
+        "sampled": "eight draws",
+    }
     return [
         *(suites if len(SUITES) > 1 else ()),
         Setting("profile", "Profile", f"{suite.profiles[plan.profile]}.", "one", suite.profiles),

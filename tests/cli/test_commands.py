@@ -100,7 +100,7 @@ def test_expected_failures_give_a_cause_and_a_next_step(lvwb, hub, model, tmp_pa
     assert "No run is waiting" in fails("resume")
     assert "--limit" in fails("run", "m", "--limit", "many")
     assert "--nope" in fails("run", "m", "--nope")
-    assert "--backend ollama" in fails("run", "m", "--backend", "ollama")
+    assert "no backend called" in fails("run", "m", "--backend", "olama")
     assert "secret" not in fails("run", "m", "--api-key", "secret")
     assert "terminal" in fails("tui")
     assert "Nothing is chosen" in fails("cache", "prune")

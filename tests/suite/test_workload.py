@@ -131,5 +131,6 @@ def test_more_levels_than_digits_are_refused(tmp_path):
         "questions": {"q": {"type": "score", "instructions": "?", "criteria": list("abcdefghijk")}},
         "gold": {"q": {"probabilities": {"0": 1}}},
     }
+    (decide,) = load(data=write_data(tmp_path, calendar=[row])).tracks
     with pytest.raises(LvwbError, match="11 options"):
-        load(data=write_data(tmp_path, calendar=[row]))
+        next(decide.tasks[0].attempt())

@@ -59,6 +59,7 @@ class Script:
     respond: object = None  # takes a request and gives a reply; the default guesses
     weights: str = ""
     unable: dict = field(default_factory=dict)
+    info: dict = field(default_factory=dict)  # more fields of `EngineInfo`
     hold_after: int | None = None  # waits, mid-reply, once this many requests are answered
     answered: list = field(default_factory=list)
     holding: threading.Event = field(default_factory=threading.Event)
@@ -86,7 +87,11 @@ class Script:
 class ScriptedEngine:
     def __init__(self, script, identity):
         self.info = EngineInfo(
-            backend="llama.cpp", build="scripted", identity=identity, unable=script.unable
+            backend="llama.cpp",
+            build="scripted",
+            identity=identity,
+            unable=script.unable,
+            **script.info,
         )
         self._script = script
         self._queue = []
@@ -97,6 +102,9 @@ class ScriptedEngine:
         return {"threads": 1}
 
     def check(self, requests):
+        return []
+
+    def remarks(self):
         return []
 
     def submit(self, ticket, request):

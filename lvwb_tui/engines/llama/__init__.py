@@ -6,6 +6,8 @@ from lvwb_tui.engines.base import Engine, EngineOptions
 from lvwb_tui.models.choice import ReadyModel
 from lvwb_tui.progress import Progress, no_progress
 
+READABLE_DECISION_TYPES = ("lfm2-d1", "lfm3-d1")
+
 
 def open_llama_engine(
     model: ReadyModel,

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 
-from lvwb_tui.engines.base import Ability, EngineInfo, EngineOptions, Finished, Setting, Streamed
+from lvwb_tui.engines.base import EngineInfo, EngineOptions, Finished, Setting, Streamed
 from lvwb_tui.engines.llama import native, sizing
 from lvwb_tui.engines.llama.context import CELL_BLOCK, MAX_SEQUENCES, Context, Shape
 from lvwb_tui.engines.llama.jobs import Job, make_job
@@ -13,7 +13,7 @@ from lvwb_tui.engines.llama.resources import usable_cores
 from lvwb_tui.engines.llama.scheduler import SEQUENCES_PER_JOB, Scheduler, Waiting
 from lvwb_tui.engines.llama.weights import Weights
 from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.exchange import Failed, Request
+from lvwb_tui.exchange import Ability, Failed, Request
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted
 from lvwb_tui.models.choice import ReadyModel
@@ -99,6 +99,9 @@ class LlamaEngine:
                     "Memory is short, so fewer requests will run at once when they are long."
                 )
         return warnings
+
+    def remarks(self) -> list[str]:
+        return []
 
     def submit(self, ticket: int, request: Request) -> None:
         job = self._job(request)

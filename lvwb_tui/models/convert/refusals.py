@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, NotConvertible
 
 FETCH_AGAIN = "Download or export the model again."
 LFS_SIGNATURE = b"version https://git-lfs"
 
 
 def unsupported(reason: str) -> LvwbError:
-    return LvwbError(
+    return NotConvertible(
         f"This model cannot be converted faithfully: {reason}.",
         "Use a GGUF of the model instead.",
     )

@@ -1,7 +1,7 @@
 """The decide track: a case becomes requests, and their replies become scored decisions."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from lvwb_scorer.decisions import score_decision
 from lvwb_scorer.items import Case, Question
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import (
+    Ability,
     Ask,
     Decide,
     Decided,
@@ -41,15 +42,6 @@ class DecideCase:
     case: Case
     system_prompt: str
 
-    def __post_init__(self) -> None:
-        for question in self.case.questions:
-            labels = decision_labels(question)
-            if len(labels) < len(question.options) or len(labels[-1]) > 1:
-                raise LvwbError(
-                    f"{question.id} of {self.case.id} has {len(question.options)} options.",
-                    "The LvW prompts label at most 26 choices or 10 levels.",
-                )
-
     def by_logprobs(self) -> Attempt:
         questions = self.case.questions
         asks = tuple(
@@ -68,6 +60,22 @@ class DecideCase:
             )
             for question, reading in zip(questions, reply.readings, strict=True)
         ]
+
+    def natively(self) -> Attempt:
+        """Upstream sends the questions in alphabetical order, which a model may see."""
+        asked = sorted(self.case.questions, key=lambda question: question.id)
+        asks = tuple(Ask(q.id, q.type, q.instructions, q.criteria, (), q.options) for q in asked)
+        (reply,) = yield [Decide(self.case.state, asks, native=True)]
+        if not isinstance(reply, Decided):
+            return self._failed([reply])
+        readings = {q.id: reading for q, reading in zip(asked, reply.readings, strict=True)}
+        predictions = []
+        for question in self.case.questions:
+            reading = readings[question.id]
+            shares = dict(zip(question.options, reading.labels, strict=False))
+            scored = self._scored(question, shares, reply.ms)
+            predictions.append(replace(scored, prompt=reading.prompt, full_probabilities=shares))
+        return predictions
 
     def by_sampling(self) -> Attempt:
         replies = yield [
@@ -92,6 +100,12 @@ class DecideCase:
         return predictions
 
     def _messages(self, question: Question) -> tuple[Message, ...]:
+        labels = decision_labels(question)
+        if len(labels) < len(question.options) or len(labels[-1]) > 1:
+            raise LvwbError(
+                f"{question.id} of {self.case.id} has {len(question.options)} options.",
+                "The LvW prompts label at most 26 choices or 10 levels.",
+            )
         return conversation(decision_prompt(self.case.state, question), self.system_prompt)
 
     def _failed(self, replies: Sequence[Reply]) -> list[Prediction]:
@@ -130,6 +144,14 @@ class DecideCase:
             item_hash=case_hash(self.case),
             item={"state": self.case.state, "question": question.to_row()},
         )
+
+
+ADAPTERS: dict[str, tuple[Ability, Callable[[DecideCase], Attempt]]] = {
+    "logprobs": ("decide", DecideCase.by_logprobs),
+    "systemone": ("decide natively", DecideCase.natively),
+    "sampled": ("generate", DecideCase.by_sampling),
+}
+"""In the order that `auto` tries them. A decision model declares itself unable to do the first."""
 
 
 def _option_mass(question: Question, texts: Iterable[tuple[str, float]]) -> dict[str, float]:

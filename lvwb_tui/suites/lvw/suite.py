@@ -1,6 +1,6 @@
 """LvW-bench as a suite: its tracks, its sets and the choices that make sense for it."""
 
-from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.errors import check_choice
 from lvwb_tui.progress import Progress
 from lvwb_tui.suites.base import Selection, Suite, TrackInfo, Workload
 from lvwb_tui.suites.lvw.profiles import profiles
@@ -31,12 +31,7 @@ _TRACKS = (
 
 def _check(selection: Selection) -> None:
     check_choice("profile", selection.profile, LVW.profiles)
-    check_choice("adapter", selection.adapter, ("auto", "logprobs", "sampled", "systemone"))
-    if selection.adapter == "systemone":
-        raise LvwbError(
-            "This version has no systemone adapter for native decision models.",
-            "Use --adapter auto with a text model.",
-        )
+    check_choice("adapter", selection.adapter, ("auto", "logprobs", "systemone", "sampled"))
     for name in selection.tracks:
         check_choice("track", name, [track.name for track in _TRACKS])
     chosen = [track for track in _TRACKS if track.name in selection.tracks] or _TRACKS

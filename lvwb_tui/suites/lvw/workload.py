@@ -1,5 +1,7 @@
 """Picks a run's items from the data and sets them up as tracks."""
 
+import dataclasses
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -15,7 +17,7 @@ from lvwb_tui.records import Board, Figure
 from lvwb_tui.suites.base import Selection, Task, Track, Workload
 from lvwb_tui.suites.lvw.answering import answer_item, item_hash
 from lvwb_tui.suites.lvw.data import BuiltinDataset, open_data
-from lvwb_tui.suites.lvw.deciding import DecideCase, case_hash
+from lvwb_tui.suites.lvw.deciding import ADAPTERS, DecideCase, case_hash
 from lvwb_tui.suites.lvw.profiles import Budgets, profiles, spread
 from lvwb_tui.suites.lvw.summary import baselines, summarise_decide, summarise_replies
 
@@ -88,33 +90,30 @@ class _Picker:
                 self._note_absent(workflow)
         if not cases:
             return None
-        sampled = self._selection.adapter == "sampled"
-        tasks = []
-        for case in cases:
-            deciding = DecideCase(case, self._selection.system_prompt)
-            attempt = deciding.by_sampling if sampled else deciding.by_logprobs
-            tasks.append(Task(case.workflow, case.id, case_hash(case), attempt))
-        train = [
-            self._data.dataset.cases(workflow, "train") or []
-            for workflow in dict.fromkeys(case.workflow for case in cases)
-        ]
-        decisions = {task.config: 0 for task in tasks}
-        for case in cases:
-            decisions[case.workflow] += len(case.questions)
-        return Track(
-            name="decide",
-            needs="generate" if sampled else "decide",
-            unit="case",
-            tasks=tuple(tasks),
-            board=self._board("decide", tasks, decisions),
-            summarise=partial(
-                summarise_decide,
-                adapter="sampled" if sampled else "logprobs",
-                baselines=baselines(
-                    [c for rows in train for c in rows] if all(train) else None, cases
-                ),
-            ),
-        )
+        decisions = Counter(case.workflow for case in cases for _ in case.questions)
+        train = [self._data.dataset.cases(workflow, "train") or [] for workflow in decisions]
+        references = baselines([c for rows in train for c in rows] if all(train) else None, cases)
+        hashes = [case_hash(case) for case in cases]
+
+        def asked_by(adapter: str) -> Track:
+            needs, attempt = ADAPTERS[adapter]
+            prompt = self._selection.system_prompt
+            tasks = tuple(
+                Task(case.workflow, case.id, content, partial(attempt, DecideCase(case, prompt)))
+                for case, content in zip(cases, hashes, strict=True)
+            )
+            return Track(
+                name="decide",
+                needs=needs,
+                unit="case",
+                tasks=tasks,
+                board=self._board("decide", tasks, decisions),
+                summarise=partial(summarise_decide, adapter=adapter, baselines=references),
+            )
+
+        chosen = self._selection.adapter
+        best, *others = map(asked_by, ADAPTERS if chosen == "auto" else [chosen])
+        return dataclasses.replace(best, fallbacks=tuple(others))
 
     def _reply_track(self, name: str) -> Track | None:
         tasks, counts = [], {}
