@@ -1,5 +1,6 @@
 """textual-serve's server, closed to other web sites."""
 
+import asyncio
 import sys
 
 from aiohttp import web
@@ -8,6 +9,11 @@ from textual_serve.server import Server
 
 # The stock page would fetch a font from the internet.
 _POLICY = "style-src 'self' 'unsafe-inline'; font-src 'self' data:; frame-ancestors 'none'"
+# It would also ignore the keyboard until it is clicked.
+_TAKE_FOCUS = """<script>
+new MutationObserver(() => document.querySelector(".-first-byte textarea")?.focus())
+  .observe(document.body, {attributeFilter: ["class"]});
+</script></body>"""
 
 
 class LoopbackServer(Server):
@@ -18,6 +24,7 @@ class LoopbackServer(Server):
         suffix = "" if port == 80 else f":{port}"
         self._hosts = {f"{name}{suffix}" for name in (host, "localhost")}
         self._tabs = 0
+        self._open_tabs: set[asyncio.Task[web.WebSocketResponse]] = set()
 
     async def on_startup(self, app: web.Application) -> None:
         print(f"Open {self.public_url} in a browser. Ctrl-C stops.", file=sys.stderr, flush=True)
@@ -26,7 +33,15 @@ class LoopbackServer(Server):
         self._tabs += 1
         if self._tabs > 1:
             self.command = self._later_command
-        return await super().handle_websocket(request)
+        tab = asyncio.create_task(super().handle_websocket(request))
+        self._open_tabs.add(tab)
+        tab.add_done_callback(self._open_tabs.discard)
+        return await tab
+
+    async def on_shutdown(self, app: web.Application) -> None:
+        """Ends each tab's app. aiohttp would wait minutes for the tabs to close by themselves."""
+        for tab in self._open_tabs:
+            tab.cancel()
 
     def initialize_logging(self) -> None:
         """Leaves out the line for every request."""
@@ -39,6 +54,8 @@ class LoopbackServer(Server):
             if request.host not in self._hosts or origin not in self._hosts:
                 raise web.HTTPForbidden(text=f"Open lvwb at {self.public_url}")
             response = await handler(request)
+            if request.path == "/" and isinstance(response, web.Response) and response.text:
+                response.text = response.text.replace("</body>", _TAKE_FOCUS)
             if not response.prepared:
                 response.headers["Content-Security-Policy"] = _POLICY
             return response

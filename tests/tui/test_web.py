@@ -1,7 +1,10 @@
 """`lvwb tui --web`, on loopback."""
 
+import asyncio
+import os
 import socket
 import sys
+from contextlib import suppress
 
 import aiohttp
 import psutil
@@ -17,19 +20,24 @@ def listening(port):
 
 
 @pytest.fixture
-def address():
+def port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with start("tui", "--web", "--port", port, "--data", "builtin", "--seed", 4242) as server:
+        return probe.getsockname()[1]
+
+
+@pytest.fixture
+def server(port):
+    with start("tui", "--web", "--port", port, "--data", "builtin", "--seed", 4242) as process:
         try:
-            assert f"Open http://127.0.0.1:{port} " in server.stderr.readline()
+            assert f"Open http://127.0.0.1:{port} " in process.stderr.readline()
             while not listening(port):  # it speaks a moment before it listens
-                assert server.poll() is None
-            yield f"http://127.0.0.1:{port}"
+                assert process.poll() is None
+            yield process
         finally:
-            family = psutil.Process(server.pid).children(recursive=True)
-            server.terminate()
-            for process in psutil.wait_procs(family, timeout=10)[1]:
+            if process.poll() is None:
+                for child in psutil.Process(process.pid).children(recursive=True):
+                    with suppress(psutil.NoSuchProcess):
+                        child.kill()
                 process.kill()
 
 
@@ -41,18 +49,30 @@ async def drawn(tab, text):
         written += message.data if isinstance(message.data, bytes) else b""
 
 
-async def test_a_tab_gets_the_app_with_its_flags_and_other_sites_are_refused(address):
+async def test_only_its_own_page_gets_the_app_and_stopping_ends_open_tabs(server, port):
+    address = f"http://127.0.0.1:{port}"
     async with aiohttp.ClientSession(address) as browser:
         async with browser.get("/") as page:
-            assert f"{address.replace('http', 'ws')}/ws" in await page.text()
+            assert f"ws://127.0.0.1:{port}/ws" in await page.text()
+            assert ".focus()" in await page.text()
             assert "frame-ancestors 'none'" in page.headers["Content-Security-Policy"]
+        for headers in ({"Origin": "http://site.invalid"}, {"Host": "site.invalid"}):
+            with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
+                await browser.ws_connect("/ws", headers=headers)
         async with browser.ws_connect("/ws?width=120&height=40", origin=address) as tab:
             await drawn(tab, "Choose a model")
             await tab.send_json(["stdin", "2"])
             await drawn(tab, "--seed 4242")
-        for headers in ({"Origin": "http://site.invalid"}, {"Host": "site.invalid"}):
-            with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
-                await browser.ws_connect("/ws", headers=headers)
+            if os.name == "nt":  # which has no gentle signal for one process
+                return
+            apps = psutil.Process(server.pid).children(recursive=True)
+            server.terminate()
+            async with asyncio.timeout(30):
+                async for _ in tab:
+                    pass
+    assert server.wait(30) == 0
+    assert apps
+    assert psutil.wait_procs(apps, timeout=30)[1] == []
 
 
 def test_a_port_in_use_is_named(capsys):
