@@ -78,7 +78,7 @@ def test_the_reliability_bins_and_question_rows_agree_with_the_stored_scores():
     gaps = sum(n * abs(stated - right) for n, stated, right in decision_bins(decisions))
     assert gaps / track.n == pytest.approx(track.ece, abs=1e-4)
     _, rows = score_table(track, decisions, careful=False, width=80)
-    assert [row.cells[1].text for row in rows if row.key.question] == ["2"] * 15
+    assert [row.cells[1].text for row in rows if row.key and row.key.question] == ["2"] * 15
 
 
 def test_speeds_from_different_machines_never_share_a_chart():
