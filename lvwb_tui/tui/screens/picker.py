@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 
 _TYPED = ("typed",)  # the key of the row for a reference in the filter
 _FILTER_HINT = "↓ then space marks · esc clears"
+_NO_DETAILS = "Press esc to see every model, or ctrl+o to browse this disk."
 _REDRAW_SECONDS = 0.25  # while scanning
 
 
@@ -332,7 +333,7 @@ Type to filter. Paste or drop a path, a Hub id or a link to use a model that is 
     @on(Grid.Highlighted)
     def _describe(self) -> None:
         entry, marked = self.current, self.catalogue.marked
-        self._details.update(table.details(entry) if entry else "")
+        self._details.update(table.details(entry) if entry else text((_NO_DETAILS, MUTED)))
         self.query_one("#details").border_title = text(entry.model.name) if entry else None
         ready = bool(marked or (entry and not entry.model.problem))
         self.query_one(Button).disabled = not ready
