@@ -38,7 +38,7 @@ class ChatTemplate:
         self._model = model
         self._tokens = {"bos_token": bos_token, "eos_token": eos_token}
         try:
-            self._template = _environment().from_string(source)
+            self._template = sandbox().from_string(source)
         except (TemplateError, RecursionError, SyntaxError) as error:
             raise self._failure(error) from error
         # Templates of vision models may take content only as a list of typed parts.
@@ -133,7 +133,8 @@ class _GenerationTag(Extension):
         return parser.parse_statements(("name:endgeneration",), drop_needle=True)
 
 
-def _environment() -> ImmutableSandboxedEnvironment:
+def sandbox() -> ImmutableSandboxedEnvironment:
+    """Jinja as models' templates expect it."""
     environment = ImmutableSandboxedEnvironment(
         trim_blocks=True, lstrip_blocks=True, extensions=[loopcontrols, _GenerationTag]
     )

@@ -26,9 +26,12 @@ class ColdModel:
         data, room = prompt.encode(), (ctypes.c_int32 * 4096)()
         return room[: llama_cpp.llama_tokenize(self.vocab, data, len(data), room, 4096, True, True)]
 
-    def probabilities(self, prompt):
+    def logits(self, prompt):
         with self._context() as decode:
-            logits = decode(self.tokens(prompt))
+            return decode(self.tokens(prompt))
+
+    def probabilities(self, prompt):
+        logits = self.logits(prompt)
         weights = np.exp(logits - logits.max())
         return weights / weights.sum()
 
@@ -56,7 +59,7 @@ class ColdModel:
     @contextmanager
     def _context(self):
         params = llama_cpp.llama_context_default_params()
-        params.n_ctx = params.n_batch = 1024
+        params.n_ctx = params.n_batch = params.n_ubatch = 1024
         params.n_threads = params.n_threads_batch = 1
         context = llama_cpp.llama_init_from_model(self.model, params)
 

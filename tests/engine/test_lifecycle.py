@@ -69,16 +69,6 @@ def test_the_widest_batching_works(tiny, open_engine):
     assert len({reply.text for reply in replies}) == 1
 
 
-def test_a_decision_model_never_gets_a_chat_prompt(tiny, open_engine):
-    engine = open_engine(tiny(metadata={"llama.decision.type": "lfm2-d1"}, chat_template="{% x"))
-    assert set(engine.info.unable) == {"decide", "generate"}
-    assert "lfm2-d1" in engine.info.unable["decide"]
-    assert engine.check([]) == []
-    assert engine.settings()["context"] == 0
-    with pytest.raises(LvwbError, match="decision model"):
-        engine.submit(0, case(0))
-
-
 def test_the_log_goes_to_its_listener_and_not_the_terminal(tiny, open_engine, capfd):
     lines = []
 

@@ -4,6 +4,8 @@ import shutil
 import struct
 from pathlib import Path
 
+from tests.support.tiny_gguf import write_tiny_gguf
+
 # Shows every variable of the d1 readout. Both kinds of test model know these ChatML tokens.
 SYSTEMONE = """\
 <|im_start|>user
@@ -61,6 +63,15 @@ def decision_gguf(source_gguf, target, decision_type, *, template=SYSTEMONE, num
         source.seek(_COUNTS.size)
         shutil.copyfileobj(source, copy)
     return target
+
+
+def tiny_decision_gguf(target, architecture="lfm2", decision_type="", *, edit=None, **options):
+    """A tiny random model that has tokens for yes and no. `options` go to `decision_gguf`."""
+    source = Path(target).with_suffix(".text")
+    write_tiny_gguf(source, architecture, words=("yes", "Yes", "no", "NO"), edit=edit)
+    decision_gguf(source, target, decision_type or f"{architecture}-d1", **options)
+    source.unlink()
+    return Path(target)
 
 
 def _architecture(source):

@@ -9,6 +9,7 @@ import gguf
 import numpy as np
 
 ARCHITECTURES = ("llama", "lfm2", "gemma3")  # plain, hybrid, sliding window
+# "lfm3" is written as a decision model has it: non-causal, so it cannot write text.
 SLIDING_WINDOW = 32
 CHATML = (
     "{% for message in messages %}"
@@ -22,7 +23,7 @@ FAVOURED = (*b"ABCDE0123 ", EOS)
 
 WIDTH, HEADS, KV_HEADS, FEED_FORWARD, LAYERS = 64, 4, 2, 128, 3
 HEAD_SIZE = WIDTH // HEADS
-LFM2_KV_HEADS = [0, KV_HEADS, 0]  # 0 is a convolution layer
+LAYER_KV_HEADS = {"lfm2": [0, KV_HEADS, 0], "lfm3": [KV_HEADS, 0, KV_HEADS]}  # 0: convolution
 
 
 def write_tiny_gguf(
@@ -35,18 +36,20 @@ def write_tiny_gguf(
     dtype="F32",
     metadata=None,
     control_tokens=(),
+    words=(),
     edit=None,
 ):
     """Writes a model whose likeliest tokens are the labels A-E and 0-3, a space and the end token.
 
-    `metadata` adds or replaces keys. `control_tokens` get the ids after `EOS`. `edit` may change
-    the dict of tensors before it is written. A `chat_template` of None writes none.
+    `metadata` adds or replaces keys. `control_tokens` get the ids after `EOS`, and each ASCII
+    word in `words` becomes one token, as do its beginnings. `edit` may change the dict of tensors
+    before it is written. A `chat_template` of None writes none.
     """
-    assert architecture in ARCHITECTURES
+    assert architecture in (*ARCHITECTURES, "lfm3")
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     controls = [*CONTROL_TOKENS, *control_tokens]
-    keys = _shape_keys(architecture, context_length) | _tokenizer_keys(controls)
+    keys = _shape_keys(architecture, context_length) | _tokenizer_keys(controls, words)
     keys["general.name"] = f"Tiny {architecture}"
     keys["general.file_type"] = int(
         {"F32": gguf.LlamaFileType.ALL_F32, "F16": gguf.LlamaFileType.MOSTLY_F16}.get(
@@ -56,7 +59,8 @@ def write_tiny_gguf(
     if chat_template:
         keys["tokenizer.chat_template"] = chat_template
     keys |= metadata or {}
-    tensors = _tensors(architecture, BOS + len(controls), np.random.default_rng(seed))
+    size = len(keys["tokenizer.ggml.tokens"])
+    tensors = _tensors(architecture, size, np.random.default_rng(seed))
     if edit:
         edit(tensors)
 
@@ -97,25 +101,34 @@ def _shape_keys(architecture, context_length):
         "attention.layer_norm_rms_epsilon": 1e-5,
         "rope.freq_base": 10000.0,
     }
-    if architecture == "lfm2":
-        keys |= {"attention.head_count_kv": LFM2_KV_HEADS, "shortconv.l_cache": 3}
+    if architecture in LAYER_KV_HEADS:
+        keys |= {"attention.head_count_kv": LAYER_KV_HEADS[architecture], "shortconv.l_cache": 3}
+    if architecture == "lfm3":  # its first layer reads both ways, and its last has a window
+        keys |= {
+            "attention.causal": False,
+            "attention.sliding_window": SLIDING_WINDOW,
+            "attention.sliding_window_pattern": [False, False, True],
+            "rope.freq_base_swa": 10000.0,
+        }
     if architecture == "gemma3":  # two windowed layers, then a global one
         keys |= {"attention.sliding_window": SLIDING_WINDOW, "attention.sliding_window_pattern": 3}
     return {f"{architecture}.{key}": value for key, value in keys.items()}
 
 
-def _tokenizer_keys(controls):
+def _tokenizer_keys(controls, words):
     printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
     others = [byte for byte in range(256) if byte not in printable]
     spellings = [chr(b) if b in printable else chr(256 + others.index(b)) for b in range(256)]
     space = spellings[ord(" ")]
     types = [gguf.TokenType.NORMAL] * BOS + [gguf.TokenType.CONTROL] * len(controls)
+    starts = list(dict.fromkeys(w[:end] for w in words for end in range(2, len(w) + 1)))
+    types += [gguf.TokenType.NORMAL] * len(starts)
     return {
         "tokenizer.ggml.model": "gpt2",
         "tokenizer.ggml.pre": "default",
-        "tokenizer.ggml.tokens": [*spellings, f"{space}A", *controls],
+        "tokenizer.ggml.tokens": [*spellings, f"{space}A", *controls, *starts],
         "tokenizer.ggml.token_type": [int(kind) for kind in types],
-        "tokenizer.ggml.merges": [f"{space} A"],
+        "tokenizer.ggml.merges": [f"{space} A", *(f"{s[:-1]} {s[-1]}" for s in starts)],
         "tokenizer.ggml.bos_token_id": BOS,
         "tokenizer.ggml.eos_token_id": EOS,
         "tokenizer.ggml.add_bos_token": False,
@@ -133,6 +146,8 @@ def _tensors(architecture, vocabulary, rng):
     output[list(FAVOURED), 0] = 4
     final_norm = "token_embd_norm" if architecture == "lfm2" else "output_norm"
     tensors = {"token_embd": embedding, final_norm: np.ones(WIDTH), "output": output}
+    if architecture == "lfm3":
+        tensors["rope_freqs"] = np.ones(HEAD_SIZE // 2)
     for layer in range(LAYERS):
         block = _block(architecture, layer, rng)
         tensors |= {f"blk.{layer}.{name}": weights for name, weights in block.items()}
@@ -152,7 +167,7 @@ def _block(architecture, layer, rng):
         "ffn_up": matrix(FEED_FORWARD),
         "ffn_down": matrix(WIDTH, FEED_FORWARD),
     }
-    if architecture == "lfm2" and not LFM2_KV_HEADS[layer]:
+    if architecture in LAYER_KV_HEADS and not LAYER_KV_HEADS[architecture][layer]:
         return block | {
             "shortconv.conv": rng.normal(0, 0.6, (WIDTH, 3)),
             "shortconv.in_proj": matrix(3 * WIDTH),
@@ -167,6 +182,8 @@ def _block(architecture, layer, rng):
     }
     if architecture != "llama":
         block |= {name: np.full(HEAD_SIZE, 1.6) for name in ("attn_q_norm", "attn_k_norm")}
+    if architecture == "lfm3":
+        block["attn_gate"] = matrix(HEADS)
     if architecture == "gemma3":
         block |= {name: np.full(WIDTH, 0.6) for name in ("post_attention_norm", "post_ffw_norm")}
     return block

@@ -8,7 +8,9 @@ from lvwb_tui.engines.base import EngineInfo, EngineOptions, Finished, Setting, 
 from lvwb_tui.engines.llama import native, sizing
 from lvwb_tui.engines.llama.context import CELL_BLOCK, MAX_SEQUENCES, Context, Shape
 from lvwb_tui.engines.llama.jobs import Job, make_job
+from lvwb_tui.engines.llama.native_job import NativeJob
 from lvwb_tui.engines.llama.prompts import Prompter
+from lvwb_tui.engines.llama.readout import Readout
 from lvwb_tui.engines.llama.resources import usable_cores
 from lvwb_tui.engines.llama.scheduler import SEQUENCES_PER_JOB, Scheduler, Waiting
 from lvwb_tui.engines.llama.weights import Weights
@@ -24,8 +26,6 @@ ENGINE_VERSION = 1
 MAX_PARALLEL = MAX_SEQUENCES // SEQUENCES_PER_JOB
 MAX_THREADS = 512  # ggml's limit
 CPU_BATCH, GPU_BATCH = 256, 512  # tokens in one step
-
-_CHOOSE_A_TEXT_MODEL = "Choose a model that writes text."
 
 
 class LlamaEngine:
@@ -51,10 +51,13 @@ class LlamaEngine:
             weights = Weights(model, cpu=options.cpu, progress=progress, log=self._log)
             self._weights = cleanup.enter_context(closing(weights))
             self._batch = GPU_BATCH if weights.gpus else CPU_BATCH
-            self._prompter: Prompter | None = None
-            if not weights.decision_type:  # such a model must never see a chat prompt
-                self._cost = self._try_model()
-                self._prompter = Prompter(weights, options)
+            readout = Readout(weights) if weights.decision_type else None
+            self._one_pass = bool(readout and readout.one_pass)
+            if self._one_pass:  # its convolution layers would mix the sequences of a batch
+                self._parallel = 1
+            self._cost = self._try_model()
+            self._reader = readout or Prompter(weights, options)
+            self._unused_template = bool(readout and options.chat_template)
             self._info = self._describe(model)
             self._cleanup = cleanup.pop_all()
 
@@ -69,13 +72,13 @@ class LlamaEngine:
             "threads": self._threads,
             "context": self._cells,
             "trained_context": weights.trained_context,
-            "batch": min(self._batch, self._cells),
+            "batch": min(self._batch_for(self._cells), self._cells),
             "flash_attention": self._log.flash_attention,
             "prefix_reuse": "within a decide case",
             "device": weights.device,
             "gpu_layers": weights.layers if weights.gpus else 0,
         }
-        return settings | (self._prompter.settings() if self._prompter else {})
+        return settings | self._reader.settings()
 
     def check(self, requests: Sequence[Request]) -> list[str]:
         needs, too_long, cut = [], 0, 0
@@ -88,6 +91,8 @@ class LlamaEngine:
                 cut += job.may_be_cut
         limit = f"the {self._weights.trained_context:,} tokens that {self._weights.label} can hold"
         warnings = []
+        if self._unused_template:
+            warnings.append("--chat-template is not used: a decision model takes no chat prompt.")
         if too_long:
             warnings.append(f"{counted(too_long, 'prompt')} will fail, being longer than {limit}.")
         if cut:
@@ -136,9 +141,9 @@ class LlamaEngine:
 
     def _job(self, request: Request) -> Job:
         self._raise_if_interrupted()
-        if self._prompter is None:
-            raise LvwbError(self._info.unable["generate"], _CHOOSE_A_TEXT_MODEL)
-        return make_job(request, self._prompter)
+        if isinstance(self._reader, Readout):
+            return NativeJob(request, self._reader)
+        return make_job(request, self._reader)
 
     def _make_room(self, needs: list[int]) -> None:
         """Replaces the context with a larger one if that helps and nothing is running in it."""
@@ -147,7 +152,7 @@ class LlamaEngine:
         if self._scheduler and (wanted <= held or not self._scheduler.idle):
             return
         sequences = self._parallel * SEQUENCES_PER_JOB
-        least = max(*needs, self._weights.smallest_context)
+        least = max(*needs, 1 if self._one_pass else self._weights.smallest_context)
         free_bytes = self._weights.free_memory() + (self._cost.of(held, sequences) if held else 0)
         if held >= least and self._cost.of(wanted, sequences) + sizing.HEADROOM_BYTES > free_bytes:
             return
@@ -158,8 +163,12 @@ class LlamaEngine:
         self._scheduler = Scheduler(self._open_context(cells, sequences), self._waiting)
         self._cells = self._scheduler.context.cells
 
+    def _batch_for(self, cells: int) -> int:
+        return cells if self._one_pass else self._batch
+
     def _open_context(self, cells: int, sequences: int) -> Context:
-        shape = Shape(cells=cells, sequences=sequences, batch=self._batch, threads=self._threads)
+        batch = self._batch_for(cells)
+        shape = Shape(cells=cells, sequences=sequences, batch=batch, threads=self._threads)
         return Context(self._weights, shape, self._stop, self._log)
 
     def _close_context(self) -> None:
@@ -170,24 +179,22 @@ class LlamaEngine:
     def _try_model(self) -> sizing.CacheCost:
         """Shows that the model runs, which also keeps the warm-up out of the first timing."""
         weights = self._weights
-        if weights.is_text_decoder:
+        if weights.is_text_decoder or self._one_pass:
             with closing(self._open_context(CELL_BLOCK, sequences=1)) as context:
-                if context.predicts_tokens:
+                if context.predicts_tokens or self._one_pass:
                     return sizing.measure_cache_cost(context)
         raise LvwbError(
             f"{weights.label} ({weights.architecture}) does not write text token by token: "
             "it is an encoder, embedding or diffusion model.",
-            _CHOOSE_A_TEXT_MODEL,
+            "Choose a model that writes text.",
         )
 
     def _describe(self, model: ReadyModel) -> EngineInfo:
-        weights, prompter = self._weights, self._prompter
+        weights = self._weights
+        prompter = self._reader if isinstance(self._reader, Prompter) else None
         unable: dict[Ability, str] = {}
         if prompter is None:
-            reason = (
-                f"{weights.label} is a decision model of the type {weights.decision_type}, "
-                "whose answers this version of lvwb cannot read."
-            )
+            reason = "it is a decision model, which picks among options and writes no text"
             unable = {"decide": reason, "generate": reason}
         build = native.build_name()
         identity = fingerprint(
@@ -205,6 +212,7 @@ class LlamaEngine:
             identity=identity,
             native_thinking=bool(prompter and prompter.native_thinking),
             unable=unable,
+            decides_natively=prompter is None,
         )
 
 

@@ -51,9 +51,13 @@ class Job(Protocol):
 
 def make_job(request: Request, prompter: Prompter) -> Job:
     """Raises `LvwbError` for a request that this model or this engine cannot honour."""
-    if isinstance(request, Decide):
-        return DecideJob(request, prompter)
-    return GenerateJob(request, prompter)
+    if isinstance(request, Generate):
+        return GenerateJob(request, prompter)
+    if request.native:
+        raise LvwbError(
+            f"{prompter.model} is not a native decision model.", "Run it with --adapter auto."
+        )
+    return DecideJob(request, prompter)
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ class DecideJob:
         self._prompter = prompter
         self._questions = [self._prepare(ask) for ask in request.questions]
         prompts = [question.tokens for question in self._questions]
-        self._shared = _shared_start(prompts)
+        self._shared = shared_start(prompts)
         self._empty_thought = prompter.vocabulary.tokenize(prompter.markers.empty_thought)
         self.prompt_length = max(map(len, prompts), default=0)
         self.cells = self.prompt_length + len(self._empty_thought)
@@ -97,7 +101,7 @@ class DecideJob:
             top = _top_tokens(probabilities, TOP_TOKENS, prompter.vocabulary)
             labels = tuple(float(probabilities[tokens].sum()) for tokens in question.label_tokens)
             readings.append(Reading(prompt, top, labels))
-        return Decided(tuple(readings), prompt_tokens=evaluated, ms=_ms_since(started))
+        return Decided(tuple(readings), prompt_tokens=evaluated, ms=ms_since(started))
 
     def _prepare(self, ask: Ask) -> _Question:
         prompter = self._prompter
@@ -162,7 +166,7 @@ class GenerateJob:
             text=reply.text,
             prompt_tokens=self.prompt_length,
             output_tokens=count,
-            ms=_ms_since(started),
+            ms=ms_since(started),
             finish=finish,
             reasoning=reply.reasoning,
             thought=reply.thought,
@@ -188,7 +192,7 @@ class GenerateJob:
         return vocabulary.pieces[token]
 
 
-def _shared_start(prompts: list[list[int]]) -> list[int]:
+def shared_start(prompts: list[list[int]]) -> list[int]:
     """Each prompt keeps at least its last token, since that is where its logits come from."""
     if len(prompts) < 2:
         return []
@@ -226,5 +230,5 @@ def _top_tokens(probabilities: Scores, count: int, vocabulary: Vocabulary) -> To
     return tuple((vocabulary.text(token), float(probabilities[token])) for token in tokens)
 
 
-def _ms_since(started: float) -> float:
+def ms_since(started: float) -> float:
     return (time.perf_counter() - started) * 1000

@@ -20,7 +20,7 @@ class Prompter:
         self.vocabulary = vocabulary = Vocabulary(bindings().llama_model_get_vocab(weights.handle))
         sources = {
             "override": options.chat_template,
-            "model": weights.chat_template,
+            "model": weights.template(),
             "plain": PLAIN_TEMPLATE,
         }
         self.origin = next(origin for origin, source in sources.items() if source.strip())

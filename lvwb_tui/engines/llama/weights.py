@@ -33,9 +33,8 @@ class Weights:
         return self.gpus[0].backend.lower() if self.gpus else "cpu"
 
     @property
-    def chat_template(self) -> str:
-        source: bytes = llama.llama_model_chat_template(self.handle, None) or b""
-        return source.decode(errors="replace")
+    def is_causal(self) -> bool:
+        return self.metadata(f"{self.architecture}.attention.causal") != "false"
 
     @property
     def decision_type(self) -> str:
@@ -48,7 +47,7 @@ class Weights:
             llama.llama_model_has_encoder(self.handle)
             or llama.llama_model_is_diffusion(self.handle)
             or llama.llama_vocab_type(vocabulary) == llama.LLAMA_VOCAB_TYPE_NONE
-            or self.metadata(f"{self.architecture}.attention.causal") == "false"
+            or not self.is_causal
             or self.metadata(f"{self.architecture}.pooling_type") not in ("", "0")
         )
 
@@ -63,6 +62,11 @@ class Weights:
         if self.metadata(f"{scaling}.type") in ("", "longrope") and short_range.isdigit():
             return int(short_range) + 1 if int(short_range) < self.trained_context else 1
         return 1
+
+    def template(self, name: str = "") -> str:
+        """The chat template, or the one of that name. Empty if there is none."""
+        source: bytes = llama.llama_model_chat_template(self.handle, name.encode() or None) or b""
+        return source.decode(errors="replace")
 
     def metadata(self, key: str) -> str:
         """A short scalar value as text, or "" if there is none."""

@@ -1,0 +1,40 @@
+"""A case, put to a native decision model."""
+
+import time
+
+from lvwb_tui.engines.llama.context import Span
+from lvwb_tui.engines.llama.jobs import Slot, Steps, ms_since, shared_start
+from lvwb_tui.engines.llama.readout import Readout
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.exchange import Decide, Decided, Reading, Request
+
+
+class NativeJob:
+    """A causal model evaluates the prompts' common start once, and continues whole copies of it."""
+
+    may_be_cut = False
+
+    def __init__(self, request: Request, readout: Readout) -> None:
+        if not (isinstance(request, Decide) and request.native):
+            raise LvwbError(
+                f"{readout.model} is a decision model, which takes no chat prompt.",
+                "Choose a model that writes text.",
+            )
+        self._questions = [readout.prepare(request.state, ask) for ask in request.questions]
+        prompts = [question.tokens for question in self._questions]
+        self._shared = [] if readout.one_pass else shared_start(prompts)
+        self.prompt_length = self.cells = max(map(len, prompts), default=0)
+
+    def run(self, slot: Slot) -> Steps:
+        started = time.perf_counter()
+        evaluated = len(self._shared)
+        if self._shared:
+            yield Span(slot.main, self._shared, wants_logits=False)
+        readings = []
+        for question in self._questions:
+            own = question.tokens[len(self._shared) :]
+            slot.branch.copy_from(slot.main)
+            logits = yield Span(slot.branch, own)
+            evaluated += len(own)
+            readings.append(Reading(question.prompt, (), question.probabilities(logits)))
+        return Decided(tuple(readings), prompt_tokens=evaluated, ms=ms_since(started))

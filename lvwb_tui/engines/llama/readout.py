@@ -1,0 +1,152 @@
+"""The d1 readout: how a native decision model is prompted, and how its logits are read."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lvwb_tui.engines.base import Setting
+from lvwb_tui.engines.chat_template import sandbox
+from lvwb_tui.engines.llama import READABLE_DECISION_TYPES
+from lvwb_tui.engines.llama.context import Logits
+from lvwb_tui.engines.llama.d1_labels import d1_labels
+from lvwb_tui.engines.llama.native import bindings
+from lvwb_tui.engines.llama.sampling import softmax
+from lvwb_tui.engines.llama.vocabulary import Vocabulary
+from lvwb_tui.engines.llama.weights import Weights
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.exchange import Ask
+
+_BUCKETS = ((2, "2"), (5, "3_5"), (10, "6_10"), (math.inf, "11"))  # by the most options in each
+_GET_IT_AGAIN = "Download or convert the file again, or choose another model."
+
+
+@dataclass(frozen=True)
+class NativeQuestion:
+    prompt: str
+    tokens: list[int]
+    groups: list[list[int]]  # the tokens that stand for each option
+    bias: list[float]
+    temperature: float
+
+    def probabilities(self, logits: Logits) -> tuple[float, ...]:
+        scores = np.array([logits[group].max() for group in self.groups], np.float64)
+        return tuple(softmax((scores + self.bias) / self.temperature).tolist())
+
+
+class Readout:
+    def __init__(self, weights: Weights) -> None:
+        self._weights = weights
+        self.model = weights.label
+        self.type = weights.decision_type
+        if self.type not in READABLE_DECISION_TYPES:
+            raise LvwbError(
+                f"{self.model} is a decision model of the type {self.type}, "
+                "which lvwb cannot read in its own process.",
+                "Serve it with llama-server.",
+            )
+        # Where the state also attends to the question, no work can be shared or split.
+        self.one_pass = self.type == "lfm3-d1" or not weights.is_causal
+        self._vocabulary = Vocabulary(bindings().llama_model_get_vocab(weights.handle))
+        self._control = _control_starts(self._vocabulary) if self.type == "lfm3-d1" else None
+        if not (source := weights.template("systemone")):
+            raise LvwbError(
+                f"{self.model} is a decision model, but its file has no systemone template.",
+                _GET_IT_AGAIN,
+            )
+        try:
+            self._template = sandbox().from_string(source)
+        except Exception as error:
+            raise self._template_failure(error) from error
+
+    def settings(self) -> dict[str, Setting]:
+        settings: dict[str, Setting] = {"template": "systemone", "decision_type": self.type}
+        if self.one_pass:
+            settings |= {"prefix_reuse": "none", "questions_per_pass": 1}
+        return settings
+
+    def prepare(self, state: Any, ask: Ask) -> NativeQuestion:
+        keys = ask.labels
+        labels = d1_labels(ask.type, keys, self.type, self._vocabulary.tokenize)
+        for key, label in zip(keys, labels, strict=True):
+            if not label.tokens:
+                raise LvwbError(
+                    f"{self.model} has no single token for the option {key!r} of the "
+                    f"question {ask.id!r}.",
+                    "Give the question fewer options, or choose another model.",
+                )
+        described = dict(zip(keys, ask.criteria, strict=True)) if ask.type == "score" else None
+        descriptions = described or ask.criteria or {}
+        options = [
+            {"key": key, "description": descriptions.get(key), "label": label.text}
+            for key, label in zip(keys, labels, strict=True)
+        ]
+        prompt = self._render(
+            id=ask.id, type=ask.type, instructions=ask.instructions, state=state, options=options
+        )
+        return NativeQuestion(
+            prompt,
+            self._vocabulary.tokenize(prompt),  # the template writes the start token
+            [label.tokens for label in labels],
+            self._bias(ask),
+            self._temperature(ask),
+        )
+
+    def _render(self, **inputs: Any) -> str:
+        if self._control:
+            inputs = _with_control_broken(inputs, self._control)
+        try:
+            prompt = self._template.render(**inputs, images=[])
+        except Exception as error:  # a template is a program, and can raise anything
+            raise self._template_failure(error) from error
+        if not prompt.strip():
+            raise self._template_failure("it wrote nothing")
+        return prompt
+
+    def _temperature(self, ask: Ask) -> float:
+        bucket = next(name for most, name in _BUCKETS if len(ask.labels) <= most)
+        general = self._number(f"temperature.{ask.type}", 1.0, above=0)
+        return self._number(f"temperature.{ask.type}.{bucket}", general, above=0)
+
+    def _bias(self, ask: Ask) -> list[float]:
+        levels = len(ask.labels)
+        if ask.type != "score":
+            return [0.0] * levels
+        return [self._number(f"score_bias.{levels}.{level}", 0.0) for level in range(levels)]
+
+    def _number(self, name: str, default: float, above: float = -math.inf) -> float:
+        key = f"{self._weights.architecture}.decision.{name}"
+        text = self._weights.metadata(key)
+        try:
+            number = float(text or default)
+        except ValueError:
+            number = math.nan
+        if not above < number < math.inf:
+            raise LvwbError(f"{self.model} has an unusable {key}: {text}.", _GET_IT_AGAIN)
+        return number
+
+    def _template_failure(self, reason: object) -> LvwbError:
+        return LvwbError(
+            f"The systemone template of {self.model} failed: {str(reason).rstrip('.')}.",
+            _GET_IT_AGAIN,
+        )
+
+
+def _control_starts(vocabulary: Vocabulary) -> re.Pattern[str] | None:
+    """Matches the first character of each spelling of a control token."""
+    texts = map(vocabulary.text, filter(vocabulary.is_control, range(vocabulary.size)))
+    spellings = "|".join(re.escape(text) for text in texts if len(text) > 1)
+    return re.compile(f"(?={spellings}).", re.DOTALL) if spellings else None
+
+
+def _with_control_broken(value: Any, control: re.Pattern[str]) -> Any:
+    """A zero-width space keeps an input's text from being read as a control token."""
+    if isinstance(value, str):
+        return control.sub("\\g<0>\u200b", value)
+    if isinstance(value, list | tuple):
+        return [_with_control_broken(entry, control) for entry in value]
+    if isinstance(value, dict):
+        return dict(_with_control_broken(list(value.items()), control))
+    return value
