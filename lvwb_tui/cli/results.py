@@ -114,7 +114,11 @@ def rescore(file: str, /, *, data: str = "", json: bool = False) -> None:
     from lvwb_tui.run import rescoring
     from lvwb_tui.store.results import find_run
 
-    print_json(rescoring.rescore(find_run(file), data))
+    report = rescoring.rescore(find_run(file), data)
+    print_json(report)
+    for track, figures in report.items():
+        if missing := figures.get("missing"):
+            note(f"Warning: the predictions file lacks {missing:,} of the run's {track} lines.")
 
 
 def export(

@@ -23,5 +23,5 @@ def _aborted(message: str) -> None:
     if _handler:
         _handler(
             f"Error: llama.cpp aborted: {message.strip()}\n"
-            "Finished replies are kept: `lvwb resume` goes on from there."
+            "Any finished replies are kept: the same command, or `lvwb resume`, goes on from there."
         )

@@ -130,7 +130,8 @@ def _newest_of_each_model(entries: Sequence[Entry]) -> list[Entry]:
         weights = model.file_sha256 or (model.label, model.sha, model.file, model.size_bytes)
         key = (weights, entry.origin, result.mode, result.name, entry.track.adapter)
         held = newest.setdefault(key, entry).track
-        if held.reused == held.n and _same_scores(held, entry.track):
+        timed = entry.track.reused < entry.track.n
+        if held.reused == held.n and timed and _same_scores(held, entry.track):
             newest[key] = entry
     return list(newest.values())
 

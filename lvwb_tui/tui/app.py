@@ -1,5 +1,6 @@
 """The app: its four screens, its keys, and the clock that moves the queue along."""
 
+import dataclasses
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -63,6 +64,8 @@ class LvwbApp(App[None]):
         self.state = AppState(plan, RunQueue(opener))
         self.animation_level = "none"
         self._start = start
+        light = self.available_themes[LIGHT_THEME]  # its own text is too faint once muted
+        self.register_theme(dataclasses.replace(light, foreground="#24263a"))
         chosen = load_preferences().theme
         self.theme = chosen if chosen in self.available_themes else DARK_THEME
         self.stylesheet.set_variables(self.get_css_variables())
@@ -196,7 +199,7 @@ class LvwbApp(App[None]):
             for binding in explained_bindings(node):
                 command = partial(self.run_action, binding.action, node)
                 yield SystemCommand(binding.description, binding.tooltip, command)
-        yield SystemCommand("Resume", "Finish an interrupted run", self._choose_run_to_resume)
+        yield SystemCommand("Resume an interrupted run", "Finish it", self._choose_run_to_resume)
         yield SystemCommand("Theme", "Choose any theme", self.action_change_theme)
 
     def _run_ended(self, queued: QueuedRun, ending: events.Ending) -> None:

@@ -21,7 +21,7 @@ def serve(plan: Plan, *, start: bool, port: int) -> int:
     except ImportError as error:
         raise LvwbError(
             "--web needs textual-serve, which is not installed.",
-            'In the lvwb folder, run: pip install ".[web]"',
+            f"Run: {sys.executable} -m pip install textual-serve",
         ) from error
     _check_port(port)
     os.environ[_PLAN_VARIABLE] = msgspec.json.encode(plan).decode()

@@ -86,7 +86,8 @@ def rescore(file: str | os.PathLike[str], data: _Data = None) -> dict[str, Any]:
     """Scores a `.predictions.jsonl` file, or the one beside a result `.json` file.
 
     Lines that do not hold their item need `data`, a dataset folder. Those whose item it lacks
-    are counted under `skipped` in their track.
+    are counted under `skipped` in their track, and lines that the result counts but the file
+    lacks under `missing`.
     """
     predictions = _predictions_file(Path(file).expanduser())
     lines = _read_lines(predictions)
@@ -120,6 +121,10 @@ def rescore(file: str | os.PathLike[str], data: _Data = None) -> dict[str, Any]:
             report[name]["skipped"] = dict(track.skipped)
         if track.skipped["generated"] and items.other_seed is not None:
             report[name]["note"] = other_seed
+    found = Counter(line["track"] for _, line in lines)
+    for name, count in _counts_in_result(predictions).items():
+        if count > found[name]:
+            report[name]["missing"] = count - found[name]
     return {name: figures for name, figures in report.items() if figures}
 
 
@@ -136,8 +141,20 @@ def _predictions_file(path: Path) -> Path:
     return beside
 
 
+def _result_file(predictions: Path) -> Path:
+    return predictions.with_name(predictions.name.removesuffix(_SUFFIX) + ".json")
+
+
+def _counts_in_result(predictions: Path) -> dict[str, int]:
+    try:
+        tracks = json.loads(read_text(_result_file(predictions)))["tracks"]
+        return {name: int(tracks[name]["n"]) for name in _TRACKS if name in tracks}
+    except (ScorerError, ValueError, RecursionError, LookupError, TypeError, OverflowError):
+        return {}  # the predictions can be scored without it
+
+
 def _seed(predictions: Path) -> int:
-    result = predictions.with_name(predictions.name.removesuffix(_SUFFIX) + ".json")
+    result = _result_file(predictions)
     if not result.exists():
         return 0
     try:

@@ -4,7 +4,15 @@ import sqlite3
 import pytest
 from msgspec.structs import replace
 
-from lvwb_tui import ItemFinished, Run, RunCancelled, RunFailed, RunFinished, load_predictions
+from lvwb_tui import (
+    ItemFinished,
+    Run,
+    RunCancelled,
+    RunFailed,
+    RunFinished,
+    load_predictions,
+    rescore,
+)
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed, Generate
 from lvwb_tui.run.cache import list_cache, prune_replies
@@ -197,3 +205,10 @@ def test_leaving_the_loop_cancels_and_a_pause_holds_the_work():
     assert (run.drain(wait=0.1), script.answered) == ([], [])
     run.pause(False)
     assert isinstance(list(run)[-1], RunFinished)
+
+
+def test_rescoring_counts_the_lines_that_a_cut_file_lacks():
+    path = finish().path.with_suffix(".predictions.jsonl")
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:20]))
+    missing = {track: figures["missing"] for track, figures in rescore(path).items()}
+    assert missing == {"decide": 10, "answer": 2, "reason": 2}

@@ -177,7 +177,7 @@ def test_a_published_run_is_reproduced():
         mark = mark_reply(items[line["id"]], line["output"])
         assert (mark.correct, mark.extracted) == (line["correct"], line.get("extracted", ""))
     assert rescore(file, folder) == {
-        "decide": {"skipped": {"calendar": 4}},
-        "answer": {"n": 5, "accuracy": 0.2, "careful_accuracy": 0.2},
-        "reason": {"n": 3, "accuracy": 0, "careful_accuracy": 0},
+        "decide": {"skipped": {"calendar": 4}, "missing": 1496},
+        "answer": {"n": 5, "accuracy": 0.2, "careful_accuracy": 0.2, "missing": 1138},
+        "reason": {"n": 3, "accuracy": 0, "careful_accuracy": 0, "missing": 237},
     }

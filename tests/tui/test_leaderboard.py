@@ -193,3 +193,14 @@ def test_bars_share_an_axis():
     assert axis.bar(0.1, (0.0, 0.2)) == "━●━       "
     assert axis.bar(1.0, (0.55, 1.0), heavy=False) == "     ────○"
     assert Axis.around([(1.0, 1.0)], 10).cell(1.0) == 9
+
+
+async def test_no_figure_is_cut_by_the_edge_of_the_table():
+    save("only", p50_ms=1234.0)
+    async with leaderboard() as pilot:
+        whole = line_with(pilot, "only ").split()
+        for width in range(80, 88):
+            await pilot.resize_terminal(width, 40)
+            await until_shown(pilot, "→")
+            words = line_with(pilot, "only ").split()
+            assert {word for word in words if word[0].isdigit()} <= set(whole)

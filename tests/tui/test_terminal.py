@@ -72,8 +72,15 @@ def test_a_native_abort_gives_the_terminal_back_and_says_how_to_resume(tmp_path)
         assert terminal.process.signalstatus == signal.SIGABRT
         last_words = given_back(terminal).partition("Error: llama.cpp aborted: ")[2]
     assert "GGML_ASSERT" in last_words
-    assert last_words.endswith("`lvwb resume` goes on from there.\r\n")
+    assert last_words.endswith("`lvwb resume`, goes on from there.\r\n")
     assert "\x1b" not in last_words
     assert [(run.done, run.tasks) for run in unfinished_runs()] == [(1, 2)]
     assert cli.main(["resume"]) == 0
     assert len(list(paths.results_folder().glob("*.json"))) == 1
+
+
+def test_keys_that_arrive_in_one_burst_keep_their_order():
+    with Terminal() as terminal:
+        terminal.wait_for("smollm2-135m-instruct")
+        terminal.press("/no/such.folder/a-135m.gguf")
+        terminal.wait_for("/no/such.folder/a-135m.gguf")

@@ -86,4 +86,4 @@ def test_the_missing_extra_is_named(capsys, monkeypatch):
     monkeypatch.delitem(sys.modules, "lvwb_tui.tui.web_server", raising=False)
     monkeypatch.setitem(sys.modules, "textual_serve.server", None)
     assert cli.main(["tui", "--web"]) == 1
-    assert 'pip install ".[web]"' in capsys.readouterr().err
+    assert "-m pip install textual-serve" in capsys.readouterr().err

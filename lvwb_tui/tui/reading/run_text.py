@@ -121,8 +121,8 @@ def _run_facts(result: Result, path: Path | None) -> dict[str, str]:
     return {
         "name": result.name,
         "id": result.run_id,
-        "finished": f"{created_at(result):%Y-%m-%d %H:%M:%S} UTC",
-        "benchmark": f"{result.bench} {result.bench_version}",
+        "started": f"{created_at(result):%Y-%m-%d %H:%M:%S} UTC",
+        "protocol": result.bench_version,
         "suite": result.suite,
         "profile": result.profile,
         "mode": result.mode,

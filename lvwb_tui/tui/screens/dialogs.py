@@ -26,10 +26,11 @@ class Dialog(ModalScreen[Answer | None]):
     def __init__(self, title: str) -> None:
         super().__init__()
         self._heading = title
+        self.hint = self.HINT
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
-            box.border_title, box.border_subtitle = text(self._heading), self.HINT
+            box.border_title, box.border_subtitle = text(self._heading), text(self.hint)
             yield from self.compose_body()
 
     def compose_body(self) -> ComposeResult:
@@ -42,12 +43,12 @@ class Confirm(Dialog[bool]):
         Binding("n", "dismiss(False)", "No"),
         Binding("left,right", "app.focus_next", "Switch", show=False),
     ]
-    HINT = "y yes · n no · esc close"
 
     def __init__(self, title: str, body: Part, yes: str, no: str, *, risky: bool = True) -> None:
         """When yes is `risky`, Enter says no."""
         super().__init__(title)
         self._body, self._yes, self._no, self._risky = body, yes, no, risky
+        self.hint = f"y {yes.lower()} · n {no.lower()} · esc close"
 
     def compose_body(self) -> ComposeResult:
         yield Static(text(self._body))

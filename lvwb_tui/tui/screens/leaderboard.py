@@ -21,7 +21,7 @@ from lvwb_tui.tui.reading import run_files
 from lvwb_tui.tui.reading.board_table import BoardTable, Order, score_titles
 from lvwb_tui.tui.reading.boards import board_facts, board_name, board_of, entry_key, row_of
 from lvwb_tui.tui.reading.folder import FolderWatch, Standings
-from lvwb_tui.tui.reading.run_text import caveat_lines, outcome_line
+from lvwb_tui.tui.reading.run_text import caveat_lines, figures_line, outcome_line
 from lvwb_tui.tui.screens.base import Page
 from lvwb_tui.tui.screens.detail import DetailPage
 from lvwb_tui.tui.screens.dialogs import Choose, Read
@@ -235,7 +235,8 @@ Result files that you copy into the results folder appear by themselves.
         )
         self._notes.border_title = text(one_line(self.table.ranking.title_of(entry)))
         self._notes.border_subtitle = "enter detail · i items · u submit · d delete"
-        body.update(lines(outcome_line(entry.track), *caveat_lines(entry)))
+        track = entry.track
+        body.update(lines(outcome_line(track), *caveat_lines(entry), figures_line(track)))
         self._notes.scroll_home(animate=False)
 
     @on(TabStrip.Picked, "#tracks")

@@ -52,6 +52,7 @@ class LivePage(Page):
     def __init__(self, state: AppState) -> None:
         super().__init__(state)
         self._load = Load()
+        self._queue = Grid(id="queue", empty="Press 1 to add models.").add_class("pane")
         self._followed: QueuedRun | None = None
         self._drawn: object = None
         self._statuses: object = None
@@ -66,15 +67,13 @@ class LivePage(Page):
             yield _titled(ReplyStream(classes="pane"), "Replies")
             yield _titled(Log(max_lines=2000, classes="pane"), "Engine log")
             with Vertical(id="live-side"):
-                yield _titled(
-                    Grid(id="queue", empty="Press 1 to add models.").add_class("pane"), "Queue"
-                )
+                yield _titled(self._queue, "Queue")
                 with _titled(VerticalScroll(id="notes-pane", classes="pane"), "Notes"):
                     yield Static(id="notes")
 
     @property
     def _shown(self) -> QueuedRun | None:
-        key = self.query_one("#queue", Grid).key
+        key = self._queue.key
         return key if isinstance(key, QueuedRun) else None
 
     def on_screen_resume(self) -> None:
@@ -164,7 +163,7 @@ class LivePage(Page):
             self.set_timer(delay, partial(self.app.run_action, "tick"))
 
     def _show_queue(self) -> None:
-        queue, grid = self.state.queue, self.query_one("#queue", Grid)
+        queue, grid = self.state.queue, self._queue
         statuses = [(queued, queued.status) for queued in queue.runs]
         if statuses == self._statuses:
             return

@@ -141,6 +141,10 @@ Type to filter. Paste or drop a path, a Hub id or a link to use a model that is 
         self._filter.clear()
         self.action_type(event.text.strip().partition("\n")[0].partition("\r")[0])
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Once the filter has the focus, a priority key would overtake those on their way to it."""
+        return action != "type" or self.focused is not self._filter
+
     def action_type(self, typed: str) -> None:
         self.set_focus(self._filter)
         self._filter.action_end()

@@ -173,6 +173,9 @@ class Grid(ScrollView, can_focus=True):
         elif y == 0:
             titles = [Cell(column.title) for column in self.columns]
             strip = self._line(titles, " ", base + self._style("header"), toned=False)
+            if self.virtual_size.width - self.scroll_offset.x > width:
+                more = Strip([Segment(" →", base + self._style("accent"))])
+                strip = Strip.join([strip.crop(0, width - 2), more])
         elif index >= len(self.rows):
             strip = Strip.blank(width, base)
         elif (row := self.rows[index]).heading:
@@ -188,6 +191,8 @@ class Grid(ScrollView, can_focus=True):
         segments = [Segment(mark, base + self._style("accent"))]
         for cell, column, width in zip(map(_cell, cells), self.columns, self._widths, strict=False):
             text = _flat(cell.text)
+            if column.right and self._is_cut(len(segments) - 1):
+                text = ""  # part of a figure reads as another figure
             if cell_len(text) > width:
                 text = _elided(text, width)
             padding = " " * (width - cell_len(text))
@@ -197,6 +202,12 @@ class Grid(ScrollView, can_focus=True):
             )
         strip, edge = Strip(segments), self._edge(self._frozen)
         return Strip.join([strip.crop(0, edge), strip.crop(edge + self.scroll_offset.x)])
+
+    def _is_cut(self, column: int) -> bool:
+        start = self._edge(column) - self.scroll_offset.x
+        end = start + self._widths[column]
+        room = self.scrollable_content_region.width
+        return column >= self._frozen and (start < self._edge(self._frozen) or end > room)
 
     def _style(self, name: str) -> Style:
         style = self.get_component_rich_style(f"grid--{name}")
