@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, NotConvertible
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.gguf_header import (
     GgufHeader,
@@ -26,7 +26,14 @@ from lvwb_tui.models.locate import (
 )
 from lvwb_tui.models.presets import ModelPreset
 from lvwb_tui.models.reference import normal_quant, resolve
-from lvwb_tui.models.selection import usual_weights
+from lvwb_tui.models.selection import ADAPTER_CONFIG, usual_weights
+from lvwb_tui.models.unconverted import (
+    check_extra,
+    check_lora,
+    check_writes_text,
+    named_base,
+    unusable_base,
+)
 
 _THINKING = re.compile(r"enable_thinking|<\|?think\|?>|\[THINK\]|<\|channel\|?>")
 _NOT_GENERATIVE = re.compile(r"bert|embed|encoder|wavtokenizer")
@@ -40,7 +47,7 @@ class FoundModel:
     name: str
     source: str  # "Preset", "Hub cache", "LM Studio", "llama.cpp", "Ollama" or "Folder"
     size_bytes: int = 0  # over all parts; 0 when unknown
-    quant: str = ""  # "safetensors" for weights that will be converted
+    quant: str = ""  # "safetensors" if it will be converted; else "transformers" or "adapter"
     params: int = 0
     thinking: bool | None = None  # None when the chat template has not been seen
     problem: str = ""  # why it cannot be run, and what to do
@@ -95,6 +102,8 @@ def describe(weights: Weights, choice: ModelChoice, source: str) -> FoundModel:
         quant="safetensors" if weights.is_safetensors else weights.quant,
     )
     try:
+        if weights.is_adapter:
+            return _describe_adapter(replace(found, quant="adapter"), weights.path)
         if weights.is_safetensors:
             return _describe_safetensors(found, weights.path)
         header = check_gguf(weights.path)
@@ -108,14 +117,17 @@ def describe(weights: Weights, choice: ModelChoice, source: str) -> FoundModel:
 
 
 def is_worth_offering(weights: Weights) -> bool:
-    """False for what is no language model, or cannot be converted. A broken GGUF is shown."""
+    """False for what is no language model or LoRA adapter for one. A broken GGUF is shown."""
     try:
         if not weights.is_safetensors:
             return _generates_text(read_header(gguf_parts(weights.path)[0]))
-        _check_config(weights.path)
+        if weights.is_adapter:
+            check_lora(read_settings(weights.path / ADAPTER_CONFIG), weights.name)
+            return True
+        refusal = _why_not_converted(weights.path, weights.name)
+        return not refusal or bool(read_settings(weights.path / "config.json").get("architectures"))
     except LvwbError:
         return not weights.is_safetensors
-    return not (weights.path / "modules.json").exists()  # marks a sentence embedder
 
 
 def _generates_text(header: GgufHeader) -> bool:
@@ -127,18 +139,57 @@ def _generates_text(header: GgufHeader) -> bool:
     return header.vocab_size > 0 and not pools and not _NOT_GENERATIVE.search(header.architecture)
 
 
-def _check_config(folder: Path) -> None:
+def _why_not_converted(folder: Path, name: str) -> LvwbError | None:
+    """Raises for a model that transformers could not run either."""
     from lvwb_tui.models.convert import check_convertible
+    from lvwb_tui.models.convert.refusals import no_tokenizer_json
 
-    check_convertible(read_settings(folder / "config.json"))
+    config = read_settings(folder / "config.json")
+    check_writes_text(config, [path.name for path in folder.glob("*.json")], name)
+    try:
+        check_convertible(config)
+    except NotConvertible as refusal:
+        return refusal
+    return None if (folder / "tokenizer.json").exists() else no_tokenizer_json(name)
+
+
+def _describe_adapter(found: FoundModel, folder: Path) -> FoundModel:
+    from lvwb_tui.models.convert.refusals import is_an_adapter
+
+    config = read_settings(folder / ADAPTER_CONFIG)
+    check_lora(config, found.name)
+    named = found.choice.base
+    base_choice = ModelChoice(reference=named) if named else named_base(config, folder)
+    try:
+        base = locate_offline(resolve(replace(base_choice, format="safetensors")))
+    except LvwbError as error:
+        raise unusable_base(error) from error
+    if base and not base.is_adapter:
+        whole = _describe_safetensors(found, base.path)
+        size = found.size_bytes + base.size_bytes
+        found = replace(found, size_bytes=size, params=whole.params, thinking=whole.thinking)
+    return _through_transformers(found, is_an_adapter())
+
+
+def _through_transformers(found: FoundModel, refusal: LvwbError) -> FoundModel:
+    if found.choice.quant:
+        return replace(found, problem=str(refusal))
+    try:
+        check_extra(refusal)
+    except LvwbError as error:
+        return replace(found, problem=str(error))
+    return found
 
 
 def _describe_safetensors(found: FoundModel, folder: Path) -> FoundModel:
-    _check_config(folder)
+    refusal = _why_not_converted(folder, found.name)
     check_complete(folder)
     names = usual_weights([path.name for path in folder.glob("*.safetensors")])
     params = sum(_count_params(folder / name) for name in names)
-    return replace(found, params=params, thinking=bool(_THINKING.search(_template_text(folder))))
+    found = replace(found, params=params, thinking=bool(_THINKING.search(_template_text(folder))))
+    if not refusal:
+        return found
+    return _through_transformers(replace(found, quant="transformers"), refusal)
 
 
 def _count_params(path: Path) -> int:

@@ -32,12 +32,13 @@ from lvwb_tui.models.hub_cache import (
 from lvwb_tui.models.locate import Weights, local_gguf, locate_offline, read_settings
 from lvwb_tui.models.ollama import ollama_models, ollama_stores
 from lvwb_tui.models.reference import resolve
-from lvwb_tui.models.selection import is_model_gguf
+from lvwb_tui.models.selection import ADAPTER_CONFIG, is_model_gguf
 
 __all__ = ["FoundModel", "describe_preset", "discover_models", "fits_in_memory", "inspect_local"]
 
 DEEPEST = 6
 MOST_FOLDERS = 5_000  # under each root, nearest first
+_CONFIGS = {"config.json", ADAPTER_CONFIG}
 _SKIPPED = ("node_modules", "site-packages", "__pycache__")
 
 _Candidate = tuple[Weights, ModelChoice, str]
@@ -98,7 +99,7 @@ def _in_hub_cache() -> Iterator[_Candidate]:
                 folder, _, name = path.rpartition("/")
                 if is_model_gguf(path):
                     yield from _located(replace(base, file=path), "Hub cache")
-                elif name == "config.json":
+                elif name in _CONFIGS:
                     choice = replace(base, subfolder=folder, format="safetensors")
                     yield from _located(choice, "Hub cache")
 
@@ -127,7 +128,7 @@ def _in_folders(roots: Sequence[tuple[Path, str]]) -> Iterator[_Candidate]:
                 if is_model_gguf(first):
                     choice = ModelChoice(reference=str(folder / name))
                     yield local_gguf(folder / name), choice, source
-            if "config.json" in names:
+            if _CONFIGS.intersection(names):
                 choice = ModelChoice(reference=str(folder), format="safetensors")
                 yield from _located(choice, source)
 

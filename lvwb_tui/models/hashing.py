@@ -42,6 +42,14 @@ def file_sha256(path: Path, progress: Progress = no_progress) -> str:
     return digest
 
 
+def content_sha256(parts: list[Path], progress: Progress) -> str:
+    """Of the file; for several parts, of their hashes in order."""
+    digests = [file_sha256(part, progress) for part in parts]
+    return (
+        digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+    )
+
+
 def _is_settled(path: Path) -> bool:
     status, now = path.stat(), time.time_ns()
     return all(abs(now - at) >= SETTLE_NS for at in (status.st_mtime_ns, status.st_ctime_ns))

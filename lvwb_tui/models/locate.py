@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from lvwb_tui.models.ollama import blob_name
 from lvwb_tui.models.reference import Target
 from lvwb_tui.models.selection import (
     INDEX,
+    TO_RUN_THE_GGUF,
     UNQUANTISED,
     GgufOption,
     Safetensors,
@@ -26,11 +28,24 @@ from lvwb_tui.models.selection import (
 )
 from lvwb_tui.progress import Progress
 
+# What trainers call the folders that they save to, whatever the model.
+_GENERIC_FOLDER = re.compile(
+    r"(checkpoint|ckpt|(global[-_]?)?step|epoch|ep|iter)[-_]?\d+"
+    r"|(final|best|last|latest|merged|lora|adapter)([-_](model|checkpoint|adapter))?"
+    r"|checkpoint[-_](final|best|last|latest)",
+    re.IGNORECASE,
+)
+_VOCABULARY = re.compile(r"tokenizer\.json|vocab\.(json|txt)|tekken\.json|.*\.(model|tiktoken)")
+
+Fetch = Callable[[Listing, Safetensors, Target, Progress], None]
+"""Downloads what one way of running safetensors needs, or refuses them."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Weights:
     path: Path  # a GGUF's first part, or the folder of safetensors
     is_safetensors: bool
+    is_adapter: bool = False
     name: str
     file: str
     quant: str = ""  # as the file's name gives it
@@ -38,7 +53,8 @@ class Weights:
     commit: str = ""
 
 
-def locate(target: Target, progress: Progress) -> Weights:
+def locate(target: Target, progress: Progress, fetch: Fetch | None = None) -> Weights:
+    """Without `fetch`, safetensors are downloaded for conversion."""
     # The picker imports this module before its first paint, and httpx is slow to import.
     from lvwb_tui.models import hub_api
     from lvwb_tui.models.download import download
@@ -49,6 +65,7 @@ def locate(target: Target, progress: Progress) -> Weights:
     # A commit never changes, but the choice among its files needs the full list of them.
     if (
         cached
+        and not fetch
         and cached.commit == target.revision
         and (target.file or target.format == "safetensors")
     ):
@@ -66,7 +83,7 @@ def locate(target: Target, progress: Progress) -> Weights:
             check_requantisable(picked.file, picked.quant, target.quant)
         download(listing, picked.parts, progress)
     else:
-        _download_safetensors(listing, picked, target, progress)
+        (fetch or _fetch_for_conversion)(listing, picked, target, progress)
     remember_commit(listing)
     return _from_snapshot(listing, picked)
 
@@ -80,7 +97,7 @@ def locate_offline(target: Target) -> Weights | None:
     try:
         picked = select(listing.sizes, target)
         if isinstance(picked, Safetensors):
-            check_complete(listing.snapshot / picked.folder)
+            check_complete(listing.snapshot / picked.folder, picked.is_adapter)
     except LvwbError:
         return None
     return _from_snapshot(listing, picked)
@@ -116,27 +133,42 @@ def _repo(target: Target) -> Repo:
     return Repo(target.repo, revision=target.revision or "main")
 
 
-def _download_safetensors(
+def _fetch_for_conversion(
     listing: Listing, picked: Safetensors, target: Target, progress: Progress
 ) -> None:
     from lvwb_tui.models.convert import check_convertible, check_quant
+    from lvwb_tui.models.convert.refusals import is_an_adapter, no_tokenizer_json
     from lvwb_tui.models.download import download
 
     check_quant(target.quant or "F16")
+    if picked.is_adapter:
+        raise is_an_adapter()
     config = picked.folder + "config.json"
     download(listing, [config], progress)
     check_convertible(read_settings(listing.snapshot / config))
     if picked.folder + "tokenizer.json" not in picked.settings:
-        raise LvwbError(
-            f"{target.repo} has no tokenizer.json beside its weights, and conversion needs one.",
-            "Choose a GGUF copy of this model.",
-        )
+        raise no_tokenizer_json(target.repo)
     # The weights come last, so that a snapshot which has them has everything.
     download(listing, [*picked.settings, *picked.weights], progress)
 
 
-def check_complete(folder: Path) -> None:
-    needed = {"tokenizer.json"}
+def has_vocabulary(names: Iterable[str]) -> bool:
+    return any(map(_VOCABULARY.fullmatch, names))
+
+
+def check_vocabulary(names: Iterable[str], where: Path | str) -> None:
+    if not has_vocabulary(names):
+        raise LvwbError(
+            f"{where} has no tokenizer.json, and no other tokenizer.",
+            "Copy the base model's tokenizer files beside the weights.",
+        )
+
+
+def check_complete(folder: Path, is_adapter: bool = False) -> None:
+    if is_adapter:
+        return
+    check_vocabulary(_files(folder, ""), folder)
+    needed: set[str] = set()
     if (folder / INDEX).is_file() and not (folder / "model.safetensors").is_file():
         shards = read_settings(folder / INDEX).get("weight_map")
         needed |= set(map(str, shards.values())) if isinstance(shards, dict) else set()
@@ -164,6 +196,7 @@ def _weights(
     return Weights(
         path=root / picked.folder,
         is_safetensors=True,
+        is_adapter=picked.is_adapter,
         name=f"{name}/{picked.folder}".rstrip("/"),
         file=picked.folder,
         size_bytes=sum(sizes[path] for path in picked.weights),
@@ -182,7 +215,8 @@ def _local(target: Target, path: Path) -> Weights:
         raise LvwbError(f"{target.input} is not an ordinary file.", "Name a .gguf file.")
     format_ = "safetensors" if path.suffix.lower() == ".safetensors" else "gguf"
     if target.format not in ("", format_):
-        raise LvwbError(f"{target.input} is not a {target.format} file.", "Drop --format.")
+        next_step = TO_RUN_THE_GGUF if format_ == "gguf" else "Drop --format."
+        raise LvwbError(f"{target.input} is not a {target.format} file.", next_step)
     if format_ == "gguf":
         return local_gguf(path, blob_name(path))
     folder = replace(target, input=str(path.parent), file="", format=format_)
@@ -227,6 +261,8 @@ def _folder_name(folder: Path) -> str:
     folder = Path(os.path.normpath(folder))
     if folder.parent.name == "snapshots" and "--" in folder.parent.parent.name:
         return folder.parent.parent.name.rpartition("--")[2]
+    if _GENERIC_FOLDER.fullmatch(folder.name) and folder.parent.name:
+        return f"{_folder_name(folder.parent)}/{folder.name}"
     return folder.name
 
 

@@ -1,12 +1,10 @@
 """Turns what the user named into a checked GGUF on this disk."""
 
-import hashlib
 from dataclasses import replace
-from pathlib import Path
 
 from lvwb_tui.models.choice import ModelChoice, ReadyModel
 from lvwb_tui.models.gguf_header import check_gguf, gguf_parts
-from lvwb_tui.models.hashing import file_sha256
+from lvwb_tui.models.hashing import content_sha256
 from lvwb_tui.models.locate import Weights, check_requantisable, locate
 from lvwb_tui.models.reference import resolve
 from lvwb_tui.models.selection import quant_in_name
@@ -29,7 +27,7 @@ def prepare_model(choice: ModelChoice, progress: Progress = no_progress) -> Read
         file=weights.file,
         quant=runnable.quant,
         size_bytes=sum(part.stat().st_size for part in parts),
-        file_sha256=_content_hash(parts, progress),
+        file_sha256=content_sha256(parts, progress),
         params=header.params,
         converted_from=converted_from,
         decision_type=str(header.metadata.get(f"{header.architecture}.decision.type", "")),
@@ -56,10 +54,3 @@ def _as_gguf(weights: Weights, wanted: str, progress: Progress) -> tuple[Weights
     quant = check_quant(wanted)
     path = quantise_gguf(weights.path, quant, progress)
     return replace(weights, path=path, quant=quant), stored or has
-
-
-def _content_hash(parts: list[Path], progress: Progress) -> str:
-    digests = [file_sha256(part, progress) for part in parts]
-    return (
-        digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
-    )

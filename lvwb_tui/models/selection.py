@@ -12,6 +12,8 @@ from lvwb_tui.models.reference import Target, did_you_mean, normal_quant
 DEFAULT_ORDER = ("Q4_K_M", "Q4_K_S", "Q5_K_M", "Q4_0", "Q8_0", "Q6_K", "Q5_0", "BF16", "F16")
 UNQUANTISED = ("F16", "BF16", "F32")
 INDEX = "model.safetensors.index.json"
+ADAPTER_CONFIG, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
+TO_RUN_THE_GGUF = "Drop --format, --backend hf, --dtype and --base to run the GGUF."
 
 _QUANT = re.compile(
     r"(?<![A-Z0-9])(?:[IT]?Q\d(?:_(?:XXS|XS|XL|NL|[KSML]|\d))*|BF16|FP?16|FP?32|MXFP4)(?![A-Z0-9])"
@@ -45,6 +47,7 @@ class Safetensors:
     folder: str  # empty, or ending in a slash
     settings: tuple[str, ...]
     weights: tuple[str, ...]
+    is_adapter: bool = False
 
 
 def quant_in_name(path: str) -> str:
@@ -154,11 +157,9 @@ def _safetensors(files: Mapping[str, int], folder: str, where: str) -> Safetenso
     below = sorted(path.removeprefix(folder) for path in files)
     names = [name for name in below if "/" not in name and not name.startswith(".")]
     weights = usual_weights(names)
-    if "adapter_config.json" in names and not any(name.startswith("model") for name in weights):
-        raise LvwbError(
-            f"{where} is a LoRA adapter, which this version cannot apply.",
-            "Merge it into its base model and run the result.",
-        )
+    if ADAPTER_CONFIG in names:
+        _check_adapter(names, where)
+        return Safetensors(folder, (folder + ADAPTER_CONFIG,), (folder + ADAPTER_WEIGHTS,), True)
     if not weights:
         raise _no_weights(below, folder, where)
     if "config.json" not in names:
@@ -173,9 +174,22 @@ def _safetensors(files: Mapping[str, int], folder: str, where: str) -> Safetenso
     )
 
 
+def _check_adapter(names: Sequence[str], where: str) -> None:
+    if any(name.startswith("model") for name in usual_weights(names)):
+        raise LvwbError(
+            f"{where} holds both a whole model and an adapter, which may be merged into it or not.",
+            f"Move the model, or {ADAPTER_CONFIG} and its weights, to a folder of their own.",
+        )
+    if ADAPTER_WEIGHTS not in names:
+        raise LvwbError(
+            f"{where} is an adapter without {ADAPTER_WEIGHTS}.",
+            "Save it as safetensors; a PyTorch .bin file is a pickle, which lvwb never opens.",
+        )
+
+
 def _no_weights(paths: Sequence[str], folder: str, where: str) -> LvwbError:
     if any(is_model_gguf(path) and "/" not in path for path in paths):
-        return LvwbError(f"{where} has no safetensors.", "Drop --format to run its GGUF.")
+        return LvwbError(f"{where} has no safetensors.", TO_RUN_THE_GGUF)
     deeper = {p.rpartition("/")[0] for p in paths if p.endswith(".safetensors") or is_model_gguf(p)}
     if folders := sorted(folder + name for name in deeper - {""}):
         return LvwbError(

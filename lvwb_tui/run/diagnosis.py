@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Literal
 
 import psutil
@@ -13,6 +14,7 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import byte_size, counted
 from lvwb_tui.models.hub import cached_dataset, repo_quants
 from lvwb_tui.models.presets import find_preset
+from lvwb_tui.models.unconverted import EXTRA_PACKAGES, HOW_TO_INSTALL, extra_is_installed
 from lvwb_tui.run.machine import describe_machine
 from lvwb_tui.run.preferences import FIRST_PLAN
 from lvwb_tui.store.files import check_writable
@@ -34,6 +36,7 @@ def diagnose() -> list[Finding]:
         ("machine", _machine, "failed"),
         ("engine", lambda: describe_build()["version"], "failed"),
         ("devices", _devices, "note"),
+        ("hf extra", _hf_extra, "note"),
         ("home", _home, "failed"),
         ("journal", _journal, "failed"),
         ("results", _results, "note"),
@@ -60,6 +63,15 @@ def _machine() -> str:
 def _devices() -> str:
     build = describe_build()
     return f"{build['devices']}; GPU offload: {build['gpu_offload']}; {build['cpu_features']}"
+
+
+def _hf_extra() -> str:
+    if not extra_is_installed():
+        raise LvwbError(
+            "Not installed. Adapters, and safetensors that lvwb cannot convert, need it.",
+            HOW_TO_INSTALL,
+        )
+    return ", ".join(f"{package} {version(package)}" for package in EXTRA_PACKAGES)
 
 
 def _home() -> str:

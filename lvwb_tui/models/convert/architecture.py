@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import NotConvertible
 from lvwb_tui.models.convert.config_fields import Config, count, number, section
 from lvwb_tui.models.convert.refusals import damaged, unsupported
 from lvwb_tui.models.convert.rope import Rope, read_rope
@@ -77,7 +77,7 @@ def _family(config: Config) -> str:
 
 def _check_features(config: Config) -> None:
     if config.get("quantization_config") or config.get("quantization"):
-        raise LvwbError(
+        raise NotConvertible(
             "This model's weights are already quantised, and cannot be converted faithfully.",
             "Use the original BF16, F16 or F32 model with --quant, or a GGUF of it.",
         )

@@ -12,16 +12,13 @@ from lvwb_tui.models.convert.refusals import (
     FETCH_AGAIN,
     LFS_SIGNATURE,
     damaged,
+    is_an_adapter,
     lfs_pointer,
+    no_tokenizer_json,
     unreadable,
 )
 from lvwb_tui.models.convert.safetensors_index import StoredTensor, read_index
-from lvwb_tui.models.convert.tensor_plan import (
-    HEAD,
-    PlannedTensor,
-    adapter_refusal,
-    plan_tensors,
-)
+from lvwb_tui.models.convert.tensor_plan import HEAD, PlannedTensor, plan_tensors
 
 SETTINGS_FILES = (
     "config.json",
@@ -53,18 +50,15 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     except OSError as error:
         raise unreadable(folder, error) from error
     if "adapter_config.json" in names:
-        raise adapter_refusal()
+        raise is_an_adapter()
     if "config.json" not in names:
         raise LvwbError(
             f"{folder} has no config.json.", "Give the folder that the whole model was saved to."
         )
     model = read_architecture(read_json(folder / "config.json"))
     if "tokenizer.json" not in names:
-        raise LvwbError(
-            f"{folder} has no tokenizer.json.",
-            "Copy the base model's tokenizer files into it, or save a fast tokenizer there.",
-        )
-    shards = _shards(folder, names)
+        raise no_tokenizer_json(folder)
+    shards = find_shards(folder, names)
     stored = _stored_tensors(shards)
     return Checkpoint(
         folder=folder,
@@ -104,7 +98,7 @@ def read_optional_json(path: Path) -> dict[str, Any]:
     return read_json(path) if path.exists() else {}
 
 
-def _shards(folder: Path, names: set[str]) -> list[Path]:
+def find_shards(folder: Path, names: set[str]) -> list[Path]:
     if "model.safetensors" in names:
         return [folder / "model.safetensors"]
     if "model.safetensors.index.json" in names:

@@ -23,6 +23,7 @@ class Finished(msgspec.Struct, tag=True):
 class Refused(msgspec.Struct, tag=True):
     cause: str
     next_step: str
+    not_convertible: bool = False  # so that the parent raises the same type
 
 
 class WriteFailed(msgspec.Struct, tag=True):

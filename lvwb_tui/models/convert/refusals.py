@@ -15,6 +15,20 @@ def unsupported(reason: str) -> LvwbError:
     )
 
 
+def is_an_adapter() -> LvwbError:
+    return NotConvertible(
+        "This is an adapter (LoRA or the like), not a whole model.",
+        "Merge it into its base model, save the result to a new folder, and give that folder.",
+    )
+
+
+def no_tokenizer_json(where: Path | str) -> LvwbError:
+    return NotConvertible(
+        f"{where} has no tokenizer.json, and conversion needs one.",
+        "Save a fast tokenizer beside the weights, or use a GGUF of the model.",
+    )
+
+
 def damaged(path: Path | str, fault: str) -> LvwbError:
     return LvwbError(f"{path} {fault}.", FETCH_AGAIN)
 

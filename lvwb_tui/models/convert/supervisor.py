@@ -13,7 +13,7 @@ from typing import IO
 
 import msgspec
 
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, NotConvertible
 from lvwb_tui.models.convert.messages import Finished, Job, Refused, Report, Step, WriteFailed
 from lvwb_tui.progress import Progress
 
@@ -46,8 +46,8 @@ def run_worker(source: Path, target: Path, quant: str, progress: Progress) -> st
     match outcome:
         case Finished(sha256):
             return sha256
-        case Refused(cause, next_step):
-            raise LvwbError(cause, next_step)
+        case Refused(cause, next_step, not_convertible):
+            raise (NotConvertible if not_convertible else LvwbError)(cause, next_step)
         case WriteFailed(errno, reason):
             raise OSError(errno, reason)
     said = [line.decode(errors="replace").strip() for line in log if line.strip()]

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, NotConvertible
 from lvwb_tui.models.convert.architecture import Architecture
 from lvwb_tui.models.convert.quants import FLOAT_BYTES
-from lvwb_tui.models.convert.refusals import FETCH_AGAIN, unsupported
+from lvwb_tui.models.convert.refusals import FETCH_AGAIN, is_an_adapter, unsupported
 from lvwb_tui.models.convert.safetensors_index import StoredTensor
 
 EMBEDDING = "model.embed_tokens.weight"
@@ -60,19 +60,12 @@ def lossless_type(plan: list[PlannedTensor]) -> str:
     return types.pop() if len(types) == 1 else "F32"
 
 
-def adapter_refusal() -> LvwbError:
-    return LvwbError(
-        "This is an adapter (LoRA or the like), not a whole model.",
-        "Merge it into its base model, save the result to a new folder, and give that folder.",
-    )
-
-
 def _check_types(stored: dict[str, StoredTensor]) -> None:
     for name, tensor in stored.items():
         if ".lora_" in name or ".base_layer." in name:
-            raise adapter_refusal()
+            raise is_an_adapter()
         if tensor.dtype not in FLOAT_BYTES:
-            raise LvwbError(
+            raise NotConvertible(
                 f"{name} is stored as {tensor.dtype}; only BF16, F16 and F32 can be converted.",
                 "Use the original, unquantised model with --quant, or a GGUF of it.",
             )

@@ -101,6 +101,12 @@ def read_tokenizer(folder: Path) -> SourceTokenizer:
     )
 
 
+def read_chat_template(folder: Path) -> str:
+    """Empty if the folder has none."""
+    settings = _read(folder / "tokenizer_config.json", _Settings)
+    return _templates(folder, settings).get("default", "")
+
+
 def _typed(path: Path, value: Any, shape: Any) -> Any:
     try:
         return msgspec.convert(value, shape, str_keys=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gguf import GGUFWriter, Keys, TokenType
 
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import NotConvertible
 from lvwb_tui.models.convert.refusals import damaged, unsupported
 from lvwb_tui.models.convert.tokenizer_files import SourceTokenizer
 
@@ -65,7 +65,7 @@ def build_vocabulary(source: SourceTokenizer, size: int) -> Vocabulary:
         kind = TokenType.CONTROL if token.special else TokenType.USER_DEFINED
         entries[token.id] = (token.content, kind)
     if max(entries) >= size:
-        raise LvwbError(
+        raise NotConvertible(
             f"The tokenizer has {max(entries) + 1} tokens, but the model has only {size}.",
             "Use the tokenizer files that were saved with these weights.",
         )

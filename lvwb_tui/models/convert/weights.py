@@ -7,7 +7,7 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, NotConvertible
 from lvwb_tui.models.convert.quants import FLOAT_BYTES
 from lvwb_tui.models.convert.refusals import damaged, unreadable
 from lvwb_tui.models.convert.safetensors_index import StoredTensor
@@ -44,7 +44,7 @@ def check_tied(embedding: StoredTensor, head: StoredTensor) -> None:
     if embedding.shape != head.shape or not all(
         np.array_equal(ours, theirs, equal_nan=True) for ours, theirs in pairs
     ):
-        raise LvwbError(
+        raise NotConvertible(
             f"config.json ties {head.name} to the embedding, but the two differ.",
             "Set tie_word_embeddings to false if the head was trained on its own.",
         )

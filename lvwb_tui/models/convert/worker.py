@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, NotConvertible
 from lvwb_tui.models.convert.messages import Finished, Job, Refused, Report, Step, WriteFailed
 
 
@@ -29,7 +29,8 @@ def main() -> None:
     try:
         send(Finished(produce(source, target, job.quant, lambda *step: send(Step(*step)))))
     except LvwbError as error:
-        send(Refused(_encodable(error.cause), _encodable(error.next_step)))
+        cause, next_step = _encodable(error.cause), _encodable(error.next_step)
+        send(Refused(cause, next_step, isinstance(error, NotConvertible)))
     except OSError as error:
         send(WriteFailed(error.errno, _encodable(error.strerror or str(error))))
     except MemoryError:

@@ -1,0 +1,42 @@
+"""Where a model runs, and whether it fits there."""
+
+import torch
+
+from lvwb_tui.engines.llama.resources import available_memory
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import byte_size
+
+HEADROOM_BYTES = 256 * 2**20  # for activations and the rest of the program
+
+
+def best_device(cpu: bool) -> str:
+    if not cpu and torch.cuda.is_available():
+        return "cuda"
+    return "mps" if not cpu and torch.backends.mps.is_available() else "cpu"
+
+
+def device_name(device: str) -> str:
+    return str(torch.cuda.get_device_name()) if device == "cuda" else device
+
+
+def free_memory(device: str) -> int:
+    """Apple's GPU shares the main memory."""
+    return int(torch.cuda.mem_get_info()[0]) if device == "cuda" else available_memory()
+
+
+def release_memory(device: str) -> None:
+    if device != "cpu":
+        getattr(torch, device).empty_cache()
+
+
+def check_room_for_weights(name: str, params: int, dtype: str, device: str) -> None:
+    needed, free = params * getattr(torch, dtype).itemsize + HEADROOM_BYTES, free_memory(device)
+    if needed > free:
+        remedies = ["Close other programs"]
+        remedies += ["pass --dtype bfloat16"] if dtype == "float32" else []
+        remedies += ["pass --cpu"] if device == "cuda" else []
+        raise LvwbError(
+            f"{name} needs {byte_size(needed)} of memory as {dtype}, "
+            f"and {byte_size(free)} is free.",
+            f"{', '.join(remedies)}, or choose a smaller model.",
+        )

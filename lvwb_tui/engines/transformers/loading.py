@@ -1,0 +1,198 @@
+"""Reads a model, its adapter and its tokenizer into memory, or says why not."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+from lvwb_tui.engines.transformers import devices
+from lvwb_tui.engines.transformers.files import ModelFiles, Part
+from lvwb_tui.errors import Cancelled, LvwbError
+from lvwb_tui.models.convert.checkpoint import read_json, read_optional_json
+from lvwb_tui.models.selection import INDEX
+from lvwb_tui.models.unconverted import CHOOSE_A_TEXT_MODEL, own_classes
+
+_STORED_TYPES = {"BF16": "bfloat16", "F16": "float16"}
+_CHECK_THE_BASE = "Name the model that it was trained on with --base."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loaded:
+    files: ModelFiles
+    model: Any
+    tokenizer: Any
+    device: str
+    dtype: str
+    own_code: bool  # the model or its tokenizer is the repo's own Python
+    warnings: list[str]
+
+
+@contextmanager
+def failing_as(cause: str, next_step: str) -> Iterator[None]:
+    """The libraries, and a repo's own code, can raise anything."""
+    try:
+        yield
+    except (LvwbError, Cancelled):
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split())[:400].rstrip(".") or "no reason given"
+        raise LvwbError(f"{cause} ({type(error).__name__}: {reason}).", next_step) from error
+
+
+def check_known(folder: Path, name: str, trusted: bool) -> None:
+    """Refuses a model by its config alone, so before its weights are downloaded."""
+    config = read_json(folder / "config.json")
+    family = str(config.get("model_type"))
+    if _has_own_model(config) and trusted:
+        return
+    if _needs_own_code(folder, config) and not trusted:
+        raise LvwbError(
+            f"{name} needs Python code of its own, which would run with all your rights.",
+            "Read its .py files, and pass --trust-remote-code if you trust them.",
+        )
+    if family not in transformers.CONFIG_MAPPING:
+        raise LvwbError(
+            f"transformers {transformers.__version__} does not know {name}'s type, {family!r}.",
+            "Upgrade transformers, or use a GGUF of the model.",
+        )
+    kind = transformers.CONFIG_MAPPING[family]
+    if getattr(kind, "is_encoder_decoder", False) is True or not _auto_class(kind):
+        raise LvwbError(
+            f"{name} does not continue a prompt. It is a {family!r} model.", CHOOSE_A_TEXT_MODEL
+        )
+
+
+def load(files: ModelFiles, *, dtype: str, cpu: bool, trusted: bool) -> Loaded:
+    transformers.logging.disable_progress_bar()
+    name, device = files.model.weights.name, devices.best_device(cpu)
+    dtype = dtype or ("float32" if device == "cpu" else _stored_type(files.model))
+    params = sum(tensor.size for part in files.parts for tensor in part.tensors)
+    devices.check_room_for_weights(name, params, dtype, device)
+    local = {"local_files_only": True, "trust_remote_code": trusted}
+    with failing_as(f"transformers cannot read {name}'s config.json", "Check that file."):
+        config = AutoConfig.from_pretrained(files.model.folder, **local)
+    with failing_as(f"{files.name}'s tokenizer cannot be loaded", "Check its tokenizer files."):
+        tokenizer = AutoTokenizer.from_pretrained(files.tokenizer_folder, config=config, **local)
+    has_own_model = _has_own_model(read_json(files.model.folder / "config.json"))
+    auto = AutoModelForCausalLM if has_own_model and trusted else _auto_class(type(config))
+    config.transformers_weights = _weights_file(files.model)
+    with failing_as(f"transformers cannot load {name}", "Check its files, or use a GGUF of it."):
+        model, report = auto.from_pretrained(
+            files.model.folder,
+            config=config,
+            dtype=getattr(torch, dtype),
+            device_map=device,
+            use_safetensors=True,
+            ignore_mismatched_sizes=True,  # refused below, by name
+            output_loading_info=True,
+            **local,
+        )
+    warnings = _check_weights(report, name)
+    if has_own_model and not trusted:
+        warnings.append(
+            f"{name} has code of its own, which was not run: transformers has a class of that "
+            "name. --trust-remote-code runs the model's own."
+        )
+    if files.adapter:
+        model = _with_adapter(model, files.adapter, name)
+    if device == "cpu":  # weights may still be mapped, and overwriting the file would change them
+        for tensor in (*model.parameters(), *model.buffers()):
+            tensor.data = tensor.data.clone()
+    own = any(
+        type(made).__module__.startswith("transformers_modules") for made in (model, tokenizer)
+    )
+    return Loaded(
+        files=files,
+        model=model.eval(),
+        tokenizer=tokenizer,
+        device=device,
+        dtype=dtype,
+        own_code=own,
+        warnings=warnings,
+    )
+
+
+def _has_own_model(config: dict[str, Any]) -> bool:
+    return "AutoModelForCausalLM" in own_classes(config)
+
+
+def _needs_own_code(folder: Path, config: dict[str, Any]) -> bool:
+    """Repos keep their code after transformers has gained the class, and then need it no more."""
+    tokenizer = read_optional_json(folder / "tokenizer_config.json")
+    needed = [str(tokenizer.get("tokenizer_class"))] if tokenizer.get("auto_map") else []
+    if _has_own_model(config):
+        needed.append(str(own_classes(config)["AutoModelForCausalLM"]).rpartition(".")[2])
+    is_known = str(config.get("model_type")) in transformers.CONFIG_MAPPING
+    return bool(own_classes(config) and not is_known) or not all(
+        hasattr(transformers, name) for name in needed
+    )
+
+
+def _auto_class(config_class: type) -> Any:
+    if config_class in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        return AutoModelForCausalLM
+    if config_class in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        return transformers.AutoModelForImageTextToText
+    return None
+
+
+def _stored_type(part: Part) -> str:
+    sizes: Counter[str] = Counter()
+    for tensor in part.tensors:
+        sizes[_STORED_TYPES.get(tensor.dtype, "float32")] += tensor.size
+    return max(sizes, key=sizes.__getitem__, default="float32")
+
+
+def _weights_file(part: Part) -> str:
+    """Named outright, so that transformers reads the files that were hashed and no others."""
+    return part.shards[0].name if len(part.shards) == 1 else INDEX
+
+
+def _check_weights(report: dict[str, Any], name: str) -> list[str]:
+    """transformers fills what is missing with random numbers, and goes on."""
+    misshapen = [entry[0] for entry in report["mismatched_keys"]]
+    for keys, fault in ((report["missing_keys"], "lacks"), (misshapen, "has another shape for")):
+        if keys:
+            raise LvwbError(
+                f"{name} {fault} {min(keys)}, which its config.json calls for.",
+                "Use the config.json that was saved with these weights, or save the model again.",
+            )
+    unused = report["unexpected_keys"]
+    return (
+        [f"{name} has tensors that its model does not use, such as {min(unused)}."]
+        if unused
+        else []
+    )
+
+
+def _with_adapter(model: Any, adapter: Part, base: str) -> Any:
+    """The adapter stays apart from the weights: merging would round it away in 16 bits."""
+    import peft
+
+    misfit = f"The adapter {adapter.weights.name} does not fit {base}"
+    with failing_as(misfit, _CHECK_THE_BASE):
+        _fit_embedding(model, adapter)
+        config = peft.LoraConfig.from_pretrained(str(adapter.folder))
+        config.inference_mode = True
+        wrapped = peft.PeftModel(model, config)
+        report = wrapped.load_adapter(str(adapter.folder), "default", torch_device="cpu")
+    for keys, fault in ((report.missing_keys, "it lacks"), (report.unexpected_keys, "it adds")):
+        if keys:
+            raise LvwbError(f"{misfit}: {fault} {min(keys)}.", _CHECK_THE_BASE)
+    return wrapped.get_base_model()
+
+
+def _fit_embedding(model: Any, adapter: Part) -> None:
+    """An adapter that was trained with added tokens holds the whole embedding, resized."""
+    embedding = model.get_input_embeddings()
+    name = next(name for name, module in model.named_modules() if module is embedding)
+    for tensor in adapter.tensors:
+        is_whole = tensor.name.endswith((f"{name}.weight", f"{name}.base_layer.weight"))
+        if is_whole and tensor.shape[0] != embedding.weight.shape[0]:
+            model.resize_token_embeddings(tensor.shape[0], mean_resizing=False)

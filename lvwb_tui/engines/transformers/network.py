@@ -1,0 +1,142 @@
+"""A model's forward pass over sequences that each keep their own cache."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
+
+Logits = NDArray[np.float32]
+Mode = Literal["batched", "one sequence a pass", "no cache"]
+
+
+@dataclass(eq=False)
+class Sequence:
+    """Like llama.cpp's, it can only be emptied or copied whole."""
+
+    tokens: list[int] = field(default_factory=list)
+    cache: Any = None  # None while it is empty or in a stack
+    stack: "Stack | None" = None
+
+    @property
+    def length(self) -> int:
+        return len(self.tokens)
+
+    def clear(self) -> None:
+        self.stand_alone()
+        self.tokens, self.cache = [], None
+
+    def copy_from(self, source: "Sequence") -> None:
+        self.clear()
+        source.stand_alone()
+        self.tokens, self.cache = list(source.tokens), copy.deepcopy(source.cache)
+
+    def stand_alone(self) -> None:
+        if self.stack:
+            self.stack.dissolve()
+
+
+class Stack:
+    """The caches of sequences that advance together, as one that is padded on the left."""
+
+    def __init__(self, members: list[Sequence]) -> None:
+        for member in members:
+            member.stand_alone()
+        self.members = members
+        self.cache = DynamicCache()
+        for index, layers in enumerate(zip(*(m.cache.layers for m in members), strict=True)):
+            keys, values = [layer.keys for layer in layers], [layer.values for layer in layers]
+            self.cache.update(_stacked(keys), _stacked(values), index)
+        for member in members:
+            member.cache, member.stack = None, self
+
+    def dissolve(self) -> None:
+        for row, member in enumerate(self.members):
+            own = (slice(row, row + 1), slice(None), slice(-member.length, None))
+            member.cache, member.stack = DynamicCache(), None
+            for index, layer in enumerate(self.cache.layers):
+                member.cache.update(layer.keys[own], layer.values[own], index)
+
+
+def _stacked(rows: list[Any]) -> Any:
+    longest = max(row.shape[-2] for row in rows)
+    pad = torch.nn.functional.pad
+    return torch.cat([pad(row, (0, 0, longest - row.shape[-2], 0)) for row in rows])
+
+
+class Network:
+    def __init__(self, model: Any, device: str, between_layers: Callable[[], None]) -> None:
+        """`between_layers` may raise, to stop a pass half way."""
+        self.model = model
+        self.mode: Mode = "no cache"
+        self._device = device
+        self._takes = set(inspect.signature(model.forward).parameters)
+        self._cache_name = "cache_params" if "cache_params" in self._takes else "past_key_values"
+        self._rope_switch = _long_rope_switch(model.config.get_text_config())
+        for layers in model.modules():
+            for layer in layers.children() if isinstance(layers, torch.nn.ModuleList) else ():
+                layer.register_forward_pre_hook(lambda *_: between_layers())
+
+    def first_pass(self, tokens: list[int]) -> tuple[Logits, Any]:
+        """The plainest use of the model: the logits after these tokens, and its own cache."""
+        logits, cache = self._forward([tokens], use_cache=True)
+        return logits[0], cache
+
+    def can_stack(self, cache: Any) -> bool:
+        return (
+            type(cache) is DynamicCache
+            and all(type(k) in (DynamicLayer, DynamicSlidingWindowLayer) for k in cache.layers)
+            and not self._rope_switch  # the longest row would choose the rope for all
+        )
+
+    def extend(self, sequence: Sequence, tokens: list[int], wants_logits: bool = True) -> Logits:
+        sequence.stand_alone()
+        before = sequence.length
+        sequence.tokens += tokens
+        if self.mode == "no cache":
+            rows = self._forward([sequence.tokens], use_cache=False)[0] if wants_logits else None
+            return np.zeros(0, np.float32) if rows is None else rows[0]
+        if before <= self._rope_switch < sequence.length:  # what is cached used the short rope
+            sequence.cache, tokens = None, sequence.tokens
+        if sequence.cache is None and self.mode == "batched":
+            sequence.cache = DynamicCache()  # keeps all of a sliding window, so that rows align
+        inputs = {self._cache_name: sequence.cache}
+        logits, sequence.cache = self._forward([tokens], use_cache=True, **inputs)
+        return logits[0]
+
+    def extend_together(self, sequences: list[Sequence], tokens: list[int]) -> list[Logits]:
+        """One more token for each sequence, in one pass."""
+        stack = sequences[0].stack
+        if not stack or stack.members != sequences:
+            stack = Stack(sequences)
+        lengths = torch.tensor([[s.length] for s in sequences], device=self._device)
+        longest = max(sequence.length for sequence in sequences)
+        seen = torch.arange(longest + 1, device=self._device) >= longest - lengths
+        inputs = {"past_key_values": stack.cache, "attention_mask": seen.long()}
+        if "position_ids" in self._takes:
+            inputs["position_ids"] = lengths
+        logits, _ = self._forward([[token] for token in tokens], use_cache=True, **inputs)
+        for sequence, token in zip(sequences, tokens, strict=True):
+            sequence.tokens.append(token)
+        return logits
+
+    def _forward(self, rows: list[list[int]], **inputs: Any) -> tuple[list[Logits], Any]:
+        if "logits_to_keep" in self._takes:
+            inputs["logits_to_keep"] = 1
+        with torch.inference_mode():
+            output = self.model(input_ids=torch.tensor(rows, device=self._device), **inputs)
+            logits = output.logits[:, -1].float().cpu().numpy().copy()
+        return list(logits), getattr(output, self._cache_name, None)
+
+
+def _long_rope_switch(config: Any) -> int:
+    """The length beyond which LongRoPE encodes every position differently; 0 for other models."""
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") != "longrope":
+        return 0
+    return int(rope.get("original_max_position_embeddings") or config.max_position_embeddings)
