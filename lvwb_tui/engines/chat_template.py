@@ -41,6 +41,10 @@ class ChatTemplate:
             self._template = sandbox().from_string(source)
         except (TemplateError, RecursionError, SyntaxError) as error:
             raise self._failure(error) from error
+        # Templates written for tool use may fail unless the tools are a list, even an empty one.
+        self._no_tools: list[dict[str, Any]] | None = None
+        if not any(self._shows([_PROBE_USER], as_parts) for as_parts in (False, True)):
+            self._no_tools = []
         # Templates of vision models may take content only as a list of typed parts.
         self._as_parts = False
         if not self._shows([_PROBE_USER], as_parts=False):
@@ -98,7 +102,7 @@ class ChatTemplate:
         try:
             return self._template.render(
                 messages=turns,
-                tools=list(tools) or None,
+                tools=list(tools) or self._no_tools,
                 add_generation_prompt=True,
                 enable_thinking=thinking,
                 thinking=thinking,

@@ -35,6 +35,8 @@ KNOWN_MARKERS = (
     Markers("<|channel>thought", "<channel|>", inside="\n"),
     Markers("<seed:think>", "</seed:think>"),
     Markers("<mm:think>", "</mm:think>"),
+    Markers("<ifm|think>", "</ifm|think>", inside="\n"),
+    Markers("<|inner_prefix|>", "<|inner_suffix|>"),
     Markers("<|START_THINKING|>", "<|END_THINKING|>"),
     Markers("◁think▷", "◁/think▷"),
 )

@@ -55,6 +55,11 @@ def test_a_system_message_moves_to_the_user_turn_if_it_must(source):
     assert template(TURNS).render(WITH_SYSTEM) == "<system>Be brief.<user>Hi"
 
 
+def test_a_template_may_want_its_tools_as_a_list_or_as_none():
+    assert template("{% for t in tools %}{% endfor %}" + TURNS).render(USER) == "<user>Hi"
+    assert template("{{ tools is none }}" + TURNS).render(USER) == "True<user>Hi"
+
+
 def test_a_template_may_want_content_in_parts():
     source = "{% for m in messages %}{% for p in m.content %}{{ p.text }};{% endfor %}{% endfor %}"
     assert template(source).render(WITH_SYSTEM) == "Be brief.;Hi;"

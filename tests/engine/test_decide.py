@@ -62,7 +62,10 @@ def test_labels_are_read_after_the_thought(tiny, open_engine, template_end):
         control_tokens=("[THINK]", "[/THINK]"),
         chat_template=CHATML + template_end,
     )
-    reading = read(open_engine(path), ask("Pick.", "AB"))
+    engine = open_engine(path)
+    reading = read(engine, ask("Pick.", "AB"))
+    flagged = ["began to think in 1 decision" in remark for remark in engine.remarks()]
+    assert flagged == ([] if template_end else [True])
     assert reading.prompt.endswith("assistant\n[THINK][/THINK]")
     assert reading.labels[1] > 0.99
 

@@ -106,7 +106,7 @@ class LlamaEngine:
         return warnings
 
     def remarks(self) -> list[str]:
-        return []
+        return self._reader.remarks() if isinstance(self._reader, Prompter) else []
 
     def submit(self, ticket: int, request: Request) -> None:
         job = self._job(request)

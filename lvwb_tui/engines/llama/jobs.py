@@ -94,6 +94,7 @@ class DecideJob:
             logits = yield Span(slot.branch, question.tokens[len(self._shared) :])
             if logits.argmax() == prompter.opening_token:  # the answer comes after the thought
                 prompter.thoughts_although_off += 1
+                prompter.decisions_after_a_thought += 1
                 prompt += prompter.markers.empty_thought
                 logits = yield Span(slot.branch, self._empty_thought)
             evaluated += slot.branch.length - len(self._shared)

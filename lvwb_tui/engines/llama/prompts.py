@@ -11,6 +11,7 @@ from lvwb_tui.engines.llama.weights import Weights
 from lvwb_tui.engines.thinking import THINK, Markers, find_markers
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Message
+from lvwb_tui.formatting import counted
 
 
 class Prompter:
@@ -39,6 +40,7 @@ class Prompter:
             or self.markers.opener in self.template.source
         )
         self.thoughts_although_off = 0
+        self.decisions_after_a_thought = 0
 
     def render(
         self,
@@ -50,6 +52,15 @@ class Prompter:
         """Some templates open a thought whatever the switch says. Off, it is closed again."""
         prompt = self.template.render(messages, thinking=thinking, tools=tools)
         return prompt if thinking else self.markers.close(prompt)
+
+    def remarks(self) -> list[str]:
+        if not self.decisions_after_a_thought:
+            return []
+        decisions = counted(self.decisions_after_a_thought, "decision")
+        return [
+            f"The model began to think in {decisions} although thinking was off, "
+            "so the labels were read after an empty thought."
+        ]
 
     def settings(self) -> dict[str, Setting]:
         return {
