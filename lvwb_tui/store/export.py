@@ -28,6 +28,13 @@ _EVAL_TASKS = (
     ("answer", "accuracy", "answer_accuracy"),
     ("reason", "accuracy", "reason_accuracy"),
 )
+_MARKDOWN_MARKS = re.compile(
+    r"[\\`*\[\]<>|&~$]"
+    r"|(?<![^\W_])_|_(?![^\W_])"  # an underscore inside a word, as in Q4_K_M, means nothing
+    r"|^[-+#](?!\w)|#$"  # lists, rules and headings
+)
+# Where the decimal mark is a comma, spreadsheets part a CSV line at its semicolons.
+_FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[ "]*[-=+@＝＋－＠])')
 
 
 def as_markdown(result: Result) -> str:
@@ -85,7 +92,7 @@ def as_eval_results(result: Result) -> str:
         f"  value: {getattr(result.tracks[track], field) or 0:.4f}\n"
         f"  date: '{created_at(result):%Y-%m-%d}'\n"
         f"  source:\n    url: {official.REPOSITORY}\n    name: lvwb {official.BENCH_VERSION}\n"
-        f"  notes: {json.dumps(one_line(notes), ensure_ascii=False)}\n"
+        f"  notes: {_yaml_text(notes)}\n"
         for track, field, task in _EVAL_TASKS
         if track in result.tracks
     )
@@ -156,14 +163,19 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def markdown_text(text: str) -> str:
-    # An underscore inside a word, as in Q4_K_M, means nothing in Markdown.
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
+    escaped = _MARKDOWN_MARKS.sub(r"\\\g<0>", one_line(text))
+    return re.sub(r"^(\d+)([.)](?: |$))", r"\1\\\2", escaped)  # it would number a list
 
 
 def _cell_text(text: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
-    text = one_line(text)
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+    return _FORMULA_START.sub("'", one_line(text))
+
+
+def _yaml_text(text: str) -> str:
+    """A JSON string is YAML too, except that YAML forbids two more characters."""
+    quoted = json.dumps(one_line(text), ensure_ascii=False)
+    return quoted.replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")
 
 
 def _scores(result: Result) -> Iterator[tuple[str, str, Score]]:
