@@ -181,6 +181,22 @@ def test_degenerate_replies_are_marked_wrong(reply):
     assert not any(mark_reply(asked, reply).careful for asked in EVERY_TYPE)
 
 
+def test_the_bounds_that_keep_marking_linear():
+    def nested(depth):
+        return '{"name": "Tess", "age": 1, "x": ' + '{"x": ' * (depth - 1) + "0" + "}" * depth
+
+    def labelled(length):
+        return f"flowchart TD\nSow --> Water\nWater[Water{' ' * (length - 5)}] --> Reap"
+
+    assert [mark_reply(JSON, nested(depth)).correct for depth in (100, 101)] == [True, False]
+    assert [mark_reply(MERMAID, labelled(n)).correct for n in (2000, 2001)] == [True, False]
+
+
+def test_a_dollar_amount_is_a_number():
+    mark = mark_reply(item("number", "29"), "Answer: $29.00, in all")
+    assert (mark.correct, mark.careful) == (True, True)
+
+
 PIECES = [
     *("Answer:", "answer is ", "<answer>", "</answer>", "\\boxed{", "}", "{", "**", "$", "\n", " "),
     *("A", "B)", "(C)", "I", "Mercury", " or ", "not ", "18", "1/0", "-", "=", ",", ".", "?", "½"),

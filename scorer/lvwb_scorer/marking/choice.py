@@ -90,7 +90,7 @@ def _lines(options: Options, text: str) -> list[_Line]:
 def _stated(
     options: Options, text: str, lines: list[_Line], cut_off: bool, *, supposed: bool
 ) -> Reading | None:
-    listed = {line.start + text[line.start :].find(line.text) for line in lines if line.listed}
+    listed = {text.find(line.text, line.start) for line in lines if line.listed}
     # Repeating the words that followed an opening letter does not change that letter.
     opening = lines[0].label
     seen = {opening.rest.rstrip(".")} if opening and len(opening.rest) > 2 else set()

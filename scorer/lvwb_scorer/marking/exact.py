@@ -63,15 +63,17 @@ def _read(item: Item, text: str, cut_off: bool) -> Reading | None:
         text = _VERTICAL_LIST.sub(lambda m: ", ".join(re.findall(_LIST_ENTRY, m[0])), text)
     shape = _Shape(item)
     lines = [line for line in text.split("\n") if re.search(r"[^\W_]", line)]
+    opens_with_answer = bool(lines and shape.alone(lines[0]))
+    text_end = len(text.rstrip())
     unrecognised = None
     for statement in find_statements(text, cut_off):
         unfinished = cut_off and statement.end == len(text) and "." not in statement.value
-        if statement.supposed and (cut_off or (lines and shape.alone(lines[0]))):
+        if statement.supposed and (cut_off or opens_with_answer):
             continue
         reading = shape.read(statement.value, statement.rule)
         if reading and not (unfinished and reading.value not in shape.accepted):
             return reading
-        if statement.cue != "prose" and not cut_off and not text[statement.end :].strip():
+        if statement.cue != "prose" and not cut_off and statement.end >= text_end:
             unrecognised = Reading(_tidy(re.sub(r"^\d\. ", "", statement.value)), statement.rule)
             break
     return unrecognised or _unstated(item, shape, lines, cut_off)

@@ -11,6 +11,7 @@ from lvwb_scorer.marking.verdict import Verdict, no_answer
 
 _BRACE = re.compile(r"[{}]")
 _BRACE_OR_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"?|[{}]')
+_MAX_DEPTH = 100  # text is parsed again for each pair of braces around it
 
 
 def mark_original(item: Item, text: str) -> tuple[bool, str]:
@@ -38,12 +39,17 @@ def _first_object(text: str, tokens: re.Pattern[str]) -> dict[str, Any] | None:
 
 def _braced_spans(text: str, tokens: re.Pattern[str]) -> Iterator[str]:
     opened: list[int] = []
+    depths = [0]  # the deepest nesting so far inside the text, and inside each open brace
     spans = []
     for token in tokens.finditer(text):
         if token[0] == "{":
             opened.append(token.start())
+            depths.append(0)
         elif token[0] == "}" and opened:
-            spans.append((opened.pop(), token.end()))
+            start, depth = opened.pop(), depths.pop() + 1
+            depths[-1] = max(depths[-1], depth)
+            if depth <= _MAX_DEPTH:
+                spans.append((start, token.end()))
     return (text[start:end] for start, end in sorted(spans))
 
 

@@ -15,7 +15,8 @@ def _ends_in_cycle(text: str) -> bool:
     backwards = text[::-1]
     period = 0
     while True:
-        period = backwards.find(backwards[: _MIN_LENGTH // 2], period + 1)
+        # A longer period must repeat a longer ending, which keeps the candidates few.
+        period = backwards.find(backwards[: max(_MIN_LENGTH // 2, period)], period + 1)
         length = max(_MIN_REPEATS * period, _MIN_LENGTH)
         if period < 0 or length > len(backwards):
             return False

@@ -1,8 +1,8 @@
 """The careful reading of a Mermaid flowchart: every statement must parse, and chains count."""
 
 import re
+from bisect import bisect_right
 from dataclasses import dataclass, field
-from itertools import product
 
 from lvwb_scorer.items import Item
 from lvwb_scorer.marking.text import normalise, quoted
@@ -13,7 +13,7 @@ _HEADER = re.compile(
     r"(?:[ \t]+(?:TD|TB|LR|RL|BT)\b|(?=[ \t]*+$))",
     re.MULTILINE,
 )
-_STATEMENT = re.compile(r'(?:"[^"]*+"|\[[^\]]*+\]|[^;])++')
+_STATEMENT = re.compile(r'(?:"[^"]*+"|\[[^\[\]]*+\]|[^;])++')
 _DIRECTIVE = re.compile(
     r"(?:style|classDef|class|click|linkStyle|direction) +\w|acc(?:Title|Descr)"
 )
@@ -35,11 +35,19 @@ _LINK = re.compile(
 @dataclass
 class _Chart:
     labels: dict[str, str] = field(default_factory=dict)
-    links: list[tuple[str, str]] = field(default_factory=list)
+    links: list[tuple[set[str], set[str]]] = field(default_factory=list)  # each to each
     open_subgraphs: int = 0
 
-    def edges(self) -> set[tuple[str, ...]]:
-        return {tuple(normalise(self.labels.get(n, n)) for n in link) for link in self.links}
+    def lacks(self, edges: list[list[str]]) -> list[list[str]]:
+        nodes = {node for link in self.links for end in link for node in end}
+        names = {node: normalise(self.labels.get(node, node)) for node in nodes}
+        drawn = [[{names[node] for node in end} for end in link] for link in self.links]
+        missing = []
+        for edge in edges:
+            source, target = map(normalise, edge)
+            if not any(source in sources and target in targets for sources, targets in drawn):
+                missing.append(edge)
+        return missing
 
     def add_line(self, line: str) -> bool:
         """Whether the line is valid."""
@@ -59,9 +67,9 @@ class _Chart:
         while sources and (link := _LINK.match(statement, position)):
             targets, position = self._nodes(statement, link.end())
             if not link["hidden"]:
-                self.links += product(sources, targets)
+                self.links.append((sources, targets))
             if link["both"]:
-                self.links += product(targets, sources)
+                self.links.append((targets, sources))
             sources = targets
         return bool(sources) and position == len(statement)
 
@@ -84,7 +92,8 @@ def mark_careful(item: Item, text: str, cut_off: bool) -> Verdict:
     headers = list(_HEADER.finditer(text))
     if not headers:
         return no_answer(cut_off, 'The reply has no line such as "flowchart TD" to open a chart.')
-    in_fences = (h for h in headers if text.count("```", 0, h.end()) % 2)
+    fences = [fence.end() for fence in re.finditer("```", text)]
+    in_fences = (h for h in headers if bisect_right(fences, h.end()) % 2)
     header = (fenced := next(in_fences, None)) or headers[0]
     body, closed, _ = text[header.end() :].partition("```")
     unfinished = cut_off and not closed
@@ -92,8 +101,7 @@ def mark_careful(item: Item, text: str, cut_off: bool) -> Verdict:
     if invalid := _fill(chart, body.split("\n"), bool(fenced), unfinished):
         return Verdict("wrong", f"The line {quoted(invalid)} is not valid Mermaid.")
     wanted = item.meta.get("edges") or []
-    drawn = chart.edges()
-    missing = [edge for edge in wanted if tuple(map(normalise, edge)) not in drawn]
+    missing = chart.lacks(wanted)
     if (missing or chart.open_subgraphs) and unfinished:
         return Verdict("out_of_budget", "The reply was cut off before the chart was complete.")
     if missing:

@@ -88,13 +88,15 @@ def _reading(item: Item, numeral: Numeral, rule: str, *, stated: bool = True) ->
 
 
 def _stated(item: Item, text: str, statements: list[Statement], cut_off: bool) -> Reading | None:
+    digit = re.search(r"\d", text[::-1])
+    digits_end = len(text) - digit.start() if digit else 0
     for statement in statements:
         value = _plain(statement.value)
         if declines(value):
             return DECLINED
-        after = text[statement.end :]
         # "Answer:" often heads the working, and then its first line is only the first step.
-        closing = (not cut_off and not re.search(r"\d", after)) or bool(_EXPLANATION.match(after))
+        explained = bool(_EXPLANATION.match(text, statement.end))
+        closing = explained or (not cut_off and digits_end <= statement.end)
         if not closing and statement.cue == "label" and _opens_working(item, value):
             continue
         complete = closing or statement.cue in ("box", "prose", "gsm")

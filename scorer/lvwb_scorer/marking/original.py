@@ -24,9 +24,13 @@ _ANSWER_LINE = re.compile(
 )
 
 _HEADER = re.compile(rf"(?:flowchart|graph){SPACE}+(?:TD|TB|LR|RL|BT);?")
-_NODE = re.compile(rf"\b(\w++){_GAP}(?:\[([^\]]++)\]|\(([^)]++)\)|\{{([^}}]++)\}})", re.ASCII)
+_LABEL = "{1,2000}+"  # without a bound, every unclosed bracket would read to the line's end
+_NODE = re.compile(
+    rf"\b(\w++){_GAP}(?:\[([^\]]{_LABEL})\]|\(([^)]{_LABEL})\)|\{{([^}}]{_LABEL})\}})", re.ASCII
+)
 _EDGE = re.compile(
-    rf"\b(\w++){_GAP}(?:\[[^\]]*+\]|\([^)]*+\)|\{{[^}}]*+\}})?{_GAP}"
+    rf"\b(\w++){_GAP}"
+    rf"(?:\[[^\]]{_LABEL}\]|\([^)]{_LABEL}\)|\{{[^}}]{_LABEL}\}}|\[\]|\(\)|\{{\}})?{_GAP}"
     rf"(?:-->|---|-\.->|==>){_GAP}(?:\|[^|]*+\|)?{_GAP}(\w++)",
     re.ASCII,
 )

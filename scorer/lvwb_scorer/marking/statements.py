@@ -58,6 +58,7 @@ _NEXT_TURN = re.compile(
 _OPTIONS_FOLLOW = re.compile(r"\s*(?:(?:Options|Choices):\s*)?\(?A[.)] ")
 _MAX_VALUE = 1000
 _MAX_TURNS = 8
+_MAX_QUESTIONS = 256  # each is compared with all the text before it
 
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
@@ -185,8 +186,9 @@ def read_own_answer(item: Item, text: str, cut_off: bool, read: Reader) -> Readi
 
 
 def _next_turns(item: Item, text: str) -> Iterator[tuple[int, bool]]:
-    for turn in _NEXT_TURN.finditer(text):
-        question = text[turn.start("asked") if turn["asked"] else turn.end() :][:600].lstrip()
+    for turn in islice(_NEXT_TURN.finditer(text), _MAX_QUESTIONS):
+        start = turn.start("asked") if turn["asked"] else turn.end()
+        question = text[start : start + 600].lstrip()
         known = f"{item.prompt} {' '.join(item.choices)} {text[: turn.start()]}"
         new_numbers = any(n not in known for n in re.findall(r"\d+", question.partition("\n")[0]))
         # A model that questions itself, as in "Is that right?", has not moved on.
