@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.models.address import is_address
 from lvwb_tui.models.choice import HUB_HOST, ModelChoice
 from lvwb_tui.models.presets import find_preset, model_presets
 
@@ -82,11 +83,8 @@ def _parse(reference: str) -> Target:
         return Target(input=text, path=path)
     if host := HUB_HOST.match(text):
         return _parse_link(text, text[host.end() :])
-    if re.match(r"https?://|(localhost|[\d.]+):\d+(/|$)", text, re.IGNORECASE):
-        raise LvwbError(
-            "That is the address of a server, and this version runs models only from their files.",
-            _FORMS,
-        )
+    if is_address(text):  # runs of a server's model never come here
+        raise LvwbError("That is the address of a server, and a model's files are needed.", _FORMS)
     bare = re.sub(r"^hf://(models/)?", "", text)
     names_a_file = bare == text and ":" not in text and text.lower().endswith(_WEIGHT_SUFFIXES)
     if (hub := _HUB_ID.fullmatch(bare)) and not names_a_file:

@@ -1,0 +1,217 @@
+"""Turns lvwb's requests into a server's, and its replies into lvwb's."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
+
+from lvwb_tui.engines.base import Setting
+from lvwb_tui.engines.server import probing, systemone
+from lvwb_tui.engines.server.chat import Chat, Completion, Turn
+from lvwb_tui.engines.server.faults import malformed
+from lvwb_tui.engines.server.findings import Findings
+from lvwb_tui.engines.server.listing import ServerModel
+from lvwb_tui.engines.server.thoughts import LiveReply, ThoughtFinder
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.exchange import (
+    Ability,
+    Ask,
+    Decided,
+    Generate,
+    Generated,
+    Reading,
+    Request,
+    Sampler,
+    spelled_label,
+)
+
+Show = Callable[[str, bool, int], None]  # new text, whether it is thought, tokens so far
+_CHARACTERS_PER_TOKEN = 4  # only where the server counts none
+
+
+class Answerer:
+    def __init__(self, chat: Chat, model: ServerModel, markers: tuple[str, str] | None) -> None:
+        self.chat = chat
+        self.model = model
+        self.findings = Findings()
+        self._client = chat.client
+        self._thoughts = ThoughtFinder(markers)
+        self._logprobs: probing.Logprobs | None = None
+
+    async def probe(self) -> None:
+        if self.model.decides:
+            await self.ping()
+        if self.model.writes:
+            await probing.settle_fields(self.chat)
+        if not self.model.decides:
+            self._logprobs = await probing.find_logprobs(self.chat)
+
+    async def ping(self) -> None:
+        if self.model.decides:
+            await systemone.decide_natively(self._client, self.model.id, systemone.PROBE)
+        else:
+            await probing.ping(self.chat)
+
+    def unable(self) -> dict[Ability, str]:
+        unable: dict[Ability, str] = {}
+        if self.model.decides:
+            unable["decide"] = "it is a decision model, which never gets the chat prompt"
+        elif not self._logprobs:
+            unable["decide"] = "the server gives no log-probabilities for it"
+        if not self.model.writes:
+            unable["generate"] = "it is a decision model, which writes no text"
+        return unable
+
+    def settings(self) -> dict[str, Setting]:
+        if not self.model.writes:
+            return {}
+        settings = {"template": "server", **self.chat.settings(), **self.findings.settings()}
+        if way := self._logprobs:
+            settings |= {"top_logprobs": way.top, "logprobs_temperature": way.temperature}
+        return settings
+
+    def prepare(self, request: Request) -> None:
+        """Raises `LvwbError` for a request that cannot be honoured."""
+        if isinstance(request, Generate):
+            self._require("generate")
+            self._refuse_unsupported(request)
+            self.chat.make_room(request.messages, request.max_tokens)
+        elif not request.native:
+            self._require("decide")
+            for ask in request.questions:
+                self.chat.make_room(ask.messages, 1)
+        elif not self.model.decides:
+            raise LvwbError(
+                f"{self.model.name} is not a native decision model.", "Leave --adapter out."
+            )
+
+    async def answer(self, request: Request, show: Show) -> Generated | Decided:
+        if isinstance(request, Generate):
+            return await self._generate(request, show)
+        if request.native:
+            return await systemone.decide_natively(self._client, self.model.id, request)
+        # One after another, so that a server which caches prompts reads the state once.
+        read = [await self._read(ask) for ask in request.questions]
+        return Decided(
+            tuple(reading for reading, _ in read),
+            prompt_tokens=sum(completion.prompt_tokens or 0 for _, completion in read),
+            ms=sum(completion.ms for _, completion in read),
+        )
+
+    async def _read(self, ask: Ask) -> tuple[Reading, Completion]:
+        way, seeds = self._logprobs, itertools.count()
+        assert way
+        prompt = await self.chat.prompt(way.turn(ask.messages))
+
+        def thinks(completion: Completion) -> bool:
+            first = completion.top[0][0] if completion.top else completion.content
+            opened = prompt and self._thoughts.left_open(prompt, False)
+            return bool(opened or completion.thoughts or self._thoughts.opens_thought(first))
+
+        async def attempt() -> Completion:
+            completion = await self.chat.complete(way.turn(ask.messages, next(seeds)))
+            # Ollama lists nothing for a model whose likeliest move is to end its turn.
+            ended = completion.finish == "stop" and completion.contents == [""]
+            if not (completion.top or thinks(completion) or (ended and not way.temperature)):
+                raise malformed("has no log-probabilities")
+            return completion
+
+        completion = await self._client.retrying(attempt)
+        findings, top = self.findings, completion.top
+        findings.check_prompt(ask.messages, completion)
+        if thinks(completion):  # a label here would be the first word of a thought
+            findings.thoughts_although_off += 1
+            top = ()
+        spelled = [(spelled_label(token), share) for token, share in top]
+        labels = tuple(
+            sum((s for text, s in spelled if text == label), 0.0) for label in ask.labels
+        )
+        if top:
+            findings.labels_asked += len(labels)
+            findings.labels_missing += labels.count(0)
+        return Reading(prompt or _as_sent(way.turn(ask.messages)), top, labels), completion
+
+    async def _generate(self, request: Generate, show: Show) -> Generated:
+        turn = Turn(request.messages, request.max_tokens, request.thinking, request.sampler)
+        prompt, key = await self.chat.prompt(turn), self._client.key
+        opened = self._thoughts.left_open(prompt, turn.thinking)
+        live = LiveReply(self._thoughts, key, opened, show)
+
+        async def attempt() -> Completion:
+            live.restart()
+            completion = await self.chat.complete(replace(turn, stream=True), live.take)
+            if _is_null(completion):  # in a stream, an empty reply looks the same
+                completion = await self.chat.complete(turn)
+            if _is_null(completion):
+                raise malformed("has null content")
+            return completion
+
+        completion = await self._client.retrying(attempt)
+        parted = self._thoughts.part(completion, prompt, turn.thinking)
+        self.findings.check_prompt(turn.messages, completion)
+        thought = parted.thought == "open" or bool(parted.reasoning)
+        self.findings.thoughts_although_off += thought and not turn.thinking
+        self.findings.replies_uncounted += completion.output_tokens is None
+        return Generated(
+            prompt=prompt or _as_sent(turn),
+            text=key.hide_in_reply(parted.text),
+            prompt_tokens=completion.prompt_tokens or 0,
+            output_tokens=completion.output_tokens or _estimated_tokens(completion),
+            ms=completion.ms,
+            finish=_finish(completion, turn.max_tokens),
+            reasoning=key.hide_in_reply(parted.reasoning),
+            thought=parted.thought,
+        )
+
+    def _require(self, ability: Ability) -> None:
+        if reason := self.unable().get(ability):
+            raise LvwbError(
+                f"{self.model.name} cannot be asked in this way: {reason}.",
+                "Choose another model, track or adapter.",
+            )
+
+    def _refuse_unsupported(self, request: Generate) -> None:
+        unsupported = {
+            "continue a reply that is already begun": bool(request.prefill),
+            "close a thought after a thinking budget": request.thinking_budget is not None,
+            "hold a reply to a JSON schema": request.json_schema is not None,
+            "show tools to the model": bool(request.tools),
+            "report the probabilities of a whole reply": request.logprobs > 0,
+        }
+        for name in ("top_k", "top_p", "min_p", "presence_penalty"):
+            is_set = getattr(request.sampler, name) != getattr(Sampler(), name)
+            unsupported[f"set {name}"] = is_set and name in self.chat.refused
+        for ability, wanted in unsupported.items():
+            if wanted:
+                raise LvwbError(
+                    f"Through this server, lvwb cannot {ability}.",
+                    "Run the model from its file, or without that setting.",
+                )
+        if request.max_tokens < 1:
+            raise LvwbError(
+                f"A reply cannot be written in {request.max_tokens} tokens.",
+                "Give a budget of at least 1.",
+            )
+
+
+def _is_null(completion: Completion) -> bool:
+    """A budget that ends in hidden reasoning leaves null content too, and is no fault."""
+    return not (completion.contents or completion.thoughts or completion.finish == "length")
+
+
+def _finish(completion: Completion, budget: int) -> Literal["stop", "length", "context"]:
+    if completion.finish != "length":
+        return "stop"
+    return "context" if (completion.output_tokens or budget) < budget else "length"
+
+
+def _estimated_tokens(completion: Completion) -> int:
+    pieces = [piece for piece in completion.thoughts + completion.contents if piece]
+    if len(pieces) > 2:  # streamed, as a rule a token at a time
+        return len(pieces)
+    return -(-sum(map(len, pieces)) // _CHARACTERS_PER_TOKEN)
+
+
+def _as_sent(turn: Turn) -> str:
+    turns = (f"[{message.role}]\n{message.content}" for message in turn.messages)
+    return "\n\n".join(("(The server puts these messages in its own template.)", *turns))

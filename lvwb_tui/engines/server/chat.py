@@ -1,0 +1,106 @@
+"""One chat request and its reply, whatever the API that carries them."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from lvwb_tui.engines.base import Setting
+from lvwb_tui.engines.server.client import Client
+from lvwb_tui.engines.server.faults import Fault, error_detail, malformed
+from lvwb_tui.exchange import Message, Sampler, TopTokens
+
+Watcher = Callable[[str, bool], None]
+"""Takes each piece of a reply as it arrives, and whether the server calls it reasoning."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    messages: tuple[Message, ...]
+    max_tokens: int
+    thinking: bool = False
+    sampler: Sampler = field(default_factory=Sampler)
+    top_logprobs: int = 0
+    stream: bool = False
+
+    def wire_messages(self) -> list[dict[str, str]]:
+        return [{"role": message.role, "content": message.content} for message in self.messages]
+
+
+@dataclass
+class Completion:
+    watcher: Watcher | None = None
+    contents: list[str] = field(default_factory=list)  # none at all if the content was null
+    thoughts: list[str] = field(default_factory=list)
+    finish: str = ""
+    top: TopTokens = ()
+    prompt_tokens: int | None = None
+    output_tokens: int | None = None
+    truncated: bool = False  # the server says that it cut the prompt
+    ms: float = 0.0
+
+    @property
+    def content(self) -> str:
+        return "".join(self.contents)
+
+    @property
+    def reasoning(self) -> str:
+        return "".join(self.thoughts)
+
+    def add(self, content: str | None, reasoning: str | None) -> None:
+        for piece, pieces in ((reasoning or None, self.thoughts), (content, self.contents)):
+            if piece is not None:
+                pieces.append(piece)
+                if piece and self.watcher:
+                    self.watcher(piece, pieces is self.thoughts)
+
+
+class Chat(ABC):
+    """A subclass knows one API's field names."""
+
+    OPTIONAL: ClassVar[tuple[str, ...]] = ()  # fields that a strict server may refuse
+
+    def __init__(self, client: Client, model: str, url: str) -> None:
+        self.client = client
+        self.model = model
+        self.url = url
+        self.refused: set[str] = set()
+        self.native_thinking = False
+
+    @abstractmethod
+    def body(self, turn: Turn) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def read(self, event: dict[str, Any], completion: Completion) -> None:
+        """Adds a whole reply, or one event of a stream."""
+
+    async def prompt(self, turn: Turn) -> str:
+        """The prompt as the model sees it, or nothing if the server will not tell."""
+        return ""
+
+    def make_room(self, messages: Sequence[Message], max_tokens: int) -> None:  # noqa: B027
+        """Where the context's size is the client's to choose."""
+
+    def adapt_to(self, refusal: Fault) -> bool:
+        """Whether the refusal named another way to ask."""
+        return False
+
+    def settings(self) -> dict[str, Setting]:
+        return {"refused_fields": ", ".join(sorted(self.refused))} if self.refused else {}
+
+    async def complete(self, turn: Turn, watcher: Watcher | None = None) -> Completion:
+        """One attempt."""
+        completion, began = Completion(watcher), time.perf_counter()
+        ended = await self.client.exchange(
+            self.url, self.body(turn), lambda event: self.read(event, completion)
+        )
+        completion.ms = (time.perf_counter() - began) * 1000
+        if completion.finish in ("error", "abort", "content_filter", "load", "unload"):
+            raise Fault(
+                f"ended the reply with the reason {error_detail(completion.finish)}",
+                transient=completion.finish != "content_filter",
+            )
+        if not (ended or completion.finish):
+            raise malformed("ends too soon")
+        return completion

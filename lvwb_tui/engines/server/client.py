@@ -1,0 +1,196 @@
+"""HTTP to one server and to no other, with bounded retries."""
+
+import asyncio
+import json
+import random
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import httpx
+
+from lvwb_tui.engines.server import bodies
+from lvwb_tui.engines.server.faults import (
+    Fault,
+    SilenceError,
+    UnreachableError,
+    error_detail,
+    raise_if_error,
+    status_fault,
+)
+from lvwb_tui.engines.server.keys import Key
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.models.address import Address
+from lvwb_tui.version import __version__
+
+T = TypeVar("T")
+
+MAX_REDIRECTS = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Patience:
+    """Times are in seconds."""
+
+    attempts: int = 5
+    silent_attempts: int = 2
+    first_wait: float = 1.0  # doubled after each attempt
+    longest_wait: float = 120.0  # whatever Retry-After asks for
+    connecting: float = 10.0
+    silence: float = 600.0  # a request may queue behind long replies on a slow machine
+    listing_silence: float = 15.0
+
+
+PATIENCE = Patience()
+
+
+class Client:
+    def __init__(self, address: Address, key: Key, note: Callable[[str], None]) -> None:
+        self.address = address
+        self.key = key
+        self.patience = PATIENCE
+        self.retries = 0
+        self._note = note
+        self._http = _http_client(address, key, self.patience)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        patience, failures, silences = self.patience, 0, 0
+        while True:
+            try:
+                return await attempt()
+            except Fault as fault:
+                failures += 1
+                silences += isinstance(fault, SilenceError)
+                spent = failures >= patience.attempts or silences >= patience.silent_attempts
+                if spent or not fault.transient:
+                    raise
+                back_off = patience.first_wait * 2 ** (failures - 1) * random.uniform(1, 1.25)
+                wait = min(max(back_off, fault.wait), patience.longest_wait)
+                self.retries += 1
+                self._note(f"The server {fault}. Asking again in {wait:.0f} s.")
+            await asyncio.sleep(wait)
+
+    async def get(self, url: str) -> dict[str, Any]:
+        return await self.post(url, None, silence=self.patience.listing_silence)
+
+    async def post(self, url: str, body: Any, silence: float = 0) -> dict[str, Any]:
+        received: list[dict[str, Any]] = []
+        await self.exchange(url, body, received.append, silence)
+        if len(received) != 1:
+            raise Fault("sent a stream where one reply was asked for")
+        return received[0]
+
+    async def exchange(
+        self, url: str, body: Any, take: Callable[[dict[str, Any]], None], silence: float = 0
+    ) -> bool:
+        """One attempt. Hands over each JSON object, and tells whether the end was announced."""
+        silence = silence or self.patience.silence
+        try:
+            async with asyncio.timeout(silence) as deadline:
+                response = await self._send(url, body)
+                try:
+                    return await self._read(response, take, deadline, silence)
+                finally:
+                    await response.aclose()
+        except TimeoutError:
+            raise SilenceError(f"was silent for {silence:g} s", transient=True) from None
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            raise UnreachableError(f"cannot be reached{self._why(error)}", transient=True) from None
+        except (httpx.HTTPError, OSError) as error:
+            raise Fault(f"broke off the connection{self._why(error)}", transient=True) from None
+        except httpx.InvalidURL as error:
+            raise Fault(f"cannot be asked{self._why(error)}") from None
+
+    async def _send(self, url: str, body: Any) -> httpx.Response:
+        if body is None:
+            request = self._http.build_request("GET", url)
+        else:
+            headers = {"Content-Type": "application/json"}
+            request = self._http.build_request(
+                "POST", url, content=json.dumps(body), headers=headers
+            )
+        for _ in range(MAX_REDIRECTS + 1):
+            response = await self._http.send(request, stream=True)
+            if not (onward := response.next_request):
+                return response
+            await response.aclose()
+            status = response.status_code
+            if _origin(onward.url) != _origin(request.url):
+                where = error_detail(self.key.hide(_origin(onward.url)))
+                raise Fault(f"redirects to {where}, where lvwb does not follow", status=status)
+            if onward.method != request.method:
+                raise Fault(f"answered HTTP {status}, a redirect that would drop the request")
+            request = onward
+        raise Fault(f"redirects more than {MAX_REDIRECTS} times")
+
+    async def _read(
+        self,
+        response: httpx.Response,
+        take: Callable[[dict[str, Any]], None],
+        deadline: asyncio.Timeout,
+        silence: float,
+    ) -> bool:
+        if not response.is_success:
+            raise status_fault(response.status_code, await self._said(response), response.headers)
+        if not bodies.is_stream(response):
+            take(self._checked(bodies.decode(await bodies.read_body(response), self._hide)))
+            return True
+        ended = False
+        async for event in bodies.read_events(response, self._hide):
+            deadline.reschedule(asyncio.get_running_loop().time() + silence)
+            if event is bodies.STREAM_END:
+                ended = True
+            else:
+                take(self._checked(event))
+        return ended
+
+    def _hide(self, text: str) -> str:
+        return self.key.hide_in_reply(text)
+
+    def _checked(self, body: Any) -> dict[str, Any]:
+        if isinstance(body, dict) and body.get("error"):
+            body = bodies.decode(json.dumps(body).encode(), self.key.hide)  # even a short key
+        raise_if_error(body)
+        return dict(body)
+
+    async def _said(self, response: httpx.Response) -> Any:
+        data = b""
+        try:
+            data = await bodies.read_body(response)
+            return bodies.decode(data, self.key.hide)
+        except Fault:
+            is_markup = data.lstrip().startswith((b"<", b"{", b"["))
+            return "" if is_markup else self.key.hide(data.decode(errors="replace"))
+
+    def _why(self, error: BaseException) -> str:
+        detail = error_detail(self.key.hide(str(error)))
+        return f" ({detail})" if detail else ""
+
+
+def _origin(url: httpx.URL) -> str:
+    return f"{url.scheme}://{url.netloc.decode()}"
+
+
+def _http_client(address: Address, key: Key, patience: Patience) -> httpx.AsyncClient:
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=2)
+    headers = {"User-Agent": f"lvwb/{__version__}", "Accept-Encoding": "identity"}
+    try:
+        # With a transport of its own, httpx leaves the environment's proxies alone.
+        direct = None
+        if address.is_loopback:  # loading certificates is slow, and plain HTTP needs none
+            direct = httpx.AsyncHTTPTransport(verify=address.scheme == "https", limits=limits)
+        return httpx.AsyncClient(
+            headers=headers | key.headers(),
+            timeout=httpx.Timeout(None, connect=patience.connecting),
+            limits=limits,
+            transport=direct,
+        )
+    except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
+        # The error's own words may hold the proxy's password.
+        raise LvwbError(
+            f"The environment's proxy or certificates cannot be used ({type(error).__name__}).",
+            "Check HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.",
+        ) from None

@@ -1,0 +1,125 @@
+"""The `Engine` that asks a server."""
+
+import asyncio
+import queue
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from lvwb_tui.engines.base import EngineInfo, Finished, Setting, Streamed
+from lvwb_tui.engines.server.answering import Answerer
+from lvwb_tui.engines.server.faults import Fault
+from lvwb_tui.engines.server.session import TICK_SECONDS, Session
+from lvwb_tui.errors import Cancelled, LvwbError
+from lvwb_tui.exchange import Failed, Reply, Request
+
+# Raise it with any change that can alter a reply, so that journalled replies are not reused.
+ENGINE_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hosting:
+    """What differs between a server that is running and one that lvwb started."""
+
+    close: Callable[[], None]
+    explain_outage: Callable[[Fault], LvwbError]
+    settings: Mapping[str, Setting] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
+
+
+class ServerEngine:
+    def __init__(
+        self,
+        session: Session,
+        answerer: Answerer,
+        info: EngineInfo,
+        parallel: int,
+        hosting: Hosting,
+    ) -> None:
+        self._session = session
+        self._answerer = answerer
+        self._info = info
+        self._hosting = hosting
+        self._slots = asyncio.Semaphore(parallel)
+        self._updates: queue.SimpleQueue[Streamed | Finished | None] = queue.SimpleQueue()
+        self._interrupted = threading.Event()
+        self._health_check: asyncio.Task[Fault | None] | None = None
+        self._halt: Exception | None = None
+
+    @property
+    def info(self) -> EngineInfo:
+        return self._info
+
+    def settings(self) -> dict[str, Setting]:
+        retries = self._session.client.retries
+        return {**self._hosting.settings, **self._answerer.settings(), "retries": retries}
+
+    def check(self, requests: Sequence[Request]) -> list[str]:
+        for request in requests:
+            self._answerer.prepare(request)
+        return list(self._hosting.warnings)
+
+    def remarks(self) -> list[str]:
+        return self._answerer.findings.remarks()
+
+    def submit(self, ticket: int, request: Request) -> None:
+        if self._interrupted.is_set():
+            raise Cancelled
+        self._answerer.prepare(request)
+        self._session.start(self._work(ticket, request))
+
+    def step(self) -> list[Streamed | Finished]:
+        """Replies that have arrived are always handed over before anything is raised."""
+        halt = Cancelled() if self._interrupted.is_set() else self._halt
+        arrived = []
+        with suppress(queue.Empty):
+            arrived.append(self._updates.get(block=not halt, timeout=TICK_SECONDS))
+        arrived += [self._updates.get() for _ in range(self._updates.qsize())]
+        self._session.pass_on_notes()
+        updates = [update for update in arrived if update]
+        if halt and not any(isinstance(update, Finished) for update in updates):
+            raise halt
+        return updates
+
+    def interrupt(self) -> None:
+        self._interrupted.set()
+        self._updates.put(None)  # wakes `step`
+
+    def close(self) -> None:
+        self._interrupted.set()
+        self._hosting.close()
+
+    async def _work(self, ticket: int, request: Request) -> None:
+        def show(text: str, thinking: bool, tokens: int) -> None:
+            self._updates.put(Streamed(ticket, text, thinking, tokens))
+
+        async with self._slots:
+            if self._halt:
+                return
+            show("", False, 0)
+            try:
+                try:
+                    reply: Reply = await self._answerer.answer(request, show)
+                except Fault as fault:
+                    reply = await self._failed(fault)
+                self._updates.put(Finished(ticket, reply))
+            except Exception as error:  # an outage or a bug, for `step` to raise
+                self._halt = self._halt or error
+                self._updates.put(None)
+
+    async def _failed(self, fault: Fault) -> Failed:
+        """The request that worked at the start tells one bad item from a server that is down."""
+        if fault.may_hit_everything:
+            if not self._health_check or self._health_check.done():
+                self._health_check = asyncio.create_task(self._outage())
+            if outage := await asyncio.shield(self._health_check):
+                raise self._hosting.explain_outage(outage)
+        return Failed(f"The server {fault}.", fault.transient or fault.status == 401)
+
+    async def _outage(self) -> Fault | None:
+        try:
+            await self._answerer.ping()
+        except Fault as fault:
+            return fault
+        return None

@@ -1,0 +1,103 @@
+"""What can go wrong in one exchange with a server."""
+
+import email.utils
+import math
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import one_line
+
+LONGEST_DETAIL = 300  # characters of a server's own words
+_TRANSIENT_STATUSES = (408, 425, 429)
+_LASTING_STATUSES = (501, 505)
+
+
+class Fault(Exception):
+    """Its message ends a sentence about the server, and holds no key."""
+
+    def __init__(
+        self, message: str, *, transient: bool = False, status: int = 0, wait: float = 0.0
+    ) -> None:
+        super().__init__(message)
+        self.transient = transient
+        self.status = status
+        self.wait = wait  # seconds, as the server asked
+
+    @property
+    def is_refusal(self) -> bool:
+        """The server is working, and will not take this request."""
+        return self.status in (400, 422, 501)
+
+    @property
+    def may_hit_everything(self) -> bool:
+        """Not the request's own fault, so the next one may fare no better."""
+        return self.transient or 300 <= self.status <= 399 or 401 <= self.status <= 404
+
+    def as_error(self, server: str, otherwise: str) -> LvwbError:
+        next_step = otherwise
+        if self.status in (401, 403):
+            next_step = "Put a key that it accepts in LVWB_API_KEY."
+        elif 300 <= self.status <= 399:
+            next_step = "If you trust that host, give its address instead."
+        return LvwbError(f"The server at {server} {self}.", next_step)
+
+
+class UnreachableError(Fault):
+    """No connection was made."""
+
+
+class SilenceError(Fault):
+    """The server sent nothing for too long."""
+
+
+def status_fault(status: int, body: Any, headers: Mapping[str, str]) -> Fault:
+    detail = error_detail(body)
+    return Fault(
+        f"answered HTTP {status}" + (f": {detail}" if detail else ""),
+        transient=status in _TRANSIENT_STATUSES
+        or (status >= 500 and status not in _LASTING_STATUSES),
+        status=status,
+        wait=_retry_after(headers),
+    )
+
+
+def raise_if_error(body: Any) -> None:
+    """Some servers report an error under status 200, as all must once a stream has begun."""
+    if not isinstance(body, dict):
+        raise malformed("is not a JSON object")
+    if error := body.get("error"):
+        code = error.get("code") if isinstance(error, dict) else None
+        if isinstance(code, int) and 400 <= code <= 599:
+            raise status_fault(code, body, {})
+        raise Fault(f"reported an error: {error_detail(body)}", transient=True)
+
+
+def malformed(how: str) -> Fault:
+    return Fault(f"sent a reply that {how}", transient=True)
+
+
+def error_detail(body: Any) -> str:
+    """The message in the error shapes of OpenAI, Ollama and FastAPI, or else the text itself."""
+    if isinstance(body, list):
+        body = "; ".join(filter(None, map(error_detail, body[:5])))
+    if isinstance(body, dict):
+        names = ("error", "message", "detail", "msg")
+        return error_detail(next((body[name] for name in names if body.get(name)), ""))
+    text = one_line(str(body or "")[: 10 * LONGEST_DETAIL]).rstrip(".")
+    return text if len(text) <= LONGEST_DETAIL else text[:LONGEST_DETAIL] + "…"
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    text = headers.get("retry-after", "")
+    try:
+        if "retry-after-ms" in headers:
+            seconds = float(headers["retry-after-ms"]) / 1000
+        elif date := email.utils.parsedate_tz(text):
+            seconds = email.utils.mktime_tz(date) - time.time()
+        else:
+            seconds = float(text)
+    except (ValueError, OverflowError):
+        return 0.0
+    return 0.0 if math.isnan(seconds) else max(seconds, 0.0)

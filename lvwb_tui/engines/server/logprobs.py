@@ -1,0 +1,46 @@
+"""The first token's alternatives, in each shape that servers give them."""
+
+import math
+import re
+from typing import Any
+
+from lvwb_tui.engines.server.bodies import member
+from lvwb_tui.engines.server.faults import malformed
+from lvwb_tui.exchange import TOP_TOKENS, TopTokens
+
+_ROUNDING = 0.01  # how far above zero a log-probability may stray
+_SPACE_MARK = re.compile("^[▁Ġ]")  # some servers give a vocabulary's own spelling
+
+
+def first_top(logprobs: Any) -> TopTokens:
+    """Empty if there is none. Takes token objects, bare or in `content`, or parallel arrays."""
+    if isinstance(logprobs, dict) and logprobs.get("content"):
+        logprobs = logprobs["content"]
+    if isinstance(logprobs, list):
+        alternatives = member(logprobs[0], "top_logprobs", object) if logprobs else None
+    else:
+        alternatives = (member(logprobs, "top_logprobs", list) or [None])[0]
+    if isinstance(alternatives, dict):
+        pairs = list(alternatives.items())
+    elif isinstance(alternatives, list | None):
+        pairs = [
+            (member(entry, "token", str) or "", member(entry, "logprob", object))
+            for entry in alternatives or ()
+        ]
+    else:
+        raise malformed("has log-probabilities in an unknown shape")
+    top = [(_SPACE_MARK.sub(" ", token), _probability(logprob)) for token, logprob in pairs]
+    top.sort(key=lambda pair: -pair[1])
+    return tuple(top[:TOP_TOKENS]) if top and top[0][1] else ()
+
+
+def _probability(logprob: Any) -> float:
+    if logprob is None:  # how JSON writers spell minus infinity
+        return 0.0
+    if (
+        isinstance(logprob, bool)
+        or not isinstance(logprob, int | float)
+        or not logprob <= _ROUNDING
+    ):
+        raise malformed("has a log-probability that is not a number at or below zero")
+    return math.exp(min(max(logprob, -1000), 0))

@@ -1,0 +1,76 @@
+"""Ollama's native chat API, which alone can set the context and forbid cutting a prompt."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lvwb_tui.engines.base import Setting
+from lvwb_tui.engines.server.bodies import count, member
+from lvwb_tui.engines.server.chat import Chat, Completion, Turn
+from lvwb_tui.engines.server.client import Client
+from lvwb_tui.engines.server.faults import Fault
+from lvwb_tui.engines.server.listing import trained_context
+from lvwb_tui.engines.server.logprobs import first_top
+from lvwb_tui.exchange import Message
+
+CONTEXT_STEP = 4096  # each change of the context reloads the model
+_TEMPLATE_TOKENS = 256
+_BYTES_PER_TOKEN = 2  # on the safe side for prose and JSON
+
+
+class OllamaChat(Chat):
+    def __init__(self, client: Client, model: str, shown: dict[str, Any]) -> None:
+        """`shown` is the reply to /api/show."""
+        super().__init__(client, model, f"{client.address.root}/api/chat")
+        capabilities = member(shown, "capabilities", list)
+        if capabilities and "completion" not in capabilities:
+            raise Fault("says that this model does not write text")
+        self.native_thinking = "thinking" in (capabilities or ())
+        self._trained_context = trained_context(shown)
+        self._context = 0
+        self.make_room((), 1)
+
+    def make_room(self, messages: Sequence[Message], max_tokens: int) -> None:
+        size = sum(len(message.content.encode(errors="replace")) for message in messages)
+        needed = size // _BYTES_PER_TOKEN + _TEMPLATE_TOKENS + max_tokens
+        wanted = -(-needed // CONTEXT_STEP) * CONTEXT_STEP
+        self._context = max(self._context, min(wanted, self._trained_context or wanted))
+
+    def settings(self) -> dict[str, Setting]:
+        return {"context": self._context}
+
+    def body(self, turn: Turn) -> dict[str, Any]:
+        sampler = turn.sampler
+        body = {
+            "model": self.model,
+            "messages": turn.wire_messages(),
+            "stream": turn.stream,
+            "think": turn.thinking and self.native_thinking,  # any other model would refuse
+            "truncate": False,
+            "shift": False,
+            "options": {
+                "num_predict": turn.max_tokens,
+                "num_ctx": self._context,
+                "temperature": sampler.temperature,
+                "seed": sampler.seed,
+                "top_k": sampler.top_k,
+                "top_p": sampler.top_p,
+                "min_p": sampler.min_p,
+                "presence_penalty": sampler.presence_penalty,
+                "frequency_penalty": 0.0,
+                "repeat_penalty": 1.0,
+            },
+        }
+        if turn.top_logprobs:
+            body |= {"logprobs": True, "top_logprobs": turn.top_logprobs}
+        return body
+
+    def read(self, event: dict[str, Any], completion: Completion) -> None:
+        message = member(event, "message", dict)
+        completion.add(member(message, "content", str), member(message, "thinking", str))
+        completion.top = completion.top or first_top(event.get("logprobs"))
+        if event.get("done"):
+            completion.finish = member(event, "done_reason", str) or "stop"
+            completion.prompt_tokens = count(event, "prompt_eval_count")
+            completion.output_tokens = count(event, "eval_count")
+        elif event.get("done") is None or "message" not in event:
+            raise Fault("sent a reply that is not one of Ollama's", transient=True)

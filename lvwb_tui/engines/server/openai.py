@@ -1,0 +1,96 @@
+"""The OpenAI chat API, as llama-server, vLLM, LM Studio and hosted services speak it."""
+
+from typing import Any
+
+from lvwb_tui.engines.server.bodies import count, member
+from lvwb_tui.engines.server.chat import Chat, Completion, Turn
+from lvwb_tui.engines.server.client import Client
+from lvwb_tui.engines.server.faults import Fault, malformed
+from lvwb_tui.engines.server.listing import LLAMA_CPP, VLLM
+from lvwb_tui.engines.server.logprobs import first_top
+
+
+class OpenAiChat(Chat):
+    OPTIONAL = (
+        "stream",
+        "stream_options",
+        "chat_template_kwargs",
+        "reasoning_effort",
+        "seed",
+        "top_p",
+        "top_k",
+        "min_p",
+        "presence_penalty",
+        "repeat_penalty",
+        "repetition_penalty",
+    )
+
+    def __init__(self, client: Client, model: str, kind: str) -> None:
+        super().__init__(client, model, f"{client.address.api}/chat/completions")
+        self._kind = kind
+        self._budget_field = "max_tokens"
+        self._shows_prompts = kind == LLAMA_CPP
+
+    def body(self, turn: Turn) -> dict[str, Any]:
+        """Every filter is named, since a server's own defaults are seldom off."""
+        sampler = turn.sampler
+        body: dict[str, Any] = {
+            "model": self.model,
+            "messages": turn.wire_messages(),
+            self._budget_field: turn.max_tokens,
+            "temperature": sampler.temperature,
+            "seed": sampler.seed,
+            "top_p": sampler.top_p,
+            "top_k": sampler.top_k or (-1 if self._kind == VLLM else 0),
+            "min_p": sampler.min_p,
+            "presence_penalty": sampler.presence_penalty,
+            "repetition_penalty" if self._kind == VLLM else "repeat_penalty": 1.0,
+            "chat_template_kwargs": {"enable_thinking": turn.thinking, "thinking": turn.thinking},
+        }
+        if not turn.thinking:
+            body["reasoning_effort"] = "none"
+        if turn.top_logprobs:
+            body |= {"logprobs": True, "top_logprobs": turn.top_logprobs}
+        if turn.stream and "stream" not in self.refused:
+            body |= {"stream": True, "stream_options": {"include_usage": True}}
+        return {name: value for name, value in body.items() if name not in self.refused}
+
+    def adapt_to(self, refusal: Fault) -> bool:
+        newer = "max_completion_tokens"
+        if self._budget_field == newer or newer not in str(refusal):
+            return False
+        self._budget_field = newer
+        return True
+
+    def read(self, event: dict[str, Any], completion: Completion) -> None:
+        usage = event.get("usage")
+        completion.prompt_tokens = count(usage, "prompt_tokens") or completion.prompt_tokens
+        completion.output_tokens = count(usage, "completion_tokens") or completion.output_tokens
+        completion.truncated |= event.get("truncated") is True
+        choice = (member(event, "choices", list) or [None])[0]
+        message = member(choice, "message", dict) or member(choice, "delta", dict)
+        reasoning = member(message, "reasoning_content", str) or member(message, "reasoning", str)
+        completion.add(_text(member(message, "content", object)), reasoning)
+        completion.finish = member(choice, "finish_reason", str) or completion.finish
+        completion.top = completion.top or first_top(member(choice, "logprobs", object))
+
+    async def prompt(self, turn: Turn) -> str:
+        if not self._shows_prompts:
+            return ""
+        url = f"{self.client.address.root}/apply-template"
+        try:
+            reply = await self.client.post(
+                url, self.body(turn), self.client.patience.listing_silence
+            )
+            return member(reply, "prompt", str) or ""
+        except Fault as fault:  # the request itself is what counts
+            self._shows_prompts = fault.status != 404
+            return ""
+
+
+def _text(content: Any) -> str | None:
+    if isinstance(content, list):  # typed parts
+        return "".join(member(part, "text", str) or "" for part in content)
+    if isinstance(content, str | None):
+        return content
+    raise malformed("has the wrong kind of value in content")

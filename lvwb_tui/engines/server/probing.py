@@ -1,0 +1,87 @@
+"""Learns what a server does with one model by asking it. Its name and version are not trusted."""
+
+import math
+from dataclasses import dataclass, replace
+
+from lvwb_tui.engines.server.chat import Chat, Completion, Turn
+from lvwb_tui.engines.server.faults import Fault, malformed
+from lvwb_tui.exchange import TOP_TOKENS, Message, Sampler, TopTokens
+
+# Many first tokens are likely here, so a sharpened distribution stands out.
+PROBE = Turn((Message("user", "Pick any letter from A to E. Reply with the letter only."),), 1)
+_SHORTER_TOP = 5  # the cap on several hosted services
+_SAME_GAP = 0.2  # relative; batching moves the figures a little
+
+
+@dataclass(frozen=True)
+class Logprobs:
+    """How to get first-token probabilities that no temperature has sharpened."""
+
+    top: int
+    temperature: float
+
+    def turn(self, messages: tuple[Message, ...], seed: int = 0) -> Turn:
+        sampler = Sampler(temperature=self.temperature, seed=seed)
+        return Turn(messages, 1, sampler=sampler, top_logprobs=self.top)
+
+
+async def ping(chat: Chat) -> None:
+    """Raises `Fault` unless the server answers the smallest request."""
+
+    async def attempt() -> None:
+        completion = await chat.complete(replace(PROBE, stream=True))
+        if not (completion.finish or completion.contents or completion.thoughts):
+            raise malformed("is not a chat completion")
+
+    await chat.client.retrying(attempt)
+
+
+async def settle_fields(chat: Chat) -> None:
+    """Leaves in `chat.refused` the optional fields that this server will not take."""
+    if not await _refusal(chat):
+        return
+    chat.refused = set(chat.OPTIONAL)
+    while refusal := await _refusal(chat):
+        if not chat.adapt_to(refusal):
+            raise refusal
+    for name in chat.OPTIONAL:
+        chat.refused.remove(name)
+        if await _refusal(chat):
+            chat.refused.add(name)
+
+
+async def find_logprobs(chat: Chat) -> Logprobs | None:
+    """The protocol asks at temperature 0. Where that sharpens the figures, 1 leaves them alone."""
+    for top in (TOP_TOKENS, _SHORTER_TOP):
+        try:
+            cold, warm = Logprobs(top, 0.0), Logprobs(top, 1.0)
+            at_zero = (await _ask(chat, cold)).top
+            at_one = (await _ask(chat, warm)).top or (await _ask(chat, warm, seed=1)).top
+        except Fault as fault:
+            if not (fault.is_refusal or fault.status == 500):
+                raise
+            await ping(chat)  # an outage must not pass for a lack of logprobs
+            continue
+        if len(at_one) < 2:
+            return cold if _gap(at_zero) < math.inf else None
+        return cold if math.isclose(_gap(at_zero), _gap(at_one), rel_tol=_SAME_GAP) else warm
+    return None
+
+
+async def _refusal(chat: Chat) -> Fault | None:
+    try:
+        await ping(chat)
+    except Fault as fault:
+        if not fault.is_refusal:
+            raise
+        return fault
+    return None
+
+
+async def _ask(chat: Chat, way: Logprobs, seed: int = 0) -> Completion:
+    return await chat.client.retrying(lambda: chat.complete(way.turn(PROBE.messages, seed)))
+
+
+def _gap(top: TopTokens) -> float:
+    """The log-odds of the likeliest token to the last one listed, which temperature divides."""
+    return math.log(top[0][1]) - math.log(top[-1][1]) if len(top) > 1 and top[-1][1] else math.inf

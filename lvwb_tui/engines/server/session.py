@@ -1,0 +1,67 @@
+"""Runs the HTTP work on a thread of its own, where a request can be dropped at any moment."""
+
+import asyncio
+import queue
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent import futures
+from typing import Any, TypeVar
+
+from lvwb_tui.engines.server.client import Client
+from lvwb_tui.engines.server.keys import Key
+from lvwb_tui.models.address import Address
+from lvwb_tui.progress import Progress
+
+T = TypeVar("T")
+
+TICK_SECONDS = 0.05
+_CLOSING_SECONDS = 0.25
+
+
+class Session:
+    def __init__(self, address: Address, key: Key, log: Callable[[str], None]) -> None:
+        self._log = log
+        self._notes: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self.client = Client(address, key, self.note)
+        self._loop = asyncio.new_event_loop()
+        self._closing = asyncio.Event()
+        self._thread = threading.Thread(target=self._serve, name="lvwb-server", daemon=True)
+        self._thread.start()
+
+    def start(self, work: Coroutine[Any, Any, T]) -> futures.Future[T]:
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def wait(self, work: Coroutine[Any, Any, T], activity: str, progress: Progress) -> T:
+        future = self.start(work)
+        while not future.done():
+            progress(activity, 0, 0)
+            futures.wait([future], TICK_SECONDS)
+            self.pass_on_notes()
+        return future.result()
+
+    def note(self, line: str) -> None:
+        """From any thread. The log itself is called only on the thread that owns the session."""
+        self._notes.put(line)
+
+    def pass_on_notes(self) -> None:
+        for _ in range(self._notes.qsize()):
+            self._log(self._notes.get())
+
+    def close(self) -> None:
+        """Hangs up, which tells the server to stop work. A slow name look-up is left behind."""
+        if not self._closing.is_set() and self._thread.is_alive():
+            self._loop.call_soon_threadsafe(self._closing.set)
+            self._thread.join(_CLOSING_SECONDS)
+        self.pass_on_notes()
+
+    def _serve(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._until_closed())
+
+    async def _until_closed(self) -> None:
+        await self._closing.wait()
+        while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks, timeout=TICK_SECONDS)
+        await self.client.close()

@@ -1,0 +1,84 @@
+"""Asks a native decision model through /v1/systemone."""
+
+import json
+import math
+import time
+from typing import Any
+
+from lvwb_tui.engines.server.bodies import count, member
+from lvwb_tui.engines.server.client import Client
+from lvwb_tui.engines.server.faults import malformed
+from lvwb_tui.exchange import Ask, Decide, Decided, Reading
+
+PROBE = Decide(
+    "The door is open.",
+    (
+        Ask(
+            "door",
+            "choice",
+            "How is the door?",
+            {"open": "Open", "shut": "Shut"},
+            (),
+            ("open", "shut"),
+        ),
+    ),
+    native=True,
+)
+_TRUTH = {
+    "yes": "true",
+    "Yes": "true",
+    "True": "true",
+    "no": "false",
+    "No": "false",
+    "False": "false",
+}
+
+
+async def decide_natively(client: Client, model: str, request: Decide) -> Decided:
+    questions = {ask.id: _question(ask) for ask in request.questions}
+
+    def shown(ask: Ask) -> str:
+        """The server builds the prompt and does not tell it, so this is what was sent."""
+        sent = {"state": request.state, "questions": {ask.id: questions[ask.id]}}
+        return json.dumps(sent, indent=2, ensure_ascii=False)
+
+    async def attempt() -> Decided:
+        began = time.perf_counter()
+        body = {"model": model, "state": request.state, "questions": questions}
+        reply = await client.post(f"{client.address.api}/systemone", body)
+        ms = (time.perf_counter() - began) * 1000
+        if (answers := member(reply, "answers", dict)) is None:
+            raise malformed("has no answers")
+        readings = tuple(
+            Reading(shown(ask), (), _shares(ask, member(answers, ask.id, dict)))
+            for ask in request.questions
+        )
+        return Decided(readings, count(reply.get("usage"), "input_tokens") or 0, ms)
+
+    return await client.retrying(attempt)
+
+
+def _question(ask: Ask) -> dict[str, Any]:
+    fields = {"type": ask.type, "instructions": ask.instructions, "criteria": ask.criteria}
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _shares(ask: Ask, answer: dict[str, Any] | None) -> tuple[float, ...]:
+    """From `probabilities`, else `noul`, else `choice`. None at all for an unanswered question."""
+    given = member(answer, "probabilities", dict)
+    if not given and (noul := member(answer, "noul", object)) is not None:
+        given = {"true": noul, "false": 1 - _share(noul)}
+    if not given and (choice := member(answer, "choice", str)) is not None:
+        given = {choice: 1.0}
+    shares = dict.fromkeys(ask.labels, 0.0)
+    for key, value in (given or {}).items():
+        label = _TRUTH.get(key, key) if ask.type == "noul" else key
+        if label in shares:
+            shares[label] += _share(value)
+    return tuple(shares.values()) if any(shares.values()) else ()
+
+
+def _share(value: Any) -> float:
+    if not isinstance(value, int | float) or abs(value) > 1e6 or math.isnan(value):
+        raise malformed("has a probability that is not a number")
+    return max(float(value), 0.0)
