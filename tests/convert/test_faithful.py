@@ -1,13 +1,16 @@
-"""llama.cpp's logits on a converted file against a numpy pass over the checkpoint."""
+"""llama.cpp's logits on a converted file against those of transformers on the checkpoint."""
+
+import copy
 
 import numpy as np
 import pytest
 
+from lvwb_tui.engines.llama.sampling import softmax
 from lvwb_tui.models.convert import convert_safetensors
 from lvwb_tui.models.gguf_header import read_header
 from lvwb_tui.progress import no_progress
 from tests.convert.loaded import load
-from tests.convert.reference import reference_logits
+from tests.support.real_model import real_model_folder, real_model_gguf
 from tests.support.tiny_safetensors import (
     VOCAB_SIZE,
     edit_json,
@@ -48,8 +51,26 @@ CASES = {
 }
 
 
+def logits_of(model, tokens):
+    import torch
+
+    torch.set_num_threads(1)
+    with torch.inference_mode():
+        return model.eval()(torch.tensor([tokens])).logits[0].numpy()
+
+
+def reference_logits(config):
+    import torch
+    from transformers import AutoConfig, AutoModelForCausalLM
+
+    model = AutoModelForCausalLM.from_config(AutoConfig.for_model(**copy.deepcopy(config)))
+    weights = {name: torch.from_numpy(values) for name, values in random_weights(config).items()}
+    model.load_state_dict({"lm_head.weight": weights["model.embed_tokens.weight"]} | weights)
+    return logits_of(model, TOKENS)
+
+
 def largest_error(folder, config, quant):
-    expected = reference_logits(config, random_weights(config), TOKENS)
+    expected = reference_logits(config)
     with load(convert_safetensors(folder, quant, no_progress)) as model:
         return np.abs(model.logits(TOKENS) - expected).max()
 
@@ -58,6 +79,36 @@ def largest_error(folder, config, quant):
 def test_logits_match_the_reference(tmp_path, family, changes):
     folder = write_tiny_checkpoint(tmp_path / "model", family, **changes)
     assert largest_error(folder, tiny_config(family, **changes), "F32") < 2e-4
+
+
+@pytest.mark.parametrize("family", ["llama", "qwen2", "qwen3"])
+def test_f16_logits_agree_with_transformers(tmp_path, family):
+    error = largest_error(write_tiny_checkpoint(tmp_path / "m", family), tiny_config(family), "F16")
+    print(f"{family}: logits differ by {error:.1e}")
+    assert error < 0.02
+
+
+@pytest.mark.real_model
+def test_f16_logits_of_smollm2_agree_with_transformers():
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    prompt = (
+        "<|im_start|>user\nZoë buys 3 cafés for €1,024.50 each. Is that over 3,000?\n"
+        "A) yes\nB) no\nReply with A or B only.<|im_end|>\n<|im_start|>assistant\n"
+    )
+    tokens = AutoTokenizer.from_pretrained(real_model_folder()).encode(prompt)
+    original = AutoModelForCausalLM.from_pretrained(real_model_folder(), dtype="float32")
+    expected = logits_of(original, tokens)
+    with load(real_model_gguf()) as model:
+        assert model.tokenize(prompt, add_special=True) == tokens
+        logits = model.logits(tokens)
+    error = np.abs(logits - expected).max()
+    shift = max(
+        np.abs(softmax(a) - softmax(b)).max() for a, b in zip(logits, expected, strict=True)
+    )
+    print(f"{len(tokens)} tokens: logits differ by {error:.1e}, probabilities by {shift:.1e}")
+    assert error < 0.1
+    assert shift < 0.005
 
 
 @pytest.mark.parametrize("scaling", [LINEAR, YARN, LLAMA3])

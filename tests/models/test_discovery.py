@@ -99,7 +99,7 @@ def test_only_language_models_are_offered(tmp_path, write_split, write_files, gg
     assert [found[name].thinking for name in ("thinker", "d1", "cut")] == [True, False, None]
 
 
-def test_only_convertible_safetensors_are_offered(tmp_path, hub, checkpoint_files, write_files):
+def test_only_safetensors_that_write_text_are_offered(tmp_path, hub, checkpoint_files, write_files):
     cache(hub, "org/chat", checkpoint_files)
     cache(hub, "org/image", checkpoint_files | {"config.json": '{"model_type": "vit"}'})
     cache(hub, "org/embedder", checkpoint_files | {"modules.json": "[]"})
@@ -110,6 +110,35 @@ def test_only_convertible_safetensors_are_offered(tmp_path, hub, checkpoint_file
     chat = found["chat"]
     assert (chat.quant, chat.params, chat.thinking, chat.problem) == ("safetensors", 32, True, "")
     assert "cut off" in found["cut"].problem
+
+
+def test_what_needs_transformers_is_offered_and_says_when_that_is_missing(
+    tmp_path, hub, checkpoint_files, write_files, monkeypatch
+):
+    def model(**config):
+        return checkpoint_files | {"config.json": json.dumps(config).encode()}
+
+    def adapter(base, kind="LORA"):
+        config = json.dumps({"peft_type": kind, "base_model_name_or_path": base}).encode()
+        return {"adapter_config.json": config, "adapter_model.safetensors": b"1234"}
+
+    cache(hub, "org/gpt", model(model_type="gpt2", architectures=["GPT2LMHeadModel"]))
+    cache(hub, "org/bert", model(model_type="bert", architectures=["BertForMaskedLM"]))
+    t5 = {"architectures": ["T5ForConditionalGeneration"], "is_encoder_decoder": True}
+    cache(hub, "org/t5", model(model_type="t5", **t5))
+    cache(hub, "org/tuned", adapter("org/gpt"))
+    cache(hub, "org/prefix", adapter("org/gpt", "PREFIX_TUNING"))
+    runs = write_files(tmp_path / "runs" / "a" / "checkpoint-5", adapter("/gone/base")).parent
+    found = by_name(runs)
+    assert {name: (m.quant, m.params) for name, m in found.items() if not m.problem} == {
+        "gpt": ("transformers", 32),
+        "tuned": ("adapter", 32),
+    }
+    assert found["tuned"].size_bytes == found["gpt"].size_bytes + 4
+    assert "--base" in found["a/checkpoint-5"].problem
+    assert len(found) == 3
+    monkeypatch.setattr("lvwb_tui.models.unconverted.find_spec", lambda name: None)
+    assert ["lvwb[hf]" in model.problem for model in by_name().values()] == [True, True]
 
 
 def test_older_weights_in_the_hub_cache_are_pinned_to_their_commit(hub, gguf_bytes):

@@ -63,7 +63,9 @@ def test_an_f16_file_is_quantised_when_asked(tmp_path, write_files, gguf_bytes, 
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        (["adapter_config.json", "adapter_model.safetensors"], "LoRA adapter"),
+        (["adapter_config.json", "adapter_model.safetensors"], "an adapter (LoRA"),
+        (["adapter_config.json", "adapter_model.bin"], "never opens"),
+        (["adapter_config.json", "config.json", "model.safetensors"], "both a whole model and"),
         (["model.safetensors"], "no config.json"),
         (["config.json", "pytorch_model.bin"], "no language model in GGUF or safetensors"),
         (["ep1/model.safetensors", "ep2/m.gguf"], "--subfolder: ep1, ep2."),
@@ -72,6 +74,22 @@ def test_an_f16_file_is_quantised_when_asked(tmp_path, write_files, gguf_bytes, 
 )
 def test_folders_that_cannot_be_run(tmp_path, write_files, refusal, names, message):
     assert message in refusal(write_files(tmp_path / "m", dict.fromkeys(names, b"{}")))
+
+
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [
+        ("run7/checkpoint-500", "run7/checkpoint-500"),
+        ("run7/global_step_9/merged", "run7/global_step_9/merged"),
+        ("run7/final_model", "run7/final_model"),
+        ("run7/checkpoint-500-math", "checkpoint-500-math"),
+    ],
+)
+def test_a_trainers_folder_is_named_with_its_parent(
+    tmp_path, write_files, gguf_bytes, prepare, folder, name
+):
+    write_files(tmp_path / folder, {"m-Q4_K_M.gguf": gguf_bytes()})
+    assert prepare(tmp_path / folder).label == f"{name} · GGUF Q4_K_M"
 
 
 def test_a_named_safetensors_file_is_never_swapped_for_its_neighbour(

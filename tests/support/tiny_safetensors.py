@@ -42,6 +42,23 @@ def write_tiny_checkpoint(
     return folder
 
 
+def write_tiny_adapter(folder: Path, base, *, seed=1, width=64, **config_changes):
+    """A LoRA adapter for a tiny Llama's queries. Returns what it adds to each matrix."""
+    folder.mkdir(parents=True, exist_ok=True)
+    config = {"peft_type": "LORA", "task_type": "CAUSAL_LM", "r": 4, "lora_alpha": 8}
+    config |= {"target_modules": ["q_proj"], "base_model_name_or_path": str(base)}
+    write_json(folder / "adapter_config.json", config | config_changes)
+    chance, stored, changes = np.random.default_rng(seed), {}, {}
+    for layer in range(2):
+        name = f"model.layers.{layer}.self_attn.q_proj"
+        down, up = chance.normal(0, 0.2, (4, width)), chance.normal(0, 0.2, (width, 4))
+        stored[f"base_model.model.{name}.lora_A.weight"] = down
+        stored[f"base_model.model.{name}.lora_B.weight"] = up
+        changes[f"{name}.weight"] = up @ down * config["lora_alpha"] / config["r"]
+    _write_safetensors(folder / "adapter_model.safetensors", stored, "F32")
+    return changes
+
+
 def tiny_config(family="llama", **changes):
     return {
         "model_type": family,

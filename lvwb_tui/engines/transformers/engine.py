@@ -58,12 +58,13 @@ class TransformersEngine:
             self._prompter = TokenizerPrompter(loaded, trial.vocabulary_size, options)
         self._token_bytes = trial.cache_bytes_per_token * _CACHE_COPIES
         self._batch = CPU_BATCH if loaded.device == "cpu" else GPU_BATCH
+        reuses_prefix = self._network.mode in ("batched", "one sequence a pass")
         self._settings: dict[str, Setting] = {
             "threads": threads,
             "trained_context": self._prompter.trained_context,
             "batch": self._batch,
             "batching": self._network.mode,
-            "prefix_reuse": "none" if self._network.mode == "no cache" else "within a decide case",
+            "prefix_reuse": "within a decide case" if reuses_prefix else "none",
             "device": devices.device_name(loaded.device),
             "dtype": loaded.dtype,
             "remote_code": loaded.own_code,

@@ -61,7 +61,7 @@ class Part:
 
     @cached_property
     def tensors(self) -> list[StoredTensor]:
-        return [tensor for shard in self.shards for tensor in read_index(shard)]
+        return [tensor for shard in self.shards for tensor in read_index(shard, zero_norms=True)]
 
     def settings(self, with_code: bool) -> list[Path]:
         return [self.folder / name for name in _settings(self.names, with_code)]

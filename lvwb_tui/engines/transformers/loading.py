@@ -1,5 +1,6 @@
 """Reads a model, its adapter and its tokenizer into memory, or says why not."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,8 @@ from lvwb_tui.models.selection import INDEX
 from lvwb_tui.models.unconverted import CHOOSE_A_TEXT_MODEL, own_classes
 
 _STORED_TYPES = {"BF16": "bfloat16", "F16": "float16"}
+# PEFT saves a trained embedding again under these names, and reads only the first copy.
+_SECOND_COPY = re.compile(r"\.(modules_to_save|original_module)\.")
 _CHECK_THE_BASE = "Name the model that it was trained on with --base."
 
 
@@ -182,7 +185,8 @@ def _with_adapter(model: Any, adapter: Part, base: str) -> Any:
         config.inference_mode = True
         wrapped = peft.PeftModel(model, config)
         report = wrapped.load_adapter(str(adapter.folder), "default", torch_device="cpu")
-    for keys, fault in ((report.missing_keys, "it lacks"), (report.unexpected_keys, "it adds")):
+    extra = [key for key in report.unexpected_keys if not _SECOND_COPY.search(key)]
+    for keys, fault in ((report.missing_keys, "it lacks"), (extra, "it adds")):
         if keys:
             raise LvwbError(f"{misfit}: {fault} {min(keys)}.", _CHECK_THE_BASE)
     return wrapped.get_base_model()

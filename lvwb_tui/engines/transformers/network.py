@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
 
 Logits = NDArray[np.float32]
-Mode = Literal["batched", "one sequence a pass", "no cache"]
+Mode = Literal["batched", "one sequence a pass", "whole prompts", "no cache"]
+
+_CACHE_NAMES = ("cache", "past_key_values", "cache_params", "state")  # by version and architecture
 
 
 @dataclass(eq=False)
@@ -76,7 +78,7 @@ class Network:
         self.mode: Mode = "no cache"
         self._device = device
         self._takes = set(inspect.signature(model.forward).parameters)
-        self._cache_name = "cache_params" if "cache_params" in self._takes else "past_key_values"
+        self._cache_name = next((n for n in _CACHE_NAMES if n in self._takes), "past_key_values")
         self._rope_switch = _long_rope_switch(model.config.get_text_config())
         for layers in model.modules():
             for layer in layers.children() if isinstance(layers, torch.nn.ModuleList) else ():
@@ -98,10 +100,14 @@ class Network:
         sequence.stand_alone()
         before = sequence.length
         sequence.tokens += tokens
+        anew = self.mode == "no cache" or (self.mode == "whole prompts" and len(tokens) > 1)
+        if anew and not wants_logits:
+            sequence.cache = None
+            return np.zeros(0, np.float32)
         if self.mode == "no cache":
-            rows = self._forward([sequence.tokens], use_cache=False)[0] if wants_logits else None
-            return np.zeros(0, np.float32) if rows is None else rows[0]
-        if before <= self._rope_switch < sequence.length:  # what is cached used the short rope
+            return self._forward([sequence.tokens], use_cache=False)[0][0]
+        outgrown = before <= self._rope_switch < sequence.length  # the cache used the short rope
+        if anew or outgrown or sequence.cache is None:
             sequence.cache, tokens = None, sequence.tokens
         if sequence.cache is None and self.mode == "batched":
             sequence.cache = DynamicCache()  # keeps all of a sliding window, so that rows align
@@ -117,7 +123,7 @@ class Network:
         lengths = torch.tensor([[s.length] for s in sequences], device=self._device)
         longest = max(sequence.length for sequence in sequences)
         seen = torch.arange(longest + 1, device=self._device) >= longest - lengths
-        inputs = {"past_key_values": stack.cache, "attention_mask": seen.long()}
+        inputs = {self._cache_name: stack.cache, "attention_mask": seen.long()}
         if "position_ids" in self._takes:
             inputs["position_ids"] = lengths
         logits, _ = self._forward([[token] for token in tokens], use_cache=True, **inputs)
@@ -131,7 +137,7 @@ class Network:
         with torch.inference_mode():
             output = self.model(input_ids=torch.tensor(rows, device=self._device), **inputs)
             logits = output.logits[:, -1].float().cpu().numpy().copy()
-        return list(logits), getattr(output, self._cache_name, None)
+        return list(logits), next((output[name] for name in _CACHE_NAMES if name in output), None)
 
 
 def _long_rope_switch(config: Any) -> int:

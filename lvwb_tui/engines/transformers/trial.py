@@ -26,9 +26,7 @@ def try_network(
     """Sets the network's mode. Not every architecture honours padding, or continues its cache."""
     whole, cache = network.first_pass(tokens)
     expected = np.stack([whole, network.first_pass(tokens[:_SHORT])[0]])
-    modes: list[Mode] = ["batched"] if network.can_stack(cache) else []
-    modes += ["one sequence a pass"] if cache is not None else []
-    for mode in modes:
+    for mode in _candidates(network, cache, dtype):
         network.mode = mode
         try:
             error = np.sqrt(np.mean((_in_pieces(network, tokens) - expected) ** 2))
@@ -42,6 +40,15 @@ def try_network(
     else:
         network.mode = "no cache"
     return Trial(len(whole), _attention_bytes(cache) // len(tokens))
+
+
+def _candidates(network: Network, cache: Any, dtype: str) -> list[Mode]:
+    if cache is None:
+        return []
+    if network.can_stack(cache):
+        return ["batched", "one sequence a pass", "whole prompts"]
+    # In 16 bits, rounding could hide a recurrent state that is lost between pieces of a prompt.
+    return ["one sequence a pass", "whole prompts"] if dtype == "float32" else ["whole prompts"]
 
 
 def _in_pieces(network: Network, tokens: list[int]) -> Logits:

@@ -35,7 +35,8 @@ class _Entry(msgspec.Struct):
     data_offsets: tuple[int, int]
 
 
-def read_index(path: Path) -> list[StoredTensor]:
+def read_index(path: Path, zero_norms: bool = False) -> list[StoredTensor]:
+    """`zero_norms`: a vector may be all zeros, as in families whose norms add one to it."""
     header, data_bytes = _read_header(path)
     try:
         fields = msgspec.json.decode(header, type=dict[str, object])
@@ -59,7 +60,7 @@ def read_index(path: Path) -> list[StoredTensor]:
         tensors.append(
             StoredTensor(name=name, path=path, offset=offset, dtype=entry.dtype, shape=entry.shape)
         )
-    _check_written_to_the_end(tensors)
+    _check_written_to_the_end([t for t in tensors if len(t.shape) > 1 or not zero_norms])
     return tensors
 
 
