@@ -1,0 +1,90 @@
+"""A key goes to the server that was named, and nowhere else."""
+
+import pytest
+
+from lvwb_tui import Run, RunFinished
+from lvwb_tui.engines.base import Streamed
+from lvwb_tui.errors import LvwbError
+from tests.engine.driving import answer, events_of, generate
+from tests.support.fake_server import Raw, Says, events, first_then, on_work
+from tests.support.scripted import smoke_plan
+
+KEY = "sk-Hush/hush+0123456789"
+
+
+@pytest.fixture(autouse=True)
+def key(serve, monkeypatch):
+    monkeypatch.setenv("LVWB_API_KEY", f" {KEY}\n")
+
+
+def test_an_echoed_key_reaches_no_file_and_no_event(serve, home, caplog):
+    escaped = KEY.replace("/", "\\/").replace("s", "\\u0073")
+    echoes = [
+        Raw(400, {"error": {"message": f"Bad key {KEY}"}}),
+        Raw(400, f'{{"detail": "{escaped}"}}'.encode()),
+        Raw(400, f"{'x' * 285} {KEY}".encode()),  # where a message is cut short
+        Raw(500, b"", {f"Bad header {KEY}": 1}),
+        events({"error": f"Bearer {KEY}"}),
+        Says(f"Your key is {KEY}.", {"reasoning": KEY}, top={KEY: 0.5, "A": 0.2}),
+    ]
+    caplog.set_level("INFO")
+    server = serve(first_then(*echoes[:-1], *echoes[-1:] * 9))
+    run = list(Run(smoke_plan(server.url, configs=("generated",), limit=4, parallel=1)))
+    assert isinstance(run[-1], RunFinished)
+    assert {seen.headers["Authorization"] for seen in server.seen} == {f"Bearer {KEY}"}
+    stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
+    assert b"Bad key [key]" in stored
+    assert b"Your key is [key]." in stored
+    assert "Hush" not in repr(run) + caplog.text + stored.decode(errors="replace")
+
+
+def test_a_key_echoed_letter_by_letter_is_never_shown(serve, connect):
+    engine = connect(serve(on_work(Says(f"a {KEY} sk-b"))))
+    updates = events_of(engine, [generate("hi")])
+    assert "".join(u.text for u in updates if isinstance(u, Streamed)) == "a [key] sk-b"
+
+
+def test_a_placeholder_key_changes_no_answer(serve, connect, monkeypatch):
+    monkeypatch.setenv("LVWB_API_KEY", "12")
+    engine = connect(serve(first_then(Says("Answer: 12"), Raw(400, b"key 12, limit 512"))))
+    assert answer(engine, [generate("hi")])[0].text == "Answer: 12"
+    assert "key [key], limit 512" in answer(engine, [generate("hi")])[0].message
+
+
+@pytest.mark.parametrize("secret", ["hush\nhush", "hush—hush"])
+def test_a_key_that_http_cannot_carry_is_refused_unseen(serve, connect, monkeypatch, secret):
+    monkeypatch.setenv("LVWB_API_KEY", secret)
+    with pytest.raises(LvwbError, match="LVWB_API_KEY holds") as refusal:
+        connect(serve())
+    assert "hush" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("status", [301, 302, 307, 308])
+def test_a_redirect_to_another_server_is_not_followed(serve, connect, status):
+    other = serve()
+    redirect = Raw(status, b"", {"Location": f"{other.url}/v1/models?key={KEY}"})
+    with pytest.raises(LvwbError, match=f"redirects to {other.url}, where"):
+        connect(serve(lambda seen: redirect))
+    (failed,) = answer(connect(serve(on_work(redirect))), [generate("hi")])
+    assert "Hush" not in failed.message
+    assert other.seen == []
+
+
+def test_a_redirect_within_the_server_is_followed(serve, connect):
+    def moved(seen):
+        if seen.path.startswith("/old"):
+            return Raw(308, b"", {"Location": seen.path.removeprefix("/old")})
+        return None
+
+    server = serve(moved)
+    assert answer(connect(f"{server.url}/old"), [generate("hi")])[0].text == "Answer: A"
+    assert server.work[-1].headers["Authorization"] == f"Bearer {KEY}"
+
+
+def test_loopback_never_goes_through_a_proxy(serve, connect, monkeypatch):
+    proxy = serve()
+    for name in ("http_proxy", "all_proxy", "no_proxy"):
+        for spelling in (name, name.upper()):
+            monkeypatch.setenv(spelling, "" if name == "no_proxy" else proxy.url)
+    assert answer(connect(serve()), [generate("hi")])[0].text == "Answer: A"
+    assert proxy.seen == []
