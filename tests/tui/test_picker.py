@@ -84,14 +84,14 @@ async def test_models_on_disk_are_described_and_companions_left_out(tmp_path, mo
         assert pilot.app.screen.current.model.name == "smollm2-135m-instruct"
 
 
-async def test_a_decision_model_says_why_and_cannot_be_chosen():
-    async with picker(Plan(model="d1-2b"), size=(80, 24)) as pilot:
-        await until_shown(pilot, "cannot read its native output")
-        assert row(pilot, "d1-2b")[0] == "✗"
+async def test_a_decision_model_with_no_readout_says_why_and_cannot_be_chosen():
+    async with picker(Plan(model="spot-snake-minimind-jev")) as pilot:
+        await until_shown(pilot, "readout")
+        assert [row(pilot, name)[0] for name in ("spot-snake-minimind-jev", "d1-2b")] == ["✗", "○"]
         await press(pilot, "space", "enter")
         await until(pilot, lambda: len(pilot.app.screen.query("Toast")) == 2)
         assert (pilot.app.went_to, pilot.app.screen.catalogue.marked) == ([], [])
-    assert "decision" in checked_entry(ModelChoice(reference="LiquidAI/d1-2B-GGUF")).model.problem
+    assert not checked_entry(ModelChoice(reference="LiquidAI/d1-2B-GGUF")).model.problem
 
 
 async def test_a_remembered_reference_gets_the_cursor_and_pasted_ones_a_row(tmp_path):

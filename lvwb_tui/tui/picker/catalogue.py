@@ -16,17 +16,23 @@ class Catalogue:
         self.added: dict[Key, Entry] = {}  # named by the user, now or last time
         self.saved: dict[Key, Entry] = {}
         self.found: dict[Key, Entry] = {}
+        self.served: dict[Key, Entry] = {}
         self._marks: list[Key] = []  # in the order they will run
 
     def get(self, key: object) -> Entry | None:
         if not isinstance(key, Key):
             return None
-        groups = (self.presets, self.saved, self.found, self.added)
+        groups = (self.presets, self.saved, self.found, self.served, self.added)
         return next((group[key] for group in groups if key in group), None)
 
     def add(self, entry: Entry) -> None:
-        if entry.key not in self.presets and entry.key not in self.found:
+        if not any(entry.key in group for group in (self.presets, self.found, self.served)):
             self.added[entry.key] = entry
+
+    def replace_served(self, entries: list[Entry]) -> None:
+        """Takes all that one server has now."""
+        others = (entry for entry in self.served.values() if entry.where != entries[0].where)
+        self.served = by_key([*entries, *others])
 
     def replace_found(self, found: dict[Key, Entry]) -> None:
         marked, self.found = self.marked, found
@@ -35,9 +41,10 @@ class Catalogue:
 
     def sections(self, typed: str) -> list[tuple[str, list[Entry]]]:
         """Those with a row that has every typed word."""
-        presets = self.presets.values()
+        presets, listed = self.presets.values(), self.found.keys() | self.served.keys()
         groups = {
-            "Added": [entry for key, entry in self.added.items() if key not in self.found],
+            "On servers": list(self.served.values()),
+            "Added": [entry for key, entry in self.added.items() if key not in listed],
             "Your presets": list(self.saved.values()),
             "On this disk": list(self.found.values()),
             "Presets": sorted(presets, key=lambda entry: bool(entry.model.problem)),
@@ -47,7 +54,7 @@ class Catalogue:
         return [(name, entries) for name, entries in matching.items() if entries]
 
     def __len__(self) -> int:
-        return len(self.presets | self.saved | self.found | self.added)
+        return len(self.presets | self.saved | self.found | self.served | self.added)
 
     @property
     def marked(self) -> list[Entry]:

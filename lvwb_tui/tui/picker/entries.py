@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.models.address import server_target
+from lvwb_tui.models.choice import ModelChoice, names_a_server
 from lvwb_tui.models.describe import FoundModel, fits_in_memory, inspect_local
 from lvwb_tui.models.presets import ModelPreset, find_preset, model_presets
 from lvwb_tui.models.reference import Target, normal_quant, resolve
@@ -15,10 +16,7 @@ from lvwb_tui.run.plan import Plan, model_choice
 from lvwb_tui.run.user_presets import find_user_preset, user_preset_names
 
 SAFETENSORS = "safetensors"
-NO_READOUT = (
-    "This is a decision model, and this version cannot read its native output. "
-    "Choose a generative model."
-)
+SERVER = "Server"
 
 Key = ModelChoice | str
 
@@ -33,6 +31,11 @@ class Entry:
     checked: bool = True  # False until the disk has been asked
     saved: bool = False  # a user's preset, which brings its own settings
     plan: Plan | None = None
+    is_address: bool = False  # a server whose models have yet to be asked for
+
+    @property
+    def is_served(self) -> bool:
+        return names_a_server(self.model.choice)
 
     @property
     def key(self) -> Key:
@@ -51,6 +54,8 @@ class Entry:
 
 def unchecked_entry(choice: ModelChoice, source: str) -> Entry:
     """What the reference alone tells."""
+    if names_a_server(choice):
+        return server_entry(choice, source)
     preset = find_preset(choice.reference)
     name = preset.name if preset else PurePath(choice.reference).name or choice.reference
     model = FoundModel(choice=choice, name=name, source=source, downloaded=False)
@@ -58,7 +63,19 @@ def unchecked_entry(choice: ModelChoice, source: str) -> Entry:
     return replace(finished(_as_promised(model, preset), where), checked=False)
 
 
+def server_entry(choice: ModelChoice, source: str = "") -> Entry:
+    """The server is not contacted."""
+    model = FoundModel(choice=choice, name="server", source=source or SERVER)
+    try:
+        address, wanted = server_target(choice)
+    except LvwbError as error:  # the address is not shown, since it may hold a password
+        return Entry(model=replace(model, problem=str(error)))
+    return Entry(model=replace(model, name=wanted or address.host), where=address.root)
+
+
 def checked_entry(choice: ModelChoice, source: str = "") -> Entry:
+    if names_a_server(choice):
+        return server_entry(choice, source)
     preset = find_preset(choice.reference)
     try:
         target = resolve(choice)
@@ -112,8 +129,8 @@ def finished(model: FoundModel, where: str, repo: str = "") -> Entry:
     preset = find_preset(model.choice.reference)
     repo = preset.repo if preset else repo
     for other in model_presets():
-        if other.kind == "decision" and other.repo.lower() == repo.lower():
-            model = replace(model, problem=NO_READOUT)
+        if other.unsupported and other.repo.lower() == repo.lower():
+            model = replace(model, problem=other.unsupported)
     wanted = normal_quant(model.choice.quant)
     is_made = model.quant == SAFETENSORS or (wanted and model.quant not in ("", wanted))
     return Entry(

@@ -31,8 +31,11 @@ _COLUMNS = [GridColumn("  Quant"), GridColumn("From", shrink_to=20), GridColumn(
 
 
 def quant_entries(entry: Entry) -> list[Entry]:
-    target = resolve(entry.model.choice)
     stored = entry.made_from or entry.model.quant
+    if entry.is_served or stored in ("transformers", "adapter"):
+        way = "on a server" if entry.is_served else "through transformers"
+        raise LvwbError(f"{entry.model.name} runs {way}, so it has no quants.", "Run it as it is.")
+    target = resolve(entry.model.choice)
     if stored == SAFETENSORS or (target.path and stored in UNQUANTISED):
         return _made(entry, stored)
     if target.path:

@@ -52,12 +52,13 @@ def heading(title: str) -> GridRow:
 def row(key: Hashable, entry: Entry, *, marked: bool) -> GridRow:
     model = entry.model
     sign = BARRED if model.problem else "▸" if entry.saved else MARKED if marked else UNMARKED
+    on_disk = None if entry.is_served else model.downloaded
     cells = [
         Cell(f"{sign} {model.name}", "good" if marked else "plain"),
         Cell(entry.runs_as or NOTHING),
         Cell(parameter_count(model.params)),
         Cell(byte_size(model.size_bytes) if model.size_bytes else NOTHING),
-        _yes_or_no(model.downloaded) if entry.checked else Cell("…", "muted"),
+        _yes_or_no(on_disk) if entry.checked else Cell("…", "muted"),
         _yes_or_no(model.thinking),
         Cell("NO", "bad") if entry.fits is False else _yes_or_no(entry.fits)._replace(tone="muted"),
         Cell(model.source, "muted"),
@@ -80,8 +81,10 @@ def details(entry: Entry) -> Content:
 
 
 def _first_steps(entry: Entry) -> str:
-    if not entry.checked:
+    if not entry.checked or entry.is_address:
         return ""
+    if entry.is_served:
+        return "Runs on its server, with the key in LVWB_API_KEY if there is one."
     size = entry.model.size_bytes
     download = f"Downloads {byte_size(size) if size else 'from the Hub'} when the run starts."
     steps = "On this disk." if entry.model.downloaded else download

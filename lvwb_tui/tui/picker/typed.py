@@ -5,9 +5,11 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
+from lvwb_tui.models.address import is_address
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.presets import find_preset
 from lvwb_tui.tui.picker.entries import Entry, checked_entry
+from lvwb_tui.tui.picker.servers import address_entry
 
 _LOOKS_LIKE_A_REFERENCE = re.compile(r"[/\\]|\.(gguf|safetensors)$", re.IGNORECASE)
 
@@ -16,6 +18,8 @@ def typed_entry(typed: str) -> Entry | None:
     reference = as_dropped(typed)
     if not reference or find_preset(reference):
         return None
+    if is_address(reference):
+        return address_entry(reference)
     is_path = os.path.lexists(Path(reference))
     if not is_path and not _LOOKS_LIKE_A_REFERENCE.search(reference):
         return None

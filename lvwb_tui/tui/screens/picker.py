@@ -12,15 +12,17 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Button, Input, Static
 
+from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.run.plan import model_choice
 from lvwb_tui.run.preferences import load_preferences
 from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.messages import ModelsChosen, PresetChosen
-from lvwb_tui.tui.picker import table
+from lvwb_tui.tui.picker import servers, table
 from lvwb_tui.tui.picker.catalogue import Catalogue, by_key
 from lvwb_tui.tui.picker.entries import (
+    SERVER,
     Entry,
     Key,
     checked_entry,
@@ -51,6 +53,7 @@ class PickerPage(Page):
 Choose a model and press **enter**, or mark several with **space** to run them one after another.
 
 Type to filter. Paste or drop a path, a Hub id or a link to use a model that is not listed.
+Paste a server's address, or type it and press **enter**, to list its models.
 
 **Size** is that of the weights as stored. **Thinking** is known once a model is downloaded.
 **Fits** is an estimate against the memory that is free. ✗ marks a model that cannot be run.
@@ -88,7 +91,8 @@ Type to filter. Paste or drop a path, a Hub id or a link to use a model that is 
         self.catalogue = Catalogue()
         self.scanning = True
         self._filter = Line(
-            placeholder="Type to filter, or paste a path, a Hub id or a link", compact=False
+            placeholder="Type to filter, or paste a path, a Hub id, a link or a server's address",
+            compact=False,
         )
         self._grid = MarkableGrid(
             empty="Nothing matches.\nPress ctrl+f to search the Hub, or esc to clear the filter.",
@@ -140,6 +144,17 @@ Type to filter. Paste or drop a path, a Hub id or a link to use a model that is 
     def on_paste(self, event: events.Paste) -> None:
         self._filter.clear()
         self.action_type(event.text.strip().partition("\n")[0].partition("\r")[0])
+        self._pasted(Line.Pasted(event.text))
+
+    @on(Line.Pasted)
+    @work(group="pasted", exclusive=True)
+    async def _pasted(self, event: Line.Pasted) -> None:
+        """Text pasted into other text may be only part of an address."""
+        if event.text.strip() == (typed := self._filter.value).strip():
+            self._apply_filter()
+            await self._settle_typed(typed)
+            if self._typed and self._typed.is_address and typed == self._filtered_by:
+                self._ask_server(self._typed)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """Once the filter has the focus, a priority key would overtake those on their way to it."""
@@ -210,8 +225,8 @@ Type to filter. Paste or drop a path, a Hub id or a link to use a model that is 
             if repo:
                 self._adopt(repo)
 
-        # A path on this disk is nothing to send to the Hub.
-        is_local = self._typed is not None and self._typed.model.source == "Folder"
+        # A path on this disk or a server's address is nothing to send to the Hub.
+        is_local = self._typed is not None and self._typed.model.source in ("Folder", SERVER)
         self.app.push_screen(SearchHub("" if is_local else self._filter.value), chosen)
 
     def action_folders(self) -> None:
@@ -234,6 +249,8 @@ Type to filter. Paste or drop a path, a Hub id or a link to use a model that is 
             return None
         if entry.model.problem:
             self.notify(entry.model.problem, severity="warning")
+        elif entry.is_address:
+            self.notify("Press enter to list this server's models first.")
         elif entry.saved:
             self.notify(f"A preset of yours has its own settings and cannot be {treated}.")
         else:
@@ -243,6 +260,9 @@ Type to filter. Paste or drop a path, a Hub id or a link to use a model that is 
     @work(group="choose", exclusive=True)
     async def _choose(self) -> None:
         await self._settle_typed(self._filter.value)
+        if self.current and self.current.is_address:
+            self._ask_server(self.current)
+            return
         entries = self.catalogue.marked or ([self.current] if self.current else [])
         entries = [
             e if e.checked else await detached(checked_entry, e.model.choice, e.model.source)
@@ -267,6 +287,21 @@ Type to filter. Paste or drop a path, a Hub id or a link to use a model that is 
         entry = await detached(checked_entry, ModelChoice(reference=reference))
         self.catalogue.add(entry)
         self._point_at(entry)
+
+    @work(group="server", exclusive=True)
+    async def _ask_server(self, address: Entry) -> None:
+        self._typed = asking = servers.while_asking(address)
+        self._show()
+        try:
+            entries = await detached(servers.served_entries, address.model.choice)
+        except LvwbError as error:
+            if self._typed is asking:
+                self._typed = servers.after_failure(address, error)
+        else:
+            self.catalogue.replace_served(entries)
+            if self._typed is asking:
+                self._point_at(entries[0])
+        self._show()
 
     def _point_at(self, entry: Entry) -> None:
         self.action_clear_filter()
@@ -344,6 +379,8 @@ Type to filter. Paste or drop a path, a Hub id or a link to use a model that is 
         if marked:
             names = ", ".join(f"{e.model.name} {e.runs_as}".strip() for e in marked)
             step = text((f"{len(marked)} marked", "bold"), (f": {names}", MUTED))
+        elif entry and entry.is_address:
+            step = text(("Next: list the models of ", MUTED), (entry.model.name, "bold"))
         elif entry and ready:
             step = text(("Next: set up a run of ", MUTED), (entry.model.name, "bold"))
         else:
