@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import email.utils
+import gc
 import threading
 import time
 
@@ -100,6 +101,19 @@ def test_cancelling_does_not_wait_for_the_server(serve, connect, response):
     assert len(server.work) == 1
 
 
+@pytest.mark.filterwarnings("error")
+def test_closing_while_connecting_prints_no_warning(serve, connect):
+    server = serve(on_work(HANG))
+    for _ in range(10):
+        engine = connect(server, EngineOptions(parallel=8))
+        for ticket in range(8):
+            engine.submit(ticket, generate("hi"))
+        engine.close()
+        engine._session._thread.join(20)
+        assert not engine._session._thread.is_alive()
+    gc.collect()
+
+
 def test_opening_can_be_cancelled(serve, connect):
     server = serve(lambda seen: HANG)
 
@@ -150,6 +164,7 @@ def test_a_server_that_is_gone(serve, connect):
         (lambda: Raw(200, b"{", {"Content-Length": 10**12}), "more than 16 MB"),
         (lambda: Raw(200, b" " * 17_000_000, {"Content-Length": None}), "more than 16 MB"),
         (lambda: events(end=b"data: " + b"x" * 17_000_000), "more than 16 MB"),
+        (lambda: Raw(200, b"[" + b"1," * 600_000 + b"1]"), "more than 500,000 values"),
         (lambda: Raw(200, b"[" * 1_000_000), "nested more than 64"),
         (lambda: Raw(200, b'{"a":' * 65 + b"1" + b"}" * 65), "nested more than 64"),
     ],

@@ -22,11 +22,12 @@ from tests.support.decision_gguf import decision_gguf, tiny_decision_gguf
 from tests.support.llama_server import llama_server
 from tests.support.real_model import real_model_gguf
 from tests.support.scripted import smoke_plan
-from tests.support.tiny_gguf import write_tiny_gguf
+from tests.support.tiny_gguf import CHATML, write_tiny_gguf
 
 pytest.importorskip("xllamacpp")
 KEY = "key-of-the-test-server"
 TOLERANCE = 0.005
+IN_ORDER = EngineOptions(parallel=1)  # so the server's cache and batches are the same each time
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +48,7 @@ def builtin_requests(track, **fields):
 
 def in_process(path):
     ready = prepare_model(ModelChoice(reference=str(path)), no_progress)
-    return closing(open_llama_engine(ready, EngineOptions(threads=1, cpu=True)))
+    return closing(open_llama_engine(ready, EngineOptions(parallel=1, threads=1, cpu=True)))
 
 
 def largest_difference(ours, theirs):
@@ -66,7 +67,7 @@ def test_chat_agrees_with_the_in_process_engine(tiny, connect, monkeypatch):
     cases = builtin_requests("decide", limit=1)
     hello, too_long = generate("Hello", 8), generate("x" * 5000)
     with llama_server(tiny, KEY) as server, in_process(tiny) as local:
-        engine = connect(server)
+        engine = connect(server, IN_ORDER)
         *theirs, reply, failed = answer(engine, [*cases, hello, too_long])
         *ours, expected = answer(local, [*cases, hello])
         monkeypatch.setenv("LVWB_API_KEY", "wrong")
@@ -81,12 +82,23 @@ def test_chat_agrees_with_the_in_process_engine(tiny, connect, monkeypatch):
     assert (engine.settings()["prompts_cut"], engine.settings()["logprobs_temperature"]) == (0, 0)
 
 
+def test_the_thinking_switch_reaches_the_template(connect, tmp_path):
+    switch = "{% if enable_thinking %}{{ '<think>\\n' }}{% else %}<think></think>{% endif %}"
+    model = write_tiny_gguf(tmp_path / "thinker.gguf", chat_template=CHATML + switch)
+    requests = [generate("Hello", 4, thinking=thinking) for thinking in (True, False)]
+    with llama_server(model, KEY) as server, in_process(model) as local:
+        replies = [answer(engine, requests) for engine in (connect(server), local)]
+    theirs, ours = ([(r.prompt, r.thought, r.reasoning, r.text) for r in each] for each in replies)
+    assert theirs == ours
+    assert [thought for _, thought, *_ in theirs] == ["open", "none"]
+
+
 def test_systemone_agrees_with_the_in_process_engine(connect, tmp_path):
     model = tiny_decision_gguf(tmp_path / "d1.gguf")
     cases = builtin_requests("decide", limit=1, adapter="systemone")
     assert {ask.type for each in cases for ask in each.questions} == {"choice", "score", "noul"}
     with llama_server(model, KEY) as server, in_process(model) as local:
-        engine = connect(server)
+        engine = connect(server, IN_ORDER)
         assert set(engine.info.unable) == {"decide", "generate"}
         assert largest_difference(answer(local, cases), answer(engine, cases)) < TOLERANCE
 
@@ -99,10 +111,10 @@ def test_a_real_model_gets_the_same_prompt_tokens_and_probabilities(connect):
     turns = [(ask.messages, False) for each in cases for ask in each.questions]
     turns += [(request.messages, request.thinking) for request in requests]
     assert len(turns) == 50
-    with llama_server(model, KEY, slots=1) as server, in_process(model) as local:
+    with llama_server(model, KEY) as server, in_process(model) as local:
         headers = {"Authorization": f"Bearer {KEY}"}
         with httpx.Client(base_url=server.url, headers=headers, trust_env=False) as http:
-            engine = connect(server)
+            engine = connect(server, IN_ORDER)
             for messages, thinking in turns:
                 body = engine._answerer.chat.body(Turn(messages, 1, thinking))
                 prompt = http.post("/apply-template", json=body).json()["prompt"]
@@ -116,7 +128,7 @@ def test_a_real_model_gets_the_same_prompt_tokens_and_probabilities(connect):
 @pytest.mark.real_model
 def test_systemone_agrees_on_a_real_f16_model(connect, tmp_path):
     model = decision_gguf(real_model_gguf(), tmp_path / "d1.gguf", "lfm2-d1")
-    with llama_server(model, KEY, slots=1) as server, in_process(model) as local:
+    with llama_server(model, KEY) as server, in_process(model) as local:
         ours, theirs = answer(local, [NATIVE]), answer(connect(server), [NATIVE])
     model.unlink()
     assert largest_difference(ours, theirs) < TOLERANCE

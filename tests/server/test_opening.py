@@ -111,6 +111,11 @@ def test_a_strict_server_gets_only_the_fields_that_it_takes(serve, connect):
         engine.check([generate("hi", sampler=Sampler(top_k=5))])
 
 
+def test_a_switch_that_breaks_the_servers_template_is_left_out(serve, connect):
+    server = serve(lambda seen: Raw(500) if "reasoning_effort" in (seen.body or ()) else None)
+    assert connect(server).settings()["refused_fields"] == "reasoning_effort"
+
+
 @pytest.mark.parametrize(
     "field",
     [

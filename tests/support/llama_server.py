@@ -20,8 +20,8 @@ def start(model, *, key, port=0, slots=1, context=4096):
 
 
 @contextmanager
-def llama_server(model, key, slots=2):
-    server = start(model, key=key, slots=slots, context=4096 * slots)
+def llama_server(model, key):
+    server = start(model, key=key)
     try:
         yield SimpleNamespace(url=server.listening_address)
     finally:

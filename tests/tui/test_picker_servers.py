@@ -4,9 +4,10 @@ import pytest
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.models.describe import FoundModel
 from lvwb_tui.run.opening import open_model
 from lvwb_tui.run.plan import Plan
-from lvwb_tui.tui.picker.entries import checked_entry
+from lvwb_tui.tui.picker.entries import Entry, checked_entry
 from lvwb_tui.tui.picker.quants import quant_entries
 from lvwb_tui.tui.picker.typed import typed_entry
 from tests.support.fake_server import HANG, Raw, serve  # noqa: F401
@@ -82,6 +83,9 @@ def test_an_address_with_a_password_gets_a_row_without_it(server):
     assert "hush" not in entry.model.name + entry.model.problem + entry.where
 
 
-def test_a_served_model_has_no_quants(server):
-    with pytest.raises(LvwbError, match="no quants"):
-        quant_entries(checked_entry(ModelChoice(reference="alpha", backend="ollama")))
+def test_only_files_that_lvwb_converts_have_quants(server):
+    served = checked_entry(ModelChoice(reference="alpha", backend="ollama"))
+    adapter = FoundModel(choice=ModelChoice(reference="a/b"), name="b", source="", quant="adapter")
+    for entry in (served, Entry(model=adapter)):
+        with pytest.raises(LvwbError, match="no quants"):
+            quant_entries(entry)

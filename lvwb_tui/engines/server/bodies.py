@@ -11,6 +11,7 @@ from lvwb_tui.engines.server.faults import Fault, malformed
 MAX_DOCUMENT_BYTES = 16_000_000  # one JSON body, or one event of a stream
 MAX_STREAM_BYTES = 64_000_000
 MAX_NESTING = 64
+MAX_VALUES = 500_000  # in one body, counted by its commas
 STREAM_END = object()
 _NOT_DATA = (b":", b"event:", b"id:", b"retry:")
 
@@ -37,6 +38,8 @@ async def read_events(response: httpx.Response, hide: Hide) -> AsyncIterator[Any
 
 def decode(data: bytes, hide: Hide) -> Any:
     """Python's reader, since servers written in it send -Infinity."""
+    if data.count(b",") > MAX_VALUES:
+        raise Fault(f"sent a reply of more than {MAX_VALUES:,} values")
     try:
         value = json.loads(data.decode("utf-8-sig", errors="replace"))
     except RecursionError:

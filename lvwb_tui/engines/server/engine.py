@@ -44,7 +44,7 @@ class ServerEngine:
         self._slots = asyncio.Semaphore(parallel)
         self._updates: queue.SimpleQueue[Streamed | Finished | None] = queue.SimpleQueue()
         self._interrupted = threading.Event()
-        self._health_check: asyncio.Task[Fault | None] | None = None
+        self._health_check: asyncio.Future[Fault | None] | None = None
         self._halt: Exception | None = None
 
     @property
@@ -112,7 +112,7 @@ class ServerEngine:
         """The request that worked at the start tells one bad item from a server that is down."""
         if fault.may_hit_everything:
             if not self._health_check or self._health_check.done():
-                self._health_check = asyncio.create_task(self._outage())
+                self._health_check = asyncio.wrap_future(self._session.start(self._outage()))
             if outage := await asyncio.shield(self._health_check):
                 raise self._hosting.explain_outage(outage)
         return Failed(f"The server {fault}.", fault.transient or fault.status == 401)

@@ -27,8 +27,8 @@ class Fault(Exception):
 
     @property
     def is_refusal(self) -> bool:
-        """The server is working, and will not take this request."""
-        return self.status in (400, 422, 501)
+        """The request's content may be the cause. A template that chokes on it gives 500."""
+        return self.status in (400, 422, 500, 501)
 
     @property
     def may_hit_everything(self) -> bool:

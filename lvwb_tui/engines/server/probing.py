@@ -58,7 +58,7 @@ async def find_logprobs(chat: Chat) -> Logprobs | None:
             at_zero = (await _ask(chat, cold)).top
             at_one = (await _ask(chat, warm)).top or (await _ask(chat, warm, seed=1)).top
         except Fault as fault:
-            if not (fault.is_refusal or fault.status == 500):
+            if not fault.is_refusal:
                 raise
             await ping(chat)  # an outage must not pass for a lack of logprobs
             continue

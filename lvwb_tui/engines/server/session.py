@@ -25,11 +25,15 @@ class Session:
         self.client = Client(address, key, self.note)
         self._loop = asyncio.new_event_loop()
         self._closing = asyncio.Event()
+        self._started: set[futures.Future[Any]] = set()
         self._thread = threading.Thread(target=self._serve, name="lvwb-server", daemon=True)
         self._thread.start()
 
     def start(self, work: Coroutine[Any, Any, T]) -> futures.Future[T]:
-        return asyncio.run_coroutine_threadsafe(work, self._loop)
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        self._started.add(future)
+        future.add_done_callback(self._started.discard)
+        return future
 
     def wait(self, work: Coroutine[Any, Any, T], activity: str, progress: Progress) -> T:
         future = self.start(work)
@@ -60,8 +64,11 @@ class Session:
 
     async def _until_closed(self) -> None:
         await self._closing.wait()
+        # Ours first: httpx's own tasks, cancelled from outside, print warnings to the terminal.
+        for future in self._started.copy():
+            future.cancel()
         while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
-            for task in tasks:
+            _, stubborn = await asyncio.wait(tasks, timeout=TICK_SECONDS)
+            for task in stubborn:
                 task.cancel()
-            await asyncio.wait(tasks, timeout=TICK_SECONDS)
         await self.client.close()
