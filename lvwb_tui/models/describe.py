@@ -10,6 +10,7 @@ import psutil
 
 from lvwb_tui.errors import LvwbError, NotConvertible
 from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.models.folders import check_complete, read_settings
 from lvwb_tui.models.gguf_header import (
     GgufHeader,
     check_gguf,
@@ -19,10 +20,8 @@ from lvwb_tui.models.gguf_header import (
 )
 from lvwb_tui.models.locate import (
     Weights,
-    check_complete,
     check_requantisable,
     locate_offline,
-    read_settings,
 )
 from lvwb_tui.models.presets import ModelPreset
 from lvwb_tui.models.reference import normal_quant, resolve

@@ -20,6 +20,7 @@ from lvwb_tui.models.describe import (
     inspect_local,
     is_worth_offering,
 )
+from lvwb_tui.models.folders import read_settings
 from lvwb_tui.models.gguf_header import part_names
 from lvwb_tui.models.hub_cache import (
     COMMIT,
@@ -29,7 +30,7 @@ from lvwb_tui.models.hub_cache import (
     cached_model_ids,
     file_size,
 )
-from lvwb_tui.models.locate import Weights, local_gguf, locate_offline, read_settings
+from lvwb_tui.models.locate import Weights, local_gguf, locate_offline
 from lvwb_tui.models.ollama import ollama_models, ollama_stores
 from lvwb_tui.models.reference import resolve
 from lvwb_tui.models.selection import ADAPTER_CONFIG, is_model_gguf

@@ -1,21 +1,18 @@
 """Finds a target's weights on this disk, downloading them first where that is needed."""
 
 import contextlib
-import json
-import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.models.folders import check_complete, file_sizes, folder_name, read_settings
 from lvwb_tui.models.gguf_header import SPLIT_NAME, part_names, read_header
 from lvwb_tui.models.hub_cache import Listing, Repo, cached_listing, file_size, remember_commit
 from lvwb_tui.models.ollama import blob_name
 from lvwb_tui.models.reference import Target
 from lvwb_tui.models.selection import (
-    INDEX,
     TO_RUN_THE_GGUF,
     UNQUANTISED,
     GgufOption,
@@ -27,15 +24,6 @@ from lvwb_tui.models.selection import (
     select,
 )
 from lvwb_tui.progress import Progress
-
-# What trainers call the folders that they save to, whatever the model.
-_GENERIC_FOLDER = re.compile(
-    r"(checkpoint|ckpt|(global[-_]?)?step|epoch|ep|iter)[-_]?\d+"
-    r"|(final|best|last|latest|merged|lora|adapter)([-_](model|checkpoint|adapter))?"
-    r"|checkpoint[-_](final|best|last|latest)",
-    re.IGNORECASE,
-)
-_VOCABULARY = re.compile(r"tokenizer\.json|vocab\.(json|txt)|tekken\.json|.*\.(model|tiktoken)")
 
 Fetch = Callable[[Listing, Safetensors, Target, Progress], None]
 """Downloads what one way of running safetensors needs, or refuses them."""
@@ -117,18 +105,6 @@ def check_requantisable(file: str, has: str, wanted: str) -> None:
     check_quant(wanted)
 
 
-def read_settings(path: Path) -> dict[str, Any]:
-    try:
-        settings = json.loads(path.read_bytes())
-    except (OSError, ValueError):
-        settings = None
-    if not isinstance(settings, dict):
-        raise LvwbError(
-            f"{path} cannot be read as a JSON object.", "Save or download the model again."
-        )
-    return settings
-
-
 def _repo(target: Target) -> Repo:
     return Repo(target.repo, revision=target.revision or "main")
 
@@ -150,30 +126,6 @@ def _fetch_for_conversion(
         raise no_tokenizer_json(target.repo)
     # The weights come last, so that a snapshot which has them has everything.
     download(listing, [*picked.settings, *picked.weights], progress)
-
-
-def has_vocabulary(names: Iterable[str]) -> bool:
-    return any(map(_VOCABULARY.fullmatch, names))
-
-
-def check_vocabulary(names: Iterable[str], where: Path | str) -> None:
-    if not has_vocabulary(names):
-        raise LvwbError(
-            f"{where} has no tokenizer.json, and no other tokenizer.",
-            "Copy the base model's tokenizer files beside the weights.",
-        )
-
-
-def check_complete(folder: Path, is_adapter: bool = False) -> None:
-    if is_adapter:
-        return
-    check_vocabulary(_files(folder, ""), folder)
-    needed: set[str] = set()
-    if (folder / INDEX).is_file() and not (folder / "model.safetensors").is_file():
-        shards = read_settings(folder / INDEX).get("weight_map")
-        needed |= set(map(str, shards.values())) if isinstance(shards, dict) else set()
-    if missing := sorted(name for name in needed if not (folder / name).is_file()):
-        raise LvwbError(f"{folder} lacks {missing[0]}.", "Download the whole model.")
 
 
 def _from_snapshot(listing: Listing, picked: GgufOption | Safetensors) -> Weights:
@@ -239,7 +191,7 @@ def local_gguf(path: Path, name: str = "") -> Weights:
 
 
 def _local_folder(target: Target, root: Path, named: str = "") -> Weights:
-    sizes = _files(root, target.subfolder)
+    sizes = file_sizes(root, target.subfolder)
     for part in part_names(target.file) if target.file else ():
         if (size := file_size(root / part)) is not None:
             sizes[part] = size
@@ -254,16 +206,7 @@ def _local_folder(target: Target, root: Path, named: str = "") -> Weights:
             f"{named} lies beside {picked.weights[0]}, which is the one that would be converted.",
             "Put it in a folder of its own with the config and tokenizer.",
         )
-    return _weights(root, _folder_name(root), sizes, picked)
-
-
-def _folder_name(folder: Path) -> str:
-    folder = Path(os.path.normpath(folder))
-    if folder.parent.name == "snapshots" and "--" in folder.parent.parent.name:
-        return folder.parent.parent.name.rpartition("--")[2]
-    if _GENERIC_FOLDER.fullmatch(folder.name) and folder.parent.name:
-        return f"{_folder_name(folder.parent)}/{folder.name}"
-    return folder.name
+    return _weights(root, folder_name(root), sizes, picked)
 
 
 def _pick_local(options: list[GgufOption], target: Target) -> GgufOption:
@@ -279,19 +222,6 @@ def _with_true_quant(root: Path, option: GgufOption) -> GgufOption:
     with contextlib.suppress(LvwbError):
         return replace(option, quant=option.quant or read_header(root / option.file).quant)
     return option
-
-
-def _files(root: Path, subfolder: str) -> dict[str, int]:
-    prefix = f"{subfolder}/" if subfolder else ""
-    try:
-        entries = list((root / subfolder).iterdir())
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except OSError as error:
-        raise LvwbError(
-            f"{root / subfolder} cannot be read ({error.strerror}).", "Check its permissions."
-        ) from error
-    return {prefix + e.name: size for e in entries if (size := file_size(e)) is not None}
 
 
 def _deeper(root: Path, target: Target) -> dict[str, int]:

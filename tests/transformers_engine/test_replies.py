@@ -103,6 +103,8 @@ def test_it_answers_as_llama_cpp_does(tmp_path, in_process, opened, engine_for, 
     requests = [*REQUESTS[:3], REQUESTS[4], generate("Zoë 中", 8, thinking=True)]
     assert_same(answer(ours, requests), answer(theirs, requests), tolerance=5e-4)
     assert (ours.info.native_thinking, theirs.info.backend) == (True, "llama.cpp")
+    # The jobs that both engines run may use any of these.
+    assert vars(ours._prompter).keys() == vars(theirs._reader).keys()
 
 
 def test_an_adapter_answers_as_the_merged_weights_do(tmp_path, folder, opened, engine_for):

@@ -99,7 +99,7 @@ class TransformersEngine:
         return warnings
 
     def remarks(self) -> list[str]:
-        return []
+        return self._prompter.remarks()
 
     def submit(self, ticket: int, request: Request) -> None:
         job = self._job(request)

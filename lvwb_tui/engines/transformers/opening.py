@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from lvwb_tui.engines.base import Engine, EngineOptions
 from lvwb_tui.engines.transformers.files import ModelFiles, gather
 from lvwb_tui.engines.transformers.library_log import LibraryLog
@@ -59,7 +61,7 @@ def open_engine(
         with library_log.capturing():
             engine = TransformersEngine(loaded, options, content, library_log)
         cleanup.pop_all()
-    return record, engine
+    return replace(record, params=str(loaded.model.num_parameters())), engine
 
 
 def _check_flags(choice: ModelChoice, refusal: NotConvertible | None) -> None:
@@ -105,7 +107,6 @@ def _record(files: ModelFiles, progress: Progress) -> ModelRecord:
     named = files.parts[0]
     kind = "adapter" if files.adapter else "safetensors"
     shards = [shard for part in files.parts for shard in part.shards]
-    params = sum(tensor.size for part in files.parts for tensor in part.tensors)
     return ModelRecord(
         label=f"{files.name} · {kind}",
         input=named.target.input,
@@ -117,7 +118,6 @@ def _record(files: ModelFiles, progress: Progress) -> ModelRecord:
         size_bytes=sum(shard.stat().st_size for shard in shards),
         backend="transformers",
         file_sha256=content_sha256(shards, progress),
-        params=str(params),
     )
 
 

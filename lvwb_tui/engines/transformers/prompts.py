@@ -39,6 +39,7 @@ class TokenizerPrompter(Prompter):
             or self.markers.opener in self.template.source
         )
         self.thoughts_although_off = 0
+        self.decisions_after_a_thought = 0
 
 
 def _trained_context(loaded: Loaded) -> int:
