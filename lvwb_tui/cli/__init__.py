@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError
 
-from lvwb_tui.cli import listing, results, runs, upkeep
+from lvwb_tui.cli import comparing, listing, results, runs, upkeep
 from lvwb_tui.cli.output import INTERRUPTED, complain
 from lvwb_tui.errors import LvwbError
 
-_RUN, _READ, _MORE = (Group.create_ordered(name) for name in ("Run", "Results", "More"))
+_RUN, _READ, _CHOOSE, _MORE = map(Group.create_ordered, ("Run", "Results", "Choose", "More"))
 
 app = App(
     name="lvwb",
@@ -27,6 +27,8 @@ for _command in (runs.tui, runs.run, runs.resume, listing.models, listing.tasks)
 app.command(results.leaderboard, alias="lb", group=_READ)
 for _reader in (results.results, results.rescore, results.export, results.submit):
     app.command(_reader, group=_READ)
+for _chooser in (comparing.compare, comparing.report):
+    app.command(_chooser, group=_CHOOSE)
 for _chore in (upkeep.dataset, upkeep.selftest, upkeep.doctor, upkeep.cache, upkeep.version):
     app.command(_chore, group=_MORE)
 app["--help"].group = app["--version"].group = _MORE

@@ -42,4 +42,4 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def _is_figure(cell: str) -> bool:
-    return cell[0].isdigit() and sum(map(str.isalpha, cell)) <= 2
+    return cell.lstrip("+-<")[:1].isdigit() and sum(map(str.isalpha, cell)) <= 2

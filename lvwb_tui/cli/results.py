@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import NOTHING, percent
+from lvwb_tui.formatting import NOTHING, counted, percent
 
 if TYPE_CHECKING:
     from lvwb_tui.store.results import SavedRun
@@ -122,26 +122,37 @@ def rescore(file: str, /, *, data: str = "", json: bool = False) -> None:
 
 
 def export(
-    file: str, /, *, md: bool = False, csv: bool = False, eval_results: bool = False
+    *runs: str,
+    md: bool = False,
+    csv: bool = False,
+    eval_results: bool = False,
+    sqlite: Path | None = None,
 ) -> None:
-    """Print a result as Markdown, CSV or the Hub's evaluation YAML.
+    """Print a result as Markdown, CSV or the Hub's evaluation YAML, or write runs to SQLite.
 
     Parameters
     ----------
-    file
-        A result file, or a run's id or name.
+    runs
+        A result file, or a run's id or name. --sqlite takes several, and by default all.
     md
         Markdown, the default.
     csv
         One row for each track and set.
     eval_results
         For a model's page; only a standard run on the official data.
+    sqlite
+        Add the runs and their items to this database file.
     """
     from lvwb_tui.store.export import EXPORTS
     from lvwb_tui.store.results import find_run, load_result
 
-    _, write = EXPORTS[_one_format(md=md, csv=csv, eval_results=eval_results) or "md"]
-    sys.stdout.write(write(load_result(find_run(file))))
+    chosen = _one_format(md=md, csv=csv, eval_results=eval_results, sqlite=bool(sqlite))
+    if sqlite:
+        _export_database(sqlite, [find_run(run) for run in runs] or [r.path for r in _scan(None)])
+    elif len(runs) == 1:
+        sys.stdout.write(EXPORTS[chosen or "md"][1](load_result(find_run(runs[0]))))
+    else:
+        raise LvwbError("This format holds one run.", "Name one; `lvwb results` lists them.")
 
 
 def submit(file: str, /) -> None:
@@ -157,6 +168,17 @@ def submit(file: str, /) -> None:
 
     path = result_path(find_run(file))
     say(submission_steps(load_result(path), path).rstrip())
+
+
+def _export_database(database: Path, files: list[Path]) -> None:
+    from lvwb_tui.analysis.contenders import load_contender
+    from lvwb_tui.store.database import write_database
+
+    if not files:
+        raise LvwbError("There are no saved runs.", "Name a result file, or run a model first.")
+    runs = map(load_contender, files)
+    write_database(database.expanduser(), ((run.result, run.predictions) for run in runs))
+    note(f"Wrote {counted(len(files), 'run')} to {database}: tables runs, tracks, sets and items.")
 
 
 def _one_format(**flags: bool) -> str:

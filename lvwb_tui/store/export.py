@@ -115,11 +115,11 @@ def submission_steps(result: Result, path: Path) -> str:
     return (
         f"lvwb uploads nothing. To submit {one_line(result.model.label)}, do one of these with\n"
         f"  {path}\n  {predictions_path(path)}\n\n"
-        f"1. Open a discussion at https://huggingface.co/datasets/{official.DATASET}/discussions\n"
-        f'   titled "Result: {one_line(result.model.label)}". Attach both files and state the '
+        f"1. Open a discussion at https://huggingface.co/datasets/{official.DATASET}/discussions "
+        f'titled "Result: {one_line(result.model.label)}". Attach both files and state the '
         f"mode: {one_line(result.mode)}.\n"
         f"2. Or add both files to results/ at {official.REPOSITORY} by pull request.\n\n"
-        "For the model's own page, propose the output of `lvwb export --eval-results` as\n"
+        "For the model's own page, propose the output of `lvwb export --eval-results` as "
         ".eval_results/lvw-bench.yaml in the model's repo.\n"
     )
 

@@ -1,6 +1,6 @@
 """One board as the columns and rows of a grid, sorted and filtered."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from lvwb_tui.formatting import figure, one_line, percent, percent_range
@@ -43,8 +43,9 @@ class Line:
 
 
 class BoardTable:
-    def __init__(self, ranking: Ranking, width: int) -> None:
+    def __init__(self, ranking: Ranking, width: int, marked: Sequence[Hashable] = ()) -> None:
         self.ranking, self.width = ranking, width
+        self._marks = dict(zip(marked, ("[A] ", "[B] "), strict=False))
         self.headings = _headings(ranking)
         self._bar_column = [heading.key for heading in self.headings].index("bar")
         scores = [row.entry.track for row in ranking.rows] + list(ranking.baselines.values())
@@ -124,9 +125,11 @@ class BoardTable:
             Cell(self._axis.bar(share, interval, heavy=False), "muted"),
             Cell(self._axis.bar(share, interval), "accent"),
         )
+        mark = self._marks.get(entry_key(row.entry), "") if row else ""
+        signs = mark + ("! " if row and _suspect(row) else "")
         cells = {
             "rank": Cell(f"{row.rank}{'≈' if row.level_with_best else ' '}" if row else "", tone),
-            "model": Cell(("! " if row and _suspect(row) else "") + _short(name), own),
+            "model": Cell(signs + _short(name), "accent" if mark else own),
             "origin": Cell(ORIGIN_MARKS[origin], "warn" if origin == "unverified" else "muted"),
             "score": Cell(percent(share), "strong" if row else tone),
             "interval": Cell(percent_range(interval), "muted"),

@@ -38,3 +38,11 @@ class Axis:
         start, point, end = self.cell(interval[0]), self.cell(share), self.cell(interval[1])
         line, dot = "━●" if heavy else "─○"
         return (" " * start + line * (point - start) + dot + line * (end - point)).ljust(self.width)
+
+
+def gap_bar(gap: float, interval: Interval, reach: float, width: int) -> str:
+    """On an axis from -reach to reach, whose zero shows unless the gap's own dot is there."""
+    axis = Axis(-reach, reach, width)
+    cells, zero = list(axis.bar(gap, interval)), axis.cell(0)
+    cells[zero] = {" ": "┊", "━": "┿"}.get(cells[zero], cells[zero])
+    return "".join(cells)

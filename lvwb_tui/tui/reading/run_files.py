@@ -1,11 +1,11 @@
 """The dialogs that export, submit and delete a run."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from textual.screen import Screen
 
+from lvwb_tui.analysis.contenders import Contender, contender_of
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.store.export import EXPORTS, submission_steps
 from lvwb_tui.store.files import writing
@@ -18,29 +18,38 @@ _FORMAT_NOTES = {
     "md": "a Markdown table, with the warnings",
     "csv": "one row for each track and set",
     "eval-results": "YAML for a model's page; standard official runs only",
+    "html": "a report in one self-contained page",
 }
 _ONLY_FIGURES = "This is a published reference row, of which lvwb has only the figures"
 
 
 def export(screen: Screen[None], entry: Entry) -> None:
-    def ask_where(index: int | None) -> None:
-        if index is None:
-            return
-        suffix, render = list(EXPORTS.values())[index]
+    def chosen(index: int | None) -> None:
         try:
-            content = render(entry.result)
+            if index == len(EXPORTS):
+                save_report(screen, [contender_of(entry)])
+            elif index is not None:
+                suffix, render = list(EXPORTS.values())[index]
+                _ask_where(screen, render(entry.result), slug(entry.result) + suffix)
         except LvwbError as error:
             screen.notify(str(error), severity="warning", timeout=10)
-            return
-        body = "Save as this file. A relative name starts from the folder where lvwb was started."
-        name = slug(entry.result) + suffix
-        screen.app.push_screen(AskLine("Export", body, partial(save, content), name))
 
-    def save(content: str, name: str) -> None:
+    formats = [text(f"{name:<14}", (_FORMAT_NOTES[name], MUTED)) for name in (*EXPORTS, "html")]
+    screen.app.push_screen(Choose(f"Export {entry.result.title}", formats), chosen)
+
+
+def save_report(screen: Screen[None], runs: Sequence[Contender], *margin: float) -> None:
+    from lvwb_tui.analysis.report import build_report  # numpy is slow to import
+
+    _ask_where(screen, build_report(runs, *margin).html(), f"{slug(runs[-1].result)}.html")
+
+
+def _ask_where(screen: Screen[None], content: str, name: str) -> None:
+    def save(name: str) -> None:
         screen.notify(f"Saved {_write_new(name, content)}")
 
-    formats = [text(f"{name:<14}", (_FORMAT_NOTES.get(name, ""), MUTED)) for name in EXPORTS]
-    screen.app.push_screen(Choose(f"Export {entry.result.title}", formats), ask_where)
+    body = "Save as this file. A relative name starts from the folder where lvwb was started."
+    screen.app.push_screen(AskLine("Export", body, save, name))
 
 
 def show_submit_steps(screen: Screen[None], entry: Entry) -> None:

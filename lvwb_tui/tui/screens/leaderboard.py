@@ -68,6 +68,8 @@ Result files that you copy into the results folder appear by themselves.
         Binding("r", "reverse", "Reverse", show=False, tooltip="Reverse the order"),
         Binding("slash", "filter", "Filter", tooltip="Filter by name, quant, origin or notes"),
         Binding("escape", "unfilter", "Clear filter", show=False, tooltip="Clear the filter"),
+        Binding("space", "mark", "Mark", tooltip="Mark this run to compare it, or unmark it"),
+        Binding("c", "compare", "Compare", tooltip="Compare two marked runs, or one with this"),
         Binding("e", "export", "Export", tooltip="Save the run as Markdown, CSV or YAML"),
         Binding("u", "submit", "Submit", show=False, tooltip="Show the steps to submit the run"),
         Binding("d,delete", "delete", "Delete", show=False, tooltip="Delete the run, after asking"),
@@ -79,6 +81,7 @@ Result files that you copy into the results folder appear by themselves.
         self.standings = Standings({}, [], {})
         self.table: BoardTable | None = None
         self.order = Order()
+        self._marked: dict[Hashable, Entry] = {}  # A, then B
         self._watch = FolderWatch()
         self._reading = False
         self._ticks_to_look = 0
@@ -181,7 +184,7 @@ Result files that you copy into the results folder appear by themselves.
     def _show(self, ranking: Ranking, key: Hashable | None = None) -> None:
         rankings = self.standings.rankings
         switched = not self.table or self.table.ranking.board.id != ranking.board.id
-        self.table = BoardTable(ranking, self.app.size.width)
+        self.table = BoardTable(ranking, self.app.size.width, list(self._marked))
         if self.order.key not in (heading.key for heading in self.table.headings):
             self.order = Order()
         tracks = dict.fromkeys((*official.TRACKS, *sorted(r.track for r in rankings)))
@@ -315,6 +318,21 @@ Result files that you copy into the results folder appear by themselves.
     def action_items(self) -> None:
         if entry := self.entry:
             self.app.push_screen(InspectorPage(self.state, entry, self._tracks.chosen))
+
+    def action_mark(self) -> None:
+        if self.table and (entry := self.entry):
+            if not self._marked.pop(key := entry_key(entry), None):
+                self._marked = dict([*list(self._marked.items())[:1], (key, entry)])
+            self._show(self.table.ranking)
+
+    def action_compare(self) -> None:
+        from lvwb_tui.tui.screens.compare import ComparePage  # numpy is slow to import
+
+        here = {entry_key(self.entry): self.entry} if self.entry else {}
+        if len(runs := list((self._marked | here).values())) < 2:
+            self.notify("Mark a run with space, go to another, and press c.")
+        else:
+            self.app.push_screen(ComparePage(self.state, runs[0], runs[1]))
 
     def action_export(self) -> None:
         if entry := self.entry:

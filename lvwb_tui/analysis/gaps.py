@@ -1,0 +1,94 @@
+"""The gap between two runs on one group of items, and what it allows one to say."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Literal
+
+from msgspec import Struct
+
+from lvwb_scorer import differences
+from lvwb_tui.errors import LvwbError
+
+Verdict = Literal["better", "worse", "equivalent", "not enough evidence"]
+DEFAULT_MARGIN = 3.0  # points
+ALPHA = 0.05
+
+Marks = Sequence[tuple[bool, bool]]
+"""Whether A and B were right, for each answer of one item or case."""
+
+
+class Gap(Struct, frozen=True, kw_only=True):
+    """B less A, in shares. The verdict is about B."""
+
+    n: int  # items or cases; if not paired, those of the smaller run
+    a: float
+    b: float
+    difference: float
+    interval: tuple[float, float]
+    p_value: float
+    verdict: Verdict
+    only_a: int | None = None  # answers that only A got right, if paired
+    only_b: int | None = None
+
+
+def check_margin(points: float) -> None:
+    if not 0 <= points < 100:
+        raise LvwbError(f"--margin cannot be {points:g}.", "Give it in points, from 0 to 99.")
+
+
+def paired_gap(units: Sequence[Marks], margin: float, alpha: float = ALPHA) -> Gap:
+    gains = [sum(b - a for a, b in marks) for marks in units]
+    shares = [gain / len(marks) for gain, marks in zip(gains, units, strict=True)]
+    interval = differences.paired_interval(shares, alpha)
+    p_value = differences.paired_p_value(gains)
+    return Gap(
+        n=len(units),
+        a=fmean(fmean(a for a, _ in marks) for marks in units),
+        b=fmean(fmean(b for _, b in marks) for marks in units),
+        difference=fmean(shares),
+        interval=interval,
+        p_value=p_value,
+        verdict=_verdict(interval, p_value < alpha, margin),
+        only_a=sum(a and not b for marks in units for a, b in marks),
+        only_b=sum(b and not a for marks in units for a, b in marks),
+    )
+
+
+def unpaired_gap(a: tuple[float, int], b: tuple[float, int], margin: float) -> Gap:
+    """Each run is given as its accuracy and its count of items or cases."""
+    counts = [(round(share * n), n) for share, n in (a, b)]
+    rounding = (b[0] - a[0]) - (counts[1][0] / b[1] - counts[0][0] / a[1])
+    low, high = differences.unpaired_interval(*counts)
+    interval = max(-1, low + rounding), min(1, high + rounding)
+    p_value = differences.unpaired_p_value(*counts)
+    return Gap(
+        n=min(a[1], b[1]),
+        a=a[0],
+        b=b[0],
+        difference=b[0] - a[0],
+        interval=interval,
+        p_value=p_value,
+        verdict=_verdict(interval, p_value < ALPHA, margin),
+    )
+
+
+def points(share: float) -> str:
+    return f"{round(100 * share, 1) + 0.0:+.1f}"
+
+
+def points_range(interval: tuple[float, float]) -> str:
+    return f"{points(interval[0])} to {points(interval[1])}"
+
+
+def p_text(p_value: float) -> str:
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def _verdict(interval: tuple[float, float], significant: bool, margin: float) -> Verdict:
+    """A gap that is real but surely within the margin is one that the user said not to mind."""
+    low, high = (100 * end for end in interval)
+    if -margin < low and high < margin:
+        return "equivalent"
+    if significant and (low > 0 or high < 0):
+        return "better" if low > 0 else "worse"
+    return "not enough evidence"

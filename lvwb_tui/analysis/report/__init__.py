@@ -1,0 +1,68 @@
+"""One self-contained HTML page about some runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lvwb_tui.analysis.compare import Comparison, compare
+from lvwb_tui.analysis.contenders import Contender, distinct_names
+from lvwb_tui.analysis.gaps import DEFAULT_MARGIN, check_margin
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import percent, percent_range
+from lvwb_tui.store.files import replace_file, writing
+
+GENERATOR = '<meta name="generator" content="lvwb">'
+
+
+@dataclass(frozen=True)
+class Report:
+    runs: Sequence[Contender]
+    names: Sequence[str]
+    comparisons: Sequence[Comparison]  # of each later run with the first
+    problems: Sequence[str]  # why some could not be compared
+
+    @property
+    def careful(self) -> bool:
+        return all(run.result.format_version for run in self.runs)
+
+    @property
+    def sentences(self) -> list[str]:
+        if len(self.runs) > 1:
+            return [*self.problems, *(comparison.sentence for comparison in self.comparisons)]
+        scores = ", ".join(
+            f"{percent(track.share_right(careful=True))} on {name} "
+            f"(95% {percent_range(track.interval(careful=True))}, n = {track.n:,})"
+            for name, track in self.runs[0].result.tracks.items()
+        )
+        return [f"{self.names[0]} scores {scores}."]
+
+    def html(self) -> str:
+        from lvwb_tui.analysis.report.page import render
+
+        return render(self)
+
+
+def build_report(runs: Sequence[Contender], margin: float = DEFAULT_MARGIN) -> Report:
+    check_margin(margin)
+    comparisons, problems = [], []
+    for run in runs[1:]:
+        try:
+            comparisons.append(compare(runs[0], run, margin))
+        except LvwbError as error:
+            problems.append(error.cause)
+    return Report(runs, distinct_names(runs), comparisons, problems)
+
+
+def save_report(report: Report, path: Path) -> None:
+    """Replaces an earlier report, and no other file."""
+    with writing("the report", path.parent):
+        if path.exists() and not _is_report(path):
+            raise LvwbError(f"{path} exists, and is not a report.", "Name another file.")
+        replace_file(path, report.html().encode())
+
+
+def _is_report(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return GENERATOR.encode() in file.read(1000)

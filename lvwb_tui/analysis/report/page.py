@@ -1,0 +1,94 @@
+"""Fills the report's template. Jinja escapes every value, so model text stays text."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from lvwb_tui import formatting
+from lvwb_tui.analysis import compare_text
+from lvwb_tui.analysis.report import Report, plots
+from lvwb_tui.records import Prediction, Result, TrackResult
+from lvwb_tui.store import export
+from lvwb_tui.store.leaderboard import cell_value
+from lvwb_tui.version import __version__
+
+MOST_FLIPS = 100  # each way, for each track
+MOST_CHARACTERS = 6000  # of one prompt, thought or reply
+
+
+@dataclass(frozen=True)
+class Standing:
+    run: int
+    result: Result
+    track: TrackResult
+    share: float
+    interval: plots.Interval
+
+
+def render(report: Report) -> str:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: formatting.literal(value) if type(value) is str else value,
+    )
+    templates.globals.update(
+        fmt=formatting,
+        words=compare_text,
+        plots=plots,
+        cell_value=cell_value,
+        run_remarks=export.remarks,
+        scatters=_scatters,
+        asked=_asked,
+        shortened=_shortened,
+        MOST_FLIPS=MOST_FLIPS,
+    )
+    page = templates.get_template("report.html.jinja")
+    return page.render(report=report, boards=_boards(report), version=__version__)
+
+
+def _boards(report: Report) -> list[tuple[str, list[Standing]]]:
+    """Runs share a table only if they had the same items and protocol."""
+    boards: dict[tuple[str, str], list[Standing]] = defaultdict(list)
+    for number, run in enumerate(report.runs, 1):
+        for name, track in run.result.tracks.items():
+            board = "" if not track.board or track.board.official else track.board.id
+            score = track.share_right(careful=report.careful)
+            interval = track.interval(careful=report.careful)
+            boards[name, board].append(Standing(number, run.result, track, score, interval))
+    return [(name, sorted(rows, key=lambda row: -row.share)) for (name, _), rows in boards.items()]
+
+
+def _scatters(rows: Sequence[Standing]) -> Iterator[plots.Scatter]:
+    axes: list[tuple[str, Callable[[Standing], float | None], Callable[[float], str]]] = [
+        ("size", lambda row: row.result.model.size_bytes, formatting.byte_size)
+    ]
+    machines = {(row.result.system.get("processor"), row.result.system.get("cpus")) for row in rows}
+    if len(machines) == 1:
+        axes.append(("median time", lambda row: row.track.p50_ms, lambda ms: f"{ms:,.0f} ms"))
+    for title, value, label in axes:
+        points = [
+            plots.Point(row.run, x, row.share, row.interval)
+            for row in rows
+            if (x := value(row) or 0) > 0
+        ]
+        if len(xs := {point.x for point in points}) > 1:
+            labels = {x: label(x) for x in (min(xs), max(xs))}
+            yield plots.Scatter(f"Accuracy by {title}", points, labels)
+
+
+def _asked(line: Prediction) -> str:
+    return line.prompt or (json.dumps(line.item, indent=1, ensure_ascii=False) if line.item else "")
+
+
+def _shortened(text: str) -> str:
+    if len(text := text.strip()) <= MOST_CHARACTERS:
+        return text
+    half = MOST_CHARACTERS // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"

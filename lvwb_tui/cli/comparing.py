@@ -1,0 +1,122 @@
+"""Commands that set saved runs side by side."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lvwb_tui.cli.output import note, print_json, print_table, say
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import one_line
+
+if TYPE_CHECKING:
+    from lvwb_tui.analysis.compare import Comparison
+
+WORSE = 3  # an exit code of its own, so that a script can tell it from an error
+_CELL_WIDTH = 30
+
+
+def compare(
+    a: str,
+    b: str,
+    /,
+    *,
+    margin: float = 3.0,
+    flips: bool = False,
+    fail_if_worse: bool = False,
+    json: bool = False,
+) -> int:
+    """Say whether run B is better than run A, and how sure that is.
+
+    Parameters
+    ----------
+    a
+        The run to measure against: a result file, a run's id or name, or published:MODEL.
+    b
+        The run to judge.
+    margin
+        A gap of fewer points than this does not matter. Default: 3.
+    flips
+        List the items that only one of them got right.
+    fail_if_worse
+        Exit with 3 if B is shown to be worse on any track.
+    json
+        Print JSON.
+    """
+    from lvwb_tui.analysis import compare as comparing
+    from lvwb_tui.analysis.compare_text import comparison_json
+    from lvwb_tui.analysis.contenders import find_contender
+
+    found = comparing.compare(find_contender(a), find_contender(b), margin)
+    if json:
+        print_json(comparison_json(found))
+    else:
+        _print_comparison(found, flips=flips)
+    return WORSE if fail_if_worse and found.worse else 0
+
+
+def _print_comparison(found: "Comparison", *, flips: bool) -> None:
+    from lvwb_tui.analysis.compare_text import GAP_TITLES, gap_cells, remarks
+
+    say(f"A: {one_line(found.names[0])}\nB: {one_line(found.names[1])}\n")
+    rows = []
+    for track in found.tracks:
+        sets = track.sets if len(track.sets) > 1 else {}
+        rows.append(
+            [track.track, "" if sets else next(iter(track.sets)), *gap_cells(track.overall)]
+        )
+        rows += [["", name, *gap_cells(gap)] for name, gap in sets.items()]
+    print_table(["Track", "Set", *GAP_TITLES], rows)
+    say()
+    if flips:
+        _print_flips(found)
+    for remark in remarks(found):
+        say(one_line(remark))
+    say(f"\n{one_line(found.sentence)}" if remarks(found) else one_line(found.sentence))
+
+
+def _print_flips(found: "Comparison") -> None:
+    from lvwb_tui.analysis.compare_text import given, item_name
+
+    def short(answer: str) -> str:
+        return answer if len(answer) <= _CELL_WIDTH else f"{answer[: _CELL_WIDTH - 1]}…"
+
+    rows = [
+        [side, track.track, item_name(a), *map(short, (a.expected, given(a), given(b)))]
+        for track in found.tracks
+        for side, pairs in (("A", track.only_a), ("B", track.only_b))
+        for a, b in pairs
+    ]
+    if rows:
+        print_table(["Right", "Track", "Item", "Gold", "A said", "B said"], rows)
+        say()
+
+
+def report(
+    *runs: str, out: Path = Path("lvwb-report.html"), margin: float = 3.0, json: bool = False
+) -> None:
+    """Write one self-contained HTML page about some runs.
+
+    Parameters
+    ----------
+    runs
+        Result files, runs' ids or names, or published:MODEL. Each is compared with the first.
+    out
+        The file to write. Default: lvwb-report.html.
+    margin
+        A gap of fewer points than this does not matter. Default: 3.
+    json
+        Print the comparisons as JSON too.
+    """
+    from lvwb_tui.analysis.compare_text import comparison_json
+    from lvwb_tui.analysis.contenders import find_contender
+    from lvwb_tui.analysis.report import build_report, save_report
+
+    if not runs:
+        raise LvwbError("No run is named.", "`lvwb results` lists saved runs.")
+    built = build_report([find_contender(run) for run in runs], margin)
+    save_report(built, path := out.expanduser().absolute())
+    note(f"Saved {path}")
+    if json:
+        comparisons = [comparison_json(found) for found in built.comparisons]
+        print_json({"file": str(path), "comparisons": comparisons, "sentences": built.sentences})
+    else:
+        say("\n".join(map(one_line, built.sentences)))

@@ -1,0 +1,100 @@
+"""How far apart two accuracies are, with 95% intervals and exact tests.
+
+A paired difference is one unit's share right under one model, less its share under the other. The
+unit is an item, or a whole case when its decisions depend on each other.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from statistics import NormalDist, fmean
+
+import numpy as np
+
+from lvwb_scorer.statistics import wilson_interval
+
+_HALVINGS = 40
+# A continuity correction, in units. Without it coverage dips under 93% at 40 items.
+_SLACK = 0.25
+
+
+def paired_interval(
+    differences: Sequence[float], alpha: float = 0.05, *, slack: float = _SLACK
+) -> tuple[float, float]:
+    """The score interval for their mean. On single items and with no slack it is Tango's (1998).
+
+    Each candidate mean is tested with the variance of the likeliest distribution on [-1, 1] that
+    has it, so a few units that all agree still give a wide interval.
+    """
+    n, counts, mean = len(differences), Counter(differences), fmean(differences)
+    limit = NormalDist().inv_cdf(1 - alpha / 2) ** 2
+
+    def plausible(candidate: float) -> bool:
+        gap = abs(mean - candidate)
+        if gap <= slack / n:
+            return True
+        variance = (mean - candidate) / _tilt(counts, candidate)
+        return n * (gap - slack / n) ** 2 <= limit * variance
+
+    return edge(plausible, mean, -1), edge(plausible, mean, 1)
+
+
+def paired_p_value(gains: Sequence[int]) -> float:
+    """Exact and two-sided, over all ways to swap the models within units. On items, McNemar's.
+
+    A gain is how many more of a unit's answers one model got right than the other.
+    """
+    chances = np.ones(1)  # of each total that the units won by one side could have
+    for size, count in Counter(abs(gain) for gain in gains if gain).items():
+        spaced = np.zeros(size * count + 1)
+        spaced[::size] = _fair_binomial(count)
+        chances = np.convolve(chances, spaced)
+    lesser = min(sum(g for g in gains if g > 0), -sum(g for g in gains if g < 0))
+    return min(1.0, 2 * float(chances[: lesser + 1].sum()))
+
+
+def unpaired_interval(first: tuple[int, int], second: tuple[int, int]) -> tuple[float, float]:
+    """Newcombe's (1998) score interval for second less first, each given as right and n."""
+    a, b = first[0] / first[1], second[0] / second[1]
+    (a_low, a_high), (b_low, b_high) = wilson_interval(*first), wilson_interval(*second)
+    return b - a - math.hypot(b - b_low, a_high - a), b - a + math.hypot(b_high - b, a - a_low)
+
+
+def unpaired_p_value(first: tuple[int, int], second: tuple[int, int]) -> float:
+    """Fisher's exact test, two-sided."""
+    (a, m), (b, n) = first, second
+    right = a + b
+
+    def log_chance(x: int) -> float:
+        return _log_choose(m, x) + _log_choose(n, right - x) - _log_choose(m + n, right)
+
+    seen = log_chance(a) + 1e-7
+    chances = map(log_chance, range(max(0, right - n), min(m, right) + 1))
+    return min(1.0, sum(math.exp(chance) for chance in chances if chance <= seen))
+
+
+def edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:
+    """Where a condition that holds at `inside` stops holding on the way to `outside`."""
+    for _ in range(_HALVINGS):
+        middle = (inside + outside) / 2
+        if middle == outside:
+            break
+        inside, outside = (middle, outside) if holds(middle) else (inside, middle)
+    return outside
+
+
+def _tilt(counts: Counter[float], mean: float) -> float:
+    """The Lagrange multiplier that moves the observed distribution to this mean."""
+
+    def too_small(tilt: float) -> bool:
+        return sum(n * (d - mean) / (1 + tilt * (d - mean)) for d, n in counts.items()) > 0
+
+    return edge(too_small, -1 / (1 - mean), 1 / (1 + mean))
+
+
+def _fair_binomial(count: int) -> list[float]:
+    return [math.exp(_log_choose(count, k) - count * math.log(2)) for k in range(count + 1)]
+
+
+def _log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
