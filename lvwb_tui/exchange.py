@@ -33,12 +33,15 @@ class Generate(Value, frozen=True, tag="generate"):
     messages: tuple[Message, ...]
     max_tokens: int  # thinking counts against it
     thinking: bool = False
-    thinking_budget: int | None = None  # the thought is closed by force after this many tokens
+    # The thought is closed by force after this many tokens; the rest of them are for the answer.
+    thinking_budget: int | None = None
     prefill: str = ""  # the reply continues this text
     sampler: Sampler = Sampler()
     tools: tuple[dict[str, Any], ...] = ()
     json_schema: dict[str, Any] | None = None
     logprobs: int = 0  # how many alternatives to report at each generated token
+    answer_cue: str = ""  # written after a thought that is closed by force
+    branches: tuple[int, ...] = ()  # smaller thinking budgets to answer at too, smallest first
 
 
 class Ask(Value, frozen=True):
@@ -62,7 +65,7 @@ class Decide(Value, frozen=True, tag="decide"):
 
 
 Request = Generate | Decide
-Ability = Literal["decide", "decide natively", "generate"]
+Ability = Literal["decide", "decide natively", "generate", "close thoughts"]
 TopTokens = tuple[tuple[str, float], ...]  # text and probability, likeliest first
 
 TOP_TOKENS = 20
@@ -78,6 +81,8 @@ class Generated(Value, frozen=True, tag="generated"):
     reasoning: str = ""
     thought: Literal["none", "closed", "open"] = "none"
     logprobs: tuple[TopTokens, ...] = ()
+    forced: bool = False  # the thinking budget ended the thought
+    branches: tuple["Generated", ...] = ()
 
 
 class Reading(Value, frozen=True):

@@ -26,12 +26,15 @@ class EngineInfo:
     native_thinking: bool = False
     unable: Mapping[Ability, str] = field(default_factory=dict)  # what it cannot do, and why
     decides_natively: bool = False
+    closes_thoughts: bool = False  # it honours a thinking budget, and branches
     known_weights: bool = True  # if not, as on a server, a reply serves only the run that got it
 
     def why_not(self, ability: Ability) -> str:
         """Empty if the engine has the ability."""
         if ability == "decide natively" and not self.decides_natively:
             return self.unable.get(ability, "it is not a native decision model")
+        if ability == "close thoughts" and not self.closes_thoughts:
+            return self.unable.get("generate", "its thinking cannot be cut short")
         return self.unable.get(ability, "")
 
 

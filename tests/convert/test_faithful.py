@@ -5,7 +5,7 @@ import copy
 import numpy as np
 import pytest
 
-from lvwb_tui.engines.llama.sampling import softmax
+from lvwb_tui.engines.inprocess.sampling import softmax
 from lvwb_tui.models.convert import convert_safetensors
 from lvwb_tui.models.gguf_header import read_header
 from lvwb_tui.progress import no_progress

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from lvwb_tui.engines.llama import resources
+from lvwb_tui.engines import resources
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lvwb_tui.engines.llama.sampling import TokenPicker, likeliest, softmax
+from lvwb_tui.engines.inprocess.sampling import TokenPicker, likeliest, softmax
 from lvwb_tui.exchange import Sampler
 
 LOGITS = np.log(np.array([0.1, 0.5, 0.15, 0.25], dtype=np.float32))

@@ -164,7 +164,7 @@ def test_requests_that_cannot_be_honoured(folder, engine_for):
     engine = engine_for(folder)
     with pytest.raises(LvwbError, match="no single token for the label '10'"):
         engine.check([Decide("", (ask("?", ["1", "10"]),))])
-    with pytest.raises(LvwbError, match="transformers engine takes neither a JSON schema"):
+    with pytest.raises(LvwbError, match="JSON schema"):
         engine.check([generate("?", json_schema={})])
 
 
@@ -200,7 +200,7 @@ def test_memory_is_checked_first(folder, engine_for, refusal, monkeypatch):
     available = "lvwb_tui.engines.transformers.devices.available_memory"
     monkeypatch.setattr(available, lambda: 2**28 + 4 * 10**6)
     assert engine.check([generate("hi", 1000)]) == ["Memory is short, so only 2 can run at once."]
-    with pytest.raises(LvwbError, match="lower --budget"):
+    with pytest.raises(LvwbError, match="lower --reason-budget"):
         engine.check([generate("hi", 4000)])
     monkeypatch.setattr(available, lambda: 2**28)
     assert "--dtype bfloat16" in refusal(folder, backend="hf")

@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from lvwb_tui.engines.inprocess.spans import Logits, Span
 from lvwb_tui.engines.llama.native import NativeLog, StopFlag, bindings
 from lvwb_tui.engines.llama.weights import Weights
 from lvwb_tui.errors import Cancelled, LvwbError
 
 llama = bindings()
-
-Logits = NDArray[np.float32]
 
 CELL_BLOCK = 256  # llama.cpp rounds a context up to this
 MAX_SEQUENCES = 256
@@ -27,8 +25,6 @@ class Shape:
 
 
 class Sequence:
-    """It can only be emptied or copied whole, which is all that recurrent layers allow."""
-
     def __init__(self, memory: int, number: int) -> None:
         self._memory = memory
         self.id = number
@@ -44,15 +40,6 @@ class Sequence:
         self.clear()
         llama.llama_memory_seq_cp(self._memory, source.id, self.id, -1, -1)
         self.length = source.length
-
-
-@dataclass(frozen=True)
-class Span:
-    """Tokens to append to a sequence."""
-
-    sequence: Sequence
-    tokens: list[int]
-    wants_logits: bool = True  # after the last of them
 
 
 class Context:
@@ -83,7 +70,6 @@ class Context:
         )
 
     def decode(self, spans: list[Span]) -> list[Logits]:
-        """Each span's logits (empty if it wants none), which are valid until the next decode."""
         ends = self._fill_batch(spans)
         self._log.listen()
         status = llama.llama_decode(self._handle, self._batch)
@@ -92,7 +78,7 @@ class Context:
         if status != 0:
             raise self._failure("run")
         for span in spans:
-            span.sequence.length += len(span.tokens)
+            _own(span).length += len(span.tokens)
         return [
             self._logits(end) if span.wants_logits else np.empty(0, np.float32)
             for span, end in zip(spans, ends, strict=True)
@@ -102,7 +88,6 @@ class Context:
         return int(llama.llama_state_seq_get_size(self._handle, sequence.id))
 
     def reset(self, *, wipe: bool = False) -> None:
-        """Back to the layout of a new context. `wipe` also zeroes the stale values."""
         llama.llama_memory_clear(self._memory, wipe)
         for sequence in self.sequences:
             sequence.length = 0
@@ -123,12 +108,13 @@ class Context:
         batch.n_tokens = size
         index, ends = -1, []
         for span in spans:
+            number = _own(span).id
             for position, token in enumerate(span.tokens, span.sequence.length):
                 index += 1
                 batch.token[index] = token
                 batch.pos[index] = position
                 batch.n_seq_id[index] = 1
-                batch.seq_id[index][0] = span.sequence.id
+                batch.seq_id[index][0] = number
                 batch.logits[index] = False
             batch.logits[index] = span.wants_logits
             ends.append(index)
@@ -144,8 +130,13 @@ class Context:
         other_device = "pass --cpu, " if self._weights.gpus else ""
         return LvwbError(
             f"llama.cpp could not {action} {self._weights.label}: {self._log.reason()}.",
-            f"Lower --parallel or --budget, {other_device}or choose another model.",
+            f"Lower --parallel or --reason-budget, {other_device}or choose another model.",
         )
+
+
+def _own(span: Span) -> Sequence:
+    assert isinstance(span.sequence, Sequence)
+    return span.sequence
 
 
 def _parameters(weights: Weights, shape: Shape) -> object:

@@ -5,19 +5,21 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 
 from lvwb_tui.engines.base import EngineInfo, EngineOptions, Finished, Setting, Streamed
+from lvwb_tui.engines.inprocess import make_job
+from lvwb_tui.engines.inprocess.admission import Admission
+from lvwb_tui.engines.inprocess.jobs import Job
+from lvwb_tui.engines.inprocess.prompts import Prompter
+from lvwb_tui.engines.inprocess.scheduler import SEQUENCES_PER_JOB, Scheduler, Waiting
 from lvwb_tui.engines.llama import native, sizing
 from lvwb_tui.engines.llama.context import CELL_BLOCK, MAX_SEQUENCES, Context, Shape
-from lvwb_tui.engines.llama.jobs import Job, make_job
 from lvwb_tui.engines.llama.native_job import NativeJob
-from lvwb_tui.engines.llama.prompts import Prompter
 from lvwb_tui.engines.llama.readout import Readout
-from lvwb_tui.engines.llama.resources import usable_cores
-from lvwb_tui.engines.llama.scheduler import SEQUENCES_PER_JOB, Scheduler, Waiting
+from lvwb_tui.engines.llama.vocabulary import GgufVocabulary
 from lvwb_tui.engines.llama.weights import Weights
+from lvwb_tui.engines.resources import usable_cores
 from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.exchange import Ability, Failed, Request
+from lvwb_tui.exchange import Ability, Request
 from lvwb_tui.fingerprint import fingerprint
-from lvwb_tui.formatting import counted
 from lvwb_tui.models.choice import ReadyModel
 from lvwb_tui.progress import Progress, no_progress
 
@@ -42,7 +44,7 @@ class LlamaEngine:
         self._threads = options.threads or usable_cores()
         self._stop = native.StopFlag()
         self._waiting: Waiting = deque()
-        self._failed: list[Streamed | Finished] = []
+        self._context: Context | None = None
         self._scheduler: Scheduler | None = None
         self._cells = 0  # of the latest context
         with ExitStack() as cleanup:
@@ -56,7 +58,14 @@ class LlamaEngine:
             if self._one_pass:  # its convolution layers would mix the sequences of a batch
                 self._parallel = 1
             self._cost = self._try_model()
-            self._reader = readout or Prompter(weights, options)
+            self._reader = readout or Prompter(
+                weights.label,
+                GgufVocabulary(weights.handle),
+                options,
+                own_template=weights.template(),
+                trained_context=weights.trained_context,
+            )
+            self._admission = Admission(weights.label, weights.trained_context)
             self._unused_template = bool(readout and options.chat_template)
             self._info = self._describe(model)
             self._cleanup = cleanup.pop_all()
@@ -81,23 +90,11 @@ class LlamaEngine:
         return settings | self._reader.settings()
 
     def check(self, requests: Sequence[Request]) -> list[str]:
-        needs, too_long, cut = [], 0, 0
-        for request in requests:
-            job = self._job(request)
-            if job.prompt_length > self._weights.trained_context:
-                too_long += 1
-            else:
-                needs.append(job.cells)
-                cut += job.may_be_cut
-        limit = f"the {self._weights.trained_context:,} tokens that {self._weights.label} can hold"
-        warnings = []
+        jobs = [self._job(request) for request in requests]
+        warnings = self._admission.warnings(jobs)
         if self._unused_template:
             warnings.append("--chat-template is not used: a decision model takes no chat prompt.")
-        if too_long:
-            warnings.append(f"{counted(too_long, 'prompt')} will fail, being longer than {limit}.")
-        if cut:
-            warnings.append(f"{counted(cut, 'reply')} may be cut short of the budget by {limit}.")
-        if needs:
+        if needs := [job.cells for job in jobs if self._admission.fits(job)]:
             self._make_room(needs)
             if self._cells < sizing.wanted_cells(needs, self._parallel):
                 warnings.append(
@@ -109,23 +106,15 @@ class LlamaEngine:
         return self._reader.remarks() if isinstance(self._reader, Prompter) else []
 
     def submit(self, ticket: int, request: Request) -> None:
-        job = self._job(request)
-        if job.prompt_length <= self._weights.trained_context:
+        if self._admission.admit(ticket, job := self._job(request)):
             self._waiting.append((ticket, job))
-            return
-        message = (
-            f"The prompt has {job.prompt_length:,} tokens, and the model was trained on "
-            f"at most {self._weights.trained_context:,}."
-        )
-        self._failed += [Streamed(ticket, "", False, 0), Finished(ticket, Failed(message))]
 
     def step(self) -> list[Streamed | Finished]:
         self._raise_if_interrupted()
         if self._waiting:
             self._make_room([job.cells for _, job in self._waiting])
         events = self._scheduler.step() if self._scheduler else []
-        failed, self._failed = self._failed, []
-        return failed + events
+        return self._admission.take_refusals() + events
 
     def interrupt(self) -> None:
         self._stop.set()
@@ -160,8 +149,9 @@ class LlamaEngine:
             wanted, least=least, sequences=sequences, cost=self._cost, free_bytes=free_bytes
         )
         self._close_context()
-        self._scheduler = Scheduler(self._open_context(cells, sequences), self._waiting)
-        self._cells = self._scheduler.context.cells
+        self._context = self._open_context(cells, sequences)
+        self._scheduler = Scheduler(self._context, self._waiting)
+        self._cells = self._context.cells
 
     def _batch_for(self, cells: int) -> int:
         return cells if self._one_pass else self._batch
@@ -172,9 +162,9 @@ class LlamaEngine:
         return Context(self._weights, shape, self._stop, self._log)
 
     def _close_context(self) -> None:
-        scheduler, self._scheduler = self._scheduler, None
-        if scheduler:
-            scheduler.context.close()
+        context, self._context, self._scheduler = self._context, None, None
+        if context:
+            context.close()
 
     def _try_model(self) -> sizing.CacheCost:
         """Shows that the model runs, which also keeps the warm-up out of the first timing."""
@@ -213,6 +203,7 @@ class LlamaEngine:
             native_thinking=bool(prompter and prompter.native_thinking),
             unable=unable,
             decides_natively=prompter is None,
+            closes_thoughts=prompter is not None,
         )
 
 

@@ -2,8 +2,8 @@
 
 import time
 
-from lvwb_tui.engines.llama.context import Span
-from lvwb_tui.engines.llama.jobs import Slot, Steps, ms_since, shared_start
+from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since, shared_start
+from lvwb_tui.engines.inprocess.spans import Span
 from lvwb_tui.engines.llama.readout import Readout
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Decide, Decided, Reading, Request

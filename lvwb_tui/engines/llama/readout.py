@@ -9,12 +9,11 @@ import numpy as np
 
 from lvwb_tui.engines.base import Setting
 from lvwb_tui.engines.chat_template import sandbox
+from lvwb_tui.engines.inprocess.sampling import softmax
+from lvwb_tui.engines.inprocess.spans import Logits
 from lvwb_tui.engines.llama import READABLE_DECISION_TYPES
-from lvwb_tui.engines.llama.context import Logits
 from lvwb_tui.engines.llama.d1_labels import d1_labels
-from lvwb_tui.engines.llama.native import bindings
-from lvwb_tui.engines.llama.sampling import softmax
-from lvwb_tui.engines.llama.vocabulary import Vocabulary
+from lvwb_tui.engines.llama.vocabulary import GgufVocabulary
 from lvwb_tui.engines.llama.weights import Weights
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Ask
@@ -49,7 +48,7 @@ class Readout:
             )
         # Where the state also attends to the question, no work can be shared or split.
         self.one_pass = self.type == "lfm3-d1" or not weights.is_causal
-        self._vocabulary = Vocabulary(bindings().llama_model_get_vocab(weights.handle))
+        self._vocabulary = GgufVocabulary(weights.handle)
         self._control = _control_starts(self._vocabulary) if self.type == "lfm3-d1" else None
         if not (source := weights.template("systemone")):
             raise LvwbError(
@@ -134,7 +133,7 @@ class Readout:
         )
 
 
-def _control_starts(vocabulary: Vocabulary) -> re.Pattern[str] | None:
+def _control_starts(vocabulary: GgufVocabulary) -> re.Pattern[str] | None:
     """Matches the first character of each spelling of a control token."""
     texts = map(vocabulary.text, filter(vocabulary.is_control, range(vocabulary.size)))
     spellings = "|".join(re.escape(text) for text in texts if len(text) > 1)

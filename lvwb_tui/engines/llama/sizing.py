@@ -4,7 +4,8 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lvwb_tui.engines.llama.context import CELL_BLOCK, Context, Span
+from lvwb_tui.engines.inprocess.spans import Span
+from lvwb_tui.engines.llama.context import CELL_BLOCK, Context
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import byte_size
 
@@ -46,7 +47,7 @@ def affordable_cells(
         raise LvwbError(
             f"The longest request needs a context of {least:,} tokens, which takes "
             f"{byte_size(free_bytes - spare)} of memory, and {byte_size(free_bytes)} is free.",
-            "Close other programs, lower --budget, or choose a smaller model.",
+            "Close other programs, lower --reason-budget, or choose a smaller model.",
         )
     most = least + spare // max(cost.per_cell, 1) // CELL_BLOCK * CELL_BLOCK
     return max(least, min(wanted, most))

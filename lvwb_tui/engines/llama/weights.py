@@ -4,7 +4,7 @@ import ctypes
 import os
 
 from lvwb_tui.engines.llama.native import NativeLog, bindings, gpus
-from lvwb_tui.engines.llama.resources import available_memory
+from lvwb_tui.engines.resources import available_memory
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import byte_size
 from lvwb_tui.models.choice import ReadyModel

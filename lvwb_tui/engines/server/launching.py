@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 
 from lvwb_tui.engines.base import Engine, EngineInfo, EngineOptions
-from lvwb_tui.engines.llama.resources import usable_cores
+from lvwb_tui.engines.resources import usable_cores
 from lvwb_tui.engines.server.answering import Answerer
 from lvwb_tui.engines.server.client import Client
 from lvwb_tui.engines.server.engine import ENGINE_VERSION, Hosting, ServerEngine

@@ -1,10 +1,10 @@
-"""A network with a few sequences, in the shape that the llama.cpp engine's scheduler drives."""
+"""A network with a few sequences, in the shape that the scheduler drives."""
 
 import sys
 from collections import abc
 from typing import cast
 
-from lvwb_tui.engines.llama.context import Span
+from lvwb_tui.engines.inprocess.spans import Span
 from lvwb_tui.engines.transformers.network import Logits, Network, Sequence
 
 

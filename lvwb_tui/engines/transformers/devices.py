@@ -2,7 +2,7 @@
 
 import torch
 
-from lvwb_tui.engines.llama.resources import available_memory
+from lvwb_tui.engines.resources import available_memory
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import byte_size
 

@@ -1,33 +1,30 @@
-"""The `Engine` that runs safetensors through transformers, in this process.
-
-It runs the llama.cpp engine's jobs under that engine's scheduler, so the two share every rule.
-"""
+"""The `Engine` that runs safetensors through transformers, in this process."""
 
 import gc
 import threading
 from collections import deque
 from collections.abc import Sequence
 from importlib.metadata import version
-from typing import cast
 
 import torch
 
 from lvwb_tui.engines.base import EngineInfo, EngineOptions, Finished, Setting, Streamed
-from lvwb_tui.engines.llama.context import Context
-from lvwb_tui.engines.llama.jobs import Job, make_job
-from lvwb_tui.engines.llama.resources import usable_cores
-from lvwb_tui.engines.llama.scheduler import SEQUENCES_PER_JOB, Scheduler, Waiting
+from lvwb_tui.engines.inprocess import make_job
+from lvwb_tui.engines.inprocess.admission import Admission
+from lvwb_tui.engines.inprocess.jobs import Job
+from lvwb_tui.engines.inprocess.scheduler import SEQUENCES_PER_JOB, Scheduler, Waiting
+from lvwb_tui.engines.resources import usable_cores
 from lvwb_tui.engines.transformers import devices
 from lvwb_tui.engines.transformers.context import TorchContext
 from lvwb_tui.engines.transformers.library_log import LibraryLog
 from lvwb_tui.engines.transformers.loading import Loaded, failing_as
 from lvwb_tui.engines.transformers.network import Network
-from lvwb_tui.engines.transformers.prompts import TokenizerPrompter
+from lvwb_tui.engines.transformers.prompts import make_prompter
 from lvwb_tui.engines.transformers.trial import try_network
 from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.exchange import Failed, Generate, Request
+from lvwb_tui.exchange import Request
 from lvwb_tui.fingerprint import fingerprint
-from lvwb_tui.formatting import byte_size, counted
+from lvwb_tui.formatting import byte_size
 
 # Raise it with any change that can alter a reply, so that journalled replies are not reused.
 ENGINE_VERSION = 1
@@ -47,7 +44,6 @@ class TransformersEngine:
         self._longest = 0  # the most tokens that any request so far needs
         self._stop = threading.Event()
         self._waiting: Waiting = deque()
-        self._failed: list[Streamed | Finished] = []
         self._scheduler: Scheduler | None = None
         threads = options.threads or usable_cores()
         torch.set_num_threads(threads)
@@ -55,7 +51,8 @@ class TransformersEngine:
         with failing_as(f"transformers cannot run {self._name}", "Use a GGUF of the model."):
             tokens = loaded.tokenizer.encode(_TRIAL_TEXT)[:24]
             trial = try_network(self._network, tokens, loaded.dtype, log.write)
-            self._prompter = TokenizerPrompter(loaded, trial.vocabulary_size, options)
+            self._prompter = make_prompter(loaded, trial.vocabulary_size, options)
+        self._admission = Admission(self._name, self._prompter.trained_context)
         self._token_bytes = trial.cache_bytes_per_token * _CACHE_COPIES
         self._batch = CPU_BATCH if loaded.device == "cpu" else GPU_BATCH
         reuses_prefix = self._network.mode in ("batched", "one sequence a pass")
@@ -82,15 +79,9 @@ class TransformersEngine:
         return {"parallel": self._width} | self._settings | self._prompter.settings()
 
     def check(self, requests: Sequence[Request]) -> list[str]:
-        context = self._prompter.trained_context
         jobs = [self._job(request) for request in requests]
-        fitting = [job for job in jobs if self._fits(job)]
-        limit = f"the {context:,} tokens that {self._name} can hold"
-        warnings = list(self._warnings)
-        if too_long := len(jobs) - len(fitting):
-            warnings.append(f"{counted(too_long, 'prompt')} will fail, being longer than {limit}.")
-        if cut := sum(job.may_be_cut for job in fitting):
-            warnings.append(f"{counted(cut, 'reply')} may be cut short of the budget by {limit}.")
+        fitting = [job for job in jobs if self._admission.fits(job)]
+        warnings = [*self._warnings, *self._admission.warnings(jobs)]
         self._make_room(max((job.cells for job in fitting), default=0))
         if self._width < self._parallel:
             warnings.append(f"Memory is short, so only {self._width} can run at once.")
@@ -102,27 +93,19 @@ class TransformersEngine:
         return self._prompter.remarks()
 
     def submit(self, ticket: int, request: Request) -> None:
-        job = self._job(request)
-        if self._fits(job):
+        if self._admission.admit(ticket, job := self._job(request)):
             self._make_room(job.cells)
             self._waiting.append((ticket, job))
-            return
-        message = (
-            f"The prompt has {job.prompt_length:,} tokens, and the model was trained on "
-            f"at most {self._prompter.trained_context:,}."
-        )
-        self._failed += [Streamed(ticket, "", False, 0), Finished(ticket, Failed(message))]
 
     def step(self) -> list[Streamed | Finished]:
         self._raise_if_interrupted()
         if not self._scheduler or self._scheduler.idle:
             context = TorchContext(self._network, self._width * SEQUENCES_PER_JOB, self._batch)
-            self._scheduler = Scheduler(cast(Context, context), self._waiting)
+            self._scheduler = Scheduler(context, self._waiting)
         advice = "If memory ran out, lower --parallel. Finished replies are kept."
         with self._log.capturing(), failing_as(f"{self._name} failed while running", advice):
             events = self._scheduler.step()
-        failed, self._failed = self._failed, []
-        return failed + events
+        return self._admission.take_refusals() + events
 
     def interrupt(self) -> None:
         self._stop.set()
@@ -140,18 +123,8 @@ class TransformersEngine:
         if self._stop.is_set():
             raise Cancelled
 
-    def _fits(self, job: Job) -> bool:
-        return job.prompt_length <= self._prompter.trained_context
-
     def _job(self, request: Request) -> Job:
         self._raise_if_interrupted()
-        if isinstance(request, Generate) and (
-            request.json_schema is not None or request.thinking_budget is not None
-        ):
-            raise LvwbError(
-                "The transformers engine takes neither a JSON schema nor a thinking budget.",
-                "Run without that setting.",
-            )
         with self._log.capturing():
             return make_job(request, self._prompter)
 
@@ -166,7 +139,7 @@ class TransformersEngine:
                 f"The longest request needs a context of {tokens:,} tokens, which takes "
                 f"{byte_size(each + devices.HEADROOM_BYTES)} of memory, "
                 f"and {byte_size(free)} is free.",
-                "Close other programs, lower --budget, or choose a smaller model.",
+                "Close other programs, lower --reason-budget, or choose a smaller model.",
             )
         self._longest, self._width = tokens, min(self._parallel, fitting)
 
@@ -188,4 +161,5 @@ class TransformersEngine:
             build=build,
             identity=identity,
             native_thinking=self._prompter.native_thinking,
+            closes_thoughts=True,
         )

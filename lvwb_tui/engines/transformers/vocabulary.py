@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from lvwb_tui.engines.llama.vocabulary import Vocabulary
+from lvwb_tui.engines.inprocess.vocabulary import Vocabulary
 from lvwb_tui.engines.transformers.loading import Loaded
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.convert.checkpoint import read_optional_json

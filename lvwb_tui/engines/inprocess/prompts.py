@@ -5,9 +5,7 @@ from typing import Any
 
 from lvwb_tui.engines.base import EngineOptions, Setting
 from lvwb_tui.engines.chat_template import PLAIN_TEMPLATE, ChatTemplate
-from lvwb_tui.engines.llama.native import bindings
-from lvwb_tui.engines.llama.vocabulary import Vocabulary
-from lvwb_tui.engines.llama.weights import Weights
+from lvwb_tui.engines.inprocess.vocabulary import Vocabulary
 from lvwb_tui.engines.thinking import THINK, Markers, find_markers
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Message
@@ -15,19 +13,27 @@ from lvwb_tui.formatting import counted
 
 
 class Prompter:
-    def __init__(self, weights: Weights, options: EngineOptions) -> None:
-        self.model = weights.label
-        self.trained_context = weights.trained_context
-        self.vocabulary = vocabulary = Vocabulary(bindings().llama_model_get_vocab(weights.handle))
+    def __init__(
+        self,
+        model: str,
+        vocabulary: Vocabulary,
+        options: EngineOptions,
+        *,
+        own_template: str,
+        trained_context: int,
+    ) -> None:
+        self.model = model
+        self.trained_context = trained_context
+        self.vocabulary = vocabulary
         sources = {
             "override": options.chat_template,
-            "model": weights.template(),
+            "model": own_template,
             "plain": PLAIN_TEMPLATE,
         }
         self.origin = next(origin for origin, source in sources.items() if source.strip())
         self.template = ChatTemplate(
             sources[self.origin],
-            model=weights.label,
+            model=model,
             bos_token=vocabulary.text(vocabulary.bos),
             eos_token=vocabulary.text(vocabulary.eos),
         )
@@ -52,6 +58,14 @@ class Prompter:
         """Some templates open a thought whatever the switch says. Off, it is closed again."""
         prompt = self.template.render(messages, thinking=thinking, tools=tools)
         return prompt if thinking else self.markers.close(prompt)
+
+    def tokenize(self, prompt: str) -> list[int]:
+        if tokens := self.vocabulary.tokenize_prompt(prompt):
+            return tokens
+        raise LvwbError(
+            f"A prompt for {self.model} came out empty.",
+            "Check the item's text and the chat template.",
+        )
 
     def remarks(self) -> list[str]:
         if not self.decisions_after_a_thought:

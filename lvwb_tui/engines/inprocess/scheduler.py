@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lvwb_tui.engines.base import Finished, Streamed
-from lvwb_tui.engines.llama.context import Context, Logits, Span
-from lvwb_tui.engines.llama.jobs import Job, Slot, Steps
+from lvwb_tui.engines.inprocess.jobs import Job, Slot, Steps
+from lvwb_tui.engines.inprocess.spans import Logits, Pool, Span
 from lvwb_tui.exchange import Failed, Reply
 
 SEQUENCES_PER_JOB = 2
@@ -27,7 +27,7 @@ class _Running:
 class Scheduler:
     """A job starts only when all its cells are free, so the cache never fills under it."""
 
-    def __init__(self, context: Context, waiting: Waiting) -> None:
+    def __init__(self, context: Pool, waiting: Waiting) -> None:
         self.context = context
         self._waiting = waiting
         self._running: list[_Running] = []

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from lvwb_tui.exchange import Sampler
+from lvwb_tui.engines.inprocess.vocabulary import Vocabulary
+from lvwb_tui.exchange import Sampler, TopTokens
 
 Scores = NDArray[np.floating]
 
@@ -20,6 +21,11 @@ def likeliest(scores: Scores, count: int) -> NDArray[np.intp]:
     count = min(count, len(scores))
     contenders = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
     return contenders[np.argsort(-scores[contenders], kind="stable")[:count]]
+
+
+def top_tokens(probabilities: Scores, count: int, vocabulary: Vocabulary) -> TopTokens:
+    tokens = likeliest(probabilities, count).tolist()
+    return tuple((vocabulary.text(token), float(probabilities[token])) for token in tokens)
 
 
 class TokenPicker:

@@ -1,0 +1,78 @@
+"""The job that reads a case's labels from a text model's first tokens."""
+
+import time
+from dataclasses import dataclass
+
+from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since, shared_start
+from lvwb_tui.engines.inprocess.prompts import Prompter
+from lvwb_tui.engines.inprocess.sampling import softmax, top_tokens
+from lvwb_tui.engines.inprocess.spans import Span
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.exchange import TOP_TOKENS, Ask, Decide, Decided, Reading
+
+
+@dataclass(frozen=True)
+class _Question:
+    prompt: str
+    tokens: list[int]
+    label_tokens: list[list[int]]
+
+
+class DecideJob:
+    """Evaluates the prompts' common start once, and continues a whole copy of it per question."""
+
+    may_be_cut = False
+
+    def __init__(self, request: Decide, prompter: Prompter) -> None:
+        if request.native:
+            raise LvwbError(
+                f"{prompter.model} is not a native decision model.", "Run it with --adapter auto."
+            )
+        self._prompter = prompter
+        self._questions = [self._prepare(ask) for ask in request.questions]
+        prompts = [question.tokens for question in self._questions]
+        self._shared = shared_start(prompts)
+        self._empty_thought = prompter.vocabulary.tokenize(prompter.markers.empty_thought)
+        self.prompt_length = max(map(len, prompts), default=0)
+        self.cells = self.prompt_length + len(self._empty_thought)
+
+    def run(self, slot: Slot) -> Steps:
+        started = time.perf_counter()
+        prompter = self._prompter
+        evaluated = len(self._shared)
+        if self._shared:
+            yield Span(slot.main, self._shared, wants_logits=False)
+        readings = []
+        for question in self._questions:
+            prompt = question.prompt
+            slot.branch.copy_from(slot.main)
+            logits = yield Span(slot.branch, question.tokens[len(self._shared) :])
+            if logits.argmax() == prompter.opening_token:  # the answer comes after the thought
+                prompter.thoughts_although_off += 1
+                prompter.decisions_after_a_thought += 1
+                prompt += prompter.markers.empty_thought
+                logits = yield Span(slot.branch, self._empty_thought)
+            evaluated += slot.branch.length - len(self._shared)
+            probabilities = softmax(logits)
+            top = top_tokens(probabilities, TOP_TOKENS, prompter.vocabulary)
+            labels = tuple(float(probabilities[tokens].sum()) for tokens in question.label_tokens)
+            readings.append(Reading(prompt, top, labels))
+        return Decided(tuple(readings), prompt_tokens=evaluated, ms=ms_since(started))
+
+    def _prepare(self, ask: Ask) -> _Question:
+        prompter = self._prompter
+        label_tokens = [prompter.vocabulary.spellings(label) for label in ask.labels]
+        for label, tokens in zip(ask.labels, label_tokens, strict=True):
+            if not tokens:
+                raise LvwbError(
+                    f"{prompter.model} has no single token for the label {label!r} of the "
+                    f"question {ask.id!r}, so its first token cannot tell the options apart.",
+                    "Give the question fewer options, or run the other tracks with --track.",
+                )
+            if ask.labels.count(label) > 1:
+                raise LvwbError(
+                    f"The question {ask.id!r} uses the label {label!r} more than once.",
+                    "Give each option a label of its own.",
+                )
+        prompt = prompter.render(ask.messages)
+        return _Question(prompt, prompter.tokenize(prompt), label_tokens)

@@ -1,0 +1,112 @@
+"""The job that writes a reply, and with a thinking budget closes the thought and branches."""
+
+import time
+from collections.abc import Generator
+
+from msgspec.structs import replace
+
+from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since
+from lvwb_tui.engines.inprocess.prompts import Prompter
+from lvwb_tui.engines.inprocess.spans import Logits, Sequence, Span
+from lvwb_tui.engines.inprocess.writing import Finish, Stream, Writing
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.exchange import Generate, Generated
+
+
+class GenerateJob:
+    def __init__(self, request: Generate, prompter: Prompter) -> None:
+        _check(request)
+        self._request = request
+        self._prompter = prompter
+        rendered = prompter.render(request.messages, thinking=request.thinking, tools=request.tools)
+        self._opened = prompter.markers.left_open(rendered)
+        self._prompt = rendered + request.prefill
+        self._tokens = prompter.tokenize(self._prompt)
+        self.prompt_length = len(self._tokens)
+        closings = [self._closing(native) for native in (True, False) if request.thinking_budget]
+        inserted = max((len(prompter.vocabulary.tokenize(text)) for text in closings), default=0)
+        self._room = max(1, prompter.trained_context - self.prompt_length - inserted)
+        self.may_be_cut = self._room < request.max_tokens
+        self.cells = self.prompt_length + inserted + min(request.max_tokens, self._room)
+
+    def run(self, slot: Slot) -> Steps:
+        self._started = time.perf_counter()
+        request = self._request
+        writing = Writing(request, self._prompter, self._tokens, opened=self._opened)
+        branches = []
+        for budget in request.branches:
+            yield from self._think(writing, slot, budget)
+            if not self._is_thinking(writing):
+                break  # every larger budget gives the same reply
+            slot.branch.copy_from(slot.main)
+            branches.append((yield from self._answer(writing.fork(), slot.branch, _unseen)))
+            slot.branch.clear()
+        yield from self._think(writing, slot, request.thinking_budget or 0)
+        reply = yield from self._answer(writing, slot.main, slot.stream)
+        if reply.thought != "none" and not (request.thinking or request.prefill):
+            self._prompter.thoughts_although_off += 1
+        branches += [reply] * (len(request.branches) - len(branches))
+        return replace(reply, branches=tuple(branches))
+
+    def _think(self, writing: Writing, slot: Slot, budget: int) -> Generator[Span, Logits, None]:
+        limit = min(budget, self._room)
+        return writing.write(slot.main, slot.stream, limit, lambda: self._is_thinking(writing))
+
+    def _is_thinking(self, writing: Writing) -> bool:
+        """With a cue to give, working that is written out in the open counts as thinking too."""
+        parts = writing.parts
+        undecided = parts.thought == "none" and not parts.text.strip()
+        return not writing.ended and bool(
+            self._request.answer_cue or parts.thought == "open" or undecided
+        )
+
+    def _answer(
+        self, writing: Writing, sequence: Sequence, stream: Stream
+    ) -> Generator[Span, Logits, Generated]:
+        request = self._request
+        forced = bool(request.thinking_budget) and self._is_thinking(writing)
+        if forced:
+            writing.insert(self._closing(writing.parts.thought == "open"), stream)
+        wanted = writing.count + request.max_tokens - (request.thinking_budget or 0)
+        yield from writing.write(sequence, stream, min(wanted, self._room), lambda: True)
+        writing.end(stream)
+        finish: Finish = "context" if wanted > self._room else "length"
+        return Generated(
+            prompt=self._prompt,
+            text=writing.parts.text,
+            prompt_tokens=self.prompt_length,
+            output_tokens=writing.count,
+            ms=ms_since(self._started),
+            finish="stop" if writing.ended else finish,
+            reasoning=writing.parts.reasoning,
+            thought=writing.parts.thought,
+            logprobs=tuple(writing.logprobs),
+            forced=forced,
+        )
+
+    def _closing(self, native: bool) -> str:
+        markers, cue = self._prompter.markers, self._request.answer_cue
+        if native:
+            return markers.inside[:1] + markers.closer + markers.after + cue
+        return f"\n{cue}" if cue else ""
+
+
+def _unseen(text: str, thinking: bool, tokens: int) -> None:
+    """Branches are not streamed, or they would seem to be part of the thought."""
+
+
+def _check(request: Generate) -> None:
+    if request.json_schema is not None:
+        raise LvwbError("This engine cannot hold a reply to a JSON schema.", "Run without one.")
+    if request.max_tokens < 1:
+        raise LvwbError(
+            f"A reply cannot be written in {request.max_tokens} tokens.",
+            "Give a budget of at least 1.",
+        )
+    if request.thinking_budget is not None or request.branches:
+        ladder = [0, *request.branches, request.thinking_budget or 0, request.max_tokens]
+        if ladder != sorted(set(ladder)):
+            raise LvwbError(
+                "Each thinking budget must be above zero and leave room for an answer.",
+                "For a budget of zero, turn thinking off.",
+            )

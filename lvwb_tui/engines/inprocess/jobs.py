@@ -1,0 +1,44 @@
+"""What it takes to answer one request, written as if the request had the model to itself.
+
+A job's `run` yields the tokens that it wants evaluated, and is sent the logits that follow them.
+"""
+
+import time
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Protocol
+
+from lvwb_tui.engines.inprocess.spans import Logits, Sequence, Span
+from lvwb_tui.exchange import Reply
+
+Steps = Generator[Span, Logits, Reply]
+
+
+@dataclass(frozen=True)
+class Slot:
+    """What the scheduler lends to a job."""
+
+    main: Sequence
+    branch: Sequence
+    stream: Callable[[str, bool, int], None]  # new text, whether it is thought, tokens so far
+
+
+class Job(Protocol):
+    prompt_length: int  # of its longest prompt
+    cells: int  # the most that it holds in the cache at once
+    may_be_cut: bool  # the trained context ends before its budget does
+
+    def run(self, slot: Slot) -> Steps: ...
+
+
+def shared_start(prompts: list[list[int]]) -> list[int]:
+    """Each prompt keeps at least its last token, since that is where its logits come from."""
+    if len(prompts) < 2:
+        return []
+    columns = zip(*(tokens[:-1] for tokens in prompts), strict=False)
+    return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
+
+
+def ms_since(started: float) -> float:
+    return (time.perf_counter() - started) * 1000

@@ -1,0 +1,45 @@
+"""What the scheduler needs from a model: a few token sequences that it can extend together."""
+
+from collections import abc
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Logits = NDArray[np.float32]
+
+
+class Sequence(Protocol):
+    """It can only be emptied or copied whole, which is all that recurrent layers allow."""
+
+    @property
+    def length(self) -> int: ...
+
+    def clear(self) -> None: ...
+
+    def copy_from(self, source: Any) -> None:
+        """The source is another sequence of the same pool."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """Tokens to append to a sequence."""
+
+    sequence: Sequence
+    tokens: list[int]
+    wants_logits: bool = True  # after the last of them
+
+
+class Pool(Protocol):
+    cells: int  # tokens that all sequences together can hold
+    batch_size: int
+
+    @property
+    def sequences(self) -> abc.Sequence[Sequence]: ...
+
+    def decode(self, spans: list[Span]) -> list[Logits]:
+        """Each span's logits (empty if it wants none), which are valid until the next decode."""
+
+    def reset(self, *, wipe: bool = False) -> None:
+        """Back to the layout of a new pool. `wipe` also zeroes the stale values."""

@@ -1,0 +1,52 @@
+"""What prompts and jobs need from a tokenizer."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from functools import cached_property
+
+from lvwb_tui.exchange import spelled_label
+
+
+class Vocabulary(ABC):
+    size: int
+    pieces: list[bytes]  # of each token
+    bos: int  # -1 when there is none
+    eos: int
+    suppressed: list[int]  # never to be picked
+
+    @abstractmethod
+    def ends_reply(self, token: int) -> bool: ...
+
+    @abstractmethod
+    def is_control(self, token: int) -> bool: ...
+
+    @abstractmethod
+    def tokenize(self, text: str) -> list[int]:
+        """Special tokens are parsed, and none is added."""
+
+    @abstractmethod
+    def tokenize_prompt(self, prompt: str) -> list[int]:
+        """With one BOS if the model or its template wants one, and never two."""
+
+    def text(self, token: int) -> str:
+        return self.pieces[token].decode(errors="replace") if 0 <= token < self.size else ""
+
+    def is_token(self, text: str) -> bool:
+        return text.encode() in self.pieces
+
+    def first_token(self, text: str) -> int:
+        """Not counting the bare space that some tokenizers put before any text."""
+        tokens = self.tokenize(text)
+        return next((token for token in tokens if self.text(token).strip()), tokens[0])
+
+    def spellings(self, label: str) -> list[int]:
+        """Every token that counts as this label."""
+        return self._tokens_by_label.get(label, [])
+
+    @cached_property
+    def _tokens_by_label(self) -> dict[str, list[int]]:
+        tokens = defaultdict(list)
+        for token in range(self.size):
+            tokens[spelled_label(self.text(token))].append(token)
+        tokens.pop("", None)
+        return tokens

@@ -1,0 +1,74 @@
+"""One reply, token by token."""
+
+import codecs
+import copy
+from collections.abc import Callable, Generator
+from typing import Literal, Self
+
+from lvwb_tui.engines.inprocess.prompts import Prompter
+from lvwb_tui.engines.inprocess.sampling import TokenPicker, softmax, top_tokens
+from lvwb_tui.engines.inprocess.spans import Logits, Sequence, Span
+from lvwb_tui.engines.thinking import ThoughtSplitter
+from lvwb_tui.exchange import Generate, TopTokens
+
+Stream = Callable[[str, bool, int], None]  # new text, whether it is thought, tokens so far
+Finish = Literal["stop", "length", "context"]
+
+
+class Writing:
+    def __init__(
+        self, request: Generate, prompter: Prompter, prompt: list[int], *, opened: bool
+    ) -> None:
+        """`opened`: the prompt ends in the marker that opens a thought."""
+        self._request, self._prompter = request, prompter
+        self._pending = prompt  # not yet evaluated
+        self._picker = TokenPicker(request.sampler, prompter.vocabulary.suppressed)
+        self._utf8 = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self.parts = ThoughtSplitter(prompter.markers, opened=opened, prefill=request.prefill)
+        self.count = 0  # tokens that the model picked
+        self.ended = False  # by the model's own choice
+        self.logprobs: list[TopTokens] = []
+
+    def fork(self) -> Self:
+        shared = (self._request, self._prompter)
+        return copy.deepcopy(self, {id(value): value for value in shared})
+
+    def write(
+        self, sequence: Sequence, stream: Stream, limit: int, goes_on: Callable[[], bool]
+    ) -> Generator[Span, Logits, None]:
+        """Until the model ends, the reply has `limit` tokens, or `goes_on` says no."""
+        vocabulary = self._prompter.vocabulary
+        while not self.ended and self.count < limit and goes_on():
+            logits = yield Span(sequence, self._pending)
+            if wanted := self._request.logprobs:
+                self.logprobs.append(top_tokens(softmax(logits), wanted, vocabulary))
+            token = self._picker.pick(logits)
+            self._pending, self.count = [token], self.count + 1
+            self.ended = vocabulary.ends_reply(token)
+            if not self._show(self._utf8.decode(self._shown(token)), stream):
+                stream("", self.parts.thought == "open", self.count)
+
+    def insert(self, text: str, stream: Stream) -> None:
+        """Words put in the model's mouth, which do not count as its tokens."""
+        self._pending = [*self._pending, *self._prompter.vocabulary.tokenize(text)]
+        self._show(self._utf8.decode(text.encode()), stream)
+
+    def end(self, stream: Stream) -> None:
+        self._show(self._utf8.decode(b"", True), stream, last=True)
+
+    def _show(self, text: str, stream: Stream, *, last: bool = False) -> bool:
+        parts = self.parts.feed(text, last=last)
+        for part, thinking in parts:
+            stream(part, thinking, self.count)
+        return bool(parts)
+
+    def _shown(self, token: int) -> bytes:
+        """Control tokens are not text, unless they mark a thought or may mark a tool call."""
+        vocabulary, markers = self._prompter.vocabulary, self._prompter.markers
+        if vocabulary.ends_reply(token):
+            return b""
+        if vocabulary.is_control(token) and not self._request.tools:
+            text = vocabulary.text(token)
+            if text not in markers.opener and text not in markers.closer:
+                return b""
+        return vocabulary.pieces[token]
