@@ -27,7 +27,11 @@ class RunFlags:
     configs: Annotated[str | None, _ITEMS] = None
     """A comma list of sets; `lvwb tasks` names them. Default: all."""
     data: Annotated[str | None, _ITEMS] = None
-    """official, builtin, a folder or a Hub dataset. Default: official if it can be had."""
+    """official, builtin, a file, a folder or a Hub dataset. Default: official if it can be had."""
+    columns: Annotated[str | None, _ITEMS] = None
+    """Which columns of your data hold what, such as question=Prompt,answer=Gold."""
+    data_options: Annotated[str | None, _ITEMS] = None
+    """How to read your data: KEY=VALUE for type, answers, decimal, encoding, config, split."""
     suite: Annotated[str | None, _ITEMS] = None
     """The benchmark. Default: lvw."""
     limit: Annotated[int | None, _ITEMS] = None

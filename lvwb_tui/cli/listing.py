@@ -25,13 +25,26 @@ def models(*folders: Path, local: bool = False, json: bool = False) -> None:
         _list_presets(json)
 
 
-def tasks(*, suite: str = "lvw", json: bool = False) -> None:
-    """List the tracks, sets and profiles.
+def tasks(
+    *,
+    suite: str = "lvw",
+    data: str = "",
+    columns: str = "",
+    data_options: str = "",
+    json: bool = False,
+) -> None:
+    """List the tracks, sets and profiles, or show how some data is read.
 
     Parameters
     ----------
     suite
         The benchmark. Default: lvw.
+    data
+        Show what lvwb understands of this file, folder or Hub dataset.
+    columns
+        Which columns hold what, such as question=Prompt,answer=Gold.
+    data_options
+        How to read the data: KEY=VALUE for type, answers, decimal, encoding, config, split.
     json
         Print JSON.
     """
@@ -40,6 +53,11 @@ def tasks(*, suite: str = "lvw", json: bool = False) -> None:
     from lvwb_tui.suites.registry import find_suite
 
     found = find_suite(suite)
+    if data or columns or data_options:
+        from lvwb_tui.cli.data_report import show_data
+
+        show_data(found, data, columns, data_options, as_json=json)
+        return
     if json:
         tracks = [asdict(track) for track in found.tracks]
         print_json({"suite": found.name, "tracks": tracks, "profiles": found.profiles})

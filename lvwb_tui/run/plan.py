@@ -44,6 +44,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     suite: str = "lvw"
     data: str = ""
+    columns: str = ""
+    data_options: str = ""
     profile: str = "standard"
     tracks: tuple[str, ...] = ()
     configs: tuple[str, ...] = ()
@@ -113,6 +115,8 @@ def selection(plan: Plan) -> Selection:
     decide_only = preset is not None and preset.kind == "decision"
     return Selection(
         data=plan.data,
+        columns=plan.columns,
+        data_options=plan.data_options,
         profile=plan.profile,
         tracks=plan.tracks or (("decide",) if decide_only else ()),
         configs=plan.configs,
@@ -122,7 +126,7 @@ def selection(plan: Plan) -> Selection:
         answer_budget=plan.answer_budget,
         adapter=plan.adapter,
         system_prompt=_file_or_text(plan.system_prompt).strip(),
-        chat_template=_file_or_text(plan.chat_template),
+        chat_template=_chat_template(plan.chat_template),
     )
 
 
@@ -131,7 +135,7 @@ def engine_options(plan: Plan) -> EngineOptions:
         parallel=plan.parallel,
         threads=plan.threads,
         cpu=plan.cpu,
-        chat_template=_file_or_text(plan.chat_template),
+        chat_template=_chat_template(plan.chat_template),
     )
 
 
@@ -172,6 +176,18 @@ def _existing(text: str) -> Path | None:
         return path if text and path.exists() else None
     except (OSError, ValueError, RuntimeError):  # prose is not always a legal path
         return None
+
+
+def _chat_template(value: str) -> str:
+    """Jinja, or the template inside a `tokenizer_config.json` or `chat_template.json`."""
+    text = _file_or_text(value)
+    try:
+        config = msgspec.json.decode(text, type=dict)
+    except (msgspec.DecodeError, RecursionError):
+        return text
+    if not isinstance(template := config.get("chat_template"), str):
+        raise LvwbError(f"{value} has no chat_template text.", "Name a Jinja file.")
+    return template
 
 
 def _file_or_text(value: str) -> str:

@@ -17,6 +17,8 @@ class Selection:
     """The part of a plan that decides what is asked. Empty values and zeros mean the default."""
 
     data: str = ""
+    columns: str = ""
+    data_options: str = ""
     profile: str = "standard"
     tracks: tuple[str, ...] = ()
     configs: tuple[str, ...] = ()
@@ -75,12 +77,32 @@ class TrackInfo:
 
 
 @dataclass(frozen=True, kw_only=True)
+class DataReport:
+    """What was understood of the data. `lvwb tasks --data --json` prints these fields."""
+
+    name: str
+    revision: str
+    fingerprint: str  # of every item, however the data was saved
+    read_as: Mapping[str, str]  # such as the encoding and the delimiter
+    columns: Mapping[str, Sequence[str]]  # by role
+    unused_columns: Sequence[str]
+    answer_types: Mapping[str, int]
+    sets: Mapping[str, Mapping[str, int]]  # by track, to their sizes
+    not_applicable: Mapping[str, str]
+    skipped: Sequence[str]
+    notices: Sequence[str]
+    sample_prompt: str
+    sample_answer: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Suite:
     name: str
     tracks: tuple[TrackInfo, ...]
     profiles: Mapping[str, str]  # to a description
     check: Callable[[Selection], None]  # raises `LvwbError`, at once and with no network
     load: Callable[[Selection, Progress], Workload]
+    describe: Callable[[Selection, Progress], DataReport] | None = None  # if it takes other data
 
     def sets(self) -> list[str]:
         return list(dict.fromkeys(name for track in self.tracks for name in track.sets))

@@ -1,7 +1,9 @@
 """Finds the items that `--data` names."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Protocol
 
@@ -11,11 +13,16 @@ from lvwb_tui import official
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
+from lvwb_tui.suites.base import Selection
 from lvwb_tui.suites.lvw.builtin import decide_rows, generated_rows
+from lvwb_tui.suites.lvw.own.dataset import OwnDataset, open_file
+from lvwb_tui.suites.lvw.own.options import Options, parse_options
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _CONFIGS = (*WORKFLOWS, *SETS, "decide_all", "generative_all")
 _FILES = [f"{config}/*.{suffix}" for config in _CONFIGS for suffix in ("parquet", "jsonl")]
+_FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx")
+_NO_OPTIONS = Options()
 
 
 class Dataset(Protocol):
@@ -44,10 +51,31 @@ class OpenData:
     dataset: Dataset
     record: DataRecord
     pinned: str
-    notice: str = ""
+    notices: Sequence[str] = ()
+
+    @property
+    def own(self) -> OwnDataset | None:
+        """Data that is not in the benchmark's layout, and so names its own sets."""
+        return self.dataset if isinstance(self.dataset, OwnDataset) else None
+
+    def sets(self, track: str) -> Sequence[str]:
+        if self.own:
+            return list(self.own.sets(track))
+        return WORKFLOWS if track == "decide" else SETS
+
+    def why_not(self, track: str) -> str:
+        if not self.own:
+            return f"{self.record.name} has none of its sets"
+        lacking = "typed decisions" if track == "decide" else "questions with answers"
+        return f"{self.record.name} has no {lacking}"
 
 
-def open_data(name: str, progress: Progress) -> OpenData:
+def open_selected(selection: Selection, progress: Progress) -> OpenData:
+    options = parse_options(selection.columns, selection.data_options)
+    return open_data(selection.data, progress, options)
+
+
+def open_data(name: str, progress: Progress, options: Options = _NO_OPTIONS) -> OpenData:
     """An empty name takes the official data if it can be had, and the built-in data if not."""
     if name == "builtin":
         return _builtin()
@@ -62,16 +90,17 @@ def open_data(name: str, progress: Progress) -> OpenData:
     repo, _, revision = name.partition("@")
     if repo == "official":
         return _from_hub(official.DATASET, revision, progress)
-    path = Path(name).expanduser()
-    if path.exists():
-        record = DataRecord(source="local", name=path.resolve().name)
-        return OpenData(DatasetFolder(path), record, str(path.absolute()))
-    if not _HUB_ID.fullmatch(repo) or Path(repo).parent.is_dir():
+    if path := _existing(name):
+        return _from_disk(path, options)
+    mistyped = repo.lower().endswith(_FILE_SUFFIXES) or _existing(repo.partition("/")[0])
+    if not _HUB_ID.fullmatch(repo) or mistyped:
         raise LvwbError(
             f"There is no data at {name}.",
-            "Give --data official, builtin, a folder, or a Hub dataset as org/name.",
+            "Give --data official, builtin, a file, a folder, or a Hub dataset as org/name.",
         )
-    return _from_hub(repo, revision, progress)
+    if repo == official.DATASET and options == _NO_OPTIONS:
+        return _from_hub(repo, revision, progress)
+    return _from_any_repo(repo, revision, options, progress)
 
 
 def dataset_folder(name: str, progress: Progress) -> DatasetFolder | None:
@@ -80,9 +109,50 @@ def dataset_folder(name: str, progress: Progress) -> DatasetFolder | None:
     return dataset if isinstance(dataset, DatasetFolder) else None
 
 
-def _builtin(notice: str = "") -> OpenData:
+def _existing(name: str) -> Path | None:
+    try:
+        path = Path(name).expanduser()
+        return path if path.exists() else None
+    except (OSError, ValueError, RuntimeError):
+        return None
+
+
+def _from_disk(path: Path, options: Options) -> OpenData:
+    pinned = str(path.absolute())
+    if not path.is_dir():
+        dataset = open_file(path, options)
+        return OpenData(
+            dataset, DataRecord(source="local", name=path.name), pinned, dataset.notices
+        )
+    if options != _NO_OPTIONS:
+        raise LvwbError(
+            f"{path} is a folder, and --columns and --data-options describe a file.",
+            "Give --data the file that holds the questions.",
+        )
+    record = DataRecord(source="local", name=path.resolve().name)
+    return OpenData(DatasetFolder(path), record, pinned)
+
+
+def _from_any_repo(repo: str, revision: str, options: Options, progress: Progress) -> OpenData:
+    from lvwb_tui.models.hub import cached_dataset
+    from lvwb_tui.suites.lvw.own.hub import list_files, open_hub
+
+    plain = options == _NO_OPTIONS
+    if plain and cached_dataset(repo, _FILES, revision):
+        return _from_hub(repo, revision, progress)
+    listing = list_files(repo, revision, progress)
+    if plain and any(fnmatchcase(path, glob) for path in listing.sizes for glob in _FILES):
+        return _from_hub(repo, revision, progress)
+    dataset = open_hub(listing, options, progress)
+    part = ", ".join(filter(None, (options.config, options.split)))
+    name = f"{repo} ({part})" if part else repo
+    record = DataRecord(source="hub", name=name, revision=listing.commit)
+    return OpenData(dataset, record, f"{repo}@{listing.commit}", dataset.notices)
+
+
+def _builtin(*notices: str) -> OpenData:
     record = DataRecord(source="builtin", name="built-in data")
-    return OpenData(BuiltinDataset(), record, "builtin", notice)
+    return OpenData(BuiltinDataset(), record, "builtin", notices)
 
 
 def _from_hub(

@@ -1,8 +1,9 @@
 """LvW-bench as a suite: its tracks, its sets and the choices that make sense for it."""
 
-from lvwb_tui.errors import check_choice
+from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.progress import Progress
-from lvwb_tui.suites.base import Selection, Suite, TrackInfo, Workload
+from lvwb_tui.suites.base import DataReport, Selection, Suite, TrackInfo, Workload
+from lvwb_tui.suites.lvw.own.options import parse_options
 from lvwb_tui.suites.lvw.profiles import profiles
 
 _WORKFLOWS = {
@@ -34,6 +35,14 @@ def _check(selection: Selection) -> None:
     check_choice("adapter", selection.adapter, ("auto", "logprobs", "systemone", "sampled"))
     for name in selection.tracks:
         check_choice("track", name, [track.name for track in _TRACKS])
+    parse_options(selection.columns, selection.data_options)
+    if selection.data.partition("@")[0] not in ("", "auto", "official", "builtin"):
+        return  # other data may bring sets of its own, which only loading it can tell
+    if selection.columns or selection.data_options:
+        raise LvwbError(
+            "--columns and --data-options describe your own data, but none is named.",
+            "Give --data a file or a Hub dataset.",
+        )
     chosen = [track for track in _TRACKS if track.name in selection.tracks] or _TRACKS
     offered = list(dict.fromkeys(name for track in chosen for name in track.sets))
     for name in selection.configs:
@@ -47,10 +56,17 @@ def _load(selection: Selection, progress: Progress) -> Workload:
     return load_workload(selection, progress)
 
 
+def _describe(selection: Selection, progress: Progress) -> DataReport:
+    from lvwb_tui.suites.lvw.describing import describe_data
+
+    return describe_data(selection, progress)
+
+
 LVW = Suite(
     name="lvw",
     tracks=_TRACKS,
     profiles={name: profile.description for name, profile in profiles().items()},
     check=_check,
     load=_load,
+    describe=_describe,
 )

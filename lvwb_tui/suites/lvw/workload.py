@@ -8,20 +8,19 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
-from lvwb_scorer.items import SETS, WORKFLOWS, Case
+from lvwb_scorer.items import Case
 from lvwb_tui import official
-from lvwb_tui.errors import LvwbError, scorer_errors
+from lvwb_tui.errors import LvwbError, check_choice, scorer_errors
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import Board, Figure
 from lvwb_tui.suites.base import Selection, Task, Track, Workload
 from lvwb_tui.suites.lvw.answering import answer_item, item_hash
-from lvwb_tui.suites.lvw.data import BuiltinDataset, open_data
+from lvwb_tui.suites.lvw.data import BuiltinDataset, open_selected
 from lvwb_tui.suites.lvw.deciding import ADAPTERS, DecideCase, case_hash
+from lvwb_tui.suites.lvw.own.entries import set_name
 from lvwb_tui.suites.lvw.profiles import Budgets, profiles, spread
 from lvwb_tui.suites.lvw.summary import baselines, summarise_decide, summarise_replies
-
-SETS_BY_TRACK: Mapping[str, Sequence[str]] = {"decide": WORKFLOWS, "answer": SETS, "reason": SETS}
 
 
 def load_workload(selection: Selection, progress: Progress) -> Workload:
@@ -32,25 +31,34 @@ def load_workload(selection: Selection, progress: Progress) -> Workload:
 class _Picker:
     def __init__(self, selection: Selection, progress: Progress) -> None:
         self._selection = selection
-        self._data = open_data(selection.data, progress)
+        self._data = open_selected(selection, progress)
+        self._configs = [set_name(name) for name in selection.configs]
         self._profile = profile = profiles()[selection.profile]
         self._budgets = Budgets(
             answer_budget=selection.answer_budget or profile.answer_budget,
             long_budget=profile.long_budget,
             reason_budget=selection.reason_budget or profile.reason_budget,
         )
-        self._fresh_items = selection.seed not in official.PUBLISHED_SEEDS
+        self._fresh_items = not self._data.own and selection.seed not in official.PUBLISHED_SEEDS
         self._absent_sets: dict[str, str] = {}
 
     def workload(self) -> Workload:
         tracks, absent_tracks = [], {}
-        for name in official.TRACKS:
-            if not self._wanted_sets(name):
+        chosen = [name for name in official.TRACKS if name in self._selection.tracks]
+        self._check_sets(chosen or official.TRACKS)
+        for name in chosen or official.TRACKS:
+            if self._configs and not self._wanted_sets(name):
                 continue
             if track := self._decide_track() if name == "decide" else self._reply_track(name):
                 tracks.append(track)
             else:
-                absent_tracks[name] = f"{self._data.record.name} has none of its sets"
+                absent_tracks[name] = self._data.why_not(name)
+        if not tracks and self._data.own:
+            reason = next(iter(absent_tracks.values()))
+            raise LvwbError(
+                f"{reason}, so it cannot feed {', '.join(absent_tracks)}.",
+                "Choose another track with --track, or other data.",
+            )
         if not tracks:
             raise LvwbError(
                 f"{self._data.record.name} has no items for {', '.join(self._absent_sets)}.",
@@ -66,14 +74,31 @@ class _Picker:
             settings=self._settings(),
             absent_tracks=absent_tracks,
             absent_sets=self._absent_sets,
-            notices=(self._data.notice,) if self._data.notice else (),
+            notices=(*self._data.notices, *self._left_out(tracks)),
         )
 
     def _wanted_sets(self, track: str) -> list[str]:
-        tracks, configs = self._selection.tracks, self._selection.configs
-        if tracks and track not in tracks:
+        configs = self._configs
+        return [name for name in self._data.sets(track) if not configs or name in configs]
+
+    def _check_sets(self, tracks: Sequence[str]) -> None:
+        offered = list(dict.fromkeys(name for track in tracks for name in self._data.sets(track)))
+        for name in self._configs if offered else ():
+            check_choice("set on the chosen tracks", name, offered)
+
+    def _left_out(self, tracks: Sequence[Track]) -> list[str]:
+        """People expect all of their own file to be asked, so say when it is not."""
+        if not (own := self._data.own):
             return []
-        return [name for name in SETS_BY_TRACK[track] if not configs or name in configs]
+        shares = []
+        for track in tracks:
+            total = sum(own.sets(track.name)[name] for name in track.counts())
+            if len(track.tasks) < total:
+                shares.append(f"{len(track.tasks):,} of {total:,} {track.unit}s on {track.name}")
+        limit, profile = self._selection.limit, self._selection.profile
+        cause = f"--limit {limit}" if limit else f"The {profile} profile"
+        fix = f"--profile full{' with no limit' if limit else ''} asks them all."
+        return [f"{cause} asks only {' and '.join(shares)}. {fix}"] if shares else []
 
     def _count(self, track: str) -> int:
         return self._selection.limit or self._profile.items[track]
@@ -189,6 +214,8 @@ class _Picker:
     def _settings(self) -> dict[str, Figure]:
         selection = self._selection
         chosen: dict[str, Figure] = {
+            "columns": selection.columns,
+            "data_options": selection.data_options,
             "limit": selection.limit,
             "configs": ",".join(selection.configs),
             "system_prompt": selection.system_prompt,

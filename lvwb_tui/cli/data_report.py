@@ -1,0 +1,53 @@
+"""`lvwb tasks --data`: what was understood of some data."""
+
+from dataclasses import asdict
+
+from lvwb_tui.cli.output import print_json, print_table, say
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import not_applicable_lines
+from lvwb_tui.progress import no_progress
+from lvwb_tui.suites.base import DataReport, Selection, Suite
+
+
+def show_data(suite: Suite, data: str, columns: str, data_options: str, *, as_json: bool) -> None:
+    if not suite.describe:
+        raise LvwbError(f"The {suite.name} suite cannot describe data.", "Leave --data out.")
+    selection = Selection(data=data, columns=columns, data_options=data_options)
+    suite.check(selection)
+    report = suite.describe(selection, no_progress)
+    if as_json:
+        print_json(asdict(report))
+    else:
+        _print(report)
+
+
+def _print(report: DataReport) -> None:
+    facts = {
+        "Revision": report.revision,
+        **{name.capitalize(): value for name, value in report.read_as.items()},
+        "Answer types": ", ".join(f"{n:,} {kind}" for kind, n in report.answer_types.items()),
+        "Skipped rows": f"{len(report.skipped):,}" if report.skipped else "none",
+        "Fingerprint": report.fingerprint,
+    }
+    print_table(["Data", report.name], [fact for fact in facts.items() if fact[1]])
+    if report.columns:
+        say()
+        columns = {**report.columns, "not used": report.unused_columns}
+        rows = [[role, ", ".join(names)] for role, names in columns.items() if names]
+        print_table(["Role", "Columns"], rows)
+    say()
+    tracks: dict[tuple[str, int], list[str]] = {}
+    for track, sets in report.sets.items():
+        for entry in sets.items():
+            tracks.setdefault(entry, []).append(track)
+    rows = [[name, f"{size:,}", ", ".join(fed)] for (name, size), fed in tracks.items()]
+    print_table(["Set", "Rows", "Tracks"], rows)
+    for line in not_applicable_lines(report.not_applicable):
+        say(line)
+    say("\nThe first prompt:\n")
+    for line in report.sample_prompt.split("\n"):
+        say(f"    {line}".rstrip())
+    if report.sample_answer:
+        say(f"\nIts answer: {report.sample_answer}")
+    for notice in report.notices:
+        say(f"\nNote: {notice}")

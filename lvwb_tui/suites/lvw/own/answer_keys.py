@@ -1,0 +1,112 @@
+"""Which option each answer means: a letter, the option's text, or its index from 0 or 1."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from string import ascii_lowercase
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.suites.lvw.own.choices import Choices
+from lvwb_tui.suites.lvw.own.columns import option_label
+from lvwb_tui.suites.lvw.own.numerals import readings
+from lvwb_tui.suites.lvw.own.table import Row, column_key, quoted
+
+WAYS = {
+    "letter": "a letter or label",
+    "text": "the option's text",
+    "index0": "an index from 0",
+    "index1": "an index from 1",
+}
+_LETTER_AND_TEXT = re.compile(r"\(?([A-Za-z])[).:]\s+(.+)", re.DOTALL)
+_INDEX = re.compile(r"(\d{1,2})(?:[.,]0+)?")
+
+
+@dataclass(frozen=True)
+class Keyed:
+    row: Row
+    answer: str
+    choices: Choices
+
+
+def resolve(questions: Sequence[Keyed], declared: str) -> tuple[list[int], str]:
+    """Each answer's place among its options, and how the answers were read.
+
+    A way of reading must fit every row, so one row that rules a way out settles the others.
+    """
+    found = [_places(question) for question in questions]
+    ways = [declared] if declared else list(WAYS)
+    fitting = [way for way in ways if all(way in places for places in found)]
+    if "letter" in fitting:  # with columns option_1 and option_2, an answer of 1 is a label
+        labelled = all(question.choices.own_labels for question in questions)
+        fitting = ["letter"] if labelled else [way for way in fitting if "index" not in way]
+    if not fitting:
+        fitting = [] if declared else ["letter", "text"]
+        if not all(places.keys() & fitting for places in found):
+            best = max(ways, key=lambda way: sum(way in places for places in found))
+            misfits = [(q, p) for q, p in zip(questions, found, strict=True) if best not in p]
+            raise _misfit(min(misfits, key=lambda pair: bool(pair[1]))[0], best)
+    chosen = []
+    for question, places in zip(questions, found, strict=True):
+        meanings = {way: places[way] for way in fitting if way in places}
+        if len(set(meanings.values())) > 1:
+            raise _ambiguity(question, meanings)
+        chosen.append(next(iter(meanings.values())))
+    used = dict.fromkeys(next(way for way in fitting if way in places) for places in found)
+    return chosen, " or ".join(WAYS[way] for way in used)
+
+
+def _places(question: Keyed) -> dict[str, int]:
+    answer, texts = question.answer, question.choices.texts
+    places = {"letter": _by_label(answer, question.choices), "text": _by_text(answer, texts)}
+    if index := _INDEX.fullmatch(answer):
+        places |= {"index0": int(index[1]), "index1": int(index[1]) - 1}
+    return {way: at for way, at in places.items() if 0 <= at < len(texts) and texts[at]}
+
+
+def _by_label(answer: str, choices: Choices) -> int:
+    both = _LETTER_AND_TEXT.fullmatch(answer)
+    if index := _INDEX.fullmatch(answer):
+        label = index[1]
+    elif re.search(r"^-\d|\d\W+\d|^[.,]\d|[+#%$]", answer):  # the key of -1 or C++ would mislead
+        return -1
+    else:
+        label = option_label(column_key(both[1] if both else answer))
+    lettered = any(own.isalpha() and len(own) == 1 for own in choices.labels)
+    place = -1
+    if label in choices.labels:
+        place = choices.labels.index(label)
+    elif len(label) == 1 and not lettered:
+        place = ascii_lowercase.find(label)
+    return -1 if both and _by_text(both[2], choices.texts) != place else place
+
+
+def _by_text(answer: str, texts: Sequence[str]) -> int:
+    if answer in texts:
+        return texts.index(answer)
+    matches = [at for at, text in enumerate(texts) if _loosely(text) == _loosely(answer)]
+    if not matches and len(values := set(readings(answer).values())) == 1:
+        matches = [at for at, text in enumerate(texts) if set(readings(text).values()) == values]
+    return matches[0] if len(matches) == 1 else -1
+
+
+def _loosely(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+
+
+def _misfit(question: Keyed, way: str) -> LvwbError:
+    options = ", ".join(quoted(text) for text in question.choices.texts if text)
+    return question.row.fault(
+        f"the answer {quoted(question.answer)}, read as {WAYS[way]}, "
+        f"names none of its options ({options})",
+        "Correct the answer or the options: a row has one right option.",
+    )
+
+
+def _ambiguity(question: Keyed, meanings: dict[str, int]) -> LvwbError:
+    texts = question.choices.texts
+    told = " or ".join(f"{WAYS[way]} ({quoted(texts[at])})" for way, at in meanings.items())
+    return question.row.fault(
+        f"the answer {quoted(question.answer)} could be {told}",
+        f"Give --data-options {' or '.join(f'answers={way}' for way in meanings)}.",
+    )

@@ -1,0 +1,127 @@
+"""Works out which column holds what."""
+
+import re
+from collections.abc import Collection
+from string import ascii_lowercase
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.suites.lvw.own.options import Options
+from lvwb_tui.suites.lvw.own.table import Table, column_key, quoted
+
+Roles = dict[str, list[str]]
+"""The keys of the columns that play each role."""
+
+# Where a table has several, the earliest name wins.
+_USUAL_NAMES = {
+    "question": "question prompt questiontext instruction problem query input stem q questions "
+    "text sentence",
+    "answer": "answer correctanswer answerkey correct correctoption gold goldanswer target "
+    "expected expectedanswer expectedoutput groundtruth finalanswer answerindex answeridx label "
+    "solution reference output response completion answers",
+    "choices": "choices options answerchoices answeroptions alternatives candidates endings",
+    "set": "set config workflow group subset",
+    "id": "id questionid qid uid",
+    "state": "state",
+    "questions": "questions",
+    "gold": "gold",
+    "answer_type": "answertype",
+    "meta": "meta",
+    "split": "split",
+}
+_NAMES = {role: names.split() for role, names in _USUAL_NAMES.items()}
+_ITEM_ROLES = ("question", "answer", "choices", "set", "id", "answer_type", "meta", "split")
+_CASE_ROLES = ("state", "questions", "gold", "set", "id", "split")
+_OPTION = re.compile(r"(|option|choice|answer|opt|op|ans|alternative|ending)([a-z]|\d{1,2})")
+
+
+def header_strength(keys: Collection[str], options: Options) -> int:
+    """How many columns are known, or 0 if those that every table needs are not."""
+    roles = _roles(keys, options)
+    present = {role: found for role, found in roles.items() if set(found) <= set(keys)}
+    return sum(map(len, present.values())) if set(_needed(roles)[:2]) <= set(present) else 0
+
+
+def find_roles(table: Table, options: Options) -> Roles:
+    roles = _roles(table.columns, options)
+    names = ", ".join(quoted(name) for name in list(table.columns.values())[:30]) or "none"
+    for role, name in options.columns:
+        if any(key not in table.columns for key in roles.get(role, ())):
+            raise LvwbError(
+                f"{table.name} has no column {name!r} for the {role}. Its columns: {names}.",
+                "Correct --columns.",
+            )
+    if missing := [role for role in _needed(roles) if role not in roles]:
+        raise LvwbError(
+            f"{table.name} has no {' or '.join(missing)} column that lvwb knows. "
+            f"Its columns: {names}.",
+            f"Name {'them' if len(missing) > 1 else 'it'} with --columns "
+            f"{','.join(f'{role}=NAME' for role in missing)}, or add a header row.",
+        )
+    for role, keys in roles.items():
+        if repeated := table.repeated.intersection(keys):
+            raise LvwbError(
+                f"{table.name} has two columns called {table.columns[min(repeated)]!r}, "
+                f"so the {role} is unclear.",
+                "Rename or delete one of them.",
+            )
+    return roles
+
+
+def option_label(key: str) -> str:
+    """What an answer would call this column of options: `b` for `option_b`."""
+    match = _OPTION.fullmatch(key)
+    return match[2] if match else key
+
+
+def _needed(roles: Roles) -> tuple[str, ...]:
+    return _CASE_ROLES[:3] if "state" in roles else _ITEM_ROLES[:2]
+
+
+def _roles(keys: Collection[str], options: Options) -> Roles:
+    named = {role: _named(name, keys) for role, name in options.columns}
+    free = [key for key in keys if not any(key in taken for taken in named.values())]
+    decisions = "question" not in named and all(
+        role in named or role in keys for role in ("state", "questions")
+    )
+    roles = {}
+    for role in _CASE_ROLES if decisions else _ITEM_ROLES:
+        usual = [name for name in _NAMES[role] if name in free][:1]
+        if role == "question" and usual:
+            usual = _with_context(usual[0], free)
+        elif role == "answer" and not usual and "q" in free and "b" not in free:
+            usual = ["a"] * ("a" in free)
+        elif role == "choices" and not usual:
+            usual = _option_columns(free)
+        if found := named.get(role, usual):
+            roles[role] = found
+    if "answer_type" not in roles:
+        roles.pop("meta", None)  # it holds marking rules only in LvW's own layout
+    return roles
+
+
+def _named(name: str, keys: Collection[str]) -> list[str]:
+    """`passage+question` names two columns; an empty name turns the role off."""
+    if column_key(name) in keys:
+        return [column_key(name)]
+    return [column_key(part) for part in name.split("+") if part.strip()]
+
+
+def _with_context(question: str, keys: Collection[str]) -> list[str]:
+    before = [key for key in ("context", "passage") if key in keys][:1]
+    after = ["input"] if question == "instruction" and "input" in keys else []
+    return [*before, question, *after]
+
+
+def _option_columns(keys: Collection[str]) -> list[str]:
+    series: dict[str, dict[str, str]] = {}
+    for key in keys:
+        if match := _OPTION.fullmatch(key):
+            series.setdefault(match[1], {})[match[2].lstrip("0") or "0"] = key
+    for found in series.values():
+        for labels in (ascii_lowercase, map(str, range(100))):
+            run = [
+                label for label in labels if label in found and (label, found[label]) != ("q",) * 2
+            ]
+            if len(run) > 1 and run[0] in "a01":
+                return [found[label] for label in run]
+    return []

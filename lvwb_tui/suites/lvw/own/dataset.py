@@ -1,0 +1,124 @@
+"""A table as a dataset that a run can draw from."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from lvwb_scorer.items import Case, Item
+from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.formatting import counted
+from lvwb_tui.suites.lvw.own.cases import read_cases
+from lvwb_tui.suites.lvw.own.columns import Roles, find_roles
+from lvwb_tui.suites.lvw.own.files import read_table
+from lvwb_tui.suites.lvw.own.items import read_items
+from lvwb_tui.suites.lvw.own.options import Options
+from lvwb_tui.suites.lvw.own.table import Table, quoted
+
+_LONG_ANSWER_WORDS = 12
+
+
+class OwnDataset:
+    def __init__(self, table: Table, options: Options) -> None:
+        if not table.rows and not table.columns:
+            raise LvwbError(f"{table.name} has no rows.", "Add some questions.")
+        roles = find_roles(table, options)
+        self.notices = list(table.notices)
+        self.facts = dict(table.facts)
+        self.columns = {role: [table.columns[key] for key in keys] for role, keys in roles.items()}
+        used = {key for keys in roles.values() for key in keys}
+        self.unused_columns = [name for key, name in table.columns.items() if key not in used]
+        self._items: dict[str, list[Item]] = defaultdict(list)
+        self._cases: dict[tuple[str, str], list[Case]] = defaultdict(list)
+        table = self._split(table, roles, options)
+        entries = (
+            read_cases(table, roles) if "state" in roles else read_items(table, roles, options)
+        )
+        self.skipped = entries.skipped
+        if not (entries.items or entries.cases):
+            why = f" {entries.skipped[0]}." if entries.skipped else ""
+            raise LvwbError(
+                f"{table.name} has no row with both a question and its answer.{why}",
+                "Add some, or name other columns with --columns.",
+            )
+        for item in entries.items:
+            self._items[item.config].append(item)
+        for case in entries.cases:
+            self._cases[case.workflow, "test"].append(case)
+        self.facts |= entries.facts
+        self.notices += [*entries.notices, *self._cautions(entries.items)]
+
+    def cases(self, workflow: str, split: str = "test") -> list[Case] | None:
+        return self._cases.get((workflow, split))
+
+    def items(self, config: str) -> list[Item] | None:
+        return self._items.get(config)
+
+    def sets(self, track: str) -> Mapping[str, int]:
+        """The sets that can feed a track, with their sizes."""
+        if track != "decide":
+            return {name: len(items) for name, items in self._items.items()}
+        return {name: len(rows) for (name, split), rows in self._cases.items() if split == "test"}
+
+    def add_train(self, table: Table, options: Options) -> None:
+        """Only the Prior baseline needs these cases, so a fault in them stops nothing."""
+        try:
+            roles = find_roles(table, options)
+            for case in read_cases(table, roles).cases if "state" in roles else ():
+                self._cases[case.workflow, "train"].append(case)
+        except LvwbError as error:
+            self.notices.append(f"There is no Prior baseline. {error.cause}")
+
+    def _split(self, table: Table, roles: Roles, options: Options) -> Table:
+        """A file may hold its train rows too, told apart by a `split` column."""
+        if "split" in table.facts or not ("split" in roles or options.split):
+            return table
+        splits = defaultdict(list)
+        for row in table.rows:
+            splits[row.text("split").lower()].append(row)
+        wanted = options.split.lower() or "test"
+        if options.split:
+            check_choice(f"split in {table.name}", wanted, list(filter(None, splits)) or ["none"])
+        if wanted not in splits or len(splits) == 1:
+            return table
+        self.facts["split"] = wanted
+        self.notices.append(
+            f"Only the {wanted} split is asked: {len(splits[wanted]):,} of {len(table.rows):,} "
+            "rows. --data-options split=NAME takes another."
+        )
+        if wanted != "train" and "train" in splits:
+            self.add_train(replace(table, rows=splits["train"]), options)
+        return replace(table, rows=splits[wanted])
+
+    def _cautions(self, items: Sequence[Item]) -> list[str]:
+        cautions = []
+        if self.skipped:
+            more = ", and more" if len(self.skipped) > 3 else ""
+            skipped = f"Skipped {counted(len(self.skipped), 'row')}"
+            cautions.append(f"{skipped}: {'; '.join(self.skipped[:3])}{more}.")
+        exact = [item.answer for item in items if item.answer_type == "exact"]
+        if long := [answer for answer in exact if len(answer.split()) > _LONG_ANSWER_WORDS]:
+            cautions.append(
+                f"{counted(len(long), 'long answer')}, such as {quoted(long[0])}, must be matched "
+                "word for word. Raise --answer-budget so that a reply has room."
+            )
+        bare = [i for i in items if not i.choices and i.answer.upper() in tuple("ABCDE")]
+        if len(bare) == len(items) > 1 and self.unused_columns:
+            cautions.append(
+                "Every answer is a letter, but no options were found. Unless the questions "
+                "hold them, name their columns, as in --columns choices=First+Second+Third."
+            )
+        return cautions
+
+
+def open_file(path: Path, options: Options) -> OwnDataset:
+    if options.config:
+        raise LvwbError(f"{path.name} is a file, so it has no configs.", "Leave config= out.")
+    status = path.stat()
+    return _read_file(path.absolute(), options, (status.st_mtime_ns, status.st_size, status.st_ino))
+
+
+@lru_cache(maxsize=1)  # set-up counts the items again after every change
+def _read_file(path: Path, options: Options, version: tuple[int, ...]) -> OwnDataset:
+    return OwnDataset(read_table(path, options), options)

@@ -1,0 +1,98 @@
+"""CSV and its relatives.
+
+The csv module either refuses padding round a quoted cell or lets a stray quote swallow the rows
+after it, and people's files have both.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.suites.lvw.own.columns import header_strength
+from lvwb_tui.suites.lvw.own.options import Options
+from lvwb_tui.suites.lvw.own.table import Row, Table, cell_text, column_key, quoted
+
+DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
+_RULE = re.compile(r":?-{3,}:?")
+_HEADER_ROWS, _HEADER_CHARACTERS = 30, 2**16
+
+
+def read_delimited(table: Table, text: str, options: Options) -> None:
+    declared = _SEP_LINE.match(text)
+    text = text[declared.end() :] if declared else text
+    candidates = [declared[1]] if declared else list(DELIMITERS)
+    delimiter, header_at = _find_header(text[:_HEADER_CHARACTERS], candidates, options)
+    table.facts |= {
+        "format": "TSV" if delimiter == "\t" else "CSV",
+        "delimiter": DELIMITERS.get(delimiter, delimiter),
+        "header": f"row {header_at + 1}",
+    }
+    records = islice(enumerate(_records(text, delimiter), start=1), header_at, None)
+    _, (names, _) = next(records)
+    keys = [column_key(name) for name in names]
+    while keys and not keys[-1]:
+        keys.pop()
+    table.columns = {key: cell_text(name) for key, name in zip(keys, names, strict=False) if key}
+    table.repeated = {key for key, count in Counter(keys).items() if count > 1}
+    for number, (cells, unclosed) in records:
+        row = Row(f"Row {number} of {table.name}", dict(zip(keys, cells, strict=False)))
+        if _is_filler(cells, keys):
+            continue
+        if unclosed and delimiter != "\t":
+            raise row.fault(
+                f"the quote that opens {quoted(unclosed)} is never closed",
+                "Close it, and double each quote inside a quoted cell.",
+            )
+        if surplus := next(filter(cell_text, cells[len(keys) :]), ""):
+            raise row.fault(
+                f"it has more cells than the header has names, from {quoted(surplus)} on",
+                f"Put quotes round any cell that holds a {table.facts['delimiter']}.",
+            )
+        table.add(row)
+
+
+def _is_filler(cells: list[str], keys: list[str]) -> bool:
+    """An empty row, a Markdown rule, or the header again where two files were joined."""
+    if all(not cell_text(cell) or _RULE.fullmatch(cell.strip()) for cell in cells):
+        return True
+    return len(cells) >= len(keys) and all(
+        column_key(cell) == key for cell, key in zip(cells, keys, strict=False)
+    )
+
+
+def _find_header(head: str, delimiters: list[str], options: Options) -> tuple[str, int]:
+    """The row that names the most known columns, or else the first of the widest."""
+    ranked = []
+    for delimiter in delimiters:
+        for index, (cells, _) in enumerate(islice(_records(head, delimiter), _HEADER_ROWS)):
+            keys = [key for cell in cells if (key := column_key(cell))]
+            strength = header_strength(keys, options)
+            ranked.append(
+                ((strength, 0 if strength else min(len(keys), 2), -index), len(keys), delimiter)
+            )
+    if not ranked:
+        raise LvwbError("The file holds no rows.", "Add a header and some questions.")
+    (_, _, index), _, delimiter = max(ranked, key=lambda entry: entry[:2])
+    return delimiter, -index
+
+
+def _records(text: str, delimiter: str) -> Iterator[tuple[list[str], str]]:
+    """Each row's cells, and the cell whose opening quote has no partner, if there is one."""
+    mark = re.escape(delimiter)
+    pad = f"[^\\S\n{mark}]*+"
+    cell = re.compile(f'(?:{pad}"((?:[^"]++|"")*+)"{pad}|([^\n{mark}]*+))({mark}|\n|\\Z)')
+    cells: list[str] = []
+    unclosed = ""
+    for match in cell.finditer(text):
+        inside, bare, end = match.groups()
+        cells.append(bare if inside is None else inside.replace('""', '"'))
+        if bare and bare.count('"') % 2 and bare.lstrip().startswith('"'):
+            unclosed = bare
+        if end != delimiter:
+            yield cells, unclosed
+            cells, unclosed = [], ""
+        if not end:
+            return

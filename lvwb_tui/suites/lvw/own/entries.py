@@ -1,0 +1,42 @@
+"""What items and cases have in common: a set, an id, and an account of how they were read."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+
+from lvwb_scorer.items import Case, Item
+from lvwb_tui.suites.lvw.own.columns import Roles
+from lvwb_tui.suites.lvw.own.table import Row
+
+
+@dataclass
+class Entries:
+    items: list[Item] = field(default_factory=list)
+    cases: list[Case] = field(default_factory=list)
+    facts: dict[str, str] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # each a place and a reason
+
+
+def set_name(text: str) -> str:
+    """A name that `--configs` can take, the same in any letter case."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return re.sub(r"[\s,./\x00-\x1f]+", "_", folded).strip("_")
+
+
+def set_of(row: Row, roles: Roles, default: str) -> str:
+    """The default is not the file's name, so that a renamed file keeps its boards."""
+    texts = (_whole(row.text(key)) for key in roles.get("set", ()))
+    return set_name(" ".join(texts)) or default
+
+
+def ids_of(rows: list[Row], roles: Roles) -> list[str]:
+    """The data's ids if they tell the rows apart, or else the rows' places."""
+    ids = ["_".join(_whole(row.text(key)) for key in roles.get("id", ())) for row in rows]
+    if all(ids) and len(set(ids)) == len(ids):
+        return ids
+    return [f"{number:04}" for number in range(1, len(rows) + 1)]
+
+
+def _whole(text: str) -> str:
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)

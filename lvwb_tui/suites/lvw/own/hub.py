@@ -1,0 +1,90 @@
+"""Any Hub dataset. lvwb's own downloader fetches it, so a fetch can be cancelled and resumed."""
+
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+
+from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.models import hub_api
+from lvwb_tui.models.download import download
+from lvwb_tui.models.hub_cache import Listing, Repo, write_atomically
+from lvwb_tui.progress import Progress
+from lvwb_tui.suites.lvw.own.dataset import OwnDataset
+from lvwb_tui.suites.lvw.own.files import read_table
+from lvwb_tui.suites.lvw.own.hub_layout import CARD, Layout, find_layout, load_files
+from lvwb_tui.suites.lvw.own.options import Options
+from lvwb_tui.suites.lvw.own.table import Table, check_size
+
+_USUAL_SPLITS = ("test", "validation", "dev", "train")
+_READ_HERE = (".parquet", ".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+_last: dict[tuple[Path, Options], OwnDataset] = {}  # set-up asks again after every change
+
+
+def list_files(name: str, revision: str, progress: Progress) -> Listing:
+    """From the Hub, or as last seen if it cannot be reached or the revision is a commit."""
+    repo = Repo(name, "dataset", revision or "main")
+
+    def note(revision: str) -> Path:
+        return repo.folder / "lvwb" / "listings" / f"{quote(revision, safe='')}.json"
+
+    known = None
+    with suppress(OSError, msgspec.DecodeError):
+        known = msgspec.json.decode(note(repo.revision).read_bytes(), type=Listing)
+    if known and known.commit == revision:
+        return known
+    try:
+        seconds = hub_api.HURRIED_SECONDS if known else hub_api.PATIENT_SECONDS
+        listing = hub_api.list_repo(repo, progress, seconds)
+    except LvwbError:
+        if known:
+            return known
+        raise
+    with suppress(OSError):
+        for seen in (repo.revision, listing.commit):
+            write_atomically(note(seen), msgspec.json.encode(listing).decode())
+    return listing
+
+
+def open_hub(listing: Listing, options: Options, progress: Progress) -> OwnDataset:
+    if dataset := _last.get((listing.snapshot, options)):
+        return dataset
+    download(listing, [CARD] if CARD in listing.sizes else [], progress)
+    progress(f"Reading {listing.repo.id}", 0, 0)
+    layout = find_layout(listing, options.config)
+    split = options.split or next(s for s in (*_USUAL_SPLITS, *layout.splits) if s in layout.splits)
+    check_choice(f"split of {listing.repo.id}", split, layout.splits)
+    dataset = OwnDataset(_table(listing, layout, split, options, progress), options)
+    if split == "train" and not options.split:
+        dataset.notices.append(f"{listing.repo.id} has no test split, so its train split is asked.")
+    if dataset.sets("decide") and split != "train" and "train" in layout.splits:
+        dataset.add_train(_table(listing, layout, "train", options, progress), options)
+    _last.clear()
+    _last[listing.snapshot, options] = dataset
+    return dataset
+
+
+def _table(
+    listing: Listing, layout: Layout, split: str, options: Options, progress: Progress
+) -> Table:
+    paths = layout.splits[split]
+    check_size(
+        f"The {split} split of {listing.repo.id}", sum(listing.sizes[path] for path in paths)
+    )
+    download(listing, paths, progress)
+    if all(path.endswith(_READ_HERE) for path in paths):
+        # `datasets` would turn a CSV's 007 into 7 and its None into nothing.
+        table, *others = (read_table(listing.snapshot / path, options, path) for path in paths)
+        for other in others:
+            table.columns |= other.columns
+            table.repeated |= other.repeated
+            table.notices += other.notices
+            for row in other.rows:
+                table.add(row)
+    else:
+        table = load_files(listing.repo.id, layout, [listing.snapshot / path for path in paths])
+    table.name = listing.repo.id
+    table.class_names = layout.class_names | table.class_names
+    table.facts |= {"config": layout.config, "split": split}
+    return table

@@ -1,0 +1,144 @@
+"""Asks `datasets` which files of a Hub repo make up each config and split.
+
+It is shown a stand-in folder: the repo's card and an empty file for each data file. So nothing is
+downloaded before it is needed, and there is no script for it to run.
+"""
+
+import logging
+import shutil
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.models.hub_cache import Listing, is_safe_path
+from lvwb_tui.suites.lvw.own.files import class_names
+from lvwb_tui.suites.lvw.own.table import Table, check_row_count, check_size
+
+CARD = "README.md"
+_USUAL_CONFIGS = ("default", "all", "main")
+_DATA_SUFFIXES = {".parquet", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".arrow"}
+_OWN_METADATA = ("dataset_infos.json", "dataset_info.json", "state.json", "dataset_dict.json")
+
+
+@dataclass(frozen=True)
+class Layout:
+    config: str
+    builder: str  # the reader that `datasets` would use
+    splits: dict[str, list[str]]
+    class_names: dict[str, list[str]]
+
+
+def find_layout(listing: Listing, config: str) -> Layout:
+    name = listing.repo.id
+    paths = [
+        path
+        for path in listing.sizes
+        if _DATA_SUFFIXES.intersection(Path(path).suffixes[-2:]) and path not in _OWN_METADATA
+    ]
+    if not paths:
+        script = any(path.endswith(".py") for path in listing.sizes)
+        raise LvwbError(
+            f"{name} has no parquet, CSV, JSON or Arrow files"
+            + (", only a loading script, which lvwb never runs." if script else "."),
+            f"Try its parquet copy: --data {name}@refs/convert/parquet.",
+        )
+    with _datasets(name) as (datasets, scratch):
+        folder = scratch / "repo"
+        for path in paths:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).touch()
+        default = ""
+        if CARD in listing.sizes:
+            default = _check_card(
+                name, Path(shutil.copyfile(listing.snapshot / CARD, folder / CARD))
+            )
+        configs = datasets.get_dataset_config_names(str(folder))
+        config = config or default or _usual_config(name, configs)
+        check_choice(f"config of {name}", config, configs)
+        builder = datasets.load_dataset_builder(str(folder), config, cache_dir=str(scratch / "c"))
+        splits = {
+            str(split): [Path(file).relative_to(folder).as_posix() for file in files]
+            for split, files in builder.config.data_files.items()
+        }
+        features = builder.info.features
+        return Layout(
+            config, builder.name, splits, class_names(features.to_dict() if features else {})
+        )
+
+
+def load_files(name: str, layout: Layout, files: Sequence[Path]) -> Table:
+    """For what only `datasets` reads: Arrow, and compressed files."""
+    table = Table(name, facts={"format": layout.builder})
+    with _datasets(name) as (datasets, scratch):
+        rows = datasets.load_dataset(
+            layout.builder,
+            data_files=list(map(str, files)),
+            split="train",
+            cache_dir=str(scratch),
+            keep_in_memory=True,
+        )
+        check_row_count(name, len(rows))
+        check_size(name, rows.data.nbytes)
+        table.class_names = class_names(rows.features.to_dict())
+        table.add_records((f"Row {n}", row) for n, row in enumerate(rows.to_list(), start=1))
+    return table
+
+
+def _usual_config(name: str, configs: list[str]) -> str:
+    usual = configs if len(configs) == 1 else [c for c in _USUAL_CONFIGS if c in configs]
+    if not usual:
+        raise LvwbError(
+            f"{name} has several configs: {', '.join(configs)}.",
+            f"Name one, as in --data-options config={configs[0]}.",
+        )
+    return usual[0]
+
+
+def _check_card(name: str, card: Path) -> str:
+    """Refuses a card that points outside its repo, and gives its default config, if any."""
+    from huggingface_hub import DatasetCard
+
+    def texts(value: Any) -> list[str]:
+        if isinstance(value, dict | list):
+            inner = value.values() if isinstance(value, dict) else value
+            return [text for entry in inner for text in texts(entry)]
+        return [value] if isinstance(value, str) else []
+
+    configs = DatasetCard.load(card).data.get("configs") or []
+    for path in texts([[c.get("data_files"), c.get("data_dir")] for c in configs]):
+        if not is_safe_path(path.removeprefix("./").rstrip("/") or "/"):
+            raise LvwbError(
+                f"The card of {name} names data outside the repo: {path}.",
+                "Download that file yourself, and give it to --data.",
+            )
+    return next((str(c["config_name"]) for c in configs if c.get("default")), "")
+
+
+@contextmanager
+def _datasets(name: str) -> Iterator[tuple[Any, Path]]:
+    """The library, made to stay off the terminal and the network, and a scratch folder."""
+    import datasets
+
+    datasets.disable_progress_bars()
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+    for logger in ("datasets", "huggingface_hub.repocard"):
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+        warnings.catch_warnings(action="ignore"),
+    ):
+        try:
+            yield datasets, Path(scratch).resolve()
+        except LvwbError:
+            raise
+        except Exception as error:  # a bad card or file can raise nearly anything there
+            reason = str(error.__cause__ or error).replace(scratch, "").partition("\n")[0][:200]
+            raise LvwbError(
+                f"The datasets library cannot read {name}: {reason.rstrip('.')}.",
+                "Download the file with the questions, and give it to --data.",
+            ) from error

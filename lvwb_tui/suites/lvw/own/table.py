@@ -1,0 +1,148 @@
+"""Rows of named cells, whatever they were read from, and the limits on them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from lvwb_tui.errors import LvwbError
+
+MAX_BYTES = 256 * 2**20
+MAX_ROWS = 200_000
+MAX_DEPTH = 64
+
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\x1a\u200b\ufeff]")
+_FIXED_SPACE = re.compile("[\xa0\u202f]")
+_EXCEL_TEXT = re.compile(r'="([^"]*)"')
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Numeral(str):
+    """The text of a value that was stored as a number, so that its point is a decimal point."""
+
+
+@dataclass(frozen=True)
+class Row:
+    place: str  # such as "Row 3 of quiz.csv"
+    cells: Mapping[str, Any]  # by column key
+
+    def text(self, column: str) -> str:
+        value = self.cells.get(column)
+        if isinstance(value, dict | list | bytes):
+            raise self.fault(
+                f"its {column} is not text", "Name a column of text with --columns, or correct it."
+            )
+        return self.clean(value)
+
+    def clean(self, value: Any) -> str:
+        text = cell_text(value)
+        self.check_unicode(text)
+        return text
+
+    def check_unicode(self, text: str) -> None:
+        if _SURROGATE.search(text):
+            raise self.fault("it holds half of a Unicode character", "Retype that text.")
+
+    def fault(self, problem: str, fix: str) -> LvwbError:
+        return LvwbError(f"{self.place}: {problem}.", fix)
+
+
+@dataclass
+class Table:
+    name: str
+    columns: dict[str, str] = field(default_factory=dict)  # key to the name as written
+    rows: list[Row] = field(default_factory=list)
+    facts: dict[str, str] = field(default_factory=dict)  # format, encoding, delimiter
+    notices: list[str] = field(default_factory=list)
+    repeated: set[str] = field(default_factory=set)  # keys that name several columns
+    class_names: dict[str, list[str]] = field(default_factory=dict)  # of `ClassLabel` columns
+
+    def add(self, row: Row) -> None:
+        self.rows.append(row)
+        check_row_count(self.name, len(self.rows))
+
+    def add_records(self, records: Iterable[tuple[str, Mapping[str, Any]]]) -> None:
+        for place, record in records:
+            cells = {}
+            for name, value in record.items():
+                key = column_key(name)
+                if key in cells:
+                    self.repeated.add(key)
+                if key not in self.columns:
+                    self.columns[key] = _SURROGATE.sub("?", cell_text(name))
+                cells[key] = value
+            row = Row(f"{place} of {self.name}", cells)
+            check_depth(row.place, cells)
+            if any(value not in (None, "") for value in cells.values()):
+                self.add(row)
+
+
+@lru_cache(maxsize=1024)
+def column_key(name: str) -> str:
+    """`Option A`, `option_a` and `optionA` are one column."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\W_]+", "", folded) or folded.strip()
+
+
+def cell_text(value: Any) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, bool):
+        return str(value)
+    if isinstance(value, int | float | Decimal):
+        return Numeral(plain_decimal(Decimal(str(value))))
+    text = _FIXED_SPACE.sub(" ", _INVISIBLE.sub("", same_lines_and_accents(str(value)))).strip()
+    if guarded := _EXCEL_TEXT.fullmatch(text):
+        return guarded[1]
+    return text.capitalize() if text.lower() in ("true", "false") else text  # Excel writes TRUE
+
+
+def same_lines_and_accents(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def plain_decimal(number: Decimal) -> str:
+    text = format(number, "f") if number else "0"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def quoted(text: str) -> str:
+    """A cell, short enough for a message."""
+    return repr(text if len(text) <= 40 else f"{text[:39]}…")
+
+
+def check_size(name: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise LvwbError(
+            f"{name} holds more than {MAX_BYTES // 2**20} MiB of data.",
+            "Give a smaller file or split: a sample of the rows is enough.",
+        )
+
+
+def check_row_count(name: str, count: int) -> None:
+    if count > MAX_ROWS:
+        raise LvwbError(
+            f"{name} has more than {MAX_ROWS:,} rows.",
+            "Give a smaller file or split: a sample of the rows is enough.",
+        )
+
+
+def check_depth(place: str, value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        holders = [v.values() if isinstance(v, dict) else v for v in level if _holds(v)]
+        if not (level := [inner for holder in holders for inner in holder if _holds(inner)]):
+            return
+    raise too_deep(place)
+
+
+def too_deep(place: str) -> LvwbError:
+    return LvwbError(f"{place} is nested more than {MAX_DEPTH} levels deep.", "Flatten it.")
+
+
+def _holds(value: Any) -> bool:
+    return isinstance(value, dict | list)
