@@ -17,6 +17,8 @@ from lvwb_tui.suites.lvw.own.table import Numeral, Row, Table, quoted
 
 _WORKED_ANSWER = re.compile(r"(?:^|\s)#### *([^\s#][^\n#]*)\Z")  # as in GSM8K
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL|ERROR)!|#{3,})")
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_NO_NUMBER = ("nan", "n/a", "na", "null", "inf", "-inf")
 _RULE_TYPES = ("ifeval", "json", "mermaid")
 _EXACT_FLOAT_DIGITS = 15
 
@@ -36,7 +38,9 @@ def read_items(table: Table, roles: Roles, options: Options) -> Entries:
     classes = table.class_names.get(roles["answer"][0], [])
     for row in table.rows:
         draft = _draft(row, roles, options, classes)
-        if draft.prompt and (draft.answer or draft.type in _RULE_TYPES):
+        if row is table.rows[-1] and _TOTAL.fullmatch(draft.prompt):
+            entries.skipped.append(f"{row.place} is a total")
+        elif draft.prompt and (draft.answer or draft.type in _RULE_TYPES):
             drafts.append(draft)
         else:
             entries.skipped.append(f"{row.place} has no {'answer' if draft.prompt else 'question'}")
@@ -53,6 +57,10 @@ def read_items(table: Table, roles: Roles, options: Options) -> Entries:
             draft.answer = ascii_uppercase[sum(map(bool, draft.choices.texts[:place]))]
     for draft, item_id in zip(drafts, ids_of([d.row for d in drafts], roles), strict=True):
         entries.items.append(_item(draft, item_id, roles, numbers))
+    texts = [item.answer for item in entries.items if item.answer_type == "exact"]
+    stray = [text for text in texts if text.lower() in _NO_NUMBER]
+    if stray and any(item.answer_type == "number" for item in entries.items):
+        entries.notices.append(f"The answer {quoted(stray[0])} is not a number, so it is text.")
     if numbers.mark:
         entries.facts["decimal"] = numbers.mark
     if numbers.commas_read and not options.decimal:

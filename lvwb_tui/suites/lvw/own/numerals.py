@@ -22,6 +22,7 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _PATTERNS = {"point": _pattern(r"\.", ","), "comma": _pattern(",", r"\.")}
+_LEDGER_NEGATIVE = re.compile(r"\((\d[\d,]*\.\d+|\d+)\)|(\d[\d.,]*)-")  # (1,2) is a point
 _FIX = "Give --data-options decimal=point or decimal=comma, or type=exact if it is text."
 
 
@@ -52,6 +53,11 @@ class Numbers:
         """The plain number, or None for text."""
         found = readings(text)
         values = set(found.values())
+        if (ledger := _LEDGER_NEGATIVE.fullmatch(text)) and readings(ledger[1] or ledger[2]):
+            raise row.fault(
+                f"{quoted(text)} could be a negative number or text",
+                "Write it with a minus in front, or give --data-options type=exact.",
+            )
         if self.mark or not found:
             return self._by_mark(text)
         if self._mixed and len(found) == 1 and "comma" in found:
