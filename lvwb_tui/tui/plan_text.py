@@ -7,6 +7,7 @@ from textual.content import Content
 from lvwb_tui.formatting import counted, duration, not_applicable_lines
 from lvwb_tui.run.events import TrackOutline
 from lvwb_tui.run.preview import Preview
+from lvwb_tui.suites.base import DataReport
 from lvwb_tui.tui.text import ACCENT, GOOD, MUTED, WARN, Part, lines, text
 
 HEADING = "bold $text-secondary"
@@ -33,6 +34,15 @@ def describe_plans(previews: Sequence[tuple[str, Preview]], *, roomy: bool) -> C
     for notice in first.notices:
         rows += ["", (notice, WARN)]
     return lines(*rows)
+
+
+def describe_reading(report: DataReport | None) -> Content:
+    """Which columns of the user's own data were taken for what."""
+    if not (report and report.columns):
+        return Content()
+    types = ", ".join(f"{count:,} {kind}" for kind, count in report.answer_types.items())
+    roles = [f"  {role}: {', '.join(names)}" for role, names in report.columns.items()]
+    return lines("", "", text(("Read as", HEADING), f" {types}"), *((r, MUTED) for r in roles))
 
 
 def _sets(track: TrackOutline) -> str:

@@ -7,10 +7,13 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import counted
 from lvwb_tui.run.plan import Plan, check_settings, mode
+from lvwb_tui.suites.base import DataReport
 from lvwb_tui.suites.registry import SUITES, find_suite
 
 OTHER = "other…"
+_NAMED_DATA = ("", "auto", "official", "builtin")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,10 +38,14 @@ class Setting:
             value = self._number(value)
         if self.kind == "many" and set(value) == set(self.options):
             value = ()
-        plan = replace(plan, **{self.field: value})
+        before, plan = plan, replace(plan, **{self.field: value})
         if self.field == "suite":
             plan = replace(plan, tracks=(), configs=(), data="")
-        if self.field == "tracks":
+        if plan.data != before.data and (has_other_data(plan) or has_other_data(before)):
+            plan = replace(plan, configs=(), columns="", data_options="")
+        if self.field in ("columns", "data_options"):
+            plan = replace(plan, configs=())  # the sets may be others now
+        if self.field == "tracks" and not has_other_data(plan):
             plan = replace(plan, configs=tuple(c for c in plan.configs if c in _sets(plan)))
         check_settings(plan)
         return plan
@@ -52,7 +59,12 @@ class Setting:
             ) from None
 
 
-def settings_for(plan: Plan) -> list[Setting]:
+def has_other_data(plan: Plan) -> bool:
+    """A file, a folder or a Hub dataset, whose sets are known only once it is read."""
+    return plan.data.partition("@")[0] not in _NAMED_DATA
+
+
+def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
     suite = find_suite(plan.suite)
     suites = [Setting("suite", "Suite", "The benchmark.", "one", dict.fromkeys(SUITES, ""))]
     tracks = {track.name: track.description for track in suite.tracks}
@@ -68,20 +80,32 @@ def settings_for(plan: Plan) -> list[Setting]:
         "systemone": "a decision model's own readout",
         "sampled": "eight draws",
     }
+    reading = [
+        Setting("columns", "Columns", "Such as question=Prompt,answer=Gold.", "text", unset="auto"),
+        Setting(
+            "data_options",
+            "Data options",
+            "KEY=VALUE for type, answers, decimal, encoding, config, split.",
+            "text",
+            unset="auto",
+        ),
+    ]
+    sets = _sets_in(report) if has_other_data(plan) else _sets(plan)
     return [
         *(suites if len(SUITES) > 1 else ()),
         Setting("profile", "Profile", f"{suite.profiles[plan.profile]}.", "one", suite.profiles),
         Setting("tracks", "Tracks", "What to measure.", "many", tracks, "all"),
-        Setting("configs", "Sets", "Which sets of items to ask.", "many", _sets(plan), "all"),
+        Setting("configs", "Sets", "Which sets of items to ask.", "many", sets, "all"),
         Setting(
             "data",
             "Data",
-            "Official, built-in, a folder or a Hub dataset.",
+            "Official, built-in, a file, a folder or a Hub dataset.",
             "one",
             data,
             "auto",
             free_text=True,
         ),
+        *(reading if has_other_data(plan) else ()),
         Setting(
             "limit", "Items a set", "Replaces the profile's count.", "number", unset="by profile"
         ),
@@ -116,6 +140,13 @@ def settings_for(plan: Plan) -> list[Setting]:
             "text",
             unset="none",
         ),
+        Setting(
+            "chat_template",
+            "Chat template",
+            "A Jinja file. The run gets its own board.",
+            "text",
+            unset="the model's",
+        ),
         Setting("parallel", "Parallel", "Requests in flight. 1 is exactly repeatable.", "number"),
         Setting(
             "fresh",
@@ -127,6 +158,11 @@ def settings_for(plan: Plan) -> list[Setting]:
         ),
         Setting("name", "Run name", "A label on the leaderboard.", "text", unset="none"),
     ]
+
+
+def _sets_in(report: DataReport | None) -> dict[str, str]:
+    by_track = report.sets.values() if report else ()
+    return {name: counted(size, "row") for sets in by_track for name, size in sets.items()}
 
 
 def _sets(plan: Plan) -> dict[str, str]:

@@ -118,3 +118,18 @@ async def test_the_last_choice_is_remembered_without_its_name():
         await until_shown(pilot, "Finished")
         await until_gone(pilot, "Settings")
     assert starting_plan() == replace(plan, name="")
+
+
+async def test_a_file_of_ones_own_is_mapped_and_brings_its_sets(tmp_path):
+    file = tmp_path / "quiz.csv"
+    file.write_text("[b]Ask,Key,Set\n1 + 1?,2,sums\nThe sky?,blue,colours\n")
+    async with running(smoke_plan(configs=("calendar",)), size=(140, 40)) as pilot:
+        await press(pilot, "2")
+        await change(pilot, "Data", "enter", "end", "enter")
+        await write(pilot, file)
+        await until_shown(pilot, "no question or answer column", "[b]Ask")
+        await change(pilot, "Columns", "enter")
+        await write(pilot, "question=[b]Ask,answer=Key")
+        await until_shown(pilot, "2 items in 2 sets", "1 exact, 1 number", "no typed decisions")
+        await change(pilot, "Sets", "enter", "space", "enter")
+        await until_shown(pilot, "1 item of colours", "Chat template")

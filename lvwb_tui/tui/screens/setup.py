@@ -16,7 +16,7 @@ from textual.worker import get_current_worker
 
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.formatting import counted
-from lvwb_tui.run.plan import MODEL_FIELDS, Plan, check_plan, command_line, with_model
+from lvwb_tui.run.plan import MODEL_FIELDS, Plan, check_plan, command_line, selection, with_model
 from lvwb_tui.run.preview import preview
 from lvwb_tui.run.user_presets import (
     check_preset_name,
@@ -24,16 +24,18 @@ from lvwb_tui.run.user_presets import (
     save_user_preset,
     user_preset_names,
 )
+from lvwb_tui.suites.base import DataReport
+from lvwb_tui.suites.registry import find_suite
 from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.messages import RunsRequested
-from lvwb_tui.tui.plan_text import describe_plans
+from lvwb_tui.tui.plan_text import describe_plans, describe_reading
 from lvwb_tui.tui.screens.base import Page
 from lvwb_tui.tui.screens.dialogs import AskLine, Choose, ChooseMany, Confirm
-from lvwb_tui.tui.settings import OTHER, Setting, settings_for
+from lvwb_tui.tui.settings import OTHER, Setting, has_other_data, settings_for
 from lvwb_tui.tui.text import BAD, MUTED, lines, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 
-_GROUP_ENDS = ("data", "seed", "system_prompt")
+_GROUP_STARTS = ("limit", "mode", "parallel")
 _COLUMNS = (GridColumn("Setting"), GridColumn("Value", shrink_to=8))
 
 
@@ -41,6 +43,7 @@ _COLUMNS = (GridColumn("Setting"), GridColumn("Value", shrink_to=8))
 class _Previewed(Message):
     plans: list[tuple[str, Plan, int]]
     content: Content
+    report: DataReport | None
 
 
 class SettingsGrid(Grid):
@@ -68,6 +71,8 @@ class SetupPage(Page):
         Binding("escape", "app.go('models')", "Models", show=False),
         Binding("up,down", "settings", "Settings", key_display="↑↓"),
     ]
+
+    _report: DataReport | None = None  # on the plan's data, once that has been read
 
     def compose_body(self) -> ComposeResult:
         with Horizontal(id="setup-panes"):
@@ -100,6 +105,8 @@ class SetupPage(Page):
             await self.app.run_action("go('models')")
         elif setting.kind == "one":
             self._choose_one(setting)
+        elif setting.kind == "many" and not setting.options:
+            self.notify("The sets are known once the data has been read.")
         elif setting.kind == "many":
             self._choose_many(setting)
         else:
@@ -182,7 +189,9 @@ class SetupPage(Page):
 
     def _setting(self) -> Setting | None:
         key = self.query_one(Grid).key
-        return next((s for s in settings_for(self.state.plan) if s.field == key), None)
+        return next(
+            (s for s in settings_for(self.state.plan, self._report) if s.field == key), None
+        )
 
     def _choose_one(self, setting: Setting) -> None:
         def chosen(index: int | None) -> None:
@@ -230,9 +239,9 @@ class SetupPage(Page):
             value = getattr(plan, setting.field)
             changed = value != getattr(usual, setting.field) or setting.field == "profile"
             cell = Cell(setting.shown(value), "strong" if changed else "muted")
-            rows.append(GridRow(setting.field, [setting.title, cell]))
-            if setting.field in _GROUP_ENDS and not self.has_class("-short"):
+            if setting.field in _GROUP_STARTS and not self.has_class("-short"):
                 rows.append(GridRow(None, [""], heading=True))
+            rows.append(GridRow(setting.field, [setting.title, cell]))
         self.query_one(Grid).show(_COLUMNS, rows)
         commands = lines(*(text(("$ ", MUTED), command_line(plan)) for _, plan, _ in plans))
         self.query_one("#command", Static).update(commands)
@@ -241,29 +250,32 @@ class SetupPage(Page):
 
     @work(exclusive=True, group="preview")
     async def _preview(self, plans: list[tuple[str, Plan, int]], *, roomy: bool) -> None:
-        worker = get_current_worker()
+        worker, plan, report = get_current_worker(), plans[0][1], None
 
         def show(content: Content) -> None:
             if worker.is_cancelled:
                 raise Cancelled
-            self.post_message(_Previewed(plans, content))
+            self.post_message(_Previewed(plans, content, report))
 
         def progress(activity: str, done: int, total: int) -> None:
             show(text((f"{activity}…", MUTED)))
 
         with suppress(Cancelled):
             try:
+                if has_other_data(plan) and (describe := find_suite(plan.suite).describe):
+                    report = await detached(describe, selection(plan), progress)
                 previews = [
                     (name, await detached(preview, plan, size, progress))
                     for name, plan, size in plans
                 ]
-                show(describe_plans(previews, roomy=roomy))
+                show(describe_plans(previews, roomy=roomy) + describe_reading(report))
             except LvwbError as error:
                 show(lines((error.cause, BAD), error.next_step))
 
     @on(_Previewed)
     def show_preview(self, message: _Previewed) -> None:
         if message.plans == self._plans():
+            self._report = message.report
             self.query_one("#plan", Static).update(message.content)
 
 
