@@ -5,10 +5,11 @@ import shutil
 import signal
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from lvwb_tui.cli.output import INTERRUPTED, note, print_table, say
 from lvwb_tui.formatting import (
-    byte_size,
     counted,
     duration,
     figure,
@@ -19,6 +20,7 @@ from lvwb_tui.formatting import (
 from lvwb_tui.records import Result
 from lvwb_tui.run import events
 from lvwb_tui.run.aborts import on_native_abort
+from lvwb_tui.run.run_queue import Guest
 from lvwb_tui.run.running import Run
 from lvwb_tui.run.tally import Tally
 from lvwb_tui.store.export import remarks
@@ -26,29 +28,37 @@ from lvwb_tui.store.export import remarks
 PIPE_SECONDS = 15  # between progress lines in a log
 
 
-def follow(run: Run) -> events.Ending:
-    tally, line = Tally(), _StatusLine()
+@contextmanager
+def watching(work: Run | Guest) -> Iterator["StatusLine"]:
+    """Ctrl-C cancels the work."""
 
     def interrupt(*_: object) -> None:
-        if run.cancelled:  # asked twice: whatever is stuck, the journal is safe
+        if work.cancelled:  # asked twice: whatever is stuck, the journal is safe
             os._exit(INTERRUPTED)
-        run.cancel()
+        work.cancel()
 
+    line = StatusLine()
     previous = signal.signal(signal.SIGINT, interrupt)
     on_native_abort(lambda advice: note(f"\n{advice}"))
     try:
+        yield line
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        line.clear()
+
+
+def follow(run: Run) -> events.Ending:
+    tally = Tally()
+    with watching(run) as line:
         for event in run:
             tally.add(event)
             if remark := _remark(event):
                 line.clear()
                 note(remark)
             elif isinstance(event, events.Preparing):
-                line.show(_preparing(event), event.activity)
+                line.show(tally.progress_line(), event.activity)
             elif isinstance(event, events.Paced):
-                line.show(_working(tally), event.track)
-    finally:
-        signal.signal(signal.SIGINT, previous)
-        line.clear()
+                line.show(tally.progress_line(), event.track)
     assert tally.ending
     if isinstance(tally.ending, events.RunFailed) and tally.ending.is_bug:
         note("\n".join(list(tally.log)[-40:]))
@@ -78,7 +88,7 @@ def print_summary(result: Result) -> None:
         say(remark)
 
 
-class _StatusLine:
+class StatusLine:
     """Rewritten in place on a terminal; in a pipe, a new line now and then."""
 
     def __init__(self) -> None:
@@ -118,22 +128,3 @@ def _remark(event: events.Event) -> str:
             took = f" in {duration(scores.wall_seconds)}" if scores.wall_seconds else ""
             return f"{event.track}: {percent(scores.careful_accuracy)} of {scores.n}{took}"
     return ""
-
-
-def _preparing(event: events.Preparing) -> str:
-    if not event.total:
-        return f"{event.activity}…"
-    return f"{event.activity}: {byte_size(event.done)} of {byte_size(event.total)}"
-
-
-def _working(tally: Tally) -> str:
-    track = tally.current
-    assert track
-    parts = [f"{track.outline.name} {track.count.done}/{track.count.total}"]
-    if track.count.done:
-        parts.append(f"{percent(track.count.accuracy())} right")
-    if track.tokens_per_second:
-        parts.append(f"{track.tokens_per_second:.0f} tok/s")
-    if track.seconds_left is not None:
-        parts.append(f"about {duration(track.seconds_left)} left")
-    return " · ".join(parts)

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Protocol
 
 from lvwb_tui.run.events import Event, RunCancelled, RunFailed, RunFinished
 from lvwb_tui.run.opening import Opener, open_model
@@ -11,6 +11,24 @@ from lvwb_tui.run.running import Run
 from lvwb_tui.run.tally import Tally
 
 Status = Literal["waiting", "running", "paused", "stopping", "finished", "failed", "stopped"]
+
+
+class Guest(Protocol):
+    """Other work that loads models, such as a race."""
+
+    @property
+    def cancelled(self) -> bool: ...
+
+    @property
+    def over(self) -> bool:
+        """It has no model in memory, and will load none."""
+
+    def start(self) -> None:
+        """Does nothing the second time."""
+
+    def cancel(self) -> None: ...
+
+    def wait(self) -> None: ...
 
 
 @dataclass(eq=False)
@@ -43,19 +61,26 @@ class RunQueue:
     """For one thread, which must call `poll` to move it along."""
 
     def __init__(self, opener: Opener = open_model) -> None:
-        self._opener = opener
+        self.opener = opener
         self.runs: list[QueuedRun] = []
+        self._guest: Guest | None = None
+        self._before_guest: list[QueuedRun] = []
 
     @property
     def current(self) -> QueuedRun | None:
         return next((queued for queued in self.runs if not queued.tally.ending), None)
 
     def add(self, plan: Plan, name: str, resumes: str = "") -> None:
-        self.runs.append(QueuedRun(Run(plan, resumes=resumes, opener=self._opener), name))
+        self.runs.append(QueuedRun(Run(plan, resumes=resumes, opener=self.opener), name))
+
+    def admit(self, guest: Guest) -> None:
+        """It follows the runs that are queued now, and later ones follow it."""
+        assert not self._guest or self._guest.over
+        self._guest, self._before_guest = guest, list(self.runs)
 
     def poll(self) -> list[tuple[QueuedRun, Event]]:
         news: list[tuple[QueuedRun, Event]] = []
-        while queued := self.current:
+        while not self._guest_has_turn() and (queued := self.current):
             if queued.began is None:
                 queued.began = time.monotonic()
                 queued.run.start()
@@ -65,6 +90,8 @@ class RunQueue:
             if not queued.tally.ending:
                 break
             queued.ended = time.monotonic()
+        if self._guest and self._guest_has_turn():
+            self._guest.start()
         return news
 
     def skip(self, queued: QueuedRun) -> None:
@@ -86,6 +113,14 @@ class RunQueue:
     def close(self) -> None:
         """Returns once no thread is inside llama.cpp, which would crash an exiting process."""
         self.cancel()
+        if self._guest:
+            self._guest.cancel()
+            self._guest.wait()
         for queued in self.runs:
             queued.run.wait()
         self.poll()
+
+    def _guest_has_turn(self) -> bool:
+        if not self._guest or self._guest.over:
+            return False
+        return all(queued.tally.ending for queued in self._before_guest)

@@ -4,6 +4,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from lvwb_scorer.statistics import wilson_interval
+from lvwb_tui.formatting import byte_size, duration, percent
 from lvwb_tui.records import OUTCOMES, Prediction, TrackResult
 from lvwb_tui.run import events
 
@@ -91,6 +92,20 @@ class Tally:
         known = [seconds for seconds in times if seconds is not None]
         return sum(known) if times and len(known) == len(times) else None
 
+    def progress_line(self) -> str:
+        if self.preparing:
+            return preparing_line(self.preparing)
+        if not (track := self.current):
+            return ""
+        parts = [f"{track.outline.name} {track.count.done}/{track.count.total}"]
+        if track.count.done:
+            parts.append(f"{percent(track.count.accuracy())} right")
+        if track.tokens_per_second:
+            parts.append(f"{track.tokens_per_second:.0f} tok/s")
+        if track.seconds_left is not None:
+            parts.append(f"about {duration(track.seconds_left)} left")
+        return " · ".join(parts)
+
     def _add_to_track(self, track: TrackTally, event: events.Event) -> None:
         match event:
             case events.TrackStarted():
@@ -113,3 +128,9 @@ class Tally:
             case events.TrackFinished():
                 track.scores, track.seconds_left = event.scores, 0.0
                 track.tokens_per_second = event.scores.tokens_per_second
+
+
+def preparing_line(event: events.Preparing) -> str:
+    if not event.total:
+        return f"{event.activity}…"
+    return f"{event.activity}: {byte_size(event.done)} of {byte_size(event.total)}"

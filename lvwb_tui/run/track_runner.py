@@ -58,15 +58,19 @@ class TrackRunner:
         self._reported_at = 0.0
 
     def run(self) -> TrackResult:
+        self.ask()
+        scores = self._scores()
+        self._bench.emit(TrackFinished(self._name, scores))
+        return scores
+
+    def ask(self) -> None:
+        """Finishes every attempt."""
         self._bench.emit(TrackStarted(self._name))
         for attempt in self._attempts.finished():
             self._announce(attempt)
         while self._queue or self._asked:
             self._bench.control.checkpoint()
             self._step()
-        scores = self._scores()
-        self._bench.emit(TrackFinished(self._name, scores))
-        return scores
 
     def _step(self) -> None:
         began = time.perf_counter()

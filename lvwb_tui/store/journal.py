@@ -51,7 +51,7 @@ class RunEntry:
     tasks: int
     done: int = 0
     peak_memory: int = 0
-    state: str = "unfinished"  # or finished, or abandoned
+    state: str = "unfinished"  # or finished, abandoned, or racing: a part in an unfinished race
 
 
 @dataclass(frozen=True)
@@ -116,14 +116,15 @@ class Journal:
         size_bytes: int,
         tasks: int,
         prefer: str = "",
+        state: str = "unfinished",
     ) -> RunEntry:
         """Takes over the unfinished run of this identity, if one waits, or else starts a run."""
-        for entry in sorted(self.runs("unfinished"), key=lambda entry: entry.id != prefer):
+        for entry in sorted(self.runs(state), key=lambda entry: entry.id != prefer):
             if entry.identity == identity and self._hold(entry.id):
                 with self._transaction():
                     taken = self._db.execute(
-                        "UPDATE runs SET plan = ? WHERE id = ? AND state = 'unfinished'",
-                        (plan, entry.id),
+                        "UPDATE runs SET plan = ? WHERE id = ? AND state = ?",
+                        (plan, entry.id, state),
                     )
                 if taken.rowcount:
                     return entry
@@ -131,8 +132,8 @@ class Journal:
         row = (uuid.uuid4().hex[:12], identity, engine, plan, label, size_bytes, created, tasks)
         self._hold(row[0])
         with self._transaction():
-            self._db.execute("INSERT INTO runs VALUES (?,?,?,?,?,?,?,?,0,0,'unfinished')", row)
-        return RunEntry(*row)
+            self._db.execute("INSERT INTO runs VALUES (?,?,?,?,?,?,?,?,0,0,?)", (*row, state))
+        return RunEntry(*row, state=state)
 
     def end(self, run_id: str, state: str) -> None:
         with self._transaction():

@@ -1,4 +1,4 @@
-"""The app: its four screens, its keys, and the clock that moves the queue along."""
+"""The app: its five screens, its keys, and the clock that moves the queue along."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -64,6 +64,7 @@ class LvwbApp(App[None]):
         self.state = AppState(plan, RunQueue(opener))
         self.animation_level = "none"
         self._start = start
+        self._announced: object = None  # the last race or sweep whose end was seen
         light = self.available_themes[LIGHT_THEME]  # its own text is too faint once muted
         self.register_theme(dataclasses.replace(light, foreground="#24263a"))
         chosen = load_preferences().theme
@@ -87,6 +88,10 @@ class LvwbApp(App[None]):
             from lvwb_tui.tui.screens.live import LivePage
 
             return LivePage(self.state)
+        if place == "choose":
+            from lvwb_tui.tui.screens.choose import ChoosePage
+
+            return ChoosePage(self.state)
         from lvwb_tui.tui.screens.leaderboard import LeaderboardPage
 
         return LeaderboardPage(self.state)
@@ -133,9 +138,10 @@ class LvwbApp(App[None]):
         for queued, event in news:
             if isinstance(event, events.Ending):
                 self._run_ended(queued, event)
+        self._announce_study()
         for screen in self.screen_stack:
             if isinstance(screen, Page) and screen.is_mounted:
-                screen.query_one(Nav).show_status(queue_status(self.state.queue, screen.PLACE))
+                screen.query_one(Nav).show_status(queue_status(self.state, screen.PLACE))
                 screen.tick()
 
     @on(ModelsChosen)
@@ -180,15 +186,20 @@ class LvwbApp(App[None]):
         self.theme = LIGHT_THEME if self.current_theme.dark else DARK_THEME
 
     async def action_quit(self) -> None:
-        if not self.state.queue.current or self.screen.has_class("quitting"):
+        studying = self.state.study and not self.state.study.over
+        if not (self.state.queue.current or studying) or self.screen.has_class("quitting"):
             self.exit()
             return
         body = "A run is in progress. Its replies are kept, and the next start offers to resume it."
+        if studying:
+            body = "A race or a sweep is in progress. Started again, it goes on from here."
         question = Confirm("Quit?", body, "Quit", "Keep running").add_class("quitting")
         self.push_screen(question, lambda yes: self.exit() if yes else None)
 
     def exit(self, *arguments: Any, **options: Any) -> None:
         self.state.queue.cancel()
+        if self.state.study:
+            self.state.study.cancel()
         super().exit(*arguments, **options)
 
     def on_unmount(self) -> None:
@@ -212,6 +223,18 @@ class LvwbApp(App[None]):
             self.notify(
                 f"{queued.name}: {ending.error}", title="Failed", severity="error", timeout=10
             )
+
+    def _announce_study(self) -> None:
+        study = self.state.study
+        if not (study and study.over) or study is self._announced:
+            return
+        self._announced = study
+        if self.current_mode == "choose":
+            return
+        if study.error:
+            self.notify(str(study.error), title="Failed", severity="error", timeout=10)
+        elif study.finished and study.findings:
+            self.notify(study.findings.sentence, title="Finished: press 5", timeout=10)
 
     @work
     async def _offer_to_resume(self) -> None:

@@ -2,13 +2,15 @@
 
 from textual.content import Content
 
-from lvwb_tui.formatting import duration
-from lvwb_tui.run.run_queue import RunQueue
+from lvwb_tui.formatting import duration, one_line
+from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import ACCENT, MUTED, text
 
 
-def queue_status(queue: RunQueue, place: str) -> Content:
-    queued = queue.current
+def queue_status(state: AppState, place: str) -> Content:
+    study, queued = state.study, state.queue.current
+    if study and study.started and not study.over:
+        return text() if place == "choose" else text(("● ", ACCENT), one_line(study.progress))
     if not queued or place == "run":
         return text()
     track = queued.tally.current

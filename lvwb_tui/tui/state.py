@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lvwb_tui import paths
 from lvwb_tui.models.describe import FoundModel
 from lvwb_tui.run.plan import Plan
 from lvwb_tui.run.run_queue import RunQueue
+
+if TYPE_CHECKING:
+    from lvwb_tui.analysis.study import Study
 
 
 @dataclass
@@ -15,6 +19,7 @@ class AppState:
     queue: RunQueue
     models: list[FoundModel] = field(default_factory=list)  # chosen in the picker
     newest_result: Path | None = None  # the run that the leaderboard should point at next
+    study: "Study | None" = None  # the latest race or sweep
 
     @property
     def results_folder(self) -> Path:

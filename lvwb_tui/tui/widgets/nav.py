@@ -1,4 +1,4 @@
-"""The top line: the four screens, and what the queue is doing."""
+"""The top line: the five screens, and what the queue is doing."""
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
@@ -7,7 +7,13 @@ from textual.widgets import Static
 
 from lvwb_tui.tui.text import MUTED, text
 
-PLACES = {"models": "Models", "setup": "Set-up", "run": "Run", "board": "Leaderboard"}
+PLACES = {
+    "models": "Models",
+    "setup": "Set-up",
+    "run": "Run",
+    "board": "Leaderboard",
+    "choose": "Choose",
+}
 
 
 class NavLink(Static):

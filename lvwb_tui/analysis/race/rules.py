@@ -1,0 +1,93 @@
+"""Who is still in a race. It knows only marks, so that it can be simulated without a model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from lvwb_scorer.betting import betting_interval, is_ahead, pair_risk, round_ends
+
+Mark = float | None
+"""The share of one item or case that a model got right. None: it failed with an error."""
+
+
+@dataclass(frozen=True)
+class Lead:
+    """How far one model is ahead of another. A race's intervals hold all together at 95%."""
+
+    over: int  # units that both answered
+    left_out: int  # units that failed for either
+    difference: float
+    interval: tuple[float, float]
+
+
+@dataclass(eq=False)
+class Racer:
+    marks: list[Mark] = field(default_factory=list)  # in the race's order
+    behind: "Racer | None" = None  # the model that was shown to be ahead of it
+    withdrawn: bool = False
+
+    @property
+    def accuracy(self) -> float | None:
+        marked = [mark for mark in self.marks if mark is not None]
+        return fmean(marked) if marked else None
+
+
+Ask = Callable[[Racer, range], Sequence[Mark] | None]
+"""Gives a model's marks on these places of the order, or None if it cannot go on."""
+
+
+class Race:
+    def __init__(self, racers: Sequence[Racer], units: int) -> None:
+        self.racers = racers
+        self.units = units
+        self.asked = 0
+        self._risk = pair_risk(len(racers))
+
+    @property
+    def running(self) -> list[Racer]:
+        """The most accurate first."""
+        left = [racer for racer in self.racers if not (racer.behind or racer.withdrawn)]
+        return sorted(left, key=lambda racer: -(racer.accuracy or 0))
+
+    @property
+    def winner(self) -> Racer | None:
+        """To outlast a model that broke down is not to beat it, nor those that it had beaten."""
+        leaders = [racer.behind for racer in self.racers if racer.behind]
+        beaten = leaders and not any(leader.withdrawn for leader in leaders)
+        return self.running[0] if beaten and len(self.running) == 1 else None
+
+    def rounds(self, ask: Ask) -> Iterator[int]:
+        """Yields after each round. The model that ends one begins the next, which saves a load."""
+        order = list(self.racers)
+        for end in round_ends(self.units):
+            order = [racer for racer in reversed(order) if racer in self.running]
+            for racer in order:
+                if len(self.running) < 2:
+                    return
+                marks = ask(racer, range(self.asked, end))
+                racer.marks += marks or ()
+                racer.withdrawn = marks is None
+            if len(order) < 2:
+                return
+            self.asked = end
+            self._drop_those_behind()
+            yield end
+
+    def lead(self, ahead: Racer, behind: Racer) -> Lead | None:
+        if not (differences := _differences(ahead, behind)):
+            return None
+        shared = min(len(ahead.marks), len(behind.marks))
+        interval = betting_interval(differences, self._risk)
+        return Lead(len(differences), shared - len(differences), fmean(differences), interval)
+
+    def _drop_those_behind(self) -> None:
+        """From the back and one at a time, so that one model is always left."""
+        for racer in reversed(self.running):
+            others = (other for other in self.running if other is not racer)
+            ahead = (o for o in others if is_ahead(_differences(o, racer), self._risk))
+            racer.behind = next(ahead, None)
+
+
+def _differences(ahead: Racer, behind: Racer) -> list[float]:
+    pairs = zip(ahead.marks, behind.marks, strict=False)
+    return [ours - theirs for ours, theirs in pairs if ours is not None and theirs is not None]

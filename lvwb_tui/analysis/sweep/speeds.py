@@ -1,0 +1,60 @@
+"""How fast a run was, even if all of its replies were reused."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lvwb_tui.records import Result, TrackResult
+
+
+@dataclass(frozen=True)
+class Speed:
+    per_minute: float  # items and cases, over the given tracks together
+    machine: tuple[str | None, ...]
+    borrowed: bool  # in part from an earlier run
+
+
+def speed_of(result: Result, tracks: Sequence[str], saved: Sequence[Result]) -> Speed | None:
+    """Each track's time is that of the run that timed most of it: this one, or else the newest."""
+    alike = [result, *(other for other in saved if _same_setting(result, other))]
+    units, seconds, borrowed = 0, 0.0, False
+    for name in tracks:
+        own = result.tracks[name]
+        timed = [
+            track
+            for run in alike
+            if (track := run.tracks.get(name)) and track.wall_seconds and _same_work(own, track)
+        ]
+        if not timed:
+            return None
+        source = min(timed, key=lambda track: track.reused)
+        seconds += (source.wall_seconds or 0) * source.n / max(1, source.n - source.reused)
+        units += _tasks(name, own)
+        borrowed |= source is not own
+    return Speed(60 * units / seconds, _machine(result), borrowed) if seconds else None
+
+
+def _tasks(name: str, track: TrackResult) -> int:
+    if name != "decide":
+        return track.n
+    return sum(
+        max(s.n for key, s in track.per_question.items() if key.startswith(f"{workflow}/"))
+        for workflow in track.per_config
+    )
+
+
+def _same_work(one: TrackResult, other: TrackResult) -> bool:
+    return bool(one.board and other.board and one.board.id == other.board.id) and (
+        one.adapter == other.adapter
+    )
+
+
+def _same_setting(one: Result, other: Result) -> bool:
+    def setting(result: Result) -> tuple[object, ...]:
+        engine = [result.settings.get(key) for key in ("parallel", "threads", "device", "dtype")]
+        return result.model.file_sha256, result.model.backend, _machine(result), engine
+
+    return bool(one.model.file_sha256) and setting(one) == setting(other)
+
+
+def _machine(result: Result) -> tuple[str | None, ...]:
+    return tuple(map(result.system.get, ("os", "arch", "processor", "cpus", "device")))

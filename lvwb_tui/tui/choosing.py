@@ -1,0 +1,58 @@
+"""From the picker's models and set-up's settings to a race or a sweep, and words about it."""
+
+from msgspec.structs import replace
+from textual.content import Content
+
+from lvwb_tui.analysis.entrants import entrant_names, study_command
+from lvwb_tui.analysis.gaps import DEFAULT_MARGIN
+from lvwb_tui.analysis.race.heats import USUAL_TRACKS, race_study
+from lvwb_tui.analysis.study import Study
+from lvwb_tui.analysis.sweep.running import sweep_study
+from lvwb_tui.formatting import counted, one_line
+from lvwb_tui.run.plan import Plan, with_model
+from lvwb_tui.tui.state import AppState
+from lvwb_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, text
+
+OFFER = (
+    text(("r", f"bold {ACCENT}"), " races them: which is best, in as few items as it takes."),
+    text(("s", f"bold {ACCENT}"), " sweeps them: which is the smallest that matches the best."),
+    text(("2", f"bold {ACCENT}"), " changes the items and the settings."),
+)
+
+
+def new_study(kind: str, state: AppState, margin: float) -> Study:
+    plans, opener = _plans(kind, state), state.queue.opener
+    return race_study(plans, opener) if kind == "race" else sweep_study(plans, margin, opener)
+
+
+def names(state: AppState) -> list[str]:
+    return entrant_names(_plans("sweep", state))
+
+
+def command(kind: str, state: AppState, margin: float) -> str:
+    more = ("--margin", f"{margin:g}") if kind == "sweep" and margin != DEFAULT_MARGIN else ()
+    line = study_command(kind, _plans(kind, state), *more)
+    return line or f"# no one `lvwb {kind}` names these models: save each as a preset in set-up"
+
+
+def progress_text(kind: str, study: Study | None, models: int) -> Content:
+    if not study:
+        return text((f"{counted(models, 'model')} from the picker" if models else "", MUTED))
+    title = kind.capitalize()
+    if study.finished:
+        return text(("✓ ", GOOD), f"{title} finished")
+    if study.error:
+        return text(("✗ ", BAD), f"{title} failed")
+    if study.over:
+        return text(("■ ", WARN), f"{title} stopped. Press {kind[0]} to go on from there.")
+    waiting = "" if study.started else "waiting for the runs in the queue"
+    doing = "stopping" if study.cancelled else waiting or one_line(study.status)
+    return text(("● ", ACCENT), (f"{title} ", "bold"), doing)
+
+
+def _plans(kind: str, state: AppState) -> list[Plan]:
+    plan = state.plan
+    if kind == "race" and len(plan.tracks) > 1:
+        usual = [track for track in USUAL_TRACKS if track in plan.tracks]
+        plan = replace(plan, tracks=() if len(usual) > 1 else tuple(usual or plan.tracks[:1]))
+    return list(dict.fromkeys(with_model(plan, found.choice) for found in state.models))

@@ -1,0 +1,143 @@
+import json
+import shlex
+
+import pytest
+from msgspec.structs import replace
+
+from lvwb_tui.analysis.entrants import entrant_names, expand_patterns, study_command, with_quants
+from lvwb_tui.analysis.sweep.choice import choose, pareto_front
+from lvwb_tui.analysis.sweep.plot import Dot, scatter
+from lvwb_tui.analysis.sweep.pooling import Pool
+from lvwb_tui.analysis.sweep.running import sweep_study
+from lvwb_tui.cli import main
+from lvwb_tui.run.plan import Plan
+from tests.support.entrants import Field, conclude, field_of, slowly, sums_plan
+from tests.support.scripted import Script, smoke_plan
+from tests.support.sums import knows
+from tests.support.tiny_gguf import write_tiny_gguf
+
+
+def chosen(n, *known, sizes=(3, 2, 1), chance=0.25, margin=3):
+    marks = [[[item in items] for item in range(n)] for items in known]
+    return choose(Pool(["answer"], marks, [chance] * n, 0, 0), sizes[: len(known)], margin)
+
+
+def test_the_smallest_equivalent_model_is_picked_over_a_smaller_worse_one():
+    choice = chosen(600, range(400), range(398), range(300))
+    assert (choice.best, choice.pick, choice.doubt) == (0, 1, None)
+
+
+def test_a_few_items_without_a_flip_settle_nothing_until_there_are_as_many_as_advised():
+    choice = chosen(40, range(31), range(30))
+    assert (choice.pick, choice.doubt) == (None, 1)
+    n = choice.units_needed
+    assert chosen(n, range(n * 31 // 40), range(n * 30 // 40)).doubt is None
+    assert chosen(n // 2, range(n * 31 // 80), range(n * 30 // 80)).doubt == 1
+
+
+def test_picking_the_best_of_several_widens_the_intervals():
+    pair, three = (chosen(400, range(300), range(295), *more) for more in ([], [range(200)]))
+    assert (pair.pick, three.pick, three.doubt) == (1, None, 1)
+
+
+def test_models_at_chance_get_no_recommendation_however_alike():
+    choice = chosen(800, range(210), range(210))
+    assert (choice.gaps[0].verdict, choice.pick, choice.doubt) == ("equivalent", None, None)
+
+
+def test_the_front_keeps_ties_and_drops_the_dominated():
+    assert pareto_front({0: (1, 5), 1: (2, 4), 2: (2, 3), 3: (1, 5), 4: (0, 5)}) == {0, 1, 3}
+
+
+def test_dots_in_one_place_all_show_and_the_plot_keeps_its_size():
+    dots = [Dot(1, 0.5, 1, True), Dot(1, 0.5, 2, False), Dot(100, 1, 3, True)]
+    lines = scatter(dots, str, 30, 6)
+    assert lines[0] == " 100% ┤" + "●3".rjust(23)
+    assert lines[3] == "  50% ┤●1○2"
+    assert (len(lines), max(map(len, lines))) == (6, 30)
+
+
+def test_patterns_expand_in_natural_order_whether_or_not_a_shell_did_it(tmp_path):
+    folders = [str(tmp_path / f"checkpoint-{step}") for step in (50, 200, 1000)]
+    for step in (50, 200, 1000):
+        (tmp_path / f"checkpoint-{step}").mkdir()
+    (tmp_path / "checkpoint-notes.txt").touch()
+    assert expand_patterns([str(tmp_path / "checkpoint-*")]) == folders
+    assert expand_patterns(sorted(folders)) == folders
+    assert expand_patterns(typed := [*folders[1:], folders[0]]) == typed
+    assert entrant_names([Plan(model=folder) for folder in folders])[0] == "checkpoint-50"
+    for name in ("m-00001-of-00002.gguf", "m-00002-of-00002.gguf", "odd[1].gguf"):
+        (tmp_path / name).touch()
+    named = [str(tmp_path / "m-*"), str(tmp_path / "odd[1].gguf"), "http://[::1]:8080"]
+    assert expand_patterns(named) == [str(tmp_path / "m-00001-of-00002.gguf"), *named[1:]]
+
+
+def test_the_command_names_the_same_plans_or_is_not_offered():
+    plans = with_quants([Plan(model=name, quant="f16, q8_0,F16", limit=5) for name in ("a", "b c")])
+    words = ["lvwb", "sweep", "a", "b c", "--quant", "F16,Q8_0", "--limit", "5"]
+    assert (len(plans), shlex.split(study_command("sweep", plans))) == (4, words)
+    assert study_command("race", plans).endswith("--profile standard")
+    assert study_command("sweep", plans[:3]) == ""
+
+
+def test_a_failure_stops_nothing_and_a_second_sweep_asks_nothing_but_has_speeds(tmp_path, home):
+    plan = sums_plan(tmp_path, 50, quant="F16,Q8_0,Q4_K_M")
+    plans = [replace(plan, model="broken", quant=""), *with_quants([plan])]
+    known = {"F16": range(45), "Q8_0": range(44), "Q4_K_M": range(10)}
+    field = Field({quant: Script(slowly(knows(items))) for quant, items in known.items()})
+    found = conclude(sweep_study(plans, 20, field))
+    assert found.sentence.startswith(
+        "Take tiny Q8_0 (145 MB, 88.0%): it is the smallest shown to be within 20 points of the "
+        "best, tiny F16 (-2.0 points, "
+    )
+    assert found.sentence.endswith("50 items); of 4 models, 1 failed.")
+    assert [row[7] for row in found.rows()] == ["failed", "best", "equivalent", "worse"]
+    assert len(list(home.glob("results/*.json"))) == 3
+    again = conclude(sweep_study(plans, 20, field))
+    assert field.asked == dict.fromkeys(known, 50)
+    speeds = [[m["per_minute"] for m in f.as_json()["models"][1:]] for f in (found, again)]
+    assert speeds[0] == speeds[1]
+    assert all(speeds[1])
+    assert "that of an earlier run" in again.notes[-1]
+
+
+def test_an_item_on_two_tracks_counts_once(tmp_path):
+    plans = [sums_plan(tmp_path, 10, name, tracks=("answer", "reason")) for name in "ab"]
+    report = conclude(sweep_study(plans, 3, field_of(a=range(9), b=range(5)))).as_json()
+    assert (report["n"], report["models"][1]["gap"]["only_a"]) == (10, 8)
+
+
+def test_only_shared_tracks_count_and_chance_on_decide_is_the_prior():
+    field = Field({"a": Script(), "b": Script(unable={"generate": "it writes no text"})})
+    found = conclude(sweep_study([smoke_plan("a"), smoke_plan("b")], 3, field))
+    report, best = found.as_json(), found.against_best(0)[0].result
+    assert (report["tracks"], report["n"], report["recommended"]) == (["decide"], 10, None)
+    assert report["chance"] == best.tracks["decide"].baselines["Prior"].careful_accuracy
+    assert found.sentence.startswith("No model is recommended: the best, ")
+    assert "Not counted: answer, reason." in found.notes
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["a"], "two different models"),
+        (["a", "b", "--margin", "-1"], "--margin cannot be -1"),
+        (["a", "b", "--ray", "auto", "--api-key", "hush"], "never sent to a cluster"),
+    ],
+)
+def test_mistakes_are_refused_before_any_work(words, cause, capsys):
+    assert main(["sweep", *words]) == 1
+    assert cause in capsys.readouterr().err
+
+
+def test_real_engines_sweep_from_the_command_line(tmp_path, capsys):
+    for step in (10, 9):
+        write_tiny_gguf(tmp_path / f"step-{step}.gguf", seed=step)
+    words = ["sweep", str(tmp_path / "step-*"), "--data", sums_plan(tmp_path, 3).data]
+    words += ["--track", "answer", "--answer-budget", "2", "--threads", "1"]
+    assert main(words) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert [line.split()[1] for line in lines[1:3]] == ["step-9.gguf", "step-10.gguf"]
+    assert "Accuracy by size (● Pareto front)" in lines
+    assert main([*words, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["sentence"] == lines[-1]
