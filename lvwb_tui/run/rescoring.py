@@ -19,7 +19,11 @@ def rescore(file: Path | str, data: Path | str = "") -> dict[str, Any]:
             )
         except MissingData:
             if data:
-                raise
+                given = "the built-in data" if data in ("builtin", "auto") else data
+                raise LvwbError(
+                    f"{file} holds no items, and {given} does not hold upstream's.",
+                    "Leave --data out to fetch the official data, or give a copy with --data DIR.",
+                ) from None
         try:
             official = dataset_folder("official", no_progress)
         except LvwbError as error:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from lvwb_tui import official
-from lvwb_tui.errors import scorer_errors
+from lvwb_tui.errors import LvwbError, scorer_errors
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.progress import Progress
 from lvwb_tui.suites.base import DataReport, Selection
@@ -32,6 +32,11 @@ def _report(data: OpenData) -> DataReport:
     if items:
         item = next(iter(items.values()))[0]
         prompt, answer = item_prompt(item, "answer"), item.answer
+    elif not cases:
+        raise LvwbError(
+            f"{data.record.name} holds none of the benchmark's sets.",
+            "To ask your own questions, give --data the file that holds them.",
+        )
     else:
         case = next(iter(cases.values()))[0]
         question = case.questions[0]

@@ -67,7 +67,7 @@ def _places(question: Keyed) -> dict[str, int]:
 def _by_label(answer: str, choices: Choices) -> int:
     both = _LETTER_AND_TEXT.fullmatch(answer)
     if index := _INDEX.fullmatch(answer):
-        label = index[1]
+        label = str(int(index[1]))
     elif re.search(r"^-\d|\d\W+\d|^[.,]\d|[+#%$]", answer):  # the key of -1 or C++ would mislead
         return -1
     else:

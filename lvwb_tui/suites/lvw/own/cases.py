@@ -5,6 +5,7 @@ from typing import Any
 
 from lvwb_scorer.errors import ScorerError
 from lvwb_scorer.items import Case, is_number
+from lvwb_tui.suites.lvw.own.choices import literal
 from lvwb_tui.suites.lvw.own.columns import Roles
 from lvwb_tui.suites.lvw.own.entries import Entries, ids_of, set_of
 from lvwb_tui.suites.lvw.own.table import (
@@ -41,7 +42,6 @@ def _case(row: Row, case_id: str, roles: Roles) -> Case:
         raise row.fault(
             f"its {column} is not a JSON object", "Write an object with a key for each question."
         )
-    # Parquet gives every row the keys of all rows, with nulls.
     questions = {name: _question(value) for name, value in asked.items() if value is not None}
     golds = {
         name: {"probabilities": _probabilities(gold[name], question)}
@@ -72,10 +72,10 @@ def _decoded(row: Row, column: str) -> Any:
         except RecursionError:
             raise too_deep(row.place) from None
         except ValueError:
-            if text.startswith("{"):
+            if text.startswith("{") and (value := literal(text)) is None:  # pandas prints Python
                 raise row.fault(f"its {column} is not valid JSON", "Repair it.") from None
     check_depth(row.place, value)
-    text = json.dumps(value, ensure_ascii=False, default=str)
+    text = json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
     row.check_unicode(text)
     return json.loads(same_lines_and_accents(text))
 

@@ -9,15 +9,15 @@ from string import ascii_uppercase
 from typing import Any
 
 from lvwb_tui.suites.lvw.own.columns import option_label
-from lvwb_tui.suites.lvw.own.table import Row, column_key, quoted
+from lvwb_tui.suites.lvw.own.table import BareNA, Row, column_key, quoted
 
 _FIX = 'Write them as a list, such as ["red", "green"], or in columns A, B, C.'
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _NUMPY_TOKEN = re.compile(
     rf"({_STRING}|-?\d[\d.]*+)(\s++(?=['\"\d-]))?|array(?=\()|,\s*dtype=[^)]*"
 )
-_PREFIX = re.compile(r"\(?([A-Za-z])[).:]\s+(\S.*)", re.DOTALL)
-_INLINE_PREFIX = re.compile(r"[\s,;]+(?=\(?[A-Z]\)\s)")
+_PREFIX = re.compile(r"\(?([A-Za-z])(?:[).:]\s+|[、．：）]\s*)(\S.*)", re.DOTALL)
+_INLINE_PREFIX = re.compile(r"[\s,;]+(?=\(?[A-Z](?:\)\s|[、．）]))")
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,18 @@ class Choices:
 
 def read_choices(row: Row, keys: list[str]) -> Choices:
     if len(keys) > 1:
-        choices = Choices(tuple(map(row.text, keys)), tuple(map(option_label, keys)))
+        texts = list(map(row.text, keys))
+        while len(texts) > 2 and isinstance(row.cells.get(keys[len(texts) - 1]), BareNA):
+            texts.pop()
+        if all(isinstance(row.cells.get(key), BareNA) for key in keys):
+            texts = []
+        choices = Choices(tuple(texts), tuple(map(option_label, keys)))
     else:
-        value = row.cells.get(keys[0])
+        value = None if isinstance(row.cells.get(keys[0]), BareNA) else row.cells.get(keys[0])
         choices = _from_value(row, value if isinstance(value, list | dict) else _parse(row, value))
     count = sum(map(bool, choices.texts))
+    if choices.texts == ("System.Object[]",):
+        raise row.fault("PowerShell did not write its list of choices", "Use ConvertTo-Json.")
     if count == 1:
         raise row.fault(f"it has only one option, {quoted(max(choices.texts))}", _FIX)
     if count > len(ascii_uppercase):
@@ -43,8 +50,9 @@ def read_choices(row: Row, keys: list[str]) -> Choices:
 
 def _parse(row: Row, cell: Any) -> Any:
     text = row.clean(cell)
+    text = f"[{text[2:-1]}]" if re.fullmatch(r"c\(.*\)", text, re.DOTALL) else text  # from R
     if text.startswith(("[", "{")) or re.match(r"\(['\"]", text):
-        if (value := _literal(text)) is not None:
+        if (value := literal(text)) is not None:
             return value
         if re.search(r"""['"{]""", text) or not text.endswith("]"):
             raise row.fault(f"its choices, {quoted(text)}, are not a complete list", _FIX)
@@ -56,7 +64,7 @@ def _parse(row: Row, cell: Any) -> Any:
     return [part for part in text.split(separator) if part.strip()]
 
 
-def _literal(text: str) -> list[Any] | dict[Any, Any] | None:
+def literal(text: str) -> list[Any] | dict[Any, Any] | None:
     """JSON, or what Python prints. NumPy leaves out the commas, which would join the options."""
     try:
         value = json.loads(text, strict=False)

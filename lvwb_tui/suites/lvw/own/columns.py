@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import takewhile
 from string import ascii_lowercase
 
 from lvwb_tui.errors import LvwbError
@@ -14,11 +15,16 @@ Roles = dict[str, list[str]]
 # Where a table has several, the earliest name wins.
 _USUAL_NAMES = {
     "question": "question prompt questiontext instruction problem query input stem q questions "
-    "text sentence",
+    "text sentence frage pregunta pergunta domanda vraag fråga pytanie otázka soru вопрос 问题 "
+    "問題 题目 質問 질문 문제",
     "answer": "answer correctanswer answerkey correct correctoption gold goldanswer target "
     "expected expectedanswer expectedoutput groundtruth finalanswer answerindex answeridx label "
-    "solution reference output response completion answers",
-    "choices": "choices options answerchoices answeroptions alternatives candidates endings",
+    "solution reference output response completion answers rightanswer richtigeantwort "
+    "lösung antwort bonneréponse réponse respuestacorrecta respuesta respostacorreta resposta "
+    "rispostacorretta risposta antwoord svar odpowiedź odpověď cevap правильныйответ ответ "
+    "正确答案 答案 正解 答え 정답",
+    "choices": "choices options answerchoices answeroptions alternatives candidates endings "
+    "optionen choix opciones opções opzioni варианты 选项 選項 選択肢 보기",
     "set": "set config workflow group subset",
     "id": "id questionid qid uid",
     "state": "state",
@@ -31,7 +37,12 @@ _USUAL_NAMES = {
 _NAMES = {role: names.split() for role, names in _USUAL_NAMES.items()}
 _ITEM_ROLES = ("question", "answer", "choices", "set", "id", "answer_type", "meta", "split")
 _CASE_ROLES = ("state", "questions", "gold", "set", "id", "split")
-_OPTION = re.compile(r"(|option|choice|answer|opt|op|ans|alternative|ending)([a-z]|\d{1,2})")
+_CYRILLIC = "абвгде"
+_OPTION = re.compile(
+    r"(|option|choice|answer|opt|op|ans|alternative|ending|options|choices|antwort|réponse|choix"
+    r"|opción|respuesta|opção|alternativa|opzione|risposta|вариант|选项|選項|選択肢|보기)"
+    rf"([a-z{_CYRILLIC}]|\d{{1,2}})"
+)
 
 
 def header_strength(keys: Collection[str], options: Options) -> int:
@@ -118,10 +129,8 @@ def _option_columns(keys: Collection[str]) -> list[str]:
         if match := _OPTION.fullmatch(key):
             series.setdefault(match[1], {})[match[2].lstrip("0") or "0"] = key
     for found in series.values():
-        for labels in (ascii_lowercase, map(str, range(100))):
-            run = [
-                label for label in labels if label in found and (label, found[label]) != ("q",) * 2
-            ]
-            if len(run) > 1 and run[0] in "a01":
+        for labels in (ascii_lowercase, _CYRILLIC, map(str, range(100)), map(str, range(1, 100))):
+            # Unbroken, so that a column such as R's `X` is not taken for an option.
+            if len(run := list(takewhile(found.__contains__, labels))) > 1:
                 return [found[label] for label in run]
     return []

@@ -103,7 +103,7 @@ class OwnDataset:
                 f"{counted(len(long), 'long answer')}, such as {quoted(long[0])}, must be matched "
                 "word for word. Raise --answer-budget so that a reply has room."
             )
-        bare = [i for i in items if not i.choices and i.answer.upper() in tuple("ABCDE")]
+        bare = [i for i in items if not i.choices and i.answer.lower() in tuple("abcdeабвгд")]
         if len(bare) == len(items) > 1 and self.unused_columns:
             cautions.append(
                 "Every answer is a letter, but no options were found. Unless the questions "

@@ -12,7 +12,16 @@ from itertools import islice
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.suites.lvw.own.columns import header_strength
 from lvwb_tui.suites.lvw.own.options import Options
-from lvwb_tui.suites.lvw.own.table import Row, Table, cell_text, column_key, quoted
+from lvwb_tui.suites.lvw.own.table import (
+    MAX_ROWS,
+    BareNA,
+    Row,
+    Table,
+    cell_text,
+    check_row_count,
+    column_key,
+    quoted,
+)
 
 DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
@@ -32,12 +41,19 @@ def read_delimited(table: Table, text: str, options: Options) -> None:
     }
     records = islice(enumerate(_records(text, delimiter), start=1), header_at, None)
     _, (names, _) = next(records)
+    if text.count("\n") > MAX_ROWS:
+        _check_length(table.name, text, delimiter, header_at)
+    quotes_text = text.startswith('"') and header_at == 0  # as R does, so that a bare NA is a gap
+    if quotes_text and _has_row_names(text[:_HEADER_CHARACTERS], delimiter):
+        names = ["", *names]
     keys = [column_key(name) for name in names]
     while keys and not keys[-1]:
         keys.pop()
     table.columns = {key: cell_text(name) for key, name in zip(keys, names, strict=False) if key}
     table.repeated = {key for key, count in Counter(keys).items() if count > 1}
     for number, (cells, unclosed) in records:
+        if quotes_text:
+            cells = ["" if isinstance(cell, BareNA) else cell for cell in cells]
         row = Row(f"Row {number} of {table.name}", dict(zip(keys, cells, strict=False)))
         if _is_filler(cells, keys):
             continue
@@ -52,6 +68,21 @@ def read_delimited(table: Table, text: str, options: Options) -> None:
                 f"Put quotes round any cell that holds a {table.facts['delimiter']}.",
             )
         table.add(row)
+
+
+def _check_length(name: str, text: str, delimiter: str, header_at: int) -> None:
+    """Counts rows without splitting them, so that too long a file is refused at once."""
+    mark = re.escape(delimiter)
+    cell = f'(?:"(?:[^"]++|"")*+"(?=[\n{mark}])|[^\n{mark}]*+)'
+    filled = re.compile(f"(?=[^\n]*?\\w){cell}(?:{mark}{cell})*+\n|([^\n]*+\n)")
+    rows = (match for match in filled.finditer(text + "\n") if match[1] is None)
+    check_row_count(name, sum(1 for _ in islice(rows, header_at + 1, header_at + MAX_ROWS + 2)))
+
+
+def _has_row_names(head: str, delimiter: str) -> bool:
+    """R's write.table numbers the rows in a first column, and gives that column no name."""
+    names, *rows = (cells for cells, _ in islice(_records(head, delimiter), 4) if any(cells))
+    return bool(rows) and all(len(r) == len(names) + 1 and r[0].isdecimal() for r in rows)
 
 
 def _is_filler(cells: list[str], keys: list[str]) -> bool:
@@ -83,12 +114,19 @@ def _records(text: str, delimiter: str) -> Iterator[tuple[list[str], str]]:
     """Each row's cells, and the cell whose opening quote has no partner, if there is one."""
     mark = re.escape(delimiter)
     pad = f"[^\\S\n{mark}]*+"
-    cell = re.compile(f'(?:{pad}"((?:[^"]++|"")*+)"{pad}|([^\n{mark}]*+))({mark}|\n|\\Z)')
+    doubled = f'{pad}"((?:[^"]++|"")*+)"{pad}'
+    escaped = r'"((?:[^"\\]++|\\"?+)*+)"'  # R's write.table
+    cell = re.compile(f"(?:{doubled}|{escaped}|([^\n{mark}]*+))({mark}|\n|\\Z)")
     cells: list[str] = []
     unclosed = ""
     for match in cell.finditer(text):
-        inside, bare, end = match.groups()
-        cells.append(bare if inside is None else inside.replace('""', '"'))
+        inside, backslashed, bare, end = match.groups()
+        if inside is not None:
+            cells.append(inside.replace('""', '"'))
+        elif backslashed is not None:
+            cells.append(backslashed.replace('\\"', '"'))
+        else:
+            cells.append(BareNA(bare) if bare == "NA" else bare)
         if bare and bare.count('"') % 2 and bare.lstrip().startswith('"'):
             unclosed = bare
         if end != delimiter:

@@ -82,7 +82,7 @@ def _read_parquet(table: Table, raw: bytes) -> None:
         rows, size = [], 0
         for batch in file.iter_batches(batch_size=256, use_threads=False):
             check_size(table.name, size := size + batch.nbytes)  # repeats are stored only once
-            rows += batch.to_pylist()
+            rows += map(as_written, batch.to_pylist())
     except (OSError, ValueError, OverflowError, pyarrow.ArrowException):
         raise LvwbError(
             f"{table.name} is not a readable parquet file.", "Save or fetch it again."
@@ -92,3 +92,16 @@ def _read_parquet(table: Table, raw: bytes) -> None:
         table.class_names = class_names(about["info"]["features"])
     table.facts["format"] = "parquet"
     table.add_records((f"Row {number}", row) for number, row in enumerate(rows, start=1))
+
+
+def as_written(row: dict[str, Any]) -> dict[str, Any]:
+    """Arrow gives each object the keys of all rows, with nulls, and gives a map as pairs."""
+
+    def restored(value: Any) -> Any:
+        if isinstance(value, list) and value and isinstance(value[0], tuple):
+            return {str(key): restored(inner) for key, inner in value}
+        if isinstance(value, dict):
+            return {key: restored(inner) for key, inner in value.items() if inner is not None}
+        return list(map(restored, value)) if isinstance(value, list) else value
+
+    return {name: restored(value) for name, value in row.items()}

@@ -16,7 +16,7 @@ from typing import Any
 
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.models.hub_cache import Listing, is_safe_path
-from lvwb_tui.suites.lvw.own.files import class_names
+from lvwb_tui.suites.lvw.own.files import as_written, class_names
 from lvwb_tui.suites.lvw.own.table import Table, check_row_count, check_size
 
 CARD = "README.md"
@@ -85,7 +85,8 @@ def load_files(name: str, layout: Layout, files: Sequence[Path]) -> Table:
         check_row_count(name, len(rows))
         check_size(name, rows.data.nbytes)
         table.class_names = class_names(rows.features.to_dict())
-        table.add_records((f"Row {n}", row) for n, row in enumerate(rows.to_list(), start=1))
+        records = enumerate(map(as_written, rows.to_list()), start=1)
+        table.add_records((f"Row {number}", row) for number, row in records)
     return table
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from lvwb_scorer.errors import ScorerError
 from lvwb_scorer.items import Item
 from lvwb_tui.suites.lvw.own.answer_keys import Keyed, resolve
-from lvwb_tui.suites.lvw.own.choices import Choices, read_choices
+from lvwb_tui.suites.lvw.own.choices import Choices, literal, read_choices
 from lvwb_tui.suites.lvw.own.columns import Roles
 from lvwb_tui.suites.lvw.own.entries import Entries, ids_of, set_of
 from lvwb_tui.suites.lvw.own.numerals import Numbers, readings
@@ -17,6 +17,8 @@ from lvwb_tui.suites.lvw.own.table import Numeral, Row, Table, quoted
 
 _WORKED_ANSWER = re.compile(r"(?:^|\s)#### *([^\s#][^\n#]*)\Z")  # as in GSM8K
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL|ERROR)!|#{3,})")
+_MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_MANGLED = re.compile(rf"\d\d?(-|\. ){_MONTH}|{_MONTH}-\d\d|\d[.,]\d{{3,5}}E\+1[1-9]")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _NO_NUMBER = ("nan", "n/a", "na", "null", "inf", "-inf")
 _RULE_TYPES = ("ifeval", "json", "mermaid")
@@ -61,6 +63,11 @@ def read_items(table: Table, roles: Roles, options: Options) -> Entries:
     stray = [text for text in texts if text.lower() in _NO_NUMBER]
     if stray and any(item.answer_type == "number" for item in entries.items):
         entries.notices.append(f"The answer {quoted(stray[0])} is not a number, so it is text.")
+    if mangled := next((d for d in drafts if _MANGLED.fullmatch(d.answer)), None):
+        entries.notices.append(
+            f"{mangled.row.place} has the answer {quoted(mangled.answer)}, which may be "
+            "a spreadsheet's date for a fraction, or its rounding of a long number."
+        )
     if numbers.mark:
         entries.facts["decimal"] = numbers.mark
     if numbers.commas_read and not options.decimal:
@@ -98,6 +105,8 @@ def _answers(row: Row, keys: list[str]) -> list[str]:
     texts = []
     for key in keys:
         value = row.cells.get(key)
+        if key == "answers" and isinstance(value, str) and value.startswith(("[", "{")):
+            value = literal(value) or value  # a data frame's list, saved as CSV
         value = value.get("text", value) if isinstance(value, dict) else value  # as in SQuAD
         for one in value if isinstance(value, list) else [value]:
             text = replace(row, cells={key: one}).text(key)
@@ -113,7 +122,7 @@ def _answers(row: Row, keys: list[str]) -> list[str]:
 def _item(draft: _Draft, item_id: str, roles: Roles, numbers: Numbers) -> Item:
     row, kind, answer = draft.row, draft.type, draft.answer
     if kind == "number" or not (kind or draft.accept):
-        number = numbers.answer(row, answer)
+        number = numbers.answer(row, answer, certain=bool(kind))
         if number is None and kind:
             raise row.fault(f"the answer {quoted(answer)} is not a number", "Correct it.")
         # Marking compares floats, within 1e-6.

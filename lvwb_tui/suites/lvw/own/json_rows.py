@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from lvwb_tui.errors import LvwbError
@@ -11,6 +12,11 @@ from lvwb_tui.suites.lvw.own.options import Options
 from lvwb_tui.suites.lvw.own.table import Table, check_row_count, column_key, quoted, too_deep
 
 _BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a\x1e]++|(?://|#)[^\n]*+)*+")
+_POWERSHELL_LIST = ("value", "Count")
+_COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
+_SLIPS = re.compile(
+    rf'("(?:[^"\\]++|\\.)*+"?)|{_COMMENT}|,(?=(?:\s++|(?>{_COMMENT}))*+[\]}}])', re.DOTALL
+)
 Records = list[tuple[str, Any]]
 
 
@@ -21,7 +27,10 @@ def looks_like_json(text: str) -> bool:
 
 
 def read_json(table: Table, text: str, options: Options) -> None:
-    values = list(_values(text, table.name))
+    try:
+        values = list(_values(text, table.name, options))
+    except _NotJson:
+        values = list(_values(_SLIPS.sub(_blanked, text), table.name, options))
     several = len(values) > 1
     table.facts["format"] = "JSON Lines" if several else "JSON"
     records: Records = []
@@ -46,6 +55,15 @@ def _skip(text: str, start: int) -> int:
     return between.end() if between else start
 
 
+def _blanked(match: re.Match[str]) -> str:
+    """Comments and last commas, as people type them. What follows keeps its line and column."""
+    return match[1] or re.sub(".", " ", match[0])
+
+
+class _NotJson(LvwbError):
+    pass
+
+
 class _RepeatedKey(Exception):
     pass
 
@@ -59,8 +77,21 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return value
 
 
-def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
-    decoder = json.JSONDecoder(strict=False, object_pairs_hook=_object)
+def _values(text: str, name: str, options: Options) -> Iterator[tuple[int, Any]]:
+    rows = 0
+
+    @lru_cache(maxsize=256)
+    def is_row(keys: tuple[str, ...]) -> bool:
+        return _is_row(dict.fromkeys(keys), options)
+
+    def counted_object(pairs: list[tuple[str, Any]]) -> Any:
+        """Refuses a long array without reading the rest of it."""
+        nonlocal rows
+        value = _object(pairs)
+        check_row_count(name, rows := rows + is_row(keys := tuple(value)))
+        return value["value"] if keys == _POWERSHELL_LIST else value
+
+    decoder = json.JSONDecoder(strict=False, object_pairs_hook=counted_object)
     line, counted_to, end, count = 1, 0, 0, 0
     while (start := _skip(text, end)) < len(text):
         line, counted_to = line + text.count("\n", counted_to, start), start
@@ -68,10 +99,10 @@ def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise LvwbError(
+            raise _NotJson(
                 f"Line {error.lineno} of {name} is not valid JSON at column {error.colno}: "
                 f"{error.msg.removesuffix(' at').lower()}.",
-                "Repair it. JSON has double quotes, no comments and no comma before a bracket.",
+                "Repair it. JSON has double quotes, and a comma between entries.",
             ) from None
         except _RepeatedKey as error:
             cause = f"{place} starts JSON that gives {quoted(error.args[0])} two values."

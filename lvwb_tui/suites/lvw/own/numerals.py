@@ -49,15 +49,17 @@ class Numbers:
         self.mark = declared or (seen.pop() if len(seen) == 1 else "")
         self.commas_read = ""  # an example
 
-    def answer(self, row: Row, text: str) -> str | None:
-        """The plain number, or None for text."""
+    def answer(self, row: Row, text: str, *, certain: bool) -> str | None:
+        """The plain number, or None for text. `certain`: the user says that it is a number."""
+        if (ledger := _LEDGER_NEGATIVE.fullmatch(text)) and readings(ledger[1] or ledger[2]):
+            if not certain:
+                raise row.fault(
+                    f"{quoted(text)} could be a negative number or text",
+                    "Give --data-options type=number or type=exact, or write a minus in front.",
+                )
+            text = f"-{ledger[1] or ledger[2]}"
         found = readings(text)
         values = set(found.values())
-        if (ledger := _LEDGER_NEGATIVE.fullmatch(text)) and readings(ledger[1] or ledger[2]):
-            raise row.fault(
-                f"{quoted(text)} could be a negative number or text",
-                "Write it with a minus in front, or give --data-options type=exact.",
-            )
         if self.mark or not found:
             return self._by_mark(text)
         if self._mixed and len(found) == 1 and "comma" in found:

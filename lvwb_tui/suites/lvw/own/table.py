@@ -25,6 +25,10 @@ class Numeral(str):
     """The text of a value that was stored as a number, so that its point is a decimal point."""
 
 
+class BareNA(str):
+    """`NA` without quotes in a delimited file, which is how R writes a missing value."""
+
+
 @dataclass(frozen=True)
 class Row:
     place: str  # such as "Row 3 of quiz.csv"
@@ -32,6 +36,8 @@ class Row:
 
     def text(self, column: str) -> str:
         value = self.cells.get(column)
+        if isinstance(value, list) and len(value) == 1:  # R's jsonlite wraps every value
+            value = value[0]
         if isinstance(value, dict | list | bytes):
             raise self.fault(
                 f"its {column} is not text", "Name a column of text with --columns, or correct it."
