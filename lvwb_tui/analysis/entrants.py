@@ -45,7 +45,9 @@ def plan_name(plan: Plan) -> str:
 def entrant_names(plans: Sequence[Plan]) -> list[str]:
     """The shortest kind of name that tells these plans apart."""
     full = [plan_name(plan) for plan in plans]
+    one_model = len({plan.model for plan in plans}) == 1 and all(plan.quant for plan in plans)
     kinds = [
+        *([[plan.quant for plan in plans]] if one_model else []),
         *([plan_name(_shortened(plan, parts)) for plan in plans] for parts in (1, 2)),
         full,
         [f"{name} ({place})" for place, name in enumerate(full, 1)],

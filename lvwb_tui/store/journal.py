@@ -197,6 +197,9 @@ class Journal:
         rows = self._rows(query, run_id, track)
         return Spent(*rows[0]) if rows else Spent()
 
+    def reply_count(self, run_id: str) -> int:
+        return int(self._rows("SELECT count(*) FROM replies WHERE run_id = ?", run_id)[0][0])
+
     def stored_models(self) -> list[StoredModel]:
         query = (
             "SELECT label, count(*), sum(length(reply)) FROM replies "

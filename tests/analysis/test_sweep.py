@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from lvwb_tui.analysis.entrants import entrant_names, expand_patterns, study_command, with_quants
+from lvwb_tui.analysis.race.heats import race_study
 from lvwb_tui.analysis.sweep.choice import choose, pareto_front
 from lvwb_tui.analysis.sweep.plot import Dot, scatter
 from lvwb_tui.analysis.sweep.pooling import Pool
@@ -99,6 +100,18 @@ def test_a_failure_stops_nothing_and_a_second_sweep_asks_nothing_but_has_speeds(
     assert speeds[0] == speeds[1]
     assert all(speeds[1])
     assert "that of an earlier run" in again.notes[-1]
+
+
+def test_a_sweep_that_a_race_answered_has_the_races_speeds_unless_the_settings_differ(tmp_path):
+    plans = [sums_plan(tmp_path, 10, name) for name in "ab"]
+    field = Field({name: Script(slowly(knows(range(9)))) for name in "ab"})
+    conclude(race_study(plans, field))
+    a, b = conclude(sweep_study([plans[0], replace(plans[1], threads=3)], 3, field)).as_json()[
+        "models"
+    ]
+    assert field.asked == {"a": 10, "b": 10}
+    assert 0 < a["per_minute"] <= 60 / 0.002
+    assert b["per_minute"] is None
 
 
 def test_an_item_on_two_tracks_counts_once(tmp_path):

@@ -40,12 +40,12 @@ async def test_from_an_empty_screen_to_a_race_a_comparison_and_a_sweep(plan):
         await mark(pilot, *(ModelChoice(reference="tiny", quant=q) for q in field.scripts))
         await until_shown(pilot, "$ lvwb race tiny --quant F16,Q8_0", "$ lvwb sweep tiny")
         await press(pilot, "r")
-        await until_shown(pilot, "Race finished", "tiny F16 wins on answer after 20 of 30 items")
-        assert "dropped" in line_with(pilot, "tiny Q8_0")
+        await until_shown(pilot, "Race finished", "F16 wins on answer after 20 of 30 items")
+        assert "dropped" in line_with(pilot, " Q8_0 ")
         await press(pilot, "down", "enter")
-        await until_shown(pilot, "Against tiny F16, tiny Q8_0 is worse on answer")
+        await until_shown(pilot, "Against F16, Q8_0 is worse on answer")
         await press(pilot, "escape", "s")
-        await until_shown(pilot, "Sweep finished", "Take tiny F16 (270 MB, 100.0%)", "●1", "●2")
+        await until_shown(pilot, "Sweep finished", "Take F16 (270 MB, 100.0%)", "●1", "●2")
         assert field.asked == {"F16": 30, "Q8_0": 30}
 
 

@@ -204,7 +204,8 @@ def _bars(leads: Sequence[tuple[str, Lead]], width: int) -> list[str]:
         bar = ["━" if cell(low) <= x <= cell(high) else " " for x in range(cells)]
         bar[cell(0)] = "┿" if low <= 0 <= high else "┊"
         bar[cell(difference)] = "●"
-        lines.append(f"{name[-room:]:<{room}} {''.join(bar)}".rstrip())
+        short = name if len(name) <= room else f"…{name[1 - room :]}"
+        lines.append(f"{short:<{room}} {''.join(bar)}".rstrip())
     scale = f"{points(-reach):<{cells // 2}}0{points(reach):>{cells // 2}}"
     return [*lines, " " * (room + 1) + scale]
 

@@ -13,6 +13,7 @@ from lvwb_tui.analysis.entrants import entrant_names
 from lvwb_tui.analysis.race.findings import race_findings
 from lvwb_tui.analysis.race.garage import Entrant, Garage
 from lvwb_tui.analysis.race.rules import Mark, Race, Racer
+from lvwb_tui.analysis.race.timing import race_prefix
 from lvwb_tui.analysis.study import Study, explained
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.fingerprint import fingerprint
@@ -108,7 +109,7 @@ class _Heats:
         plan, engine = entrant.plan, entrant.info.identity
         rivals = sorted(other.info.identity for other in starters if other.info)
         entrant.run_id = self._journal.begin(
-            identity=fingerprint("race", engine, rivals, self._track.board.id, plan.fresh),
+            identity=race_prefix(self._track.board) + fingerprint(engine, rivals, plan.fresh),
             engine=engine,
             plan=msgspec.json.encode(replace(anchored(plan), name="")).decode(),
             label=entrant.model.label,

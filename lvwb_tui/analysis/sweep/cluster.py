@@ -76,7 +76,8 @@ def _knock(address: str) -> None:
 
 def _resources(plan: Plan) -> dict[str, int]:
     """By default as many CPUs as the smallest node has, so that any node can take the run."""
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    list_nodes: Any = ray.nodes
+    nodes = [node["Resources"] for node in list_nodes() if node["Alive"]]
     with_gpu = [] if plan.cpu else [node for node in nodes if node.get("GPU", 0) >= 1]
     cpus = [int(node["CPU"]) for node in with_gpu or nodes if node.get("CPU", 0) >= 1]
     if cpus and plan.threads > max(cpus):

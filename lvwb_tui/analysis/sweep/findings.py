@@ -106,10 +106,10 @@ class SweepFindings:
             "n": len(pooled.chance) if pooled else 0,
             "chance": round(fmean(pooled.chance), 4) if pooled else None,
             "margin": self._margin,
-            "best": name(choice and choice.best),
-            "recommended": name(choice and choice.pick),
-            "unsettled": name(choice and choice.doubt),
-            "n_needed": choice and choice.units_needed,
+            "best": name(choice.best if choice else None),
+            "recommended": name(choice.pick if choice else None),
+            "unsettled": name(choice.doubt if choice else None),
+            "n_needed": choice.units_needed if choice else None,
             "models": [self._model_json(row) for row in range(len(self._names))],
             "notes": self.notes,
             "sentence": self.sentence,
@@ -223,7 +223,7 @@ class SweepFindings:
                 yield f"Left out: {counted(count, pooled.unit)} that {why}."
         timed = [speed for speed in self._speeds if speed]
         if any(speed.borrowed for speed in timed):
-            yield "Where replies were reused, the speed is that of an earlier run."
+            yield "Where replies were reused, the speed is that of an earlier run or race."
         if len(timed) < len(self._speeds):
             yield "A model with no speed has no timed run on these items; --fresh makes one."
         if elsewhere := len(timed) - len(self._axes["speed"]):

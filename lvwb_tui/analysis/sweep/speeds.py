@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lvwb_tui.analysis.race.timing import raced_seconds_each
 from lvwb_tui.records import Result, TrackResult
 
 
@@ -24,11 +25,14 @@ def speed_of(result: Result, tracks: Sequence[str], saved: Sequence[Result]) -> 
             for run in alike
             if (track := run.tracks.get(name)) and track.wall_seconds and _same_work(own, track)
         ]
-        if not timed:
+        source, tasks = min(timed, key=lambda track: track.reused, default=None), _tasks(name, own)
+        if source:
+            seconds += (source.wall_seconds or 0) * source.n / max(1, source.n - source.reused)
+        elif own.adapter != "sampled" and (each := raced_seconds_each(result, name)):
+            seconds += each * tasks  # one reply for each, which sampling would not give
+        else:
             return None
-        source = min(timed, key=lambda track: track.reused)
-        seconds += (source.wall_seconds or 0) * source.n / max(1, source.n - source.reused)
-        units += _tasks(name, own)
+        units += tasks
         borrowed |= source is not own
     return Speed(60 * units / seconds, _machine(result), borrowed) if seconds else None
 

@@ -83,8 +83,7 @@ interval over the narrower one that **enter** shows.
         yield self._progress
         yield self._grid
         yield Horizontal(*self._charts, id="study-plots")
-        with VerticalScroll(self._verdict, id="study-verdict", classes="pane") as pane:
-            pane.border_title = "Verdict"
+        yield VerticalScroll(self._verdict, id="study-verdict", classes="pane")
         yield self._command
 
     @property
@@ -103,7 +102,7 @@ interval over the narrower one that **enter** shows.
 
     def tick(self) -> None:
         study = self.state.study
-        moment = study, self._findings, self._busy
+        moment = study, self._findings, self._busy, self.has_class("-narrow")
         progress = choosing.progress_text(self._kind, study, len(self.state.models))
         if progress != self._progress.content:
             self._progress.update(progress, layout=False)
@@ -202,9 +201,12 @@ interval over the narrower one that **enter** shows.
         verdict = self._verdict_lines()
         self._verdict.update(lines(*verdict))
         self.set_class(bool(plots), "plotted")
-        self.query_one("#study-verdict").display = bool(verdict)
+        pane = self.query_one("#study-verdict")
+        pane.display, pane.border_title = bool(verdict), "Verdict" if self.state.study else "Next"
 
     def _show_table(self, titles: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        if self.has_class("-narrow") and titles[-1] == "Front":  # the plots show it too
+            titles, rows = titles[:-1], [row[:-1] for row in rows]
         columns = [GridColumn(t, right=t not in _WORDS, shrink_to=_WORDS.get(t, 0)) for t in titles]
         toned = [[Cell(cell, _TONES.get(cell, "plain")) for cell in row] for row in rows]
         self._grid.show(columns, [GridRow(place, cells) for place, cells in enumerate(toned)])
