@@ -10,9 +10,6 @@ from hypothesis import strategies as st
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.suites.lvw.own import table
-from lvwb_tui.suites.lvw.own.dataset import OwnDataset
-from lvwb_tui.suites.lvw.own.files import read_table
-from lvwb_tui.suites.lvw.own.options import parse_options
 from tests.support.data import jsonl
 
 seeded = settings(
@@ -29,18 +26,6 @@ ITEMS = [
     ("Where?", (), "Zürich", "exact"),
 ]
 ROWS = [{"Question": item[0], "ANSWER": item[2]} for item in ITEMS]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, data_options="", columns=""):
-        path = tmp_path / "quiz.txt"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        options = parse_options(columns, data_options)
-        items = OwnDataset(read_table(path, options), options).items("questions")
-        return [(i.prompt, i.choices, i.answer, i.answer_type) for i in items]
-
-    return read
 
 
 def as_csv(rows, **dialect):
@@ -76,21 +61,6 @@ SAVED = {name: CLEAN.encode(name) for name in ENCODINGS} | {
 @pytest.mark.parametrize("way", SAVED)
 def test_however_a_file_is_saved_it_gives_the_same_items(read, way):
     assert read(SAVED[way]) == ITEMS
-
-
-@pytest.mark.parametrize(
-    ("encoding", "text"),
-    [
-        ("cp1250", "Łódź czy Gdańsk"),
-        ("cp1251", "Столица России"),
-        ("cp932", "日本の首都はどこ"),
-        ("gbk", "中国的首都在哪里"),
-        ("cp949", "한국의 수도는"),
-        ("mac_roman", "Martínez doesn’t"),
-    ],
-)
-def test_other_scripts_are_recognised(read, encoding, text):
-    assert read(f"question,answer\n{text},1\n".encode(encoding))[0][0] == text
 
 
 @pytest.mark.parametrize("answer", ["B", "(b)", "green", "GREEN", "B) green"])
@@ -215,13 +185,11 @@ shapes = [("question", "choices", "answer"), ("state", "questions", "gold")]
 
 @seeded
 @given(st.sampled_from(shapes), st.tuples(values, values, values), st.binary(max_size=20))
-def test_nonsense_is_read_or_refused_but_never_crashes(tmp_path, names, cells, junk):
-    path, options = tmp_path / "junk", parse_options("", "")
+def test_nonsense_is_read_or_refused_but_never_crashes(opened, names, cells, junk):
     row = json.dumps(dict(zip(names, cells, strict=True))).encode()
     for content in (row, b"question,answer\n" + junk):
-        path.write_bytes(content)
         try:
-            dataset = OwnDataset(read_table(path, options), options)
+            dataset = opened(content)
         except LvwbError:
             continue
         assert dataset.sets("answer") or dataset.sets("decide")

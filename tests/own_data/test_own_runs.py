@@ -10,11 +10,15 @@ from lvwb_tui import cli
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.progress import no_progress
 from lvwb_tui.run.rescoring import rescore
+from lvwb_tui.run.resuming import find_unfinished, stored_plan
+from lvwb_tui.run.running import Run
 from lvwb_tui.suites.base import Selection
 from lvwb_tui.suites.lvw.suite import LVW
 from tests.support.data import jsonl
 from tests.support.fake_hub import closed_endpoint
-from tests.support.scripted import Script, finish, smoke_plan
+from tests.support.pilot import press, until_shown
+from tests.support.saved_runs import leaderboard
+from tests.support.scripted import Script, finish, interrupt, smoke_plan
 
 QUIZ = "question,answer,set\n1+2?,3,Sums\n2+2?,4,sums\n3+2?,5,sums\nSky?,blue,colours\nWhy?,,sums\n"
 
@@ -55,6 +59,33 @@ def test_a_file_saved_another_way_keeps_its_board_and_replies_and_is_not_needed_
     assert second.result.tracks["answer"].board.id == first.result.tracks["answer"].board.id
     quiz.unlink()
     assert rescore(first.path)["answer"]["accuracy"] == first.result.tracks["answer"].accuracy
+
+
+def test_an_interrupted_run_outlasts_its_file_being_moved(quiz):
+    stopped = interrupt(smoke_plan(data=str(quiz), tracks=("answer",)), after=2)
+    moved = quiz.rename(quiz.with_name("moved.csv"))
+    *_, failed = Run(stored_plan(find_unfinished()), resumes=stopped.run_id, opener=Script())
+    assert "There is no data at" in str(failed.error)
+    assert find_unfinished().id == stopped.run_id
+    finish(smoke_plan(data=str(moved), tracks=("answer",)), script := Script())
+    assert len(script.answered) == 1
+    with pytest.raises(LvwbError, match="No run is waiting"):
+        find_unfinished()
+
+
+async def test_the_inspector_needs_no_data_file(quiz):
+    finish(smoke_plan(data=str(quiz), tracks=("answer",), configs=("colours",)))
+    quiz.unlink()
+    async with leaderboard() as pilot:
+        await press(pilot, "i")
+        await until_shown(pilot, "Sky?", "blue")
+
+
+def test_rescoring_says_that_the_built_in_data_lacks_upstreams_items(tmp_path):
+    line = {"track": "answer", "config": "gsm8k", "id": "1", "output": "3", "correct": True}
+    (file := tmp_path / "old.predictions.jsonl").write_text(jsonl([line]))
+    with pytest.raises(LvwbError, match="the built-in data does not hold upstream's"):
+        rescore(file, "builtin")
 
 
 def test_a_fine_tuners_flags_reach_the_requests_and_the_result(quiz):

@@ -1,6 +1,7 @@
 """Rows with a state, typed questions and their gold become cases."""
 
 import json
+from collections import defaultdict
 from typing import Any
 
 from lvwb_scorer.errors import ScorerError
@@ -8,14 +9,18 @@ from lvwb_scorer.items import Case, is_number
 from lvwb_tui.suites.lvw.own.choices import literal
 from lvwb_tui.suites.lvw.own.columns import Roles
 from lvwb_tui.suites.lvw.own.entries import Entries, ids_of, set_of
+from lvwb_tui.suites.lvw.own.numerals import readings
 from lvwb_tui.suites.lvw.own.table import (
     Row,
     Table,
     cell_text,
     check_depth,
+    quoted,
     same_lines_and_accents,
     too_deep,
 )
+
+_ROUNDING = 0.05
 
 
 def read_cases(table: Table, roles: Roles) -> Entries:
@@ -44,7 +49,7 @@ def _case(row: Row, case_id: str, roles: Roles) -> Case:
         )
     questions = {name: _question(value) for name, value in asked.items() if value is not None}
     golds = {
-        name: {"probabilities": _probabilities(gold[name], question)}
+        name: {"probabilities": _gold(row, name, gold[name], question)}
         for name, question in questions.items()
         if gold.get(name) is not None and isinstance(question, dict)
     }
@@ -90,24 +95,66 @@ def _question(value: Any) -> Any:
     return question
 
 
-def _probabilities(gold: Any, question: dict[str, Any]) -> Any:
-    """A distribution if the gold has one; a bare label gets all the mass."""
-    noul = question["type"] == "noul"
+def _gold(row: Row, name: str, gold: Any, question: dict[str, Any]) -> dict[str, float]:
+    """A probability for each option. Marking would drop those that it cannot place."""
+    spellings = _spellings(question)
+    masses: dict[str, float] = defaultdict(float)
+    for key, given in _distribution(gold, question["type"]).items():
+        mass = _mass(given)
+        if mass is None:
+            problem = f"the gold of {quoted(name)} has {quoted(str(given))} for a probability"
+            raise row.fault(problem, "Write a number from 0 to 1.")
+        option = spellings.get(key) or spellings.get(key.strip().casefold())
+        if mass and spellings and not option:
+            options = ", ".join(map(quoted, dict.fromkeys(spellings.values())))
+            problem = f"the gold of {quoted(name)} is {quoted(key)}, which is none of {options}"
+            raise row.fault(problem, "Correct the gold or the criteria.")
+        masses[option or key] += mass
+    total = sum(masses.values())
+    scale = 100 if total > 50 else 1
+    if abs(total / scale - 1) > _ROUNDING:
+        problem = f"the gold probabilities of {quoted(name)} add up to {total:g}"
+        raise row.fault(problem, "Make them add up to 1.")
+    return {option: mass / scale for option, mass in masses.items()}
+
+
+def _distribution(gold: Any, kind: str) -> dict[str, Any]:
+    """A bare label gets all the mass."""
     if isinstance(gold, dict):
         fields = _lower_keys(gold)
         masses = fields.get("probabilities", None if {"label", "noul"} & set(fields) else gold)
+        if isinstance(masses, list):
+            masses = {str(level): mass for level, mass in enumerate(masses)}
         if isinstance(masses, dict):
-            return {k.lower() if noul else k: m for k, m in masses.items() if m is not None}
-        if masses is not None:
-            return masses
-        gold = fields["noul"] if is_number(fields.get("noul")) else fields.get("label")
-    if noul and is_number(gold) and 0 <= gold <= 1:
-        return {"true": float(gold), "false": 1.0 - gold}
-    label = cell_text(gold)
-    criteria = question.get("criteria")
-    if question["type"] == "choice" and isinstance(criteria, dict) and label not in criteria:
-        label = next((key for key in criteria if key.casefold() == label.casefold()), label)
-    return {label.lower() if noul else label: 1.0}
+            return {key: mass for key, mass in masses.items() if mass is not None}
+        gold = fields.get("label") if fields.get("noul") is None else fields["noul"]
+    if kind == "noul" and (mass := _mass(gold)) is not None and mass <= 1:
+        return {"true": mass, "false": 1 - mass}
+    return {cell_text(gold): 1.0}
+
+
+def _spellings(question: dict[str, Any]) -> dict[str, str]:
+    """The option that each way of writing a gold label means."""
+    kind, criteria = question["type"], question.get("criteria")
+    if kind == "noul":
+        return {"true": "true", "false": "false", "yes": "true", "no": "false"}
+    if kind == "score" and isinstance(criteria, list):
+        levels = {str(level): str(level) for level in range(len(criteria))}
+        return levels | {
+            text: level
+            for level, described in zip(levels, criteria, strict=True)
+            if (text := cell_text(described).casefold()) not in levels
+        }
+    if kind == "choice" and isinstance(criteria, dict):
+        return {key.strip().casefold(): key for key in criteria} | {key: key for key in criteria}
+    return {}
+
+
+def _mass(value: Any) -> float | None:
+    if isinstance(value, str):
+        found = readings(value.strip())
+        value = float(next(iter(found.values()), "nan"))
+    return float(value) if is_number(value) and value >= 0 else None
 
 
 def _lower_keys(value: dict[str, Any]) -> dict[str, Any]:

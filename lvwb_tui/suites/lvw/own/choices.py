@@ -17,7 +17,7 @@ _NUMPY_TOKEN = re.compile(
     rf"({_STRING}|-?\d[\d.]*+)(\s++(?=['\"\d-]))?|array(?=\()|,\s*dtype=[^)]*"
 )
 _PREFIX = re.compile(r"\(?([A-Za-z])(?:[).:]\s+|[、．：）]\s*)(\S.*)", re.DOTALL)
-_INLINE_PREFIX = re.compile(r"[\s,;]+(?=\(?[A-Z](?:\)\s|[、．）]))")
+_INLINE_PREFIX = re.compile(r"(?<![\s,;])[\s,;]++(?=\(?[A-Z](?:\)\s|[、．）]))")
 
 
 @dataclass(frozen=True)

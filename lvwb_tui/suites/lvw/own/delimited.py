@@ -32,6 +32,7 @@ _HEADER_ROWS, _HEADER_CHARACTERS = 30, 2**16
 def read_delimited(table: Table, text: str, options: Options) -> None:
     declared = _SEP_LINE.match(text)
     text = text[declared.end() :] if declared else text
+    text = _without_empty_end(text)
     candidates = [declared[1]] if declared else list(DELIMITERS)
     delimiter, header_at = _find_header(text[:_HEADER_CHARACTERS], candidates, options)
     table.facts |= {
@@ -70,6 +71,12 @@ def read_delimited(table: Table, text: str, options: Options) -> None:
         table.add(row)
 
 
+def _without_empty_end(text: str) -> str:
+    """Excel writes a million empty rows if a whole column was formatted."""
+    end = text.find("\n", len(text.rstrip(",;\t\n ")))
+    return text[: end + 1] if end > 0 else text
+
+
 def _check_length(name: str, text: str, delimiter: str, header_at: int) -> None:
     """Counts rows without splitting them, so that too long a file is refused at once."""
     mark = re.escape(delimiter)
@@ -82,7 +89,8 @@ def _check_length(name: str, text: str, delimiter: str, header_at: int) -> None:
 def _has_row_names(head: str, delimiter: str) -> bool:
     """R's write.table numbers the rows in a first column, and gives that column no name."""
     names, *rows = (cells for cells, _ in islice(_records(head, delimiter), 4) if any(cells))
-    return bool(rows) and all(len(r) == len(names) + 1 and r[0].isdecimal() for r in rows)
+    numbered = all(len(row) == len(names) + 1 and row[0].isdecimal() for row in rows)
+    return numbered and any(row[-1] for row in rows)
 
 
 def _is_filler(cells: list[str], keys: list[str]) -> bool:

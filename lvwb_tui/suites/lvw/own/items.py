@@ -59,15 +59,7 @@ def read_items(table: Table, roles: Roles, options: Options) -> Entries:
             draft.answer = ascii_uppercase[sum(map(bool, draft.choices.texts[:place]))]
     for draft, item_id in zip(drafts, ids_of([d.row for d in drafts], roles), strict=True):
         entries.items.append(_item(draft, item_id, roles, numbers))
-    texts = [item.answer for item in entries.items if item.answer_type == "exact"]
-    stray = [text for text in texts if text.lower() in _NO_NUMBER]
-    if stray and any(item.answer_type == "number" for item in entries.items):
-        entries.notices.append(f"The answer {quoted(stray[0])} is not a number, so it is text.")
-    if mangled := next((d for d in drafts if _MANGLED.fullmatch(d.answer)), None):
-        entries.notices.append(
-            f"{mangled.row.place} has the answer {quoted(mangled.answer)}, which may be "
-            "a spreadsheet's date for a fraction, or its rounding of a long number."
-        )
+    entries.notices += _doubts(drafts, entries.items)
     if numbers.mark:
         entries.facts["decimal"] = numbers.mark
     if numbers.commas_read and not options.decimal:
@@ -78,8 +70,30 @@ def read_items(table: Table, roles: Roles, options: Options) -> Entries:
     return entries
 
 
+def _doubts(drafts: list[_Draft], items: list[Item]) -> list[str]:
+    """Answers that can be read, but look like an accident."""
+    texts = [d for d, item in zip(drafts, items, strict=True) if item.answer_type == "exact"]
+    numbers = sum(item.answer_type == "number" for item in items)
+    rare = len(texts) * 4 <= numbers
+    doubtful = {
+        "is read as text, among numbers": [
+            d for d in texts if numbers and not d.type and (rare or d.answer.lower() in _NO_NUMBER)
+        ],
+        "may be a spreadsheet's date for a fraction, or its rounding of a long number": [
+            d for d in drafts if _MANGLED.fullmatch(d.answer)
+        ],
+    }
+    return [
+        f"{found[0].row.place}: the answer {quoted(found[0].answer)} {doubt}."
+        for doubt, found in doubtful.items()
+        if found
+    ]
+
+
 def _draft(row: Row, roles: Roles, options: Options, classes: list[str]) -> _Draft:
     prompt = "\n\n".join(filter(None, map(row.text, roles["question"])))
+    if roles["question"] == ["questions"] and prompt.startswith("{"):
+        raise row.fault("it has typed questions, but no state", "Add a state column.")
     answer, *accept = _answers(row, roles["answer"]) or [""]
     kind = options.type or "".join(map(row.text, roles.get("answer_type", ()))).lower()
     choices = Choices()
