@@ -2,6 +2,7 @@
 
 import pytest
 
+from lvwb_scorer.marking import mark_reply
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.suites.lvw.own import delimited, table
 
@@ -84,6 +85,11 @@ def test_a_code_page_is_recognised_and_reported(opened, encoding, text):
 def test_an_answer_that_looks_like_an_accident_is_pointed_out(opened, answer, notice):
     notices = opened(f"question,answer\nQ,{answer}\n" + "R,1\n" * 4).notices
     assert any(text.startswith("Row 2") and notice in text for text in notices)
+
+
+def test_an_answer_typed_in_full_width_letters_accepts_plain_ones(opened):
+    (item,) = opened("question,answer\nWhere?,Ｐａｒｉｓ\n").items("questions")
+    assert mark_reply(item, "Paris").careful
 
 
 def test_a_ledgers_negative_is_read_once_the_type_is_given(read):

@@ -20,7 +20,7 @@ def describe_data(selection: Selection, progress: Progress) -> DataReport:
 
 def _report(data: OpenData) -> DataReport:
     cases = {name: rows for name in data.sets("decide") if (rows := data.dataset.cases(name))}
-    items = {name: rows for name in data.sets("answer") if (rows := data.dataset.items(name))}
+    items = {name: held for name in data.sets("answer") if (held := data.dataset.items(name))}
     hashes = [(name, case_hash(case)) for name, rows in cases.items() for case in rows]
     hashes += [(name, item_hash(item)) for name, rows in items.items() for item in rows]
     types = [q.type for rows in cases.values() for case in rows for q in case.questions]

@@ -106,7 +106,7 @@ def _keyed(value: dict[Any, Any]) -> dict[str, Any]:
 
 
 def _is_flat(value: Any) -> bool:
-    nested = list | dict | tuple | set | bytes
+    nested = (list, dict, tuple, set, bytes)
     return isinstance(value, list) and not any(isinstance(entry, nested) for entry in value)
 
 

@@ -79,7 +79,8 @@ def _read_parquet(table: Table, raw: bytes) -> None:
         check_row_count(table.name, file.metadata.num_rows)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         check_size(table.name, sum(group.total_byte_size for group in groups))
-        rows, size = [], 0
+        rows: list[dict[str, Any]] = []
+        size = 0
         for batch in file.iter_batches(batch_size=256, use_threads=False):
             check_size(table.name, size := size + batch.nbytes)  # repeats are stored only once
             rows += map(as_written, batch.to_pylist())

@@ -1,6 +1,7 @@
 """Rows with a question and an answer become items."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field, replace
 from string import ascii_uppercase
 from typing import Any
@@ -19,6 +20,7 @@ _WORKED_ANSWER = re.compile(r"(?:^|\s)#### *([^\s#][^\n#]*)\Z")  # as in GSM8K
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL|ERROR)!|#{3,})")
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _MANGLED = re.compile(rf"\d\d?(-|\. ){_MONTH}|{_MONTH}-\d\d|\d[.,]\d{{3,5}}E\+1[1-9]")
+_FULL_WIDTH = re.compile("[０-９Ａ-Ｚａ-ｚ]")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _NO_NUMBER = ("nan", "n/a", "na", "null", "inf", "-inf")
 _RULE_TYPES = ("ifeval", "json", "mermaid")
@@ -142,6 +144,9 @@ def _item(draft: _Draft, item_id: str, roles: Roles, numbers: Numbers) -> Item:
         # Marking compares floats, within 1e-6.
         if number and (kind or _is_markable(number)):
             kind, answer = "number", number
+    accept = list(map(str, draft.accept))
+    if kind in ("", "exact") and _FULL_WIDTH.search(answer):
+        accept.append(unicodedata.normalize("NFKC", answer))
     written = [text for text in draft.choices.texts if text]
     options = list(map(numbers.option, written))
     meta: Any = row.cells.get("meta") if "meta" in roles else None
@@ -154,7 +159,7 @@ def _item(draft: _Draft, item_id: str, roles: Roles, numbers: Numbers) -> Item:
                 "choices": options if len(set(options)) == len(set(written)) else written,
                 "answer": str(answer),
                 "answer_type": kind or "exact",
-                "meta": meta or ({"accept": list(map(str, draft.accept))} if draft.accept else {}),
+                "meta": meta or ({"accept": accept} if accept else {}),
             }
         )
     except ScorerError as error:
