@@ -27,6 +27,14 @@ def percent_range(interval: tuple[float, float]) -> str:
     return f"{interval[0] * 100:.1f}–{interval[1] * 100:.1f}"
 
 
+def points(share: float) -> str:
+    return f"{round(100 * share, 1) + 0.0:+.1f}"
+
+
+def points_range(interval: tuple[float, float]) -> str:
+    return f"{points(interval[0])} to {points(interval[1])}"
+
+
 def byte_size(count: float) -> str:
     for unit, size in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if count >= size:

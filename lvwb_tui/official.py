@@ -12,6 +12,7 @@ REPOSITORY = "https://github.com/Gitguy268/LvW-bench"
 PUBLISHED_SEEDS = (0, 7)
 
 TRACKS = ("decide", "answer", "reason")
+DECIDING_TRACKS = ("decide", "calibrated")
 _ANSWER_COUNTS = {
     "gsm8k": 200,
     "mmlu": 228,
@@ -33,7 +34,7 @@ STANDARD_BOARD_TITLE = "official data · standard"
 
 def columns(track: str, sets: Iterable[str]) -> tuple[Column, ...]:
     """The published table's columns, apart from accuracy and its interval."""
-    if track == "decide":
+    if track in DECIDING_TRACKS:
         return (
             Column(key="kl_from_gold", title="KL", format="number"),
             Column(key="brier", title="Brier", format="number"),

@@ -97,6 +97,8 @@ class TrackResult(Score, frozen=True, kw_only=True):
     reused: int = 0
     per_question: dict[str, Score] = {}
     baselines: dict[str, Score] = {}
+    thinking_budget: int | None = None  # on a track of the budget curve
+    temperatures: dict[str, float] = {}  # by question type, on the calibrated track
     warnings: tuple[str, ...] = ()
     board: Board | None = None
     columns: tuple[Column, ...] = ()
@@ -124,6 +126,7 @@ class Result(Record, frozen=True, kw_only=True):
     peak_memory_bytes: int = 0
     load_seconds: float = 0.0
     warnings: tuple[str, ...] = ()
+    findings: tuple[str, ...] = ()
 
     @property
     def title(self) -> str:
@@ -156,6 +159,8 @@ class Prediction(Record, frozen=True, kw_only=True):
     full_probabilities: dict[str, float] = {}  # each option's share of the whole vocabulary
     finish: str = "stop"
     thought: str = "none"
+    forced: bool = False
+    temperature: float | None = None
     looped: bool = False
     reused: bool = False
     prompt: str = ""

@@ -12,13 +12,11 @@ from lvwb_tui.analysis.gaps import (
     Marks,
     check_margin,
     paired_gap,
-    points,
-    points_range,
     unpaired_gap,
 )
 from lvwb_tui.analysis.pairing import Drift, Pair
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import counted
+from lvwb_tui.formatting import counted, points, points_range
 from lvwb_tui.records import Prediction, Result, TrackResult
 
 _PROTOCOL = ("answer_budget", "long_budget", "reason_budget", "system_prompt", "chat_template")

@@ -4,9 +4,9 @@ import msgspec
 
 from lvwb_tui.analysis.compare import Comparison, TrackComparison
 from lvwb_tui.analysis.contenders import Contender
-from lvwb_tui.analysis.gaps import Gap, p_text, points, points_range
+from lvwb_tui.analysis.gaps import Gap, p_text
 from lvwb_tui.analysis.pairing import Pair
-from lvwb_tui.formatting import NOTHING, counted, percent
+from lvwb_tui.formatting import NOTHING, counted, percent, points, points_range
 from lvwb_tui.records import Prediction
 
 GAP_TITLES = ("n", "A", "B", "B − A", "95%", "p", "Only A", "Only B", "Verdict on B")

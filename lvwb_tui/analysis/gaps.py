@@ -72,14 +72,6 @@ def unpaired_gap(a: tuple[float, int], b: tuple[float, int], margin: float) -> G
     )
 
 
-def points(share: float) -> str:
-    return f"{round(100 * share, 1) + 0.0:+.1f}"
-
-
-def points_range(interval: tuple[float, float]) -> str:
-    return f"{points(interval[0])} to {points(interval[1])}"
-
-
 def p_text(p_value: float) -> str:
     return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 

@@ -42,6 +42,12 @@ class RunFlags:
     """Tokens for a reply on reason. Default: 2048, or 256 on smoke."""
     answer_budget: Annotated[int | None, _ITEMS] = None
     """Tokens for a short reply on answer. Default: 32."""
+    budgets: Annotated[str | None, _ITEMS] = None
+    """Thinking budgets to draw a curve over, such as 0,128,512. Other tracks run only if named."""
+    calibrate: Annotated[bool | None, _ITEMS] = None
+    """Also score decide with temperatures fitted on train cases."""
+    option_orders: Annotated[int | None, _ITEMS] = None
+    """With --calibrate, average over this many rotations of the options."""
     adapter: Annotated[str | None, _ITEMS] = None
     """How decide reads the model: auto, logprobs, systemone or sampled."""
     system_prompt: Annotated[str | None, _ITEMS] = None
@@ -95,7 +101,7 @@ def build_plan(model: str, flags: RunFlags, base: "Plan | None" = None) -> "Plan
     """Flags override the saved preset that `model` names, or else `base`."""
     from msgspec.structs import replace
 
-    from lvwb_tui.run.plan import Plan
+    from lvwb_tui.run.plan import Plan, parse_budgets
     from lvwb_tui.run.user_presets import find_user_preset
 
     given = {field: value for field, value in asdict(flags).items() if value is not None}
@@ -103,6 +109,8 @@ def build_plan(model: str, flags: RunFlags, base: "Plan | None" = None) -> "Plan
         os.environ["LVWB_API_KEY"] = key  # a plan is stored and shown, so it holds no key
     if given.get("backend") == "auto":
         given["backend"] = ""
+    if "budgets" in given:
+        given["budgets"] = parse_budgets(given["budgets"])
     for flag, field in (("track", "tracks"), ("configs", "configs")):
         if flag in given:
             names = [name.strip() for name in given.pop(flag).split(",")]

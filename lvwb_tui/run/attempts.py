@@ -72,14 +72,22 @@ class Progressing:
         self._advance()
         return True
 
+    def look_again(self) -> None:
+        if self.missing:
+            self._take_stored()
+            self._advance()
+
     def _begin_round(self, requests: Sequence[Request]) -> None:
         self._replies = {}
-        for place, request in enumerate(requests):
+        self.missing = dict(enumerate(requests))
+        self._take_stored()
+
+    def _take_stored(self) -> None:
+        for place, request in list(self.missing.items()):
             if stored := self._lookup(request):
+                del self.missing[place]
                 self._replies[place] = stored[0]
                 self._reused &= stored[1]
-            else:
-                self.missing[place] = request
 
     def _advance(self) -> None:
         while not self.missing:
@@ -95,6 +103,11 @@ class TrackAttempts:
     def __init__(self, track: Track, lookup: Lookup) -> None:
         self.track = track
         self.attempts = [Progressing(task, lookup) for task in track.tasks]
+
+    def look_again(self) -> None:
+        """An earlier track of this run may have made the same requests since."""
+        for attempt in self.attempts:
+            attempt.look_again()
 
     def finished(self) -> list[Progressing]:
         return [attempt for attempt in self.attempts if not attempt.missing]
@@ -113,4 +126,6 @@ class TrackAttempts:
         return [request for attempt in self.attempts for request in attempt.missing.values()]
 
     def predictions(self) -> list[Prediction]:
-        return [prediction for attempt in self.attempts for prediction in attempt.predictions]
+        return self.track.settle(
+            [line for attempt in self.attempts for line in attempt.predictions]
+        )

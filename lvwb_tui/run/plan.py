@@ -19,6 +19,7 @@ from lvwb_tui.text_files import read_text
 
 MAX_PARALLEL = 64
 MAX_THREADS = 512
+MAX_ORDERS = 26
 MAX_COUNT = 2**31 - 1
 _CHOICE_FIELDS = tuple(f.name for f in dataclasses.fields(ModelChoice) if f.name != "reference")
 MODEL_FIELDS = ("model", *_CHOICE_FIELDS)
@@ -53,6 +54,9 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     seed: int = 0
     reason_budget: int = 0
     answer_budget: int = 0
+    budgets: tuple[int, ...] = ()
+    calibrate: bool = False
+    option_orders: int = 0
     adapter: str = "auto"
     system_prompt: str = ""  # a file, or the text itself
     chat_template: str = ""  # likewise
@@ -93,6 +97,8 @@ def check_settings(plan: Plan) -> None:
         ("--limit", plan.limit, 0, MAX_COUNT),
         ("--reason-budget", plan.reason_budget, 0, MAX_COUNT),
         ("--answer-budget", plan.answer_budget, 0, MAX_COUNT),
+        *(("A budget", budget, 0, MAX_COUNT) for budget in plan.budgets),
+        ("--option-orders", plan.option_orders, 0, MAX_ORDERS),
         ("--threads", plan.threads, 0, MAX_THREADS),
         ("--parallel", plan.parallel, 1, MAX_PARALLEL),
         ("--seed", plan.seed, -(2**63), 2**63 - 1),
@@ -100,6 +106,15 @@ def check_settings(plan: Plan) -> None:
         if not low <= value <= high:
             raise LvwbError(f"{flag} cannot be {value}.", f"Give a number from {low} to {high}.")
     find_suite(plan.suite).check(selection(plan))
+
+
+def parse_budgets(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(int(word) for word in text.replace(",", " ").split())
+    except ValueError:
+        raise LvwbError(
+            f"{text!r} is not a list of token counts.", "Write it like 0,128,512,2048."
+        ) from None
 
 
 def model_choice(plan: Plan) -> ModelChoice:
@@ -124,6 +139,9 @@ def selection(plan: Plan) -> Selection:
         seed=plan.seed,
         reason_budget=plan.reason_budget,
         answer_budget=plan.answer_budget,
+        budgets=tuple(sorted(set(plan.budgets))),
+        calibrate=plan.calibrate,
+        option_orders=plan.option_orders,
         adapter=plan.adapter,
         system_prompt=_file_or_text(plan.system_prompt).strip(),
         chat_template=_chat_template(plan.chat_template),
@@ -162,7 +180,7 @@ def command_line(plan: Plan) -> str:
     words = ["lvwb", "run", plan.model]
     for field, value in msgspec.to_builtins(plan).items():
         flag = "--track" if field == "tracks" else f"--{field.replace('_', '-')}"
-        text = ",".join(value) if isinstance(value, list | tuple) else str(value)
+        text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
         if value is True:
             words.append(flag)
         elif field != "model" and text:

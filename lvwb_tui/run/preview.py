@@ -47,7 +47,7 @@ def outline(
     attempts: TrackAttempts, journal: Journal, engine: str, size_bytes: int
 ) -> TrackOutline:
     track = attempts.track
-    work = sum(map(planned_work, attempts.requests()))
+    work = 0 if track.follows else sum(map(planned_work, attempts.requests()))
     estimate = estimate_seconds(journal, track.name, work, engine=engine, size_bytes=size_bytes)
     return TrackOutline(track.name, track.unit, track.counts(), len(attempts.finished()), estimate)
 

@@ -127,6 +127,7 @@ class Tally:
                     track.seconds_left = event.seconds_left
             case events.TrackFinished():
                 track.scores, track.seconds_left = event.scores, 0.0
+                track.count.outcomes = Counter(event.scores.outcomes)  # without train cases
                 track.tokens_per_second = event.scores.tokens_per_second
 
 

@@ -107,13 +107,14 @@ class Worker:
             in_flight=2 * self._plan.parallel,
             done=sum(track.stored for track in outlines),
         )
-        scores = {a.track.name: _placed(a.track, TrackRunner(a, bench).run()) for a in attempts}
+        scores = {a.track.name: _run_track(a, bench) for a in attempts}
+        predictions = [prediction for track in attempts for prediction in track.predictions()]
         result = replace(
             self._result(entry, workload, model, engine, scores),
             not_applicable=absent,
             warnings=(*warnings, *engine.remarks()),
+            findings=tuple(s for t in tracks if t.conclude for s in t.conclude(predictions)),
         )
-        predictions = [prediction for track in attempts for prediction in track.predictions()]
         path = save_run(result, predictions, self._folder)
         if bench.worth_retrying:
             failed = counted(bench.worth_retrying, "request")
@@ -194,5 +195,8 @@ class Worker:
         self._emit(EngineLogged(line))
 
 
-def _placed(track: Track, scores: TrackResult) -> TrackResult:
-    return replace(scores, board=track.board)
+def _run_track(attempts: TrackAttempts, bench: Workbench) -> TrackResult:
+    stored = len(attempts.finished())
+    attempts.look_again()
+    bench.done += len(attempts.finished()) - stored
+    return replace(TrackRunner(attempts, bench).run(), board=attempts.track.board)

@@ -147,6 +147,7 @@ def remarks(result: Result) -> Iterator[str]:
             reused = f" ({track.reused} reused from earlier runs)" if track.reused else ""
             yield f"{name}: {outcome_counts(track.outcomes)}{reused}"
     yield from caveats(result)
+    yield from result.findings
 
 
 def caveats(result: Result) -> Iterator[str]:

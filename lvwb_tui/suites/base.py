@@ -26,6 +26,9 @@ class Selection:
     seed: int = 0
     reason_budget: int = 0
     answer_budget: int = 0
+    budgets: tuple[int, ...] = ()  # for thinking, smallest first
+    calibrate: bool = False
+    option_orders: int = 0
     adapter: str = "auto"
     system_prompt: str = ""
     chat_template: str = ""  # the engine applies it, but it changes the board
@@ -48,6 +51,11 @@ class Track:
     board: Board
     summarise: Callable[[Sequence[Prediction]], TrackResult]
     fallbacks: tuple["Track", ...] = ()  # other ways to ask the same items, best first
+    follows: bool = False  # an earlier track of the run makes all its requests
+    # Turns the attempts' predictions into the final ones, where those depend on each other.
+    settle: Callable[[Sequence[Prediction]], list[Prediction]] = list
+    # What the whole run's predictions show, in plain sentences.
+    conclude: Callable[[Sequence[Prediction]], list[str]] | None = None
 
     def ways(self) -> tuple["Track", ...]:
         return (self, *self.fallbacks)

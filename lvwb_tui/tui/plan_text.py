@@ -20,7 +20,7 @@ def describe_plans(previews: Sequence[tuple[str, Preview]], *, roomy: bool) -> C
     rows: list[Part] = [text(("Items", HEADING), f" from {first.data.name}", (revision, MUTED))]
     for track in first.tracks:
         total = counted(track.total, track.unit)
-        rows.append(text((f"  {track.name:<8}", "bold"), total, (_sets(track), MUTED)))
+        rows.append(text((f"  {track.name:<7} ", "bold"), total, (_sets(track), MUTED)))
         if roomy and len(track.counts) > 1:
             rows += [(f"    {name:<14}{count:>4}", MUTED) for name, count in track.counts.items()]
     for line in not_applicable_lines(first.not_applicable):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted
-from lvwb_tui.run.plan import Plan, check_settings, mode
+from lvwb_tui.run.plan import Plan, check_settings, mode, parse_budgets
 from lvwb_tui.suites.base import DataReport
 from lvwb_tui.suites.registry import SUITES, find_suite
 
@@ -29,16 +29,20 @@ class Setting:
 
     def shown(self, value: Any) -> str:
         if isinstance(value, tuple):
-            return ", ".join(value) or self.unset
+            return ", ".join(map(str, value)) or self.unset
         return self.unset if self.unset and not value else self.word(value)
 
     def applied(self, plan: Plan, value: Any) -> Plan:
         """Raises `LvwbError` if the plan would not run."""
         if self.kind == "number" and isinstance(value, str):
             value = self._number(value)
+        if self.field == "budgets":
+            value = parse_budgets(value.strip("()"))
         if self.kind == "many" and set(value) == set(self.options):
             value = ()
         before, plan = plan, replace(plan, **{self.field: value})
+        if not plan.calibrate:
+            plan = replace(plan, option_orders=0)
         if self.field == "suite":
             plan = replace(plan, tracks=(), configs=(), data="")
         if plan.data != before.data and (has_other_data(plan) or has_other_data(before)):
@@ -90,6 +94,9 @@ def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
             unset="auto",
         ),
     ]
+    orders = Setting(
+        "option_orders", "Option orders", "Rotations to average over.", "number", unset="one"
+    )
     sets = _sets_in(report) if has_other_data(plan) else _sets(plan)
     return [
         *(suites if len(SUITES) > 1 else ()),
@@ -123,6 +130,22 @@ def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
             "number",
             unset="by profile",
         ),
+        Setting(
+            "budgets",
+            "Budget curve",
+            "Thinking budgets, such as 0,128,512. Other tracks run only if chosen.",
+            "text",
+            unset="none",
+        ),
+        Setting(
+            "calibrate",
+            "Calibrate",
+            "Also score decide with temperatures fitted on train cases.",
+            "one",
+            {False: "", True: ""},
+            word=lambda calibrate: "yes" if calibrate else "no",
+        ),
+        *([orders] if plan.calibrate else ()),
         Setting("seed", "Seed", "Draws a fresh generated set. 0 is the usual one.", "number"),
         Setting(
             "mode",

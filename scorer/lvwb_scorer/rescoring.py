@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from lvwb_scorer.marking import Mark, mark_reply
 from lvwb_scorer.statistics import round_half_away
 
 _TRACKS = ("decide", "answer", "reason")
+_TRACK = re.compile("|".join([*_TRACKS, "calibrated", r"think@\d+"]))
 _SUFFIX = ".predictions.jsonl"
 _PUBLISHED_SEEDS = (0, 7)
 _REPAIR = "Repair or delete that line, or fetch a fresh copy of the file."
@@ -55,7 +57,7 @@ class _Items:
         self.other_seed: int | None = None
 
     def find(self, place: str, line: _Line) -> Question | Item | None:
-        deciding = line["track"] == "decide"
+        deciding = _is_decision(line)
         if own := line.get("item"):
             try:
                 return Question.from_row(own.get("question")) if deciding else Item.from_row(own)
@@ -92,7 +94,7 @@ def rescore(file: str | os.PathLike[str], data: _Data = None) -> dict[str, Any]:
     predictions = _predictions_file(Path(file).expanduser())
     lines = _read_lines(predictions)
     items = _Items(predictions, data)
-    tracks = {name: _Track() for name in _TRACKS}
+    tracks = {name: _Track() for name in (*_TRACKS, *(line["track"] for _, line in lines))}
     for place, line in lines:
         track = tracks[line["track"]]
         asked = items.find(place, line)
@@ -124,7 +126,7 @@ def rescore(file: str | os.PathLike[str], data: _Data = None) -> dict[str, Any]:
     found = Counter(line["track"] for _, line in lines)
     for name, count in _counts_in_result(predictions).items():
         if count > found[name]:
-            report[name]["missing"] = count - found[name]
+            report.setdefault(name, {})["missing"] = count - found[name]
     return {name: figures for name, figures in report.items() if figures}
 
 
@@ -148,7 +150,7 @@ def _result_file(predictions: Path) -> Path:
 def _counts_in_result(predictions: Path) -> dict[str, int]:
     try:
         tracks = json.loads(read_text(_result_file(predictions)))["tracks"]
-        return {name: int(tracks[name]["n"]) for name in _TRACKS if name in tracks}
+        return {name: int(tracks[name]["n"]) for name in tracks if _TRACK.fullmatch(name)}
     except (ScorerError, ValueError, RecursionError, LookupError, TypeError, OverflowError):
         return {}  # the predictions can be scored without it
 
@@ -189,9 +191,9 @@ def _read_lines(predictions: Path) -> list[tuple[str, _Line]]:
 
 
 def _problem(line: _Line) -> str:
-    if line.get("track") not in _TRACKS:
+    if not _TRACK.fullmatch(str(line.get("track"))):
         return f"'track' is not one of {', '.join(_TRACKS)}"
-    for name in ("config", "id", "question") if line["track"] == "decide" else ("config", "id"):
+    for name in ("config", "id", "question") if _is_decision(line) else ("config", "id"):
         if not line.get(name):
             return f"it has no '{name}'"
     for name, kind in _FIELD_TYPES.items():
@@ -200,6 +202,10 @@ def _problem(line: _Line) -> str:
     if not all(map(is_number, (line.get("probabilities") or {}).values())):
         return "a probability is not a number"
     return ""
+
+
+def _is_decision(line: _Line) -> bool:
+    return line["track"] in ("decide", "calibrated")
 
 
 def _prediction(line: _Line) -> Mapping[str, float]:

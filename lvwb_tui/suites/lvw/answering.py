@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from lvwb_scorer.items import Item
 from lvwb_scorer.marking import is_looping, mark_reply
-from lvwb_tui.exchange import Failed, Generate, Generated
+from lvwb_tui.exchange import Failed, Generate, Generated, Reply
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.records import Prediction
 from lvwb_tui.suites.base import Attempt
@@ -21,12 +21,19 @@ def item_hash(item: Item) -> str:
 
 
 def answer_item(item: Item, track: str, budgets: Budgets, system_prompt: str) -> Attempt:
-    request = Generate(
+    (reply,) = yield [item_request(item, track, budgets, system_prompt)]
+    return [marked_reply(item, track, reply)]
+
+
+def item_request(item: Item, track: str, budgets: Budgets, system_prompt: str) -> Generate:
+    return Generate(
         conversation(item_prompt(item, track), system_prompt),
         budgets.for_reply(track, short=item.answer_type in SHORT_ANSWERS),
         thinking=track == "reason",
     )
-    (reply,) = yield [request]
+
+
+def marked_reply(item: Item, track: str, reply: Reply) -> Prediction:
     blank = Prediction(
         track=track,
         config=item.config,
@@ -38,30 +45,29 @@ def answer_item(item: Item, track: str, budgets: Budgets, system_prompt: str) ->
         item=item.to_row(),
     )
     if isinstance(reply, Failed):
-        return [replace(blank, error=reply.message, outcome="error", why=reply.message)]
+        return replace(blank, error=reply.message, outcome="error", why=reply.message)
     assert isinstance(reply, Generated)
     output = _THOUGHT_MARKS[reply.thought] + reply.text
     cut_off = reply.finish != "stop"
     mark = mark_reply(item, output, cut_off=cut_off)
-    return [
-        replace(
-            blank,
-            output=output,
-            reasoning=reply.reasoning,
-            extracted=mark.extracted,
-            correct=mark.correct,
-            ms=round(reply.ms, 1),
-            output_tokens=reply.output_tokens,
-            truncated=reply.thought == "open" or (cut_off and not reply.text.strip()),
-            outcome=mark.outcome,
-            careful_extracted=mark.careful_extracted,
-            why=mark.why,
-            finish=reply.finish,
-            thought=reply.thought,
-            looped=cut_off and is_looping(reply.text or reply.reasoning),
-            prompt=reply.prompt,
-        )
-    ]
+    return replace(
+        blank,
+        output=output,
+        reasoning=reply.reasoning,
+        extracted=mark.extracted,
+        correct=mark.correct,
+        ms=round(reply.ms, 1),
+        output_tokens=reply.output_tokens,
+        truncated=reply.thought == "open" or (cut_off and not reply.text.strip()),
+        outcome=mark.outcome,
+        careful_extracted=mark.careful_extracted,
+        why=mark.why,
+        finish=reply.finish,
+        thought=reply.thought,
+        forced=reply.forced,
+        looped=cut_off and is_looping(reply.text or reply.reasoning),
+        prompt=reply.prompt,
+    )
 
 
 def _expected(item: Item) -> str:

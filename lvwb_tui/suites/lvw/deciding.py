@@ -1,7 +1,7 @@
 """The decide track: a case becomes requests, and their replies become scored decisions."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -96,7 +96,8 @@ class DecideCase:
             own = draws[index * each : (index + 1) * each]
             mass = _option_mass(question, [(draw.text, 1 / each) for draw in own])
             scored = self._scored(question, mass, ms)
-            predictions.append(replace(scored, prompt=own[0].prompt, label_mass=sum(mass.values())))
+            replies_seen = "\n".join(repr(draw.text) for draw in own)
+            predictions.append(replace(scored, prompt=own[0].prompt, output=replies_seen))
         return predictions
 
     def _messages(self, question: Question) -> tuple[Message, ...]:
@@ -116,34 +117,42 @@ class DecideCase:
         ]
 
     def _scored(self, question: Question, mass: dict[str, float], ms: float) -> Prediction:
-        score = score_decision(question, mass)
-        gold = dict(zip(question.options, question.gold, strict=True))
-        predicted = dict(zip(question.options, score.probabilities, strict=True))
-        chosen = max(predicted, key=predicted.__getitem__)
-        expected = " or ".join(key for key in gold if gold[key] == max(question.gold))
-        outcome: Outcome = "right" if score.careful else "wrong"
-        why = f"The model favours {chosen} ({score.confidence:.0%}); the gold favours {expected}."
-        if not score.answered:
-            outcome, chosen = "unparsed", ""
-            why = "The model gave no label, so the decision is scored as uniform."
-        return Prediction(
+        blank = Prediction(
             track="decide",
             config=self.case.workflow,
             id=self.case.id,
             question=question.id,
             type=question.type,
-            probabilities=predicted,
-            correct=score.correct,
+            correct=False,
             ms=round(ms, 1),
-            outcome=outcome,
-            careful_extracted=chosen,
-            why=why,
-            expected=expected,
-            gold=gold,
-            unanswered=not score.answered,
             item_hash=case_hash(self.case),
             item={"state": self.case.state, "question": question.to_row()},
         )
+        return marked_decision(blank, question, mass)
+
+
+def marked_decision(line: Prediction, question: Question, mass: Mapping[str, float]) -> Prediction:
+    score = score_decision(question, mass)
+    gold = dict(zip(question.options, question.gold, strict=True))
+    predicted = dict(zip(question.options, score.probabilities, strict=True))
+    chosen = max(predicted, key=predicted.__getitem__)
+    expected = " or ".join(key for key in gold if gold[key] == max(question.gold))
+    outcome: Outcome = "right" if score.careful else "wrong"
+    why = f"The model favours {chosen} ({score.confidence:.0%}); the gold favours {expected}."
+    if not score.answered:
+        outcome, chosen = "unparsed", ""
+        why = "The model gave no label, so the decision is scored as uniform."
+    return replace(
+        line,
+        probabilities=predicted,
+        correct=score.correct,
+        outcome=outcome,
+        careful_extracted=chosen,
+        why=why,
+        expected=expected,
+        gold=gold,
+        unanswered=not score.answered,
+    )
 
 
 ADAPTERS: dict[str, tuple[Ability, Callable[[DecideCase], Attempt]]] = {

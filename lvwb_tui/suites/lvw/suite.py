@@ -35,6 +35,7 @@ def _check(selection: Selection) -> None:
     check_choice("adapter", selection.adapter, ("auto", "logprobs", "systemone", "sampled"))
     for name in selection.tracks:
         check_choice("track", name, [track.name for track in _TRACKS])
+    _check_calibration(selection)
     parse_options(selection.columns, selection.data_options)
     if selection.data.partition("@")[0] not in ("", "auto", "official", "builtin"):
         return  # other data may bring sets of its own, which only loading it can tell
@@ -43,10 +44,20 @@ def _check(selection: Selection) -> None:
             "--columns and --data-options describe your own data, but none is named.",
             "Give --data a file or a Hub dataset.",
         )
-    chosen = [track for track in _TRACKS if track.name in selection.tracks] or _TRACKS
+    names = selection.tracks and (*selection.tracks, *["reason"] * bool(selection.budgets))
+    chosen = [track for track in _TRACKS if track.name in names] or _TRACKS
     offered = list(dict.fromkeys(name for track in chosen for name in track.sets))
     for name in selection.configs:
         check_choice("set on the chosen tracks" if name in LVW.sets() else "set", name, offered)
+
+
+def _check_calibration(selection: Selection) -> None:
+    if selection.option_orders > 1 and not selection.calibrate:
+        raise LvwbError("--option-orders is part of calibration.", "Add --calibrate.")
+    if selection.calibrate and "decide" not in (selection.tracks or ("decide",)):
+        raise LvwbError("--calibrate works on the decide track.", "Add decide to --track.")
+    if selection.calibrate and selection.adapter == "sampled":
+        raise LvwbError("Eight samples are too few to calibrate.", "Leave --adapter out.")
 
 
 def _load(selection: Selection, progress: Progress) -> Workload:

@@ -45,7 +45,7 @@ def summarise_replies(predictions: Sequence[Prediction]) -> TrackResult:
         _track(predictions, _score_replies),
         mean_output_tokens=round_half_away(fmean(tokens), 1) if tokens else None,
         truncation_rate=_rounded(fmean(p.truncated for p in predictions)),
-        native_thinking=predictions[0].track == "reason" and thinking_share > 0.25,
+        native_thinking=predictions[0].track not in ("answer", "think@0") and thinking_share > 0.25,
         looped=sum(p.looped for p in predictions),
         per_question=_grouped(families, lambda p: f"{p.config}/{_family(p)}", _score_replies),
     )

@@ -40,7 +40,7 @@ def reply_warnings(track: TrackResult, predictions: Sequence[Prediction]) -> Ite
     if (unparsed := track.outcomes["unparsed"]) > NOTABLE_SHARE * track.n:
         yield f"{unparsed} of {track.n} replies state no answer."
     thought = sum(p.thought != "none" and bool(p.reasoning.strip()) for p in predictions)
-    if thought and predictions[0].track == "answer":
+    if thought and predictions[0].track in ("answer", "think@0"):
         yield f"The model thought in {thought} of {track.n} replies although thinking was off."
 
 

@@ -2,25 +2,30 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import msgspec
 from msgspec.structs import replace
 
-from lvwb_scorer.items import Case
+from lvwb_scorer.items import Case, Item
 from lvwb_tui import official
 from lvwb_tui.errors import LvwbError, check_choice, scorer_errors
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.progress import Progress
-from lvwb_tui.records import Board, Figure
+from lvwb_tui.records import Figure
 from lvwb_tui.suites.base import Selection, Task, Track, Workload
+from lvwb_tui.suites.lvw import calibrating
 from lvwb_tui.suites.lvw.answering import answer_item, item_hash
+from lvwb_tui.suites.lvw.boards import Boards
+from lvwb_tui.suites.lvw.curve import Curve, track_name
 from lvwb_tui.suites.lvw.data import BuiltinDataset, open_selected
 from lvwb_tui.suites.lvw.deciding import ADAPTERS, DecideCase, case_hash
 from lvwb_tui.suites.lvw.own.entries import set_name
 from lvwb_tui.suites.lvw.profiles import Budgets, profiles, spread
 from lvwb_tui.suites.lvw.summary import baselines, summarise_decide, summarise_replies
+
+_CURVE = "budget curve"
 
 
 def load_workload(selection: Selection, progress: Progress) -> Workload:
@@ -40,19 +45,24 @@ class _Picker:
             reason_budget=selection.reason_budget or profile.reason_budget,
         )
         self._fresh_items = not self._data.own and selection.seed not in official.PUBLISHED_SEEDS
+        self._boards = Boards(selection, self._data.record, self._budgets, self._fresh_items)
+        self._absent_tracks: dict[str, str] = {}
         self._absent_sets: dict[str, str] = {}
 
     def workload(self) -> Workload:
-        tracks, absent_tracks = [], {}
-        chosen = [name for name in official.TRACKS if name in self._selection.tracks]
-        self._check_sets(chosen or official.TRACKS)
-        for name in chosen or official.TRACKS:
-            if self._configs and not self._wanted_sets(name):
+        tracks: list[Track] = []
+        absent_tracks, selection = self._absent_tracks, self._selection
+        usual = official.TRACKS if not selection.budgets else ("decide",) * selection.calibrate
+        chosen = [name for name in official.TRACKS if name in (selection.tracks or usual)]
+        self._check_sets([*chosen, *["reason"] * bool(selection.budgets)])
+        for name in [*chosen, *[_CURVE] * bool(selection.budgets)]:
+            fed_like = "reason" if name == _CURVE else name
+            if self._configs and not self._wanted_sets(fed_like):
                 continue
-            if track := self._decide_track() if name == "decide" else self._reply_track(name):
-                tracks.append(track)
+            if built := self._tracks(name):
+                tracks += built
             else:
-                absent_tracks[name] = self._data.why_not(name)
+                absent_tracks[name] = self._data.why_not(fed_like)
         if not tracks and self._data.own:
             reason = next(iter(absent_tracks.values()))
             raise LvwbError(
@@ -92,7 +102,10 @@ class _Picker:
             return []
         shares = []
         for track in tracks:
-            total = sum(own.sets(track.name)[name] for name in track.counts())
+            if track.name not in (*official.TRACKS, *map(track_name, self._selection.budgets[:1])):
+                continue
+            sets = own.sets(track.name if track.name in official.TRACKS else "reason")
+            total = sum(sets[name] for name in track.counts())
             if len(track.tasks) < total:
                 shares.append(f"{len(track.tasks):,} of {total:,} {track.unit}s on {track.name}")
         limit, profile = self._selection.limit, self._selection.profile
@@ -106,7 +119,43 @@ class _Picker:
     def _note_absent(self, name: str) -> None:
         self._absent_sets[name] = f"not in {self._data.record.name}"
 
-    def _decide_track(self) -> Track | None:
+    def _tracks(self, name: str) -> list[Track]:
+        if name == "decide":
+            return self._decide_tracks()
+        if not (items := self._items("reason" if name == _CURVE else name)):
+            return []
+        board_for = partial(self._boards.of, counts=Counter(item.config for item in items))
+        prompt = self._selection.system_prompt
+        if name == _CURVE:
+            budgets = self._selection.budgets
+            curve = Curve(items=items, budgets=budgets, lengths=self._budgets, system_prompt=prompt)
+            return curve.tracks(board_for)
+        tasks = tuple(
+            Task(i.config, i.id, item_hash(i), partial(answer_item, i, name, self._budgets, prompt))
+            for i in items
+        )
+        track = Track(
+            name=name,
+            needs="generate",
+            unit="item",
+            tasks=tasks,
+            board=board_for(name, tasks),
+            summarise=summarise_replies,
+        )
+        return [track]
+
+    def _items(self, track: str) -> list[Item]:
+        items: list[Item] = []
+        for config in self._wanted_sets(track):
+            redrawn = config == "generated" and self._fresh_items
+            dataset = BuiltinDataset(self._selection.seed) if redrawn else self._data.dataset
+            if rows := dataset.items(config):
+                items += spread(rows, self._count(track))
+            else:
+                self._note_absent(config)
+        return items
+
+    def _decide_tracks(self) -> list[Track]:
         cases: list[Case] = []
         for workflow in self._wanted_sets("decide"):
             if rows := self._data.dataset.cases(workflow):
@@ -114,7 +163,7 @@ class _Picker:
             else:
                 self._note_absent(workflow)
         if not cases:
-            return None
+            return []
         decisions = Counter(case.workflow for case in cases for _ in case.questions)
         train = [self._data.dataset.cases(workflow, "train") or [] for workflow in decisions]
         references = baselines([c for rows in train for c in rows] if all(train) else None, cases)
@@ -132,73 +181,37 @@ class _Picker:
                 needs=needs,
                 unit="case",
                 tasks=tasks,
-                board=self._board("decide", tasks, decisions),
+                board=self._boards.of("decide", tasks, counts=decisions),
                 summarise=partial(summarise_decide, adapter=adapter, baselines=references),
             )
 
-        chosen = self._selection.adapter
-        best, *others = map(asked_by, ADAPTERS if chosen == "auto" else [chosen])
-        return dataclasses.replace(best, fallbacks=tuple(others))
+        adapters = [name for name in ADAPTERS if self._selection.adapter in ("auto", name)]
+        decide = _with_fallbacks([asked_by(adapter) for adapter in adapters])
+        if not self._selection.calibrate:
+            return [decide]
+        if not all(train):
+            self._absent_tracks[calibrating.TRACK] = f"{self._data.record.name} has no train cases"
+            return [decide]
+        calibration = self._calibration(cases, train)
+        fitted_on = fingerprint([case_hash(case) for case in calibration.fitted_on], length=6)
+        orders = f", {calibration.orders} orders" if calibration.orders > 1 else ""
+        variant = f"fit {fitted_on}{orders}"
+        board = self._boards.of(calibrating.TRACK, decide.tasks, variant, counts=decisions)
+        ways = [calibration.track(a, board, references) for a in adapters if a != "sampled"]
+        return [decide, _with_fallbacks(ways)]
 
-    def _reply_track(self, name: str) -> Track | None:
-        tasks, counts = [], {}
-        for config in self._wanted_sets(name):
-            redrawn = config == "generated" and self._fresh_items
-            dataset = BuiltinDataset(self._selection.seed) if redrawn else self._data.dataset
-            items = spread(dataset.items(config) or [], self._count(name))
-            if not items:
-                self._note_absent(config)
-                continue
-            counts[config] = len(items)
-            for item in items:
-                attempt = partial(
-                    answer_item, item, name, self._budgets, self._selection.system_prompt
-                )
-                tasks.append(Task(config, item.id, item_hash(item), attempt))
-        if not tasks:
-            return None
-        return Track(
-            name=name,
-            needs="generate",
-            unit="item",
-            tasks=tuple(tasks),
-            board=self._board(name, tasks, counts),
-            summarise=summarise_replies,
+    def _calibration(self, test: list[Case], train: list[list[Case]]) -> calibrating.Calibration:
+        """A train case with a test case's state would let the fit see the test."""
+        tested = {fingerprint(case.state) for case in test}
+        unseen = [[c for c in rows if fingerprint(c.state) not in tested] for rows in train]
+        count = min(self._count("decide") or calibrating.TRAIN_CASES, calibrating.TRAIN_CASES)
+        return calibrating.Calibration(
+            test=test,
+            fitted_on=[case for rows in unseen for case in spread(rows, count)],
+            train=[case for rows in train for case in rows],
+            orders=self._selection.option_orders or 1,
+            system_prompt=self._selection.system_prompt,
         )
-
-    def _changes(self, track: str) -> dict[str, object]:
-        """Where this track's protocol departs from 0.1.0, by the words for a board's title."""
-        changes: dict[str, object] = {}
-        budgets, usual = (
-            [source.for_reply(track, short=short) for short in (True, False)]
-            for source in (self._budgets, Budgets())
-        )
-        if track != "decide" and budgets != usual:
-            changes[f"budget {budgets[0]}/{budgets[1]}"] = budgets
-        for what, text in (
-            ("system prompt", self._selection.system_prompt),
-            ("template", self._selection.chat_template),
-        ):
-            if text:
-                changes[f"{what} {fingerprint(text, length=6)}"] = text
-        return changes
-
-    def _board(self, track: str, tasks: Sequence[Task], counts: Mapping[str, int]) -> Board:
-        selection, changes = self._selection, self._changes(track)
-        items = sorted((task.config, task.content_hash) for task in tasks)
-        board_id = fingerprint("lvw", track, items, list(changes.values()), length=12)
-        redrawn = self._fresh_items and "generated" in counts
-        official_items = self._data.record.source == "official" and not redrawn
-        if official_items and not changes and counts == official.STANDARD_COUNTS[track]:
-            return Board(id=board_id, title=official.STANDARD_BOARD_TITLE, official=True)
-        words = [
-            self._data.record.name,
-            f"limit {selection.limit}" if selection.limit else selection.profile,
-            ", ".join(counts) if selection.configs else "",
-            f"seed {selection.seed}" if redrawn else "",
-            *changes,
-        ]
-        return Board(id=board_id, title=" · ".join(filter(None, words)))
 
     def _upstream_may_rank(self, tracks: Sequence[Track]) -> bool:
         """Upstream trusts the profile's name, so anything partial or altered must not pass."""
@@ -207,7 +220,7 @@ class _Picker:
             self._data.record.source == "official"
             and not (selection.limit or selection.configs or self._fresh_items or self._absent_sets)
             and self._profile.long_budget == Budgets().long_budget
-            and not any(self._changes(track.name) for track in tracks)
+            and all(t.name in official.TRACKS and not self._boards.changes(t.name) for t in tracks)
             and (selection.profile != "standard" or all(t.board.official for t in tracks))
         )
 
@@ -218,7 +231,13 @@ class _Picker:
             "data_options": selection.data_options,
             "limit": selection.limit,
             "configs": ",".join(selection.configs),
+            "budgets": ",".join(map(str, selection.budgets)),
+            "option_orders": selection.option_orders,
             "system_prompt": selection.system_prompt,
             "chat_template": selection.chat_template,
         }
         return msgspec.structs.asdict(self._budgets) | {k: v for k, v in chosen.items() if v}
+
+
+def _with_fallbacks(ways: Sequence[Track]) -> Track:
+    return dataclasses.replace(ways[0], fallbacks=tuple(ways[1:]))

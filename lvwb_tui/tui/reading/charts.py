@@ -1,14 +1,14 @@
 """Charts in block characters. Each is a function of the room that it is given."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from textual.content import Content
 
 from lvwb_scorer.decisions import reliability_bins
-from lvwb_tui.records import Prediction
+from lvwb_tui.records import Prediction, Score, TrackResult
 from lvwb_tui.tui.reading.intervals import Axis
 from lvwb_tui.tui.text import ACCENT, MUTED, WARN, Part, lines, text
 
@@ -55,6 +55,29 @@ def reliability(bins: Sequence[tuple[int, float, float]], width: int, _height: i
         bar, mark = block_bar(accuracy, room), min(int(confidence * room), room - 1)
         drawn = (bar[:mark], ACCENT), ("┃", WARN), (bar[mark + 1 :], ACCENT)
         rows.append(text(label, *drawn, f"{accuracy:>5.0%}", (f"{count:>6}", MUTED)))
+    return lines(*rows)
+
+
+def budget_curve(tracks: Iterable[TrackResult], width: int, _height: int) -> Content:
+    ordered = sorted(tracks, key=lambda track: track.thinking_budget or 0)
+    axis = Axis.around([track.interval(careful=True) for track in ordered], max(10, width - 22))
+    rows: list[Part] = [(f"{'budget':>6} {axis.title}{'right':>7}{'tokens':>7}", MUTED)]
+    for track in ordered:
+        share = track.share_right(careful=True)
+        drawn = axis.bar(share, track.interval(careful=True)), ACCENT
+        tokens = f"{track.mean_output_tokens or 0:>7,.0f}", MUTED
+        rows.append(text(f"{track.thinking_budget:>6,} ", drawn, f"{share:>7.1%}", tokens))
+    return lines(*rows)
+
+
+def raw_and_calibrated(scores: Mapping[str, Score], width: int, _height: int) -> Content:
+    most = max(score.kl_from_gold or 0 for score in scores.values()) or 1
+    room = max(5, width - 25)
+    rows: list[Part] = [(f"{'':<{11 + room}}{'KL':>6}{'right':>7}", MUTED)]
+    for name, score in scores.items():
+        kl = score.kl_from_gold or 0
+        figures = f"{kl:>6.3f}{score.share_right(careful=True):>7.1%}"
+        rows.append(text(f"{name:<11}", (block_bar(kl / most, room), ACCENT), figures))
     return lines(*rows)
 
 

@@ -91,6 +91,8 @@ def _facts(p: Prediction) -> list[str]:
         figure(p.ms, "ms") if p.ms else "",
         f"{percent(p.label_mass)} on the labels" if p.label_mass is not None else "",
         _ENDINGS.get(p.finish, "cut off" if p.truncated else ""),
+        "thought closed at the budget" if p.forced else "",
+        f"temperature {p.temperature:.2f}" if p.temperature else "",
         "in a loop" if p.looped else "",
         "reused from an earlier run" if p.reused else "",
     ]

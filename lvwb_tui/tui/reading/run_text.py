@@ -10,6 +10,7 @@ from lvwb_tui.formatting import (
     duration,
     figure,
     not_applicable_lines,
+    one_line,
     percent,
     percent_range,
 )
@@ -74,6 +75,7 @@ def figures_line(track: TrackResult) -> Content:
     ]
     if track.label_mass is not None:
         figures.append(("Label mass", percent(track.label_mass)))
+    figures += [(f"T {one_line(kind)}", f"{t:.2f}") for kind, t in track.temperatures.items()]
     return Content("  ").join(text((f"{name} ", MUTED), value) for name, value in figures)
 
 

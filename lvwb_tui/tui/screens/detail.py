@@ -122,6 +122,7 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
             lines(
                 run_text.score_line(track, careful=careful),
                 run_text.outcome_line(track),
+                *entry.result.findings,
                 *run_text.caveat_lines(entry),
                 run_text.figures_line(track),
             )
@@ -137,6 +138,21 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
     def _drawings(
         self, ranking: Ranking | None, predictions: Sequence[Prediction]
     ) -> Iterator[tuple[str, Drawing | str, str]]:
+        tracks, track = self.entry.result.tracks, self.entry.track
+        if track.thinking_budget is not None:
+            curve = [other for other in tracks.values() if other.thinking_budget is not None]
+            yield (
+                "Accuracy by thinking budget",
+                partial(charts.budget_curve, curve),
+                "95% intervals",
+            )
+        if track.ece is not None and any(other.temperatures for other in tracks.values()):
+            rows = {name: t for name, t in tracks.items() if t.ece is not None} | track.baselines
+            yield (
+                "Raw and calibrated",
+                partial(charts.raw_and_calibrated, rows),
+                "shorter is better",
+            )
         if any(p.probabilities for p in predictions):
             drawing = partial(charts.reliability, charts.decision_bins(predictions))
             yield "Reliability", drawing, "█ right ┃ confidence"

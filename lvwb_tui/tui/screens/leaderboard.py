@@ -187,7 +187,8 @@ Result files that you copy into the results folder appear by themselves.
         self.table = BoardTable(ranking, self.app.size.width, list(self._marked))
         if self.order.key not in (heading.key for heading in self.table.headings):
             self.order = Order()
-        tracks = dict.fromkeys((*official.TRACKS, *sorted(r.track for r in rankings)))
+        others = sorted((r.track for r in rankings), key=lambda name: (name[:5], len(name), name))
+        tracks = dict.fromkeys((*official.TRACKS, *others))
         self._tracks.show({name: name for name in tracks}, ranking.track)
         siblings = self._siblings()
         place = [sibling.board.id for sibling in siblings].index(ranking.board.id) + 1
