@@ -42,6 +42,7 @@ class Generate(Value, frozen=True, tag="generate"):
     logprobs: int = 0  # how many alternatives to report at each generated token
     answer_cue: str = ""  # written after a thought that is closed by force
     branches: tuple[int, ...] = ()  # smaller thinking budgets to answer at too, smallest first
+    stop_loops: bool = False  # end a greedy reply that has fallen into an exact cycle
 
 
 class Ask(Value, frozen=True):
@@ -66,6 +67,7 @@ class Decide(Value, frozen=True, tag="decide"):
 
 Request = Generate | Decide
 Ability = Literal["decide", "decide natively", "generate", "close thoughts"]
+Finish = Literal["stop", "length", "context", "loop"]  # length: the budget ended first
 TopTokens = tuple[tuple[str, float], ...]  # text and probability, likeliest first
 
 TOP_TOKENS = 20
@@ -77,7 +79,7 @@ class Generated(Value, frozen=True, tag="generated"):
     prompt_tokens: int
     output_tokens: int
     ms: float  # from the start of work on this request to its last token
-    finish: Literal["stop", "length", "context"] = "stop"  # length: the budget ended first
+    finish: Finish = "stop"
     reasoning: str = ""
     thought: Literal["none", "closed", "open"] = "none"
     logprobs: tuple[TopTokens, ...] = ()

@@ -19,7 +19,14 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted, points, points_range
 from lvwb_tui.records import Prediction, Result, TrackResult
 
-_PROTOCOL = ("answer_budget", "long_budget", "reason_budget", "system_prompt", "chat_template")
+_PROTOCOL = (
+    "answer_budget",
+    "long_budget",
+    "reason_budget",
+    "system_prompt",
+    "chat_template",
+    "stop_loops",
+)
 _UNQUANTISED = ("", "F16", "BF16", "F32")
 BATCHING_NOTE = (
     "Batching alone moves a quantised model's probabilities by up to about 0.09, and changes a "

@@ -44,6 +44,8 @@ class RunFlags:
     """Tokens for a short reply on answer. Default: 32."""
     budgets: Annotated[str | None, _ITEMS] = None
     """Thinking budgets to draw a curve over, such as 0,128,512. Other tracks run only if named."""
+    stop_loops: Annotated[bool | None, _ITEMS] = None
+    """End a reply that has fallen into an exact cycle. The run gets a board of its own."""
     calibrate: Annotated[bool | None, _ITEMS] = None
     """Also score decide with temperatures fitted on train cases."""
     option_orders: Annotated[int | None, _ITEMS] = None

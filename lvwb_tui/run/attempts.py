@@ -10,8 +10,11 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Reply, Request
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.records import ModelRecord, Prediction
+from lvwb_tui.run.pace import budget
 from lvwb_tui.store.journal import Journal
 from lvwb_tui.suites.base import Task, Track, Workload
+
+TAIL = 48  # tasks
 
 Lookup = Callable[[Request], tuple[Reply, bool] | None]
 """Gives a stored reply, and whether another run got it."""
@@ -113,14 +116,19 @@ class TrackAttempts:
         return [attempt for attempt in self.attempts if not attempt.missing]
 
     def waiting(self) -> list[Progressing]:
-        """Sets are interleaved, so that the running accuracy and the ETA stand for the whole."""
+        """Sets are interleaved, so that the running accuracy and the ETA stand for the whole.
+
+        Of the last few the longest go first, or one of them would end the track running alone.
+        """
         counts, seen = self.track.counts(), Counter[str]()
         places = {}
         for attempt in self.attempts:
             config = attempt.task.config
             places[attempt] = (seen[config] + 0.5) / counts[config]
             seen[config] += 1
-        return sorted((a for a in self.attempts if a.missing), key=places.__getitem__)
+        mixed = sorted((a for a in self.attempts if a.missing), key=places.__getitem__)
+        tail = sorted(mixed[-TAIL:], key=lambda a: -max(map(budget, a.missing.values())))
+        return mixed[:-TAIL] + tail
 
     def requests(self) -> list[Request]:
         return [request for attempt in self.attempts for request in attempt.missing.values()]

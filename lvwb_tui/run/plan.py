@@ -55,6 +55,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     reason_budget: int = 0
     answer_budget: int = 0
     budgets: tuple[int, ...] = ()
+    stop_loops: bool = False
     calibrate: bool = False
     option_orders: int = 0
     adapter: str = "auto"
@@ -140,6 +141,7 @@ def selection(plan: Plan) -> Selection:
         reason_budget=plan.reason_budget,
         answer_budget=plan.answer_budget,
         budgets=tuple(sorted(set(plan.budgets))),
+        stop_loops=plan.stop_loops,
         calibrate=plan.calibrate,
         option_orders=plan.option_orders,
         adapter=plan.adapter,

@@ -27,6 +27,7 @@ class Selection:
     reason_budget: int = 0
     answer_budget: int = 0
     budgets: tuple[int, ...] = ()  # for thinking, smallest first
+    stop_loops: bool = False
     calibrate: bool = False
     option_orders: int = 0
     adapter: str = "auto"

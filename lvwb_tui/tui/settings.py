@@ -138,12 +138,20 @@ def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
             unset="none",
         ),
         Setting(
+            "stop_loops",
+            "Stop loops",
+            "End a reply in an exact cycle. The run gets its own board.",
+            "one",
+            {False: "", True: ""},
+            word=_yes_or_no,
+        ),
+        Setting(
             "calibrate",
             "Calibrate",
             "Also score decide with temperatures fitted on train cases.",
             "one",
             {False: "", True: ""},
-            word=lambda calibrate: "yes" if calibrate else "no",
+            word=_yes_or_no,
         ),
         *([orders] if plan.calibrate else ()),
         Setting("seed", "Seed", "Draws a fresh generated set. 0 is the usual one.", "number"),
@@ -181,6 +189,10 @@ def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
         ),
         Setting("name", "Run name", "A label on the leaderboard.", "text", unset="none"),
     ]
+
+
+def _yes_or_no(value: bool) -> str:
+    return "yes" if value else "no"
 
 
 def _sets_in(report: DataReport | None) -> dict[str, str]:

@@ -221,7 +221,7 @@ def _mark(item: Item, line: _Line) -> Mark:
     if line.get("error"):
         return Mark.failed(str(line["error"]))
     if line.get("item") or line.get("finish"):
-        cut_off = line.get("finish") in ("length", "context")
+        cut_off = line.get("finish") in ("length", "context", "loop")
     else:
         budget = _default_budget(line["track"], item)
         cut_off = bool(line.get("truncated")) or (line.get("output_tokens") or 0) >= budget

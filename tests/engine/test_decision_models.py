@@ -106,7 +106,7 @@ def test_only_a_causal_model_shares_the_state(d1, open_engine, kind, times):
     short, long = answer(engine, [native("x"), native("x" * 301)])
     assert long.prompt_tokens - short.prompt_tokens == 300 * times
     recorded = {
-        "lfm2": {"parallel": 4, "prefix_reuse": "within a decide case"},
+        "lfm2": {"parallel": 4, "prefix_reuse": "across requests"},
         "lfm3": {"parallel": 1, "prefix_reuse": "none", "questions_per_pass": 1, "batch": 512},
     }
     assert engine.settings().items() >= (recorded[kind] | {"decision_type": f"{kind}-d1"}).items()

@@ -65,7 +65,7 @@ def test_impossible_options_are_refused(tiny, open_engine, options):
 
 
 def test_the_widest_batching_works(tiny, open_engine):
-    replies = answer(open_engine(tiny(), parallel=128), [generate("x", 12)] * 130)
+    replies = answer(open_engine(tiny(), parallel=127), [generate("x", 12)] * 130)
     assert len({reply.text for reply in replies}) == 1
 
 

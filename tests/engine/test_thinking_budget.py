@@ -73,7 +73,7 @@ def test_each_branch_equals_a_separate_run(tiny, open_engine, kind, sampler):
 
 
 def test_each_thinking_token_is_evaluated_once(tiny, open_engine, monkeypatch):
-    engine = open_engine(tiny(edit=says([NEWLINE, *b"aba"], ANSWERS_A_CUE)))
+    engine = open_engine(tiny(edit=says([NEWLINE, *b"aba"], ANSWERS_A_CUE)), parallel=1)
     evaluated, decode = [], Context.decode
 
     def counting(context, spans):

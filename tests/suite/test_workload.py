@@ -134,3 +134,10 @@ def test_more_levels_than_digits_are_refused(tmp_path):
     (decide,) = load(data=write_data(tmp_path, calendar=[row])).tracks
     with pytest.raises(LvwbError, match="11 options"):
         next(decide.tasks[0].attempt())
+
+
+def test_stopping_loops_is_recorded_and_moves_only_the_written_tracks():
+    plain, stopping = load(data="builtin"), load(data="builtin", stop_loops=True)
+    moved = [a.board.id != b.board.id for a, b in zip(plain.tracks, stopping.tracks, strict=True)]
+    assert (moved, stopping.settings["stop_loops"]) == ([False, True, True], True)
+    assert next(stopping.tracks[2].tasks[0].attempt())[0].stop_loops

@@ -32,6 +32,7 @@ class DecideJob:
         self._questions = [self._prepare(ask) for ask in request.questions]
         prompts = [question.tokens for question in self._questions]
         self._shared = shared_start(prompts)
+        self.opening = self._shared or next(iter(prompts), [])
         self._empty_thought = prompter.vocabulary.tokenize(prompter.markers.empty_thought)
         self.prompt_length = max(map(len, prompts), default=0)
         self.cells = self.prompt_length + len(self._empty_thought)

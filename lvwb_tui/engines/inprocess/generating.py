@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.spans import Logits, Sequence, Span
-from lvwb_tui.engines.inprocess.writing import Finish, Stream, Writing
+from lvwb_tui.engines.inprocess.writing import Stream, Writing
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Generate, Generated
+from lvwb_tui.exchange import Finish, Generate, Generated
 
 
 class GenerateJob:
@@ -21,7 +21,7 @@ class GenerateJob:
         rendered = prompter.render(request.messages, thinking=request.thinking, tools=request.tools)
         self._opened = prompter.markers.left_open(rendered)
         self._prompt = rendered + request.prefill
-        self._tokens = prompter.tokenize(self._prompt)
+        self.opening = self._tokens = prompter.tokenize(self._prompt)
         self.prompt_length = len(self._tokens)
         closings = [self._closing(native) for native in (True, False) if request.thinking_budget]
         inserted = max((len(prompter.vocabulary.tokenize(text)) for text in closings), default=0)
@@ -56,7 +56,7 @@ class GenerateJob:
         """With a cue to give, working that is written out in the open counts as thinking too."""
         parts = writing.parts
         undecided = parts.thought == "none" and not parts.text.strip()
-        return not writing.ended and bool(
+        return not writing.ending and bool(
             self._request.answer_cue or parts.thought == "open" or undecided
         )
 
@@ -77,7 +77,7 @@ class GenerateJob:
             prompt_tokens=self.prompt_length,
             output_tokens=writing.count,
             ms=ms_since(self._started),
-            finish="stop" if writing.ended else finish,
+            finish=writing.ending or finish,
             reasoning=writing.parts.reasoning,
             thought=writing.parts.thought,
             logprobs=tuple(writing.logprobs),
@@ -98,6 +98,8 @@ def _unseen(text: str, thinking: bool, tokens: int) -> None:
 def _check(request: Generate) -> None:
     if request.json_schema is not None:
         raise LvwbError("This engine cannot hold a reply to a JSON schema.", "Run without one.")
+    if request.stop_loops and request.thinking_budget:
+        raise LvwbError("A thought in a loop is closed by its budget.", "Leave out --stop-loops.")
     if request.max_tokens < 1:
         raise LvwbError(
             f"A reply cannot be written in {request.max_tokens} tokens.",

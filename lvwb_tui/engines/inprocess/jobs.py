@@ -25,6 +25,7 @@ class Slot:
 
 
 class Job(Protocol):
+    opening: list[int]  # the tokens that it will ask for first
     prompt_length: int  # of its longest prompt
     cells: int  # the most that it holds in the cache at once
     may_be_cut: bool  # the trained context ends before its budget does

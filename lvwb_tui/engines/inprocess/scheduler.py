@@ -1,12 +1,12 @@
 """Continuous batching: the jobs in flight share each decode, and a new one joins as one ends."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lvwb_tui.engines.base import Finished, Streamed
-from lvwb_tui.engines.inprocess.jobs import Job, Slot, Steps
+from lvwb_tui.engines.inprocess.jobs import Job, Slot, Steps, shared_start
 from lvwb_tui.engines.inprocess.spans import Logits, Pool, Span
 from lvwb_tui.exchange import Failed, Reply
 
@@ -28,7 +28,11 @@ class Scheduler:
     """A job starts only when all its cells are free, so the cache never fills under it."""
 
     def __init__(self, context: Pool, waiting: Waiting) -> None:
+        """A sequence left over from the jobs' pairs holds the start that prompts share."""
         self.context = context
+        sequences = context.sequences
+        self._stem = sequences[-1] if len(sequences) % SEQUENCES_PER_JOB else None
+        self._stem_tokens: list[int] = []
         self._waiting = waiting
         self._running: list[_Running] = []
         self._events: list[Streamed | Finished] = []
@@ -42,6 +46,7 @@ class Scheduler:
         if self.idle:  # so that what ran before leaves no trace on what runs next
             self.context.reset(wipe=self._tainted)
             self._tainted = False
+            self._grow_stem()
         while self._can_start_next():
             self._start(*self._waiting.popleft())
         if batch := self._next_batch():
@@ -51,13 +56,30 @@ class Scheduler:
         events, self._events = self._events, []
         return events
 
+    def _grow_stem(self) -> None:
+        """As a rule it is the template's header and its system prompt."""
+        context, jobs = self.context, [job for _, job in self._waiting]
+        tokens = shared_start([job.opening for job in jobs])[: context.batch_size]
+        fits = all(job.cells + len(tokens) <= context.cells for job in jobs)
+        self._stem_tokens = tokens if self._stem and fits else []
+        if self._stem and self._stem_tokens:
+            context.decode([Span(self._stem, tokens, wants_logits=False)])
+
+    def _from_stem(self, first: Span) -> Span:
+        size = len(self._stem_tokens)
+        if not (0 < size < len(first.tokens) and first.tokens[:size] == self._stem_tokens):
+            return first
+        first.sequence.copy_from(self._stem)
+        return replace(first, tokens=first.tokens[size:])
+
     def _can_start_next(self) -> bool:
         context, running = self.context, self._running
+        taken = len(self._stem_tokens) + sum(job.cells for job in running)
         return (
             bool(self._waiting)
             and not self._tainted
             and (len(running) + 1) * SEQUENCES_PER_JOB <= len(context.sequences)
-            and sum(job.cells for job in running) + self._waiting[0][1].cells <= context.cells
+            and taken + self._waiting[0][1].cells <= context.cells
             # A job that had to wait for room in the batch would be timed for that wait.
             and sum(len(job.pending.tokens) for job in running) < context.batch_size
         )
@@ -72,7 +94,9 @@ class Scheduler:
         stream("", False, 0)
         steps = job.run(slot)
         try:
-            self._running.append(_Running(ticket, job.cells, slot, steps, next(steps)))
+            self._running.append(
+                _Running(ticket, job.cells, slot, steps, self._from_stem(next(steps)))
+            )
         except StopIteration as done:
             self._events.append(Finished(ticket, done.value))
 
@@ -80,12 +104,16 @@ class Scheduler:
         """Replies being written get their token first. Prompts fill the rest, oldest first."""
         batch = []
         room = self.context.batch_size
+        guesses_left = max(0, min(self.context.most_guesses, room - len(self._running)))
         for running in sorted(self._running, key=lambda job: len(job.pending.tokens) > 1):
             wish = running.pending
             if tokens := wish.tokens[:room]:
                 whole = len(tokens) == len(wish.tokens)
-                batch.append((running, Span(wish.sequence, tokens, whole and wish.wants_logits)))
-                room -= len(tokens)
+                guesses = wish.guesses[:guesses_left]
+                span = Span(wish.sequence, tokens, whole and wish.wants_logits, guesses)
+                batch.append((running, span))
+                guesses_left -= len(guesses)
+                room -= len(tokens) + len(guesses)
         return batch
 
     def _advance(self, running: _Running, done: Span, logits: Logits) -> None:

@@ -11,7 +11,7 @@ Logits = NDArray[np.float32]
 
 
 class Sequence(Protocol):
-    """It can only be emptied or copied whole, which is all that recurrent layers allow."""
+    """Recurrent layers allow it only to be emptied or copied whole."""
 
     @property
     def length(self) -> int: ...
@@ -21,6 +21,9 @@ class Sequence(Protocol):
     def copy_from(self, source: Any) -> None:
         """The source is another sequence of the same pool."""
 
+    def rewind(self, tokens: int) -> None:
+        """Only for guesses, so only in a pool that takes them."""
+
 
 @dataclass(frozen=True)
 class Span:
@@ -29,11 +32,14 @@ class Span:
     sequence: Sequence
     tokens: list[int]
     wants_logits: bool = True  # after the last of them
+    # Appended too, as far as there is room. The logits then have a further row after each one.
+    guesses: abc.Sequence[int] = ()
 
 
 class Pool(Protocol):
     cells: int  # tokens that all sequences together can hold
     batch_size: int
+    most_guesses: int  # in one decode
 
     @property
     def sequences(self) -> abc.Sequence[Sequence]: ...

@@ -3,16 +3,18 @@
 import codecs
 import copy
 from collections.abc import Callable, Generator
-from typing import Literal, Self
+from typing import Self
 
+import numpy as np
+
+from lvwb_tui.engines.inprocess.echoes import Echo
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.sampling import TokenPicker, softmax, top_tokens
 from lvwb_tui.engines.inprocess.spans import Logits, Sequence, Span
 from lvwb_tui.engines.thinking import ThoughtSplitter
-from lvwb_tui.exchange import Generate, TopTokens
+from lvwb_tui.exchange import Finish, Generate, TopTokens
 
 Stream = Callable[[str, bool, int], None]  # new text, whether it is thought, tokens so far
-Finish = Literal["stop", "length", "context"]
 
 
 class Writing:
@@ -22,11 +24,12 @@ class Writing:
         """`opened`: the prompt ends in the marker that opens a thought."""
         self._request, self._prompter = request, prompter
         self._pending = prompt  # not yet evaluated
+        self._echo = Echo(prompt)
         self._picker = TokenPicker(request.sampler, prompter.vocabulary.suppressed)
         self._utf8 = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self.parts = ThoughtSplitter(prompter.markers, opened=opened, prefill=request.prefill)
         self.count = 0  # tokens that the model picked
-        self.ended = False  # by the model's own choice
+        self.ending: Finish | None = None  # unless a limit is what ends it
         self.logprobs: list[TopTokens] = []
 
     def fork(self) -> Self:
@@ -37,20 +40,40 @@ class Writing:
         self, sequence: Sequence, stream: Stream, limit: int, goes_on: Callable[[], bool]
     ) -> Generator[Span, Logits, None]:
         """Until the model ends, the reply has `limit` tokens, or `goes_on` says no."""
-        vocabulary = self._prompter.vocabulary
-        while not self.ended and self.count < limit and goes_on():
-            logits = yield Span(sequence, self._pending)
-            if wanted := self._request.logprobs:
-                self.logprobs.append(top_tokens(softmax(logits), wanted, vocabulary))
-            token = self._picker.pick(logits)
-            self._pending, self.count = [token], self.count + 1
-            self.ended = vocabulary.ends_reply(token)
-            if not self._show(self._utf8.decode(self._shown(token)), stream):
-                stream("", self.parts.thought == "open", self.count)
+
+        def wants_more() -> bool:
+            return not self.ending and self.count < limit and goes_on()
+
+        while wants_more():
+            guesses = self._echo.guess(limit - self.count - 1) if len(self._pending) == 1 else []
+            rows = np.atleast_2d((yield Span(sequence, self._pending, guesses=guesses)))
+            self._take(rows[0], stream)
+            used = 1
+            while used < len(rows) and self._pending == [guesses[used - 1]] and wants_more():
+                self._take(rows[used], stream)
+                used += 1
+            if used < len(rows):
+                sequence.rewind(len(rows) - used)
+
+    def _take(self, logits: Logits, stream: Stream) -> None:
+        request, vocabulary = self._request, self._prompter.vocabulary
+        if request.logprobs:
+            self.logprobs.append(top_tokens(softmax(logits), request.logprobs, vocabulary))
+        token = self._picker.pick(logits)
+        self._pending, self.count = [token], self.count + 1
+        self._echo.add(token)
+        if vocabulary.ends_reply(token):
+            self.ending = "stop"
+        elif request.stop_loops and not request.sampler.temperature and self._echo.is_looping():
+            self.ending = "loop"
+        if not self._show(self._utf8.decode(self._shown(token)), stream):
+            stream("", self.parts.thought == "open", self.count)
 
     def insert(self, text: str, stream: Stream) -> None:
         """Words put in the model's mouth, which do not count as its tokens."""
-        self._pending = [*self._pending, *self._prompter.vocabulary.tokenize(text)]
+        for token in self._prompter.vocabulary.tokenize(text):
+            self._pending = [*self._pending, token]
+            self._echo.add(token)
         self._show(self._utf8.decode(text.encode()), stream)
 
     def end(self, stream: Stream) -> None:

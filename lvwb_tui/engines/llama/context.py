@@ -1,5 +1,6 @@
 """A llama.cpp context: one pool of cache cells, shared by a few token sequences."""
 
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,14 @@ class Shape:
     sequences: int
     batch: int
     threads: int
+    guesses: int = 0
+
+
+@dataclass
+class Effort:
+    tokens: int = 0  # evaluated, guesses included
+    guesses: int = 0
+    seconds: float = 0.0  # inside `llama_decode`
 
 
 class Sequence:
@@ -35,6 +44,11 @@ class Sequence:
             raise RuntimeError(f"llama.cpp did not remove sequence {self.id}")
         self.length = 0
 
+    def rewind(self, tokens: int) -> None:
+        self.length -= tokens
+        if not llama.llama_memory_seq_rm(self._memory, self.id, self.length, -1):
+            raise RuntimeError(f"llama.cpp did not rewind sequence {self.id}")
+
     def copy_from(self, source: "Sequence") -> None:
         """The two then share the source's cells, so this takes no time and no room."""
         self.clear()
@@ -43,7 +57,11 @@ class Sequence:
 
 
 class Context:
-    def __init__(self, weights: Weights, shape: Shape, stop: StopFlag, log: NativeLog) -> None:
+    def __init__(
+        self, weights: Weights, shape: Shape, stop: StopFlag, log: NativeLog, effort: Effort
+    ) -> None:
+        self.most_guesses = shape.guesses
+        self._effort = effort
         self._weights = weights
         self._stop = stop
         self._log = log
@@ -72,17 +90,19 @@ class Context:
     def decode(self, spans: list[Span]) -> list[Logits]:
         ends = self._fill_batch(spans)
         self._log.listen()
+        began = time.perf_counter()
         status = llama.llama_decode(self._handle, self._batch)
+        llama.llama_synchronize(self._handle)  # a GPU would still be at work
+        self._effort.seconds += time.perf_counter() - began
         if status == _DECODE_STOPPED or self._stop.is_set():
             raise Cancelled
         if status != 0:
             raise self._failure("run")
+        self._effort.tokens += self._batch.n_tokens
         for span in spans:
-            _own(span).length += len(span.tokens)
-        return [
-            self._logits(end) if span.wants_logits else np.empty(0, np.float32)
-            for span, end in zip(spans, ends, strict=True)
-        ]
+            _own(span).length += len(span.tokens) + len(span.guesses)
+            self._effort.guesses += len(span.guesses)
+        return [self._logits(span, end) for span, end in zip(spans, ends, strict=True)]
 
     def state_bytes(self, sequence: Sequence) -> int:
         return int(llama.llama_state_seq_get_size(self._handle, sequence.id))
@@ -100,8 +120,8 @@ class Context:
             llama.llama_free(handle)
 
     def _fill_batch(self, spans: list[Span]) -> list[int]:
-        """Returns the index of each span's last token."""
-        size = sum(len(span.tokens) for span in spans)
+        """Returns the index of each span's last token before its guesses."""
+        size = sum(len(span.tokens) + len(span.guesses) for span in spans)
         if size > self.batch_size:  # llama.cpp would abort
             raise ValueError(f"{size} tokens do not fit a batch of {self.batch_size}")
         batch = self._batch
@@ -109,22 +129,25 @@ class Context:
         index, ends = -1, []
         for span in spans:
             number = _own(span).id
-            for position, token in enumerate(span.tokens, span.sequence.length):
+            ends.append(index + len(span.tokens))
+            for position, token in enumerate((*span.tokens, *span.guesses), span.sequence.length):
                 index += 1
                 batch.token[index] = token
                 batch.pos[index] = position
                 batch.n_seq_id[index] = 1
                 batch.seq_id[index][0] = number
-                batch.logits[index] = False
-            batch.logits[index] = span.wants_logits
-            ends.append(index)
+                batch.logits[index] = span.wants_logits and index >= ends[-1]
         return ends
 
-    def _logits(self, index: int) -> Logits:
+    def _logits(self, span: Span, index: int) -> Logits:
+        """llama.cpp keeps the rows side by side, in the order of the batch."""
+        if not span.wants_logits:
+            return np.empty(0, np.float32)
         pointer = llama.llama_get_logits_ith(self._handle, index)
         if not pointer:
             raise self._failure("get token probabilities from")
-        return np.ctypeslib.as_array(pointer, (self._vocabulary_size,))
+        rows = (1 + len(span.guesses),) if span.guesses else ()
+        return np.ctypeslib.as_array(pointer, (*rows, self._vocabulary_size))
 
     def _failure(self, action: str) -> LvwbError:
         other_device = "pass --cpu, " if self._weights.gpus else ""
@@ -144,7 +167,8 @@ def _parameters(weights: Weights, shape: Shape) -> object:
     params.n_ctx = shape.cells
     params.n_batch = params.n_ubatch = shape.batch
     # Room for logits is otherwise reserved for every token of a batch.
-    params.n_seq_max = params.n_outputs_max = shape.sequences
+    params.n_outputs_max = shape.sequences + shape.guesses
+    params.n_seq_max = shape.sequences
     params.n_threads = params.n_threads_batch = shape.threads
     # In one pool a copy is free, and sequence ids need not be contiguous to share a pass. With
     # flash attention each sequence still reads only its own cells.

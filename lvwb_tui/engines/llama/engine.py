@@ -7,11 +7,12 @@ from contextlib import ExitStack, closing
 from lvwb_tui.engines.base import EngineInfo, EngineOptions, Finished, Setting, Streamed
 from lvwb_tui.engines.inprocess import make_job
 from lvwb_tui.engines.inprocess.admission import Admission
+from lvwb_tui.engines.inprocess.echoes import LONGEST_GUESS
 from lvwb_tui.engines.inprocess.jobs import Job
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.scheduler import SEQUENCES_PER_JOB, Scheduler, Waiting
 from lvwb_tui.engines.llama import native, sizing
-from lvwb_tui.engines.llama.context import CELL_BLOCK, MAX_SEQUENCES, Context, Shape
+from lvwb_tui.engines.llama.context import CELL_BLOCK, MAX_SEQUENCES, Context, Effort, Shape
 from lvwb_tui.engines.llama.native_job import NativeJob
 from lvwb_tui.engines.llama.readout import Readout
 from lvwb_tui.engines.llama.vocabulary import GgufVocabulary
@@ -25,9 +26,10 @@ from lvwb_tui.progress import Progress, no_progress
 
 # Raise it with any change that can alter a reply, so that journalled replies are not reused.
 ENGINE_VERSION = 1
-MAX_PARALLEL = MAX_SEQUENCES // SEQUENCES_PER_JOB
+MAX_PARALLEL = (MAX_SEQUENCES - 1) // SEQUENCES_PER_JOB
 MAX_THREADS = 512  # ggml's limit
 CPU_BATCH, GPU_BATCH = 256, 512  # tokens in one step
+MOST_GUESSES = 2 * LONGEST_GUESS  # each needs room for a row of logits
 
 
 class LlamaEngine:
@@ -46,6 +48,7 @@ class LlamaEngine:
         self._waiting: Waiting = deque()
         self._context: Context | None = None
         self._scheduler: Scheduler | None = None
+        self._effort = Effort()
         self._cells = 0  # of the latest context
         with ExitStack() as cleanup:
             self._log = cleanup.enter_context(closing(native.NativeLog(log)))
@@ -58,6 +61,7 @@ class LlamaEngine:
             if self._one_pass:  # its convolution layers would mix the sequences of a batch
                 self._parallel = 1
             self._cost = self._try_model()
+            self._effort = Effort()  # without the trial
             self._reader = readout or Prompter(
                 weights.label,
                 GgufVocabulary(weights.handle),
@@ -83,7 +87,10 @@ class LlamaEngine:
             "trained_context": weights.trained_context,
             "batch": min(self._batch_for(self._cells), self._cells),
             "flash_attention": self._log.flash_attention,
-            "prefix_reuse": "within a decide case",
+            "prefix_reuse": "across requests" if self._parallel > 1 else "within a decide case",
+            "tokens_evaluated": self._effort.tokens,
+            "tokens_guessed": self._effort.guesses,
+            "decode_seconds": round(self._effort.seconds, 2),
             "device": weights.device,
             "gpu_layers": weights.layers if weights.gpus else 0,
         }
@@ -140,7 +147,8 @@ class LlamaEngine:
         held = self._cells if self._scheduler else 0
         if self._scheduler and (wanted <= held or not self._scheduler.idle):
             return
-        sequences = self._parallel * SEQUENCES_PER_JOB
+        # A shared start and guesses change a request's batches, so the repeatable mode has neither.
+        sequences = self._parallel * SEQUENCES_PER_JOB + (self._parallel > 1)
         least = max(*needs, 1 if self._one_pass else self._weights.smallest_context)
         free_bytes = self._weights.free_memory() + (self._cost.of(held, sequences) if held else 0)
         if held >= least and self._cost.of(wanted, sequences) + sizing.HEADROOM_BYTES > free_bytes:
@@ -158,8 +166,11 @@ class LlamaEngine:
 
     def _open_context(self, cells: int, sequences: int) -> Context:
         batch = self._batch_for(cells)
-        shape = Shape(cells=cells, sequences=sequences, batch=batch, threads=self._threads)
-        return Context(self._weights, shape, self._stop, self._log)
+        guesses = MOST_GUESSES if self._parallel > 1 and self._weights.can_rewind else 0
+        shape = Shape(
+            cells=cells, sequences=sequences, batch=batch, threads=self._threads, guesses=guesses
+        )
+        return Context(self._weights, shape, self._stop, self._log, self._effort)
 
     def _close_context(self) -> None:
         context, self._context, self._scheduler = self._context, None, None

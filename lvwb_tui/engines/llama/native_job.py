@@ -23,6 +23,7 @@ class NativeJob:
         self._questions = [readout.prepare(request.state, ask) for ask in request.questions]
         prompts = [question.tokens for question in self._questions]
         self._shared = [] if readout.one_pass else shared_start(prompts)
+        self.opening = self._shared
         self.prompt_length = self.cells = max(map(len, prompts), default=0)
 
     def run(self, slot: Slot) -> Steps:

@@ -37,6 +37,12 @@ class Weights:
         return self.metadata(f"{self.architecture}.attention.causal") != "false"
 
     @property
+    def can_rewind(self) -> bool:
+        return not (
+            llama.llama_model_is_recurrent(self.handle) or llama.llama_model_is_hybrid(self.handle)
+        )
+
+    @property
     def decision_type(self) -> str:
         return self.metadata(f"{self.architecture}.decision.type")
 

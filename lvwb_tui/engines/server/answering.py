@@ -175,6 +175,7 @@ class Answerer:
             "continue a reply that is already begun": bool(request.prefill),
             "close a thought after a thinking budget": request.thinking_budget is not None,
             "hold a reply to a JSON schema": request.json_schema is not None,
+            "stop a reply that loops": request.stop_loops,
             "show tools to the model": bool(request.tools),
             "report the probabilities of a whole reply": request.logprobs > 0,
         }

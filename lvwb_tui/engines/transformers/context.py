@@ -10,6 +10,7 @@ from lvwb_tui.engines.transformers.network import Logits, Network, Sequence
 
 class TorchContext:
     cells = sys.maxsize  # caches grow as needed; the number of sequences is what bounds them
+    most_guesses = 0
 
     def __init__(self, network: Network, sequences: int, batch_size: int) -> None:
         self._network = network

@@ -38,6 +38,9 @@ class Sequence:
         source.stand_alone()
         self.tokens, self.cache = list(source.tokens), copy.deepcopy(source.cache)
 
+    def rewind(self, tokens: int) -> None:
+        raise RuntimeError("this cache takes no guesses, so it has none to take back")
+
     def stand_alone(self) -> None:
         if self.stack:
             self.stack.dissolve()

@@ -7,7 +7,7 @@ from lvwb_scorer.marking import is_looping, mark_reply
 from lvwb_tui.exchange import Failed, Generate, Generated, Reply
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.records import Prediction
-from lvwb_tui.suites.base import Attempt
+from lvwb_tui.suites.base import Attempt, Selection
 from lvwb_tui.suites.lvw.profiles import Budgets
 from lvwb_tui.suites.lvw.prompts import SHORT_ANSWERS, conversation, item_prompt
 
@@ -20,8 +20,9 @@ def item_hash(item: Item) -> str:
     return fingerprint(item.prompt, item.choices, item.answer, item.answer_type, rules)
 
 
-def answer_item(item: Item, track: str, budgets: Budgets, system_prompt: str) -> Attempt:
-    (reply,) = yield [item_request(item, track, budgets, system_prompt)]
+def answer_item(item: Item, track: str, budgets: Budgets, selection: Selection) -> Attempt:
+    request = item_request(item, track, budgets, selection.system_prompt)
+    (reply,) = yield [replace(request, stop_loops=selection.stop_loops)]
     return [marked_reply(item, track, reply)]
 
 
@@ -65,7 +66,7 @@ def marked_reply(item: Item, track: str, reply: Reply) -> Prediction:
         finish=reply.finish,
         thought=reply.thought,
         forced=reply.forced,
-        looped=cut_off and is_looping(reply.text or reply.reasoning),
+        looped=reply.finish == "loop" or (cut_off and is_looping(reply.text or reply.reasoning)),
         prompt=reply.prompt,
     )
 

@@ -26,6 +26,8 @@ class Boards:
         )
         if track not in official.DECIDING_TRACKS and budgets != usual:
             changes[f"budget {budgets[0]}/{budgets[1]}"] = budgets
+        if self.selection.stop_loops and track in ("answer", "reason"):
+            changes["loops stopped"] = "loops stopped"
         for what, text in (
             ("system prompt", self.selection.system_prompt),
             ("template", self.selection.chat_template),

@@ -34,7 +34,9 @@ def reply_warnings(track: TrackResult, predictions: Sequence[Prediction]) -> Ite
     cut_off = sum(p.finish != "stop" for p in predictions)
     if cut_off > NOTABLE_SHARE * track.n:
         loops = f", {track.looped} of them in a loop" if track.looped else ""
-        yield f"{cut_off} of {track.n} replies were cut off by the token budget{loops}."
+        stopped = any(p.finish == "loop" for p in predictions)
+        cause = "the token budget or --stop-loops" if stopped else "the token budget"
+        yield f"{cut_off} of {track.n} replies were cut off by {cause}{loops}."
     if short := sum(p.finish == "context" for p in predictions):
         yield f"{short} of {track.n} replies ran out of the model's context before their budget."
     if (unparsed := track.outcomes["unparsed"]) > NOTABLE_SHARE * track.n:

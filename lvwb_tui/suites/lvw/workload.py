@@ -130,10 +130,8 @@ class _Picker:
             budgets = self._selection.budgets
             curve = Curve(items=items, budgets=budgets, lengths=self._budgets, system_prompt=prompt)
             return curve.tracks(board_for)
-        tasks = tuple(
-            Task(i.config, i.id, item_hash(i), partial(answer_item, i, name, self._budgets, prompt))
-            for i in items
-        )
+        answer = partial(answer_item, track=name, budgets=self._budgets, selection=self._selection)
+        tasks = tuple(Task(i.config, i.id, item_hash(i), partial(answer, i)) for i in items)
         track = Track(
             name=name,
             needs="generate",
@@ -232,6 +230,7 @@ class _Picker:
             "limit": selection.limit,
             "configs": ",".join(selection.configs),
             "budgets": ",".join(map(str, selection.budgets)),
+            "stop_loops": selection.stop_loops,
             "option_orders": selection.option_orders,
             "system_prompt": selection.system_prompt,
             "chat_template": selection.chat_template,

@@ -22,7 +22,11 @@ from lvwb_tui.tui.text import (
     text,
 )
 
-_ENDINGS = {"length": "cut off by the token budget", "context": "cut off by the model's context"}
+_ENDINGS = {
+    "length": "cut off by the token budget",
+    "context": "cut off by the model's context",
+    "loop": "stopped",
+}
 _THINK, _END_THINK = "<think>", "</think>"
 
 

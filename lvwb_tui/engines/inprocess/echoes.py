@@ -1,0 +1,45 @@
+"""Notices where a text repeats itself, to guess its next tokens and to tell a loop."""
+
+KEY_TOKENS = 3  # a repeat is found by this many
+LONGEST_GUESS = 63  # with the token before them, a whole tile of llama.cpp's attention kernel
+LOOP_REPEATS = 3
+LOOP_TOKENS = 64  # shorter repeats are ordinary text
+
+
+class Echo:
+    def __init__(self, prompt: list[int]) -> None:
+        self._tokens: list[int] = []
+        self._follows: dict[tuple[int, ...], int] = {}  # the place after a key's last appearance
+        self._source = 0  # where the earlier copy of the text's end goes on
+        self._matched = 0  # how far back the two agree
+        self._start = len(prompt)
+        for token in prompt:
+            self.add(token)
+
+    def add(self, token: int) -> None:
+        tokens = self._tokens
+        tokens.append(token)
+        key = tuple(tokens[-KEY_TOKENS:])
+        if self._matched and tokens[self._source] == token:
+            self._source += 1
+            self._matched += 1
+        else:
+            self._source, self._matched = self._follows.get(key, 0), 0
+            while self._matched < self._source and (
+                tokens[self._source - self._matched - 1] == tokens[-self._matched - 1]
+            ):
+                self._matched += 1
+        self._follows[key] = len(tokens)
+
+    def guess(self, most: int) -> list[int]:
+        """The longer the repeat, the longer the guess. A miss ends it, which backs off."""
+        period = len(self._tokens) - self._source
+        # A guessed token costs about two thirds of a token on its own, so most must be right.
+        count = self._matched if self._matched >= max(period, 16) else (self._matched - 3) // 3
+        count = min(count, most, LONGEST_GUESS)
+        return [self._tokens[self._source + step % period] for step in range(count)]
+
+    def is_looping(self) -> bool:
+        period = len(self._tokens) - self._source
+        cycling = min(self._matched + period, len(self._tokens) - self._start)
+        return self._matched > 0 and cycling >= max(LOOP_REPEATS * period, LOOP_TOKENS)
