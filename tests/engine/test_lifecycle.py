@@ -58,7 +58,7 @@ def test_models_that_cannot_be_benchmarked_are_refused(tiny, open_engine, metada
         open_engine(tiny(metadata=metadata))
 
 
-@pytest.mark.parametrize("options", [{"parallel": 0}, {"parallel": 129}, {"threads": -1}])
+@pytest.mark.parametrize("options", [{"parallel": 0}, {"parallel": 128}, {"threads": -1}])
 def test_impossible_options_are_refused(tiny, open_engine, options):
     with pytest.raises(LvwbError, match=f"--{next(iter(options))}"):
         open_engine(tiny(), **options)

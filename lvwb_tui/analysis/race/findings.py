@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from lvwb_tui.analysis.contenders import Contender
-from lvwb_tui.analysis.gaps import points, points_range
 from lvwb_tui.analysis.race.garage import Entrant
 from lvwb_tui.analysis.race.rules import Lead, Race
 from lvwb_tui.analysis.study import Plot
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import NOTHING, counted, percent
+from lvwb_tui.formatting import NOTHING, counted, percent, points, points_range
 from lvwb_tui.records import FORMAT_VERSION, ModelRecord, Prediction, Result
 from lvwb_tui.run.plan import Plan, mode
 from lvwb_tui.store.journal import journal_path

@@ -7,14 +7,13 @@ from statistics import fmean
 
 from lvwb_tui.analysis.compare_text import gap_json
 from lvwb_tui.analysis.contenders import Contender
-from lvwb_tui.analysis.gaps import points, points_range
 from lvwb_tui.analysis.study import Plot
 from lvwb_tui.analysis.sweep.choice import MOST_UNITS, UNSETTLED, choose, pareto_front
 from lvwb_tui.analysis.sweep.plot import Dot, scatter
 from lvwb_tui.analysis.sweep.pooling import pool
 from lvwb_tui.analysis.sweep.speeds import speed_of
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import NOTHING, byte_size, counted, percent
+from lvwb_tui.formatting import NOTHING, byte_size, counted, percent, points, points_range
 from lvwb_tui.records import Result
 
 Outcome = Contender | LvwbError | None
