@@ -51,7 +51,7 @@ def progress_text(kind: str, study: Study | None, models: int) -> Content:
 
 
 def _plans(kind: str, state: AppState) -> list[Plan]:
-    plan = state.plan
+    plan = replace(state.plan, calibrate=False, budgets=()) if kind == "race" else state.plan
     if kind == "race" and len(plan.tracks) > 1:
         usual = [track for track in USUAL_TRACKS if track in plan.tracks]
         plan = replace(plan, tracks=() if len(usual) > 1 else tuple(usual or plan.tracks[:1]))

@@ -151,6 +151,7 @@ def test_it_races_whole_cases_if_a_model_writes_no_text():
     [
         (["a", "a"], "two different models"),
         (["a", "b", "--track", "answer,reason"], "one track"),
+        (["a", "b", "--calibrate"], "add tracks to a run"),
         (["nowhere/*.gguf", "b"], "No GGUF file or model folder matches"),
     ],
 )

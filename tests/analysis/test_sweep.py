@@ -116,6 +116,7 @@ def test_a_sweep_that_a_race_answered_has_the_races_speeds_unless_the_settings_d
 
 def test_an_item_on_two_tracks_counts_once(tmp_path):
     plans = [sums_plan(tmp_path, 10, name, tracks=("answer", "reason")) for name in "ab"]
+    plans = [replace(plan, budgets=(0,)) for plan in plans]  # a track that must not count
     report = conclude(sweep_study(plans, 3, field_of(a=range(9), b=range(5)))).as_json()
     assert (report["n"], report["models"][1]["gap"]["only_a"]) == (10, 8)
 

@@ -39,6 +39,11 @@ def race_study(plans: Sequence[Plan], opener: Opener = open_model) -> Study:
             "A race needs two different models or more.", "Name another, or several quants."
         )
     for plan in plans:
+        if plan.calibrate or plan.budgets:
+            raise LvwbError(
+                "--calibrate and --budgets add tracks to a run, and a race has one track.",
+                "Leave them out, or use `lvwb sweep`.",
+            )
         check_plan(plan)
     if len(plans[0].tracks) > 1:
         raise LvwbError("A race runs on one track.", "Give --track one name, or leave it out.")
