@@ -56,6 +56,8 @@ class RunFlags:
     """A file, or the text itself. The run gets a board of its own."""
     chat_template: Annotated[str | None, _ITEMS] = None
     """A Jinja file that replaces the model's template. The run gets a board of its own."""
+    thinking_markers: Annotated[str | None, _ITEMS] = None
+    """What opens and closes a thought, if lvwb does not find it: '<think> </think>'."""
 
     quant: Annotated[str | None, _MODEL] = None
     """Pick this quant from a repo, or quantise F16 weights to it."""

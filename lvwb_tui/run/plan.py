@@ -61,6 +61,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     adapter: str = "auto"
     system_prompt: str = ""  # a file, or the text itself
     chat_template: str = ""  # likewise
+    thinking_markers: str = ""  # the opener and the closer, with a space between
 
     parallel: int = 4
     threads: int = 0
@@ -92,6 +93,7 @@ def check_settings(plan: Plan) -> None:
         check_choice("format", plan.format, ("gguf", "safetensors"))
     if plan.backend:
         check_choice("backend", plan.backend, ("auto", "llama", "hf", "openai", "ollama"))
+    _markers(plan.thinking_markers)
     if plan.dtype:
         check_choice("dtype", plan.dtype, ("float32", "bfloat16", "float16"))
     for flag, value, low, high in (
@@ -155,6 +157,7 @@ def engine_options(plan: Plan) -> EngineOptions:
         parallel=plan.parallel,
         threads=plan.threads,
         cpu=plan.cpu,
+        thinking_markers=_markers(plan.thinking_markers),
         chat_template=_chat_template(plan.chat_template),
     )
 
@@ -188,6 +191,17 @@ def command_line(plan: Plan) -> str:
         elif field != "model" and text:
             words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def _markers(text: str) -> tuple[str, str] | None:
+    match text.split():
+        case []:
+            return None
+        case [opener, closer]:
+            return opener, closer
+    raise LvwbError(
+        "--thinking-markers takes an opener and a closer.", "Write it like '<think> </think>'."
+    )
 
 
 def _existing(text: str) -> Path | None:

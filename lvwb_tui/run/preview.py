@@ -62,7 +62,7 @@ def _as_last_asked(track: Track, lookup: Lookup, *, reuse: bool) -> TrackAttempt
 def _last_run(journal: Journal, plan: Plan) -> RunEntry | None:
     def engine_choices(plan: Plan) -> list[object]:
         model = [getattr(plan, field) for field in MODEL_FIELDS]
-        return [*model, plan.cpu, plan.parallel == 1, plan.chat_template]
+        return [*model, plan.cpu, plan.parallel == 1, plan.chat_template, plan.thinking_markers]
 
     wanted = engine_choices(plan)
     return next((run for run in journal.runs() if engine_choices(stored_plan(run)) == wanted), None)

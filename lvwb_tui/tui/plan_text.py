@@ -31,6 +31,8 @@ def describe_plans(previews: Sequence[tuple[str, Preview]], *, roomy: bool) -> C
     estimates = [_estimate(preview) for _, preview in previews]
     if len(estimates) > 1 and None not in estimates:
         rows.append(text("  In all ", (f"about {duration(sum(filter(None, estimates)))}", ACCENT)))
+    if len(previews) > 1:
+        rows += ["", ("To race or sweep these models instead, press 5.", MUTED)]
     for notice in first.notices:
         rows += ["", (notice, WARN)]
     return lines(*rows)

@@ -9,7 +9,15 @@ from lvwb_tui.cli.flags import RunFlags, build_plan
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Generate, Message
 from lvwb_tui.run.pace import Pace
-from lvwb_tui.run.plan import Plan, anchored, check_plan, command_line, mode, selection
+from lvwb_tui.run.plan import (
+    Plan,
+    anchored,
+    check_plan,
+    command_line,
+    engine_options,
+    mode,
+    selection,
+)
 from lvwb_tui.run.user_presets import find_user_preset, save_user_preset
 
 EVERYTHING = Plan(
@@ -114,3 +122,12 @@ def test_the_public_names_stay():
     released |= {"ItemFinished", "TrackFinished", "RunFinished", "RunFailed", "RunCancelled"}
     assert released <= set(lvwb_tui.__all__)
     assert all(getattr(lvwb_tui, name) for name in lvwb_tui.__all__)
+
+
+def test_thinking_markers_reach_the_engine_as_a_pair():
+    assert engine_options(Plan(model="m", thinking_markers="<r> </r>")).thinking_markers == (
+        "<r>",
+        "</r>",
+    )
+    with pytest.raises(LvwbError, match="an opener and a closer"):
+        check_plan(Plan(model="m", thinking_markers="<r>"))
