@@ -28,9 +28,9 @@ _PROTOCOL = (
     "stop_loops",
 )
 _UNQUANTISED = ("", "F16", "BF16", "F32")
-BATCHING_NOTE = (
-    "Batching alone moves a quantised model's probabilities by up to about 0.09, and changes a "
-    "few top choices. With --parallel 1 it does not."
+BATCHING_NOTE = (  # the method is in docs/choosing.md
+    "Batching alone moves a quantised model: SmolLM2-135M at Q4_K_M against itself had a KL of "
+    "0.003 and 88% the same top choices. --parallel 1 rules that out."
 )
 
 
