@@ -99,3 +99,10 @@ def test_no_other_file_is_made_into_a_database(runs, home):
         before = file.read_bytes()
         assert main(["export", "--sqlite", str(file)]) == 1
         assert file.read_bytes() == before
+
+
+def test_a_curve_and_its_sentence_are_in_the_report(tmp_path, capsys):
+    path = finish(smoke_plan(budgets=(0, 8))).path
+    assert main(["report", str(path), "--out", str(tmp_path / "r.html")]) == 0
+    assert "Accuracy by thinking budget is" in capsys.readouterr().out.splitlines()[-1]
+    assert "Budget curve" in Page((tmp_path / "r.html").read_text(encoding="utf-8")).text

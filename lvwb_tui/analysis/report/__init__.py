@@ -22,19 +22,17 @@ class Report:
     problems: Sequence[str]  # why some could not be compared
 
     @property
-    def careful(self) -> bool:
-        return all(run.result.format_version for run in self.runs)
-
-    @property
     def sentences(self) -> list[str]:
+        named = zip(self.names, self.runs, strict=True)
+        findings = [f"{name}: {found}" for name, run in named for found in run.result.findings]
         if len(self.runs) > 1:
-            return [*self.problems, *(comparison.sentence for comparison in self.comparisons)]
+            return [*self.problems, *findings, *(found.sentence for found in self.comparisons)]
         scores = ", ".join(
             f"{percent(track.share_right(careful=True))} on {name} "
             f"(95% {percent_range(track.interval(careful=True))}, n = {track.n:,})"
             for name, track in self.runs[0].result.tracks.items()
         )
-        return [f"{self.names[0]} scores {scores}."]
+        return [f"{self.names[0]} scores {scores}.", *findings]
 
     def html(self) -> str:
         from lvwb_tui.analysis.report.page import render

@@ -25,6 +25,7 @@ class Standing:
     run: int
     result: Result
     track: TrackResult
+    careful: bool  # the official board goes by the 0.1.0 score, as upstream's files must
     share: float
     interval: plots.Interval
 
@@ -45,6 +46,7 @@ def render(report: Report) -> str:
         cell_value=cell_value,
         run_remarks=export.remarks,
         scatters=_scatters,
+        budget_curve=_budget_curve,
         asked=_asked,
         shortened=_shortened,
         MOST_FLIPS=MOST_FLIPS,
@@ -55,14 +57,29 @@ def render(report: Report) -> str:
 
 def _boards(report: Report) -> list[tuple[str, list[Standing]]]:
     """Runs share a table only if they had the same items and protocol."""
-    boards: dict[tuple[str, str], list[Standing]] = defaultdict(list)
+    boards: dict[tuple[str, str], list[tuple[int, Result]]] = defaultdict(list)
     for number, run in enumerate(report.runs, 1):
         for name, track in run.result.tracks.items():
             board = "" if not track.board or track.board.official else track.board.id
-            score = track.share_right(careful=report.careful)
-            interval = track.interval(careful=report.careful)
-            boards[name, board].append(Standing(number, run.result, track, score, interval))
-    return [(name, sorted(rows, key=lambda row: -row.share)) for (name, _), rows in boards.items()]
+            boards[name, board].append((number, run.result))
+    tables = []
+    for (name, board), runs in boards.items():
+        careful = bool(board) and all(result.format_version for _, result in runs)
+        rows = [_standing(number, result, name, careful=careful) for number, result in runs]
+        tables.append((name, sorted(rows, key=lambda row: -row.share)))
+    return tables
+
+
+def _standing(run: int, result: Result, name: str, *, careful: bool) -> Standing:
+    track = result.tracks[name]
+    share, interval = track.share_right(careful=careful), track.interval(careful=careful)
+    return Standing(run, result, track, careful, share, interval)
+
+
+def _budget_curve(run: int, result: Result) -> list[Standing]:
+    budgets = {t.thinking_budget: name for name, t in result.tracks.items()}
+    names = [budgets[budget] for budget in sorted(b for b in budgets if b is not None)]
+    return [_standing(run, result, name, careful=True) for name in names]
 
 
 def _scatters(rows: Sequence[Standing]) -> Iterator[plots.Scatter]:
