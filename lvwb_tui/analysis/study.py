@@ -1,4 +1,4 @@
-"""A race or a sweep on its own thread, and what it has found so far."""
+"""A race, a sweep or a speed test on its own thread, and what it has found so far."""
 
 import threading
 import traceback
@@ -27,10 +27,10 @@ class Findings(Protocol):
 
     @property
     def failures(self) -> Sequence[str]:
-        """A line for each model that could not run."""
+        """A line for each model or load that could not run."""
 
     def rows(self) -> list[list[str]]:
-        """One for each model, in the order given."""
+        """One for each model in the order given, or for each load of a speed test."""
 
     def plots(self) -> dict[str, Plot]: ...
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lvwb_tui.run.plan import Plan
 
 _PLOT_SIZE = 64, 9
+_KEPT = "Finished replies are kept: the same command goes on from there."
 
 
 def race(*models: str, flags: RunFlags | None = None, json: bool = False) -> int:
@@ -33,7 +34,7 @@ def race(*models: str, flags: RunFlags | None = None, json: bool = False) -> int
 
     flags = flags or RunFlags()
     flags = dataclasses.replace(flags, profile=flags.profile or "full")
-    return _follow(race_study(_plans(models, flags)), as_json=json)
+    return follow_study(race_study(_plans(models, flags)), as_json=json)
 
 
 def sweep(
@@ -61,7 +62,7 @@ def sweep(
     flags = flags or RunFlags()
     if ray and flags.api_key:
         raise LvwbError("A key is never sent to a cluster.", "Set LVWB_API_KEY on its workers.")
-    return _follow(sweep_study(_plans(models, flags), margin, cluster=ray), as_json=json)
+    return follow_study(sweep_study(_plans(models, flags), margin, cluster=ray), as_json=json)
 
 
 def _plans(models: Sequence[str], flags: RunFlags) -> list["Plan"]:
@@ -70,7 +71,7 @@ def _plans(models: Sequence[str], flags: RunFlags) -> list["Plan"]:
     return with_quants([build_plan(model, flags) for model in expand_patterns(models)])
 
 
-def _follow(study: "Study", *, as_json: bool) -> int:
+def follow_study(study: "Study", *, as_json: bool, if_interrupted: str = _KEPT) -> int:
     from lvwb_tui.cli.printer import watching
 
     told, over = 0, False
@@ -88,7 +89,7 @@ def _follow(study: "Study", *, as_json: bool) -> int:
     if study.error:
         raise study.error
     if not (study.finished and study.findings):
-        note("Interrupted. Finished replies are kept: the same command goes on from there.")
+        note(f"Interrupted. {if_interrupted}")
         return INTERRUPTED
     if as_json:
         print_json(study.findings.as_json())

@@ -16,6 +16,7 @@ class EngineOptions:
     cpu: bool = False  # no GPU offload
     chat_template: str = ""  # Jinja text that replaces the model's own
     thinking_markers: tuple[str, str] | None = None  # opener and closer, if not those found
+    shortcuts: bool = True  # guess repeated tokens, and evaluate the prompts' shared start once
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,8 @@
 """From a plan's model to an engine that is ready to work."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 from lvwb_tui.engines.base import Engine, EngineOptions
 from lvwb_tui.errors import NotConvertible
@@ -16,13 +18,18 @@ Opener = Callable[[Plan, Progress, Log], Opened]
 """Takes the plan, where to report progress, and where to send the engine's log."""
 
 
-def open_model(plan: Plan, progress: Progress, log: Log) -> Opened:
-    choice, options = model_choice(plan), engine_options(plan)
+def open_model(plan: Plan, progress: Progress, log: Log, *, shortcuts: bool = True) -> Opened:
+    choice, options = model_choice(plan), replace(engine_options(plan), shortcuts=shortcuts)
     if names_a_server(choice):
         from lvwb_tui.engines.server import open_server
 
         return open_server(choice, options, progress, log)
     return _open_files(choice, options, progress, log)
+
+
+def without_shortcuts(opener: Opener) -> Opener:
+    """For timing the model itself. Another opener chooses its engine's options on its own."""
+    return partial(open_model, shortcuts=False) if opener is open_model else opener
 
 
 def _open_files(

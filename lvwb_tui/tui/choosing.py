@@ -1,4 +1,4 @@
-"""From the picker's models and set-up's settings to a race or a sweep, and words about it."""
+"""From the picker's models and set-up's settings to a study of them, and words about it."""
 
 from msgspec.structs import replace
 from textual.content import Content
@@ -6,6 +6,8 @@ from textual.content import Content
 from lvwb_tui.analysis.entrants import entrant_names, study_command
 from lvwb_tui.analysis.gaps import DEFAULT_MARGIN
 from lvwb_tui.analysis.race.heats import USUAL_TRACKS, race_study
+from lvwb_tui.analysis.speed.grid import SpeedGrid, speed_command
+from lvwb_tui.analysis.speed.measuring import speed_study
 from lvwb_tui.analysis.study import Study
 from lvwb_tui.analysis.sweep.running import sweep_study
 from lvwb_tui.formatting import counted, one_line
@@ -13,11 +15,24 @@ from lvwb_tui.run.plan import Plan, with_model
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, text
 
-OFFER = (
+_TOGETHER = (
     text(("r", f"bold {ACCENT}"), " races them: which is best, in as few items as it takes."),
     text(("s", f"bold {ACCENT}"), " sweeps them: which is the smallest that matches the best."),
+)
+_ALONE = (
+    text(("t", f"bold {ACCENT}"), " tests the speed of the highlighted model."),
     text(("2", f"bold {ACCENT}"), " changes the items and the settings."),
 )
+
+
+def offer(models: int) -> list[Content]:
+    return [*(_TOGETHER if models > 1 else ()), *(_ALONE if models else ())]
+
+
+def new_speed_test(state: AppState, row: int) -> tuple[Study, str]:
+    """With its command."""
+    plan = _plans("speed", state)[row]
+    return speed_study(plan, SpeedGrid(), state.queue.opener), speed_command(plan)
 
 
 def new_study(kind: str, state: AppState, margin: float) -> Study:
@@ -38,13 +53,14 @@ def command(kind: str, state: AppState, margin: float) -> str:
 def progress_text(kind: str, study: Study | None, models: int) -> Content:
     if not study:
         return text((f"{counted(models, 'model')} from the picker" if models else "", MUTED))
-    title = kind.capitalize()
+    title = "Speed test" if kind == "speed" else kind.capitalize()
+    again = "t to start again" if kind == "speed" else f"{kind[0]} to go on from there"
     if study.finished:
         return text(("✓ ", GOOD), f"{title} finished")
     if study.error:
         return text(("✗ ", BAD), f"{title} failed")
     if study.over:
-        return text(("■ ", WARN), f"{title} stopped. Press {kind[0]} to go on from there.")
+        return text(("■ ", WARN), f"{title} stopped. Press {again}.")
     waiting = "" if study.started else "waiting for the runs in the queue"
     doing = "stopping" if study.cancelled else waiting or one_line(study.status)
     return text(("● ", ACCENT), (f"{title} ", "bold"), doing)

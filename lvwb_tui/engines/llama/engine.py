@@ -43,6 +43,7 @@ class LlamaEngine:
     ) -> None:
         _check_options(options)
         self._parallel = options.parallel
+        self._wants_shortcuts = options.shortcuts
         self._threads = options.threads or usable_cores()
         self._stop = native.StopFlag()
         self._waiting: Waiting = deque()
@@ -87,7 +88,7 @@ class LlamaEngine:
             "trained_context": weights.trained_context,
             "batch": min(self._batch_for(self._cells), self._cells),
             "flash_attention": self._log.flash_attention,
-            "prefix_reuse": "across requests" if self._parallel > 1 else "within a decide case",
+            "prefix_reuse": "across requests" if self._shortcuts else "within a decide case",
             "tokens_evaluated": self._effort.tokens,
             "tokens_guessed": self._effort.guesses,
             "decode_seconds": round(self._effort.seconds, 2),
@@ -131,6 +132,11 @@ class LlamaEngine:
         self._close_context()
         self._cleanup.close()
 
+    @property
+    def _shortcuts(self) -> bool:
+        """They change a request's batches, so the repeatable mode takes none."""
+        return self._wants_shortcuts and self._parallel > 1
+
     def _raise_if_interrupted(self) -> None:
         if self._stop.is_set():
             raise Cancelled
@@ -147,8 +153,7 @@ class LlamaEngine:
         held = self._cells if self._scheduler else 0
         if self._scheduler and (wanted <= held or not self._scheduler.idle):
             return
-        # A shared start and guesses change a request's batches, so the repeatable mode has neither.
-        sequences = self._parallel * SEQUENCES_PER_JOB + (self._parallel > 1)
+        sequences = self._parallel * SEQUENCES_PER_JOB + self._shortcuts
         least = max(*needs, 1 if self._one_pass else self._weights.smallest_context)
         free_bytes = self._weights.free_memory() + (self._cost.of(held, sequences) if held else 0)
         if held >= least and self._cost.of(wanted, sequences) + sizing.HEADROOM_BYTES > free_bytes:
@@ -166,7 +171,7 @@ class LlamaEngine:
 
     def _open_context(self, cells: int, sequences: int) -> Context:
         batch = self._batch_for(cells)
-        guesses = MOST_GUESSES if self._parallel > 1 and self._weights.can_rewind else 0
+        guesses = MOST_GUESSES if self._shortcuts and self._weights.can_rewind else 0
         shape = Shape(
             cells=cells, sequences=sequences, batch=batch, threads=self._threads, guesses=guesses
         )

@@ -1,4 +1,4 @@
-"""A race or a sweep of the models that were marked in the picker."""
+"""A race, a sweep or a speed test of the models that were marked in the picker."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -12,7 +12,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from lvwb_tui.analysis.gaps import DEFAULT_MARGIN, check_margin
-from lvwb_tui.analysis.study import Findings, Plot
+from lvwb_tui.analysis.study import Findings, Plot, Study
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
 from lvwb_tui.tui import choosing
@@ -26,7 +26,7 @@ from lvwb_tui.tui.widgets.chart import Chart
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow, Tone
 
 _NO_MODELS = (
-    "A race or a sweep needs two models or more.\n\n"
+    "A race or a sweep needs two models or more, and a speed test needs one.\n\n"
     "Press 1, mark them with space or pick quants with ctrl+g, and press enter.\n"
     "Then press 5 to come back."
 )
@@ -47,12 +47,14 @@ class ChoosePage(Page):
     PLACE = "choose"
     AUTO_FOCUS = "Grid"
     ABOUT = """\
-Both take the models marked in the picker and the settings from set-up.
+All three take the models marked in the picker and the settings from set-up.
 
 - A **race** asks the same items in rounds, on one track, and drops a model once another is shown
   to be ahead. It may end undecided. It saves no result, but later runs reuse its replies.
 - A **sweep** runs each model in full, saves the results, and names the smallest that is within
   the margin of the best. **●** marks the Pareto front: no other model is better on both counts.
+- A **speed test** times the highlighted model with more requests at once, and then with longer
+  prompts. It saves nothing.
 
 **Gap** is in points against the model ahead. A race stops when a gap looks large, so trust its own
 interval over the narrower one that **enter** shows.
@@ -60,7 +62,9 @@ interval over the narrower one that **enter** shows.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("r", "start('race')", "Race", tooltip="Race the models"),
         Binding("s", "start('sweep')", "Sweep", tooltip="Run every model, and choose among them"),
-        Binding("c", "cancel", "Cancel", tooltip="Stop; starting again goes on from there"),
+        Binding("t", "speed", "Speed", tooltip="Test the speed of the highlighted model"),
+        Binding("b", "models", "Models", tooltip="Go back from a speed test to the models"),
+        Binding("c", "cancel", "Cancel", tooltip="Stop; a race or a sweep can go on later"),
         Binding("enter", "compare", "Compare", priority=True, tooltip="Compare it with the best"),
         Binding("m", "margin", "Margin", tooltip="Set the gap that does not matter in a sweep"),
         Binding("n", "notes", "Notes", tooltip="Read the notes and the whole command"),
@@ -75,6 +79,7 @@ interval over the narrower one that **enter** shows.
         self._progress, self._verdict = Static(id="study-progress"), Static()
         self._command = Static(id="study-command")
         self._kind = "race"
+        self._timed_row = 0
         self._commands: list[str] = []
         self._started_with: object = None
         self._drawn: object = None
@@ -93,6 +98,11 @@ interval over the narrower one that **enter** shows.
     @property
     def _findings(self) -> Findings | None:
         return self.state.study.findings if self.state.study else None
+
+    @property
+    def _timing(self) -> bool:
+        """Whether the rows are a speed test's loads, and not the models."""
+        return self._kind == "speed" and self.state.study is not None
 
     def on_screen_resume(self) -> None:
         if not self._busy and self._started_with != (self.state.models, self.state.plan):
@@ -116,8 +126,10 @@ interval over the narrower one that **enter** shows.
         return {
             "start": ready and not self._busy,
             "margin": ready and not self._busy,
+            "speed": bool(self.state.models) and not self._busy,
+            "models": ready and self._timing and not self._busy,
             "cancel": self._busy,
-            "compare": self._findings is not None,
+            "compare": self._findings is not None and not self._timing,
             "notes": self.state.study is not None,
             "copy": bool(self._commands),
         }.get(action, True)
@@ -128,8 +140,23 @@ interval over the narrower one that **enter** shows.
         except LvwbError as error:
             self.notify(str(error), severity="error")
             return
+        self._begin(kind, study, choosing.command(kind, self.state, self._margin))
+
+    def action_speed(self) -> None:
+        if not self._timing:
+            self._timed_row = row if isinstance(row := self._grid.key, int) else 0
+        try:
+            self._begin("speed", *choosing.new_speed_test(self.state, self._timed_row))
+        except LvwbError as error:
+            self.notify(str(error), severity="error")
+
+    def action_models(self) -> None:
+        self.state.study = None
+        self.tick()
+
+    def _begin(self, kind: str, study: Study, command: str) -> None:
         self._kind, self._started_with = kind, (list(self.state.models), self.state.plan)
-        self._commands = [choosing.command(kind, self.state, self._margin)]
+        self._commands = [command]
         self.state.study = study
         self.state.queue.admit(study)
         self._hurry()
@@ -141,7 +168,7 @@ interval over the narrower one that **enter** shows.
 
     @on(Grid.Chosen)
     def action_compare(self) -> None:
-        if self._findings and isinstance(row := self._grid.key, int):
+        if self._findings and not self._timing and isinstance(row := self._grid.key, int):
             self._compare(self._findings, row)
 
     def action_margin(self) -> None:
@@ -191,7 +218,7 @@ interval over the narrower one that **enter** shows.
         if found:
             self._show_table(found.titles, found.rows())
         else:
-            names = [[name] for name in choosing.names(self.state)] if ready else []
+            names = [[name] for name in choosing.names(self.state)]
             self._show_table(["Model"], names)
         plots = list(found.plots().items()) if found else []
         for index, chart in enumerate(self._charts):
@@ -201,6 +228,7 @@ interval over the narrower one that **enter** shows.
         verdict = self._verdict_lines()
         self._verdict.update(lines(*verdict))
         self.set_class(bool(plots), "plotted")
+        self.set_class(self._timing, "timing")
         pane = self.query_one("#study-verdict")
         pane.display, pane.border_title = bool(verdict), "Verdict" if self.state.study else "Next"
 
@@ -216,7 +244,7 @@ interval over the narrower one that **enter** shows.
         if study and study.error:
             return [(one_line(study.error.cause), BAD), study.error.next_step]
         if not found:
-            return [] if study or len(self.state.models) < 2 else list(choosing.OFFER)
+            return [] if study else list(choosing.offer(len(self.state.models)))
         return [
             (one_line(found.sentence), "bold"),
             *((one_line(failure), BAD) for failure in found.failures),

@@ -1,0 +1,76 @@
+"""What a speed test measures: which loads, on which model, and the command that says so."""
+
+from dataclasses import dataclass
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.models.choice import names_a_server
+from lvwb_tui.run.plan import MAX_PARALLEL, MODEL_FIELDS, Plan, command_line, model_choice
+
+LOCAL_FIELDS = ("threads", "cpu")
+PLAN_FIELDS = (*MODEL_FIELDS, *LOCAL_FIELDS, "chat_template")
+SHORTEST_CONTEXT, LONGEST_CONTEXT = 100, 1_000_000
+MOST_TOKENS, MOST_REPEATS = 100_000, 100
+
+
+@dataclass(frozen=True)
+class Load:
+    at_once: int
+    requests: int
+    context: int = 0  # the prompt tokens to aim for; 0: a short prompt
+
+    @property
+    def name(self) -> str:
+        return f"{self.context:,}-token prompts" if self.context else f"{self.at_once} at once"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpeedGrid:
+    concurrency: tuple[int, ...] = (1, 4, 8, 16)
+    contexts: tuple[int, ...] = (500, 2000, 6000)
+    max_tokens: int = 128
+    repeats: int = 1
+
+    def check(self) -> None:
+        if not (self.concurrency or self.contexts):
+            raise LvwbError("There is nothing to measure.", "Give --concurrency or --contexts.")
+        for flag, values, low, high in (
+            ("--concurrency", self.concurrency, 1, MAX_PARALLEL),
+            ("--contexts", self.contexts, SHORTEST_CONTEXT, LONGEST_CONTEXT),
+            ("--max-tokens", [self.max_tokens], 2, MOST_TOKENS),
+            ("--repeats", [self.repeats], 1, MOST_REPEATS),
+        ):
+            for value in values:
+                if not low <= value <= high:
+                    raise LvwbError(
+                        f"{flag} cannot be {value}.", f"Give a number from {low} to {high}."
+                    )
+
+    def loads(self) -> list[Load]:
+        """Smallest first, since an engine's cache only grows."""
+        levels, sizes = sorted(set(self.concurrency)), sorted(set(self.contexts))
+        return [
+            *(Load(level, max(4, level) * self.repeats) for level in levels),
+            *(Load(1, 2 * self.repeats, size) for size in sizes),
+        ]
+
+
+def parse_counts(flag: str, text: str) -> tuple[int, ...]:
+    if text.strip().lower() == "none":
+        return ()
+    try:
+        return tuple(int(word) for word in text.replace(",", " ").split())
+    except ValueError:
+        raise LvwbError(
+            f"{flag} {text!r} is not a list of whole numbers.",
+            "Put commas between them, or write none.",
+        ) from None
+
+
+def speed_plan(plan: Plan) -> Plan:
+    """Only what bears on speed, since a saved preset or the app's set-up holds more."""
+    unused = LOCAL_FIELDS if names_a_server(model_choice(plan)) else ()
+    return Plan(**{field: getattr(plan, field) for field in PLAN_FIELDS if field not in unused})
+
+
+def speed_command(plan: Plan) -> str:
+    return "lvwb speed" + command_line(speed_plan(plan)).removeprefix("lvwb run")
