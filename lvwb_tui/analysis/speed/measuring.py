@@ -77,7 +77,7 @@ class _SpeedTest:
 
         publish()
         for place, load in enumerate(loads, 1):
-            self._study.topic = f"{place}/{len(loads)} {load.name}"
+            self._study.progress, self._study.topic = "", f"{place}/{len(loads)} {load.name}"
             try:
                 cells.append(self._measure(load))
             except LvwbError as error:  # what the other loads measure still stands
