@@ -182,6 +182,8 @@ def _matching_notes(matched: pairing.Matched, unit: str) -> Iterator[str]:
             f"Compared on the {counted(len(matched.units) + matched.failed, unit)} that both runs "
             f"had; A had {matched.unshared[0]:,} more and B {matched.unshared[1]:,}."
         )
+    if len(set(map(len, matched.units))) > 1:
+        yield "Cases differ in size. Each counts once here; a run's own score counts decisions."
     if matched.failed:
         yield f"Left out: {counted(matched.failed, unit)} that failed with an error in either run."
 

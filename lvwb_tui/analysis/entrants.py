@@ -29,12 +29,15 @@ def expand_patterns(references: Sequence[str]) -> list[str]:
 
 
 def with_quants(plans: Sequence[Plan]) -> list[Plan]:
-    """A plan for each quant in a plan's comma list. A server has only the weights that it has."""
+    """A plan for each quant in a plan's comma list, or on a server for each model in that."""
     spread = []
     for plan in plans:
         quants = [normal_quant(name) for name in plan.quant.split(",") if name.strip()]
-        served = names_a_server(model_choice(plan))
-        spread += [replace(plan, quant=q) for q in ([""] if served or not quants else quants)]
+        if names_a_server(model_choice(plan)):
+            names = plan.server_model.split(",")
+            spread += [replace(plan, quant="", server_model=name.strip()) for name in names]
+        else:
+            spread += [replace(plan, quant=quant) for quant in quants or [""]]
     return list(dict.fromkeys(spread))
 
 

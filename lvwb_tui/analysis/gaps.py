@@ -1,5 +1,6 @@
 """The gap between two runs on one group of items, and what it allows one to say."""
 
+import math
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Literal
@@ -12,6 +13,7 @@ from lvwb_tui.errors import LvwbError
 Verdict = Literal["better", "worse", "equivalent", "not enough evidence"]
 DEFAULT_MARGIN = 3.0  # points
 ALPHA = 0.05
+_MOST_STEPS = 24  # the test needs whole numbers, and is exact for rounded shares too
 
 Marks = Sequence[tuple[bool, bool]]
 """Whether A and B were right, for each answer of one item or case."""
@@ -37,10 +39,11 @@ def check_margin(points: float) -> None:
 
 
 def paired_gap(units: Sequence[Marks], margin: float, alpha: float = ALPHA) -> Gap:
-    gains = [sum(b - a for a, b in marks) for marks in units]
-    shares = [gain / len(marks) for gain, marks in zip(gains, units, strict=True)]
+    """Each unit counts once, however many answers it holds."""
+    shares = [fmean(b - a for a, b in marks) for marks in units]
+    steps = min(math.lcm(*{len(marks) for marks in units}), _MOST_STEPS)
     interval = differences.paired_interval(shares, alpha)
-    p_value = differences.paired_p_value(gains)
+    p_value = differences.paired_p_value([round(share * steps) for share in shares])
     return Gap(
         n=len(units),
         a=fmean(fmean(a for a, _ in marks) for marks in units),

@@ -131,7 +131,7 @@ class TrackRunner:
         if all(prediction.error for prediction in predictions):
             raise LvwbError(
                 f"Every {self._attempts.track.unit} of {self._name} failed: {predictions[0].error}",
-                "Nothing was saved. Choose another model, or leave this track out with --track.",
+                "Nothing was saved. Choose another model, or run without this track.",
             )
         scores = self._attempts.track.summarise(predictions)
         scores = replace(scores, reused=sum(prediction.reused for prediction in predictions))

@@ -37,15 +37,13 @@ class SavedRun:
 
 
 def save_run(result: Result, predictions: Sequence[Prediction], folder: Path) -> Path:
-    """Never writes over another run. A run that had errors replaces itself after a retry."""
+    """Never writes over another run. A run saved again, after a retry, replaces itself."""
     lines = b"".join(msgspec.json.encode(prediction) + b"\n" for prediction in predictions)
     with writing("the result", folder):
         folder.mkdir(parents=True, exist_ok=True)
         for number in itertools.count(1):
             path = folder / f"{slug(result)}{f'-{number}' if number > 1 else ''}.json"
-            again = _same_run(path, result.run_id)
-            if again and not any(track.errors for track in again.tracks.values()):
-                return path
+            again = _holds_run(path, result.run_id)
             if again or (not path.exists() and _claim(predictions_path(path))):
                 break
         try:
@@ -164,12 +162,11 @@ def _claim(path: Path) -> bool:
     return True
 
 
-def _same_run(path: Path, run_id: str) -> Result | None:
+def _holds_run(path: Path, run_id: str) -> bool:
     try:
-        saved = load_result(path)
+        return bool(run_id) and load_result(path).run_id == run_id
     except LvwbError:
-        return None
-    return saved if run_id and saved.run_id == run_id else None
+        return False
 
 
 def _check_kind(path: Path, text: bytes) -> None:

@@ -192,7 +192,7 @@ class LvwbApp(App[None]):
             return
         body = "A run is in progress. Its replies are kept, and the next start offers to resume it."
         if studying:
-            body = "A race or a sweep is in progress. Started again, it goes on from here."
+            body = "Models are being compared or timed. A race or a sweep keeps its replies."
         question = Confirm("Quit?", body, "Quit", "Keep running").add_class("quitting")
         self.push_screen(question, lambda yes: self.exit() if yes else None)
 

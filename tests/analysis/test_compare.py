@@ -138,3 +138,8 @@ def test_a_file_with_a_sample_of_its_lines_is_not_paired(tmp_path):
     assert predictions_path(path).exists()
     found = compare(load_contender(path), load_contender(path))
     assert [track.paired for track in found.tracks] == [False] * 3
+
+
+def test_the_interval_and_the_test_weigh_cases_of_any_size_alike():
+    gap = paired_gap([[(False, True)] * 10] * 6 + [[(True, False)]] * 24, 3)
+    assert (gap.verdict, gap.p_value) == ("worse", paired_gap(units(0, 24, 6), 3).p_value)

@@ -155,3 +155,8 @@ def test_real_engines_sweep_from_the_command_line(tmp_path, capsys):
     assert "Accuracy by size (● Pareto front)" in lines
     assert main([*words, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["sentence"] == lines[-1]
+
+
+def test_a_servers_models_can_be_listed():
+    plans = with_quants([Plan(model="http://127.0.0.1:9", server_model="a, b", quant="F16")])
+    assert [(plan.server_model, plan.quant) for plan in plans] == [("a", ""), ("b", "")]

@@ -85,3 +85,9 @@ def test_each_thinking_token_is_evaluated_once(tiny, open_engine, monkeypatch):
     each_answer = len("\nAnswer: 7")
     last_thought_tokens = 2  # a branch starts from the token that was picked but not yet evaluated
     assert len(evaluated) == reply.prompt_tokens + 100 + 3 * each_answer + last_thought_tokens
+
+
+def test_a_forced_answer_ends_with_its_line(tiny, open_engine):
+    engine = open_engine(tiny(edit=says([NEWLINE, *b"aba"], [*b": 7", NEWLINE])))
+    [reply] = answer(engine, [budgeted("x", 2)])
+    assert (reply.text, reply.finish) == ("ab\nAnswer: 7\n", "stop")

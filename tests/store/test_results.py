@@ -45,7 +45,7 @@ def test_slugs_follow_upstream_and_are_safe_file_names(smollm):
 def test_a_result_never_replaces_another_and_is_never_saved_twice():
     ending = finish()
     before = ending.path.read_bytes()
-    assert save_run(ending.result, [], ending.path.parent) == ending.path
+    assert save_run(ending.result, load_predictions(ending.path), ending.path.parent) == ending.path
     other = save_run(replace(ending.result, run_id="other"), [], ending.path.parent)
     assert other.name == f"{ending.path.stem}-2.json"
     assert (ending.path.read_bytes(), len(load_predictions(ending.path))) == (before, 34)

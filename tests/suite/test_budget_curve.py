@@ -2,6 +2,7 @@ import pytest
 
 from lvwb_tui import load_predictions, rescore
 from lvwb_tui.cli import main
+from lvwb_tui.exchange import Failed
 from lvwb_tui.run.plan import command_line
 from lvwb_tui.run.preview import preview
 from tests.support.scripted import Script, finish, said, smoke_plan
@@ -98,3 +99,13 @@ def test_at_parallel_1_a_branch_equals_a_run_at_that_budget_alone(tmp_path, home
     assert "\nAnswer:" in outputs[0][0]
     assert "Accuracy by thinking budget is " in capsys.readouterr().out
     assert [main(["run", model, f"--budgets={bad}"]) for bad in ("1k", "-5")] == [1, 1]
+
+
+def test_an_item_that_failed_at_one_budget_is_left_out_at_all(plan):
+    def respond(request):
+        fails = not request.thinking and int(number(request)) < 10
+        return Failed("HTTP 400") if fails else said(request, f"Answer: {number(request)}")
+
+    (finding,) = finish(plan, Script(respond)).result.findings
+    assert "100.0% at 0, 100.0% at 64" in finding
+    assert "20 items; 10 with errors left out" in finding

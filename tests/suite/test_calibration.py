@@ -2,7 +2,7 @@ import pytest
 
 from lvwb_scorer.calibration import HOTTEST, fit_temperature, tempered
 from lvwb_tui import LvwbError, load_predictions, rescore
-from lvwb_tui.exchange import Decided, Reading
+from lvwb_tui.exchange import Decided, Failed, Reading
 from lvwb_tui.run.plan import check_plan
 from tests.support.data import write_data
 from tests.support.scripted import Script, finish, read, smoke_plan
@@ -105,3 +105,17 @@ def test_without_train_cases_or_probabilities_it_is_not_applicable(tmp_path):
 def test_flags_that_would_do_nothing_are_refused(fields):
     with pytest.raises(LvwbError):
         check_plan(smoke_plan(**fields))
+
+
+@pytest.mark.parametrize(
+    ("failing", "finding"),
+    [("train", "Nothing was calibrated"), ("test 0", "5 cases; 1 with errors left out")],
+)
+def test_failures_never_pass_for_calibration(tmp_path, failing, finding):
+    def respond(request):
+        return Failed("HTTP 400") if failing in request.state else overconfident(request)
+
+    result = finish(plan_on(tmp_path, rows("train", 3), rows("test", 6)), Script(respond)).result
+    assert finding in result.findings[0]
+    unfitted = any("is not calibrated" in text for text in result.tracks["calibrated"].warnings)
+    assert unfitted == (failing == "train")

@@ -71,6 +71,6 @@ async def test_it_takes_turns_with_the_queue_and_can_be_stopped_and_quit(plan):
         await press(pilot, "s")
         await until(pilot, awkward.holding.is_set)
         await press(pilot, "ctrl+q")
-        await until_shown(pilot, "A race or a sweep is in progress")
+        await until_shown(pilot, "Models are being compared")
         await press(pilot, "y")
     assert (state.study.over, state.study.error, field.open_now) == (True, None, 0)

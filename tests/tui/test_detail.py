@@ -22,6 +22,7 @@ from tests.support.saved_runs import (
     save,
     scripted_run,
 )
+from tests.support.scripted import finish, smoke_plan
 
 
 async def test_a_run_shows_its_sets_charts_warnings_and_provenance():
@@ -111,3 +112,13 @@ def test_a_scatter_has_a_log_scale_and_draws_this_run_on_top():
 def test_a_reliability_bar_stops_short_of_its_mark_when_overconfident():
     drawn = reliability([(0, 0, 0)] * 9 + [(12, 0.95, 0.5)], 29, 11).plain.splitlines()
     assert drawn[-1] == "90–100% █████    ┃  50%    12"
+
+
+async def test_many_tracks_leave_the_chosen_tab_the_views_and_the_keys_in_sight():
+    path = finish(smoke_plan(tracks=("decide",), calibrate=True, budgets=(0, 8, 16, 32))).path
+    async with leaderboard(size=(80, 24), newest=path) as pilot:
+        await until_shown(pilot, "c Compare", "? Help")
+        await press(pilot, "enter", "v")
+        await until_shown(pilot, "Raw and calibrated")
+        await press(pilot, "T")
+        await until_shown(pilot, "‹ think@16  think@8  think@0", "Provenance", "by thinking budget")

@@ -35,6 +35,11 @@ def sweep_study(
     check_margin(margin)
     for plan in plans:
         check_plan(plan)
+        if plan.budgets and not (plan.tracks or plan.calibrate):
+            raise LvwbError(
+                "A sweep does not choose by budget curves, and --budgets runs no other track.",
+                "Name the tracks to choose by with --track.",
+            )
     folder = Path(plans[0].out).expanduser() if plans[0].out else paths.results_folder()
     check_writable("results", folder)
     names = entrant_names(plans)

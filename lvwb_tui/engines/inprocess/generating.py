@@ -68,7 +68,14 @@ class GenerateJob:
         if forced:
             writing.insert(self._closing(writing.parts.thought == "open"), stream)
         wanted = writing.count + request.max_tokens - (request.thinking_budget or 0)
-        yield from writing.write(sequence, stream, min(wanted, self._room), lambda: True)
+        start = len(writing.parts.text)
+
+        def answered() -> bool:
+            """After the cue's line a model would go back to working, beyond its budget."""
+            cued = forced and bool(request.answer_cue)
+            return cued and "\n" in writing.parts.text[start:].lstrip()
+
+        yield from writing.write(sequence, stream, min(wanted, self._room), lambda: not answered())
         writing.end(stream)
         finish: Finish = "context" if wanted > self._room else "length"
         return Generated(
@@ -77,7 +84,7 @@ class GenerateJob:
             prompt_tokens=self.prompt_length,
             output_tokens=writing.count,
             ms=ms_since(self._started),
-            finish=writing.ending or finish,
+            finish=writing.ending or ("stop" if answered() else finish),
             reasoning=writing.parts.reasoning,
             thought=writing.parts.thought,
             logprobs=tuple(writing.logprobs),

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from lvwb_scorer.calibration import fit_temperature, tempered
 from lvwb_scorer.decisions import prior_scores, score_decision
 from lvwb_scorer.items import Case, Question
+from lvwb_scorer.statistics import round_half_away
 from lvwb_tui.formatting import counted
 from lvwb_tui.records import Board, Prediction, Score, TrackResult
 from lvwb_tui.suites.base import Attempt, Task, Track
@@ -67,18 +68,28 @@ class Calibration:
         return [replace(_averaged(group), track=track) for group in readings]
 
     def _conclusion(self, predictions: Sequence[Prediction]) -> list[str]:
-        raw, fitted = ([_kl(p) for p in predictions if p.track == t] for t in ("decide", TRACK))
-        prior = [score.kl for score in prior_scores(self.train, self.test)]
-        gaps = iter([ours - theirs for ours, theirs in zip(fitted, prior, strict=True)])
-        by_case = [fmean(next(gaps) for _ in case.questions) for case in self.test]
+        raw, fitted = ([p for p in predictions if p.track == t] for t in ("decide", TRACK))
+        if not any(line.temperature for line in fitted):
+            return ["Nothing was calibrated, since no train case was answered."]
+        decisions = zip(raw, fitted, prior_scores(self.train, self.test), strict=True)
+        cases = [[next(decisions) for _ in case.questions] for case in self.test]
+        # A failure is scored as uniform, which would pass for calibration.
+        sound = [case for case in cases if not any(a.error or b.error for a, b, _ in case)]
+        if not sound:
+            return ["No case was answered both raw and calibrated."]
+        kls = [[(_kl(a), _kl(b), prior.kl) for a, b, prior in case] for case in sound]
+        before, after, prior = map(fmean, zip(*(kl for case in kls for kl in case), strict=True))
+        by_case = [fmean(ours - theirs for _, ours, theirs in case) for case in kls]
+        failed = f"; {len(cases) - len(sound):,} with errors left out" * (sound != cases)
         gap, n = fmean(by_case), len(by_case)
         # Student's quantile, to within 3% from five cases up.
         reach = (1.96 + 3 / (n - 1)) * stdev(by_case) / math.sqrt(n) if n >= 5 else math.inf
         verdict = "ahead of" if gap < -reach else "behind" if gap > reach else "not told apart from"
         interval = f"95% {gap - reach:+.3f} to {gap + reach:+.3f}, " if n >= 5 else ""
         return [
-            f"Calibration takes the KL from {fmean(raw):.3f} to {fmean(fitted):.3f}, which is "
-            f"{verdict} Prior's {fmean(prior):.3f} ({gap:+.3f}, {interval}{counted(n, 'case')})."
+            f"Calibration takes the KL from {round_half_away(before, 4):.3f} to "
+            f"{round_half_away(after, 4):.3f}, which is {verdict} Prior's {prior:.3f} "
+            f"({gap:+.3f}, {interval}{counted(n, 'case')}{failed})."
         ]
 
 
@@ -121,8 +132,8 @@ def _calibrated(predictions: Sequence[Prediction]) -> list[Prediction]:
     temperatures = {kind: round(fit_temperature(pairs), 3) for kind, pairs in examples.items()}
     lines = []
     for line in predictions:
-        if line.track == TRACK and not line.unanswered:
-            temperature = temperatures.get(line.type, 1.0)
+        if line.track == TRACK and not line.unanswered and line.type in temperatures:
+            temperature = temperatures[line.type]
             shares = tempered([*line.probabilities.values()], temperature)
             line = _remarked(line, dict(zip(line.probabilities, shares, strict=True)))
             line = replace(line, temperature=temperature)
@@ -136,7 +147,12 @@ def _summarise(
 ) -> TrackResult:
     temperatures = {line.type: line.temperature for line in predictions if line.temperature}
     scores = summarise_decide(predictions, adapter=adapter, baselines=baselines)
-    return replace(scores, temperatures=temperatures)
+    unfitted = {line.type for line in predictions if not (line.unanswered or line.temperature)}
+    warnings = [
+        f"No {kind} question of the train cases was answered, so that type is not calibrated."
+        for kind in sorted(unfitted)
+    ]
+    return replace(scores, temperatures=temperatures, warnings=(*warnings, *scores.warnings))
 
 
 def _remarked(line: Prediction, shares: Mapping[str, float]) -> Prediction:

@@ -138,10 +138,13 @@ def _cost(lines: dict[int, list[Prediction]]) -> str:
 def _best_budget(lines: dict[int, list[Prediction]]) -> str:
     """The best is picked after the fact, so its interval allows for all that could have been."""
     least, *others = lines
-    right = {budget: [p.outcome == "right" for p in group] for budget, group in lines.items()}
+    items = list(zip(*lines.values(), strict=True))
+    if not (sound := [item for item in items if not any(line.error for line in item)]):
+        return "No item was answered at every budget."
+    right = {b: [item[place].outcome == "right" for item in sound] for place, b in enumerate(lines)}
     best = max(others, key=lambda budget: sum(right[budget]))
-    pairs = zip(lines[least], lines[best], right[least], right[best], strict=True)
-    gains = [after - before for a, b, before, after in pairs if not (a.error or b.error)] or [0]
+    gains = [after - before for before, after in zip(right[least], right[best], strict=True)]
+    failed = f"; {len(items) - len(sound):,} with errors left out" * (len(sound) < len(items))
     alpha = 0.05 / len(others)
     interval = paired_interval(gains, alpha)
     if paired_p_value(gains) >= alpha or interval[0] <= 0 <= interval[1]:
@@ -151,7 +154,7 @@ def _best_budget(lines: dict[int, list[Prediction]]) -> str:
     else:
         verdict = f"{least:,} beats even the best of the others, {best:,}"
     curve = ", ".join(f"{percent(fmean(marks))} at {b:,}" for b, marks in right.items())
-    evidence = f"95% {points_range(interval)}, {counted(len(gains), 'item')}"
+    evidence = f"95% {points_range(interval)}, {counted(len(gains), 'item')}{failed}"
     return (
         f"Accuracy by thinking budget is {curve}: {verdict} "
         f"({points(fmean(gains))} points, {evidence})."

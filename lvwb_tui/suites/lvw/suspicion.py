@@ -31,9 +31,7 @@ def reply_warnings(track: TrackResult, predictions: Sequence[Prediction]) -> Ite
     yield from _failures(track)
     choices = [(p, len(p.item["choices"])) for p in predictions if p.item["choices"]]
     yield from _below_chance("Multiple-choice accuracy", choices)
-    # A model that is made to answer often does so, and then runs on.
-    answered = [p.forced and p.outcome != "out_of_budget" for p in predictions]
-    cut_off = sum(p.finish != "stop" and not a for p, a in zip(predictions, answered, strict=True))
+    cut_off = sum(p.finish != "stop" for p in predictions)
     if cut_off > NOTABLE_SHARE * track.n:
         loops = f", {track.looped} of them in a loop" if track.looped else ""
         stopped = any(p.finish == "loop" for p in predictions)

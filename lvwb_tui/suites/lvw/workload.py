@@ -74,6 +74,8 @@ class _Picker:
                 f"{self._data.record.name} has no items for {', '.join(self._absent_sets)}.",
                 "Choose other sets, or other data with --data.",
             )
+        if selection.calibrate and "decide" in absent_tracks:
+            absent_tracks[calibrating.TRACK] = absent_tracks["decide"]
         hashes = [[task.content_hash for task in track.tasks] for track in tracks]
         return Workload(
             bench=official.BENCH if self._upstream_may_rank(tracks) else official.OTHER_BENCH,

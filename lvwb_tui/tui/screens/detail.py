@@ -113,7 +113,7 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
         ranking = board_of(self._rankings, entry.result, self.track)
         careful = ranking.careful if ranking else True
         predictions = [p for p in self._predictions if p.track == self.track]
-        self._tracks.show({name: name for name in entry.result.tracks}, self.track)
+        self._tracks.show_tracks(entry.result.tracks, self.track)
         title = ranking.title_of(entry) if ranking else entry.result.title
         board = board_name(ranking, self._rankings) if ranking else ""
         self._summary.border_title = text(one_line(title))

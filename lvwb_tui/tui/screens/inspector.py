@@ -132,7 +132,7 @@ Upstream's files hold replies but no prompts, gold or careful reading.
         for word in self._search.value.casefold().split():
             found = [item for item in found if word in item.searched]
         self._found = found
-        self._tracks.show({name: name for name in self.entry.result.tracks}, self.track)
+        self._tracks.show_tracks(self.entry.result.tracks, self.track)
         self._sets.show({"sets": f"{str(self.scope) or 'all sets'} ▾"}, "")
         self._list()
 

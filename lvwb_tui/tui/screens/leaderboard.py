@@ -64,13 +64,15 @@ Result files that you copy into the results folder appear by themselves.
         Binding("t", "track(1)", "Track", tooltip="Show the next track; T the one before"),
         Binding("T", "track(-1)", "Previous track", show=False),
         Binding("b", "board", "Board", tooltip="Choose another board of this track"),
-        Binding("s", "sort", "Sort", tooltip="Sort by a column, as a click on its title does"),
+        Binding("s", "sort", "Sort", show=False, tooltip="Sort by a column, as a click on it does"),
         Binding("r", "reverse", "Reverse", show=False, tooltip="Reverse the order"),
         Binding("slash", "filter", "Filter", tooltip="Filter by name, quant, origin or notes"),
         Binding("escape", "unfilter", "Clear filter", show=False, tooltip="Clear the filter"),
         Binding("space", "mark", "Mark", tooltip="Mark this run to compare it, or unmark it"),
         Binding("c", "compare", "Compare", tooltip="Compare two marked runs, or one with this"),
-        Binding("e", "export", "Export", tooltip="Save the run as Markdown, CSV or YAML"),
+        Binding(
+            "e", "export", "Export", show=False, tooltip="Save the run as Markdown, CSV or YAML"
+        ),
         Binding("u", "submit", "Submit", show=False, tooltip="Show the steps to submit the run"),
         Binding("d,delete", "delete", "Delete", show=False, tooltip="Delete the run, after asking"),
         Binding("p", "problems", "Problems", show=False, tooltip="Say why files did not open"),
@@ -189,7 +191,7 @@ Result files that you copy into the results folder appear by themselves.
             self.order = Order()
         others = sorted((r.track for r in rankings), key=lambda name: (name[:5], len(name), name))
         tracks = dict.fromkeys((*official.TRACKS, *others))
-        self._tracks.show({name: name for name in tracks}, ranking.track)
+        self._tracks.show_tracks(tracks, ranking.track)
         siblings = self._siblings()
         place = [sibling.board.id for sibling in siblings].index(ranking.board.id) + 1
         self._boards.show({"boards": f"board {place} of {len(siblings)} ▾"}, "")
@@ -238,7 +240,9 @@ Result files that you copy into the results folder appear by themselves.
             f"≈ overlaps the best · ━●━ overlaps this row: {counted(level, 'other run')}"
         )
         self._notes.border_title = text(one_line(self.table.ranking.title_of(entry)))
-        self._notes.border_subtitle = "enter detail · i items · u submit · d delete"
+        self._notes.border_subtitle = (
+            "enter detail · i items · s sort · e export · u submit · d delete"
+        )
         track = entry.track
         body.update(lines(outcome_line(track), *caveat_lines(entry), figures_line(track)))
         self._notes.scroll_home(animate=False)

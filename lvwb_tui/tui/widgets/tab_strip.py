@@ -1,6 +1,6 @@
 """A line of tabs that never takes the focus: a key of the screen or a click changes it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from textual import events
@@ -30,18 +30,29 @@ class TabStrip(Static):
     def __init__(self, *, id: str) -> None:
         super().__init__(id=id)
         self.chosen = ""
+        self._names: list[str] = []
         self._tabs: dict[str, Content] = {}
 
-    def show(self, labels: Mapping[str, str], chosen: str) -> None:
-        self.chosen = chosen
+    def show(self, labels: Mapping[str, str], chosen: str, most: int = 0) -> None:
+        """With `most`, only that many are drawn, around the chosen one."""
+        self.chosen, self._names = chosen, list(labels)
+        place = self._names.index(chosen) if chosen in labels else 0
+        count = min(most or len(labels), len(labels))
+        start = max(0, min(place - count // 2, len(labels) - count))
+        before, after = self._names[:start][-1:], self._names[start + count :][:1]
+        drawn = {name: f" {one_line(labels[name])} " for name in self._names[start : start + count]}
+        drawn = dict.fromkeys(before, "‹") | drawn | dict.fromkeys(after, "›")
         self._tabs = {
-            name: text((f" {one_line(label)} ", _CHOSEN if name == chosen else "$foreground 70%"))
-            for name, label in labels.items()
+            name: text((label, _CHOSEN if name == chosen else "$foreground 70%"))
+            for name, label in drawn.items()
         }
         self.update(text(*self._tabs.values()))
 
+    def show_tracks(self, names: Iterable[str], chosen: str) -> None:
+        self.show({name: name for name in names}, chosen, most=max(3, self.app.size.width // 24))
+
     def step(self, steps: int) -> None:
-        if self.chosen in (names := list(self._tabs)):
+        if self.chosen in (names := self._names):
             wanted = (names.index(self.chosen) + steps) % len(names)
             self.post_message(self.Picked(self, names[wanted]))
 
