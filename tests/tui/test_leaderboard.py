@@ -135,7 +135,7 @@ async def test_export_never_overwrites_and_delete_asks_first(tmp_path):
         assert taken.read_text(encoding="utf-8") == "mine"
         assert free.read_text(encoding="utf-8") == as_csv(load_result(path))
 
-        await press(pilot, "e", "end", "enter")
+        await press(pilot, "e", "end", "up", "enter")
         await until_shown(pilot, "This run used the smoke profile")
         await press(pilot, "u")
         await until_shown(pilot, "This run cannot be submitted")
