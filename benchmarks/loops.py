@@ -25,7 +25,7 @@ from lvwb_tui.records import Prediction
 def replay(model: Path, lines: Sequence[Prediction]) -> None:
     """Cuts the stored replies, since a second run's would also drift with its batches."""
     native.start_backends()
-    ready = ReadyModel(path=model, label="", input="", file_sha256="")
+    ready = ReadyModel(path=model, label="", input="", size_bytes=0, file_sha256="")
     stopped = changed = lost = saved = 0
     with closing(Weights(ready, cpu=True, progress=no_progress, log=native.NativeLog())) as weights:
         vocabulary = GgufVocabulary(weights.handle)
