@@ -26,7 +26,7 @@ from lvwb_tui.tui.text import ACCENT, BAD, MUTED, lines, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow, Tone
 
 _TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "equivalent": "accent"}
-_BAR_WIDTH = 17
+_BAR_WIDTH = 15
 
 
 class ComparePage(Page):

@@ -148,8 +148,10 @@ class LivePage(Page):
             self._hurry()
 
     def action_log(self) -> None:
-        self.toggle_class("logging")
-        self.query_one(Log if self.has_class("logging") else "#queue").focus()
+        # A class on the screen would restyle every widget, and moving the focus redraws the footer.
+        log, replies = self.query_one(Log), self.query_one(ReplyStream)
+        log.display, replies.display = replies.display, log.display
+        self.call_after_refresh((log if log.display else self._queue).focus)
         self.call_after_refresh(self.redraw)
 
     def action_notes(self) -> None:
@@ -198,7 +200,7 @@ class LivePage(Page):
         progress.empty = ""
         sets = sum(len(track.sets) + 1 for track in tally.tracks.values())
         progress.show_tally(tally, every_set=sets + 18 <= self.size.height)
-        if self.has_class("logging"):
+        if self.query_one(Log).display:
             self._show_log(queued)
         else:
             self.query_one(ReplyStream).show_tally(tally)
