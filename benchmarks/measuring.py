@@ -11,7 +11,7 @@ from lvwb_tui.store.results import load_result
 
 _WITHOUT_GUESSES = (
     "import sys; from lvwb_tui import cli; from lvwb_tui.engines.llama import engine; "
-    "engine.MOST_GUESSES = 0; sys.exit(cli.main())"
+    "engine.LONGEST_GUESS = 0; sys.exit(cli.main())"
 )
 
 

@@ -1,4 +1,4 @@
-"""Continuous batching: the jobs in flight share each decode, and a new one joins as one ends."""
+"""Continuous batching: the jobs in flight share decodes, and a new one joins as one ends."""
 
 from collections import deque
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ SEQUENCES_PER_JOB = 2
 Waiting = deque[tuple[int, Job]]  # tickets and their jobs, oldest first
 
 
-@dataclass
+@dataclass(eq=False)
 class _Running:
     ticket: int
     cells: int
@@ -49,7 +49,7 @@ class Scheduler:
             self._grow_stem()
         while self._can_start_next():
             self._start(*self._waiting.popleft())
-        if batch := self._next_batch():
+        for batch in filter(None, map(self._batch_of, self._groups())):
             rows = self.context.decode([span for _, span in batch])
             for (running, span), logits in zip(batch, rows, strict=True):
                 self._advance(running, span, logits)
@@ -100,12 +100,24 @@ class Scheduler:
         except StopIteration as done:
             self._events.append(Finished(ticket, done.value))
 
-    def _next_batch(self) -> list[tuple[_Running, Span]]:
-        """Replies being written get their token first. Prompts fill the rest, oldest first."""
+    def _groups(self) -> list[list[_Running]]:
+        """The jobs that share a decode: each long guess, the other replies, and the prompts.
+
+        On a CPU a batch of 64 tokens or more is cut into tiles, and each row of a tile pays for
+        the cache of every sequence in it. One reply's token would make a whole prompt pay for it.
+        """
+        most = self.context.most_guesses
+        alone = [job for job in self._running if 0 < most <= len(job.pending.guesses)]
+        others = [job for job in self._running if job not in alone]
+        replies = [job for job in others if len(job.pending.tokens) == 1]
+        return [*([job] for job in alone), replies, [job for job in others if job not in replies]]
+
+    def _batch_of(self, group: list[_Running]) -> list[tuple[_Running, Span]]:
+        """Oldest first, as far as there is room."""
         batch = []
         room = self.context.batch_size
-        guesses_left = max(0, min(self.context.most_guesses, room - len(self._running)))
-        for running in sorted(self._running, key=lambda job: len(job.pending.tokens) > 1):
+        guesses_left = max(0, min(self.context.most_guesses + 1, room) - len(group))
+        for running in group:
             wish = running.pending
             if tokens := wish.tokens[:room]:
                 whole = len(tokens) == len(wish.tokens)

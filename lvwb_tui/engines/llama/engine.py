@@ -29,7 +29,6 @@ ENGINE_VERSION = 1
 MAX_PARALLEL = (MAX_SEQUENCES - 1) // SEQUENCES_PER_JOB
 MAX_THREADS = 512  # ggml's limit
 CPU_BATCH, GPU_BATCH = 256, 512  # tokens in one step
-MOST_GUESSES = 2 * LONGEST_GUESS  # each needs room for a row of logits
 
 
 class LlamaEngine:
@@ -171,7 +170,7 @@ class LlamaEngine:
 
     def _open_context(self, cells: int, sequences: int) -> Context:
         batch = self._batch_for(cells)
-        guesses = MOST_GUESSES if self._shortcuts and self._weights.can_rewind else 0
+        guesses = LONGEST_GUESS if self._shortcuts and self._weights.can_rewind else 0
         shape = Shape(
             cells=cells, sequences=sequences, batch=batch, threads=self._threads, guesses=guesses
         )
