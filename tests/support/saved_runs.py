@@ -44,5 +44,5 @@ async def leaderboard(size=(120, 40), newest=None):
     with patch.object(app, "_offer_to_resume"):
         async with app.run_test(size=size, notifications=True) as pilot:
             await app.action_go("board")
-            await until_shown(pilot, "enter detail")
+            await until_shown(pilot, "enter detail", "▾")  # the arrow shows only once laid out
             yield pilot
