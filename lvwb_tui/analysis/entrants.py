@@ -3,8 +3,6 @@
 import glob
 import os
 import re
-import shlex
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,7 +12,7 @@ from msgspec.structs import replace
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice, names_a_server
 from lvwb_tui.models.reference import normal_quant
-from lvwb_tui.run.plan import Plan, command_line, model_choice
+from lvwb_tui.run.plan import Plan, command_line, model_choice, shell_line
 
 _LATER_PART = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.gguf$", re.IGNORECASE)
 
@@ -72,9 +70,8 @@ def study_command(verb: str, plans: Sequence[Plan], *more: str) -> str:
     if verb == "race":  # its default profile is not a run's
         said = "profile" in msgspec.to_builtins(plan)
         more = more if said else ("--profile", plan.profile, *more)
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     flags = command_line(plan).removeprefix("lvwb run _")
-    return f"{join(['lvwb', verb, *models])}{flags} {join(more)}".rstrip()
+    return f"{shell_line(['lvwb', verb, *models])}{flags} {shell_line([*more])}".rstrip()
 
 
 def _reference(plan: Plan) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Ability, Reply, Request
 
 Setting = str | int | float | bool
@@ -17,6 +18,20 @@ class EngineOptions:
     chat_template: str = ""  # Jinja text that replaces the model's own
     thinking_markers: tuple[str, str] | None = None  # opener and closer, if not those found
     shortcuts: bool = True  # guess repeated tokens, and evaluate the prompts' shared start once
+
+
+def check_options(options: EngineOptions, engine: str, *, parallel: int, threads: int) -> None:
+    """`parallel` and `threads` are the most that this engine takes."""
+    if not 1 <= options.parallel <= parallel:
+        raise LvwbError(
+            f"{engine} cannot run {options.parallel} requests at once.",
+            f"Give --parallel a number from 1 to {parallel}.",
+        )
+    if not 0 <= options.threads <= threads:
+        raise LvwbError(
+            f"{engine} cannot use {options.threads} threads.",
+            f"Give --threads a number from 1 to {threads}, or leave it out.",
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -190,6 +190,10 @@ def command_line(plan: Plan) -> str:
             words.append(flag)
         elif field != "model" and text:
             words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    return shell_line(words)
+
+
+def shell_line(words: list[str]) -> str:
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 

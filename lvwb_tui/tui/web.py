@@ -1,15 +1,13 @@
 """Serves the app to a browser on this machine. Each tab runs this module as its own process."""
 
 import os
-import shlex
 import socket
-import subprocess
 import sys
 
 import msgspec
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.run.plan import Plan, shell_line
 
 HOST = "127.0.0.1"
 _PLAN_VARIABLE = "LVWB_WEB_PLAN"  # a shell starts the app, and a plan may hold any text
@@ -25,8 +23,7 @@ def serve(plan: Plan, *, start: bool, port: int) -> int:
         ) from error
     _check_port(port)
     os.environ[_PLAN_VARIABLE] = msgspec.json.encode(plan).decode()
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    command = join([sys.executable, "-P", "-m", __name__])
+    command = shell_line([sys.executable, "-P", "-m", __name__])
     LoopbackServer(command, f"{command} --start" if start else command, HOST, port).serve()
     return 0
 

@@ -4,7 +4,14 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 
-from lvwb_tui.engines.base import EngineInfo, EngineOptions, Finished, Setting, Streamed
+from lvwb_tui.engines.base import (
+    EngineInfo,
+    EngineOptions,
+    Finished,
+    Setting,
+    Streamed,
+    check_options,
+)
 from lvwb_tui.engines.inprocess import make_job
 from lvwb_tui.engines.inprocess.admission import Admission
 from lvwb_tui.engines.inprocess.echoes import LONGEST_GUESS
@@ -40,7 +47,7 @@ class LlamaEngine:
         progress: Progress = no_progress,
         log: Callable[[str], None] | None = None,
     ) -> None:
-        _check_options(options)
+        check_options(options, "llama.cpp", parallel=MAX_PARALLEL, threads=MAX_THREADS)
         self._parallel = options.parallel
         self._wants_shortcuts = options.shortcuts
         self._threads = options.threads or usable_cores()
@@ -219,17 +226,4 @@ class LlamaEngine:
             unable=unable,
             decides_natively=prompter is None,
             closes_thoughts=prompter is not None,
-        )
-
-
-def _check_options(options: EngineOptions) -> None:
-    if not 1 <= options.parallel <= MAX_PARALLEL:
-        raise LvwbError(
-            f"llama.cpp cannot run {options.parallel} requests at once.",
-            f"Give --parallel a number from 1 to {MAX_PARALLEL}.",
-        )
-    if not 0 <= options.threads <= MAX_THREADS:
-        raise LvwbError(
-            f"llama.cpp cannot use {options.threads} threads.",
-            f"Give --threads a number from 1 to {MAX_THREADS}, or leave it out.",
         )

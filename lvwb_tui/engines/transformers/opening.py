@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lvwb_tui.engines.base import Engine, EngineOptions
+from lvwb_tui.engines.base import Engine, EngineOptions, check_options
 from lvwb_tui.engines.transformers.files import ModelFiles, gather
 from lvwb_tui.engines.transformers.library_log import LibraryLog
 from lvwb_tui.errors import LvwbError, NotConvertible
@@ -30,7 +30,7 @@ def open_engine(
     refusal: NotConvertible | None = None,
 ) -> tuple[ModelRecord, Engine]:
     _check_flags(choice, refusal)
-    _check_options(options)
+    check_options(options, "The transformers engine", parallel=MAX_PARALLEL, threads=MAX_THREADS)
     trusted = choice.trust_remote_code
     with ExitStack() as cleanup:
         library_log = cleanup.enter_context(closing(LibraryLog(log)))
@@ -79,19 +79,6 @@ def _check_flags(choice: ModelChoice, refusal: NotConvertible | None) -> None:
         raise LvwbError(
             f"{flag} is for llama.cpp, but --backend hf, --dtype and --base choose transformers.",
             "Leave one of them out.",
-        )
-
-
-def _check_options(options: EngineOptions) -> None:
-    if not 1 <= options.parallel <= MAX_PARALLEL:
-        raise LvwbError(
-            f"The transformers engine cannot run {options.parallel} requests at once.",
-            f"Give --parallel a number from 1 to {MAX_PARALLEL}.",
-        )
-    if not 0 <= options.threads <= MAX_THREADS:
-        raise LvwbError(
-            f"The transformers engine cannot use {options.threads} threads.",
-            f"Give --threads a number from 1 to {MAX_THREADS}, or leave it out.",
         )
 
 

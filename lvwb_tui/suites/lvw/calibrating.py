@@ -33,12 +33,11 @@ class Calibration:
     system_prompt: str
 
     def track(self, adapter: str, board: Board, baselines: Mapping[str, Score]) -> Track:
-        tasks = [
-            Task(config or case.workflow, case.id, case_hash(case), attempt)
-            for config, cases in ((_FITTING, self.fitted_on), ("", self.test))
-            for case in cases
-            for attempt in [partial(self._ask, adapter, case, config or TRACK)]
-        ]
+        def task(case: Case, config: str, track: str) -> Task:
+            return Task(config, case.id, case_hash(case), partial(self._ask, adapter, case, track))
+
+        tasks = [task(case, _FITTING, _FITTING) for case in self.fitted_on]
+        tasks += [task(case, case.workflow, TRACK) for case in self.test]
         return Track(
             name=TRACK,
             needs=ADAPTERS[adapter][0],
