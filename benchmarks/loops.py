@@ -67,13 +67,9 @@ def main() -> None:
     whole = load_result(options.result).tracks[lines[0].track].wall_seconds
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        flags = [*flags_for(lines, folder / "all"), "--stop-loops"]
+        flags = [*flags_for(lines, folder / "items"), "--stop-loops"]
         stopping = measure_lvwb(options.model, flags, folder)
         print(f"--stop-loops: {stopping}; {whole / stopping.seconds:.2f}x as fast as {whole} s")
-        ended = [line for line in lines if line.finish == "stop"]
-        flags = [*flags_for(ended, folder / "ended"), "--stop-loops"]  # one may drift into a loop
-        on, off = (measure_lvwb(options.model, flags, folder, guesses=g) for g in (True, False))
-        print(f"{len(ended)} replies with no loop: guessing {on}; not guessing {off}")
 
 
 if __name__ == "__main__":

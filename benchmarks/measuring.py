@@ -9,11 +9,6 @@ from pathlib import Path
 
 from lvwb_tui.store.results import load_result
 
-_WITHOUT_GUESSES = (
-    "import sys; from lvwb_tui import cli; from lvwb_tui.engines.llama import engine; "
-    "engine.LONGEST_GUESS = 0; sys.exit(cli.main())"
-)
-
 
 @dataclass(frozen=True)
 class Measured:
@@ -27,11 +22,10 @@ class Measured:
         return f"{self.seconds:.1f} s, {self.tokens:,} tokens, {self.peak_bytes / 1e6:.0f} MB"
 
 
-def measure_lvwb(model: str, flags: list[str], out: Path, *, guesses: bool = True) -> Measured:
-    program = ["-m", "lvwb_tui"] if guesses else ["-c", _WITHOUT_GUESSES]
+def measure_lvwb(model: str, flags: list[str], out: Path) -> Measured:
     before = set(out.glob("*.json"))
     with tempfile.TemporaryDirectory() as home:
-        command = [sys.executable, *program, "run", model, *flags, "--out", str(out)]
+        command = [sys.executable, "-m", "lvwb_tui", "run", model, *flags, "--out", str(out)]
         done = subprocess.run(command, env=os.environ | {"LVWB_HOME": home}, capture_output=True)
     if done.returncode:
         sys.exit(done.stderr.decode())

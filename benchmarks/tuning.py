@@ -1,0 +1,127 @@
+"""What each choice in the engine is worth: `python -m benchmarks.tuning MODEL.gguf RESULT.json`.
+
+The engine is made to write one track's stored replies again, token for token. Every variant then
+works on the same text, where greedy replies would drift apart. Run it on an idle machine.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+
+from lvwb_tui import load_predictions
+from lvwb_tui.engines.base import EngineOptions, Finished
+from lvwb_tui.exchange import Generate, Message, Sampler
+from lvwb_tui.models.choice import ReadyModel
+from lvwb_tui.records import Prediction
+
+VARIANTS = (
+    "as released",
+    "no guesses",
+    "one decode a step",
+    "no flash attention",
+    "32-bit cache",
+    "long spin",
+    "parallel 8",
+    "stop loops",
+)
+
+
+def _apply(variant: str) -> None:
+    if variant == "long spin":
+        os.environ["GOMP_SPINCOUNT"] = "300000"  # the library's own default
+    from lvwb_tui.engines.inprocess.scheduler import Scheduler
+    from lvwb_tui.engines.llama import context, engine
+
+    usual = context._parameters
+
+    def parameters(*arguments: object) -> object:
+        params = usual(*arguments)
+        if variant == "no flash attention":
+            params.flash_attn_type = context.llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        if variant == "32-bit cache":
+            params.type_k = params.type_v = context.llama.GGML_TYPE_F32
+        return params
+
+    context._parameters = parameters
+    if variant == "no guesses":
+        engine.LONGEST_GUESS = 0
+    if variant == "one decode a step":
+        Scheduler._groups = lambda self: [self._running[:]]
+
+
+def _replay(model: Path, lines: Sequence[Prediction], variant: str, most: int) -> float:
+    _apply(variant)
+    from lvwb_tui.engines.inprocess import writing
+    from lvwb_tui.engines.llama.engine import LlamaEngine
+
+    class Scripted(writing.TokenPicker):
+        def __init__(self, sampler: Sampler, *rest: object) -> None:
+            super().__init__(sampler, *rest)
+            self._script = iter(scripts[sampler.seed])
+
+        def pick(self, *given: object) -> int:
+            super().pick(*given)  # for its cost
+            return next(self._script)
+
+    writing.TokenPicker = Scripted
+    ready = ReadyModel(path=model, label="", input="", size_bytes=0, file_sha256="")
+    width = 8 if variant == "parallel 8" else 4
+    options = EngineOptions(parallel=width, chat_template="{{ messages[-1].content }}")
+    with closing(LlamaEngine(ready, options)) as engine:
+        tokenize = engine._reader.vocabulary.tokenize
+        scripts = [tokenize(line.output or ".")[:most] for line in lines]
+        requests = [
+            Generate(
+                (Message("user", line.prompt),),
+                len(script),
+                sampler=Sampler(seed=number),
+                stop_loops=variant == "stop loops",
+            )
+            for number, (line, script) in enumerate(zip(lines, scripts, strict=True))
+        ]
+        engine.check(requests)
+        began, left = time.perf_counter(), len(requests)
+        for ticket, request in enumerate(requests):
+            engine.submit(ticket, request)
+        while left:
+            left -= sum(isinstance(update, Finished) for update in engine.step())
+        return time.perf_counter() - began
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("result")
+    parser.add_argument("--track", default="reason")
+    parser.add_argument("--items", type=int, default=12, help="evenly spaced")
+    parser.add_argument("--tokens", type=int, default=4096, help="of each reply, at most")
+    parser.add_argument("--ended", action="store_true", help="only replies that the model ended")
+    parser.add_argument("--variants", default=",".join(VARIANTS[1:]))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--child", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.child:
+        lines = [line for line in load_predictions(options.result) if line.track == options.track]
+        lines = [line for line in lines if line.finish == "stop" or not options.ended]
+        lines = lines[:: max(1, len(lines) // options.items)][: options.items]
+        print(_replay(options.model, lines, options.child, options.tokens))
+        return
+    took: dict[str, list[float]] = {v: [] for v in (VARIANTS[0], *options.variants.split(","))}
+    for number in range(options.rounds):
+        for variant in list(took)[:: -1 if number % 2 else 1]:
+            command = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--child", variant]
+            took[variant].append(float(subprocess.check_output(command)))
+    for variant, seconds in took.items():
+        ratios = [usual / own for usual, own in zip(took[VARIANTS[0]], seconds, strict=True)]
+        spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+        print(f"{variant}: {median(seconds):.1f} s, {median(ratios):.2f}x the speed ({spread})")
+
+
+if __name__ == "__main__":
+    main()
