@@ -27,6 +27,7 @@ class Sampler(Value, frozen=True):
     min_p: float = 0.0
     presence_penalty: float = 0.0
     seed: int = 0
+    penalty_window: int = 0  # the last tokens, prompt included, that count; 0: the whole reply
 
 
 class Generate(Value, frozen=True, tag="generate"):
@@ -43,12 +44,14 @@ class Generate(Value, frozen=True, tag="generate"):
     answer_cue: str = ""  # written after a thought that is closed by force
     branches: tuple[int, ...] = ()  # smaller thinking budgets to answer at too, smallest first
     stop_loops: bool = False  # end a greedy reply that has fallen into an exact cycle
+    answer_probabilities: bool = False  # report `answer_tokens`
 
 
 class Ask(Value, frozen=True):
     """One question of a case: structured for decision models, and as a prompt for text models.
 
-    In a native request there are no messages, and the labels are the options' own keys.
+    In a native request there are no messages, and the labels are the options' own keys. With a
+    menu there are no labels: only the engine knows enough single tokens for hundreds of options.
     """
 
     id: str
@@ -57,6 +60,8 @@ class Ask(Value, frozen=True):
     criteria: Any
     messages: tuple[Message, ...]
     labels: tuple[str, ...]  # what a text model replies for each option, in option order
+    menu: tuple[str, ...] = ()  # options for the engine to label and list after the last message
+    closing: str = ""  # follows the menu
 
 
 class Decide(Value, frozen=True, tag="decide"):
@@ -66,7 +71,14 @@ class Decide(Value, frozen=True, tag="decide"):
 
 
 Request = Generate | Decide
-Ability = Literal["decide", "decide natively", "generate", "close thoughts"]
+Ability = Literal[
+    "decide",
+    "decide natively",
+    "generate",
+    "close thoughts",
+    "follow schemas",
+    "think, then follow a schema",  # in a thinking mode of its own, within a budget
+]
 Finish = Literal["stop", "length", "context", "loop"]  # length: the budget ended first
 TopTokens = tuple[tuple[str, float], ...]  # text and probability, likeliest first
 
@@ -85,6 +97,7 @@ class Generated(Value, frozen=True, tag="generated"):
     logprobs: tuple[TopTokens, ...] = ()
     forced: bool = False  # the thinking budget ended the thought
     branches: tuple["Generated", ...] = ()
+    answer_tokens: TopTokens = ()  # in order, each with its probability before any sampler
 
 
 class Reading(Value, frozen=True):
@@ -97,6 +110,7 @@ class Reading(Value, frozen=True):
     prompt: str
     top: TopTokens  # the TOP_TOKENS likeliest
     labels: tuple[float, ...]  # each label's share of the whole vocabulary, not normalised
+    confidence: float | None = None  # of a native choice, by the model's own formula
 
 
 class Decided(Value, frozen=True, tag="decided"):

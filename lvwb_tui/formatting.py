@@ -1,7 +1,7 @@
 """Figures and outside text, as the command line and the screen both show them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 NOTHING = "–"
 # Controls that move the cursor or reorder the line, and halves of surrogate pairs.
@@ -69,9 +69,15 @@ def outcome_counts(outcomes: dict[str, int]) -> str:
 
 def not_applicable_lines(reasons: Mapping[str, str]) -> list[str]:
     return [
-        f"N/A: {', '.join(name for name in reasons if reasons[name] == reason)} ({reason})"
+        f"N/A: {listed([name for name in reasons if reasons[name] == reason])} ({reason})"
         for reason in dict.fromkeys(reasons.values())
     ]
+
+
+def listed(names: Sequence[str]) -> str:
+    if len(names) > 8:
+        return f"{', '.join(names[:3])} and {len(names) - 3:,} more"
+    return ", ".join(names)
 
 
 def figure(value: float | str | None, kind: str) -> str:

@@ -9,8 +9,9 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from lvwb_scorer.statistics import wilson_interval
+from lvwb_tui.formatting import percent, percent_range
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the newest. A result whose tracks have no `score_title` is written as 1.
 
 Outcome = Literal["right", "wrong", "unparsed", "out_of_budget", "error"]
 OUTCOMES: tuple[Outcome, ...] = ("right", "wrong", "unparsed", "out_of_budget", "error")
@@ -52,9 +53,12 @@ class Board(Record, frozen=True, kw_only=True):
 
 
 class Column(Record, frozen=True, kw_only=True):
-    key: str  # a field of the track, or `per_config.<set>`
+    key: str  # a field of the track, or an entry of one, such as `per_config.<set>`
     title: str
     format: Literal["share", "number", "count", "ms", "text"] = "share"
+
+
+BORDA = Column(key="figures.borda", title="Borda")  # the leaderboard fills it in, over the sets
 
 
 class Score(Record, frozen=True, kw_only=True):
@@ -65,14 +69,37 @@ class Score(Record, frozen=True, kw_only=True):
     ece: float | None = None
     careful_accuracy: float | None = None
 
+    headline: float | None = None  # from 0 to 1: what ranks, where that is not the accuracy
+    bounds: tuple[float, float] | None = None  # the suite's own 95% interval, in place of Wilson's
+    unscored: str = ""  # a word for why nothing ranks, such as "incomplete"
+    figures: dict[str, float | None] = {}  # the suite's own metrics
+
     def share_right(self, *, careful: bool) -> float:
         """Falls back on the 0.1.0 accuracy, which is all that upstream's files have."""
+        if self.unscored:
+            return 0.0
+        if self.headline is not None:
+            return self.headline
         if careful and self.careful_accuracy is not None:
             return self.careful_accuracy
         return self.accuracy
 
     def interval(self, *, careful: bool) -> tuple[float, float]:
-        return wilson_interval(round(self.share_right(careful=careful) * self.n), self.n)
+        if self.unscored:
+            return 0.0, 1.0
+        return self.bounds or wilson_interval(
+            round(self.share_right(careful=careful) * self.n), self.n
+        )
+
+    def ranked_score(self) -> float | None:
+        return None if self.unscored else self.share_right(careful=True)
+
+    def shown(self, *, careful: bool) -> tuple[str, str]:
+        """The score and its interval as text."""
+        if self.unscored:
+            return self.unscored, ""
+        share, interval = self.share_right(careful=careful), self.interval(careful=careful)
+        return percent(share), percent_range(interval)
 
 
 class TrackResult(Score, frozen=True, kw_only=True):
@@ -102,6 +129,15 @@ class TrackResult(Score, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     board: Board | None = None
     columns: tuple[Column, ...] = ()
+    score_title: str = ""  # names the one score of a suite; LvW has two
+    set_columns: tuple[Column, ...] = ()
+    groups: dict[str, Score] = {}  # other cuts than the sets, such as by difficulty
+
+    def score_titles(self, *, careful: bool) -> tuple[str, ...]:
+        """The score that ranks, then the other if the suite has two."""
+        if self.score_title:
+            return (self.score_title,)
+        return ("Careful", "0.1.0") if careful else ("0.1.0", "Careful")
 
 
 class Result(Record, frozen=True, kw_only=True):
@@ -127,6 +163,11 @@ class Result(Record, frozen=True, kw_only=True):
     load_seconds: float = 0.0
     warnings: tuple[str, ...] = ()
     findings: tuple[str, ...] = ()
+
+    @property
+    def has_own_scores(self) -> bool:
+        """In place of LvW's two."""
+        return any(track.score_title for track in self.tracks.values())
 
     @property
     def title(self) -> str:
@@ -166,3 +207,6 @@ class Prediction(Record, frozen=True, kw_only=True):
     prompt: str = ""
     item_hash: str = ""
     item: dict[str, Any] = {}
+    confidence: float | None = None  # in the answer, where that is not its probability
+    details: dict[str, Any] = {}  # what else the suite needs to rescore or export the line
+    sections: tuple[tuple[str, str], ...] = ()  # titles and texts for the inspector

@@ -6,6 +6,14 @@ from pathlib import Path
 from lvwb_tui.errors import LvwbError
 
 
+def existing_path(text: str) -> Path | None:
+    try:
+        path = Path(text).expanduser()
+        return path if text and path.exists() else None
+    except (OSError, ValueError, RuntimeError):  # prose is not always a legal path
+        return None
+
+
 def read_utf8(path: Path) -> bytes:
     """The file's text as UTF-8 without a byte-order mark; Windows tools often write UTF-16."""
     try:

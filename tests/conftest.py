@@ -1,6 +1,8 @@
 import pytest
 
+from tests.support.command import lvwb  # noqa: F401
 from tests.support.fake_hub import hub  # noqa: F401
+from tests.support.github import github  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

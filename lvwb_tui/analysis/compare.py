@@ -4,20 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from lvwb_tui.analysis import pairing
 from lvwb_tui.analysis.contenders import Contender, distinct_names
 from lvwb_tui.analysis.gaps import (
     DEFAULT_MARGIN,
     Gap,
-    Marks,
+    by_own_score,
     check_margin,
     paired_gap,
     unpaired_gap,
 )
 from lvwb_tui.analysis.pairing import Drift, Pair
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.formatting import counted, points, points_range
 from lvwb_tui.records import Prediction, Result, TrackResult
+from lvwb_tui.suites.registry import SUITES
 
 _PROTOCOL = (
     "answer_budget",
@@ -56,6 +59,11 @@ class Comparison:
     careful: bool  # False if either run has only the 0.1.0 marks
     tracks: Sequence[TrackComparison]
     notes: Sequence[str]
+
+    @property
+    def score_title(self) -> str:
+        own = self.a.result.tracks[self.tracks[0].track].score_title
+        return own or f"{'careful' if self.careful else '0.1.0'} accuracy"
 
     @property
     def worse(self) -> bool:
@@ -101,6 +109,25 @@ def is_right(line: Prediction, *, careful: bool) -> bool:
     return line.outcome == "right" if careful else line.correct
 
 
+def across_tracks(a: Contender, b: Contender, names: str) -> tuple[Contender, Contender]:
+    """One track of each run, under one name, so that they are compared with each other."""
+    match [name.strip() for name in names.split(",")]:
+        case [ours, theirs]:
+            joint = f"{ours} → {theirs}"
+            return _one_track(a, ours, joint), _one_track(b, theirs, joint)
+    raise LvwbError("--tracks takes one track of A and one of B.", "Write it like answer,reason.")
+
+
+def _one_track(run: Contender, name: str, renamed: str) -> Contender:
+    check_choice(f"track of {run.result.title}", name, run.result.tracks)
+    result = replace(run.result, tracks={renamed: run.result.tracks[name]})
+    return Contender(result, run.path, [replace(line, track=renamed) for line in run.lines(name)])
+
+
+def _marks(pair: Pair, careful: bool) -> tuple[bool, bool]:
+    return is_right(pair[0], careful=careful), is_right(pair[1], careful=careful)
+
+
 def _compare_track(
     name: str, a: Contender, b: Contender, margin: float, *, careful: bool
 ) -> TrackComparison | None:
@@ -110,24 +137,33 @@ def _compare_track(
     matched = pairing.match(*lines)
     if not matched.units:
         return None
-    by_set: dict[str, list[Marks]] = defaultdict(list)
+    by_set: dict[str, list[list[Pair]]] = defaultdict(list)
     flips: dict[tuple[bool, bool], list[Pair]] = defaultdict(list)
     for pairs in matched.units:
-        marks = [(is_right(x, careful=careful), is_right(y, careful=careful)) for x, y in pairs]
-        by_set[pairs[0][0].config].append(marks)
-        for pair, mark in zip(pairs, marks, strict=True):
-            flips[mark].append(pair)
+        by_set[pairs[0][0].config].append(pairs)
+        for pair in pairs:
+            flips[_marks(pair, careful)].append(pair)
     unit = "case" if lines[0][0].question else "item"
     drift = pairing.drift([pair for pairs in matched.units for pair in pairs])
-    notes = list(_matching_notes(matched, unit))
+    suite = SUITES.get(a.result.suite)
+
+    def gap(units: Sequence[Sequence[Pair]]) -> Gap:
+        usual = paired_gap([[_marks(pair, careful) for pair in pairs] for pairs in units], margin)
+        ours, theirs = zip(*(pair for pairs in units for pair in pairs), strict=True)
+        own = suite.contrast(ours, theirs) if suite and suite.contrast else None
+        return by_own_score(usual, own, margin) if own else usual
+
+    notes = list(_matching_notes(matched, unit, own_score=bool(suite and suite.contrast)))
+    if any(run.result.tracks[name].unscored for run in (a, b)):
+        notes.append("A run has no score of its own, so these are scores on the shared part only.")
     if drift and any(_batched_and_quantised(run.result) for run in (a, b)):
         notes.append(BATCHING_NOTE)
     return TrackComparison(
         track=name,
         unit=unit,
         paired=True,
-        overall=paired_gap([marks for units in by_set.values() for marks in units], margin),
-        sets={config: paired_gap(units, margin) for config, units in by_set.items()},
+        overall=gap(matched.units),
+        sets={config: gap(units) for config, units in by_set.items()},
         only_a=flips[True, False],
         only_b=flips[False, True],
         drift=drift,
@@ -140,7 +176,7 @@ def _unpaired(
 ) -> TrackComparison | None:
     tracks = a.tracks[name], b.tracks[name]
     shared = [config for config in tracks[0].per_config if config in tracks[1].per_config]
-    if not shared:
+    if not shared or any(track.headline is not None or track.unscored for track in tracks):
         return None
     ours, theirs = ({c: _standing(track, c, careful) for c in shared} for track in tracks)
     weights = {config: min(ours[config][1], theirs[config][1]) for config in shared}
@@ -176,13 +212,13 @@ def _weighted(sets: dict[str, tuple[float, int]], weights: dict[str, int]) -> tu
     return share, round(total**2 / sum(weights[config] ** 2 / n for config, (_, n) in sets.items()))
 
 
-def _matching_notes(matched: pairing.Matched, unit: str) -> Iterator[str]:
+def _matching_notes(matched: pairing.Matched, unit: str, *, own_score: bool) -> Iterator[str]:
     if any(matched.unshared):
         yield (
             f"Compared on the {counted(len(matched.units) + matched.failed, unit)} that both runs "
             f"had; A had {matched.unshared[0]:,} more and B {matched.unshared[1]:,}."
         )
-    if len(set(map(len, matched.units))) > 1:
+    if len(set(map(len, matched.units))) > 1 and not own_score:
         yield "Cases differ in size. Each counts once here; a run's own score counts decisions."
     if matched.failed:
         yield f"Left out: {counted(matched.failed, unit)} that failed with an error in either run."

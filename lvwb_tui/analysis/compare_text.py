@@ -52,7 +52,7 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
     return {
         "a": _contender_json(comparison.a, comparison.names[0]),
         "b": _contender_json(comparison.b, comparison.names[1]),
-        "score": "careful_accuracy" if comparison.careful else "accuracy",
+        "score": _score_name(comparison),
         "margin": comparison.margin,
         "tracks": {track.track: _track_json(track) for track in comparison.tracks},
         "notes": list(comparison.notes),
@@ -64,6 +64,12 @@ def gap_json(gap: Gap) -> dict[str, object]:
     shares = {name: round(getattr(gap, name), 4) for name in ("a", "b", "difference")}
     interval = [round(end, 4) for end in gap.interval]
     return msgspec.structs.asdict(gap) | shares | {"interval": interval}
+
+
+def _score_name(comparison: Comparison) -> str:
+    if comparison.a.result.has_own_scores:
+        return comparison.score_title
+    return "careful_accuracy" if comparison.careful else "accuracy"
 
 
 def _drift_line(track: TrackComparison) -> list[str]:

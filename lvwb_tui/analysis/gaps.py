@@ -6,9 +6,11 @@ from statistics import fmean
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lvwb_scorer import differences
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.suites.base import Contrast
 
 Verdict = Literal["better", "worse", "equivalent", "not enough evidence"]
 DEFAULT_MARGIN = 3.0  # points
@@ -54,6 +56,19 @@ def paired_gap(units: Sequence[Marks], margin: float, alpha: float = ALPHA) -> G
         verdict=_verdict(interval, p_value < alpha, margin),
         only_a=sum(a and not b for marks in units for a, b in marks),
         only_b=sum(b and not a for marks in units for a, b in marks),
+    )
+
+
+def by_own_score(gap: Gap, own: Contrast, margin: float) -> Gap:
+    p_value = gap.p_value if own.p_value is None else own.p_value
+    return replace(
+        gap,
+        a=own.a,
+        b=own.b,
+        difference=own.b - own.a,
+        interval=own.interval,
+        p_value=p_value,
+        verdict=_verdict(own.interval, p_value < ALPHA, margin),
     )
 
 

@@ -25,7 +25,7 @@ app = App(
 for _command in (runs.tui, runs.run, runs.resume, listing.models, listing.tasks):
     app.command(_command, group=_RUN)
 app.command(results.leaderboard, alias="lb", group=_READ)
-for _reader in (results.results, results.rescore, results.export, results.submit):
+for _reader in (results.results, results.rescore, results.export, results.validate, results.submit):
     app.command(_reader, group=_READ)
 for _chooser in (comparing.compare, choosing.race, choosing.sweep, speed.speed, comparing.report):
     app.command(_chooser, group=_CHOOSE)

@@ -3,7 +3,7 @@
 import msgspec
 
 from lvwb_tui.cli.output import print_table, say
-from lvwb_tui.formatting import figure, one_line, percent, percent_range
+from lvwb_tui.formatting import figure, one_line, percent
 from lvwb_tui.records import Score
 from lvwb_tui.store.export import markdown_table, markdown_text
 from lvwb_tui.store.leaderboard import Ranking, Row, cell_value
@@ -16,8 +16,8 @@ _LEGEND = {
 
 
 def print_board(ranking: Ranking, *, markdown: bool) -> None:
-    scores = ["Careful", "95%", "0.1.0"] if ranking.careful else ["0.1.0", "95%", "Careful"]
-    header = ["#", "Model", *scores, *(column.title for column in ranking.columns)]
+    first, *other = ranking.score_titles
+    header = ["#", "Model", first, "95%", *other, *(column.title for column in ranking.columns)]
     title = one_line(f"{ranking.track} · {ranking.board.title} · n = {ranking.n}")
     general = [_row(ranking, row) for row in ranking.rows if not row.entry.specialist]
     general += [["", name, *_scores(ranking, score)] for name, score in ranking.baselines.items()]
@@ -46,10 +46,16 @@ def board_json(ranking: Ranking) -> dict[str, object]:
         "title": ranking.board.title,
         "official": ranking.board.official,
         "n": ranking.n,
-        "ranked_by": "careful_accuracy" if ranking.careful else "accuracy",
+        "ranked_by": _ranking_field(ranking),
         "rows": [_row_json(ranking, row) for row in ranking.rows],
         "baselines": msgspec.to_builtins(ranking.baselines),
     }
+
+
+def _ranking_field(ranking: Ranking) -> str:
+    if any(row.entry.track.headline is not None for row in ranking.rows):
+        return "headline"
+    return "careful_accuracy" if ranking.careful else "accuracy"
 
 
 def _row_json(ranking: Ranking, row: Row) -> dict[str, object]:
@@ -72,15 +78,14 @@ def _row_json(ranking: Ranking, row: Row) -> dict[str, object]:
 def _row(ranking: Ranking, row: Row) -> list[str]:
     entry = row.entry
     origin = "" if entry.origin == "local" else f" ({entry.origin})"
-    rank = f"{row.rank}{'≈' if row.level_with_best else ''}"
-    return [rank, ranking.title_of(entry) + origin, *_scores(ranking, entry.track)]
+    return [row.place, ranking.title_of(entry) + origin, *_scores(ranking, entry.track)]
 
 
 def _scores(ranking: Ranking, score: Score) -> list[str]:
     careful = ranking.careful
+    other = score.accuracy if careful else score.careful_accuracy
     return [
-        percent(score.share_right(careful=careful)),
-        percent_range(score.interval(careful=careful)),
-        percent(score.accuracy if careful else score.careful_accuracy),
+        *score.shown(careful=careful),
+        *(percent(other) for _ in ranking.score_titles[1:]),
         *(figure(cell_value(score, c, careful=careful), c.format) for c in ranking.columns),
     ]

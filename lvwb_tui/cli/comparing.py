@@ -20,6 +20,7 @@ def compare(
     /,
     *,
     margin: float = 3.0,
+    tracks: str = "",
     flips: bool = False,
     fail_if_worse: bool = False,
     json: bool = False,
@@ -34,6 +35,8 @@ def compare(
         The run to judge.
     margin
         A gap of fewer points than this does not matter. Default: 3.
+    tracks
+        Compare one track of A with another of B, such as jf100@0,jf100@512.
     flips
         List the items that only one of them got right.
     fail_if_worse
@@ -45,7 +48,8 @@ def compare(
     from lvwb_tui.analysis.compare_text import comparison_json
     from lvwb_tui.analysis.contenders import find_contender
 
-    found = comparing.compare(find_contender(a), find_contender(b), margin)
+    runs = find_contender(a), find_contender(b)
+    found = comparing.compare(*(comparing.across_tracks(*runs, tracks) if tracks else runs), margin)
     if json:
         print_json(comparison_json(found))
     else:
@@ -56,7 +60,8 @@ def compare(
 def _print_comparison(found: "Comparison", *, flips: bool) -> None:
     from lvwb_tui.analysis.compare_text import GAP_TITLES, gap_cells, remarks
 
-    say(f"A: {one_line(found.names[0])}\nB: {one_line(found.names[1])}\n")
+    say(f"A: {one_line(found.names[0])}\nB: {one_line(found.names[1])}")
+    say(f"By {one_line(found.score_title)}\n" if found.a.result.has_own_scores else "")
     rows = []
     for track in found.tracks:
         sets = track.sets if len(track.sets) > 1 else {}

@@ -7,13 +7,14 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import not_applicable_lines
 from lvwb_tui.progress import no_progress
 from lvwb_tui.suites.base import DataReport, Selection, Suite
+from lvwb_tui.suites.registry import check_selection
 
 
 def show_data(suite: Suite, data: str, columns: str, data_options: str, *, as_json: bool) -> None:
     if not suite.describe:
         raise LvwbError(f"The {suite.name} suite cannot describe data.", "Leave --data out.")
     selection = Selection(data=data, columns=columns, data_options=data_options)
-    suite.check(selection)
+    check_selection(suite, selection)
     report = suite.describe(selection, no_progress)
     if as_json:
         print_json(asdict(report))

@@ -33,7 +33,7 @@ class RunFlags:
     data_options: Annotated[str | None, _ITEMS] = None
     """How to read your data: KEY=VALUE for type, answers, decimal, encoding, config, split."""
     suite: Annotated[str | None, _ITEMS] = None
-    """The benchmark. Default: lvw."""
+    """lvw (the default), s1mb or jf100. `lvwb tasks --suite NAME` lists its choices."""
     limit: Annotated[int | None, _ITEMS] = None
     """Items from each set, in place of the profile's count."""
     seed: Annotated[int | None, _ITEMS] = None
@@ -105,7 +105,7 @@ def build_plan(model: str, flags: RunFlags, base: "Plan | None" = None) -> "Plan
     """Flags override the saved preset that `model` names, or else `base`."""
     from msgspec.structs import replace
 
-    from lvwb_tui.run.plan import Plan, parse_budgets
+    from lvwb_tui.run.plan import Plan, parse_budgets, with_suite
     from lvwb_tui.run.user_presets import find_user_preset
 
     given = {field: value for field, value in asdict(flags).items() if value is not None}
@@ -119,4 +119,7 @@ def build_plan(model: str, flags: RunFlags, base: "Plan | None" = None) -> "Plan
         if flag in given:
             names = [name.strip() for name in given.pop(flag).split(",")]
             given[field] = tuple(dict.fromkeys(name for name in names if name not in ("", "all")))
-    return replace(find_user_preset(model) or base or Plan(model=model), **given)
+    plan = find_user_preset(model) or base or Plan(model=model)
+    if plan != Plan(model=model):
+        plan = with_suite(plan, given.get("suite", plan.suite))
+    return replace(plan, **given)

@@ -71,6 +71,12 @@ def tasks(
     print_table(["Set", "Tracks", "What it asks"], sets)
     say()
     print_table(["Profile", "What it is for"], found.profiles.items())
+    say()
+    print_table(["--data", "What it is"], [[n or "(default)", d] for n, d in found.data.items()])
+    if published := found.published():
+        say()
+        rows = [[name, *score.shown(careful=True)] for name, score in published.items()]
+        print_table(["For reference", "Score", "95%"], rows)
 
 
 def _list_presets(as_json: bool) -> None:

@@ -23,7 +23,7 @@ from lvwb_tui.run.aborts import on_native_abort
 from lvwb_tui.run.run_queue import Guest
 from lvwb_tui.run.running import Run
 from lvwb_tui.run.tally import Tally
-from lvwb_tui.store.export import remarks
+from lvwb_tui.store.export import remarks, score_sheet
 
 PIPE_SECONDS = 15  # between progress lines in a log
 
@@ -68,6 +68,13 @@ def follow(run: Run) -> events.Ending:
 def print_summary(result: Result) -> None:
     data = f", {result.data.name}" if result.data else ""
     say(f"{one_line(result.title)} ({result.profile}{data})\n")
+    print_table(*(score_sheet(result) if result.has_own_scores else _both_scores(result)))
+    say()
+    for remark in remarks(result):
+        say(remark)
+
+
+def _both_scores(result: Result) -> tuple[list[str], list[list[str]]]:
     header = ["Track", "n", "Careful", "95%", "0.1.0", "95%", "KL", "Brier", "ECE", "Tok/s"]
     rows = [
         [
@@ -82,10 +89,7 @@ def print_summary(result: Result) -> None:
         ]
         for name, track in result.tracks.items()
     ]
-    print_table(header, rows)
-    say()
-    for remark in remarks(result):
-        say(remark)
+    return header, rows
 
 
 class StatusLine:
@@ -126,5 +130,5 @@ def _remark(event: events.Event) -> str:
         case events.TrackFinished():
             scores = event.scores
             took = f" in {duration(scores.wall_seconds)}" if scores.wall_seconds else ""
-            return f"{event.track}: {percent(scores.careful_accuracy)} of {scores.n}{took}"
+            return f"{event.track}: {scores.shown(careful=True)[0]} of {scores.n}{took}"
     return ""

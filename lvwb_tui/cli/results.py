@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import NOTHING, counted, percent
+from lvwb_tui.formatting import NOTHING, counted
 
 if TYPE_CHECKING:
     from lvwb_tui.store.results import SavedRun
@@ -35,7 +35,7 @@ def results(folder: Path | None = None, /, *, json: bool = False) -> None:
     rows = []
     for run in runs:
         result = run.result
-        shares = {name: t.share_right(careful=True) for name, t in result.tracks.items()}
+        shown = {name: t.shown(careful=True)[0] for name, t in result.tracks.items()}
         rows.append(
             [
                 f"{created_at(result).astimezone():%Y-%m-%d %H:%M}",
@@ -43,11 +43,11 @@ def results(folder: Path | None = None, /, *, json: bool = False) -> None:
                 result.title,
                 result.profile,
                 result.data.name if result.data else "imported",
-                *(percent(shares.get(name)) for name in tracks),
+                *(shown.get(name, NOTHING) for name in tracks),
             ]
         )
     print_table(["Date", "Run", "Model", "Profile", "Data", *tracks], rows)
-    say(f"\nCareful scores, or 0.1.0 scores for imported runs. Files: {runs[0].path.parent}")
+    say(f"\nLvW scores are careful ones, or 0.1.0 if imported. Files: {runs[0].path.parent}")
 
 
 def leaderboard(
@@ -105,7 +105,7 @@ def rescore(file: str, /, *, data: str = "", json: bool = False) -> None:
     Parameters
     ----------
     file
-        Either file of a run, or its id or name.
+        Either file of a run, or its id or name, or a JF100 outcome file.
     data
         The dataset, for upstream's files, which hold no items. Default: official.
     json
@@ -127,8 +127,11 @@ def export(
     csv: bool = False,
     eval_results: bool = False,
     sqlite: Path | None = None,
+    upstream: Path | None = None,
+    exposure: Path | None = None,
+    publish: bool = False,
 ) -> None:
-    """Print a result as Markdown, CSV or the Hub's evaluation YAML, or write runs to SQLite.
+    """Print a result as Markdown, CSV or YAML, or write runs as SQLite or a benchmark's files.
 
     Parameters
     ----------
@@ -142,17 +145,63 @@ def export(
         For a model's page; only a standard run on the official data.
     sqlite
         Add the runs and their items to this database file.
+    upstream
+        Write the benchmark's own result files into this folder.
+    exposure
+        With --upstream, for S1MB: a JSON file that lists what the model was trained on.
+    publish
+        With --upstream, for S1MB: the layout that its results dataset takes. Uploads nothing.
     """
     from lvwb_tui.store.export import EXPORTS
     from lvwb_tui.store.results import find_run, load_result
 
-    chosen = _one_format(md=md, csv=csv, eval_results=eval_results, sqlite=bool(sqlite))
-    if sqlite:
+    chosen = _one_format(
+        md=md, csv=csv, eval_results=eval_results, sqlite=bool(sqlite), upstream=bool(upstream)
+    )
+    if upstream:
+        from lvwb_tui.analysis.contenders import load_contender
+        from lvwb_tui.analysis.exporting import export_upstream
+
+        named = [load_contender(find_run(run)) for run in runs]
+        files = export_upstream(named, upstream.expanduser(), exposure, publish=publish)
+        note(f"Wrote {counted(len(files), 'file')} in {files[0].parent}")
+    elif exposure or publish:
+        raise LvwbError("--exposure and --publish belong to --upstream.", "Add --upstream DIR.")
+    elif sqlite:
         _export_database(sqlite, [find_run(run) for run in runs] or [r.path for r in _scan(None)])
     elif len(runs) == 1:
         sys.stdout.write(EXPORTS[chosen or "md"][1](load_result(find_run(runs[0]))))
     else:
         raise LvwbError("This format holds one run.", "Name one; `lvwb results` lists them.")
+
+
+def validate(path: Path, /, *, suite: str = "s1mb", data: str = "", json: bool = False) -> int:
+    """Apply a benchmark's own checks to its result files. Exits with 1 if one fails.
+
+    Parameters
+    ----------
+    path
+        A result file, or a folder of them.
+    suite
+        The benchmark. Default: s1mb.
+    data
+        The data that was run. Default: the Hub dataset and revision that each file names.
+    json
+        Print JSON.
+    """
+    from lvwb_tui.progress import no_progress
+    from lvwb_tui.suites.registry import find_suite
+
+    if not (check := find_suite(suite).validate):
+        raise LvwbError(f"The {suite} suite has no such checks.", "`lvwb rescore` checks its runs.")
+    faults = check(path.expanduser(), data, no_progress)
+    if json:
+        print_json(
+            [{"file": f, "valid": not why, "fault": why or None} for f, why in faults.items()]
+        )
+    else:
+        print_table(["File", "Verdict"], [[name, why or "valid"] for name, why in faults.items()])
+    return int(any(faults.values()))
 
 
 def submit(file: str, /) -> None:
@@ -213,6 +262,7 @@ def _listed(run: "SavedRun") -> dict[str, object]:
         "data": result.data.name if result.data else None,
         "tracks": {
             name: {"n": t.n, "accuracy": t.accuracy, "careful_accuracy": t.careful_accuracy}
+            | ({"score": t.ranked_score()} if t.score_title else {})
             for name, t in result.tracks.items()
         },
     }

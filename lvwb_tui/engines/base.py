@@ -18,6 +18,7 @@ class EngineOptions:
     chat_template: str = ""  # Jinja text that replaces the model's own
     thinking_markers: tuple[str, str] | None = None  # opener and closer, if not those found
     shortcuts: bool = True  # guess repeated tokens, and evaluate the prompts' shared start once
+    needs: tuple[Ability, ...] = ()  # a server is tried for these, beyond deciding and writing
 
 
 def check_options(options: EngineOptions, engine: str, *, parallel: int, threads: int) -> None:
@@ -51,7 +52,9 @@ class EngineInfo:
             return self.unable.get(ability, "it is not a native decision model")
         if ability == "close thoughts" and not self.closes_thoughts:
             return self.unable.get("generate", "its thinking cannot be cut short")
-        return self.unable.get(ability, "")
+        if ability in ("decide", "decide natively"):
+            return self.unable.get(ability, "")
+        return self.unable.get("generate") or self.unable.get(ability, "")
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ class Markers:
         return prompt
 
 
+NO_THINKING = "it has no thinking mode"
 THINK = Markers("<think>", "</think>", inside="\n\n", after="\n\n")
 KNOWN_MARKERS = (
     THINK,
@@ -72,6 +73,11 @@ class ThoughtSplitter:
     @property
     def reasoning(self) -> str:
         return self._thought_text.strip()
+
+    @property
+    def undecided(self) -> bool:
+        """Neither a thought nor the answer has begun."""
+        return self.thought == "none" and not self.text.strip()
 
     def feed(self, piece: str, *, last: bool = False) -> list[tuple[str, bool]]:
         """Returns the text that is now certain, in parts, each with whether it is thought."""

@@ -48,6 +48,31 @@ def repo_quants(repo: str, revision: str = "") -> list[tuple[str, str, int]]:
     return [(o.quant, o.file, o.size_bytes) for o in gguf_options(listing.sizes)]
 
 
+def list_dataset(name: str, revision: str, progress: Progress) -> Listing:
+    """From the Hub, or as last seen if it cannot be reached or the revision is a commit."""
+    repo = Repo(name, "dataset", revision or "main")
+
+    def note(revision: str) -> Path:
+        return repo.folder / "lvwb" / "listings" / f"{quote(revision, safe='')}.json"
+
+    known = None
+    with contextlib.suppress(OSError, msgspec.DecodeError):
+        known = msgspec.json.decode(note(repo.revision).read_bytes(), type=Listing)
+    if known and known.commit == revision:
+        return known
+    try:
+        seconds = hub_api.HURRIED_SECONDS if known else hub_api.PATIENT_SECONDS
+        listing = hub_api.list_repo(repo, progress, seconds)
+    except LvwbError:
+        if known:
+            return known
+        raise
+    with contextlib.suppress(OSError):
+        for seen in (repo.revision, listing.commit):
+            write_atomically(note(seen), msgspec.json.encode(listing).decode())
+    return listing
+
+
 def fetch_dataset(
     repo: str, patterns: Sequence[str], progress: Progress = no_progress, revision: str = ""
 ) -> tuple[Path, str]:

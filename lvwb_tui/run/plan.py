@@ -14,8 +14,8 @@ from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.models.choice import ModelChoice, check_source, names_a_server
 from lvwb_tui.models.presets import find_preset
 from lvwb_tui.suites.base import Selection
-from lvwb_tui.suites.registry import find_suite
-from lvwb_tui.text_files import read_text
+from lvwb_tui.suites.registry import check_selection, find_suite, not_taken
+from lvwb_tui.text_files import existing_path, read_text
 
 MAX_PARALLEL = 64
 MAX_THREADS = 512
@@ -108,7 +108,7 @@ def check_settings(plan: Plan) -> None:
     ):
         if not low <= value <= high:
             raise LvwbError(f"{flag} cannot be {value}.", f"Give a number from {low} to {high}.")
-    find_suite(plan.suite).check(selection(plan))
+    check_selection(find_suite(plan.suite), selection(plan))
 
 
 def parse_budgets(text: str) -> tuple[int, ...]:
@@ -130,26 +130,24 @@ def with_model(plan: Plan, choice: ModelChoice) -> Plan:
 
 def selection(plan: Plan) -> Selection:
     preset = find_preset(plan.model)
-    decide_only = preset is not None and preset.kind == "decision"
-    return Selection(
-        data=plan.data,
-        columns=plan.columns,
-        data_options=plan.data_options,
-        profile=plan.profile,
-        tracks=plan.tracks or (("decide",) if decide_only else ()),
-        configs=plan.configs,
-        limit=plan.limit,
-        seed=plan.seed,
-        reason_budget=plan.reason_budget,
-        answer_budget=plan.answer_budget,
+    decides_only = preset is not None and preset.kind == "decision"
+    can_decide = any(track.name == "decide" for track in find_suite(plan.suite).tracks)
+    return dataclasses.replace(
+        Selection(**{f.name: getattr(plan, f.name) for f in dataclasses.fields(Selection)}),
+        tracks=plan.tracks or (("decide",) if decides_only and can_decide else ()),
         budgets=tuple(sorted(set(plan.budgets))),
-        stop_loops=plan.stop_loops,
-        calibrate=plan.calibrate,
-        option_orders=plan.option_orders,
-        adapter=plan.adapter,
         system_prompt=_file_or_text(plan.system_prompt).strip(),
         chat_template=_chat_template(plan.chat_template),
     )
+
+
+def with_suite(plan: Plan, name: str) -> Plan:
+    """Without the choices that belong to the suite it had."""
+    suite = find_suite(name)
+    dropped = (*not_taken(suite), "data", "tracks", "configs", "budgets", "system_prompt")
+    usual = {field: getattr(Selection(), field) for field in dropped}
+    profile = plan.profile if plan.profile in suite.profiles else next(iter(suite.profiles))
+    return plan if name == plan.suite else replace(plan, suite=name, profile=profile, **usual)
 
 
 def engine_options(plan: Plan) -> EngineOptions:
@@ -159,6 +157,7 @@ def engine_options(plan: Plan) -> EngineOptions:
         cpu=plan.cpu,
         thinking_markers=_markers(plan.thinking_markers),
         chat_template=_chat_template(plan.chat_template),
+        needs=find_suite(plan.suite).needs,
     )
 
 
@@ -173,9 +172,9 @@ def anchored(plan: Plan) -> Plan:
     if not (find_preset(plan.model) or names_a_server(model_choice(plan))):
         named["model"] = plan.model
     named["base"] = plan.base
-    if plan.data not in ("official", "builtin", "auto"):
+    if not find_suite(plan.suite).has_named(plan.data):
         named["data"] = plan.data
-    found = {key: path for key, text in named.items() if (path := _existing(text))}
+    found = {key: path for key, text in named.items() if (path := existing_path(text))}
     if plan.out:
         found["out"] = Path(plan.out).expanduser()
     return replace(plan, **{key: str(path.absolute()) for key, path in found.items()})
@@ -208,14 +207,6 @@ def _markers(text: str) -> tuple[str, str] | None:
     )
 
 
-def _existing(text: str) -> Path | None:
-    try:
-        path = Path(text).expanduser()
-        return path if text and path.exists() else None
-    except (OSError, ValueError, RuntimeError):  # prose is not always a legal path
-        return None
-
-
 def _chat_template(value: str) -> str:
     """Jinja, or the template inside a `tokenizer_config.json` or `chat_template.json`."""
     text = _file_or_text(value)
@@ -231,7 +222,7 @@ def _chat_template(value: str) -> str:
 def _file_or_text(value: str) -> str:
     """A single word is taken for a file, so that a mistyped path never becomes the prompt."""
     one_word = len(value.split()) == 1 and "{" not in value
-    if path := _existing(value):
+    if path := existing_path(value):
         return read_text(path)
     if one_word or (Path(value).suffix in (".txt", ".md", ".jinja", ".j2") and "\n" not in value):
         raise LvwbError(f"{value} does not exist.", "Name a file, or give the text itself.")

@@ -20,6 +20,10 @@ class Count:
     done: int = 0
     outcomes: Counter[str] = field(default_factory=Counter)
 
+    @property
+    def complete(self) -> bool:
+        return self.done == self.total
+
     def add(self, event: events.ItemFinished) -> None:
         self.done += 1
         self.outcomes.update(str(prediction.outcome) for prediction in event.predictions)

@@ -97,7 +97,9 @@ class TrackRunner:
         asked = self._asked[update.ticket]
         self._pace.grew(update.ticket, asked.request, update.output_tokens)
         task = asked.attempt.task
-        self._bench.emit(ReplyGrew(self._name, task.config, task.id, update.text, update.thinking))
+        if asked.place == min(asked.attempt.missing):  # a task's replies would run together
+            grew = ReplyGrew(self._name, task.config, task.id, update.text, update.thinking)
+            self._bench.emit(grew)
 
     def _finished(self, update: Finished) -> None:
         bench, asked, reply = self._bench, self._asked.pop(update.ticket), update.reply

@@ -177,7 +177,7 @@ class Worker:
             tracks=scores,
             system=describe_machine() | {"engine": engine.info.build} | device,
             notes=plan.notes,
-            format_version=FORMAT_VERSION,
+            format_version=FORMAT_VERSION if any(t.score_title for t in scores.values()) else 1,
             run_id=entry.id,
             name=plan.name,
             suite=plan.suite,

@@ -86,7 +86,8 @@ def _track(track: TrackResult) -> dict[str, object]:
 
 def _score(score: Score) -> dict[str, object]:
     low, high = score.interval(careful=True)
-    return _fields(score, _SCORE) | {"low": low, "high": high}
+    ranked = {"score": score.ranked_score(), "low": low, "high": high}
+    return _fields(score, (*_SCORE, "figures")) | ranked
 
 
 def _fields(record: msgspec.Struct, names: Sequence[str]) -> dict[str, object]:

@@ -17,7 +17,8 @@ from lvwb_tui.formatting import (
     percent,
     percent_range,
 )
-from lvwb_tui.records import Result, Score
+from lvwb_tui.records import Result, Score, TrackResult
+from lvwb_tui.store.leaderboard import cell_value
 from lvwb_tui.store.results import created_at, predictions_path
 
 _EVAL_TASKS = (
@@ -39,6 +40,36 @@ _FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[ "]*[-=+@＝＋－＠])')
 
 def as_markdown(result: Result) -> str:
     data = f", {result.data.name}" if result.data else ""
+    blocks = [
+        f"# {markdown_text(result.title)}",
+        markdown_text(
+            f"{result.mode}, profile {result.profile}{data}, {created_at(result):%Y-%m-%d}"
+        ),
+        markdown_table(*(score_sheet(result) if result.has_own_scores else _lvw_sheet(result))),
+        "\n".join(f"- {markdown_text(remark)}" for remark in remarks(result)),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def score_sheet(result: Result) -> tuple[list[str], list[list[str]]]:
+    """A header and rows, for a suite with one score."""
+    first = next(iter(result.tracks.values()))
+    rows = [
+        [
+            name if score is track else "",
+            part,
+            str(score.n),
+            *score.shown(careful=True),
+            *(figure(cell_value(score, c, careful=True), c.format) for c in first.set_columns),
+        ]
+        for name, track in result.tracks.items()
+        for part, score in (("all", track), *track.groups.items(), *track.per_config.items())
+    ]
+    titles = [column.title for column in first.set_columns]
+    return ["Track", "Set", "n", first.score_title, "95%", *titles], rows
+
+
+def _lvw_sheet(result: Result) -> tuple[list[str], list[list[str]]]:
     rows = [
         [
             track,
@@ -53,22 +84,14 @@ def as_markdown(result: Result) -> str:
         for track, config, score in _scores(result)
     ]
     header = "Track,Set,n,Accuracy,95% interval,Careful,95% interval,KL,Brier,ECE".split(",")  # noqa: SIM905
-    blocks = [
-        f"# {markdown_text(result.title)}",
-        markdown_text(
-            f"{result.mode}, profile {result.profile}{data}, {created_at(result):%Y-%m-%d}"
-        ),
-        markdown_table(header, rows),
-        "\n".join(f"- {markdown_text(remark)}" for remark in remarks(result)),
-    ]
-    return "\n\n".join(filter(None, blocks)) + "\n"
+    return header, rows
 
 
 def as_csv(result: Result) -> str:
     sheet = io.StringIO()
     writer = csv.writer(sheet, lineterminator="\n")
     names = "model format mode profile track config n accuracy kl_from_gold brier ece"
-    writer.writerow(names.split())
+    writer.writerow([*names.split(), *["score"] * result.has_own_scores])
     for track, config, score in _scores(result):
         texts = (
             result.model.label,
@@ -79,7 +102,11 @@ def as_csv(result: Result) -> str:
             config,
         )
         figures = (score.accuracy, score.kl_from_gold, score.brier, score.ece)
-        writer.writerow([*map(_cell_text, texts), score.n, *(f"{f or 0:.4f}" for f in figures)])
+        cells = [f"{f or 0:.4f}" for f in figures]
+        if result.has_own_scores:
+            own = "" if score.unscored else f"{score.share_right(careful=True):.4f}"
+            cells[1:] = "", "", "", own
+        writer.writerow([*map(_cell_text, texts), score.n, *cells])
     return sheet.getvalue()
 
 
@@ -126,6 +153,11 @@ def submission_steps(result: Result, path: Path) -> str:
 
 def check_submittable(result: Result) -> None:
     on_official_boards = all(t.board and t.board.official for t in result.tracks.values())
+    if result.has_own_scores:
+        raise LvwbError(
+            f"This is a run of {result.suite}, which LvW-bench does not take.",
+            "`lvwb export --upstream DIR` writes a benchmark's own files, where it has any.",
+        )
     if result.profile != "standard":
         reason = f"This run used the {result.profile} profile"
     elif result.data and result.data.source != "official":
@@ -146,8 +178,21 @@ def remarks(result: Result) -> Iterator[str]:
         if track.outcomes:
             reused = f" ({track.reused} reused from earlier runs)" if track.reused else ""
             yield f"{name}: {outcome_counts(track.outcomes)}{reused}"
+        if track.score_title and (figures := track_figures(track)):
+            yield f"{name}: {', '.join(' '.join(pair) for pair in figures)}"
     yield from caveats(result)
     yield from result.findings
+
+
+def track_figures(track: TrackResult) -> list[tuple[str, str]]:
+    """The board's columns, apart from the sets and groups, which have rows of their own."""
+    values = [
+        (column, cell_value(track, column, careful=True))
+        for column in track.columns
+        if not column.key.startswith(("per_config.", "groups."))
+    ]
+    shown = [pair for pair in values if pair[1] is not None or not track.score_title]
+    return [(column.title, figure(value, column.format)) for column, value in shown]
 
 
 def caveats(result: Result) -> Iterator[str]:

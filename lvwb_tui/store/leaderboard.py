@@ -2,12 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from msgspec.structs import replace as amended
+
+from lvwb_scorer.statistics import borda_shares
 from lvwb_tui import official
-from lvwb_tui.records import Board, Column, Result, Score, TrackResult
+from lvwb_tui.records import BORDA, Board, Column, Result, Score, TrackResult
 from lvwb_tui.store.results import SavedRun, created_at
 from lvwb_tui.store.upstream import PUBLISHED_BOARD, published_results
 
@@ -29,8 +32,12 @@ class Entry:
 @dataclass(frozen=True)
 class Row:
     entry: Entry
-    rank: int  # among the runs of its mode; equal scores share one
+    rank: int | None  # among the scored runs of its mode; equal scores share one
     level_with_best: bool  # its interval overlaps that of the best of its mode
+
+    @property
+    def place(self) -> str:
+        return f"{self.rank or ''}{'≈' if self.level_with_best else ''}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +50,10 @@ class Ranking:
     n: int
     careful: bool  # whether the careful score ranks it; upstream's files have only the 0.1.0 one
     shared_titles: frozenset[tuple[str, Origin]]
+
+    @property
+    def score_titles(self) -> tuple[str, ...]:
+        return self.rows[0].entry.track.score_titles(careful=self.careful)
 
     def title_of(self, entry: Entry) -> str:
         """Checkpoints that were saved under one name are told apart by their weights."""
@@ -77,7 +88,9 @@ def cell_value(score: Score, column: Column, *, careful: bool) -> float | str | 
     value = getattr(score, group, None)
     if name:
         part = value.get(name) if isinstance(value, dict) else None
-        return part.share_right(careful=careful) if isinstance(part, Score) else None
+        if isinstance(part, Score):
+            return None if part.unscored else part.share_right(careful=careful)
+        value = part
     return value if isinstance(value, int | float | str) else None
 
 
@@ -109,7 +122,8 @@ def _ranking(name: str, entries: Sequence[Entry]) -> Ranking:
     rows: list[Row] = []
     for specialist in (False, True):
         rivals = [e for e in current if e.specialist == specialist]
-        rows += _ranked(rivals, careful)
+        rows += _ranked(_with_borda([e for e in rivals if not e.track.unscored]), careful)
+        rows += [Row(entry, None, False) for entry in rivals if entry.track.unscored]
     return Ranking(
         track=name,
         board=board,
@@ -138,6 +152,21 @@ def _newest_of_each_model(entries: Sequence[Entry]) -> list[Entry]:
 
 def _same_scores(one: TrackResult, other: TrackResult) -> bool:
     return one.per_config == other.per_config
+
+
+def _with_borda(cohort: list[Entry]) -> list[Entry]:
+    """Points depend on the rivals, so no result can store them."""
+    if len(cohort) < 2 or BORDA not in cohort[0].track.columns:
+        return cohort
+    sets = cohort[0].track.per_config
+    table = [[entry.track.per_config.get(name) for name in sets] for entry in cohort]
+    scores = [[s.share_right(careful=True) for s in row if s and not s.unscored] for row in table]
+    if any(len(row) < len(sets) for row in scores):
+        return cohort
+    return [
+        replace(entry, track=amended(entry.track, figures=entry.track.figures | {"borda": share}))
+        for entry, share in zip(cohort, borda_shares(scores), strict=True)
+    ]
 
 
 def _ranked(entries: Sequence[Entry], careful: bool) -> list[Row]:

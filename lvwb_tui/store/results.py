@@ -4,7 +4,8 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -119,6 +120,15 @@ def load_predictions(path: Path | str) -> list[Prediction]:
     return predictions
 
 
+@contextmanager
+def stored_items(path: Path | None) -> Iterator[None]:
+    """Around a suite's reading of the items in a run's lines, which no schema has checked."""
+    try:
+        yield
+    except (msgspec.ValidationError, LookupError) as error:
+        raise LvwbError(f"A line of {path} holds a damaged item: {error}.", _RESTORE) from error
+
+
 def scan_results(folder: Path) -> tuple[list[SavedRun], list[LvwbError]]:
     """The runs in a folder, newest first, and what is wrong with the files that did not open."""
     runs, problems = [], []
@@ -190,8 +200,8 @@ def _scores(result: Result) -> list[Score]:
     return [
         score
         for track in result.tracks.values()
-        for group in (track.per_config, track.per_question, track.baselines, {"": track})
-        for score in group.values()
+        for group in (track.per_config, track.per_question, track.baselines, track.groups)
+        for score in (track, *group.values())
     ]
 
 

@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
 
 from lvwb_tui.exchange import Ability, Reply, Request
 from lvwb_tui.progress import Progress
-from lvwb_tui.records import Board, DataRecord, Figure, Prediction, TrackResult
+from lvwb_tui.records import Board, DataRecord, Figure, Prediction, Result, Score, TrackResult
 
 Attempt = Generator[Sequence[Request], Sequence[Reply], Sequence[Prediction]]
 """Yields a round of requests, is sent their replies in order, and returns its predictions."""
+Lines = Sequence[Prediction]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,26 +96,67 @@ class DataReport:
     name: str
     revision: str
     fingerprint: str  # of every item, however the data was saved
-    read_as: Mapping[str, str]  # such as the encoding and the delimiter
-    columns: Mapping[str, Sequence[str]]  # by role
-    unused_columns: Sequence[str]
+    read_as: Mapping[str, str] = field(default_factory=dict)  # such as the encoding
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by role
+    unused_columns: Sequence[str] = ()
     answer_types: Mapping[str, int]
     sets: Mapping[str, Mapping[str, int]]  # by track, to their sizes
-    not_applicable: Mapping[str, str]
-    skipped: Sequence[str]
-    notices: Sequence[str]
+    not_applicable: Mapping[str, str] = field(default_factory=dict)
+    skipped: Sequence[str] = ()
+    notices: Sequence[str] = ()
     sample_prompt: str
     sample_answer: str
 
 
 @dataclass(frozen=True, kw_only=True)
+class Contrast:
+    """Two runs' scores on the same items, and the interval of B less A."""
+
+    a: float
+    b: float
+    interval: tuple[float, float]
+    p_value: float | None = None  # if the usual test, on the items that flipped, does not apply
+
+
+@dataclass(frozen=True, kw_only=True)
+class Export:
+    runs: Sequence[tuple[Result, Lines]]
+    exposure: Path | None = None  # what the model was trained on
+    publish: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Suite:
+    """A suite other than LvW names its tracks `name` or `name@variant`."""
+
     name: str
+    description: str
     tracks: tuple[TrackInfo, ...]
     profiles: Mapping[str, str]  # to a description
+    data: Mapping[str, str]  # the `--data` values that are no path, to a description; "" first
+    takes: tuple[str, ...]  # the optional fields of `Selection` that it heeds
     check: Callable[[Selection], None]  # raises `LvwbError`, at once and with no network
     load: Callable[[Selection, Progress], Workload]
     describe: Callable[[Selection, Progress], DataReport] | None = None  # if it takes other data
+    needs: tuple[Ability, ...] = ()  # what a server must be tried for
+    race_tracks: tuple[str, ...] = ()  # best first; by default its first track
+    # One track's scores, marked again from its stored lines.
+    rescore: Callable[[Lines], TrackResult] | None = None
+    # For lines of the same items, in the same order. None leaves the gap to the usual method.
+    contrast: Callable[[Lines, Lines], Contrast | None] | None = None
+    published: Callable[[], Mapping[str, Score]] = dict
+    # The benchmark's own files: to write, by name; to score, if it is one; and to find faults in.
+    export: Callable[[Export], Mapping[str, bytes]] | None = None
+    rescore_upstream: Callable[[Path, str], dict[str, Any] | None] | None = None
+    validate: Callable[[Path, str, Progress], Mapping[str, str]] | None = None
 
     def sets(self) -> list[str]:
         return list(dict.fromkeys(name for track in self.tracks for name in track.sets))
+
+    def has_named(self, data: str) -> bool:
+        return data.partition("@")[0] in (*self.data, "auto")
+
+
+def late(module: str, name: str) -> Callable[..., Any]:
+    """Listing the suites should not wait for their generators and libraries to import."""
+    return lambda *given: getattr(import_module(f"lvwb_tui.suites.{module}"), name)(*given)

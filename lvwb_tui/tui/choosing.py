@@ -5,7 +5,7 @@ from textual.content import Content
 
 from lvwb_tui.analysis.entrants import entrant_names, study_command
 from lvwb_tui.analysis.gaps import DEFAULT_MARGIN
-from lvwb_tui.analysis.race.heats import USUAL_TRACKS, race_study
+from lvwb_tui.analysis.race.heats import race_study, usual_tracks
 from lvwb_tui.analysis.speed.grid import SpeedGrid, speed_command
 from lvwb_tui.analysis.speed.measuring import speed_study
 from lvwb_tui.analysis.study import Study
@@ -69,6 +69,6 @@ def progress_text(kind: str, study: Study | None, models: int) -> Content:
 def _plans(kind: str, state: AppState) -> list[Plan]:
     plan = replace(state.plan, calibrate=False, budgets=()) if kind == "race" else state.plan
     if kind == "race" and len(plan.tracks) > 1:
-        usual = [track for track in USUAL_TRACKS if track in plan.tracks]
+        usual = [track for track in usual_tracks(plan) if track in plan.tracks]
         plan = replace(plan, tracks=() if len(usual) > 1 else tuple(usual or plan.tracks[:1]))
     return list(dict.fromkeys(with_model(plan, found.choice) for found in state.models))

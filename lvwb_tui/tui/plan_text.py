@@ -21,8 +21,9 @@ def describe_plans(previews: Sequence[tuple[str, Preview]], *, roomy: bool) -> C
     for track in first.tracks:
         total = counted(track.total, track.unit)
         rows.append(text((f"  {track.name:<7} ", "bold"), total, (_sets(track), MUTED)))
-        if roomy and len(track.counts) > 1:
-            rows += [(f"    {name:<14}{count:>4}", MUTED) for name, count in track.counts.items()]
+        if roomy and 1 < len(track.counts) <= 24 // len(first.tracks):
+            width = max(14, *map(len, track.counts))
+            rows += [(f"    {name:<{width}}{n:>4}", MUTED) for name, n in track.counts.items()]
     for line in not_applicable_lines(first.not_applicable):
         rows += ["", text(("N/A", HEADING), line.removeprefix("N/A:"))]
     rows += ["", ("Time", HEADING)]

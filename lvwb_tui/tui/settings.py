@@ -8,12 +8,11 @@ from msgspec.structs import replace
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted
-from lvwb_tui.run.plan import Plan, check_settings, mode, parse_budgets
+from lvwb_tui.run.plan import Plan, check_settings, mode, parse_budgets, with_suite
 from lvwb_tui.suites.base import DataReport
-from lvwb_tui.suites.registry import SUITES, find_suite
+from lvwb_tui.suites.registry import SUITES, find_suite, not_taken
 
 OTHER = "other…"
-_NAMED_DATA = ("", "auto", "official", "builtin")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,11 +39,10 @@ class Setting:
             value = parse_budgets(value.strip("()"))
         if self.kind == "many" and set(value) == set(self.options):
             value = ()
-        before, plan = plan, replace(plan, **{self.field: value})
+        before = plan = with_suite(plan, value) if self.field == "suite" else plan
+        plan = replace(plan, **{self.field: value})
         if not plan.calibrate:
             plan = replace(plan, option_orders=0)
-        if self.field == "suite":
-            plan = replace(plan, tracks=(), configs=(), data="")
         if plan.data != before.data and (has_other_data(plan) or has_other_data(before)):
             plan = replace(plan, configs=(), columns="", data_options="")
         if self.field in ("columns", "data_options"):
@@ -65,18 +63,13 @@ class Setting:
 
 def has_other_data(plan: Plan) -> bool:
     """A file, a folder or a Hub dataset, whose sets are known only once it is read."""
-    return plan.data.partition("@")[0] not in _NAMED_DATA
+    return not find_suite(plan.suite).has_named(plan.data)
 
 
 def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
     suite = find_suite(plan.suite)
-    suites = [Setting("suite", "Suite", "The benchmark.", "one", dict.fromkeys(SUITES, ""))]
+    suites = {name: other.description for name, other in SUITES.items()}
     tracks = {track.name: track.description for track in suite.tracks}
-    data = {
-        "": "official if it can be had, else built-in",
-        "official": "the published items, from the Hub",
-        "builtin": "lvwb's own items; needs no network",
-    }
     modes = {"": "as the model's preset says", "general": "", "specialist": "ranked apart"}
     adapters = {
         "auto": "the best that the model allows",
@@ -98,17 +91,17 @@ def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
         "option_orders", "Option orders", "Rotations to average over.", "number", unset="one"
     )
     sets = _sets_in(report) if has_other_data(plan) else _sets(plan)
-    return [
-        *(suites if len(SUITES) > 1 else ()),
+    rows = [
+        Setting("suite", "Suite", f"{suite.description}.", "one", suites),
         Setting("profile", "Profile", f"{suite.profiles[plan.profile]}.", "one", suite.profiles),
         Setting("tracks", "Tracks", "What to measure.", "many", tracks, "all"),
         Setting("configs", "Sets", "Which sets of items to ask.", "many", sets, "all"),
         Setting(
             "data",
             "Data",
-            "Official, built-in, a file, a folder or a Hub dataset.",
+            "Where the items come from. It may be a path.",
             "one",
-            data,
+            suite.data,
             "auto",
             free_text=True,
         ),
@@ -154,7 +147,7 @@ def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
             word=_yes_or_no,
         ),
         *([orders] if plan.calibrate else ()),
-        Setting("seed", "Seed", "Draws a fresh generated set. 0 is the usual one.", "number"),
+        Setting("seed", "Seed", "Makes a fresh draw. 0 is the usual one.", "number"),
         Setting(
             "mode",
             "Mode",
@@ -163,7 +156,7 @@ def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
             modes,
             f"auto ({mode(replace(plan, mode=''))})",
         ),
-        Setting("adapter", "Adapter", "How decide reads the model.", "one", adapters),
+        Setting("adapter", "Adapter", "How decisions are read from the model.", "one", adapters),
         Setting(
             "system_prompt",
             "System prompt",
@@ -189,6 +182,8 @@ def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
         ),
         Setting("name", "Run name", "A label on the leaderboard.", "text", unset="none"),
     ]
+    hidden = [*not_taken(suite), *["tracks"] * (len(tracks) == 1)]
+    return [row for row in rows if row.field not in hidden]
 
 
 def _yes_or_no(value: bool) -> str:

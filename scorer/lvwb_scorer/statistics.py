@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 _Z_95 = 1.959963984540054
 
 
-def wilson_interval(successes: int, n: int) -> tuple[float, float]:
+def wilson_interval(successes: float, n: int) -> tuple[float, float]:
     """The 95% Wilson score interval. With no trials it is the whole range."""
     if n == 0:
         return 0.0, 1.0
@@ -40,3 +40,14 @@ def median_latency(values: Iterable[float]) -> float:
     """The sorted value at index floor(count / 2), or 0 if there are none."""
     ordered = sorted(values)
     return ordered[len(ordered) // 2] if ordered else 0.0
+
+
+def borda_shares(scores: Sequence[Sequence[float]]) -> list[float]:
+    """For each row, the mean share of the other rows that it beats in a column. Ties count half."""
+
+    def share(own: float, column: Sequence[float]) -> float:
+        beaten = sum(own > other for other in column) + (column.count(own) - 1) / 2
+        return beaten / (len(column) - 1)
+
+    columns = list(zip(*scores, strict=True))
+    return [math.fsum(map(share, row, columns)) / len(columns) for row in scores]

@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from lvwb_tui.cli import main
 from tests.support.data import serve_official_data
 from tests.support.fake_hub import closed_endpoint
 from tests.support.scripted import finish, interrupt, smoke_plan
@@ -12,15 +11,6 @@ from tests.support.shared import shared
 from tests.support.tiny_gguf import write_tiny_gguf
 
 QUICKLY = ["--profile", "smoke", "--data", "builtin", "--threads", "1"]
-
-
-@pytest.fixture
-def lvwb(capfd, hub):
-    def call(*words, code=0):
-        assert main([str(word) for word in words]) == code
-        return capfd.readouterr()
-
-    return call
 
 
 @pytest.fixture

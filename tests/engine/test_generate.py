@@ -138,7 +138,7 @@ def test_tokens_that_the_model_file_suppresses_are_never_picked(tiny, open_engin
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"json_schema": {}}, "JSON schema"),
+        ({"json_schema": {"type": "colour"}}, "JSON schema"),
         ({"thinking_budget": 0}, "thinking budget"),
         ({"max_tokens": 0}, "0 tokens"),
         ({"tools": ({"name": "f"},)}, "does not show tools"),

@@ -142,7 +142,8 @@ def test_a_decision_model_never_gets_the_chat_prompt(serve, connect, outputs):
     server = serve(outputs=outputs)
     engine = connect(server)
     assert engine.info.decides_natively
-    assert set(engine.info.unable) == ({"decide"} if "text" in outputs else {"decide", "generate"})
+    assert engine.info.why_not("decide")
+    assert bool(engine.info.why_not("generate")) == ("text" not in outputs)
     with pytest.raises(LvwbError, match="decision model"):
         engine.check([case(0)])
     (decided,) = answer(engine, [NATIVE])

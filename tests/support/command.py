@@ -1,7 +1,11 @@
-"""lvwb as a process of its own."""
+"""The lvwb command, in this process or one of its own."""
 
 import subprocess
 import sys
+
+import pytest
+
+from lvwb_tui.cli import main
 
 LVWB = [sys.executable, "-m", "lvwb_tui"]
 
@@ -15,3 +19,14 @@ def complete(*words, **options):
     process = start(*words, **options)
     out, err = process.communicate(timeout=600)
     return process.returncode, out, err
+
+
+@pytest.fixture
+def lvwb(capfd, hub):
+    """The command in this process, with a stand-in Hub. Gives what it printed."""
+
+    def call(*words, code=0):
+        assert main([str(word) for word in words]) == code
+        return capfd.readouterr()
+
+    return call

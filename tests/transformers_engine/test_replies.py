@@ -165,7 +165,7 @@ def test_requests_that_cannot_be_honoured(folder, engine_for):
     with pytest.raises(LvwbError, match="no single token for the label '10'"):
         engine.check([Decide("", (ask("?", ["1", "10"]),))])
     with pytest.raises(LvwbError, match="JSON schema"):
-        engine.check([generate("?", json_schema={})])
+        engine.check([generate("?", json_schema={"type": "colour"})])
 
 
 def test_nan_is_an_error(folder, engine_for):

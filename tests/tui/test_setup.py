@@ -36,7 +36,7 @@ async def test_every_setting_reaches_the_counts_and_the_command_line(monkeypatch
     async with running(size=(140, 40)) as pilot:
         await press(pilot, "2")
         await until_shown(pilot, "10 cases in 5 sets", "no earlier run to estimate from")
-        await press(pilot, "down", "down", "right")
+        await press(pilot, "down", "down", "down", "right")
         await until_shown(pilot, "50 cases in 5 sets")
         await press(pilot, "down", "enter", "a", "enter")
         await until_shown(pilot, "Tick at least one")

@@ -136,6 +136,7 @@ class RaceFindings:
             tracks={self.track.name: self.track.summarise(standing.predictions)},
             format_version=FORMAT_VERSION,
             name=standing.name,
+            suite=standing.plan.suite,
             data=self.workload.data,
             settings={**self.workload.settings, "parallel": standing.plan.parallel},
         )

@@ -29,7 +29,11 @@ from lvwb_tui.store.journal import Journal
 from lvwb_tui.suites.base import Selection, Track, Workload
 from lvwb_tui.suites.registry import find_suite
 
-USUAL_TRACKS = ("answer", "decide")  # the first that the data and every model have
+
+def usual_tracks(plan: Plan) -> tuple[str, ...]:
+    """A race takes the first that the data and every model have."""
+    suite = find_suite(plan.suite)
+    return suite.race_tracks or (suite.tracks[0].name,)
 
 
 def race_study(plans: Sequence[Plan], opener: Opener = open_model) -> Study:
@@ -70,7 +74,7 @@ class _Heats:
         self._workload = find_suite(plans[0].suite).load(_selection(plans[0]), garage.progress)
         for notice in self._workload.notices:
             study.notice(notice)
-        self._track = self._enter(self._workload, plans[0].tracks or USUAL_TRACKS)
+        self._track = self._enter(self._workload, plans[0].tracks or usual_tracks(plans[0]))
         self._order = shuffled(self._track, plans[0].seed)
 
     def run(self) -> None:
@@ -203,7 +207,7 @@ def shuffled(track: Track, seed: int) -> list[int]:
 
 
 def _selection(plan: Plan) -> Selection:
-    return selection(replace(plan, tracks=plan.tracks or USUAL_TRACKS))
+    return selection(replace(plan, tracks=plan.tracks or usual_tracks(plan)))
 
 
 def _way(track: Track, entrant: Entrant) -> Track | None:

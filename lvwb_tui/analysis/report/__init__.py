@@ -8,7 +8,7 @@ from lvwb_tui.analysis.compare import Comparison, compare
 from lvwb_tui.analysis.contenders import Contender, distinct_names
 from lvwb_tui.analysis.gaps import DEFAULT_MARGIN, check_margin
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import percent, percent_range
+from lvwb_tui.records import TrackResult
 from lvwb_tui.store.files import replace_file, writing
 
 GENERATOR = '<meta name="generator" content="lvwb">'
@@ -28,9 +28,7 @@ class Report:
         if len(self.runs) > 1:
             return [*self.problems, *findings, *(found.sentence for found in self.comparisons)]
         scores = ", ".join(
-            f"{percent(track.share_right(careful=True))} on {name} "
-            f"(95% {percent_range(track.interval(careful=True))}, n = {track.n:,})"
-            for name, track in self.runs[0].result.tracks.items()
+            _standing(name, track) for name, track in self.runs[0].result.tracks.items()
         )
         return [f"{self.names[0]} scores {scores}.", *findings]
 
@@ -57,6 +55,13 @@ def save_report(report: Report, path: Path) -> None:
         if path.exists() and not _is_report(path):
             raise LvwbError(f"{path} exists, and is not a report.", "Name another file.")
         replace_file(path, report.html().encode())
+
+
+def _standing(name: str, track: TrackResult) -> str:
+    score, interval = track.shown(careful=True)
+    if track.unscored:
+        return f"nothing on {name} ({score})"
+    return f"{score} on {name} (95% {interval}, n = {track.n:,})"
 
 
 def _is_report(path: Path) -> bool:

@@ -93,7 +93,7 @@ def _scatters(rows: Sequence[Standing]) -> Iterator[plots.Scatter]:
         points = [
             plots.Point(row.run, x, row.share, row.interval)
             for row in rows
-            if (x := value(row) or 0) > 0
+            if (x := value(row) or 0) > 0 and not row.track.unscored
         ]
         if len(xs := {point.x for point in points}) > 1:
             labels = {x: label(x) for x in (min(xs), max(xs))}

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from lvwb_tui import official
 from lvwb_tui.analysis.contenders import Contender
 from lvwb_tui.records import Prediction
+from lvwb_tui.suites.registry import find_suite
 
 Key = tuple[str, int]  # an item's hash, and which of its copies
 
@@ -30,7 +30,8 @@ class Pool:
 
 def pool(runs: Sequence[Contender]) -> Pool:
     """An item that answer and reason both ask is one unit, since its two marks go together."""
-    tracks = [name for name in official.TRACKS if all(name in r.result.tracks for r in runs)]
+    usual = [track.name for track in find_suite(runs[0].result.suite or "lvw").tracks]
+    tracks = [name for name in usual if all(name in r.result.tracks for r in runs)]
     units = [_units(run, tracks) for run in runs]
     shared = [
         key
@@ -65,6 +66,7 @@ def _questions(lines: Sequence[Prediction]) -> list[tuple[str, str]]:
 
 
 def _chance(line: Prediction, prior: float | None) -> float:
-    if line.track == "decide":
+    if line.gold:
         return 1 / len(line.gold) if prior is None else prior
-    return 1 / len(choices) if (choices := line.item.get("choices")) else 0.0
+    choices = line.item.get("choices") or line.item.get("options")
+    return 1 / len(choices) if choices else 0.0

@@ -7,8 +7,9 @@ from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since, shared_start
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.sampling import softmax, top_tokens
 from lvwb_tui.engines.inprocess.spans import Span
+from lvwb_tui.engines.menus import labelled
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import TOP_TOKENS, Ask, Decide, Decided, Reading
+from lvwb_tui.exchange import TOP_TOKENS, Ask, Decide, Decided, Failed, Reading
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,9 @@ class DecideJob:
                 f"{prompter.model} is not a native decision model.", "Run it with --adapter auto."
             )
         self._prompter = prompter
-        self._questions = [self._prepare(ask) for ask in request.questions]
+        asks = [labelled(ask, prompter.vocabulary.is_label) for ask in request.questions]
+        self._too_wide = next((ask for ask in asks if len(ask.labels) < len(ask.menu)), None)
+        self._questions = [self._prepare(ask) for ask in asks]
         prompts = [question.tokens for question in self._questions]
         self._shared = shared_start(prompts)
         self.opening = self._shared or next(iter(prompts), [])
@@ -40,6 +43,11 @@ class DecideJob:
     def run(self, slot: Slot) -> Steps:
         started = time.perf_counter()
         prompter = self._prompter
+        if ask := self._too_wide:
+            return Failed(
+                f"The question has {len(ask.menu)} options, and the model has only "
+                f"{len(ask.labels)} labels of one token."
+            )
         evaluated = len(self._shared)
         if self._shared:
             yield Span(slot.main, self._shared, wants_logits=False)
@@ -70,7 +78,7 @@ class DecideJob:
                     f"question {ask.id!r}, so its first token cannot tell the options apart.",
                     "Give the question fewer options, or run the other tracks with --track.",
                 )
-            if ask.labels.count(label) > 1:
+            if not ask.menu and ask.labels.count(label) > 1:
                 raise LvwbError(
                     f"The question {ask.id!r} uses the label {label!r} more than once.",
                     "Give each option a label of its own.",

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Generator
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -12,18 +13,24 @@ from lvwb_tui.engines.inprocess.writing import Stream, Writing
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Finish, Generate, Generated
 
+_LONGEST_CHARACTER = 3  # bytes after its first
+
 
 class GenerateJob:
     def __init__(self, request: Generate, prompter: Prompter) -> None:
         _check(request)
         self._request = request
         self._prompter = prompter
+        if request.json_schema is not None:
+            prompter.schemas.guide(request.json_schema)  # refuses a bad one before any work
         rendered = prompter.render(request.messages, thinking=request.thinking, tools=request.tools)
         self._opened = prompter.markers.left_open(rendered)
         self._prompt = rendered + request.prefill
         self.opening = self._tokens = prompter.tokenize(self._prompt)
         self.prompt_length = len(self._tokens)
         closings = [self._closing(native) for native in (True, False) if request.thinking_budget]
+        if request.json_schema is not None and request.thinking:
+            closings = [prompter.markers.empty_thought + prompter.markers.after]
         inserted = max((len(prompter.vocabulary.tokenize(text)) for text in closings), default=0)
         self._room = max(1, prompter.trained_context - self.prompt_length - inserted)
         self.may_be_cut = self._room < request.max_tokens
@@ -49,15 +56,17 @@ class GenerateJob:
         return replace(reply, branches=tuple(branches))
 
     def _think(self, writing: Writing, slot: Slot, budget: int) -> Generator[Span, Logits, None]:
-        limit = min(budget, self._room)
-        return writing.write(slot.main, slot.stream, limit, lambda: self._is_thinking(writing))
+        thinking = partial(self._is_thinking, writing)
+        yield from writing.write(slot.main, slot.stream, min(budget, self._room), thinking)
+        if self._request.json_schema is not None:  # as llama-server does
+            limit = min(writing.count + _LONGEST_CHARACTER, self._room)
+            yield from writing.write(slot.main, slot.stream, limit, lambda: writing.mid_character)
 
     def _is_thinking(self, writing: Writing) -> bool:
         """With a cue to give, working that is written out in the open counts as thinking too."""
         parts = writing.parts
-        undecided = parts.thought == "none" and not parts.text.strip()
         return not writing.ending and bool(
-            self._request.answer_cue or parts.thought == "open" or undecided
+            self._request.answer_cue or parts.thought == "open" or parts.undecided
         )
 
     def _answer(
@@ -68,6 +77,8 @@ class GenerateJob:
         if forced:
             writing.insert(self._closing(writing.parts.thought == "open"), stream)
         wanted = writing.count + request.max_tokens - (request.thinking_budget or 0)
+        if request.json_schema is not None:  # one cap for the thought, its markers and the answer
+            wanted = request.max_tokens - writing.inserted
         start = len(writing.parts.text)
 
         def answered() -> bool:
@@ -89,6 +100,7 @@ class GenerateJob:
             thought=writing.parts.thought,
             logprobs=tuple(writing.logprobs),
             forced=forced,
+            answer_tokens=tuple(writing.answer_tokens),
         )
 
     def _closing(self, native: bool) -> str:
@@ -103,8 +115,8 @@ def _unseen(text: str, thinking: bool, tokens: int) -> None:
 
 
 def _check(request: Generate) -> None:
-    if request.json_schema is not None:
-        raise LvwbError("This engine cannot hold a reply to a JSON schema.", "Run without one.")
+    if request.json_schema is not None and (request.prefill or request.answer_cue):
+        raise LvwbError("A reply under a JSON schema cannot be begun for it.", "Use only one.")
     if request.stop_loops and request.thinking_budget:
         raise LvwbError("A thought in a loop is closed by its budget.", "Leave out --stop-loops.")
     if request.max_tokens < 1:

@@ -1,15 +1,19 @@
 """Everything that one model needs to turn messages into tokens."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from lvwb_tui.engines.base import EngineOptions, Setting
 from lvwb_tui.engines.chat_template import PLAIN_TEMPLATE, ChatTemplate
 from lvwb_tui.engines.inprocess.vocabulary import Vocabulary
-from lvwb_tui.engines.thinking import THINK, Markers, find_markers
+from lvwb_tui.engines.thinking import NO_THINKING, THINK, Markers, find_markers
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Message
+from lvwb_tui.exchange import Ability, Message
 from lvwb_tui.formatting import counted
+
+if TYPE_CHECKING:
+    from lvwb_tui.engines.inprocess.schemas import Schemas
 
 
 class Prompter:
@@ -66,6 +70,15 @@ class Prompter:
             f"A prompt for {self.model} came out empty.",
             "Check the item's text and the chat template.",
         )
+
+    def unable(self) -> dict[Ability, str]:
+        return {} if self.native_thinking else {"think, then follow a schema": NO_THINKING}
+
+    @cached_property
+    def schemas(self) -> "Schemas":
+        from lvwb_tui.engines.inprocess.schemas import Schemas
+
+        return Schemas(self.vocabulary)
 
     def remarks(self) -> list[str]:
         if not self.decisions_after_a_thought:

@@ -1,12 +1,17 @@
 """From logits to probabilities and tokens."""
 
+from collections import deque
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lvwb_tui.engines.inprocess.vocabulary import Vocabulary
 from lvwb_tui.exchange import Sampler, TopTokens
+
+if TYPE_CHECKING:
+    from lvwb_tui.engines.inprocess.schemas import Guide
 
 Scores = NDArray[np.floating]
 
@@ -34,20 +39,35 @@ class TokenPicker:
     The order is llama.cpp's: presence penalty, top-k, top-p, min-p, then temperature.
     """
 
-    def __init__(self, sampler: Sampler, suppressed: Sequence[int] = ()) -> None:
+    def __init__(
+        self, sampler: Sampler, suppressed: Sequence[int] = (), prompt: Sequence[int] = ()
+    ) -> None:
         self._sampler = sampler
         self._suppressed = list(suppressed)
         self._random = np.random.default_rng(sampler.seed % 2**64)
-        self._picked: set[int] = set()
+        window = sampler.penalty_window
+        self._recent = deque(prompt[-window:] if window else (), maxlen=window or None)
 
-    def pick(self, logits: Scores) -> int:
+    def pick(self, logits: Scores, guide: "Guide | None" = None) -> int:
+        """As in llama.cpp, the schema is applied only after a pick that it does not allow."""
         if self._suppressed or self._sampler.presence_penalty:
             logits = logits.copy()
             logits[self._suppressed] = -np.inf
-            logits[list(self._picked)] -= self._sampler.presence_penalty
-        token = self._draw(logits) if self._sampler.temperature > 0 else int(logits.argmax())
-        self._picked.add(token)
+            logits[list(set(self._recent))] -= self._sampler.presence_penalty
+        token = self._choose(logits)
+        if guide and not guide.allows(token):
+            token = self._choose(np.where(guide.allowed(), logits, -np.inf))
+        self._recent.append(token)
         return token
+
+    def note(self, token: int) -> None:
+        """One that was put in the model's mouth."""
+        if self._sampler.penalty_window:
+            self._recent.append(token)
+
+    def _choose(self, logits: Scores) -> int:
+        finite = self._sampler.temperature > 0 and np.isfinite(logits.max())
+        return self._draw(logits) if finite else int(logits.argmax())
 
     def _draw(self, logits: Scores) -> int:
         sampler = self._sampler

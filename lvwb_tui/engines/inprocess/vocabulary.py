@@ -43,6 +43,17 @@ class Vocabulary(ABC):
         """Every token that counts as this label."""
         return self._tokens_by_label.get(label, [])
 
+    def is_label(self, text: str) -> bool:
+        """Whether the model would write it as one token."""
+        if text not in self._labels:
+            pieces = (self.text(token).strip() for token in self.tokenize(text))
+            self._labels[text] = list(filter(None, pieces)) == [text]
+        return self._labels[text]
+
+    @cached_property
+    def _labels(self) -> dict[str, bool]:
+        return {}
+
     @cached_property
     def _tokens_by_label(self) -> dict[str, list[int]]:
         tokens = defaultdict(list)

@@ -25,12 +25,20 @@ class Writing:
         self._request, self._prompter = request, prompter
         self._pending = prompt  # not yet evaluated
         self._echo = Echo(prompt)
-        self._picker = TokenPicker(request.sampler, prompter.vocabulary.suppressed)
+        self._picker = TokenPicker(request.sampler, prompter.vocabulary.suppressed, prompt)
+        schema = request.json_schema
+        self._guide = None if schema is None else prompter.schemas.guide(schema)
         self._utf8 = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self.parts = ThoughtSplitter(prompter.markers, opened=opened, prefill=request.prefill)
         self.count = 0  # tokens that the model picked
         self.ending: Finish | None = None  # unless a limit is what ends it
         self.logprobs: list[TopTokens] = []
+        self.answer_tokens: list[tuple[str, float]] = []
+        self.inserted = 0  # tokens
+
+    @property
+    def mid_character(self) -> bool:
+        return bool(self._utf8.getstate()[0])
 
     def fork(self) -> Self:
         shared = (self._request, self._prompter)
@@ -59,21 +67,53 @@ class Writing:
         request, vocabulary = self._request, self._prompter.vocabulary
         if request.logprobs:
             self.logprobs.append(top_tokens(softmax(logits), request.logprobs, vocabulary))
-        token = self._picker.pick(logits)
+        answering = self.parts.thought != "open"
+        token, opens = self._pick(logits) if answering else (self._picker.pick(logits), False)
         self._pending, self.count = [token], self.count + 1
         self._echo.add(token)
-        if vocabulary.ends_reply(token):
+        shown = self._shown(token)
+        if answering and request.answer_probabilities and not opens:
+            probability = float(softmax(logits)[token])
+            self.answer_tokens.append((shown.decode(errors="replace"), probability))
+        if vocabulary.ends_reply(token) or (self._guide and self._guide.over):
             self.ending = "stop"
         elif request.stop_loops and not request.sampler.temperature and self._echo.is_looping():
             self.ending = "loop"
-        if not self._show(self._utf8.decode(self._shown(token)), stream):
+        if not self._show(self._utf8.decode(shown), stream):
             stream("", self.parts.thought == "open", self.count)
+        if self._guide and not self.ending:
+            self._write_markers(token, stream, opened=opens, was_thinking=not answering)
+
+    def _pick(self, logits: Logits) -> tuple[int, bool]:
+        """Outside a thought. Also tells whether the token begins one that the schema waits for."""
+        guide, prompter = self._guide, self._prompter
+        if guide and self._request.thinking and not self.count and self.parts.undecided:
+            opener = prompter.vocabulary.first_token(prompter.markers.opener)
+            if logits.argmax() == opener:
+                return opener, True
+        token = self._picker.pick(logits, guide)
+        if guide:
+            guide.take(token)
+        return token, False
+
+    def _write_markers(
+        self, last: int, stream: Stream, *, opened: bool, was_thinking: bool
+    ) -> None:
+        """A schema would allow neither the rest of an opener nor the gap after a closer."""
+        markers = self._prompter.markers
+        if opened:
+            begun = self._prompter.vocabulary.text(last).lstrip()
+            self.insert(markers.opener.removeprefix(begun), stream)
+        elif was_thinking and self.parts.thought == "closed":
+            self.insert(markers.after, stream)
 
     def insert(self, text: str, stream: Stream) -> None:
         """Words put in the model's mouth, which do not count as its tokens."""
         for token in self._prompter.vocabulary.tokenize(text):
             self._pending = [*self._pending, token]
             self._echo.add(token)
+            self._picker.note(token)
+            self.inserted += 1
         self._show(self._utf8.decode(text.encode()), stream)
 
     def end(self, stream: Stream) -> None:

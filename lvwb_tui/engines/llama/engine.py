@@ -204,7 +204,7 @@ class LlamaEngine:
     def _describe(self, model: ReadyModel) -> EngineInfo:
         weights = self._weights
         prompter = self._reader if isinstance(self._reader, Prompter) else None
-        unable: dict[Ability, str] = {}
+        unable: dict[Ability, str] = prompter.unable() if prompter else {}
         if prompter is None:
             reason = "it is a decision model, which picks among options and writes no text"
             unable = {"decide": reason, "generate": reason}

@@ -20,6 +20,7 @@ class NativeJob:
                 f"{readout.model} is a decision model, which takes no chat prompt.",
                 "Choose a model that writes text.",
             )
+        self._readout = readout
         self._questions = [readout.prepare(request.state, ask) for ask in request.questions]
         prompts = [question.tokens for question in self._questions]
         self._shared = [] if readout.one_pass else shared_start(prompts)
@@ -37,5 +38,7 @@ class NativeJob:
             slot.branch.copy_from(slot.main)
             logits = yield Span(slot.branch, own)
             evaluated += len(own)
-            readings.append(Reading(question.prompt, (), question.probabilities(logits)))
+            shares = question.probabilities(logits)
+            confidence = self._readout.confidence(shares) if question.is_choice else None
+            readings.append(Reading(question.prompt, (), shares, confidence))
         return Decided(tuple(readings), prompt_tokens=evaluated, ms=ms_since(started))

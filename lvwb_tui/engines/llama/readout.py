@@ -29,6 +29,7 @@ class NativeQuestion:
     groups: list[list[int]]  # the tokens that stand for each option
     bias: list[float]
     temperature: float
+    is_choice: bool
 
     def probabilities(self, logits: Logits) -> tuple[float, ...]:
         scores = np.array([logits[group].max() for group in self.groups], np.float64)
@@ -91,7 +92,15 @@ class Readout:
             [label.tokens for label in labels],
             self._bias(ask),
             self._temperature(ask),
+            ask.type == "choice",
         )
+
+    def confidence(self, shares: tuple[float, ...]) -> float:
+        """Of a choice, as llama-server reports it."""
+        chance = 1 / len(shares)
+        if self.type == "lfm3-d1" or len(shares) == 1:
+            return max(shares)
+        return max(0.0, (max(shares) - chance) / (1 - chance))
 
     def _render(self, **inputs: Any) -> str:
         if self._control:

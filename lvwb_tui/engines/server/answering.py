@@ -1,11 +1,12 @@
 """Turns lvwb's requests into a server's, and its replies into lvwb's."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Literal
 
 from lvwb_tui.engines.base import Setting
+from lvwb_tui.engines.menus import labelled
 from lvwb_tui.engines.server import probing, systemone
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
 from lvwb_tui.engines.server.faults import malformed
@@ -17,11 +18,14 @@ from lvwb_tui.exchange import (
     Ability,
     Ask,
     Decided,
+    Failed,
     Generate,
     Generated,
     Reading,
+    Reply,
     Request,
     Sampler,
+    TopTokens,
     spelled_label,
 )
 
@@ -37,12 +41,14 @@ class Answerer:
         self._client = chat.client
         self._thoughts = ThoughtFinder(markers)
         self._logprobs: probing.Logprobs | None = None
+        self._lacks: dict[Ability, str] = {}
 
-    async def probe(self) -> None:
+    async def probe(self, needs: Collection[Ability] = ()) -> None:
         if self.model.decides:
             await self.ping()
         if self.model.writes:
             await probing.settle_fields(self.chat)
+            self._lacks = await probing.find_lacks(self.chat, needs)
         if not self.model.decides:
             self._logprobs = await probing.find_logprobs(self.chat)
 
@@ -53,7 +59,7 @@ class Answerer:
             await probing.ping(self.chat)
 
     def unable(self) -> dict[Ability, str]:
-        unable: dict[Ability, str] = {}
+        unable = dict(self._lacks)
         if self.model.decides:
             unable["decide"] = "it is a decision model, which never gets the chat prompt"
         elif not self._logprobs:
@@ -79,19 +85,25 @@ class Answerer:
         elif not request.native:
             self._require("decide")
             for ask in request.questions:
-                self.chat.make_room(ask.messages, 1)
+                self.chat.make_room(_lettered(ask).messages, 1)
         elif not self.model.decides:
             raise LvwbError(
                 f"{self.model.name} is not a native decision model.", "Leave --adapter out."
             )
 
-    async def answer(self, request: Request, show: Show) -> Generated | Decided:
+    async def answer(self, request: Request, show: Show) -> Reply:
         if isinstance(request, Generate):
             return await self._generate(request, show)
         if request.native:
             return await systemone.decide_natively(self._client, self.model.id, request)
+        listed = self._logprobs.top if self._logprobs else 0
+        if (widest := max(len(ask.menu) for ask in request.questions)) > listed:
+            return Failed(
+                f"The question has {widest} options, and the server lists only its {listed} "
+                "likeliest tokens. Run the model from its file."
+            )
         # One after another, so that a server which caches prompts reads the state once.
-        read = [await self._read(ask) for ask in request.questions]
+        read = [await self._read(_lettered(ask)) for ask in request.questions]
         return Decided(
             tuple(reading for reading, _ in read),
             prompt_tokens=sum(completion.prompt_tokens or 0 for _, completion in read),
@@ -132,14 +144,23 @@ class Answerer:
         return Reading(prompt or _as_sent(way.turn(ask.messages)), top, labels), completion
 
     async def _generate(self, request: Generate, show: Show) -> Generated:
-        turn = Turn(request.messages, request.max_tokens, request.thinking, request.sampler)
+        turn = Turn(
+            request.messages,
+            request.max_tokens,
+            request.thinking,
+            request.sampler,
+            top_logprobs=int(request.answer_probabilities and bool(self._logprobs)),
+            json_schema=request.json_schema,
+            thinking_budget=request.thinking_budget,
+        )
         prompt, key = await self.chat.prompt(turn), self._client.key
         opened = self._thoughts.left_open(prompt, turn.thinking)
         live = LiveReply(self._thoughts, key, opened, show)
+        streams = not turn.top_logprobs  # servers leave probabilities out of a stream
 
         async def attempt() -> Completion:
             live.restart()
-            completion = await self.chat.complete(replace(turn, stream=True), live.take)
+            completion = await self.chat.complete(replace(turn, stream=streams), live.take)
             if _is_null(completion):  # in a stream, an empty reply looks the same
                 completion = await self.chat.complete(turn)
             if _is_null(completion):
@@ -161,6 +182,7 @@ class Answerer:
             finish=_finish(completion, turn.max_tokens),
             reasoning=key.hide_in_reply(parted.reasoning),
             thought=parted.thought,
+            answer_tokens=_answer_tokens(completion.picked, parted.text),
         )
 
     def _require(self, ability: Ability) -> None:
@@ -171,10 +193,12 @@ class Answerer:
             )
 
     def _refuse_unsupported(self, request: Generate) -> None:
+        budgeted, held = request.thinking_budget is not None, request.json_schema is not None
+        if held:
+            self._require("think, then follow a schema" if budgeted else "follow schemas")
         unsupported = {
             "continue a reply that is already begun": bool(request.prefill),
-            "close a thought after a thinking budget": request.thinking_budget is not None,
-            "hold a reply to a JSON schema": request.json_schema is not None,
+            "close a thought after a thinking budget": budgeted and not held,
             "stop a reply that loops": request.stop_loops,
             "show tools to the model": bool(request.tools),
             "report the probabilities of a whole reply": request.logprobs > 0,
@@ -195,9 +219,21 @@ class Answerer:
             )
 
 
+def _lettered(ask: Ask) -> Ask:
+    return labelled(ask, lambda label: len(label) == 1)
+
+
 def _is_null(completion: Completion) -> bool:
     """A budget that ends in hidden reasoning leaves null content too, and is no fault."""
     return not (completion.contents or completion.thoughts or completion.finish == "length")
+
+
+def _answer_tokens(picked: Sequence[tuple[str, float]], answer: str) -> TopTokens:
+    """The last tokens, from the one in which the answer begins."""
+    start = "".join(text for text, _ in picked).rfind(answer.strip())
+    ends = itertools.accumulate(len(text) for text, _ in picked)
+    found = (token for token, end in zip(picked, ends, strict=True) if end > start)
+    return tuple(found) if start >= 0 else ()
 
 
 def _finish(completion: Completion, budget: int) -> Literal["stop", "length", "context"]:

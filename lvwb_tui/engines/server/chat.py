@@ -23,6 +23,8 @@ class Turn:
     sampler: Sampler = field(default_factory=Sampler)
     top_logprobs: int = 0
     stream: bool = False
+    json_schema: dict[str, Any] | None = None
+    thinking_budget: int | None = None
 
     def wire_messages(self) -> list[dict[str, str]]:
         return [{"role": message.role, "content": message.content} for message in self.messages]
@@ -35,6 +37,7 @@ class Completion:
     thoughts: list[str] = field(default_factory=list)
     finish: str = ""
     top: TopTokens = ()
+    picked: list[tuple[str, float]] = field(default_factory=list)  # each token, if asked for
     prompt_tokens: int | None = None
     output_tokens: int | None = None
     truncated: bool = False  # the server says that it cut the prompt

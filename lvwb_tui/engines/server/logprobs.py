@@ -1,4 +1,4 @@
-"""The first token's alternatives, in each shape that servers give them."""
+"""A reply's token probabilities, in each shape that servers give them."""
 
 import math
 import re
@@ -32,6 +32,15 @@ def first_top(logprobs: Any) -> TopTokens:
     top = [(_SPACE_MARK.sub(" ", token), _probability(logprob)) for token, logprob in pairs]
     top.sort(key=lambda pair: -pair[1])
     return tuple(top[:TOP_TOKENS]) if top and top[0][1] else ()
+
+
+def picked_tokens(logprobs: Any) -> TopTokens:
+    """The reply's own tokens, where the server lists them as objects."""
+    entries = logprobs.get("content") if isinstance(logprobs, dict) else logprobs
+    return tuple(
+        (member(entry, "token", str) or "", _probability(member(entry, "logprob", object)))
+        for entry in (entries if isinstance(entries, list) else ())
+    )
 
 
 def _probability(logprob: Any) -> float:

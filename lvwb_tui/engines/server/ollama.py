@@ -9,7 +9,7 @@ from lvwb_tui.engines.server.chat import Chat, Completion, Turn
 from lvwb_tui.engines.server.client import Client
 from lvwb_tui.engines.server.faults import Fault
 from lvwb_tui.engines.server.listing import trained_context
-from lvwb_tui.engines.server.logprobs import first_top
+from lvwb_tui.engines.server.logprobs import first_top, picked_tokens
 from lvwb_tui.exchange import Message
 
 CONTEXT_STEP = 4096  # each change of the context reloads the model
@@ -62,12 +62,15 @@ class OllamaChat(Chat):
         }
         if turn.top_logprobs:
             body |= {"logprobs": True, "top_logprobs": turn.top_logprobs}
+        if turn.json_schema is not None:
+            body["format"] = turn.json_schema
         return body
 
     def read(self, event: dict[str, Any], completion: Completion) -> None:
         message = member(event, "message", dict)
         completion.add(member(message, "content", str), member(message, "thinking", str))
         completion.top = completion.top or first_top(event.get("logprobs"))
+        completion.picked += picked_tokens(event.get("logprobs"))
         if event.get("done"):
             completion.finish = member(event, "done_reason", str) or "stop"
             completion.prompt_tokens = count(event, "prompt_eval_count")

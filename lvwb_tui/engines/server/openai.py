@@ -7,7 +7,7 @@ from lvwb_tui.engines.server.chat import Chat, Completion, Turn
 from lvwb_tui.engines.server.client import Client
 from lvwb_tui.engines.server.faults import Fault, malformed
 from lvwb_tui.engines.server.listing import LLAMA_CPP, VLLM
-from lvwb_tui.engines.server.logprobs import first_top
+from lvwb_tui.engines.server.logprobs import first_top, picked_tokens
 
 
 class OpenAiChat(Chat):
@@ -51,6 +51,13 @@ class OpenAiChat(Chat):
             body["reasoning_effort"] = "none"
         if turn.top_logprobs:
             body |= {"logprobs": True, "top_logprobs": turn.top_logprobs}
+        if turn.json_schema is not None:
+            schema = {"name": "reply", "strict": True, "schema": turn.json_schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if turn.thinking_budget is not None:
+            body["reasoning_budget_tokens"] = turn.thinking_budget
+        if sampler.penalty_window and self._kind == LLAMA_CPP:
+            body["repeat_last_n"] = sampler.penalty_window
         if turn.stream and "stream" not in self.refused:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
         return {name: value for name, value in body.items() if name not in self.refused}
@@ -72,7 +79,9 @@ class OpenAiChat(Chat):
         reasoning = member(message, "reasoning_content", str) or member(message, "reasoning", str)
         completion.add(_text(member(message, "content", object)), reasoning)
         completion.finish = member(choice, "finish_reason", str) or completion.finish
-        completion.top = completion.top or first_top(member(choice, "logprobs", object))
+        logprobs = member(choice, "logprobs", object)
+        completion.top = completion.top or first_top(logprobs)
+        completion.picked += picked_tokens(logprobs)
 
     async def prompt(self, turn: Turn) -> str:
         if not self._shows_prompts:

@@ -133,7 +133,7 @@ async def _try_model(
         is_llama_cpp = listing.kind == LLAMA_CPP
         build = await llama_cpp_build(client) if is_llama_cpp else "OpenAI-compatible server"
     answerer = Answerer(chat, model, options.thinking_markers)
-    await answerer.probe()
+    await answerer.probe(options.needs)
     return answerer, build
 
 

@@ -1,15 +1,25 @@
 """Learns what a server does with one model by asking it. Its name and version are not trusted."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
 from lvwb_tui.engines.server.faults import Fault, malformed
-from lvwb_tui.exchange import TOP_TOKENS, Message, Sampler, TopTokens
+from lvwb_tui.engines.server.openai import OpenAiChat
+from lvwb_tui.engines.thinking import NO_THINKING
+from lvwb_tui.exchange import TOP_TOKENS, Ability, Message, Sampler, TopTokens
 
 # Many first tokens are likely here, so a sharpened distribution stands out.
 PROBE = Turn((Message("user", "Pick any letter from A to E. Reply with the letter only."),), 1)
 _SHORTER_TOP = 5  # the cap on several hosted services
+TRIED_ON_REQUEST: tuple[Ability, ...] = ("follow schemas", "think, then follow a schema")
+_SCHEMA = {  # which no model would follow unasked
+    "type": "object",
+    "properties": {"zq": {"type": "integer", "enum": [7]}},
+    "required": ["zq"],
+    "additionalProperties": False,
+}
 _SAME_GAP = 0.2  # relative; batching moves the figures a little
 
 
@@ -66,6 +76,36 @@ async def find_logprobs(chat: Chat) -> Logprobs | None:
             return cold if _gap(at_zero) < math.inf else None
         return cold if math.isclose(_gap(at_zero), _gap(at_one), rel_tol=_SAME_GAP) else warm
     return None
+
+
+async def find_lacks(chat: Chat, needs: Collection[Ability]) -> dict[Ability, str]:
+    """A server may take a field and ignore it, so only what it then writes counts."""
+    lacks = dict.fromkeys(TRIED_ON_REQUEST, "the server was not tried for that")
+    held = replace(PROBE, max_tokens=160, json_schema=_SCHEMA)
+    thinking = replace(held, thinking=True, thinking_budget=4)
+    if "follow schemas" in needs:
+        followed = _follows(await _tried(chat, held))
+        lacks["follow schemas"] = "" if followed else "the server holds no reply to a JSON schema"
+    if "think, then follow a schema" in needs:
+        reply = await _tried(chat, thinking) if isinstance(chat, OpenAiChat) else None
+        able = reply and reply.reasoning.strip() and _follows(reply)
+        reason = f"{NO_THINKING}, or the server does not end its thoughts at a budget"
+        lacks["think, then follow a schema"] = "" if able else reason
+    return {ability: reason for ability, reason in lacks.items() if reason}
+
+
+async def _tried(chat: Chat, turn: Turn) -> Completion | None:
+    try:
+        return await chat.client.retrying(lambda: chat.complete(turn))
+    except Fault as fault:
+        if not fault.is_refusal:
+            raise
+        await ping(chat)  # an outage must not pass for a lack
+        return None
+
+
+def _follows(completion: Completion | None) -> bool:
+    return bool(completion and "".join(completion.content.split()) == '{"zq":7}')
 
 
 async def _refusal(chat: Chat) -> Fault | None:

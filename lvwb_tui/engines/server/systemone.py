@@ -49,9 +49,10 @@ async def decide_natively(client: Client, model: str, request: Decide) -> Decide
         ms = (time.perf_counter() - began) * 1000
         if (answers := member(reply, "answers", dict)) is None:
             raise malformed("has no answers")
+        given = [(ask, member(answers, ask.id, dict)) for ask in request.questions]
         readings = tuple(
-            Reading(shown(ask), (), _shares(ask, member(answers, ask.id, dict)))
-            for ask in request.questions
+            Reading(shown(ask), (), _shares(ask, answer), _confidence(answer))
+            for ask, answer in given
         )
         return Decided(readings, count(reply.get("usage"), "input_tokens") or 0, ms)
 
@@ -76,6 +77,11 @@ def _shares(ask: Ask, answer: dict[str, Any] | None) -> tuple[float, ...]:
         if label in shares:
             shares[label] += _share(value)
     return tuple(shares.values()) if any(shares.values()) else ()
+
+
+def _confidence(answer: dict[str, Any] | None) -> float | None:
+    value = member(answer, "confidence", object)
+    return float(value) if isinstance(value, int | float) and 0 <= value <= 1 else None
 
 
 def _share(value: Any) -> float:

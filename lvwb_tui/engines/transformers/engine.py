@@ -161,5 +161,6 @@ class TransformersEngine:
             build=build,
             identity=identity,
             native_thinking=self._prompter.native_thinking,
+            unable=self._prompter.unable(),
             closes_thoughts=True,
         )

@@ -1,6 +1,5 @@
 """Finds the items that `--data` names."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -17,11 +16,11 @@ from lvwb_tui.suites.base import Selection
 from lvwb_tui.suites.lvw.builtin import decide_rows, generated_rows
 from lvwb_tui.suites.lvw.own.dataset import OwnDataset, open_file
 from lvwb_tui.suites.lvw.own.options import Options, parse_options
+from lvwb_tui.suites.sources import is_hub_id
+from lvwb_tui.text_files import existing_path
 
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _CONFIGS = (*WORKFLOWS, *SETS, "decide_all", "generative_all")
 _FILES = [f"{config}/*.{suffix}" for config in _CONFIGS for suffix in ("parquet", "jsonl")]
-_FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx")
 _NO_OPTIONS = Options()
 
 
@@ -90,10 +89,9 @@ def open_data(name: str, progress: Progress, options: Options = _NO_OPTIONS) -> 
     repo, _, revision = name.partition("@")
     if repo == "official":
         return _from_hub(official.DATASET, revision, progress)
-    if path := _existing(name):
+    if path := existing_path(name):
         return _from_disk(path, options)
-    mistyped = repo.lower().endswith(_FILE_SUFFIXES) or _existing(repo.partition("/")[0])
-    if not _HUB_ID.fullmatch(repo) or mistyped:
+    if not is_hub_id(repo):
         raise LvwbError(
             f"There is no data at {name}.",
             "Give --data official, builtin, a file, a folder, or a Hub dataset as org/name.",
@@ -107,14 +105,6 @@ def dataset_folder(name: str, progress: Progress) -> DatasetFolder | None:
     """The files behind a `--data` value; the built-in data has none."""
     dataset = open_data(name, progress).dataset
     return dataset if isinstance(dataset, DatasetFolder) else None
-
-
-def _existing(name: str) -> Path | None:
-    try:
-        path = Path(name).expanduser()
-        return path if path.exists() else None
-    except (OSError, ValueError, RuntimeError):
-        return None
 
 
 def _from_disk(path: Path, options: Options) -> OpenData:
@@ -134,13 +124,13 @@ def _from_disk(path: Path, options: Options) -> OpenData:
 
 
 def _from_any_repo(repo: str, revision: str, options: Options, progress: Progress) -> OpenData:
-    from lvwb_tui.models.hub import cached_dataset
-    from lvwb_tui.suites.lvw.own.hub import list_files, open_hub
+    from lvwb_tui.models.hub import cached_dataset, list_dataset
+    from lvwb_tui.suites.lvw.own.hub import open_hub
 
     plain = options == _NO_OPTIONS
     if plain and cached_dataset(repo, _FILES, revision):
         return _from_hub(repo, revision, progress)
-    listing = list_files(repo, revision, progress)
+    listing = list_dataset(repo, revision, progress)
     if plain and any(fnmatchcase(path, glob) for path in listing.sizes for glob in _FILES):
         return _from_hub(repo, revision, progress)
     dataset = open_hub(listing, options, progress)

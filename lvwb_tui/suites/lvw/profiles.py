@@ -1,14 +1,10 @@
 """How many items a profile takes, and how long their replies may be."""
 
-from collections.abc import Sequence
 from functools import cache
-from typing import TypeVar
 
 import msgspec
 
 from lvwb_tui.paths import bundled
-
-Row = TypeVar("Row")
 
 
 class Budgets(msgspec.Struct, frozen=True, kw_only=True):
@@ -33,10 +29,3 @@ class Profile(Budgets, frozen=True, kw_only=True):
 def profiles() -> dict[str, Profile]:
     text = bundled("presets/profiles.toml").read_bytes()
     return msgspec.toml.decode(text, type=dict[str, Profile])
-
-
-def spread(rows: Sequence[Row], count: int) -> Sequence[Row]:
-    """Evenly spaced rows, as upstream picks them."""
-    if count == 0 or count >= len(rows):
-        return rows
-    return [rows[index * len(rows) // count] for index in range(count)]

@@ -8,7 +8,7 @@ from lvwb_scorer.items import WORKFLOWS, Item, Question
 from lvwb_scorer.marking import mark_reply
 from lvwb_scorer.statistics import wilson_interval
 from lvwb_tui.suites.lvw.data import BuiltinDataset
-from lvwb_tui.suites.lvw.profiles import spread
+from lvwb_tui.suites.picking import spread
 
 
 def run_checks() -> dict[str, bool]:

@@ -1,8 +1,7 @@
 """LvW-bench as a suite: its tracks, its sets and the choices that make sense for it."""
 
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.progress import Progress
-from lvwb_tui.suites.base import DataReport, Selection, Suite, TrackInfo, Workload
+from lvwb_tui.suites.base import Selection, Suite, TrackInfo, late
 from lvwb_tui.suites.lvw.own.options import parse_options
 from lvwb_tui.suites.lvw.profiles import profiles
 
@@ -31,13 +30,10 @@ _TRACKS = (
 
 
 def _check(selection: Selection) -> None:
-    check_choice("profile", selection.profile, LVW.profiles)
     check_choice("adapter", selection.adapter, ("auto", "logprobs", "systemone", "sampled"))
-    for name in selection.tracks:
-        check_choice("track", name, [track.name for track in _TRACKS])
     _check_calibration(selection)
     parse_options(selection.columns, selection.data_options)
-    if selection.data.partition("@")[0] not in ("", "auto", "official", "builtin"):
+    if not LVW.has_named(selection.data):
         return  # other data may bring sets of its own, which only loading it can tell
     if selection.columns or selection.data_options:
         raise LvwbError(
@@ -60,24 +56,31 @@ def _check_calibration(selection: Selection) -> None:
         raise LvwbError("Eight samples are too few to calibrate.", "Leave --adapter out.")
 
 
-def _load(selection: Selection, progress: Progress) -> Workload:
-    # Listing tracks and profiles should not wait for the generators and the scorer to import.
-    from lvwb_tui.suites.lvw.workload import load_workload
-
-    return load_workload(selection, progress)
-
-
-def _describe(selection: Selection, progress: Progress) -> DataReport:
-    from lvwb_tui.suites.lvw.describing import describe_data
-
-    return describe_data(selection, progress)
-
-
 LVW = Suite(
     name="lvw",
+    description="LvW-bench: typed decisions, and answers with thinking off and on",
     tracks=_TRACKS,
     profiles={name: profile.description for name, profile in profiles().items()},
+    data={
+        "": "official if it can be had, else built-in",
+        "official": "the published items, from the Hub",
+        "builtin": "lvwb's own items; needs no network",
+    },
+    takes=(
+        "columns",
+        "data_options",
+        "seed",
+        "reason_budget",
+        "answer_budget",
+        "budgets",
+        "stop_loops",
+        "calibrate",
+        "option_orders",
+        "adapter",
+        "system_prompt",
+    ),
     check=_check,
-    load=_load,
-    describe=_describe,
+    load=late("lvw.workload", "load_workload"),
+    describe=late("lvw.describing", "describe_data"),
+    race_tracks=("answer", "decide"),
 )

@@ -1,6 +1,5 @@
 """Picks a run's items from the data and sets them up as tracks."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -22,8 +21,9 @@ from lvwb_tui.suites.lvw.curve import Curve, track_name
 from lvwb_tui.suites.lvw.data import BuiltinDataset, open_selected
 from lvwb_tui.suites.lvw.deciding import ADAPTERS, DecideCase, case_hash
 from lvwb_tui.suites.lvw.own.entries import set_name
-from lvwb_tui.suites.lvw.profiles import Budgets, profiles, spread
+from lvwb_tui.suites.lvw.profiles import Budgets, profiles
 from lvwb_tui.suites.lvw.summary import baselines, summarise_decide, summarise_replies
+from lvwb_tui.suites.picking import spread, with_fallbacks
 
 _CURVE = "budget curve"
 
@@ -186,7 +186,7 @@ class _Picker:
             )
 
         adapters = [name for name in ADAPTERS if self._selection.adapter in ("auto", name)]
-        decide = _with_fallbacks([asked_by(adapter) for adapter in adapters])
+        decide = with_fallbacks([asked_by(adapter) for adapter in adapters])
         if not self._selection.calibrate:
             return [decide]
         if not all(train):
@@ -198,7 +198,7 @@ class _Picker:
         variant = f"fit {fitted_on}{orders}"
         board = self._boards.of(calibrating.TRACK, decide.tasks, variant, counts=decisions)
         ways = [calibration.track(a, board, references) for a in adapters if a != "sampled"]
-        return [decide, _with_fallbacks(ways)]
+        return [decide, with_fallbacks(ways)]
 
     def _calibration(self, test: list[Case], train: list[list[Case]]) -> calibrating.Calibration:
         """A train case with a test case's state would let the fit see the test."""
@@ -238,7 +238,3 @@ class _Picker:
             "chat_template": selection.chat_template,
         }
         return msgspec.structs.asdict(self._budgets) | {k: v for k, v in chosen.items() if v}
-
-
-def _with_fallbacks(ways: Sequence[Track]) -> Track:
-    return dataclasses.replace(ways[0], fallbacks=tuple(ways[1:]))

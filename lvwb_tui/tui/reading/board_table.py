@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from lvwb_tui.formatting import figure, one_line, percent, percent_range
+from lvwb_tui.formatting import figure, one_line, percent
 from lvwb_tui.records import Column, Score
 from lvwb_tui.store.leaderboard import Ranking, Row, cell_value
 from lvwb_tui.tui.reading.boards import entry_key
@@ -12,11 +12,6 @@ from lvwb_tui.tui.widgets.grid import GAP, Cell, GridColumn, GridRow, Tone
 
 ORIGIN_MARKS = {"local": "", "published": "ref", "unverified": "unverified"}
 SPECIALISTS = "Specialists, trained for these tasks and ranked apart"
-
-
-def score_titles(*, careful: bool) -> tuple[str, str]:
-    """The score that ranks, then the other."""
-    return ("Careful", "0.1.0") if careful else ("0.1.0", "Careful")
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,7 @@ class Order:
 @dataclass
 class Line:
     row: Row | None  # None for a baseline
-    interval: Interval
+    interval: Interval | None  # None for a run with no score
     values: dict[str, float | str | None]
     cells: list[Cell | str]
     bars: tuple[Cell, Cell]  # apart from the row under the cursor, and level with it
@@ -49,8 +44,10 @@ class BoardTable:
         self.headings = _headings(ranking)
         self._bar_column = [heading.key for heading in self.headings].index("bar")
         scores = [row.entry.track for row in ranking.rows] + list(ranking.baselines.values())
-        intervals = [score.interval(careful=ranking.careful) for score in scores]
-        self._axis = Axis.around(intervals, 14 if width < 100 else 18 if width < 150 else 30)
+        intervals = [s.interval(careful=ranking.careful) for s in scores if not s.unscored]
+        self._axis = Axis.around(
+            intervals or [(0, 1)], 14 if width < 100 else 18 if width < 150 else 30
+        )
         self._lines = {
             entry_key(row.entry): self._line(ranking.title_of(row.entry), row.entry.track, row)
             for row in ranking.rows
@@ -93,7 +90,8 @@ class BoardTable:
         chosen = self._lines.get(key)
         level = 0
         for line in (*self._lines.values(), *self._baselines):
-            near = chosen is not None and overlap(line.interval, chosen.interval)
+            both = chosen and chosen.interval, line.interval
+            near = bool(both[0] and both[1] and overlap(both[0], both[1]))
             line.cells[self._bar_column] = line.bars[near]
             level += near and line.row is not None and line is not chosen
         return level
@@ -116,34 +114,38 @@ class BoardTable:
             "rank": row.rank if row else None,
             "model": name.casefold(),
             "origin": ORIGIN_MARKS[origin],
-            "score": share,
-            "interval": interval[0],
-            "bar": interval[1],
+            "score": None if score.unscored else share,
+            "interval": None if score.unscored else interval[0],
+            "bar": None if score.unscored else interval[1],
             "other": other,
         }
         bars = (
             Cell(self._axis.bar(share, interval, heavy=False), "muted"),
             Cell(self._axis.bar(share, interval), "accent"),
         )
+        if score.unscored:
+            bars = Cell(""), Cell("")
+        shown, shown_interval = score.shown(careful=careful)
         mark = self._marks.get(entry_key(row.entry), "") if row else ""
         signs = mark + ("! " if row and _suspect(row) else "")
         cells = {
-            "rank": Cell(f"{row.rank}{'≈' if row.level_with_best else ' '}" if row else "", tone),
+            "rank": Cell(row.place + " " * (not row.level_with_best) if row else "", tone),
             "model": Cell(signs + _short(name), "accent" if mark else own),
             "origin": Cell(ORIGIN_MARKS[origin], "warn" if origin == "unverified" else "muted"),
-            "score": Cell(percent(share), "strong" if row else tone),
-            "interval": Cell(percent_range(interval), "muted"),
+            "score": Cell(shown, "strong" if row else tone),
+            "interval": Cell(shown_interval, "muted"),
             "bar": bars[0],
             "other": Cell(percent(other), tone),
         }
         for column in self.ranking.columns:
             value = values[_key(column)] = cell_value(score, column, careful=careful)
             cells[_key(column)] = Cell(figure(value, column.format), tone)
-        return Line(row, interval, values, [cells[h.key] for h in self.headings], bars)
+        drawn: list[Cell | str] = [cells[heading.key] for heading in self.headings]
+        return Line(row, None if score.unscored else interval, values, drawn, bars)
 
 
 def _headings(ranking: Ranking) -> list[Heading]:
-    score, other = score_titles(careful=ranking.careful)
+    score, *other = ranking.score_titles
     entries = [row.entry for row in ranking.rows]
     headings = [Heading("rank", "Rank", descending=False), Heading("model", "Model", False, False)]
     if any(entry.origin != "local" for entry in entries):
@@ -154,7 +156,7 @@ def _headings(ranking: Ranking) -> list[Heading]:
         Heading("bar", "Upper end of the interval", right=False),
     ]
     if any(entry.track.careful_accuracy is not None for entry in entries):
-        headings.append(Heading("other", other))
+        headings += [Heading("other", title) for title in other]
     return headings + [
         Heading(_key(c), one_line(c.title), c.format != "text", c.format in ("share", "count"))
         for c in ranking.columns

@@ -38,9 +38,8 @@ def block_bar(share: float, width: int) -> str:
 
 def decision_bins(predictions: Sequence[Prediction]) -> list[tuple[int, float, float]]:
     """The bins from which ECE is computed."""
-    return reliability_bins(
-        (_share(max(p.probabilities.values())), p.correct) for p in predictions if p.probabilities
-    )
+    stated = ((p.confidence or max(p.probabilities.values(), default=0), p) for p in predictions)
+    return reliability_bins((_share(share), p.correct) for share, p in stated if share)
 
 
 def reliability(bins: Sequence[tuple[int, float, float]], width: int, _height: int) -> Content:

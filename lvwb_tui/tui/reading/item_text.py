@@ -1,12 +1,13 @@
 """What is said about one prediction."""
 
 import json
+from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 from textual.content import Content
 
 from lvwb_tui.formatting import counted, figure, one_line, percent
-from lvwb_tui.records import Prediction
+from lvwb_tui.records import Prediction, TrackResult
 from lvwb_tui.tui.reading.charts import block_bar
 from lvwb_tui.tui.reading.items import favourite, rules_disagree
 from lvwb_tui.tui.text import (
@@ -30,14 +31,23 @@ _ENDINGS = {
 _THINK, _END_THINK = "<think>", "</think>"
 
 
-def verdict(p: Prediction, *, has_careful: bool) -> Content:
+def reading_rules(track: TrackResult) -> tuple[str, ...]:
+    if track.score_title:
+        return ("Read",)
+    return ("0.1.0",) if track.careful_accuracy is None else ("Careful", "0.1.0")
+
+
+def verdict(p: Prediction, rules: Sequence[str]) -> Content:
+    """`rules` are those of `reading_rules`."""
     outcome = p.outcome or "error"
     title = f"{OUTCOME_SIGNS[outcome]} {outcome.replace('_', ' ')}"
     rows: list[Part] = [text((title, f"bold {OUTCOME_STYLES[outcome]}"), "  ", p.why or p.error)]
     rows.append(text(("Gold     ", MUTED), p.expected or ("not in this file", MUTED)))
-    if has_careful:
-        rows.append(_reading("Careful", p.careful_extracted, right=outcome == "right"))
-    rows.append(_reading("0.1.0", p.extracted or favourite(p), right=p.correct))
+    for rule in rules:
+        if rule == "0.1.0":
+            rows.append(_reading(rule, p.extracted or favourite(p), right=p.correct))
+        else:
+            rows.append(_reading(rule, p.careful_extracted, right=outcome == "right"))
     if rules_disagree(p):
         rows.append(("≠ The two rules disagree.", WARN))
     return lines(*rows, (" · ".join(_facts(p)), MUTED))
@@ -59,6 +69,12 @@ def option_bars(p: Prediction, width: int, _height: int = 0) -> Content:
                 parts += [f" {mark}{percent(share):>6} ", (block_bar(share, room), style)]
         rows.append(text(*parts))
     return lines(*rows)
+
+
+def own_sections(p: Prediction) -> Content:
+    """What the suite itself has to show, such as a transcript."""
+    blocks = (lines((title, "bold $text-secondary"), body) for title, body in p.sections)
+    return Content("\n\n").join(blocks)
 
 
 def thinking_and_reply(p: Prediction) -> tuple[str, str]:
@@ -94,6 +110,7 @@ def _facts(p: Prediction) -> list[str]:
         counted(p.output_tokens, "token") if p.output_tokens else "",
         figure(p.ms, "ms") if p.ms else "",
         f"{percent(p.label_mass)} on the labels" if p.label_mass is not None else "",
+        f"confidence {percent(p.confidence)}" if p.confidence is not None else "",
         _ENDINGS.get(p.finish, "cut off" if p.truncated else ""),
         "thought closed at the budget" if p.forced else "",
         f"temperature {p.temperature:.2f}" if p.temperature else "",

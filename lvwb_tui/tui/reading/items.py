@@ -104,7 +104,8 @@ def _listed(index: int, p: Prediction) -> Listed:
         Cell(_brief(p.expected), "muted"),
     ]
     texts = (name, p.prompt, p.reasoning, p.output, p.extracted, read, p.expected, p.why, p.error)
-    return Listed(p, GridRow(index, cells), "\n".join(texts).casefold())
+    searched = "\n".join((*texts, *(body for _, body in p.sections)))
+    return Listed(p, GridRow(index, cells), searched.casefold())
 
 
 def _brief(value: str) -> str:

@@ -6,7 +6,9 @@ from pathlib import Path
 from textual.screen import Screen
 
 from lvwb_tui.analysis.contenders import Contender, contender_of
+from lvwb_tui.analysis.exporting import export_upstream, has_own_files
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import counted
 from lvwb_tui.store.export import EXPORTS, submission_steps
 from lvwb_tui.store.files import writing
 from lvwb_tui.store.leaderboard import Entry
@@ -19,6 +21,7 @@ _FORMAT_NOTES = {
     "csv": "one row for each track and set",
     "eval-results": "YAML for a model's page; standard official runs only",
     "html": "a report in one self-contained page",
+    "upstream": "the benchmark's own result files",
 }
 _ONLY_FIGURES = "This is a published reference row, of which lvwb has only the figures"
 
@@ -28,13 +31,16 @@ def export(screen: Screen[None], entry: Entry) -> None:
         try:
             if index == len(EXPORTS):
                 save_report(screen, [contender_of(entry)])
+            elif index == len(EXPORTS) + 1:
+                _save_own_files(screen, contender_of(entry))
             elif index is not None:
                 suffix, render = list(EXPORTS.values())[index]
                 _ask_where(screen, render(entry.result), slug(entry.result) + suffix)
         except LvwbError as error:
             screen.notify(str(error), severity="warning", timeout=10)
 
-    formats = [text(f"{name:<14}", (_FORMAT_NOTES[name], MUTED)) for name in (*EXPORTS, "html")]
+    names = [*EXPORTS, "html", *["upstream"] * has_own_files(entry.result)]
+    formats = [text(f"{name:<14}", (_FORMAT_NOTES[name], MUTED)) for name in names]
     screen.app.push_screen(Choose(f"Export {entry.result.title}", formats), chosen)
 
 
@@ -42,6 +48,14 @@ def save_report(screen: Screen[None], runs: Sequence[Contender], *margin: float)
     from lvwb_tui.analysis.report import build_report  # numpy is slow to import
 
     _ask_where(screen, build_report(runs, *margin).html(), f"{slug(runs[-1].result)}.html")
+
+
+def _save_own_files(screen: Screen[None], run: Contender) -> None:
+    def save(name: str) -> None:
+        files = export_upstream([run], Path(name.strip("'\"")).expanduser().absolute())
+        screen.notify(f"Saved {counted(len(files), 'file')} in {files[0].parent}")
+
+    screen.app.push_screen(AskLine("Export", "Save into this folder.", save, slug(run.result)))
 
 
 def _ask_where(screen: Screen[None], content: str, name: str) -> None:

@@ -8,14 +8,13 @@ from textual.content import Content
 from lvwb_tui.formatting import (
     byte_size,
     duration,
-    figure,
     not_applicable_lines,
     one_line,
     percent,
-    percent_range,
 )
 from lvwb_tui.records import Result, TrackResult
-from lvwb_tui.store.leaderboard import Entry, cell_value
+from lvwb_tui.store.export import track_figures
+from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.store.results import created_at
 from lvwb_tui.tui.text import MUTED, OUTCOME_SIGNS, OUTCOME_STYLES, WARN, Part, text
 
@@ -58,21 +57,17 @@ def score_line(track: TrackResult, *, careful: bool) -> Content:
     """Both scores, and first the one that ranks."""
     parts: list[Part] = []
     for is_careful in (careful, not careful) if track.careful_accuracy is not None else (False,):
+        score, interval = track.shown(careful=is_careful)
         parts += [
-            "Careful " if is_careful else "0.1.0 ",
-            (percent(track.share_right(careful=is_careful)), "" if parts else "bold"),
-            (f" ({percent_range(track.interval(careful=is_careful))})   ", MUTED),
+            f"{track.score_titles(careful=is_careful)[0]} ",
+            (score, "" if parts else "bold"),
+            (f" ({interval})   " if interval else "   ", MUTED),
         ]
     return text(*parts, f"n = {track.n:,}")
 
 
 def figures_line(track: TrackResult) -> Content:
-    """The board's columns, apart from the sets, which have rows of their own."""
-    figures = [
-        (column.title, figure(cell_value(track, column, careful=True), column.format))
-        for column in track.columns
-        if "." not in column.key
-    ]
+    figures = track_figures(track)
     if track.label_mass is not None:
         figures.append(("Label mass", percent(track.label_mass)))
     figures += [(f"T {one_line(kind)}", f"{t:.2f}") for kind, t in track.temperatures.items()]

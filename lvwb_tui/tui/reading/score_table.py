@@ -3,42 +3,49 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from lvwb_tui.formatting import figure, one_line, percent, percent_range
-from lvwb_tui.records import Prediction, Score, TrackResult
-from lvwb_tui.tui.reading.board_table import score_titles
+from lvwb_tui.formatting import figure, one_line, percent
+from lvwb_tui.records import Column, Prediction, Score, TrackResult
+from lvwb_tui.store.leaderboard import cell_value
 from lvwb_tui.tui.reading.intervals import Axis
 from lvwb_tui.tui.reading.items import Scope
 from lvwb_tui.tui.widgets.grid import Cell, GridColumn, GridRow, Tone
 
-_FIGURES = {"kl_from_gold": "KL", "brier": "Brier", "ece": "ECE"}
+_FIGURES = [
+    Column(key=key, title=title, format="number")
+    for key, title in (("kl_from_gold", "KL"), ("brier", "Brier"), ("ece", "ECE"))
+]
 
 
 def score_table(
     track: TrackResult, predictions: Sequence[Prediction], *, careful: bool, width: int
 ) -> tuple[list[GridColumn], list[GridRow]]:
     """Each row's key is the `Scope` of its items."""
-    parts = list(_parts(track, track.per_question or _question_scores(predictions)))
-    intervals = [score.interval(careful=careful) for *_, score in parts]
-    axis = Axis.around(intervals, max(16, min(width - 88, 48)))
+    questions = track.per_question or ({} if track.score_title else _question_scores(predictions))
+    parts = list(_parts(track, questions))
+    intervals = [score.interval(careful=careful) for *_, score in parts if not score.unscored]
+    axis = Axis.around(intervals or [(0, 1)], max(16, min(width - 88, 48)))
     both = track.careful_accuracy is not None
-    first, second = score_titles(careful=careful and both)
-    figures = [field for field in _FIGURES if getattr(track, field) is not None]
+    first, *second = track.score_titles(careful=careful and both)
+    figures = track.set_columns or [c for c in _FIGURES if getattr(track, c.key) is not None]
     columns = [
-        GridColumn("Set", shrink_to=22),
+        GridColumn("Set", shrink_to=max(22, width // 3) if track.score_title else 22),
         *(GridColumn(title, right=True) for title in ("n", first, "95%")),
         GridColumn(axis.title),
-        *([GridColumn(second, right=True)] if both else []),
-        *(GridColumn(_FIGURES[field], right=True) for field in figures),
+        *(GridColumn(title, right=True) for title in second if both),
+        *(GridColumn(one_line(column.title), right=True) for column in figures),
     ]
     rows = []
-    for (scope, name, tone, score), interval in zip(parts, intervals, strict=True):
-        share, main = score.share_right(careful=careful), tone == "strong"
+    for scope, name, tone, score in parts:
+        share, interval = score.share_right(careful=careful), score.interval(careful=careful)
+        shown, shown_interval = score.shown(careful=careful)
+        main = tone == "strong"
         others = [percent(score.accuracy if careful else score.careful_accuracy)] if both else []
-        others += [figure(getattr(score, field), "number") for field in figures]
+        others += [figure(cell_value(score, c, careful=careful), c.format) for c in figures]
+        bar = "" if score.unscored else axis.bar(share, interval, heavy=main)
         cells = [
-            *(Cell(value, tone) for value in (name, f"{score.n:,}", percent(share))),
-            Cell(percent_range(interval), "muted"),
-            Cell(axis.bar(share, interval, heavy=main), "accent" if main else "muted"),
+            *(Cell(value, tone) for value in (name, f"{score.n:,}", shown)),
+            Cell(shown_interval, "muted"),
+            Cell(bar, "accent" if main else "muted"),
             *(Cell(value, "plain" if main else tone) for value in others),
         ]
         rows.append(GridRow(scope, cells))
@@ -50,7 +57,10 @@ def _parts(
 ) -> Iterator[tuple[Scope | None, str, Tone, Score]]:
     yield Scope(), "all", "strong", track
     for name, score in track.baselines.items():
-        yield None, f"  {one_line(name)} (baseline)", "muted", score
+        kind = "" if name.endswith(")") else " (baseline)"
+        yield None, f"  {one_line(name)}{kind}", "muted", score
+    for name, score in track.groups.items():
+        yield None, f"  {one_line(name)}", "plain", score
     for config, score in track.per_config.items():
         yield Scope(config), one_line(config), "strong", score
         for key, part in questions.items():

@@ -36,7 +36,7 @@ def tradeoffs(entry: Entry, ranking: Ranking | None) -> Iterator[Tradeoff]:
         return [
             Point(x, run.track.share_right(careful=careful), _kind(run, entry))
             for run in among
-            if (x := value(run)) and x > 0
+            if (x := value(run)) and x > 0 and not run.track.unscored
         ]
 
     in_tokens = any(run.track.tokens_per_second for run in runs)

@@ -139,9 +139,11 @@ Among many sets, one in twenty shows a gap by chance: go by the tracks.
         columns = [GridColumn(title, right=True) for title in (n, a, b, difference, interval)]
         columns += [GridColumn(verdict), GridColumn("")]
         columns += [GridColumn(title, right=True) for title in evidence]
-        score = "careful" if found.careful else "0.1.0"
-        self._grid.border_title = f"{score} accuracy · margin {found.margin:g} points"
-        self._grid.show([GridColumn("Track", shrink_to=10), *columns], rows)
+        title = f"{one_line(found.score_title)} · margin {found.margin:g} points"
+        self._grid.border_title = text(title)
+        longest = max(len(name) for track in found.tracks for name in track.sets)
+        room = 10 if longest < 16 else min(longest + 2, self.app.size.width // 3)
+        self._grid.show([GridColumn("Track", shrink_to=room), *columns], rows)
 
 
 def _cells(gap: Gap, reach: float, tone: Tone) -> list[Cell]:

@@ -153,7 +153,7 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
                 partial(charts.raw_and_calibrated, rows),
                 "shorter is better",
             )
-        if any(p.probabilities for p in predictions):
+        if any(p.probabilities or p.confidence is not None for p in predictions):
             drawing = partial(charts.reliability, charts.decision_bins(predictions))
             yield "Reliability", drawing, "█ right ┃ confidence"
         elif self.entry.track.ece is not None:

@@ -39,7 +39,8 @@ class FlipsPage(Page):
         self, state: AppState, comparison: Comparison, track: TrackComparison, config: str
     ) -> None:
         super().__init__(state)
-        self._careful = comparison.careful
+        own = comparison.a.result.tracks[track.track]
+        self._rules = item_text.reading_rules(own) if comparison.careful else ("0.1.0",)
         self._flips = [
             (side, pair)
             for side, pairs in (("A", track.only_a), ("B", track.only_b))
@@ -81,7 +82,9 @@ class FlipsPage(Page):
             pane.scroll_relative(y=direction * max(1, pane.size.height - 2), animate=False)
 
     def _described(self, line: Prediction) -> Content:
-        rows: list[Part] = [item_text.verdict(line, has_careful=self._careful)]
+        rows: list[Part] = [item_text.verdict(line, self._rules)]
+        if line.sections:
+            rows += ["", item_text.own_sections(line)]
         if line.probabilities:
             rows += ["", item_text.option_bars(line, self.app.size.width // 2 - 5)]
         thinking, reply = item_text.thinking_and_reply(line)

@@ -35,7 +35,7 @@ from lvwb_tui.tui.widgets.grid import Grid
 from lvwb_tui.tui.widgets.grid_filter import GridFilter
 from lvwb_tui.tui.widgets.tab_strip import TabStrip
 
-_SECTIONS = ("verdict", "options", "thinking", "reply", "prompt")
+_SECTIONS = ("verdict", "own", "options", "thinking", "reply", "prompt")
 
 
 @dataclass
@@ -170,10 +170,10 @@ Upstream's files hold replies but no prompts, gold or careful reading.
         return (self._problem, WARN) if self._problem else ("Press esc to go back.", MUTED)
 
     def _parts(self, p: Prediction) -> dict[str, tuple[str, Part]]:
-        has_careful = self.entry.result.tracks[self.track].careful_accuracy is not None
+        rules = item_text.reading_rules(self.entry.result.tracks[self.track])
         thinking, reply = item_text.thinking_and_reply(p)
         parts: dict[str, tuple[str, Part]] = {
-            "verdict": ("", item_text.verdict(p, has_careful=has_careful)),
+            "verdict": ("", item_text.verdict(p, rules)),
             "prompt": item_text.prompt_text(p),
         }
         if thinking.strip():
@@ -181,7 +181,9 @@ Upstream's files hold replies but no prompts, gold or careful reading.
             parts["thinking"] = title, (thinking.strip("\n"), f"italic {MUTED}")
         if p.probabilities:
             parts["options"] = "", ""
-        if reply or not p.probabilities:
+        if p.sections:
+            parts["own"] = "", item_text.own_sections(p)
+        if reply or not (p.probabilities or p.sections):
             parts["reply"] = "Reply", reply if reply.strip() else ("(empty)", MUTED)
         return parts
 

@@ -18,7 +18,7 @@ from lvwb_tui.store.leaderboard import Entry, Ranking
 from lvwb_tui.store.results import SavedRun
 from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.reading import run_files
-from lvwb_tui.tui.reading.board_table import BoardTable, Order, score_titles
+from lvwb_tui.tui.reading.board_table import BoardTable, Order
 from lvwb_tui.tui.reading.boards import board_facts, board_name, board_of, entry_key, row_of
 from lvwb_tui.tui.reading.folder import FolderWatch, Standings
 from lvwb_tui.tui.reading.run_text import caveat_lines, figures_line, outcome_line
@@ -48,7 +48,8 @@ class LeaderboardPage(Page):
     ABOUT = """\
 A **board** is one track, one set of items and one protocol; only its runs rank together.
 The official board ranks by the **0.1.0** rules, as the published table does. Other boards rank by
-the **careful** reading of the same replies, if every run has one.
+the **careful** reading of the same replies, if every run has one. Other suites than LvW have one
+score each; a run that lacks it is listed without a rank.
 
 - The bars are 95% intervals on one axis. Heavy ones, `━●━`, overlap that of the row under the
   cursor, so these items alone do not tell the runs apart. `≈` marks overlap with the best.
@@ -197,7 +198,7 @@ Result files that you copy into the results folder appear by themselves.
         self._boards.show({"boards": f"board {place} of {len(siblings)} ▾"}, "")
         self._grid.border_title = text(
             one_line(board_name(ranking, rankings)),
-            f" · n = {ranking.n:,} · ranked by {score_titles(careful=ranking.careful)[0].lower()}",
+            f" · n = {ranking.n:,} · ranked by {ranking.score_titles[0].lower()}",
         )
         self._fill()
         if switched:

@@ -34,7 +34,8 @@ class LivePage(Page):
     PLACE = "run"
     AUTO_FOCUS = "#queue"
     ABOUT = (
-        "Each bar shows the careful accuracy so far with its 95% interval. Outcomes: **✓** right, "
+        "Each bar shows the share right so far, read carefully, with its 95% interval. "
+        "Outcomes: **✓** right, "
         "**✗** wrong, **?** unparsed, **…** out of budget, **!** error. A time with **~** is what "
         "is left. Thinking is in italics behind **┆**. **↑↓** show another run of the queue.\n\n"
         "Every reply is stored as it arrives, so stopping loses only those being written."

@@ -8,6 +8,7 @@ from lvwb_tui.tui.text import OUTCOME_SIGNS
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 
 _FIXED_WIDTH = 66  # all but the bar and the outcomes
+_MOST_SETS = 14
 
 
 class TrackProgress(Grid, can_focus=False):
@@ -18,7 +19,7 @@ class TrackProgress(Grid, can_focus=False):
             GridColumn("Track".ljust(13)),
             GridColumn("".ljust(bar_width)),
             GridColumn("Done", right=True),
-            GridColumn("Careful", right=True),
+            GridColumn("Right".rjust(7), right=True),
             GridColumn("95%".rjust(9), right=True),
             GridColumn("Tok/s", right=True),
             GridColumn("Time".rjust(8), right=True),
@@ -47,9 +48,13 @@ def _track_rows(
         _outcomes(track.count),
     ]
     if (working or every_set) and len(track.sets) > 1:
-        for config, count in track.sets.items():
+        unfinished_first = sorted(track.sets, key=lambda name: track.sets[name].complete)
+        shown = unfinished_first[:_MOST_SETS]
+        for config, count in ((name, c) for name, c in track.sets.items() if name in shown):
             cells = _progress(count, bar_width, part=True)
             yield [Cell(f"  {config}", "muted"), *cells, "", "", Cell(_outcomes(count), "muted")]
+        if more := len(track.sets) - len(shown):
+            yield [Cell(f"  and {more} more", "muted"), *[""] * 7]
 
 
 def _progress(count: Count, bar_width: int, *, part: bool = False) -> list[Cell]:
@@ -57,7 +62,7 @@ def _progress(count: Count, bar_width: int, *, part: bool = False) -> list[Cell]
     bar = ("─" if part else "━") * filled + "·" * (bar_width - filled)
     accuracy = count.accuracy()
     return [
-        Cell(bar, "good" if count.done == count.total else "accent" if count.done else "muted"),
+        Cell(bar, "good" if count.complete else "accent" if count.done else "muted"),
         Cell(f"{count.done}/{count.total}", "muted" if part else "plain"),
         Cell("" if accuracy is None else percent(accuracy), "plain" if part else "strong"),
         Cell("" if accuracy is None else percent_range(count.interval()), "muted"),

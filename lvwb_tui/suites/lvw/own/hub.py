@@ -1,15 +1,10 @@
 """Any Hub dataset. lvwb's own downloader fetches it, so a fetch can be cancelled and resumed."""
 
-from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote
 
-import msgspec
-
-from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.models import hub_api
+from lvwb_tui.errors import check_choice
 from lvwb_tui.models.download import download
-from lvwb_tui.models.hub_cache import Listing, Repo, write_atomically
+from lvwb_tui.models.hub_cache import Listing
 from lvwb_tui.progress import Progress
 from lvwb_tui.suites.lvw.own.dataset import OwnDataset
 from lvwb_tui.suites.lvw.own.files import read_table
@@ -20,31 +15,6 @@ from lvwb_tui.suites.lvw.own.table import Table, check_size
 _USUAL_SPLITS = ("test", "validation", "dev", "train")
 _READ_HERE = (".parquet", ".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 _last: dict[tuple[Path, Options], OwnDataset] = {}  # set-up asks again after every change
-
-
-def list_files(name: str, revision: str, progress: Progress) -> Listing:
-    """From the Hub, or as last seen if it cannot be reached or the revision is a commit."""
-    repo = Repo(name, "dataset", revision or "main")
-
-    def note(revision: str) -> Path:
-        return repo.folder / "lvwb" / "listings" / f"{quote(revision, safe='')}.json"
-
-    known = None
-    with suppress(OSError, msgspec.DecodeError):
-        known = msgspec.json.decode(note(repo.revision).read_bytes(), type=Listing)
-    if known and known.commit == revision:
-        return known
-    try:
-        seconds = hub_api.HURRIED_SECONDS if known else hub_api.PATIENT_SECONDS
-        listing = hub_api.list_repo(repo, progress, seconds)
-    except LvwbError:
-        if known:
-            return known
-        raise
-    with suppress(OSError):
-        for seen in (repo.revision, listing.commit):
-            write_atomically(note(seen), msgspec.json.encode(listing).decode())
-    return listing
 
 
 def open_hub(listing: Listing, options: Options, progress: Progress) -> OwnDataset:

@@ -1,0 +1,46 @@
+"""Writes runs as their benchmark's own files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from lvwb_tui.analysis.contenders import Contender
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.records import Result
+from lvwb_tui.store.files import replace_file, writing
+from lvwb_tui.store.results import stored_items
+from lvwb_tui.suites.base import Export
+from lvwb_tui.suites.registry import SUITES
+
+
+def has_own_files(result: Result) -> bool:
+    return result.suite in SUITES and SUITES[result.suite].export is not None
+
+
+def export_upstream(
+    runs: Sequence[Contender], folder: Path, exposure: Path | None = None, *, publish: bool = False
+) -> list[Path]:
+    """Never writes over a file that differs."""
+    suites = {run.result.suite or "lvw" for run in runs}
+    if len(suites) != 1:
+        raise LvwbError("--upstream takes runs of one suite.", "`lvwb results` lists saved runs.")
+    suite = SUITES.get(name := suites.pop())
+    if not (suite and suite.export):
+        able = ", ".join(other.name for other in SUITES.values() if other.export)
+        raise LvwbError(f"The {name} suite has no other files.", f"--upstream is for {able}.")
+    for run in runs:
+        if not all(map(run.lines, run.result.tracks)):
+            raise LvwbError(
+                f"The predictions of {run.path} are missing or cut short.",
+                "Put the run's two files in one folder, whole.",
+            )
+    whole = [(run.result, run.predictions) for run in runs]
+    with stored_items(runs[0].path):
+        made = suite.export(Export(runs=whole, exposure=exposure, publish=publish))
+    files = {folder / name: content for name, content in made.items()}
+    with writing("the export", folder):
+        for path, content in files.items():
+            if path.exists() and path.read_bytes() != content:
+                raise LvwbError(f"{path} already exists.", "Name another folder.")
+        for path, content in files.items():
+            replace_file(path, content)
+    return list(files)

@@ -1,0 +1,27 @@
+"""Gives each option of a menu a label that the model can reply with in one token."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice, product
+from string import ascii_lowercase, ascii_uppercase
+
+from msgspec.structs import replace
+
+from lvwb_tui.exchange import Ask
+
+
+def labelled(ask: Ask, is_token: Callable[[str], bool]) -> Ask:
+    """With fewer labels than options, if the vocabulary has no more."""
+    if not ask.menu:
+        return ask
+    labels = tuple(islice(filter(is_token, _candidates()), len(ask.menu)))
+    *earlier, last = ask.messages
+    lines = "".join(f"{label}) {text}\n" for label, text in zip(labels, ask.menu, strict=False))
+    shown = replace(last, content=f"{last.content}{lines}\n{ask.closing}")
+    return replace(ask, messages=(*earlier, shown), labels=labels)
+
+
+def _candidates() -> Iterator[str]:
+    """Capitals first, since a model may reply to the label `a` with `A`."""
+    upper, lower = ascii_uppercase, ascii_lowercase
+    for letters in ((upper,), (upper, upper), (upper, lower), (lower, lower), (lower,)):
+        yield from map("".join, product(*letters))

@@ -1,0 +1,109 @@
+"""A condition's lines as a track's result, and the gap between two conditions."""
+
+from collections.abc import Mapping
+from statistics import fmean
+
+import msgspec
+from msgspec.structs import replace
+
+from lvwb_scorer.statistics import wilson_interval
+from lvwb_tui.formatting import points, points_range
+from lvwb_tui.records import Column, Prediction, Score, TrackResult
+from lvwb_tui.suites.base import Contrast, Lines
+from lvwb_tui.suites.jf100 import metrics
+from lvwb_tui.suites.jf100.items import Item
+from lvwb_tui.suites.jf100.trials import graded
+from lvwb_tui.suites.picking import grouped
+from lvwb_tui.suites.scoring import scores_by, share_right, track_result
+
+_STATUSES = {
+    "error": "service_error",
+    "out_of_budget": "generation_limit",
+    "unparsed": "invalid_output",
+}
+_FIGURES = (
+    "pair_joint_accuracy",
+    "semantic_consistency",
+    "consistency_eligible_items",
+    "valid_completion_rate",
+    "accuracy_among_valid",
+    "brier_as_correctness_proxy",
+    "eligible_valid_answers",
+)
+_DIFFICULTIES = ("easy", "medium", "hard")
+_COLUMNS = (
+    Column(key="figures.pair_joint_accuracy", title="Pair joint"),
+    Column(key="figures.semantic_consistency", title="Consistency"),
+    Column(key="figures.valid_completion_rate", title="Valid"),
+    Column(key="figures.brier_as_correctness_proxy", title="Brier proxy", format="number"),
+    *(Column(key=f"groups.{name}", title=name) for name in _DIFFICULTIES),
+    Column(key="mean_output_tokens", title="Tok/answer", format="count"),
+    Column(key="adapter", title="Adapter", format="text"),
+)
+
+
+def record_of(line: Prediction) -> metrics.Record:
+    return metrics.Record(
+        item=msgspec.convert(line.item, Item),
+        trial=line.details["trial"],
+        status=_STATUSES.get(line.outcome or "", "ok"),
+        answer=line.extracted or None,
+        ms=line.ms,
+        confidence=line.confidence,
+    )
+
+
+def summarise(lines: Lines, reference: Mapping[str, Score] | None = None) -> TrackResult:
+    records = list(map(record_of, lines))
+    found = metrics.condition_metrics(records, lines[0].details["items_in_file"])
+    low, high = found["interval"] or (None, None)
+    whole = _by_item(lines)
+    figures = {name: found[name] for name in _FIGURES}
+    whole = replace(whole, figures=figures | {"bootstrap_low": low, "bootstrap_high": high})
+    if low != high and metrics.can_resample(metrics.pair_values(records)):
+        whole = replace(whole, bounds=(low, high))
+    levels = scores_by(lines, lambda line: line.type, _by_item)
+    return replace(
+        track_result(lines, "Accuracy", whole, _by_item),
+        groups={name: levels[name] for name in _DIFFICULTIES if name in levels} | levels,
+        adapter="systemone" if lines[0].details["native"] else "schema",
+        thinking_budget=budget_of(lines[0]),
+        native_thinking=any(line.thought != "none" for line in lines),
+        baselines=dict(reference or {}),
+        columns=_COLUMNS,
+    )
+
+
+def rescore(lines: Lines) -> TrackResult:
+    return summarise(list(map(graded, lines)))
+
+
+def budget_of(line: Prediction) -> int:
+    return int(line.track.partition("@")[2])
+
+
+def contrast(a: Lines, b: Lines) -> Contrast | None:
+    ours, theirs = (metrics.pair_values(list(map(record_of, lines))) for lines in (a, b))
+    if {d: set(pairs) for d, pairs in ours.items()} != {d: set(p) for d, p in theirs.items()}:
+        return None
+    gaps = metrics.minus(theirs, ours)
+    if len(gaps) < 2 or not metrics.can_resample(gaps):
+        return None
+    low, high = metrics.bootstrap(gaps)
+    x, y = (fmean(v for pairs in run.values() for v in pairs.values()) for run in (ours, theirs))
+    return Contrast(a=x, b=y, interval=(low, high)) if low < high else None
+
+
+def thinking_gains(lines: Lines) -> list[str]:
+    (least, plain), *others = grouped(lines, lambda line: line.track).items()
+    return [
+        f"{name} minus {least}: {points(gap.b - gap.a)} points (95% {points_range(gap.interval)})."
+        for name, own in others
+        if (gap := contrast(plain, own))
+    ]
+
+
+def _by_item(lines: Lines) -> Score:
+    """An item's trials go together, so the interval counts each item once."""
+    score, items = share_right(lines), len({line.id for line in lines})
+    return replace(score, bounds=wilson_interval(score.accuracy * items, items))

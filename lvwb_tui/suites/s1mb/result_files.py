@@ -1,0 +1,134 @@
+"""Writes a run as upstream's result files."""
+
+import lzma
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, cast
+
+import msgspec
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.records import Result
+from lvwb_tui.suites.base import Export, Lines
+from lvwb_tui.suites.picking import grouped
+from lvwb_tui.suites.s1mb.asking import asked_in
+from lvwb_tui.suites.s1mb.catalogue import ENGLISH
+from lvwb_tui.suites.s1mb.file_format import (
+    Exposure,
+    Exposures,
+    Line,
+    Model,
+    ResultFile,
+    counts_of,
+    status_of,
+)
+from lvwb_tui.suites.s1mb.summary import INCOMPLETE, benchmark_metrics
+from lvwb_tui.suites.sources import converted, read_json
+from lvwb_tui.version import __version__
+
+_SETTINGS = ("prompt_version", "template", "parallel", "context", "device", "dtype")
+
+
+def export(wanted: Export) -> dict[str, bytes]:
+    if len(wanted.runs) > 1 and (wanted.exposure or wanted.publish):
+        raise LvwbError("--exposure and --publish are about one model.", "Name one run.")
+    files: dict[str, bytes] = {}
+    for result, lines in wanted.runs:
+        own = grouped(lines, lambda line: line.config)
+        model = _model(result, _exposure(wanted.exposure, own) if wanted.exposure else None)
+        made = {name: _encoded(_file(result, model, rows, lines)) for name, rows in own.items()}
+        if wanted.publish:
+            return _submission(result, model, made)
+        files |= {f"{_safe(result.run_id)}/{_safe(name)}.json": text for name, text in made.items()}
+    return files
+
+
+def _exposure(path: Path, ran: Collection[str]) -> list[Exposure]:
+    held = read_json(path.expanduser())
+    listed = held.get("training_exposure") if isinstance(held, dict) else held
+    entries: list[Exposure] = converted(listed, cast(Any, Exposures), str(path))
+    for entry in entries:
+        if entry.benchmark_id not in ran and entry.benchmark_id not in ENGLISH:
+            raise LvwbError(
+                f"{path} names the unknown benchmark {entry.benchmark_id}.",
+                "`lvwb tasks --suite s1mb` lists the ids.",
+            )
+    return entries
+
+
+def _model(result: Result, exposure: list[Exposure] | None) -> Model:
+    model = result.model
+    settings = {key: result.settings[key] for key in _SETTINGS if key in result.settings}
+    return Model(
+        id=model.repo or model.label.partition(" · ")[0],
+        adapter=f"lvwb-{result.tracks['s1mb'].adapter}",
+        revision=model.sha or model.file_sha256 or "unknown",
+        settings={"backend": model.backend, "quant": model.quant, **settings},
+        total_params=int(model.params) if model.params.isdecimal() else None,
+        training_exposure=exposure,
+    )
+
+
+def _file(result: Result, model: Model, lines: Lines, whole_run: Lines) -> ResultFile:
+    asked = list(map(asked_in, lines))
+    definition = asked[0].benchmark.definition
+    predictions = [
+        Line(
+            case_id=line.id,
+            question_id=line.question,
+            probabilities=None if line.error else line.probabilities,
+            error=line.error or None,
+        )
+        for line in lines
+    ]
+    hashes = {line.id: one.input_hash for line, one in zip(lines, asked, strict=True)}
+    environment: dict[str, Any] = {"input_hashes": hashes | asked[0].unasked, **result.system}
+    if result.data and (repo := result.settings.get("dataset")):
+        environment["dataset_source"] = {"repo_id": repo, "revision": result.data.revision}
+    counts = counts_of(predictions, definition.decision_count)
+    share = len(lines) / len(whole_run)  # benchmarks run together, so none has a time of its own
+    return ResultFile(
+        format_version=1,
+        run_id=_safe(result.run_id),
+        created_at=result.created,
+        evaluator_version=f"lvwb {__version__}",
+        benchmark=msgspec.to_builtins(definition),
+        model=model,
+        provenance="measured",
+        status=status_of(counts),
+        counts=counts,
+        metrics=benchmark_metrics(lines),
+        elapsed_seconds=round((result.tracks["s1mb"].wall_seconds or 0) * share, 3),
+        environment=environment,
+        predictions=predictions,
+    )
+
+
+def _submission(result: Result, model: Model, files: dict[str, bytes]) -> dict[str, bytes]:
+    if result.tracks["s1mb"].unscored == INCOMPLETE or "dataset" not in result.settings:
+        raise LvwbError(
+            "A submission needs a complete run of a published category.", "Leave --publish out."
+        )
+    if not result.model.repo:
+        raise LvwbError("A submission is named after its Hub model.", "Run it by its Hub id.")
+    folder = _safe(model.id.replace("/", "__"))
+    metadata = {
+        "model_id": folder,
+        "display_name": model.id,
+        "short_name": model.id.partition("/")[2],
+        "hf_url": f"https://huggingface.co/{model.id}",
+        "total_params": model.total_params,
+        "training_exposure": model.training_exposure,
+    }
+    known = {key: value for key, value in metadata.items() if value is not None}
+    packed = {f"{folder}/{_safe(n)}.json.xz": lzma.compress(text) for n, text in files.items()}
+    return {f"{folder}/metadata.json": _encoded(known), **packed}
+
+
+def _encoded(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
+
+
+def _safe(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9._-]", "-", name).lstrip("._-") or "run"

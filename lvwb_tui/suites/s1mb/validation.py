@@ -1,0 +1,152 @@
+"""Applies upstream's checks to its result files, whoever wrote them."""
+
+import json
+import lzma
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
+from typing import Any, NoReturn
+
+import msgspec
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.progress import Progress
+from lvwb_tui.suites.s1mb import catalogue, metrics
+from lvwb_tui.suites.s1mb.cases import Case, is_distribution
+from lvwb_tui.suites.s1mb.file_format import ABSTENTION_SCORING, ResultFile, counts_of, status_of
+from lvwb_tui.suites.s1mb.release import Category, open_category
+
+MOST_BYTES = 64 * 2**20
+METRIC_TOLERANCE = 1e-8
+_FIRST_NAME = "hotchpotch/s1mb-dataset"  # of the English dataset
+
+
+class _Invalid(Exception):
+    pass
+
+
+def validate(path: Path, data: str, progress: Progress) -> dict[str, str]:
+    """Each file's first fault, or nothing."""
+    files = sorted(path.rglob("[!.]*.json*")) if path.is_dir() else [path]
+    files = [f for f in files if f.is_file() and f.name != "metadata.json"]
+    if not files:
+        raise LvwbError(
+            f"There is no result file at {path}.", "`lvwb export --upstream` makes some."
+        )
+    opened = cache(lambda name: open_category(name, progress))
+    runs: dict[str, object] = {}
+    faults = {}
+    for file in files:
+        name = str(file.relative_to(path if path.is_dir() else path.parent))
+        try:
+            result = _read(file)
+            _check_envelope(result, file, runs)
+            _check_against(result, opened(data or _source(result, file)))
+            faults[name] = ""
+        except _Invalid as fault:
+            faults[name] = str(fault)
+    return faults
+
+
+def _read(file: Path) -> ResultFile:
+    opener: Callable[..., Any] = lzma.open if file.suffix == ".xz" else open
+    try:
+        with opener(file, "rb") as stream:
+            raw = stream.read(MOST_BYTES + 1)
+        _require(len(raw) <= MOST_BYTES, "it is larger than 64 MiB")
+        fields = json.loads(raw, object_pairs_hook=_without_repeats, parse_constant=_refuse)
+        return msgspec.convert(fields, ResultFile)
+    except (OSError, EOFError, lzma.LZMAError, ValueError, RecursionError) as error:
+        raise _Invalid(str(error)) from None
+    except msgspec.ValidationError as error:
+        raise _Invalid(str(error).replace("`$.", "`")) from None
+
+
+def _check_envelope(result: ResultFile, file: Path, runs: dict[str, object]) -> None:
+    named = file.name.removesuffix(".xz") == f"{result.benchmark.get('id')}.json"
+    _require(named, "it is not named after its benchmark")
+    _require(_is_utc(result.created_at), "created_at is no ISO 8601 time in UTC")
+    _require(result.model.adapter != "dummy" or result.provenance == "demo", "a dummy is a demo")
+    own = result.model, result.provenance, result.evaluator_version
+    _require(
+        runs.setdefault(result.run_id, own) == own,
+        "its model, provenance or evaluator differs from another file of its run",
+    )
+
+
+def _source(result: ResultFile, file: Path) -> str:
+    source = result.environment.get("dataset_source")
+    if isinstance(source, dict):
+        for name in ("english-v1", "japanese-v1"):
+            if source.get("repo_id") in (catalogue.SOURCES[name].dataset, _FIRST_NAME):
+                return f"{name}@{source.get('revision')}"
+    raise LvwbError(f"{file} names no dataset that lvwb can fetch.", "Give it with --data DIR.")
+
+
+def _check_against(result: ResultFile, category: Category) -> None:
+    name = result.benchmark["id"]
+    _require(name in category.benchmarks, f"{category.id} has no such benchmark")
+    definition = category.definition(name)
+    _require(not category.release.needs_images(definition), "lvwb cannot read image benchmarks")
+    usual = {"evaluation_family": "ordinary"}
+    same = usual | result.benchmark == usual | msgspec.to_builtins(definition)
+    _require(same, "its benchmark differs from the definition")
+    for entry in result.model.training_exposure or ():
+        known = entry.benchmark_id in (*category.benchmarks, *catalogue.ENGLISH)
+        _require(known, f"training_exposure names the unknown benchmark {entry.benchmark_id}")
+    cases = category.release.cases(definition)
+    hashes = {case.id: case.input_hash for case in cases}
+    _require(result.environment.get("input_hashes") == hashes, "input_hashes differ from the data")
+    answers = _answers(result, cases)
+    counts = counts_of(result.predictions, definition.decision_count)
+    _require(result.counts == counts, "its counts differ from its predictions")
+    _require(result.status == status_of(counts), f"its status should be {status_of(counts)}")
+    scoring = result.environment.get("abstention_scoring")
+    _require(not counts.abstained or scoring == ABSTENTION_SCORING, "abstention_scoring is wrong")
+    base = metrics.baselines(definition.task, [d for case in cases for d in case.decisions])
+    found = metrics.benchmark_metrics(definition.task, answers, base)
+    _require(result.metrics.keys() == found.keys(), "its metrics have other keys")
+    for key, value in found.items():
+        _require(_agree(result.metrics[key], value), f"{key} should be {value}")
+
+
+def _answers(result: ResultFile, cases: Sequence[Case]) -> list[metrics.Answer]:
+    left = {(case.id, decision.id): decision for case in cases for decision in case.decisions}
+    answers: list[metrics.Answer] = []
+    for line in result.predictions:
+        name = f"the prediction for {line.case_id} {line.question_id}"
+        if not (decision := left.pop((line.case_id, line.question_id), None)):
+            raise _Invalid(f"{name} is unknown or repeated")
+        if line.error is None:
+            sound = line.abstention or is_distribution(line.probabilities or {}, decision.target)
+            _require(bool(sound), f"{name} is no distribution over its criteria")
+            answers.append((decision, line.probabilities))
+    return answers
+
+
+def _agree(stored: float | None, found: float | None) -> bool:
+    if stored is None or found is None:
+        return stored is found
+    return abs(stored - found) <= METRIC_TOLERANCE
+
+
+def _is_utc(text: str) -> bool:
+    try:
+        return datetime.fromisoformat(text).utcoffset() == timedelta()
+    except ValueError:
+        return False
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    _require(len(fields := dict(pairs)) == len(pairs), "an object repeats a key")
+    return fields
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise _Invalid(f"it holds {constant}")
+
+
+def _require(holds: bool, fault: str) -> None:
+    if not holds:
+        raise _Invalid(fault)

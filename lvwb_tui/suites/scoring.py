@@ -1,0 +1,80 @@
+"""What the suites with one score share, from a reply's outcome to a track's result."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from statistics import fmean
+
+from msgspec.structs import asdict, replace
+
+from lvwb_scorer.statistics import round_half_away
+from lvwb_tui.exchange import Failed, Generated
+from lvwb_tui.records import OUTCOMES, Outcome, Prediction, Score, TrackResult
+from lvwb_tui.suites.base import Lines
+from lvwb_tui.suites.picking import grouped
+
+Scoring = Callable[[Lines], Score]
+
+
+def failed(line: Prediction, reply: Failed) -> Prediction:
+    return replace(marked(line, "error", reply.message), error=reply.message)
+
+
+def marked(line: Prediction, outcome: Outcome, why: str, read: str = "") -> Prediction:
+    return replace(
+        line,
+        correct=outcome == "right",
+        outcome=outcome,
+        why=why,
+        extracted=read,
+        careful_extracted=read,
+    )
+
+
+def with_reply(line: Prediction, reply: Generated) -> Prediction:
+    return replace(
+        line,
+        prompt=reply.prompt,
+        output=reply.text,
+        reasoning=reply.reasoning,
+        ms=round(reply.ms, 1),
+        output_tokens=reply.output_tokens,
+        truncated=reply.finish != "stop",
+        finish=reply.finish,
+        thought=reply.thought,
+        forced=reply.forced,
+    )
+
+
+def share_right(lines: Lines) -> Score:
+    return Score(n=len(lines), accuracy=round_half_away(fmean(p.correct for p in lines), 4))
+
+
+def scores_by(lines: Lines, key: Callable[[Prediction], str], scoring: Scoring) -> dict[str, Score]:
+    return {name: scoring(group) for name, group in grouped(lines, key).items()}
+
+
+def track_result(
+    lines: Lines, title: str, whole: Score, sets: Scoring = share_right
+) -> TrackResult:
+    low, high = whole.interval(careful=True)
+    outcomes = Counter(line.outcome for line in lines)
+    tokens = [line.output_tokens for line in lines if line.output_tokens]
+    return TrackResult(
+        **asdict(whole),
+        score_title=title,
+        ci_low=round_half_away(low, 4),
+        ci_high=round_half_away(high, 4),
+        errors=len({(line.config, line.id) for line in lines if line.error}),
+        outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES},
+        per_config=scores_by(lines, lambda line: line.config, sets),
+        mean_output_tokens=round_half_away(fmean(tokens), 1) if tokens else None,
+        truncation_rate=round_half_away(fmean(line.truncated for line in lines), 4),
+        warnings=tuple(_warnings(lines)),
+    )
+
+
+def _warnings(lines: Lines) -> Iterator[str]:
+    if errors := [line.error for line in lines if line.error]:
+        yield f"{len(errors):,} of {len(lines):,} failed with an error. The first: {errors[0]}"
+    if (cut := sum(line.outcome == "out_of_budget" for line in lines)) > len(lines) / 5:
+        yield f"{cut:,} of {len(lines):,} ran out of their budget."

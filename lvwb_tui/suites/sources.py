@@ -1,0 +1,130 @@
+"""Reads and fetches the files that a suite's items come from."""
+
+import hashlib
+import json
+import re
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from lvwb_scorer.files import read_json_lines
+from lvwb_tui import paths
+from lvwb_tui.errors import LvwbError, scorer_errors
+from lvwb_tui.models.background import in_background
+from lvwb_tui.models.hub_cache import write_atomically
+from lvwb_tui.progress import Progress
+from lvwb_tui.text_files import existing_path, read_text
+
+T = TypeVar("T")
+Row = tuple[str, dict[str, Any]]  # its place, such as "Line 3 of items.jsonl", and its fields
+
+GITHUB = "https://raw.githubusercontent.com"
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx")
+
+
+def is_hub_id(name: str) -> bool:
+    """Of a name that is no path here. It may still be a mistyped one."""
+    mistyped = name.lower().endswith(_FILE_SUFFIXES) or existing_path(name.partition("/")[0])
+    return bool(_HUB_ID.fullmatch(name)) and not mistyped
+
+
+def has_sha256(path: Path, wanted: str) -> bool:
+    """A text file may have gained a byte-order mark or other line ends on its way."""
+    try:
+        with path.open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() == wanted.lower():
+                return True
+        text = read_text(path)
+    except (OSError, LvwbError):
+        return False
+    forms = (text, text.rstrip(), f"{text.rstrip()}\n")
+    return any(hashlib.sha256(form.encode()).hexdigest() == wanted.lower() for form in forms)
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        cause = f"Line {error.lineno} of {path} is not valid JSON: {error.msg.lower()}."
+    except (ValueError, RecursionError):
+        cause = f"{path} is nested too deeply, or has too long a number."
+    raise LvwbError(cause, "Repair the file, or fetch a fresh copy.")
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    """Parquet, JSON Lines, or JSON that holds one object or a list of them."""
+    if path.suffix.lower() == ".parquet":
+        rows = _parquet_rows(path)
+    elif path.suffix.lower() == ".json":
+        rows = held if isinstance(held := read_json(path), list) else [held]
+    else:
+        with scorer_errors():
+            yield from read_json_lines(path)
+        return
+    for number, row in enumerate(rows, 1):
+        place = f"Row {number} of {path}" if len(rows) > 1 else str(path)
+        yield place, converted(row, dict[str, Any], place)
+
+
+def converted(value: Any, kind: type[T], place: str) -> T:
+    """Also refuses what no request or result could hold."""
+    try:
+        json.dumps(value, ensure_ascii=False, allow_nan=False, default=str).encode()
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("`$.", "`").replace("`", "'")
+    except (ValueError, RecursionError):
+        problem = "It holds NaN, half a Unicode character, or too deep a nesting"
+    raise LvwbError(f"{place} does not fit the format. {problem}.", "Repair it.")
+
+
+def fetch_from_github(
+    repo: str, commit: str, files: Sequence[str], progress: Progress
+) -> list[Path]:
+    """Text files at a commit, which are kept under LVWB_HOME for good."""
+    folder = paths.home() / "data" / repo.replace("/", "--") / commit
+    missing = [name for name in files if not (folder / name).is_file()]
+    fetched = _texts(f"{GITHUB}/{repo}/{commit}", missing)
+    for name, text in in_background(fetched, lambda: progress(f"Downloading {repo}", 0, 0)):
+        try:
+            write_atomically(folder / name, text)
+        except OSError as error:
+            cause = f"Cannot write in {folder}: {error.strerror}."
+            raise LvwbError(cause, "Make room there, or set LVWB_HOME.") from error
+    return [folder / name for name in files]
+
+
+def _texts(base: str, names: Sequence[str]) -> Generator[tuple[str, str], None, None]:
+    if not names:
+        return
+    import httpx
+
+    try:
+        with httpx.Client(follow_redirects=True, timeout=20) as client:
+            with ThreadPoolExecutor(8) as pool:
+                replies = pool.map(lambda name: client.get(f"{base}/{name}"), names)
+                for name, reply in zip(names, replies, strict=True):
+                    yield name, reply.raise_for_status().text
+            return
+    except httpx.HTTPStatusError as error:
+        reason = f"HTTP {error.response.status_code}"
+    except (httpx.HTTPError, ImportError, OSError, ValueError):
+        reason = "the connection failed"
+    raise LvwbError(
+        f"{base}/{names[0]} cannot be fetched: {reason}.",
+        "Check your network and proxy, or give a copy with --data.",
+    )
+
+
+def _parquet_rows(path: Path) -> list[Any]:
+    import pyarrow
+    from pyarrow import parquet
+
+    try:
+        return list(parquet.read_table(path).to_pylist())
+    except (pyarrow.ArrowException, OSError) as error:
+        raise LvwbError(f"{path} is not readable Parquet: {error}.", "Fetch it again.") from error

@@ -1,0 +1,54 @@
+"""What the other suites ask of a server."""
+
+import json
+
+import pytest
+
+from lvwb_tui.engines.base import EngineOptions
+from lvwb_tui.exchange import Decide
+from lvwb_tui.suites.jf100.suite import JF100
+from tests.engine.driving import answer
+from tests.engine.scripted import NEWLINE, THINK_TOKENS, says
+from tests.engine.test_menus import menu
+from tests.engine.test_schemas import held
+from tests.support.llama_server import llama_server
+from tests.support.tiny_gguf import CHATML, write_tiny_gguf
+
+FOR_JF100 = EngineOptions(parallel=1, needs=JF100.needs)
+THINKING = (
+    CHATML.replace(
+        "message.content +",
+        "('<think>\\n' + message.reasoning_content + '\\n</think>\\n\\n' "
+        "if message.reasoning_content else '') + message.content +",
+    )
+    + "{% if add_generation_prompt %}"
+    "{{ '<think>\\n' if enable_thinking else '<think>\\n\\n</think>\\n\\n' }}{% endif %}"
+)
+
+
+@pytest.mark.parametrize("ollama", [False, True])
+def test_a_server_that_ignores_a_schema_is_not_trusted_with_one(serve, connect, ollama):
+    info = connect(serve(ollama=ollama), FOR_JF100).info
+    assert info.why_not("follow schemas") == "the server holds no reply to a JSON schema"
+    assert "no thinking mode" in info.why_not("think, then follow a schema")
+
+
+def test_a_menu_wider_than_the_servers_list_is_an_error(serve, connect):
+    requests = [Decide(None, (menu("x", options),)) for options in (3, 21)]
+    narrow, wide = answer(connect(serve()), requests)
+    assert "A) 0\nB) 1\nC) 2\n" in narrow.readings[0].prompt
+    assert "lists only its 20 likeliest" in wide.message
+
+
+def test_llama_server_follows_the_schema_after_a_budget(tmp_path, connect, monkeypatch):
+    pytest.importorskip("xllamacpp")
+    monkeypatch.setenv("LVWB_API_KEY", "key-of-the-test")
+    edit = says([NEWLINE, *b"hmh"], b'{"', b"7}")
+    fields = {"control_tokens": THINK_TOKENS, "chat_template": THINKING, "edit": edit}
+    with llama_server(write_tiny_gguf(tmp_path / "t.gguf", **fields), "key-of-the-test") as server:
+        engine = connect(server, FOR_JF100)
+        plain, thought = answer(engine, [held(0), held(6)])
+    assert (plain.reasoning, thought.reasoning[:4]) == ("", "hmhm")
+    for reply in (plain, thought):
+        assert json.loads(reply.text)["answer"] in "ABCD"
+        assert reply.text in "".join(text for text, _ in reply.answer_tokens)
