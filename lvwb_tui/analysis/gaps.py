@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from lvwb_scorer import differences
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.suites.base import Contrast
+from lvwb_tui.suites.registry import suite_of_track
 
 Verdict = Literal["better", "worse", "equivalent", "not enough evidence"]
 DEFAULT_MARGIN = 3.0  # points
@@ -88,6 +89,11 @@ def unpaired_gap(a: tuple[float, int], b: tuple[float, int], margin: float) -> G
         p_value=p_value,
         verdict=_verdict(interval, p_value < ALPHA, margin),
     )
+
+
+def marks_title(track: str) -> str:
+    """For the share of right answers, which on another suite need not be its own score."""
+    return "Right" if suite_of_track(track).rescore else "Careful"
 
 
 def p_text(p_value: float) -> str:

@@ -50,6 +50,8 @@ def tasks(
     """
     from dataclasses import asdict
 
+    from msgspec import to_builtins
+
     from lvwb_tui.suites.registry import find_suite
 
     found = find_suite(suite)
@@ -60,7 +62,8 @@ def tasks(
         return
     if json:
         tracks = [asdict(track) for track in found.tracks]
-        print_json({"suite": found.name, "tracks": tracks, "profiles": found.profiles})
+        choices = {"tracks": tracks, "profiles": found.profiles, "data": found.data}
+        print_json({"suite": found.name, **choices, "published": to_builtins(found.published())})
         return
     print_table(["Track", "What it measures"], [[t.name, t.description] for t in found.tracks])
     say()

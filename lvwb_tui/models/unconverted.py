@@ -10,10 +10,7 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.hub_cache import file_size
 
-HOW_TO_INSTALL = (
-    'Install it with `pip install "lvwb[hf]"`, or from a checkout with '
-    '`.venv/bin/pip install -e ".[hf]"`.'
-)
+HOW_TO_INSTALL = 'Install it in lvwb\'s checkout, with `.venv/bin/pip install -e ".[hf]"`.'
 CHOOSE_A_TEXT_MODEL = "Choose a decoder-only model that writes text."
 
 EXTRA_PACKAGES = ("torch", "transformers", "peft")

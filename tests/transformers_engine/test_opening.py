@@ -214,7 +214,7 @@ def test_without_the_extra_no_weights_are_fetched(tmp_path, folder, hub, refusal
     for repo, reason in (("org/m", "'gelu'"), ("org/lora", "is an adapter")):
         message = refusal(repo)
         assert reason in message
-        assert 'pip install "lvwb[hf]"' in message
+        assert 'pip install -e ".[hf]"' in message
     assert "model.safetensors" not in fetched(hub)
     assert next(f.state for f in diagnose() if f.topic == "hf extra") == "note"
 

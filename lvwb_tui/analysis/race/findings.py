@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from lvwb_tui.analysis.contenders import Contender
+from lvwb_tui.analysis.gaps import marks_title
 from lvwb_tui.analysis.race.garage import Entrant
 from lvwb_tui.analysis.race.rules import Lead, Race
 from lvwb_tui.analysis.study import Plot
@@ -39,7 +40,10 @@ class RaceFindings:
     leader: str
     final: bool
     standings: Sequence[Standing]
-    titles: Sequence[str] = ("Model", "State", "n", "Careful", "Gap", "95%", "Behind")
+
+    @property
+    def titles(self) -> Sequence[str]:
+        return "Model", "State", "n", marks_title(self.track.name), "Gap", "95%", "Behind"
 
     @property
     def winner(self) -> str | None:

@@ -21,7 +21,10 @@ try:
     import ray
     from ray.exceptions import RayError
 except ImportError as missing:
-    raise LvwbError("--ray needs Ray.", 'Install the extra: pip install "lvwb[ray]".') from missing
+    raise LvwbError(
+        "--ray needs Ray.",
+        'Install it in lvwb\'s checkout, with `.venv/bin/pip install -e ".[ray]"`.',
+    ) from missing
 
 RETRIES = 3
 _CONNECT_SECONDS = 10

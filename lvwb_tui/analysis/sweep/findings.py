@@ -7,6 +7,7 @@ from statistics import fmean
 
 from lvwb_tui.analysis.compare_text import gap_json
 from lvwb_tui.analysis.contenders import Contender
+from lvwb_tui.analysis.gaps import marks_title
 from lvwb_tui.analysis.study import Plot
 from lvwb_tui.analysis.sweep.choice import MOST_UNITS, UNSETTLED, choose, pareto_front
 from lvwb_tui.analysis.sweep.plot import Dot, scatter
@@ -23,8 +24,6 @@ Outcome = Contender | LvwbError | None
 class SweepFindings:
     """`row` is a place among all the models, and `run` one among those that have a result."""
 
-    titles = ("#", "Model", "Size", "Per min", "Careful", "Gap", "Interval", "Verdict", "Front")
-
     def __init__(
         self,
         names: Sequence[str],
@@ -40,6 +39,18 @@ class SweepFindings:
         self._pool = pooled if pooled and pooled.chance else None
         self.choice = choose(self._pool, self._sizes, margin) if self._pool else None
         tracks = self._pool.tracks if self._pool else ()
+        self._title = marks_title(tracks[0] if tracks else "")
+        self.titles = (
+            "#",
+            "Model",
+            "Size",
+            "Per min",
+            self._title,
+            "Gap",
+            "Interval",
+            "Verdict",
+            "Front",
+        )
         self._speeds = [speed_of(run.result, tracks, saved) for run in self._runs]
         self._scores = (
             [self._pool.accuracy(r) for r in range(len(self._runs))] if self._pool else []
@@ -206,8 +217,9 @@ class SweepFindings:
         if not (pooled := self._pool):
             return
         once = ", each item or case counting once" if len(pooled.tracks) > 1 else ""
+        score = "Careful accuracy" if self._title == "Careful" else "The share right"
         yield (
-            f"Careful accuracy on {' and '.join(pooled.tracks)}{once}. Chance is "
+            f"{score} on {' and '.join(pooled.tracks)}{once}. Chance is "
             f"{percent(fmean(pooled.chance))}. Gaps are against the best, and their intervals hold "
             "together at 95%."
         )

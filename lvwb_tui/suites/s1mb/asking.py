@@ -86,7 +86,7 @@ def text_ask(state: Any, decision: Decision) -> Ask:
     task = "\n\n".join(filter(None, (decision.system_prompt, _as_text(decision.instructions))))
     prompt = f"Read this, then answer.\n\n{_as_text(state)}\n\n{lead}: {task}\n\n{heading}\n"
     menu = tuple(_option_text(decision, key) for key in _in_order(decision))
-    closing = "Reply with the label of one line and nothing else."
+    closing = f"Answer with a single {'letter' if len(menu) <= 26 else 'label'} from the list."
     return Ask("", decision.type, None, None, (Message("user", prompt),), (), menu, closing)
 
 
