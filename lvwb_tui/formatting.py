@@ -90,4 +90,4 @@ def figure(value: float | str | None, kind: str) -> str:
         return percent(value)
     if kind == "ms":
         return f"{value:,.0f} ms"
-    return f"{value:,.0f}" if kind == "count" else f"{value:.3f}"
+    return f"{value:,.0f}" if kind == "count" else f"{round(value, 3) + 0.0:.3f}"

@@ -66,7 +66,7 @@ def leaderboard(
         Default: results/ under LVWB_HOME.
     profile
         Boards of this profile, or of any with "". Default: standard, and in plain text also
-        the boards of your newest run.
+        the boards of your newest run; if that is not LvW, only those of its suite.
     md
         Print Markdown.
     json
@@ -87,6 +87,8 @@ def leaderboard(
         or any(row.entry.result.profile == wanted for row in board.rows)
         or any(track.board and track.board.id == board.board.id for track in newest.values())
     ]
+    if newest and (suite := runs[0].result.suite) not in ("", "lvw"):
+        shown = [board for board in shown if board.rows[0].entry.result.suite == suite]
     if not shown:
         known = sorted({row.entry.result.profile for board in boards for row in board.rows})
         note(f"No run has the profile {wanted!r}. There are runs of: {', '.join(known)}.")

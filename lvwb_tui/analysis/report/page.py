@@ -97,7 +97,9 @@ def _scatters(rows: Sequence[Standing]) -> Iterator[plots.Scatter]:
         ]
         if len(xs := {point.x for point in points}) > 1:
             labels = {x: label(x) for x in (min(xs), max(xs))}
-            yield plots.Scatter(f"Accuracy by {title}", points, labels)
+            yield plots.Scatter(
+                f"{rows[0].track.score_title or 'Accuracy'} by {title}", points, labels
+            )
 
 
 def _asked(line: Prediction) -> str:

@@ -95,7 +95,7 @@ def _listed(index: int, p: Prediction) -> Listed:
     outcome, name = p.outcome or "error", item_name(p)
     read = p.careful_extracted if p.why else p.extracted or favourite(p)
     sign = OUTCOME_SIGNS[outcome] + ("≠" if rules_disagree(p) else "")
-    short_id = p.id.rpartition(f"{p.config}_")[2]
+    short_id = p.id.rpartition(f"{p.config}_")[2].removeprefix(f"{p.config}-")
     cells = [
         Cell(sign, _TONES.get(outcome, "warn")),
         Cell(one_line(p.config), "muted"),

@@ -23,7 +23,9 @@ def score_table(
     questions = track.per_question or ({} if track.score_title else _question_scores(predictions))
     parts = list(_parts(track, questions))
     intervals = [score.interval(careful=careful) for *_, score in parts if not score.unscored]
-    axis = Axis.around(intervals or [(0, 1)], max(16, min(width - 88, 48)))
+    axis = Axis.around(
+        intervals or [(0, 1)], max(16, min(width - (100 if track.set_columns else 88), 48))
+    )
     both = track.careful_accuracy is not None
     first, *second = track.score_titles(careful=careful and both)
     figures = track.set_columns or [c for c in _FIGURES if getattr(track, c.key) is not None]

@@ -29,6 +29,7 @@ class Tradeoff:
 def tradeoffs(entry: Entry, ranking: Ranking | None) -> Iterator[Tradeoff]:
     """Speeds from different machines never share a chart."""
     careful = ranking.careful if ranking else True
+    score = entry.track.score_title or "Accuracy"
     rows = ranking.rows if ranking else ()
     runs = [entry, *(row.entry for row in rows if entry_key(row.entry) != entry_key(entry))]
 
@@ -56,10 +57,10 @@ def tradeoffs(entry: Entry, ranking: Ranking | None) -> Iterator[Tradeoff]:
         notes = ["" if speed(entry) else "this run untimed"]
         notes.append(f"{elsewhere} timed elsewhere" if elsewhere else "")
         note = " · ".join(filter(None, notes))
-        yield Tradeoff(f"Accuracy by {what}", points(same, speed), label, untimed, note)
+        yield Tradeoff(f"{score} by {what}", points(same, speed), label, untimed, note)
     sizes = points(runs, lambda run: run.result.model.size_bytes)
     yield Tradeoff(
-        "Accuracy by size",
+        f"{score} by size",
         sizes,
         byte_size,
         "No run records its size. Press v for the other views.",

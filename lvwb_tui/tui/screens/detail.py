@@ -139,8 +139,8 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
         self, ranking: Ranking | None, predictions: Sequence[Prediction]
     ) -> Iterator[tuple[str, Drawing | str, str]]:
         tracks, track = self.entry.result.tracks, self.entry.track
-        if track.thinking_budget is not None:
-            curve = [other for other in tracks.values() if other.thinking_budget is not None]
+        curve = [other for other in tracks.values() if other.thinking_budget is not None]
+        if track.thinking_budget is not None and len(curve) > 1:
             yield (
                 "Accuracy by thinking budget",
                 partial(charts.budget_curve, curve),
