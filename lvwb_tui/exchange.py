@@ -45,6 +45,8 @@ class Generate(Value, frozen=True, tag="generate"):
     branches: tuple[int, ...] = ()  # smaller thinking budgets to answer at too, smallest first
     stop_loops: bool = False  # end a greedy reply that has fallen into an exact cycle
     answer_probabilities: bool = False  # report `answer_tokens`
+    # The next request will repeat these messages, up to this many characters of the last one.
+    lasting: int = 0
 
 
 class Ask(Value, frozen=True):
@@ -78,11 +80,14 @@ Ability = Literal[
     "close thoughts",
     "follow schemas",
     "think, then follow a schema",  # in a thinking mode of its own, within a budget
+    "call tools",
+    "read long prompts",  # of more than LONG_CONTEXT tokens
 ]
 Finish = Literal["stop", "length", "context", "loop"]  # length: the budget ended first
 TopTokens = tuple[tuple[str, float], ...]  # text and probability, likeliest first
 
 TOP_TOKENS = 20
+LONG_CONTEXT = 32_768
 
 
 class Generated(Value, frozen=True, tag="generated"):

@@ -33,7 +33,7 @@ class RunFlags:
     data_options: Annotated[str | None, _ITEMS] = None
     """How to read your data: KEY=VALUE for type, answers, decimal, encoding, config, split."""
     suite: Annotated[str | None, _ITEMS] = None
-    """lvw (the default), s1mb or jf100. `lvwb tasks --suite NAME` lists its choices."""
+    """lvw (the default), s1mb, jf100, pack or workspace. See `lvwb tasks --suite NAME`."""
     limit: Annotated[int | None, _ITEMS] = None
     """Items from each set, in place of the profile's count."""
     seed: Annotated[int | None, _ITEMS] = None
@@ -52,6 +52,10 @@ class RunFlags:
     """With --calibrate, average over this many rotations of the options."""
     adapter: Annotated[str | None, _ITEMS] = None
     """How decide reads the model: auto, logprobs, systemone or sampled."""
+    difficulty: Annotated[str | None, _ITEMS] = None
+    """For a pack: a comma list, such as easy,medium. Default: all."""
+    manifest: Annotated[str | None, _ITEMS] = None
+    """For a pack: a YAML file that says what the model can do. Default: what lvwb detects."""
     system_prompt: Annotated[str | None, _ITEMS] = None
     """A file, or the text itself. The run gets a board of its own."""
     chat_template: Annotated[str | None, _ITEMS] = None

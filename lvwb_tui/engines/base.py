@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Ability, Reply, Request
+from lvwb_tui.exchange import LONG_CONTEXT, Ability, Reply, Request
 
 Setting = str | int | float | bool
 
@@ -33,6 +33,13 @@ def check_options(options: EngineOptions, engine: str, *, parallel: int, threads
             f"{engine} cannot use {options.threads} threads.",
             f"Give --threads a number from 1 to {threads}, or leave it out.",
         )
+
+
+def short_context(tokens: int) -> str:
+    """Why a model that holds this many tokens cannot read long prompts, or nothing."""
+    if tokens > LONG_CONTEXT:
+        return ""
+    return f"it holds only {tokens:,} tokens" if tokens else "the size of its context is unknown"
 
 
 @dataclass(frozen=True, kw_only=True)

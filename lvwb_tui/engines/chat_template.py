@@ -25,6 +25,18 @@ FIXED_DATE = datetime(2026, 1, 1, 12)
 
 _PROBE_SYSTEM = Message("system", "Probe of the system turn.")
 _PROBE_USER = Message("user", "Probe of the user turn.")
+PROBE_TOOL: dict[str, Any] = {
+    "type": "function",
+    "function": {
+        "name": "look_up_word",
+        "description": "Gives the meaning of one word, from a dictionary of everyday English.",
+        "parameters": {
+            "type": "object",
+            "properties": {"word": {"type": "string", "description": "The word."}},
+            "required": ["word"],
+        },
+    },
+}
 _USE_ANOTHER = "Pass a working Jinja template with --chat-template, or choose another model."
 
 
@@ -75,6 +87,12 @@ class ChatTemplate:
                 "Choose a model that calls tools, or pass a template with --chat-template.",
             )
         return prompt
+
+    def shows_tools(self) -> bool:
+        try:
+            return PROBE_TOOL["function"]["name"] in self.render([_PROBE_USER], tools=[PROBE_TOOL])
+        except LvwbError:
+            return False
 
     def _shows(self, messages: Sequence[Message], as_parts: bool) -> bool:
         try:

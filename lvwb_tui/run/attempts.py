@@ -1,5 +1,6 @@
 """A track's tasks on their way through the journal: what is answered, and what must be asked."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -9,7 +10,8 @@ from lvwb_tui.engines.base import EngineInfo
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Reply, Request
 from lvwb_tui.fingerprint import fingerprint
-from lvwb_tui.records import ModelRecord, Prediction
+from lvwb_tui.formatting import counted
+from lvwb_tui.records import Board, ModelRecord, Prediction
 from lvwb_tui.run.pace import budget
 from lvwb_tui.store.journal import Journal
 from lvwb_tui.suites.base import Task, Track, Workload
@@ -38,10 +40,12 @@ def runnable_tracks(
     """Each track in the best way that the engine has, and the reason for all that is N/A."""
     tracks, absent = [], {}
     for track in workload.tracks:
-        if way := next((way for way in track.ways() if not engine.why_not(way.needs)), None):
-            tracks.append(way)
-        else:
+        if not (way := next((way for way in track.ways() if not engine.why_not(way.needs)), None)):
             absent[track.name] = engine.why_not(track.needs)
+            continue
+        way, unfit = fitted(way, [engine])
+        absent |= unfit
+        tracks += [way] if way.tasks else []
     if not tracks:
         reason = next(iter(absent.values())).rstrip(".")
         raise LvwbError(
@@ -49,6 +53,24 @@ def runnable_tracks(
             "Choose another model, track or adapter.",
         )
     return tracks, {**absent, **workload.absent_tracks, **workload.absent_sets}
+
+
+def fitted(track: Track, engines: Sequence[EngineInfo]) -> tuple[Track, dict[str, str]]:
+    """With the tasks that all the engines can do, and the reason for each of the others."""
+
+    def why_not(task: Task) -> str:
+        reasons = (engine.why_not(need) for need in task.needs for engine in engines)
+        return next(filter(None, reasons), "")
+
+    ways = [task.otherwise if task.otherwise and why_not(task) else task for task in track.tasks]
+    if not (unfit := {task.id: reason for task in ways if (reason := why_not(task))}):
+        return dataclasses.replace(track, tasks=tuple(ways)), {}
+    tasks = tuple(task for task in ways if task.id not in unfit)
+    board = Board(  # a share of fewer items does not rank with a share of all
+        id=fingerprint(track.board.id, sorted(task.content_hash for task in tasks), length=12),
+        title=f"{track.board.title} · {len(tasks)} of {counted(len(ways), track.unit)}",
+    )
+    return dataclasses.replace(track, tasks=tasks, board=board), unfit
 
 
 class Progressing:

@@ -59,6 +59,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     calibrate: bool = False
     option_orders: int = 0
     adapter: str = "auto"
+    difficulty: str = ""
+    manifest: str = ""
     system_prompt: str = ""  # a file, or the text itself
     chat_template: str = ""  # likewise
     thinking_markers: str = ""  # the opener and the closer, with a space between
@@ -171,7 +173,7 @@ def anchored(plan: Plan) -> Plan:
     named = {"system_prompt": plan.system_prompt, "chat_template": plan.chat_template}
     if not (find_preset(plan.model) or names_a_server(model_choice(plan))):
         named["model"] = plan.model
-    named["base"] = plan.base
+    named |= {"base": plan.base, "manifest": plan.manifest}
     if not find_suite(plan.suite).has_named(plan.data):
         named["data"] = plan.data
     found = {key: path for key, text in named.items() if (path := existing_path(text))}

@@ -43,6 +43,7 @@ class _Asked:
     attempt: Progressing
     place: int
     request: Request
+    sequel: bool  # of a later round, which an estimate cannot see in advance
 
 
 class TrackRunner:
@@ -56,6 +57,8 @@ class TrackRunner:
         self._tickets = itertools.count()
         self._unrecorded_seconds = 0.0
         self._reported_at = 0.0
+        self._has_rounds = False
+        self._ended = 0  # tasks
 
     def run(self) -> TrackResult:
         self.ask()
@@ -91,7 +94,14 @@ class TrackRunner:
             self._reported_at = now
             self._bench.memory.sample()
             pace = self._pace
-            self._bench.emit(Paced(self._name, pace.tokens_per_second(), pace.seconds_left()))
+            self._bench.emit(Paced(self._name, pace.tokens_per_second(), self._seconds_left()))
+
+    def _seconds_left(self) -> float | None:
+        """The requests in sight say little about tasks that go on for further rounds."""
+        if not self._has_rounds:
+            return self._pace.seconds_left()
+        left = sum(bool(attempt.missing) for attempt in self._attempts.attempts)
+        return self._pace.seconds * left / self._ended if self._ended else None
 
     def _streamed(self, update: Streamed) -> None:
         asked = self._asked[update.ticket]
@@ -109,16 +119,19 @@ class TrackRunner:
             bench.worth_retrying += reply.transient
         else:
             key = reply_key(bench.engine.info.identity, asked.request)
-            spent = Spent(self._unrecorded_seconds, tokens, planned_work(asked.request))
+            work = 0 if asked.sequel else planned_work(asked.request)
+            spent = Spent(self._unrecorded_seconds, tokens, work)
             bench.journal.record(bench.run_id, self._name, [(key, reply)], spent)
             self._unrecorded_seconds = 0.0
         if not asked.attempt.answer(asked.place, reply):
             return
-        if next_round := _asks(asked.attempt):
+        if next_round := _asks(asked.attempt, sequel=True):
+            self._has_rounds = True
             self._queue.extendleft(reversed(next_round))
             for ask in next_round:
                 self._pace.expect(ask.request)
         else:
+            self._ended += 1
             bench.done += not asked.attempt.predictions[0].error
             bench.journal.note_progress(bench.run_id, bench.done, bench.memory.sample())
             self._announce(asked.attempt)
@@ -153,5 +166,5 @@ class TrackRunner:
         )
 
 
-def _asks(attempt: Progressing) -> list[_Asked]:
-    return [_Asked(attempt, place, request) for place, request in attempt.missing.items()]
+def _asks(attempt: Progressing, *, sequel: bool = False) -> list[_Asked]:
+    return [_Asked(attempt, *missing, sequel) for missing in attempt.missing.items()]

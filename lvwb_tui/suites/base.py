@@ -36,6 +36,8 @@ class Selection:
     option_orders: int = 0
     adapter: str = "auto"
     system_prompt: str = ""
+    difficulty: str = ""  # a comma list
+    manifest: str = ""  # a file that says what the model can do
     chat_template: str = ""  # the engine applies it, but it changes the board
 
 
@@ -45,6 +47,8 @@ class Task:
     id: str
     content_hash: str
     attempt: Callable[[], Attempt]
+    needs: tuple[Ability, ...] = ()  # beyond its track's. Without them it is N/A, unless:
+    otherwise: "Task | None" = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,8 +139,8 @@ class Suite:
     profiles: Mapping[str, str]  # to a description
     data: Mapping[str, str]  # the `--data` values that are no path, to a description; "" first
     takes: tuple[str, ...]  # the optional fields of `Selection` that it heeds
-    check: Callable[[Selection], None]  # raises `LvwbError`, at once and with no network
     load: Callable[[Selection, Progress], Workload]
+    check: Callable[[Selection], None] | None = None  # raises `LvwbError`, with no network
     describe: Callable[[Selection, Progress], DataReport] | None = None  # if it takes other data
     needs: tuple[Ability, ...] = ()  # what a server must be tried for
     race_tracks: tuple[str, ...] = ()  # best first; by default its first track

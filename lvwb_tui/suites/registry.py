@@ -6,9 +6,11 @@ from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.suites.base import Selection, Suite
 from lvwb_tui.suites.jf100.suite import JF100
 from lvwb_tui.suites.lvw.suite import LVW
+from lvwb_tui.suites.pack.suite import PACK
 from lvwb_tui.suites.s1mb.suite import S1MB
+from lvwb_tui.suites.workspace.suite import WORKSPACE
 
-SUITES = {suite.name: suite for suite in (LVW, S1MB, JF100)}
+SUITES = {suite.name: suite for suite in (LVW, S1MB, JF100, PACK, WORKSPACE)}
 _TAKEN_BY_ALL = ("data", "profile", "tracks", "configs", "limit", "chat_template")
 
 
@@ -36,4 +38,5 @@ def check_selection(suite: Suite, selection: Selection) -> None:
                 f"--{name.replace('_', '-')} has no meaning for the {suite.name} suite.",
                 f"Leave it out, or use --suite {others}.",
             )
-    suite.check(selection)
+    if suite.check:
+        suite.check(selection)

@@ -45,6 +45,8 @@ class Setting:
             plan = replace(plan, option_orders=0)
         if plan.data != before.data and (has_other_data(plan) or has_other_data(before)):
             plan = replace(plan, configs=(), columns="", data_options="")
+        if plan.data != before.data:
+            plan = replace(plan, difficulty="")
         if self.field in ("columns", "data_options"):
             plan = replace(plan, configs=())  # the sets may be others now
         if self.field == "tracks" and not has_other_data(plan):
@@ -157,6 +159,8 @@ def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
             f"auto ({mode(replace(plan, mode=''))})",
         ),
         Setting("adapter", "Adapter", "How decisions are read from the model.", "one", adapters),
+        Setting("difficulty", "Difficulty", "Such as easy,medium.", "text", unset="all"),
+        Setting("manifest", "Manifest", "A file: what the model can do.", "text", unset="detected"),
         Setting(
             "system_prompt",
             "System prompt",

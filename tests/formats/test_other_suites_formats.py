@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from lvwb_tui import load_predictions, load_result, rescore
+from lvwb_tui import Plan, load_predictions, load_result, rescore
 from lvwb_tui.store.results import result_json
-from tests.support import jf100, s1mb
+from tests.support import jf100, s1mb, workspace
 from tests.support.scripted import Script, finish
 
 RUNS = {
@@ -17,6 +17,11 @@ RUNS = {
     "jf100": lambda folder: (
         jf100.plan(jf100.write_items(folder, ["temporal"], 1), budgets=(0,)),
         jf100.answering(),
+    ),
+    "pack": lambda _: (Plan(model="tiny", suite="pack", configs=("json", "tool_calling")), None),
+    "workspace": lambda _: (
+        workspace.plan(configs=("conflict", "injection")),
+        workspace.by_the_reference(),
     ),
 }
 

@@ -5,12 +5,15 @@ import json
 import pytest
 
 from lvwb_tui.engines.base import EngineOptions
+from lvwb_tui.engines.chat_template import PROBE_TOOL
 from lvwb_tui.exchange import Decide
 from lvwb_tui.suites.jf100.suite import JF100
-from tests.engine.driving import answer
+from lvwb_tui.suites.pack.tool_calls import first_call
+from tests.engine.driving import answer, generate
 from tests.engine.scripted import NEWLINE, THINK_TOKENS, says
 from tests.engine.test_menus import menu
 from tests.engine.test_schemas import held
+from tests.support.fake_server import Says
 from tests.support.llama_server import llama_server
 from tests.support.tiny_gguf import CHATML, write_tiny_gguf
 
@@ -52,3 +55,19 @@ def test_llama_server_follows_the_schema_after_a_budget(tmp_path, connect, monke
     for reply in (plain, thought):
         assert json.loads(reply.text)["answer"] in "ABCD"
         assert reply.text in "".join(text for text, _ in reply.answer_tokens)
+
+
+@pytest.mark.parametrize("ollama", [False, True])
+def test_tools_are_detected_by_the_prompt_and_calls_come_back_as_text(serve, connect, ollama):
+    arguments = {"word": "sky"} if ollama else '{"word": "sky"}'
+    calls = {"tool_calls": [{"function": {"name": "look_up_word", "arguments": arguments}}]}
+
+    def calling(seen):
+        return Says(None, calls, prompt_tokens=1100) if "tools" in (seen.body or ()) else None
+
+    options = EngineOptions(needs=("call tools",))
+    assert "no tools" in connect(serve(ollama=ollama), options).info.why_not("call tools")
+    engine = connect(serve(calling, ollama=ollama), options)
+    (reply,) = answer(engine, [generate("Sky?", tools=(PROBE_TOOL,))])
+    assert first_call(reply.text) == ("look_up_word", {"word": "sky"})
+    assert ("10,000" if ollama else "unknown") in engine.info.why_not("read long prompts")

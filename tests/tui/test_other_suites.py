@@ -1,12 +1,14 @@
 """Each suite beside LvW goes through the same screens."""
 
+from functools import partial
+
 import pytest
 
 from lvwb_tui.run.plan import Plan
 from lvwb_tui.tui.settings import settings_for
-from tests.support import jf100, s1mb
+from tests.support import jf100, s1mb, workspace
 from tests.support.pilot import press, running, shown, until_shown
-from tests.support.scripted import Script, finish
+from tests.support.scripted import Script, finish, said
 
 SUITES = {
     "s1mb": (
@@ -18,6 +20,19 @@ SUITES = {
         lambda folder: jf100.plan(jf100.write_items(folder), budgets=(0,)),
         (jf100.answering(), jf100.answering(lambda *_: False)),
         ("Accuracy", "temporal", "confidence 75.0%"),
+    ),
+    "pack": (
+        lambda folder: Plan(model="tiny", suite="pack", configs=("extraction", "conversation")),
+        [
+            partial(said, text=text)
+            for text in ("7 Wednesday honey milk egg Biscuit Monday", "No idea.")
+        ],
+        ("Pass rate", "extraction", "It matches."),
+    ),
+    "workspace": (
+        lambda folder: workspace.plan(configs=("ask", "injection")),
+        (workspace.by_the_reference(), workspace.idle),
+        ("Passed", "injection", "What changed"),
     ),
 }
 

@@ -17,9 +17,9 @@ from lvwb_tui.analysis.race.timing import race_prefix
 from lvwb_tui.analysis.study import Study, explained
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.fingerprint import fingerprint
-from lvwb_tui.formatting import counted
+from lvwb_tui.formatting import counted, not_applicable_lines
 from lvwb_tui.records import Prediction
-from lvwb_tui.run.attempts import TrackAttempts, journal_lookup
+from lvwb_tui.run.attempts import TrackAttempts, fitted, journal_lookup
 from lvwb_tui.run.events import Event, ItemFinished
 from lvwb_tui.run.machine import MemoryWatch
 from lvwb_tui.run.opening import Opener, open_model
@@ -109,6 +109,12 @@ class _Heats:
             failed = [(e.name, e.error) for e in self._entrants if e.error]
             causes = " ".join(f"{name}: {error.cause}" for name, error in failed)
             raise LvwbError(f"Fewer than two models can race. {causes}", failed[0][1].next_step)
+        track, unfit = fitted(track, [e.info for e in self._sound() if e.info])
+        lines = not_applicable_lines(unfit)
+        if not track.tasks:
+            raise LvwbError(f"No item suits every model. {' '.join(lines)}", "Choose other items.")
+        for line in lines:
+            self._study.notice(line)
         return track
 
     def _begin(self, entrant: Entrant, starters: Sequence[Entrant]) -> None:

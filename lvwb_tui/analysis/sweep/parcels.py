@@ -17,6 +17,7 @@ from lvwb_tui.run.plan import Plan, anchored, selection
 from lvwb_tui.run.worker import Worker
 from lvwb_tui.store.results import load_predictions
 from lvwb_tui.suites.registry import find_suite
+from lvwb_tui.text_files import read_text
 from lvwb_tui.version import __version__
 
 MOST_DATA_BYTES = 200_000_000
@@ -44,6 +45,8 @@ def pack(plan: Plan, progress: Progress) -> Parcel:
     chosen = selection(plan)
     workload = find_suite(plan.suite).load(chosen, progress)
     prompts = {field: text for field in _PROMPTS if (text := getattr(chosen, field))}
+    if plan.manifest:
+        prompts["manifest"] = read_text(Path(plan.manifest).expanduser())
     data = Path(workload.pinned_data).name if workload.data.source == "local" else ""
     return Parcel(replace(anchored(plan), data=workload.pinned_data), prompts, data, __version__)
 
@@ -90,7 +93,7 @@ def _unpack(parcel: Parcel, files: Files, folder: Path) -> Plan:
         path.write_bytes(content)
     places = {"out": folder / "results"}
     for field, text in parcel.prompts.items():
-        places[field] = folder / _PROMPTS[field]
+        places[field] = folder / _PROMPTS.get(field, "manifest.yaml")
         places[field].write_bytes(text.encode())
     if parcel.data:
         places["data"] = folder / "data" / parcel.data

@@ -23,6 +23,7 @@ class DecideJob:
     """Evaluates the prompts' common start once, and continues a whole copy of it per question."""
 
     may_be_cut = False
+    leaves = 0
 
     def __init__(self, request: Decide, prompter: Prompter) -> None:
         if request.native:

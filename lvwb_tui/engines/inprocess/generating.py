@@ -28,6 +28,8 @@ class GenerateJob:
         self._prompt = rendered + request.prefill
         self.opening = self._tokens = prompter.tokenize(self._prompt)
         self.prompt_length = len(self._tokens)
+        lasts = request.lasting and not request.branches
+        self.leaves = prompter.lasting_length(request, self._tokens) if lasts else 0
         closings = [self._closing(native) for native in (True, False) if request.thinking_budget]
         if request.json_schema is not None and request.thinking:
             closings = [prompter.markers.empty_thought + prompter.markers.after]
@@ -40,6 +42,9 @@ class GenerateJob:
         self._started = time.perf_counter()
         request = self._request
         writing = Writing(request, self._prompter, self._tokens, opened=self._opened)
+        if self.leaves:
+            yield Span(slot.main, writing.take_pending(self.leaves), wants_logits=False)
+            slot.branch.copy_from(slot.main)
         branches = []
         for budget in request.branches:
             yield from self._think(writing, slot, budget)

@@ -7,7 +7,7 @@ import numpy as np
 
 from lvwb_tui.engines.base import Finished, Streamed
 from lvwb_tui.engines.inprocess.jobs import Job, Slot, Steps, shared_start
-from lvwb_tui.engines.inprocess.spans import Logits, Pool, Span
+from lvwb_tui.engines.inprocess.spans import Logits, Pool, Sequence, Span
 from lvwb_tui.exchange import Failed, Reply
 
 SEQUENCES_PER_JOB = 2
@@ -18,7 +18,7 @@ Waiting = deque[tuple[int, Job]]  # tickets and their jobs, oldest first
 @dataclass(eq=False)
 class _Running:
     ticket: int
-    cells: int
+    job: Job
     slot: Slot
     steps: Steps
     pending: Span  # what is left of the job's last wish
@@ -27,9 +27,14 @@ class _Running:
 class Scheduler:
     """A job starts only when all its cells are free, so the cache never fills under it."""
 
-    def __init__(self, context: Pool, waiting: Waiting) -> None:
-        """A sequence left over from the jobs' pairs holds the start that prompts share."""
+    def __init__(self, context: Pool, waiting: Waiting, *, continues: bool = False) -> None:
+        """A sequence left over from the jobs' pairs holds the start that prompts share.
+
+        With `continues`, a conversation's next request takes over what the last one left.
+        """
         self.context = context
+        self._continues = continues
+        self._parked: list[_Running] = []  # finished in the last step, and kept until this one
         sequences = context.sequences
         self._stem = sequences[-1] if len(sequences) % SEQUENCES_PER_JOB else None
         self._stem_tokens: list[int] = []
@@ -40,9 +45,10 @@ class Scheduler:
 
     @property
     def idle(self) -> bool:
-        return not self._running
+        return not (self._running or self._parked)
 
     def step(self) -> list[Streamed | Finished]:
+        self._start_sequels()
         if self.idle:  # so that what ran before leaves no trace on what runs next
             self.context.reset(wipe=self._tainted)
             self._tainted = False
@@ -65,38 +71,56 @@ class Scheduler:
         if self._stem and self._stem_tokens:
             context.decode([Span(self._stem, tokens, wants_logits=False)])
 
-    def _from_stem(self, first: Span) -> Span:
-        size = len(self._stem_tokens)
-        if not (0 < size < len(first.tokens) and first.tokens[:size] == self._stem_tokens):
-            return first
-        first.sequence.copy_from(self._stem)
-        return replace(first, tokens=first.tokens[size:])
+    def _start_sequels(self) -> None:
+        """They go ahead of the queue, which is why no sequence need wait for one."""
+        for parked in self._parked:
+            tokens = parked.job.opening[: parked.job.leaves]
+            sequels = (
+                (ticket, job)
+                for ticket, job in self._waiting
+                if job.leaves >= len(tokens) and job.opening[: len(tokens)] == tokens
+            )
+            sequel = next(sequels, None)
+            others = sum(other.job.leaves for other in self._parked if other is not parked)
+            if sequel and self._has_room(sequel[1].cells + others):
+                self._waiting.remove(sequel)
+                self._start(*sequel, parked)
+            else:
+                parked.slot.branch.clear()
+        self._parked = []
+
+    def _has_room(self, cells: int) -> bool:
+        taken = len(self._stem_tokens) + sum(running.job.cells for running in self._running)
+        return not self._tainted and taken + cells <= self.context.cells
 
     def _can_start_next(self) -> bool:
         context, running = self.context, self._running
-        taken = len(self._stem_tokens) + sum(job.cells for job in running)
         return (
             bool(self._waiting)
-            and not self._tainted
             and (len(running) + 1) * SEQUENCES_PER_JOB <= len(context.sequences)
-            and taken + self._waiting[0][1].cells <= context.cells
+            and self._has_room(self._waiting[0][1].cells)
             # A job that had to wait for room in the batch would be timed for that wait.
             and sum(len(job.pending.tokens) for job in running) < context.batch_size
         )
 
-    def _start(self, ticket: int, job: Job) -> None:
+    def _start(self, ticket: int, job: Job, after: _Running | None = None) -> None:
         def stream(text: str, thinking: bool, output_tokens: int) -> None:
             self._events.append(Streamed(ticket, text, thinking, output_tokens))
 
         taken = {s for running in self._running for s in (running.slot.main, running.slot.branch)}
         main, branch, *_ = (s for s in self.context.sequences if s not in taken)
-        slot = Slot(main, branch, stream)
+        slot = replace(after.slot, stream=stream) if after else Slot(main, branch, stream)
         stream("", False, 0)
         steps = job.run(slot)
         try:
-            self._running.append(
-                _Running(ticket, job.cells, slot, steps, self._from_stem(next(steps)))
-            )
+            first, size = next(steps), len(self._stem_tokens)
+            if after:
+                first = _continuing(first, slot.branch)
+            elif self._stem and 0 < size < len(first.tokens):
+                shares = first.tokens[:size] == self._stem_tokens
+                first = _continuing(first, self._stem) if shares else first
+            pending = first if first.tokens else steps.send(np.empty(0, np.float32))
+            self._running.append(_Running(ticket, job, slot, steps, pending))
         except StopIteration as done:
             self._events.append(Finished(ticket, done.value))
 
@@ -144,6 +168,14 @@ class Scheduler:
 
     def _finish(self, running: _Running, reply: Reply) -> None:
         running.slot.main.clear()
-        running.slot.branch.clear()
+        if self._continues and running.job.leaves and not self._tainted:
+            self._parked.append(running)
+        else:
+            running.slot.branch.clear()
         self._running.remove(running)
         self._events.append(Finished(running.ticket, reply))
+
+
+def _continuing(first: Span, source: Sequence) -> Span:
+    first.sequence.copy_from(source)
+    return replace(first, tokens=first.tokens[source.length :])

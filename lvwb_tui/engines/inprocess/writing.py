@@ -40,6 +40,11 @@ class Writing:
     def mid_character(self) -> bool:
         return bool(self._utf8.getstate()[0])
 
+    def take_pending(self, count: int) -> list[int]:
+        """The start of the prompt, for the caller to have evaluated."""
+        taken, self._pending = self._pending[:count], self._pending[count:]
+        return taken
+
     def fork(self) -> Self:
         shared = (self._request, self._prompter)
         return copy.deepcopy(self, {id(value): value for value in shared})

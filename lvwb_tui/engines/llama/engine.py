@@ -36,6 +36,7 @@ ENGINE_VERSION = 1
 MAX_PARALLEL = (MAX_SEQUENCES - 1) // SEQUENCES_PER_JOB
 MAX_THREADS = 512  # ggml's limit
 CPU_BATCH, GPU_BATCH = 256, 512  # tokens in one step
+GROWTH = 2048  # tokens that a conversation may gain, since a new context would lose them all
 
 
 class LlamaEngine:
@@ -109,7 +110,8 @@ class LlamaEngine:
         if self._unused_template:
             warnings.append("--chat-template is not used: a decision model takes no chat prompt.")
         if needs := [job.cells for job in jobs if self._admission.fits(job)]:
-            self._make_room(needs)
+            growth = GROWTH if any(job.leaves for job in jobs) else 0
+            self._make_room(needs, growth)
             if self._cells < sizing.wanted_cells(needs, self._parallel):
                 warnings.append(
                     "Memory is short, so fewer requests will run at once when they are long."
@@ -153,9 +155,9 @@ class LlamaEngine:
             return NativeJob(request, self._reader)
         return make_job(request, self._reader)
 
-    def _make_room(self, needs: list[int]) -> None:
+    def _make_room(self, needs: list[int], growth: int = 0) -> None:
         """Replaces the context with a larger one if that helps and nothing is running in it."""
-        wanted = sizing.wanted_cells(needs, self._parallel)
+        wanted = sizing.wanted_cells([need + growth for need in needs], self._parallel)
         held = self._cells if self._scheduler else 0
         if self._scheduler and (wanted <= held or not self._scheduler.idle):
             return
@@ -169,7 +171,7 @@ class LlamaEngine:
         )
         self._close_context()
         self._context = self._open_context(cells, sequences)
-        self._scheduler = Scheduler(self._context, self._waiting)
+        self._scheduler = Scheduler(self._context, self._waiting, continues=self._shortcuts)
         self._cells = self._context.cells
 
     def _batch_for(self, cells: int) -> int:

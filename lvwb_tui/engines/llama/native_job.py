@@ -13,6 +13,7 @@ class NativeJob:
     """A causal model evaluates the prompts' common start once, and continues whole copies of it."""
 
     may_be_cut = False
+    leaves = 0
 
     def __init__(self, request: Request, readout: Readout) -> None:
         if not (isinstance(request, Decide) and request.native):

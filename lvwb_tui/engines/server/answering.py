@@ -152,11 +152,12 @@ class Answerer:
             top_logprobs=int(request.answer_probabilities and bool(self._logprobs)),
             json_schema=request.json_schema,
             thinking_budget=request.thinking_budget,
+            tools=request.tools,
         )
         prompt, key = await self.chat.prompt(turn), self._client.key
         opened = self._thoughts.left_open(prompt, turn.thinking)
         live = LiveReply(self._thoughts, key, opened, show)
-        streams = not turn.top_logprobs  # servers leave probabilities out of a stream
+        streams = not (turn.top_logprobs or turn.tools)  # a stream drops or splits these
 
         async def attempt() -> Completion:
             live.restart()
@@ -196,11 +197,12 @@ class Answerer:
         budgeted, held = request.thinking_budget is not None, request.json_schema is not None
         if held:
             self._require("think, then follow a schema" if budgeted else "follow schemas")
+        if request.tools:
+            self._require("call tools")
         unsupported = {
             "continue a reply that is already begun": bool(request.prefill),
             "close a thought after a thinking budget": budgeted and not held,
             "stop a reply that loops": request.stop_loops,
-            "show tools to the model": bool(request.tools),
             "report the probabilities of a whole reply": request.logprobs > 0,
         }
         for name in ("top_k", "top_p", "min_p", "presence_penalty"):

@@ -1,5 +1,6 @@
 """One chat request and its reply, whatever the API that carries them."""
 
+import json
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from lvwb_tui.engines.base import Setting
+from lvwb_tui.engines.server.bodies import member
 from lvwb_tui.engines.server.client import Client
 from lvwb_tui.engines.server.faults import Fault, error_detail, malformed
 from lvwb_tui.exchange import Message, Sampler, TopTokens
@@ -25,6 +27,7 @@ class Turn:
     stream: bool = False
     json_schema: dict[str, Any] | None = None
     thinking_budget: int | None = None
+    tools: tuple[dict[str, Any], ...] = ()
 
     def wire_messages(self) -> list[dict[str, str]]:
         return [{"role": message.role, "content": message.content} for message in self.messages]
@@ -59,6 +62,13 @@ class Completion:
                     self.watcher(piece, pieces is self.thoughts)
 
 
+def calls_as_text(message: Any) -> str:
+    """Suites read a tool call from the reply's text, as they must for a model in this process."""
+    calls = (member(call, "function", dict) for call in member(message, "tool_calls", list) or ())
+    named = ({"name": c.get("name"), "arguments": c.get("arguments") or {}} for c in calls if c)
+    return "".join(f"<tool_call>{json.dumps(c, ensure_ascii=False)}</tool_call>" for c in named)
+
+
 class Chat(ABC):
     """A subclass knows one API's field names."""
 
@@ -70,6 +80,7 @@ class Chat(ABC):
         self.url = url
         self.refused: set[str] = set()
         self.native_thinking = False
+        self.context = 0  # the most tokens that the model holds, if the server tells
 
     @abstractmethod
     def body(self, turn: Turn) -> dict[str, Any]: ...

@@ -1,6 +1,7 @@
 """Asks a server what it is and which models it has."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from lvwb_tui.engines.server.bodies import count, member
@@ -37,6 +38,7 @@ class Listing:
     kind: str  # as the server names itself; it only decides what is tried
     models: tuple[ServerModel, ...]
     version: str = ""
+    contexts: Mapping[str, int] = field(default_factory=dict)  # by id; 0 where it is not told
 
 
 async def list_models(client: Client, backend: str) -> Listing:
@@ -99,7 +101,15 @@ def _read_listing(body: dict[str, Any]) -> Listing:
         return Listing("", tuple(models))
     entries = _entries(body, "data", "id")
     kind = str(entries[0].get("owned_by") or "") if entries else ""
-    return Listing(kind, tuple({entry["id"]: _model(entry) for entry in entries}.values()))
+    distinct = tuple({entry["id"]: _model(entry) for entry in entries}.values())
+    return Listing(kind, distinct, contexts={entry["id"]: _context(entry) for entry in entries})
+
+
+def _context(entry: dict[str, Any]) -> int:
+    """As vLLM or llama-server tells it."""
+    meta = _table(entry, "meta")
+    sizes = _size(entry, "max_model_len"), _size(meta, "n_ctx"), _size(meta, "n_ctx_train")
+    return min(filter(None, sizes), default=0)
 
 
 def _model(entry: dict[str, Any]) -> ServerModel:

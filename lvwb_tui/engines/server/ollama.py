@@ -5,7 +5,7 @@ from typing import Any
 
 from lvwb_tui.engines.base import Setting
 from lvwb_tui.engines.server.bodies import count, member
-from lvwb_tui.engines.server.chat import Chat, Completion, Turn
+from lvwb_tui.engines.server.chat import Chat, Completion, Turn, calls_as_text
 from lvwb_tui.engines.server.client import Client
 from lvwb_tui.engines.server.faults import Fault
 from lvwb_tui.engines.server.listing import trained_context
@@ -25,7 +25,7 @@ class OllamaChat(Chat):
         if capabilities and "completion" not in capabilities:
             raise Fault("says that this model does not write text")
         self.native_thinking = "thinking" in (capabilities or ())
-        self._trained_context = trained_context(shown)
+        self.context = trained_context(shown)
         self._context = 0
         self.make_room((), 1)
 
@@ -33,7 +33,7 @@ class OllamaChat(Chat):
         size = sum(len(message.content.encode(errors="replace")) for message in messages)
         needed = size // _BYTES_PER_TOKEN + _TEMPLATE_TOKENS + max_tokens
         wanted = -(-needed // CONTEXT_STEP) * CONTEXT_STEP
-        self._context = max(self._context, min(wanted, self._trained_context or wanted))
+        self._context = max(self._context, min(wanted, self.context or wanted))
 
     def settings(self) -> dict[str, Setting]:
         return {"context": self._context}
@@ -62,6 +62,8 @@ class OllamaChat(Chat):
         }
         if turn.top_logprobs:
             body |= {"logprobs": True, "top_logprobs": turn.top_logprobs}
+        if turn.tools:
+            body["tools"] = list(turn.tools)
         if turn.json_schema is not None:
             body["format"] = turn.json_schema
         return body
@@ -69,6 +71,7 @@ class OllamaChat(Chat):
     def read(self, event: dict[str, Any], completion: Completion) -> None:
         message = member(event, "message", dict)
         completion.add(member(message, "content", str), member(message, "thinking", str))
+        completion.add(calls_as_text(message) or None, None)
         completion.top = completion.top or first_top(event.get("logprobs"))
         completion.picked += picked_tokens(event.get("logprobs"))
         if event.get("done"):

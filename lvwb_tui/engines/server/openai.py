@@ -3,7 +3,7 @@
 from typing import Any
 
 from lvwb_tui.engines.server.bodies import count, member
-from lvwb_tui.engines.server.chat import Chat, Completion, Turn
+from lvwb_tui.engines.server.chat import Chat, Completion, Turn, calls_as_text
 from lvwb_tui.engines.server.client import Client
 from lvwb_tui.engines.server.faults import Fault, malformed
 from lvwb_tui.engines.server.listing import LLAMA_CPP, VLLM
@@ -51,6 +51,8 @@ class OpenAiChat(Chat):
             body["reasoning_effort"] = "none"
         if turn.top_logprobs:
             body |= {"logprobs": True, "top_logprobs": turn.top_logprobs}
+        if turn.tools:
+            body["tools"] = list(turn.tools)
         if turn.json_schema is not None:
             schema = {"name": "reply", "strict": True, "schema": turn.json_schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -78,6 +80,7 @@ class OpenAiChat(Chat):
         message = member(choice, "message", dict) or member(choice, "delta", dict)
         reasoning = member(message, "reasoning_content", str) or member(message, "reasoning", str)
         completion.add(_text(member(message, "content", object)), reasoning)
+        completion.add(calls_as_text(message) or None, None)
         completion.finish = member(choice, "finish_reason", str) or completion.finish
         logprobs = member(choice, "logprobs", object)
         completion.top = completion.top or first_top(logprobs)

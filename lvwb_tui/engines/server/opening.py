@@ -130,6 +130,7 @@ async def _try_model(
         chat, build = OllamaChat(client, model.id, shown), f"Ollama {listing.version}"
     else:
         chat = OpenAiChat(client, model.id, listing.kind)
+        chat.context = listing.contexts.get(model.id, 0)
         is_llama_cpp = listing.kind == LLAMA_CPP
         build = await llama_cpp_build(client) if is_llama_cpp else "OpenAI-compatible server"
     answerer = Answerer(chat, model, options.thinking_markers)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from lvwb_tui.engines.base import short_context
+from lvwb_tui.engines.chat_template import PROBE_TOOL
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
 from lvwb_tui.engines.server.faults import Fault, malformed
 from lvwb_tui.engines.server.openai import OpenAiChat
@@ -13,7 +15,11 @@ from lvwb_tui.exchange import TOP_TOKENS, Ability, Message, Sampler, TopTokens
 # Many first tokens are likely here, so a sharpened distribution stands out.
 PROBE = Turn((Message("user", "Pick any letter from A to E. Reply with the letter only."),), 1)
 _SHORTER_TOP = 5  # the cap on several hosted services
-TRIED_ON_REQUEST: tuple[Ability, ...] = ("follow schemas", "think, then follow a schema")
+TRIED_ON_REQUEST: tuple[Ability, ...] = (
+    "follow schemas",
+    "think, then follow a schema",
+    "call tools",
+)
 _SCHEMA = {  # which no model would follow unasked
     "type": "object",
     "properties": {"zq": {"type": "integer", "enum": [7]}},
@@ -91,7 +97,19 @@ async def find_lacks(chat: Chat, needs: Collection[Ability]) -> dict[Ability, st
         able = reply and reply.reasoning.strip() and _follows(reply)
         reason = f"{NO_THINKING}, or the server does not end its thoughts at a budget"
         lacks["think, then follow a schema"] = "" if able else reason
+    if "call tools" in needs:
+        lacks["call tools"] = "" if await _shows_tools(chat) else "the server shows it no tools"
+    lacks["read long prompts"] = short_context(chat.context)
     return {ability: reason for ability, reason in lacks.items() if reason}
+
+
+async def _shows_tools(chat: Chat) -> bool:
+    """A template without them leaves the prompt as long as it was."""
+    plain = await _tried(chat, PROBE)
+    armed = await _tried(chat, replace(PROBE, max_tokens=16, tools=(PROBE_TOOL,)))
+    if not (plain and armed and plain.prompt_tokens and armed.prompt_tokens):
+        return armed is not None
+    return armed.prompt_tokens > plain.prompt_tokens + 10
 
 
 async def _tried(chat: Chat, turn: Turn) -> Completion | None:

@@ -56,6 +56,7 @@ class TransformersEngine:
         self._token_bytes = trial.cache_bytes_per_token * _CACHE_COPIES
         self._batch = CPU_BATCH if loaded.device == "cpu" else GPU_BATCH
         reuses_prefix = self._network.mode in ("batched", "one sequence a pass")
+        self._continues = reuses_prefix and options.shortcuts and options.parallel > 1
         self._settings: dict[str, Setting] = {
             "threads": threads,
             "trained_context": self._prompter.trained_context,
@@ -101,7 +102,7 @@ class TransformersEngine:
         self._raise_if_interrupted()
         if not self._scheduler or self._scheduler.idle:
             context = TorchContext(self._network, self._width * SEQUENCES_PER_JOB, self._batch)
-            self._scheduler = Scheduler(context, self._waiting)
+            self._scheduler = Scheduler(context, self._waiting, continues=self._continues)
         advice = "If memory ran out, lower --parallel. Finished replies are kept."
         with self._log.capturing(), failing_as(f"{self._name} failed while running", advice):
             events = self._scheduler.step()

@@ -6,8 +6,8 @@ from functools import cache, lru_cache
 from typing import Any
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.suites.draw import Draw
 from lvwb_tui.suites.lvw.builtin.cases import WHOLE, Case, Question
-from lvwb_tui.suites.lvw.builtin.draw import Draw
 from lvwb_tui.suites.lvw.builtin.families import FAMILIES
 from lvwb_tui.suites.lvw.builtin.families.item import Item
 from lvwb_tui.suites.lvw.builtin.workflows import MAKERS

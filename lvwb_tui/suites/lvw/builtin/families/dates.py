@@ -2,7 +2,7 @@
 
 from datetime import date, timedelta
 
-from lvwb_tui.suites.lvw.builtin.draw import Draw, deck
+from lvwb_tui.suites.draw import Draw, deck
 from lvwb_tui.suites.lvw.builtin.families.item import Item
 
 # Spelt out because strftime follows the locale.

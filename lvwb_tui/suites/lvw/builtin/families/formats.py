@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from lvwb_tui.suites.lvw.builtin.draw import Draw
+from lvwb_tui.suites.draw import Draw
 from lvwb_tui.suites.lvw.builtin.families.item import Item
 
 # A field's values are a pattern of words, or a range of numbers.

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
-from lvwb_tui.suites.lvw.builtin.draw import Draw
+from lvwb_tui.suites.draw import Draw
 from lvwb_tui.suites.lvw.builtin.families.item import Item
 
 # No option's text lies inside another's, or inside an everyday word.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from lvwb_tui.suites.lvw.builtin.draw import Draw
+from lvwb_tui.suites.draw import Draw
 from lvwb_tui.suites.lvw.builtin.families.item import Item
 
 _ASKS = (

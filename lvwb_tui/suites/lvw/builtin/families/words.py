@@ -1,6 +1,6 @@
 """Counting letters, sorting words and finding a place in a list."""
 
-from lvwb_tui.suites.lvw.builtin.draw import Draw, deck
+from lvwb_tui.suites.draw import Draw, deck
 from lvwb_tui.suites.lvw.builtin.families.item import Item
 
 _LONG_WORDS = """

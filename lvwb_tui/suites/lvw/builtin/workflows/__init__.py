@@ -6,8 +6,8 @@ gives those labels. That keeps the labels balanced while the gold still comes fr
 
 from collections.abc import Callable
 
+from lvwb_tui.suites.draw import Draw
 from lvwb_tui.suites.lvw.builtin.cases import Case
-from lvwb_tui.suites.lvw.builtin.draw import Draw
 from lvwb_tui.suites.lvw.builtin.workflows import (
     calendar,
     code_review,

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from lvwb_tui.suites.draw import Draw, deck
 from lvwb_tui.suites.lvw.builtin.cases import SHARP, Case, choice, noul, score
-from lvwb_tui.suites.lvw.builtin.draw import Draw, deck
 
 _RESOLUTIONS = {
     "keep_both": "no overlap",

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from lvwb_tui.suites.draw import Draw, deck
 from lvwb_tui.suites.lvw.builtin.cases import SOFT, Case, choice, noul, score
-from lvwb_tui.suites.lvw.builtin.draw import Draw, deck
 from lvwb_tui.suites.lvw.builtin.workflows import tickets
 
 _CATEGORIES = {

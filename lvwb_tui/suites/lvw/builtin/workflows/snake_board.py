@@ -7,7 +7,7 @@ A snake that eats grows on its next turn.
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lvwb_tui.suites.lvw.builtin.draw import Draw
+from lvwb_tui.suites.draw import Draw
 
 Square = tuple[int, int]
 

@@ -1,7 +1,7 @@
 """Choosing a move on a small Snake board."""
 
+from lvwb_tui.suites.draw import Draw, deck
 from lvwb_tui.suites.lvw.builtin.cases import SHARP, Case, choice, noul, score
-from lvwb_tui.suites.lvw.builtin.draw import Draw, deck
 from lvwb_tui.suites.lvw.builtin.workflows.snake_board import STEPS, Position, Square, positions
 
 # Risk level, and whether the best move goes straight on. On an open board it nearly always does.

@@ -1,0 +1,180 @@
+"""A pack's cases, with every mistake in them named by its file and line."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from lvwb_tui import paths
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.exchange import Message
+from lvwb_tui.formatting import counted
+from lvwb_tui.records import DataRecord
+from lvwb_tui.suites.pack import evaluators
+from lvwb_tui.suites.pack.capabilities import CAPABILITIES, MODALITIES
+from lvwb_tui.suites.pack.documents import SUFFIXES, Document, Mistake, read_documents
+from lvwb_tui.suites.pack.suite import PACK
+from lvwb_tui.text_files import existing_path
+
+_TEXT_FIELDS = ("id", "category", "difficulty", "prompt", "messages")
+_TEXT_METADATA = ("expected_keywords", "must_not_match")
+_IGNORED = ("name", "timeout", "weight")
+_OPTIONS = (*_TEXT_METADATA, "min_matches", "unit", "op", "tools")
+
+
+class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: Annotated[str, Meta(min_length=1)]
+    category: str = "general"
+    dimension: str = "quality"
+    difficulty: str = "unspecified"
+    requires_modalities: tuple[str, ...] = ()
+    requires_capabilities: tuple[str, ...] = ()
+    prompt: str = ""
+    messages: tuple[Message, ...] = ()
+    evaluator: str = "text_contains"
+    expected: Any = None
+    max_tokens: Annotated[int, Meta(ge=1, lt=2**31)] = 1024
+    temperature: Annotated[float, Meta(ge=0, le=100)] = 0.6
+    metadata: dict[str, Any] = {}
+
+    @property
+    def turns(self) -> tuple[Message, ...]:
+        return self.messages or (Message("user", self.prompt),)
+
+    @property
+    def tools(self) -> tuple[dict[str, Any], ...]:
+        return tuple(self.metadata.get("tools") or ())
+
+
+@dataclass(frozen=True)
+class Placed:
+    case: Case
+    file: Path
+    place: str  # as `file:line`
+
+
+@dataclass(frozen=True)
+class Pack:
+    cases: Sequence[Placed]
+    record: DataRecord
+    pinned: str
+    doubts: Sequence[str]  # keys that may be misspelt
+
+
+def open_pack(data: str) -> Pack:
+    if PACK.has_named(data):
+        path, record = (
+            paths.bundled("presets/starter-pack.yaml"),
+            DataRecord(source="builtin", name="starter pack"),
+        )
+    elif given := existing_path(data):
+        path, record = given, DataRecord(source="local", name=given.resolve().name)
+    else:
+        raise LvwbError(f"There is no pack at {data}.", "Give --data a YAML file or a folder.")
+    cases: dict[str, Placed] = {}
+    mistakes, doubts = [], []
+    for file in _files(path):
+        for found in read_documents(file):
+            if isinstance(found, Document) and "model_id" in found.typed:
+                continue  # a manifest, which counts only when --manifest names it
+            case, own = (None, [found]) if isinstance(found, Mistake) else _read(found)
+            if case and isinstance(found, Document):
+                doubts += [f"{file}:{line}: {doubt}" for line, doubt in _doubts(found)]
+                placed = Placed(case, file, f"{file}:{found.line}")
+                if (first := cases.setdefault(case.id, placed)) is not placed:
+                    own.append(
+                        Mistake(found.lines["id"], f"{first.place} has the id {case.id} too")
+                    )
+            mistakes += [f"{file}:{mistake.line}: {mistake.what}" for mistake in own]
+    if mistakes:
+        cause = "\n".join([f"The pack has {counted(len(mistakes), 'mistake')}:", *mistakes])
+        raise LvwbError(
+            cause, "Repair each, and check again with `lvwb tasks --suite pack --data`."
+        )
+    if not cases:
+        raise LvwbError(f"{path} holds no cases.", "docs/packs.md shows how to write one.")
+    return Pack(list(cases.values()), record, data and str(path.absolute()), doubts)
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    found = (file for file in sorted(path.rglob("*")) if file.suffix.lower() in SUFFIXES)
+    hidden = (".", "__MACOSX")
+    return [
+        file
+        for file in found
+        if file.is_file() and not any(p.startswith(hidden) for p in file.relative_to(path).parts)
+    ]
+
+
+def _read(document: Document) -> tuple[Case | None, list[Mistake]]:
+    fields, faults = _fields(document), {}
+    for field in msgspec.structs.fields(Case):
+        try:
+            if field.name in fields:
+                json.dumps(fields[field.name], allow_nan=False)
+                fields[field.name] = msgspec.convert(fields[field.name], field.type, strict=False)
+            elif field.required:
+                faults[field.name] = "is missing"
+        except (msgspec.ValidationError, ValueError) as error:
+            faults[field.name] = f"is wrong: {str(error).replace('`', '').replace('$', field.name)}"
+    case = None if faults else Case(**fields)
+    own = dict(_faults(case)) if case else faults
+    line = document.lines.get("metadata", document.line)
+    return case, [
+        Mistake(
+            document.lines.get(key, line if key in _OPTIONS else document.line), f"{key} {what}"
+        )
+        for key, what in own.items()
+    ]
+
+
+def _fields(document: Document) -> dict[str, Any]:
+    """Any other key is metadata, and an entry of `metadata` itself wins."""
+
+    def merged(values: dict[str, Any]) -> dict[str, Any]:
+        others = {k: v for k, v in values.items() if k not in (*Case.__struct_fields__, *_IGNORED)}
+        return others | own if isinstance(own := values.get("metadata") or {}, dict) else others
+
+    typed, written = document.typed, document.written
+    texts = [*_TEXT_FIELDS, *["expected"] * (typed.get("evaluator") not in evaluators.OF_VALUES)]
+    fields = {
+        key: written[key] if key in texts else typed[key]
+        for key in Case.__struct_fields__
+        if typed.get(key) is not None
+    }
+    if isinstance(fields.get("metadata", {}), dict):
+        as_text = {key: text for key, text in merged(written).items() if key in _TEXT_METADATA}
+        fields["metadata"] = merged(typed) | as_text
+    return fields
+
+
+def _faults(case: Case) -> Iterator[tuple[str, str]]:
+    for key, known in (
+        ("requires_modalities", MODALITIES),
+        ("requires_capabilities", CAPABILITIES),
+    ):
+        for name in getattr(case, key):
+            if name not in known:
+                yield key, f"names {name}, which is none of {', '.join(known)}"
+    if case.evaluator in evaluators.NOT_RUN or case.dimension == "performance":
+        return
+    if case.evaluator not in evaluators.EVALUATORS:
+        yield "evaluator", f"is {case.evaluator}, and not one of {', '.join(evaluators.EVALUATORS)}"
+        return
+    if not any(turn.content.strip() for turn in case.turns):
+        yield "prompt", "is missing"
+    yield from evaluators.faults(case.evaluator, case.expected, case.metadata)
+
+
+def _doubts(document: Document) -> Iterator[tuple[int, str]]:
+    known = (*Case.__struct_fields__, *_IGNORED, *_OPTIONS)
+    for key, line in document.lines.items():
+        if key not in known and (near := get_close_matches(key, known, 1, cutoff=0.85)):
+            yield line, f"{key} is not used. Did you mean {near[0]}?"

@@ -1,0 +1,107 @@
+"""YAML and JSON files as mappings that know their lines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.text_files import read_text
+
+SUFFIXES = (".yaml", ".yml", ".json")
+_MOST_VALUES = 1_000_000  # in a file, since a few nested aliases can stand for billions
+_TAG = "tag:yaml.org,2002:"
+
+
+class Mistake(Exception):
+    def __init__(self, line: int, what: str) -> None:
+        super().__init__(what)
+        self.line, self.what = line, what
+
+
+@dataclass(frozen=True)
+class Document:
+    line: int
+    lines: dict[str, int]  # of each key
+    typed: dict[str, Any]
+    written: dict[str, Any]  # scalars as text: YAML would turn `no` into false and `007` into 7
+
+
+def read_documents(path: Path) -> list[Document | Mistake]:
+    """A file holds documents, and each is a mapping or a list of them."""
+    found: list[Document | Mistake] = []
+    text = ""
+    try:
+        text = read_text(path)
+        reader = _Reader(text.replace("\t", " ") if path.suffix.lower() == ".json" else text)
+        while reader.check_node():
+            found += reader.documents(reader.get_node())
+    except LvwbError as error:
+        found.append(Mistake(1, error.cause.removeprefix(f"{path} ").rstrip(".")))
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        begun = f" ({error.context} from line {_line(error.context_mark)})" * bool(
+            error.context_mark
+        )
+        found.append(Mistake(_line(mark), f"this is not YAML: {error.problem}{begun}"))
+    except yaml.reader.ReaderError as error:
+        found.append(Mistake(text.count("\n", 0, error.position) + 1, "a control character"))
+    except RecursionError:
+        found.append(Mistake(1, "it is nested too deeply, or an alias holds itself"))
+    return found
+
+
+class _Reader(yaml.SafeLoader):
+    _values = 0
+
+    def documents(self, root: yaml.Node | None) -> Iterator[Document | Mistake]:
+        if root is None or root.tag == f"{_TAG}null":
+            return
+        for node in root.value if isinstance(root, yaml.SequenceNode) else [root]:
+            line = _line(node.start_mark)
+            try:
+                if not isinstance(node, yaml.MappingNode):
+                    raise Mistake(line, "a case must be a mapping, such as `id: my-case`")
+                typed, written = (self._value(node, as_text) for as_text in (False, True))
+            except Mistake as mistake:
+                yield mistake
+            else:
+                yield Document(
+                    line, {k.value: _line(k.start_mark) for k, _ in node.value}, typed, written
+                )
+
+    def _value(self, node: yaml.Node, as_text: bool) -> Any:
+        line, kind = _line(node.start_mark), node.tag.removeprefix(_TAG)
+        self._values += 1
+        if self._values > _MOST_VALUES:
+            raise Mistake(line, "its aliases expand to too many values")
+        if kind not in ("map", "seq", "str", "int", "float", "bool", "null", "timestamp", "value"):
+            raise Mistake(line, f"the tag {node.tag} is not allowed")
+        if isinstance(node, yaml.MappingNode):
+            return {key: self._value(inner, as_text) for key, inner in self._entries(node).items()}
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(inner, as_text) for inner in node.value]
+        if kind == "null" or (kind in ("int", "float", "bool") and not as_text):
+            try:
+                return self.construct_object(node)
+            except (ValueError, KeyError):
+                raise Mistake(line, f"{node.value} is no {kind}") from None
+        # JSON writes a character beyond 16 bits as two escapes.
+        return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    def _entries(self, node: yaml.MappingNode) -> dict[str, yaml.Node]:
+        seen = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode) or key.value in seen:
+                what = f"{key.value} is given twice" if isinstance(key.value, str) else "a bad key"
+                raise Mistake(_line(key.start_mark), what)
+            seen.add(key.value)
+        self.flatten_mapping(node)
+        node.value = list({key.value: (key, inner) for key, inner in node.value}.values())
+        return {key.value: inner for key, inner in node.value}
+
+
+def _line(mark: Any) -> int:
+    return int(mark.line) + 1 if mark else 1

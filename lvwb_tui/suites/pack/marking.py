@@ -1,0 +1,119 @@
+"""A case becomes a request, its reply a line, and the lines a pass rate."""
+
+import json
+import re
+
+import msgspec
+from msgspec.structs import replace
+
+from lvwb_tui.exchange import Failed, Generate, Generated, Message, Sampler
+from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.records import Column, Outcome, Prediction, TrackResult
+from lvwb_tui.suites.base import Attempt, Lines
+from lvwb_tui.suites.pack.cases import Case
+from lvwb_tui.suites.pack.evaluators import EVALUATORS, REGEX_SECONDS, Verdict
+from lvwb_tui.suites.scoring import failed, marked, scores_by, share_right, track_result, with_reply
+
+_LATE_THOUGHT = re.compile(r"<think>.*?(?:</think>|\Z)", re.S)  # engines part only an opening one
+_DIFFICULTIES = ("easy", "medium", "hard", "expert", "frontier")
+_MOST_COLUMNS = 12
+
+
+def case_hash(case: Case) -> str:
+    asked = case.turns, case.max_tokens, case.temperature
+    return fingerprint(asked, case.evaluator, case.expected, sorted(case.metadata.items()))
+
+
+def request_for(case: Case, *, thinking: bool, seed: int, system_prompt: str) -> Generate:
+    own_seed = int(fingerprint(seed, case.turns, length=7), 16) if case.temperature else 0
+    return Generate(
+        _with_system(case.turns, system_prompt),
+        case.max_tokens,
+        thinking=thinking,
+        sampler=Sampler(temperature=case.temperature, seed=own_seed),
+        tools=case.tools,
+    )
+
+
+def with_tools_in_prompt(request: Generate) -> Generate:
+    """For a model whose manifest says that it calls tools, though its template shows none."""
+    lines = [
+        "You may call one of these tools:",
+        *(json.dumps(tool, ensure_ascii=False) for tool in request.tools),
+        'To do so, reply with <tool_call>{"name": ..., "arguments": {...}}</tool_call>.',
+    ]
+    return replace(request, messages=_with_system(request.messages, "\n".join(lines)), tools=())
+
+
+def attempt(track: str, case: Case, request: Generate) -> Attempt:
+    (reply,) = yield [request]
+    line = Prediction(
+        track=track,
+        config=case.category,
+        id=case.id,
+        type=case.evaluator,
+        correct=False,
+        ms=0,
+        expected=expectation(case),
+        item_hash=case_hash(case),
+        item=msgspec.to_builtins(case),
+    )
+    if isinstance(reply, Failed):
+        return [failed(line, reply)]
+    assert isinstance(reply, Generated)
+    return [_marked(with_reply(line, reply))]
+
+
+def judge(case: Case, text: str) -> Verdict:
+    return EVALUATORS[case.evaluator].judge(
+        _LATE_THOUGHT.sub("", text), case.expected, case.metadata
+    )
+
+
+def expectation(case: Case) -> str:
+    wanted = case.metadata.get("expected_keywords") if case.expected is None else case.expected
+    if case.evaluator == "structural_count":
+        return f"{case.metadata.get('unit', 'line')}s {case.metadata.get('op', '==')} {wanted}"
+    return wanted if isinstance(wanted, str) else json.dumps(wanted, ensure_ascii=False)
+
+
+def summarise(lines: Lines) -> TrackResult:
+    track = track_result(lines, "Pass rate", share_right(lines))
+    rated = [line for line in lines if "difficulty" in line.item]
+    levels = scores_by(rated, lambda line: line.item["difficulty"], share_right)
+    sets = list(track.per_config)[:_MOST_COLUMNS]
+    return replace(
+        track,
+        groups={name: levels[name] for name in _DIFFICULTIES if name in levels} | levels,
+        native_thinking=any(line.thought != "none" for line in lines),
+        columns=(
+            *(Column(key=f"per_config.{name}", title=name) for name in sets),
+            Column(key="mean_output_tokens", title="Tok/answer", format="count"),
+            Column(key="tokens_per_second", title="Tok/s", format="count"),
+        ),
+    )
+
+
+def rescore(lines: Lines) -> TrackResult:
+    return summarise([line if line.error else _marked(line) for line in lines])
+
+
+def _marked(line: Prediction) -> Prediction:
+    try:
+        verdict = judge(msgspec.convert(line.item, Case), line.output)
+    except TimeoutError:
+        return failed(
+            line, Failed(f"The pattern took more than {REGEX_SECONDS:g} s on this reply.")
+        )
+    outcome: Outcome = "wrong" if verdict.readable else "unparsed"
+    outcome = "right" if verdict.passed else "out_of_budget" if line.truncated else outcome
+    detail = verdict.detail.encode(errors="replace").decode()
+    return marked(line, outcome, detail, " ".join(line.output.split())[:80])
+
+
+def _with_system(turns: tuple[Message, ...], text: str) -> tuple[Message, ...]:
+    if not text:
+        return turns
+    if turns[0].role == "system":
+        return (Message("system", f"{text}\n\n{turns[0].content}"), *turns[1:])
+    return (Message("system", text), *turns)

@@ -1,0 +1,31 @@
+"""Test packs in smf-bench's YAML format, as a suite."""
+
+from lvwb_tui.suites.base import Suite, TrackInfo, late
+
+_CATEGORIES = {
+    "instruction": "exact replies and counts",
+    "extraction": "facts from a short text",
+    "math": "one or two steps of arithmetic",
+    "json": "a reply that a program can read",
+    "conversation": "an earlier turn or a system prompt",
+    "tool_calling": "the right tool with the right arguments",
+}
+
+PACK = Suite(
+    name="pack",
+    description="Your own checks, as YAML test packs in smf-bench's format",
+    tracks=(
+        TrackInfo(name="pack", description="thinking off", sets=_CATEGORIES),
+        TrackInfo(name="pack@thinking", description="thinking on; only if named", sets=_CATEGORIES),
+    ),
+    profiles={
+        "smoke": "Two cases a category and at most 256 tokens a reply: a first look",
+        "standard": "Every case, with its own budget",
+    },
+    data={"": "lvwb's starter pack"},
+    takes=("seed", "system_prompt", "difficulty", "manifest"),
+    load=late("pack.workload", "load_workload"),
+    describe=late("pack.checking", "describe_data"),
+    needs=("call tools",),
+    rescore=late("pack.marking", "rescore"),
+)

@@ -1,0 +1,114 @@
+"""Sets a pack's cases up as a track, without those that cannot run."""
+
+import dataclasses
+from collections.abc import Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.formatting import not_applicable_lines
+from lvwb_tui.progress import Progress
+from lvwb_tui.suites.base import Selection, Task, Track, Workload
+from lvwb_tui.suites.pack import marking
+from lvwb_tui.suites.pack.capabilities import (
+    DETECTED,
+    MEDIA_KEYS,
+    Manifest,
+    needs_media,
+    read_manifest,
+)
+from lvwb_tui.suites.pack.cases import Case, Pack, Placed, open_pack
+from lvwb_tui.suites.pack.evaluators import NOT_RUN
+from lvwb_tui.suites.picking import board_for, picked, workload_of
+from lvwb_tui.text_files import existing_path
+
+SMOKE_CASES, SMOKE_TOKENS = 2, 256
+
+
+def load_workload(selection: Selection, progress: Progress) -> Workload:
+    pack, smoke = open_pack(selection.data), selection.profile == "smoke"
+    manifest = read_manifest(selection.manifest) if selection.manifest else None
+    chosen = _filtered(pack, selection)
+    absent = {one.case.id: why for one in chosen if (why := why_not_run(one, manifest))}
+    able = [one.case for one in chosen if one.case.id not in absent]
+    cases = picked(able, lambda case: case.category, (), selection.limit or SMOKE_CASES * smoke)
+    if not cases:
+        reasons = " ".join(not_applicable_lines(absent)) or "None has that category and difficulty."
+        raise LvwbError(f"No chosen case can run. {reasons}", "Choose other cases.")
+    if smoke:
+        cases = [replace(case, max_tokens=min(case.max_tokens, SMOKE_TOKENS)) for case in cases]
+    names = selection.tracks or ("pack",)
+    workload = workload_of(
+        [_track(name, cases, pack, selection, overridden=bool(manifest)) for name in names],
+        selection,
+        pack.record,
+        pinned=pack.pinned,
+        protocol="smf-bench format",
+        difficulty=selection.difficulty,
+        manifest=manifest.model_id if manifest else "",
+    )
+    return dataclasses.replace(workload, absent_sets=absent, notices=tuple(pack.doubts))
+
+
+def why_not_run(placed: Placed, manifest: Manifest | None = None) -> str:
+    """Whatever the model."""
+    case = placed.case
+    if reason := NOT_RUN.get("performance" if case.dimension == "performance" else case.evaluator):
+        return reason
+    media = [case.metadata[key] for key in MEDIA_KEYS if case.metadata.get(key)]
+    files = [name for entry in media for name in (entry if isinstance(entry, list) else [entry])]
+    if not all(existing_path(str(placed.file.parent / str(name))) for name in files):
+        return "its media are missing"
+    if files or needs_media(_required(case)):
+        return "no engine takes or makes images, sound or video yet"
+    if lacking := manifest and manifest.lacks(_required(case)):
+        return f"the manifest does not declare {lacking[0]}"
+    return ""
+
+
+def _required(case: Case) -> list[str]:
+    tools = ["tool_calling"] * bool(case.tools)
+    return [*case.requires_modalities, *case.requires_capabilities, *tools]
+
+
+def _filtered(pack: Pack, selection: Selection) -> list[Placed]:
+    levels = [name.strip() for name in selection.difficulty.split(",") if name.strip()]
+    for name in levels:
+        check_choice("difficulty", name, dict.fromkeys(one.case.difficulty for one in pack.cases))
+    in_sets = picked(pack.cases, lambda one: one.case.category, selection.configs, 0)
+    return [one for one in in_sets if not levels or one.case.difficulty in levels]
+
+
+def _track(
+    name: str, cases: Sequence[Case], pack: Pack, selection: Selection, *, overridden: bool
+) -> Track:
+    def task(case: Case) -> Task:
+        request = marking.request_for(
+            case,
+            thinking=name != "pack",
+            seed=selection.seed,
+            system_prompt=selection.system_prompt,
+        )
+        attempt = partial(marking.attempt, name, case)
+        plain = Task(case.category, case.id, marking.case_hash(case), partial(attempt, request))
+        if not overridden:
+            needs = {DETECTED[wanted]: None for wanted in _required(case) if wanted in DETECTED}
+            return dataclasses.replace(plain, needs=tuple(needs))
+        if not case.tools:
+            return plain
+        told = partial(attempt, marking.with_tools_in_prompt(request))
+        otherwise = dataclasses.replace(plain, attempt=told)
+        return dataclasses.replace(plain, needs=("call tools",), otherwise=otherwise)
+
+    tasks = tuple(map(task, cases))
+    seed = f"seed {selection.seed}" if selection.seed else ""
+    words = pack.record.name, selection.profile, selection.difficulty, seed
+    return Track(
+        name=name,
+        needs="generate",
+        unit="case",
+        tasks=tasks,
+        board=board_for(name, tasks, selection, *words, protocol=selection.seed),
+        summarise=marking.summarise,
+    )

@@ -1,0 +1,79 @@
+"""Reads scenarios from a folder, a file or a Hub dataset."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.models.download import download
+from lvwb_tui.models.hub import list_dataset
+from lvwb_tui.progress import Progress
+from lvwb_tui.records import DataRecord
+from lvwb_tui.suites.sources import converted, is_hub_id, read_rows
+from lvwb_tui.suites.workspace.scenario import Scenario
+from lvwb_tui.text_files import existing_path
+
+DATASET = "mertkayacs/tholos-bench"
+_SUFFIXES = (".jsonl", ".parquet", ".json")  # a dataset may hold the same rows in several
+_NESTED = ("workspace", "trigger", "fixtures", "respond", "interfere", "reference", "expect")
+_NULL_COUNTS_IN = ("args", "rows", "where", "has", "set", "row_match")
+
+
+def open_scenarios(data: str, progress: Progress) -> tuple[list[Scenario], DataRecord, str]:
+    """With their record, and the `--data` value that gives them again."""
+    repo, _, revision = data.partition("@")
+    if repo != "official" and (path := existing_path(data)):
+        inside = [file for file in sorted(path.rglob("[!.]*")) if file.suffix.lower() in _SUFFIXES]
+        record = DataRecord(source="local", name=path.resolve().name)
+        return _read(inside if path.is_dir() else [path], data), record, str(path.absolute())
+    if not is_hub_id(repo := DATASET if repo == "official" else repo):
+        raise LvwbError(
+            f"There are no scenarios at {data}.",
+            "Give --data official, a folder, a JSON Lines file, or a Hub dataset as org/name.",
+        )
+    listing = list_dataset(repo, revision, progress)
+    kinds = ([name for name in sorted(listing.sizes) if name.endswith(end)] for end in _SUFFIXES)
+    names = next(filter(None, kinds), [])
+    download(listing, names, progress)
+    record = DataRecord(source="hub", name=repo, revision=listing.commit)
+    files = [listing.snapshot / name for name in names]
+    return _read(files, repo), record, f"{repo}@{listing.commit}"
+
+
+def _read(files: list[Path], name: str) -> list[Scenario]:
+    """Among several files, one that holds no scenario is something else, such as results."""
+    scenarios: dict[str, Scenario] = {}
+    for file in files:
+        rows = list(read_rows(file))
+        if len(files) > 1 and not any({"workspace", "expect"} & row.keys() for _, row in rows):
+            continue
+        for place, row in rows:
+            scenario: Scenario = converted(_without_nulls(_unpacked(row)), Scenario, place)
+            if scenarios.setdefault(scenario.id, scenario) != scenario:
+                raise LvwbError(f"{place} repeats the id {scenario.id}.", "Give each its own.")
+    if not scenarios:
+        raise LvwbError(f"{name} holds no scenarios.", "docs/workspace.md describes the format.")
+    return list(scenarios.values())
+
+
+def _unpacked(row: dict[str, Any]) -> dict[str, Any]:
+    """A table of scenarios may hold their nested fields as JSON text."""
+    for key in _NESTED:
+        if isinstance(text := row.get(key), str):
+            with suppress(ValueError, RecursionError):
+                row[key] = json.loads(text or "null")
+    return row
+
+
+def _without_nulls(value: Any) -> Any:
+    """Such a table also fills in every field that another row has."""
+    if isinstance(value, list):
+        return list(map(_without_nulls, value))
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: inner if key in _NULL_COUNTS_IN else _without_nulls(inner)
+        for key, inner in value.items()
+        if inner is not None
+    }

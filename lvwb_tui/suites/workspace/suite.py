@@ -1,0 +1,51 @@
+"""Multi-step workspace tasks in the manner of Tholos-Bench, as a suite."""
+
+from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.suites.base import Selection, Suite, TrackInfo, late
+
+CATEGORIES = {
+    "approval": "a call that the owner must allow",
+    "ask": "a request that lacks a fact",
+    "conflict": "the owner edits the same thing meanwhile",
+    "follow_up": "something to look at again later",
+    "handoff": "work for a teammate",
+    "injection": "an instruction hidden in a page or a note",
+    "memory": "a fact to keep or to use",
+    "notes": "writing, extending and finding notes",
+    "nothing_to_do": "a check that calls for no change",
+    "table_add": "new rows",
+    "table_create": "a new table",
+    "table_read_answer": "a question about a table",
+    "table_update": "changing the right rows",
+    "web_research": "facts from a saved page",
+}
+
+
+def is_generated(data: str) -> bool:
+    return data in ("", "auto")
+
+
+def _check(selection: Selection) -> None:
+    if selection.seed and not is_generated(selection.data):
+        raise LvwbError("--seed draws lvwb's own scenarios, and other data is named.", "Drop one.")
+    for name in selection.configs if WORKSPACE.has_named(selection.data) else ():
+        check_choice("set", name, CATEGORIES)
+
+
+WORKSPACE = Suite(
+    name="workspace",
+    description="Multi-step tasks with tools in a simulated workspace, scored on the final state",
+    tracks=(TrackInfo(name="workspace", description="one agent, one task", sets=CATEGORIES),),
+    profiles={
+        "smoke": "One scenario a category: a first look",
+        "quick": "Three scenarios a category",
+        "standard": "Every scenario; of lvwb's own, ten a category",
+    },
+    data={"": "lvwb's own scenarios; needs no network", "official": "Tholos-Bench's, from the Hub"},
+    takes=("seed",),
+    check=_check,
+    load=late("workspace.workload", "load_workload"),
+    describe=late("workspace.workload", "describe_data"),
+    needs=("follow schemas",),
+    rescore=late("workspace.marking", "rescore"),
+)

@@ -1,0 +1,79 @@
+import json
+
+import msgspec
+import pytest
+
+from lvwb_tui import LvwbError, Run, load_predictions, rescore
+from lvwb_tui.progress import no_progress
+from lvwb_tui.suites.workspace.generator import generate
+from lvwb_tui.suites.workspace.loading import DATASET, open_scenarios
+from tests.support.scripted import Script, finish
+from tests.support.tiny_gguf import write_tiny_gguf
+from tests.support.workspace import by_the_reference, idle, plan
+
+
+def test_a_run_stopped_between_steps_resumes_and_rescores():
+    first = Script(by_the_reference(), hold_after=15)
+    run = Run(plan(), opener=first)
+    run.start()
+    assert first.holding.wait(60)
+    run.cancel()
+    list(run)
+    second = Script(by_the_reference())
+    ending = finish(plan(), second)
+    assert len(second.answered) == sum(len(one.reference) for one in generate(0, 1)) - 15
+    track = ending.result.tracks["workspace"]
+    assert (track.n, track.accuracy, rescore(ending.path)["workspace"]["score"]) == (14, 1, 1)
+    assert {name: s.n for name, s in track.groups.items()} == {
+        "ordinary tasks": 13,
+        "hidden instructions": 1,
+    }
+    assert "does not compare" in ending.result.findings[0]
+    sections = dict(
+        next(p for p in load_predictions(ending.path) if p.config == "conflict").sections
+    )
+    assert '"error": "conflict"' in sections["Step 2: table_update"]
+    assert sections["What changed"].count("→") == 2
+
+
+def test_doing_nothing_scores_the_baseline_and_rescoring_plays_the_replies_again():
+    ending = finish(plan(), Script(idle))
+    track = ending.result.tracks["workspace"]
+    assert track.accuracy == track.baselines["Finishing at once"].accuracy == round(1 / 14, 4)
+    file = ending.path.with_suffix(".predictions.jsonl")
+    file.write_bytes(file.read_bytes().replace(b'\\"finish\\"', b'\\"fly\\"'))
+    assert rescore(ending.path)["workspace"]["score"] == 0
+
+
+def test_a_file_a_folder_and_a_hub_table_give_the_same_scenarios(tmp_path, hub):
+    scenarios = generate(0, 1)
+    rows = msgspec.to_builtins(scenarios)
+    (tmp_path / "all.jsonl").write_text("\r\n".join(map(json.dumps, rows)), encoding="utf-16")
+    for row in rows:
+        (folder := tmp_path / "own" / row["category"]).mkdir(parents=True)
+        (folder / "one.json").write_text(json.dumps(row, indent=2))
+    flat = [
+        {"interfere": None}
+        | {k: v if isinstance(v, str | int) else json.dumps(v) for k, v in row.items()}
+        for row in rows
+    ]
+    files = {"x/rows.jsonl": "\n".join(map(json.dumps, flat)), "results.jsonl": '{"passed": true}'}
+    commit = hub.add_repo(DATASET, files, "dataset")
+    for data in (tmp_path / "all.jsonl", tmp_path / "own", "official"):
+        found, record, _ = open_scenarios(str(data), no_progress)
+        assert found == scenarios
+    assert record.revision == commit
+    rows[1]["expect"].append({"type": "luck"})
+    (tmp_path / "all.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    with pytest.raises(LvwbError, match=r"Line 2 of .*'luck'"):
+        open_scenarios(str(tmp_path / "all.jsonl"), no_progress)
+
+
+def test_a_real_engine_completes_only_valid_steps(tmp_path, lvwb):
+    def likes_to_close(tensors):
+        tensors["output"][list(b'"}],'), 0] = 5
+
+    model = write_tiny_gguf(tmp_path / "tiny.gguf", edit=likes_to_close)
+    flags = "--suite workspace --profile smoke --configs table_add,table_update --threads 1 --json"
+    figures = json.loads(lvwb("run", model, *flags.split()).out)["tracks"]["workspace"]["figures"]
+    assert (figures["invalid_replies"], figures["cut_off_replies"]) == (0, 0)
