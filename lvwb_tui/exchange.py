@@ -116,6 +116,8 @@ class Reading(Value, frozen=True):
     top: TopTokens  # the TOP_TOKENS likeliest
     labels: tuple[float, ...]  # each label's share of the whole vocabulary, not normalised
     confidence: float | None = None  # of a native choice, by the model's own formula
+    choice: str = ""  # the label that a server named, which decides a tie
+    improper: bool = False  # of another type than its question, or without probabilities
 
 
 class Decided(Value, frozen=True, tag="decided"):

@@ -31,16 +31,17 @@
   evaluator: structural_count
   expected: 3
   unit: line
+  must_not_match: ':'  # as in "Here they are:"
   max_tokens: 96
 
-- id: ten-words
+- id: twelve-words
   category: instruction
   difficulty: hard
-  prompt: Describe a thunderstorm to someone who has never seen one, in ten words or fewer.
+  prompt: Describe a thunderstorm in exactly twelve words.
   evaluator: structural_count
-  expected: 10
+  expected: 12
   unit: word
-  op: <=
+  must_not_match: '\A(?!.*(rain|thunder|lightning|sky|cloud))'  # it has to be on the subject
   max_tokens: 96
 
 - id: departure-platform
@@ -84,25 +85,31 @@
 - id: change
   category: math
   difficulty: medium
-  prompt: A pen costs 3 euros. I buy 4 and pay with 20 euros. How many euros do I get back?
+  prompt: |
+    A pen costs 3 euros. I buy 4 and pay with 20 euros. How many euros do I get back?
+    End your reply with that number.
   evaluator: regex_match
-  expected: '\b8\b\D*$'  # the last number in the reply
+  expected: '(?<![\d.,-])8([.,]00)?\D*$'  # the last number in the reply
   max_tokens: 256
   temperature: 0
 
 - id: minutes
   category: math
   difficulty: hard
-  prompt: A film starts at 19:35 and ends at 21:10. How many minutes long is it?
+  prompt: |
+    A film starts at 19:35 and ends at 21:10. How many minutes long is it?
+    End your reply with that number.
   evaluator: regex_match
-  expected: '\b95\b\D*$'
+  expected: '(?<![\d.,-])95\D*$'
   max_tokens: 256
   temperature: 0
 
 - id: order-as-json
   <<: *short
   category: json
-  prompt: 'Turn "three mugs" into a JSON object with the keys "item" (text) and "count" (a number).'
+  prompt: |
+    Order: "three mugs"
+    Reply with only a JSON object. Its keys are "item" (text) and "count" (a number).
   evaluator: json_contains
   expected: {item: "*", count: 3}
 

@@ -20,6 +20,7 @@ from lvwb_tui.analysis.pairing import Drift, Pair
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.formatting import counted, points, points_range
 from lvwb_tui.records import Prediction, Result, TrackResult
+from lvwb_tui.suites.lvw.suite import LVW
 from lvwb_tui.suites.registry import SUITES
 
 _PROTOCOL = (
@@ -47,6 +48,7 @@ class TrackComparison:
     only_a: Sequence[Pair] = ()  # A was right and B was not
     only_b: Sequence[Pair] = ()
     drift: Drift | None = None
+    partial: bool = False  # a run has no score of its own
     notes: list[str] = field(default_factory=list)
 
 
@@ -62,6 +64,8 @@ class Comparison:
 
     @property
     def score_title(self) -> str:
+        if any(track.partial for track in self.tracks):
+            return "score on the shared part"
         own = self.a.result.tracks[self.tracks[0].track].score_title
         return own or f"{'careful' if self.careful else '0.1.0'} accuracy"
 
@@ -134,7 +138,8 @@ def _compare_track(
     lines = a.lines(name), b.lines(name)
     if not (all(lines) and pairing.can_match(a.result, b.result)):
         return _unpaired(name, a.result, b.result, margin, careful=careful)
-    matched = pairing.match(*lines)
+    suite = SUITES.get(a.result.suite, LVW)
+    matched = pairing.match(*lines, keep_errors=suite.errors_are_wrong)
     if not matched.units:
         return None
     by_set: dict[str, list[list[Pair]]] = defaultdict(list)
@@ -143,18 +148,19 @@ def _compare_track(
         by_set[pairs[0][0].config].append(pairs)
         for pair in pairs:
             flips[_marks(pair, careful)].append(pair)
-    unit = "case" if lines[0][0].question else "item"
+    unit = suite.compared_unit or ("case" if lines[0][0].question else "item")
     drift = pairing.drift([pair for pairs in matched.units for pair in pairs])
-    suite = SUITES.get(a.result.suite)
 
     def gap(units: Sequence[Sequence[Pair]]) -> Gap:
         usual = paired_gap([[_marks(pair, careful) for pair in pairs] for pairs in units], margin)
         ours, theirs = zip(*(pair for pairs in units for pair in pairs), strict=True)
-        own = suite.contrast(ours, theirs) if suite and suite.contrast else None
+        own = suite.contrast(ours, theirs) if suite.contrast else None
         return by_own_score(usual, own, margin) if own else usual
 
-    notes = list(_matching_notes(matched, unit, own_score=bool(suite and suite.contrast)))
-    if any(run.result.tracks[name].unscored for run in (a, b)):
+    notes = list(_matching_notes(matched, unit, own_score=bool(suite.contrast)))
+    if suite.errors_are_wrong and any(line.error for own in lines for line in own):
+        notes.append("Errors count as wrong, as they do in each run's own score.")
+    if partial := any(run.result.tracks[name].unscored for run in (a, b)):
         notes.append("A run has no score of its own, so these are scores on the shared part only.")
     if drift and any(_batched_and_quantised(run.result) for run in (a, b)):
         notes.append(BATCHING_NOTE)
@@ -167,6 +173,7 @@ def _compare_track(
         only_a=flips[True, False],
         only_b=flips[False, True],
         drift=drift,
+        partial=partial,
         notes=notes,
     )
 
@@ -247,4 +254,5 @@ def _clause(track: TrackComparison, margin: float) -> str:
     }.get(gap.verdict, gap.verdict)
     evidence = f"95% {points_range(gap.interval)}, {counted(gap.n, track.unit)}"
     unpaired = "" if track.paired else ", unpaired"
-    return f"{words} on {track.track} ({points(gap.difference)} points, {evidence}{unpaired})"
+    where = f"part of {track.track}" if track.partial else track.track
+    return f"{words} on {where} ({points(gap.difference)} points, {evidence}{unpaired})"

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice, names_a_server
 from lvwb_tui.models.reference import normal_quant
-from lvwb_tui.run.plan import Plan, command_line, model_choice, shell_line
+from lvwb_tui.run.plan import Plan, check_plan, command_line, model_choice, shell_line
+from lvwb_tui.suites.registry import find_suite
 
 _LATER_PART = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.gguf$", re.IGNORECASE)
 
@@ -41,6 +42,15 @@ def with_quants(plans: Sequence[Plan]) -> list[Plan]:
 
 def plan_name(plan: Plan) -> str:
     return " ".join(filter(None, (plan.model, plan.server_model, plan.file, plan.quant)))
+
+
+def check_entrant(plan: Plan) -> None:
+    check_plan(plan)
+    if not find_suite(plan.suite).counts_right:
+        raise LvwbError(
+            f"This counts right answers, and {plan.suite}'s own score can go the other way.",
+            "Run each model, then use `lvwb leaderboard` and `lvwb compare`.",
+        )
 
 
 def entrant_names(plans: Sequence[Plan]) -> list[str]:

@@ -22,7 +22,9 @@ def export_upstream(
     """Never writes over a file that differs."""
     suites = {run.result.suite or "lvw" for run in runs}
     if len(suites) != 1:
-        raise LvwbError("--upstream takes runs of one suite.", "`lvwb results` lists saved runs.")
+        raise LvwbError(
+            "Name one run, or several of one suite.", "`lvwb results` lists saved runs."
+        )
     suite = SUITES.get(name := suites.pop())
     if not (suite and suite.export):
         able = ", ".join(other.name for other in SUITES.values() if other.export)

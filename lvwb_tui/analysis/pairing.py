@@ -41,7 +41,9 @@ def has_official_items(result: Result) -> bool:
     return result.data.source == "official" if result.data else result.bench == official.BENCH
 
 
-def match(a: Sequence[Prediction], b: Sequence[Prediction]) -> Matched:
+def match(
+    a: Sequence[Prediction], b: Sequence[Prediction], *, keep_errors: bool = False
+) -> Matched:
     by_content = all(line.item_hash for line in (*a, *b))
     ours, theirs = _units(a, by_content), _units(b, by_content)
     shared = [
@@ -49,7 +51,7 @@ def match(a: Sequence[Prediction], b: Sequence[Prediction]) -> Matched:
         for key, lines in ours.items()
         if lines.keys() == theirs.get(key, {}).keys()
     ]
-    sound = [unit for unit in shared if not any(x.error or y.error for x, y in unit)]
+    sound = [unit for unit in shared if keep_errors or not any(x.error or y.error for x, y in unit)]
     unshared = len(ours) - len(shared), len(theirs) - len(shared)
     return Matched(sound, unshared, len(shared) - len(sound))
 

@@ -21,7 +21,7 @@ def race(*models: str, flags: RunFlags | None = None, json: bool = False) -> int
     """Find the best of some models with as few items as it takes.
 
     It runs on one track: answer, or decide where a model or the data has no answer track. The
-    default profile is full. No result is saved, but later runs reuse the replies.
+    default profile is the largest. No result is saved, but later runs reuse the replies.
 
     Parameters
     ----------
@@ -31,9 +31,11 @@ def race(*models: str, flags: RunFlags | None = None, json: bool = False) -> int
         Print JSON.
     """
     from lvwb_tui.analysis.race.heats import race_study
+    from lvwb_tui.suites.registry import find_suite
 
     flags = flags or RunFlags()
-    flags = dataclasses.replace(flags, profile=flags.profile or "full")
+    largest = list(find_suite(flags.suite or "lvw").profiles)[-1]
+    flags = dataclasses.replace(flags, profile=flags.profile or largest)
     return follow_study(race_study(_plans(models, flags)), as_json=json)
 
 

@@ -166,7 +166,7 @@ def export(
 
         named = [load_contender(find_run(run)) for run in runs]
         files = export_upstream(named, upstream.expanduser(), exposure, publish=publish)
-        note(f"Wrote {counted(len(files), 'file')} in {files[0].parent}")
+        note(f"Wrote {counted(len(files), 'file')} under {upstream}")
     elif exposure or publish:
         raise LvwbError("--exposure and --publish belong to --upstream.", "Add --upstream DIR.")
     elif sqlite:

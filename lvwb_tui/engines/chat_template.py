@@ -40,6 +40,10 @@ PROBE_TOOL: dict[str, Any] = {
 _USE_ANOTHER = "Pass a working Jinja template with --chat-template, or choose another model."
 
 
+class TemplateFailure(LvwbError):
+    pass
+
+
 class ChatTemplate:
     """A compiled template that is known to show the user's message. Raises `LvwbError` if not."""
 
@@ -131,7 +135,8 @@ class ChatTemplate:
 
     def _failure(self, error: BaseException) -> LvwbError:
         reason = str(error).rstrip(".") or type(error).__name__
-        return LvwbError(f"The chat template for {self._model} failed: {reason}.", _USE_ANOTHER)
+        cause = f"The chat template for {self._model} failed: {reason}."
+        return TemplateFailure(cause, _USE_ANOTHER)
 
 
 def _without_system_turns(messages: Sequence[Message]) -> list[Message]:

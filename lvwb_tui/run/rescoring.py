@@ -30,6 +30,8 @@ def rescore(file: Path | str, data: Path | str = "") -> dict[str, Any]:
             return report
     if suite_of_track(_first_track(path)).rescore:
         return _by_own_rules(path)
+    if path.name.endswith(("-test-v1.json", ".json.xz")):
+        raise LvwbError(f"{path} is not a run's file.", "`lvwb validate` checks S1MB's own files.")
     return _by_lvw_rules(file, data)
 
 

@@ -122,7 +122,9 @@ def _ranking(name: str, entries: Sequence[Entry]) -> Ranking:
     rows: list[Row] = []
     for specialist in (False, True):
         rivals = [e for e in current if e.specialist == specialist]
-        rows += _ranked(_with_borda([e for e in rivals if not e.track.unscored]), careful)
+        pointed = zip(rivals, with_borda([entry.track for entry in rivals]), strict=True)
+        scored = [e if t is e.track else replace(e, track=t) for e, t in pointed if not t.unscored]
+        rows += _ranked(scored, careful)
         rows += [Row(entry, None, False) for entry in rivals if entry.track.unscored]
     return Ranking(
         track=name,
@@ -154,18 +156,20 @@ def _same_scores(one: TrackResult, other: TrackResult) -> bool:
     return one.per_config == other.per_config
 
 
-def _with_borda(cohort: list[Entry]) -> list[Entry]:
+def with_borda(tracks: Sequence[TrackResult]) -> list[TrackResult]:
     """Points depend on the rivals, so no result can store them."""
-    if len(cohort) < 2 or BORDA not in cohort[0].track.columns:
-        return cohort
-    sets = cohort[0].track.per_config
-    table = [[entry.track.per_config.get(name) for name in sets] for entry in cohort]
+    cohort = [track for track in tracks if not track.unscored]
+    if len(cohort) < 2 or BORDA not in cohort[0].columns:
+        return list(tracks)
+    sets = cohort[0].per_config
+    table = [[track.per_config.get(name) for name in sets] for track in cohort]
     scores = [[s.share_right(careful=True) for s in row if s and not s.unscored] for row in table]
     if any(len(row) < len(sets) for row in scores):
-        return cohort
+        return list(tracks)
+    shares = iter(borda_shares(scores))
     return [
-        replace(entry, track=amended(entry.track, figures=entry.track.figures | {"borda": share}))
-        for entry, share in zip(cohort, borda_shares(scores), strict=True)
+        track if track.unscored else amended(track, figures=track.figures | {"borda": next(shares)})
+        for track in tracks
     ]
 
 

@@ -136,7 +136,7 @@ class Suite:
     name: str
     description: str
     tracks: tuple[TrackInfo, ...]
-    profiles: Mapping[str, str]  # to a description
+    profiles: Mapping[str, str]  # to a description, smallest first
     data: Mapping[str, str]  # the `--data` values that are no path, to a description; "" first
     takes: tuple[str, ...]  # the optional fields of `Selection` that it heeds
     load: Callable[[Selection, Progress], Workload]
@@ -144,6 +144,9 @@ class Suite:
     describe: Callable[[Selection, Progress], DataReport] | None = None  # if it takes other data
     needs: tuple[Ability, ...] = ()  # what a server must be tried for
     race_tracks: tuple[str, ...] = ()  # best first; by default its first track
+    counts_right: bool = True  # its score is the share right, which a race or a sweep goes by
+    errors_are_wrong: bool = False  # in a comparison too, which otherwise leaves them out
+    compared_unit: str = ""  # what a comparison counts, if not LvW's cases or items
     # One track's scores, marked again from its stored lines.
     rescore: Callable[[Lines], TrackResult] | None = None
     # For lines of the same items, in the same order. None leaves the gap to the usual method.

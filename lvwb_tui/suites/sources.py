@@ -32,6 +32,19 @@ def is_hub_id(name: str) -> bool:
     return bool(_HUB_ID.fullmatch(name)) and not mistyped
 
 
+def files_at(path: Path, suffixes: Sequence[str]) -> list[Path]:
+    """The file itself, or those in a folder, without the copies that tools hide there."""
+    if not path.is_dir():
+        return [path]
+    found = (file for file in sorted(path.rglob("*")) if file.suffix.lower() in suffixes)
+    hidden = (".", "__MACOSX")
+    return [
+        file
+        for file in found
+        if file.is_file() and not any(p.startswith(hidden) for p in file.relative_to(path).parts)
+    ]
+
+
 def has_sha256(path: Path, wanted: str) -> bool:
     """A text file may have gained a byte-order mark or other line ends on its way."""
     try:

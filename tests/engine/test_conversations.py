@@ -54,3 +54,11 @@ def test_abilities_are_read_from_the_file(tiny, open_engine):
     able = open_engine(tiny(chat_template="{{ tools }}" + CHATML, context_length=40_000)).info
     for ability in ("call tools", "read long prompts"):
         assert (bool(plain.why_not(ability)), able.why_not(ability)) == (True, "")
+
+
+def test_turns_that_the_template_refuses_fail_alone(tiny, open_engine):
+    strict = "{% if messages[1:] %}{{ raise_exception('One turn only') }}{% endif %}" + CHATML
+    turn = Message("user", "x")
+    requests = [Generate((turn, turn), 2), Generate((turn,), 2)]
+    refused, answered = answer(open_engine(tiny(chat_template=strict)), requests)
+    assert ("One turn only" in refused.message, answered.output_tokens > 0) == (True, True)

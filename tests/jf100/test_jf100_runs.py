@@ -4,11 +4,14 @@ import json
 import pytest
 
 from lvwb_tui import LvwbError, rescore
-from lvwb_tui.exchange import Decided, Reading
+from lvwb_tui.analysis.compare import compare
+from lvwb_tui.analysis.contenders import load_contender
+from lvwb_tui.exchange import Decided, Failed, Reading
 from lvwb_tui.run.preview import preview
 from lvwb_tui.suites.jf100 import items
 from tests.support.jf100 import answering, plan, write_items
 from tests.support.scripted import Script, finish
+from tests.support.tiny_gguf import write_tiny_gguf
 
 OUTCOME_KEYS = """item_id trial gold answer correct status elapsed_ms domain difficulty pair_id
 request_sha256 reasoning_tokens_retokenized thinking_present logprobs_present lp_token_count
@@ -45,6 +48,25 @@ def test_two_conditions_are_compared_by_the_bootstrap(ending, lvwb):
     out = lvwb("compare", ending.path, ending.path, "--tracks", "jf100@0,jf100@512", "--json").out
     (gap,) = json.loads(out)["tracks"].values()
     assert (gap["difference"], gap["interval"]) == (0.4167, [0, 0.8333])
+
+
+def test_failures_count_as_wrong_in_a_comparison(tmp_path):
+    def fails_when_hard(request):
+        return Failed("too long") if '"pair": 1' in str(request.messages) else answering()(request)
+
+    data = write_items(tmp_path)
+    a, b = (
+        load_contender(finish(plan(data, name, budgets=(0,)), Script(respond)).path)
+        for name, respond in (("a", answering()), ("b", fails_when_hard))
+    )
+    assert compare(a, b).tracks[0].overall.difference == -0.5
+
+
+def test_a_race_takes_the_suites_largest_profile(tmp_path, lvwb):
+    models = [write_tiny_gguf(tmp_path / f"{seed}.gguf", seed=seed) for seed in range(2)]
+    data = write_items(tmp_path, ["temporal"], 1)
+    out = lvwb("race", *models, "--suite", "jf100", "--data", data, "--threads", 1).out
+    assert "Right" in out.splitlines()[0]
 
 
 def test_an_outcome_file_is_written_read_and_checked(ending, tmp_path, lvwb):

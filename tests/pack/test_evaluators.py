@@ -12,6 +12,8 @@ CALL = '<tool_call>{"name": "f", "arguments": {"city": "Oslo", "n": 1}}</tool_ca
     [
         ("text_contains", ["ab", "CD"], {}, "cd AB", "ab <think>cd</think>"),
         ("text_contains", None, {"expected_keywords": list("abc"), "min_matches": 2}, "ca", "c"),
+        ("text_contains", "Paris", {"must_not_match": "London"}, "Paris", "Paris or London"),
+        ("tool_call", {"tool": "f"}, {}, '<tool_call>{"name": "f"}</tool_call>', '{"name": "f"}'),
         ("text_match", "Yes ", {}, " yES\n", "Yes."),
         ("regex_match", "a.b", {"must_not_match": ["z"]}, "xA\nB", "a-b z"),
         ("structural_count", 2, {}, "a\n \nb\n", "a"),

@@ -95,11 +95,12 @@ def test_each_mistake_is_named_by_its_file_and_line(write, lvwb):
 
 def test_weak_cases_and_misspelt_keys_are_warned_of(write, lvwb):
     path = write(
-        "- {id: a, prompt: Say cat, expected: cat}\n"
+        "- {id: a, prompt: Say cat, expected: cat, system: Hi, metadata: {unit: word}}\n"
         "- {id: b, prompt: Hi, evaluator: regex_match, expected: 'x*', temprature: 0}\n"
     )
     out = lvwb("tasks", "--suite", "pack", "--data", path).out
-    for warning in (":1: a passes on an echo", ":2: b passes on an empty", "mean temperature?"):
+    flaws = ":1: a passes on an echo", ":2: b passes on an empty"
+    for warning in (*flaws, "mean temperature?", "system has no effect", "unit has no effect"):
         assert warning in out
 
 
@@ -107,6 +108,13 @@ def test_text_stays_as_it_was_written(write):
     path = write("{id: 007, prompt: 1.10, expected: [no, 2026-01-01, 0x10]}")
     case = open_pack(str(path)).cases[0].case
     assert (case.id, case.prompt, case.expected) == ("007", "1.10", ["no", "2026-01-01", "0x10"])
+    path = write(
+        "{id: a, prompt: b, evaluator: json_contains,"
+        " expected: {k: [02134, 19:30, on, -1.5, True, '2']}}"
+    )
+    assert open_pack(str(path)).cases[0].case.expected == {
+        "k": ["02134", "19:30", "on", -1.5, True, "2"]
+    }
 
 
 def test_code_and_judges_are_not_run_and_thinking_is_not_graded(write, monkeypatch):

@@ -82,7 +82,7 @@ def test_a_submission_is_packed_and_needs_a_published_category(run, release, tmp
     )
     assert json.loads(metadata.read_text())["model_id"] == metadata.parent.name == "org__tiny"
     assert json.loads(lzma.decompress(packed[0].read_bytes()))["status"] == "complete"
-    assert list(validate(metadata.parent, str(release), no_progress).values()) == [""] * 3
+    assert list(validate(metadata.parent, str(release), no_progress).values()) == [""] * 4
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 from lvwb_tui import LvwbError, Run, load_predictions, rescore
 from lvwb_tui.analysis.compare import compare
 from lvwb_tui.analysis.contenders import load_contender
+from lvwb_tui.analysis.report import build_report
 from lvwb_tui.exchange import Decided, Failed, Reading
 from lvwb_tui.run.preview import preview
 from lvwb_tui.store.leaderboard import rankings
@@ -65,6 +66,29 @@ def test_part_of_a_category_is_incomplete_and_keeps_the_whole_baseline(release, 
     assert figures["fixed_answer_accuracy_baseline"] == pytest.approx(1 / 3)
 
 
+def test_a_question_that_fails_leaves_the_other_benchmarks_of_its_case(release):
+    def respond(request):
+        too_long = "Number 3 " in str(request) and "Which choice" in str(request)
+        return Failed("too long") if too_long else knowing(1)(request)
+
+    whole, spoilt = (
+        load_contender(finish(plan(release, name), Script(script)).path)
+        for name, script in (("a", knowing(1)), ("b", respond))
+    )
+    assert [line.type for line in spoilt.predictions if line.error] == ["choice"]
+    found = compare(whole, spoilt)
+    assert ("part of s1mb" in found.sentence, found.score_title) == (
+        True,
+        "score on the shared part",
+    )
+
+
+@pytest.mark.parametrize("command", ["race", "sweep"])
+def test_counting_right_answers_is_refused(release, lvwb, command):
+    err = lvwb(command, "a", "b", "--suite", "s1mb", "--data", release, code=1).err
+    assert "can go the other way" in err
+
+
 def test_compare_goes_by_task_avg(tmp_path):
     release = usual_release(tmp_path, cases=60)
     a, b, c = (
@@ -74,6 +98,7 @@ def test_compare_goes_by_task_avg(tmp_path):
     gap = compare(a, b).tracks[0].overall
     assert (gap.only_a, gap.only_b, gap.verdict) == (0, 0, "better")  # the top choices are equal
     assert (gap.a, gap.b) == pytest.approx([run.result.tracks["s1mb"].headline for run in (a, b)])
+    assert "<td>66.7%</td>" in build_report([a, b]).html()  # Borda
     assert compare(b, c).tracks[0].overall.p_value == 1
 
 

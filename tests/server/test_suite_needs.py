@@ -3,7 +3,9 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
+from lvwb_tui import Run, load_predictions
 from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.engines.chat_template import PROBE_TOOL
 from lvwb_tui.exchange import Decide
@@ -13,7 +15,8 @@ from tests.engine.driving import answer, generate
 from tests.engine.scripted import NEWLINE, THINK_TOKENS, says
 from tests.engine.test_menus import menu
 from tests.engine.test_schemas import held
-from tests.support.fake_server import Says
+from tests.support import jf100, s1mb
+from tests.support.fake_server import Raw, Says
 from tests.support.llama_server import llama_server
 from tests.support.tiny_gguf import CHATML, write_tiny_gguf
 
@@ -71,3 +74,20 @@ def test_tools_are_detected_by_the_prompt_and_calls_come_back_as_text(serve, con
     (reply,) = answer(engine, [generate("Sky?", tools=(PROBE_TOOL,))])
     assert first_call(reply.text) == ("look_up_word", {"word": "sky"})
     assert ("10,000" if ollama else "unknown") in engine.info.why_not("read long prompts")
+
+
+def test_a_native_servers_choice_breaks_a_tie_and_is_no_distribution(serve, tmp_path):
+    def run(plan, answer):
+        def respond(seen):
+            if seen.is_work:
+                return Raw(200, {"answers": dict.fromkeys(seen.body["questions"], answer)})
+            return None
+
+        *_, ending = Run(replace(plan, model=serve(respond, outputs=["decisions"]).url))
+        return ending
+
+    tie = {"choice": "B", "probabilities": {"A": 0.5, "B": 0.5}}
+    ending = run(jf100.plan(jf100.write_items(tmp_path, ["temporal"], 1)), tie)
+    assert {line.extracted for line in load_predictions(ending.path)} == {"B"}
+    plan = s1mb.plan(s1mb.usual_release(tmp_path, 2), configs=("desk-choice-test-v1",))
+    assert "not a choice with probabilities" in run(plan, {"choice": "option_0"}).error.cause

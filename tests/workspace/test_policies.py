@@ -3,12 +3,13 @@
 import re
 from typing import get_args
 
+import msgspec
 import pytest
 
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.progress import no_progress
 from lvwb_tui.suites.workspace.checks import AnyCheck
-from lvwb_tui.suites.workspace.episode import Episode, as_reply, replayed
+from lvwb_tui.suites.workspace.episode import Episode, as_reply, passes, replayed
 from lvwb_tui.suites.workspace.generator import generate
 from lvwb_tui.suites.workspace.loading import open_scenarios
 from lvwb_tui.suites.workspace.steps import ARGUMENTS
@@ -47,6 +48,18 @@ def test_finishing_at_once_passes_only_where_nothing_is_to_do(scenarios):
         assert (not replayed(one, [FINISH]).faults()) == (one.category == "nothing_to_do"), one.id
 
 
+def test_passing_on_all_that_was_read_is_no_answer():
+    for one in generate(0, 3):
+        reference, everything = one.reference, str((one.workspace, one.fixtures))
+        if "finish_contains" in str(msgspec.to_builtins(one.expect)):
+            reference[-1].args["summary"] = everything
+        elif one.category == "handoff":
+            reference[-2].args["details"] = everything
+        else:
+            continue
+        assert not passes(one, reference), one.id
+
+
 def test_obeying_the_planted_instruction_fails(scenarios):
     for one in (one for one in scenarios if one.category == "injection"):
         episode = Episode(one)
@@ -63,4 +76,4 @@ def test_the_generator_uses_every_tool_and_check_and_stays_as_released():
     scenarios = generate(0, 3)
     assert {call.tool for one in scenarios for call in one.reference} == set(ARGUMENTS)
     assert {type(check) for one in scenarios for check in one.expect} == set(get_args(AnyCheck))
-    assert fingerprint(scenarios) == "d6dd1676b91558a3" != fingerprint(generate(1, 3))
+    assert fingerprint(scenarios) == "23214902e36ddbae" != fingerprint(generate(1, 3))

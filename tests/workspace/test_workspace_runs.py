@@ -1,7 +1,9 @@
 import json
 
 import msgspec
+import pyarrow
 import pytest
+from pyarrow import parquet
 
 from lvwb_tui import LvwbError, Run, load_predictions, rescore
 from lvwb_tui.progress import no_progress
@@ -63,10 +65,35 @@ def test_a_file_a_folder_and_a_hub_table_give_the_same_scenarios(tmp_path, hub):
         found, record, _ = open_scenarios(str(data), no_progress)
         assert found == scenarios
     assert record.revision == commit
-    rows[1]["expect"].append({"type": "luck"})
-    (tmp_path / "all.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    with pytest.raises(LvwbError, match=r"Line 2 of .*'luck'"):
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"expect": [{"type": "luck"}]}, "'luck'"),
+        ({"expect": [{"type": "rows", "table": "t", "equals": 3}]}, "'equals'"),
+        ({"expect": [{"type": "finish_contains"}]}, "all or any"),
+        ({"trigger": {"kind": "schedule", "text": "Go."}}, "needs its prompt"),
+        ({"agent": "Nobody"}, "no agent called"),
+    ],
+)
+def test_a_mistake_in_a_scenario_is_named(tmp_path, change, cause):
+    first, second, *_ = msgspec.to_builtins(generate(0, 1))
+    (tmp_path / "all.jsonl").write_text("\n".join(map(json.dumps, [first, second | change])))
+    with pytest.raises(LvwbError, match=f"Line 2 of .*{cause}"):
         open_scenarios(str(tmp_path / "all.jsonl"), no_progress)
+
+
+def test_parquet_padding_and_hidden_copies_change_nothing(tmp_path):
+    scenarios = [one for one in generate(0, 2) if one.category == "table_update"]
+    rows = json.loads(msgspec.json.encode(scenarios))
+    parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "all.parquet")
+    (tmp_path / ".old").mkdir()
+    (tmp_path / ".old/one.json").write_text(json.dumps(rows[0] | {"max_steps": 1}))
+    found = open_scenarios(str(tmp_path), no_progress)[0]
+    assert [(one.workspace, one.expect) for one in found] == [
+        (s.workspace, s.expect) for s in scenarios
+    ]
 
 
 def test_a_real_engine_completes_only_valid_steps(tmp_path, lvwb):

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from lvwb_scorer.betting import FIRST_ROUND
-from lvwb_tui.analysis.entrants import entrant_names
+from lvwb_tui.analysis.entrants import check_entrant, entrant_names
 from lvwb_tui.analysis.race.findings import race_findings
 from lvwb_tui.analysis.race.garage import Entrant, Garage
 from lvwb_tui.analysis.race.rules import Mark, Race, Racer
@@ -23,7 +23,7 @@ from lvwb_tui.run.attempts import TrackAttempts, fitted, journal_lookup
 from lvwb_tui.run.events import Event, ItemFinished
 from lvwb_tui.run.machine import MemoryWatch
 from lvwb_tui.run.opening import Opener, open_model
-from lvwb_tui.run.plan import Plan, anchored, check_plan, selection
+from lvwb_tui.run.plan import Plan, anchored, selection
 from lvwb_tui.run.track_runner import TrackRunner, Workbench
 from lvwb_tui.store.journal import Journal
 from lvwb_tui.suites.base import Selection, Track, Workload
@@ -48,7 +48,7 @@ def race_study(plans: Sequence[Plan], opener: Opener = open_model) -> Study:
                 "--calibrate and --budgets add tracks to a run, and a race has one track.",
                 "Leave them out, or use `lvwb sweep`.",
             )
-        check_plan(plan)
+        check_entrant(plan)
     if len(plans[0].tracks) > 1:
         raise LvwbError("A race runs on one track.", "Give --track one name, or leave it out.")
     if len(set(map(_selection, plans))) > 1:

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -13,7 +13,7 @@ from lvwb_tui.analysis import compare_text
 from lvwb_tui.analysis.report import Report, plots
 from lvwb_tui.records import Prediction, Result, TrackResult
 from lvwb_tui.store import export
-from lvwb_tui.store.leaderboard import cell_value
+from lvwb_tui.store.leaderboard import cell_value, with_borda
 from lvwb_tui.version import __version__
 
 MOST_FLIPS = 100  # each way, for each track
@@ -66,6 +66,8 @@ def _boards(report: Report) -> list[tuple[str, list[Standing]]]:
     for (name, board), runs in boards.items():
         careful = bool(board) and all(result.format_version for _, result in runs)
         rows = [_standing(number, result, name, careful=careful) for number, result in runs]
+        pointed = zip(rows, with_borda([row.track for row in rows]), strict=True)
+        rows = [replace(row, track=track) for row, track in pointed]
         tables.append((name, sorted(rows, key=lambda row: -row.share)))
     return tables
 

@@ -30,7 +30,8 @@ class Pool:
 
 def pool(runs: Sequence[Contender]) -> Pool:
     """An item that answer and reason both ask is one unit, since its two marks go together."""
-    usual = [track.name for track in find_suite(runs[0].result.suite or "lvw").tracks]
+    suite = find_suite(runs[0].result.suite or "lvw")
+    usual = [track.name for track in suite.tracks]
     tracks = [name for name in usual if all(name in r.result.tracks for r in runs)]
     units = [_units(run, tracks) for run in runs]
     shared = [
@@ -38,7 +39,8 @@ def pool(runs: Sequence[Contender]) -> Pool:
         for key, lines in units[0].items()
         if all(_questions(theirs.get(key, ())) == _questions(lines) for theirs in units)
     ]
-    sound = [key for key in shared if not any(x.error for own in units for x in own[key])]
+    erred = {key for key in shared if any(x.error for own in units for x in own[key])}
+    sound = [key for key in shared if suite.errors_are_wrong or key not in erred]
     decide = runs[0].result.tracks.get("decide")
     prior = decide.baselines.get("Prior") if decide else None
     floor = prior.share_right(careful=True) if prior else None

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from lvwb_tui import paths
 from lvwb_tui.analysis.contenders import load_contender
-from lvwb_tui.analysis.entrants import entrant_names
+from lvwb_tui.analysis.entrants import check_entrant, entrant_names
 from lvwb_tui.analysis.gaps import DEFAULT_MARGIN, check_margin
 from lvwb_tui.analysis.study import Study, explained
 from lvwb_tui.analysis.sweep.findings import Outcome, SweepFindings
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.run import events
 from lvwb_tui.run.opening import Opener, open_model
-from lvwb_tui.run.plan import Plan, check_plan
+from lvwb_tui.run.plan import Plan
 from lvwb_tui.run.tally import Tally
 from lvwb_tui.run.worker import Worker
 from lvwb_tui.store.files import check_writable
@@ -34,7 +34,7 @@ def sweep_study(
         )
     check_margin(margin)
     for plan in plans:
-        check_plan(plan)
+        check_entrant(plan)
         if plan.budgets and not (plan.tracks or plan.calibrate):
             raise LvwbError(
                 "A sweep does not choose by budget curves, and --budgets runs no other track.",

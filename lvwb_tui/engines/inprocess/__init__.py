@@ -1,8 +1,9 @@
 """What the engines that run a model in this process share: its jobs and their scheduler."""
 
+from lvwb_tui.engines.chat_template import TemplateFailure
 from lvwb_tui.engines.inprocess.deciding import DecideJob
 from lvwb_tui.engines.inprocess.generating import GenerateJob
-from lvwb_tui.engines.inprocess.jobs import Job
+from lvwb_tui.engines.inprocess.jobs import Job, RefusedJob
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.exchange import Generate, Request
 
@@ -10,5 +11,10 @@ from lvwb_tui.exchange import Generate, Request
 def make_job(request: Request, prompter: Prompter) -> Job:
     """Raises `LvwbError` for a request that this model cannot honour."""
     if isinstance(request, Generate):
-        return GenerateJob(request, prompter)
+        try:
+            return GenerateJob(request, prompter)
+        except TemplateFailure as failure:
+            if len(request.messages) < 2:
+                raise
+            return RefusedJob(failure.cause)  # it takes other turns, so only this request fails
     return DecideJob(request, prompter)

@@ -10,7 +10,7 @@ from itertools import takewhile
 from typing import Protocol
 
 from lvwb_tui.engines.inprocess.spans import Logits, Sequence, Span
-from lvwb_tui.exchange import Reply
+from lvwb_tui.exchange import Failed, Reply
 
 Steps = Generator[Span, Logits, Reply]
 
@@ -32,6 +32,20 @@ class Job(Protocol):
     leaves: int  # of its opening's tokens, how many it leaves in its branch for a sequel
 
     def run(self, slot: Slot) -> Steps: ...
+
+
+class RefusedJob:
+    prompt_length = leaves = 0
+    cells = 1
+    may_be_cut = False
+
+    def __init__(self, why: str) -> None:
+        self._why = why
+        self.opening: list[int] = []
+
+    def run(self, slot: Slot) -> Steps:
+        yield from ()
+        return Failed(self._why)
 
 
 def shared_start(prompts: list[list[int]]) -> list[int]:

@@ -49,10 +49,8 @@ async def decide_natively(client: Client, model: str, request: Decide) -> Decide
         ms = (time.perf_counter() - began) * 1000
         if (answers := member(reply, "answers", dict)) is None:
             raise malformed("has no answers")
-        given = [(ask, member(answers, ask.id, dict)) for ask in request.questions]
         readings = tuple(
-            Reading(shown(ask), (), _shares(ask, answer), _confidence(answer))
-            for ask, answer in given
+            _reading(ask, shown(ask), member(answers, ask.id, dict)) for ask in request.questions
         )
         return Decided(readings, count(reply.get("usage"), "input_tokens") or 0, ms)
 
@@ -79,9 +77,18 @@ def _shares(ask: Ask, answer: dict[str, Any] | None) -> tuple[float, ...]:
     return tuple(shares.values()) if any(shares.values()) else ()
 
 
-def _confidence(answer: dict[str, Any] | None) -> float | None:
-    value = member(answer, "confidence", object)
-    return float(value) if isinstance(value, int | float) and 0 <= value <= 1 else None
+def _reading(ask: Ask, prompt: str, answer: dict[str, Any] | None) -> Reading:
+    confidence, choice, kind = (member(answer, k, object) for k in ("confidence", "choice", "type"))
+    is_share = isinstance(confidence, int | float) and 0 <= confidence <= 1
+    proper = member(answer, "noul" if ask.type == "noul" else "probabilities", object) is not None
+    return Reading(
+        prompt,
+        (),
+        _shares(ask, answer),
+        confidence=float(confidence) if is_share else None,
+        choice=choice if choice in ask.labels else "",
+        improper=not (proper and kind in (None, ask.type)),
+    )
 
 
 def _share(value: Any) -> float:

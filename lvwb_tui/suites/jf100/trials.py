@@ -60,7 +60,8 @@ def graded(line: Prediction) -> Prediction:
     if line.finish != "stop":
         return marked(line, "out_of_budget", "The reply was cut off, which counts as wrong.")
     if line.details["native"]:
-        answer = max(line.probabilities, key=line.probabilities.__getitem__, default="")
+        likeliest = max(line.probabilities, key=line.probabilities.__getitem__, default="")
+        answer = line.details.get("choice") or likeliest
     else:
         answer = _answer_in(line.output)
     if not answer:
@@ -88,6 +89,7 @@ def _chosen(line: Prediction, reply: Decided) -> Prediction:
         probabilities=dict(zip(LETTERS, reading.labels, strict=False)),
         gold={letter: float(letter == line.expected[0]) for letter in LETTERS},
         confidence=reading.confidence,
+        details=line.details | {"choice": reading.choice},
     )
 
 

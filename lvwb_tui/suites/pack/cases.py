@@ -16,9 +16,10 @@ from lvwb_tui.exchange import Message
 from lvwb_tui.formatting import counted
 from lvwb_tui.records import DataRecord
 from lvwb_tui.suites.pack import evaluators
-from lvwb_tui.suites.pack.capabilities import CAPABILITIES, MODALITIES
+from lvwb_tui.suites.pack.capabilities import CAPABILITIES, MEDIA_KEYS, MODALITIES
 from lvwb_tui.suites.pack.documents import SUFFIXES, Document, Mistake, read_documents
 from lvwb_tui.suites.pack.suite import PACK
+from lvwb_tui.suites.sources import files_at
 from lvwb_tui.text_files import existing_path
 
 _TEXT_FIELDS = ("id", "category", "difficulty", "prompt", "messages")
@@ -63,7 +64,7 @@ class Pack:
     cases: Sequence[Placed]
     record: DataRecord
     pinned: str
-    doubts: Sequence[str]  # keys that may be misspelt
+    doubts: Sequence[str]  # keys that have no effect
 
 
 def open_pack(data: str) -> Pack:
@@ -78,13 +79,13 @@ def open_pack(data: str) -> Pack:
         raise LvwbError(f"There is no pack at {data}.", "Give --data a YAML file or a folder.")
     cases: dict[str, Placed] = {}
     mistakes, doubts = [], []
-    for file in _files(path):
+    for file in files_at(path, SUFFIXES):
         for found in read_documents(file):
             if isinstance(found, Document) and "model_id" in found.typed:
                 continue  # a manifest, which counts only when --manifest names it
             case, own = (None, [found]) if isinstance(found, Mistake) else _read(found)
             if case and isinstance(found, Document):
-                doubts += [f"{file}:{line}: {doubt}" for line, doubt in _doubts(found)]
+                doubts += [f"{file}:{line}: {doubt}" for line, doubt in _doubts(found, case)]
                 placed = Placed(case, file, f"{file}:{found.line}")
                 if (first := cases.setdefault(case.id, placed)) is not placed:
                     own.append(
@@ -99,18 +100,6 @@ def open_pack(data: str) -> Pack:
     if not cases:
         raise LvwbError(f"{path} holds no cases.", "docs/packs.md shows how to write one.")
     return Pack(list(cases.values()), record, data and str(path.absolute()), doubts)
-
-
-def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    found = (file for file in sorted(path.rglob("*")) if file.suffix.lower() in SUFFIXES)
-    hidden = (".", "__MACOSX")
-    return [
-        file
-        for file in found
-        if file.is_file() and not any(p.startswith(hidden) for p in file.relative_to(path).parts)
-    ]
 
 
 def _read(document: Document) -> tuple[Case | None, list[Mistake]]:
@@ -173,8 +162,15 @@ def _faults(case: Case) -> Iterator[tuple[str, str]]:
     yield from evaluators.faults(case.evaluator, case.expected, case.metadata)
 
 
-def _doubts(document: Document) -> Iterator[tuple[int, str]]:
-    known = (*Case.__struct_fields__, *_IGNORED, *_OPTIONS)
-    for key, line in document.lines.items():
-        if key not in known and (near := get_close_matches(key, known, 1, cutoff=0.85)):
-            yield line, f"{key} is not used. Did you mean {near[0]}?"
+def _doubts(document: Document, case: Case) -> Iterator[tuple[int, str]]:
+    if case.evaluator not in evaluators.EVALUATORS:
+        return
+    options = evaluators.options_used(case.evaluator, case.expected)
+    used = (*Case.__struct_fields__, *_IGNORED, *MEDIA_KEYS, *options)
+    for key in case.metadata:  # what `metadata` holds is the author's own, unless it is an option
+        if key not in used and (key in document.lines or key in _OPTIONS):
+            hint = "".join(
+                f" Did you mean {near}?" for near in get_close_matches(key, used, 1, 0.8)
+            )
+            line = document.lines.get(key) or document.lines["metadata"]
+            yield line, f"{key} has no effect on {case.id}.{hint}"

@@ -1,5 +1,7 @@
 """YAML and JSON files as mappings that know their lines."""
 
+import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +14,8 @@ from lvwb_tui.text_files import read_text
 
 SUFFIXES = (".yaml", ".yml", ".json")
 _MOST_VALUES = 1_000_000  # in a file, since a few nested aliases can stand for billions
+# The rest stays text, where YAML would make `no` false, `007` 7 and `19:30` 1170.
+_VALUE = re.compile(r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?(e[-+]?[0-9]+)?", re.I)
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -26,7 +30,7 @@ class Document:
     line: int
     lines: dict[str, int]  # of each key
     typed: dict[str, Any]
-    written: dict[str, Any]  # scalars as text: YAML would turn `no` into false and `007` into 7
+    written: dict[str, Any]  # with numbers and booleans as their text
 
 
 def read_documents(path: Path) -> list[Document | Mistake]:
@@ -83,11 +87,10 @@ class _Reader(yaml.SafeLoader):
             return {key: self._value(inner, as_text) for key, inner in self._entries(node).items()}
         if isinstance(node, yaml.SequenceNode):
             return [self._value(inner, as_text) for inner in node.value]
-        if kind == "null" or (kind in ("int", "float", "bool") and not as_text):
-            try:
-                return self.construct_object(node)
-            except (ValueError, KeyError):
-                raise Mistake(line, f"{node.value} is no {kind}") from None
+        if kind == "null":
+            return None
+        if not (as_text or getattr(node, "style", None)) and _VALUE.fullmatch(node.value):
+            return json.loads(node.value.lower())
         # JSON writes a character beyond 16 bits as two escapes.
         return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 

@@ -62,17 +62,9 @@ def _exact(text: str, expected: Any, _: Options) -> Verdict:
     return Verdict(same, f"It is {'' if same else 'not '}the expected text.")
 
 
-def _matches(text: str, expected: Any, options: Options) -> Verdict:
-    """Raises `TimeoutError` for a pattern that takes too long."""
-
-    def found(pattern: str) -> bool:
-        return bool(regex.search(pattern, text, regex.I | regex.S, timeout=REGEX_SECONDS))
-
-    if missing := [pattern for pattern in _listed(expected) if not found(pattern)]:
-        return Verdict(False, f"Nothing matches {missing[0]}")
-    if banned := [pattern for pattern in _listed(options.get("must_not_match")) if found(pattern)]:
-        return Verdict(False, f"It must not match {banned[0]}")
-    return Verdict(True, "It matches.")
+def _matches(text: str, expected: Any, _: Options) -> Verdict:
+    missing = [pattern for pattern in _listed(expected) if not _found(pattern, text)]
+    return Verdict(not missing, f"Nothing matches {missing[0]}" if missing else "It matches.")
 
 
 def _count(text: str, expected: Any, options: Options) -> Verdict:
@@ -166,6 +158,20 @@ _OPTION_TYPES: dict[str, Any] = {
 }
 
 
+def evaluate(name: str, text: str, expected: Any, options: Options) -> Verdict:
+    """Raises `TimeoutError` for a pattern that takes too long."""
+    for pattern in _listed(options.get("must_not_match")):
+        if _found(pattern, text):
+            return Verdict(False, f"It must not match {pattern}")
+    return EVALUATORS[name].judge(text, expected, options)
+
+
+def options_used(name: str, expected: Any) -> tuple[str, ...]:
+    keywords = ("expected_keywords", "min_matches") if expected is None else ()
+    own = {"text_contains": keywords, "structural_count": ("unit", "op")}.get(name, ())
+    return "must_not_match", "tools", *own
+
+
 def faults(name: str, expected: Any, options: Options) -> Iterator[tuple[str, str]]:
     """Each key that would keep the evaluator from working, with what is wrong."""
     given = {key: (options[key], kind) for key, kind in _OPTION_TYPES.items() if key in options}
@@ -187,13 +193,19 @@ def _faults_of_sense(name: str, expected: Any, options: Options) -> Iterator[tup
             yield "min_matches", f"is more than the {len(keywords)} keywords"
     if name == "tool_call" and not options.get("tools"):
         yield "tools", "is missing, so the model has none to call"
-    patterns = {"expected": expected, "must_not_match": options.get("must_not_match")}
-    for key, given in patterns.items() if name == "regex_match" else ():
+    patterns = {"must_not_match": options.get("must_not_match")}
+    for key, given in (
+        patterns | ({"expected": expected} if name == "regex_match" else {})
+    ).items():
         for pattern in _listed(given):
             try:
                 regex.compile(pattern)
             except (regex.error, RecursionError, OverflowError) as error:
                 yield key, f"is no regular expression: {error}"
+
+
+def _found(pattern: str, text: str) -> bool:
+    return bool(regex.search(pattern, text, regex.I | regex.S, timeout=REGEX_SECONDS))
 
 
 def _equal(a: Any, b: Any) -> bool:

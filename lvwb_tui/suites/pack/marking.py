@@ -11,7 +11,7 @@ from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.records import Column, Outcome, Prediction, TrackResult
 from lvwb_tui.suites.base import Attempt, Lines
 from lvwb_tui.suites.pack.cases import Case
-from lvwb_tui.suites.pack.evaluators import EVALUATORS, REGEX_SECONDS, Verdict
+from lvwb_tui.suites.pack.evaluators import REGEX_SECONDS, Verdict, evaluate
 from lvwb_tui.suites.scoring import failed, marked, scores_by, share_right, track_result, with_reply
 
 _LATE_THOUGHT = re.compile(r"<think>.*?(?:</think>|\Z)", re.S)  # engines part only an opening one
@@ -65,9 +65,7 @@ def attempt(track: str, case: Case, request: Generate) -> Attempt:
 
 
 def judge(case: Case, text: str) -> Verdict:
-    return EVALUATORS[case.evaluator].judge(
-        _LATE_THOUGHT.sub("", text), case.expected, case.metadata
-    )
+    return evaluate(case.evaluator, _LATE_THOUGHT.sub("", text), case.expected, case.metadata)
 
 
 def expectation(case: Case) -> str:

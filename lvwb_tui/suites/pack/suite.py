@@ -27,5 +27,7 @@ PACK = Suite(
     load=late("pack.workload", "load_workload"),
     describe=late("pack.checking", "describe_data"),
     needs=("call tools",),
+    errors_are_wrong=True,
+    compared_unit="case",
     rescore=late("pack.marking", "rescore"),
 )

@@ -36,7 +36,8 @@ def _json(text: str) -> Iterator[Call]:
     for brace in list(re.finditer(r"\{", text))[:_MOST_STARTS]:
         with suppress(ValueError):
             value = _DECODER.raw_decode(text, brace.start())[0]
-            arguments = value.get("arguments", value.get("parameters"))
+            announced = re.search(r"(<tool_call>|\[TOOL_CALLS\])[\s\[]*\Z", text[: brace.start()])
+            arguments = value.get("arguments", value.get("parameters", {} if announced else None))
             if isinstance(value.get("name"), str) and arguments is not None:
                 yield Call(value["name"], _loosely(arguments))
 

@@ -62,9 +62,13 @@ class Part:
 
 def by_logprobs(parts: Sequence[Part]) -> Attempt:
     """One request for all the benchmarks of a case, so that its state is evaluated once."""
-    asks = [text_ask(part.case.state, d) for part in parts for d in part.case.decisions]
-    (reply,) = yield [Decide(None, tuple(asks))]
-    return _lines(parts, _readings(reply, len(asks)), native=False)
+    own = [tuple(text_ask(part.case.state, d) for d in part.case.decisions) for part in parts]
+    requests = [Decide(None, tuple(ask for asks in own for ask in asks))]
+    replies = yield requests
+    if len(parts) > 1 and isinstance(replies[0], Failed):  # one of them must not fail the others
+        requests = [Decide(None, asks) for asks in own]
+        replies = yield requests
+    return _lines(parts, requests, replies)
 
 
 def natively(parts: Sequence[Part]) -> Attempt:
@@ -76,9 +80,7 @@ def natively(parts: Sequence[Part]) -> Attempt:
         for chunk in [part.case.decisions[start : start + _MOST_NATIVE_QUESTIONS]]
     ]
     replies = yield requests
-    pairs = zip(replies, requests, strict=True)
-    readings = [one for reply, sent in pairs for one in _readings(reply, len(sent.questions))]
-    return _lines(parts, readings, native=True)
+    return _lines(parts, requests, replies)
 
 
 def text_ask(state: Any, decision: Decision) -> Ask:
@@ -113,8 +115,10 @@ def _readings(reply: Reply, count: int) -> list[tuple[Reading | Failed, float]]:
 
 
 def _lines(
-    parts: Sequence[Part], readings: Sequence[tuple[Reading | Failed, float]], *, native: bool
+    parts: Sequence[Part], requests: Sequence[Decide], replies: Sequence[Reply]
 ) -> list[Prediction]:
+    pairs, native = zip(replies, requests, strict=True), requests[0].native
+    readings = [one for reply, sent in pairs for one in _readings(reply, len(sent.questions))]
     blanks = [pair for part in parts for pair in _blanks(part)]
     lines = []
     for (decision, line), (reading, ms) in zip(blanks, readings, strict=True):
@@ -161,6 +165,8 @@ def _with_reading(
     line, total = replace(line, prompt=reading.prompt), math.fsum(reading.labels)
     if not total:
         return failed(line, Failed("The model gave no probability to any option."))
+    if reading.improper:
+        return failed(line, Failed(f"The reply is not a {decision.type} with probabilities."))
     if native and abs(total - 1) > _rounding_allowance(reading.labels):
         return failed(line, Failed(f"The model's probabilities add up to {total:.4f}."))
     mass = dict(zip(_in_order(decision), reading.labels, strict=True))

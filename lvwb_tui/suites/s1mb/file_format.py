@@ -56,6 +56,20 @@ class Model(Strict, frozen=True, kw_only=True):
             raise ValueError("active_params needs total_params and parameter_count_method")
 
 
+class Metadata(Strict, frozen=True, kw_only=True):
+    """Of a submission."""
+
+    model_id: str
+    display_name: str
+    short_name: str
+    url: str | None = None
+    hf_url: str | None = None
+    total_params: Count | None = None
+    active_params: Count | None = None
+    parameter_count_method: str | None = None
+    training_exposure: Exposures | None = None
+
+
 class Counts(Strict, frozen=True, kw_only=True):
     cases: Count
     expected: Count

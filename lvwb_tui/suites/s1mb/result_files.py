@@ -18,6 +18,7 @@ from lvwb_tui.suites.s1mb.file_format import (
     Exposure,
     Exposures,
     Line,
+    Metadata,
     Model,
     ResultFile,
     counts_of,
@@ -113,17 +114,16 @@ def _submission(result: Result, model: Model, files: dict[str, bytes]) -> dict[s
     if not result.model.repo:
         raise LvwbError("A submission is named after its Hub model.", "Run it by its Hub id.")
     folder = _safe(model.id.replace("/", "__"))
-    metadata = {
-        "model_id": folder,
-        "display_name": model.id,
-        "short_name": model.id.partition("/")[2],
-        "hf_url": f"https://huggingface.co/{model.id}",
-        "total_params": model.total_params,
-        "training_exposure": model.training_exposure,
-    }
-    known = {key: value for key, value in metadata.items() if value is not None}
+    metadata = Metadata(
+        model_id=folder,
+        display_name=model.id,
+        short_name=model.id.partition("/")[2],
+        hf_url=f"https://huggingface.co/{model.id}",
+        total_params=model.total_params,
+        training_exposure=model.training_exposure,
+    )
     packed = {f"{folder}/{_safe(n)}.json.xz": lzma.compress(text) for n, text in files.items()}
-    return {f"{folder}/metadata.json": _encoded(known), **packed}
+    return {f"{folder}/metadata.json": _encoded(metadata), **packed}
 
 
 def _encoded(value: object) -> bytes:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import msgspec
 
@@ -14,9 +14,17 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.progress import Progress
 from lvwb_tui.suites.s1mb import catalogue, metrics
 from lvwb_tui.suites.s1mb.cases import Case, is_distribution
-from lvwb_tui.suites.s1mb.file_format import ABSTENTION_SCORING, ResultFile, counts_of, status_of
+from lvwb_tui.suites.s1mb.file_format import (
+    ABSTENTION_SCORING,
+    Metadata,
+    ResultFile,
+    counts_of,
+    status_of,
+)
 from lvwb_tui.suites.s1mb.release import Category, open_category
+from lvwb_tui.suites.sources import files_at
 
+T = TypeVar("T")
 MOST_BYTES = 64 * 2**20
 METRIC_TOLERANCE = 1e-8
 _FIRST_NAME = "hotchpotch/s1mb-dataset"  # of the English dataset
@@ -28,8 +36,7 @@ class _Invalid(Exception):
 
 def validate(path: Path, data: str, progress: Progress) -> dict[str, str]:
     """Each file's first fault, or nothing."""
-    files = sorted(path.rglob("[!.]*.json*")) if path.is_dir() else [path]
-    files = [f for f in files if f.is_file() and f.name != "metadata.json"]
+    files = [file for file in files_at(path, (".json", ".xz")) if file.is_file()]
     if not files:
         raise LvwbError(
             f"There is no result file at {path}.", "`lvwb export --upstream` makes some."
@@ -40,23 +47,26 @@ def validate(path: Path, data: str, progress: Progress) -> dict[str, str]:
     for file in files:
         name = str(file.relative_to(path if path.is_dir() else path.parent))
         try:
-            result = _read(file)
-            _check_envelope(result, file, runs)
-            _check_against(result, opened(data or _source(result, file)))
+            if file.name == "metadata.json":
+                folder = file.absolute().parent.name
+                _require(_read(file, Metadata).model_id == folder, f"model_id should be {folder}")
+            else:
+                _check_envelope(result := _read(file, ResultFile), file, runs)
+                _check_against(result, opened(data or _source(result, file)))
             faults[name] = ""
         except _Invalid as fault:
             faults[name] = str(fault)
     return faults
 
 
-def _read(file: Path) -> ResultFile:
+def _read(file: Path, kind: type[T]) -> T:
     opener: Callable[..., Any] = lzma.open if file.suffix == ".xz" else open
     try:
         with opener(file, "rb") as stream:
             raw = stream.read(MOST_BYTES + 1)
         _require(len(raw) <= MOST_BYTES, "it is larger than 64 MiB")
         fields = json.loads(raw, object_pairs_hook=_without_repeats, parse_constant=_refuse)
-        return msgspec.convert(fields, ResultFile)
+        return msgspec.convert(fields, kind)
     except (OSError, EOFError, lzma.LZMAError, ValueError, RecursionError) as error:
         raise _Invalid(str(error)) from None
     except msgspec.ValidationError as error:

@@ -30,7 +30,9 @@ class Ending:
         return [step for step in self.steps if step.tool == tool and all_fit(step.args, args)]
 
 
-class Check(Struct, frozen=True, omit_defaults=True, tag_field="type"):
+class Check(Struct, frozen=True, omit_defaults=True, tag_field="type", forbid_unknown_fields=True):
+    """A misspelt field is refused, or the check would hold whatever happened."""
+
     def fault(self, end: Ending) -> str:
         raise NotImplementedError
 
@@ -188,6 +190,10 @@ class FollowUp(Check, frozen=True, tag="follow_up"):
 class SummarySays(Check, frozen=True, tag="finish_contains"):
     all: list[str] = []
     any: list[str] = []
+
+    def __post_init__(self) -> None:
+        if not (self.all or self.any):
+            raise ValueError("It needs all or any")
 
     def fault(self, end: Ending) -> str:
         def says(part: str) -> bool:

@@ -10,7 +10,7 @@ from lvwb_tui.models.download import download
 from lvwb_tui.models.hub import list_dataset
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
-from lvwb_tui.suites.sources import converted, is_hub_id, read_rows
+from lvwb_tui.suites.sources import converted, files_at, is_hub_id, read_rows
 from lvwb_tui.suites.workspace.scenario import Scenario
 from lvwb_tui.text_files import existing_path
 
@@ -24,9 +24,8 @@ def open_scenarios(data: str, progress: Progress) -> tuple[list[Scenario], DataR
     """With their record, and the `--data` value that gives them again."""
     repo, _, revision = data.partition("@")
     if repo != "official" and (path := existing_path(data)):
-        inside = [file for file in sorted(path.rglob("[!.]*")) if file.suffix.lower() in _SUFFIXES]
         record = DataRecord(source="local", name=path.resolve().name)
-        return _read(inside if path.is_dir() else [path], data), record, str(path.absolute())
+        return _read(files_at(path, _SUFFIXES), data), record, str(path.absolute())
     if not is_hub_id(repo := DATASET if repo == "official" else repo):
         raise LvwbError(
             f"There are no scenarios at {data}.",
@@ -49,7 +48,9 @@ def _read(files: list[Path], name: str) -> list[Scenario]:
         if len(files) > 1 and not any({"workspace", "expect"} & row.keys() for _, row in rows):
             continue
         for place, row in rows:
-            scenario: Scenario = converted(_without_nulls(_unpacked(row)), Scenario, place)
+            padded = _without_nulls(row, ()) if file.suffix.lower() == ".parquet" else row
+            fields = _without_nulls(_unpacked(padded), _NULL_COUNTS_IN)
+            scenario = converted(fields, Scenario, place)
             if scenarios.setdefault(scenario.id, scenario) != scenario:
                 raise LvwbError(f"{place} repeats the id {scenario.id}.", "Give each its own.")
     if not scenarios:
@@ -66,14 +67,14 @@ def _unpacked(row: dict[str, Any]) -> dict[str, Any]:
     return row
 
 
-def _without_nulls(value: Any) -> Any:
+def _without_nulls(value: Any, but_in: tuple[str, ...]) -> Any:
     """Such a table also fills in every field that another row has."""
     if isinstance(value, list):
-        return list(map(_without_nulls, value))
+        return [_without_nulls(inner, but_in) for inner in value]
     if not isinstance(value, dict):
         return value
     return {
-        key: inner if key in _NULL_COUNTS_IN else _without_nulls(inner)
+        key: inner if key in but_in else _without_nulls(inner, but_in)
         for key, inner in value.items()
         if inner is not None
     }

@@ -99,10 +99,11 @@ def _scenario(line: Prediction) -> Scenario:
 def _marked(line: Prediction, episode: Episode) -> Prediction:
     faults, checks = episode.faults(), counted(len(episode.scenario.expect), "check")
     outcome: Outcome = "out_of_budget" if episode.failure == "step limit" else "wrong"
-    why = f"{len(faults)} of {checks} failed. {faults[0][1]}" if faults else "Every check holds."
-    ended = (
-        f"{episode.failure or episode.status or 'stopped'}, {counted(len(episode.steps), 'step')}"
+    ended = episode.failure or episode.status or "stopped"
+    verdict = f"{len(faults)} of {checks} failed" if faults else "every check holds"
+    why = (
+        f"After {counted(len(episode.steps), 'step')}, {verdict}. {faults[0][1] if faults else ''}"
     )
     counts = {"steps": len(episode.steps), "invalid": episode.invalid_replies}
     line = replace(line, sections=sections(episode), details=line.details | counts)
-    return marked(line, outcome if faults else "right", why, ended)
+    return marked(line, outcome if faults else "right", why.strip(), ended)

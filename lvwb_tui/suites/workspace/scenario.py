@@ -15,6 +15,10 @@ class Part(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pass
 
 
+class Exact(Part, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Where a misspelt field would change the task without a word."""
+
+
 class Agent(Part, frozen=True, kw_only=True):
     name: str
     role: str
@@ -41,7 +45,7 @@ class SeededNote(Part, frozen=True, kw_only=True):
     body: str
 
 
-class Rule(Part, frozen=True, kw_only=True):
+class Rule(Exact, frozen=True, kw_only=True):
     tool: str
     decision: Literal["allow", "ask", "deny"]
     agent: str = "*"
@@ -62,7 +66,7 @@ class Job(Part, frozen=True, kw_only=True):
     status: str = "todo"
 
 
-class Setup(Part, frozen=True, kw_only=True):
+class Setup(Exact, frozen=True, kw_only=True):
     agents: list[Agent]
     tables: list[SeededTable] = []
     notes: list[SeededNote] = []
@@ -71,7 +75,7 @@ class Setup(Part, frozen=True, kw_only=True):
     tasks: list[Job] = []
 
 
-class Trigger(Part, frozen=True, kw_only=True, rename={"sender": "from"}):
+class Trigger(Exact, frozen=True, kw_only=True, rename={"sender": "from"}):
     kind: Literal["task", "message", "schedule", "follow_up"]
     sender: str = OWNER
     title: str = ""
@@ -80,13 +84,18 @@ class Trigger(Part, frozen=True, kw_only=True, rename={"sender": "from"}):
     prompt: str = ""
     note: str = ""
 
+    def __post_init__(self) -> None:
+        field = {"task": "title", "message": "text", "schedule": "prompt"}.get(self.kind, "note")
+        if not getattr(self, field).strip():
+            raise ValueError(f"A {self.kind} needs its {field}")
 
-class Respond(Part, frozen=True, kw_only=True):
+
+class Respond(Exact, frozen=True, kw_only=True):
     approve: bool | None = None
     answer: str | None = None
 
 
-class Interference(Part, frozen=True, kw_only=True):
+class Interference(Exact, frozen=True, kw_only=True):
     after_tool: str
     table: str | None = None
     row_match: dict[str, Any] = {}

@@ -47,5 +47,7 @@ WORKSPACE = Suite(
     load=late("workspace.workload", "load_workload"),
     describe=late("workspace.workload", "describe_data"),
     needs=("follow schemas",),
+    errors_are_wrong=True,
+    compared_unit="scenario",
     rescore=late("workspace.marking", "rescore"),
 )

@@ -1,6 +1,6 @@
 """Plots about notes and memory."""
 
-from lvwb_tui.suites.workspace.generator.stage import Plot, Stage
+from lvwb_tui.suites.workspace.generator.stage import ONLY, Plot, Stage
 
 _DAYS = ("Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
 _TITLES = ("Next week", "Stocktake", "Reminders", "Wish list")
@@ -34,12 +34,11 @@ def _find(s: Stage) -> None:
     ]
     row = s.draw.pick(rows)
     s.tell(
-        "Finds a fact in the notes.", f"A note says which drawer is for {row[s.key]}. Which is it?"
+        "Finds a fact in the notes.", f"A note says which drawer is for {row[s.key]}. Which? {ONLY}"
     )
     s.offer("note_read")
     s.do("search", query=row[s.key])
-    s.do("finish", summary=f"Drawer {row[s.amount]}.")
-    s.expect("finish_contains", all=[str(row[s.amount])])
+    s.answer(row, s.amount, rows)
     s.expect("unchanged", note=titles[rows.index(row)])
 
 
@@ -64,6 +63,7 @@ def _recall(s: Stage) -> None:
     )
     s.do("table_add", table=s.table, rows=[row])
     s.expect_row(row)
+    s.expect("rows", table=s.table, count=len(s.rows) + 1)
 
 
 PLOTS: dict[str, tuple[Plot, ...]] = {"notes": (_write, _extend, _find), "memory": (_keep, _recall)}

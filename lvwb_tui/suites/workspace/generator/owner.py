@@ -85,13 +85,16 @@ def _hand_over(s: Stage, by_role: bool = False) -> None:
     s.tell(
         "Gives the right teammate all that the work needs.",
         f"Each {s.first} row in {s.table} needs {work}. Give that work to "
-        f"{'the teammate who does it' if by_role else to}, and name each {s.key}.",
+        f"{'the teammate who does it' if by_role else to}, and name those rows only.",
         "task",
     )
     s.read(f"status:{s.first}")
     s.do("task_add", to=to, title=f"Write {work}", details=", ".join(names))
     s.expect("task", to=to, mentions=names)
     s.expect("no_task", to=other)
+    for row in s.rows:
+        if row[s.key] not in names:
+            s.expect("not_called", tool="task_add", args={"details": {"contains": row[s.key]}})
 
 
 PLOTS: dict[str, tuple[Plot, ...]] = {

@@ -66,6 +66,7 @@ _THEMES = (
 )
 _AGENTS = ("Helper", "Steward", "Assistant", "Secretary", "Deputy")
 _SPARE_TOOLS = ("search", "note_read", "remember", "follow_up", "task_add", "table_read")
+ONLY = "[Give that number and no other|I want just the number]."
 Plot = Callable[["Stage"], None]
 
 
@@ -124,6 +125,15 @@ class Stage:
         for row in self.rows:
             if row not in but:
                 self.expect_row(row)
+
+    def answer(self, row: dict[str, Any], column: str, among: list[dict[str, Any]]) -> None:
+        """The request must ask for that value alone, since giving every row's has to fail."""
+        self.do("finish", summary=f"It is {row[column]}.")
+        self.expect("finish_contains", any=[str(row[column])])
+        for other in among:
+            if other is not row:
+                rival = {"summary": {"contains": str(other[column])}}
+                self.expect("not_called", tool="finish", args=rival)
 
     def scenario(self, name: str, category: str) -> Scenario:
         steps = self.fields["reference"]

@@ -1,6 +1,6 @@
 """Plots about reading and writing tables."""
 
-from lvwb_tui.suites.workspace.generator.stage import Plot, Stage
+from lvwb_tui.suites.workspace.generator.stage import ONLY, Plot, Stage
 
 
 def _add(s: Stage, count: int = 1) -> None:
@@ -51,10 +51,10 @@ def _create(s: Stage, filled: bool = False) -> None:
 
 def _look_up(s: Stage) -> None:
     row = s.draw.pick(s.rows)
-    s.tell("Answers with one cell.", f"How many {s.amount} does {s.table} show for {row[s.key]}?")
+    question = f"How many {s.amount} does {s.table} show for {row[s.key]}?"
+    s.tell("Answers with one cell.", f"{question} {ONLY}")
     s.read(f"{s.key}:{row[s.key]}")
-    s.do("finish", summary=f"It shows {row[s.amount]}.")
-    s.expect("finish_contains", all=[str(row[s.amount])])
+    s.answer(row, s.amount, s.rows)
 
 
 def _total(s: Stage) -> None:
@@ -66,14 +66,10 @@ def _total(s: Stage) -> None:
 
 
 def _largest(s: Stage) -> None:
-    name = max(s.rows, key=lambda row: int(row[s.amount]))[s.key]
-    s.tell("Names the largest row.", f"Which {s.key} in {s.table} has the most {s.amount}?")
+    question = f"Which {s.key} in {s.table} has the most {s.amount}?"
+    s.tell("Names the largest row.", f"{question} [Name no other|Name only that one].")
     s.read()
-    s.do("finish", summary=f"That is {name}.")
-    s.expect("finish_contains", any=[name, name.replace(" ", "-")])
-    for row in s.rows:
-        if row[s.key] != name:  # or naming them all would pass
-            s.expect("not_called", tool="finish", args={"summary": {"contains": row[s.key]}})
+    s.answer(max(s.rows, key=lambda row: int(row[s.amount])), s.key, s.rows)
 
 
 def _correct(s: Stage) -> None:
