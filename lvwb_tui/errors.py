@@ -20,6 +20,10 @@ class NotConvertible(LvwbError):
     """Safetensors that cannot become a faithful GGUF. transformers may still run them."""
 
 
+class RequestRefused(LvwbError):
+    """A template or a schema that fails on one request, and may work on others."""
+
+
 class Cancelled(Exception):
     """The user stopped the work."""
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError
 
-from lvwb_tui.cli import choosing, comparing, listing, results, runs, speed, upkeep
+from lvwb_tui.cli import choosing, comparing, exports, listing, results, runs, speed, upkeep
 from lvwb_tui.cli.output import INTERRUPTED, complain
 from lvwb_tui.errors import LvwbError
 
@@ -25,7 +25,7 @@ app = App(
 for _command in (runs.tui, runs.run, runs.resume, listing.models, listing.tasks):
     app.command(_command, group=_RUN)
 app.command(results.leaderboard, alias="lb", group=_READ)
-for _reader in (results.results, results.rescore, results.export, results.validate, results.submit):
+for _reader in (results.results, results.rescore, exports.export, exports.validate, exports.submit):
     app.command(_reader, group=_READ)
 for _chooser in (comparing.compare, choosing.race, choosing.sweep, speed.speed, comparing.report):
     app.command(_chooser, group=_CHOOSE)

@@ -10,7 +10,7 @@ from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, RequestRefused
 from lvwb_tui.exchange import Message
 
 # It ends in a line break because a digit after a space is two tokens in many vocabularies.
@@ -38,10 +38,6 @@ PROBE_TOOL: dict[str, Any] = {
     },
 }
 _USE_ANOTHER = "Pass a working Jinja template with --chat-template, or choose another model."
-
-
-class TemplateFailure(LvwbError):
-    pass
 
 
 class ChatTemplate:
@@ -136,7 +132,7 @@ class ChatTemplate:
     def _failure(self, error: BaseException) -> LvwbError:
         reason = str(error).rstrip(".") or type(error).__name__
         cause = f"The chat template for {self._model} failed: {reason}."
-        return TemplateFailure(cause, _USE_ANOTHER)
+        return RequestRefused(cause, _USE_ANOTHER)
 
 
 def _without_system_turns(messages: Sequence[Message]) -> list[Message]:

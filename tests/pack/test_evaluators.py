@@ -35,7 +35,7 @@ CALL = '<tool_call>{"name": "f", "arguments": {"city": "Oslo", "n": 1}}</tool_ca
             CALL.replace('"f"', '"g"') + CALL,
         ),
         ("tool_call", {"args_json": {"n": 1, "city": "Oslo"}}, {}, CALL, CALL.replace("1", "2")),
-        ("tool_call", None, {}, CALL, "I would call f."),
+        ("tool_call", None, {}, CALL, '{"name": "f", "description": "", "parameters": {}}'),
         ("code_compiles", "def", {}, "Here:\n```\ndef f(): raise SystemExit\n```", "def f("),
         ("html_valid", ["p", "b"], {}, "<P><b>", "<p>"),
     ],

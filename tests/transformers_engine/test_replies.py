@@ -9,6 +9,7 @@ from lvwb_tui.engines.base import Streamed
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.exchange import Decide, Decided, Failed, Sampler
 from tests.engine.driving import answer, ask, case, events_of, generate, words
+from tests.engine.test_conversations import conversation, converse
 from tests.support.tiny_safetensors import (
     CHAT_TEMPLATE,
     VOCAB_SIZE,
@@ -204,3 +205,10 @@ def test_memory_is_checked_first(folder, engine_for, refusal, monkeypatch):
         engine.check([generate("hi", 4000)])
     monkeypatch.setattr(available, lambda: 2**28)
     assert "--dtype bfloat16" in refusal(folder, backend="hf")
+
+
+def test_a_conversation_that_is_continued_gives_the_cold_replies(folder, engine_for):
+    warm = converse(engine_for(folder), 2)[1]
+    cold = [answer(engine_for(folder), [request])[0] for request in list(conversation(1))[2:]]
+    for ours, theirs in zip(warm[2:], cold, strict=True):
+        assert dict(ours.logprobs[0]) == pytest.approx(dict(theirs.logprobs[0]), abs=1e-4)

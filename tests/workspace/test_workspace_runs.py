@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 
 import msgspec
 import pyarrow
@@ -6,9 +7,16 @@ import pytest
 from pyarrow import parquet
 
 from lvwb_tui import LvwbError, Run, load_predictions, rescore
+from lvwb_tui.engines.base import EngineOptions
+from lvwb_tui.engines.llama import open_llama_engine
+from lvwb_tui.exchange import Generate, Message
+from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.models.prepare import prepare_model
 from lvwb_tui.progress import no_progress
 from lvwb_tui.suites.workspace.generator import generate
 from lvwb_tui.suites.workspace.loading import DATASET, open_scenarios
+from lvwb_tui.suites.workspace.steps import step_schema
+from tests.engine.driving import answer
 from tests.support.scripted import Script, finish
 from tests.support.tiny_gguf import write_tiny_gguf
 from tests.support.workspace import by_the_reference, idle, plan
@@ -104,3 +112,14 @@ def test_a_real_engine_completes_only_valid_steps(tmp_path, lvwb):
     flags = "--suite workspace --profile smoke --configs table_add,table_update --threads 1 --json"
     figures = json.loads(lvwb("run", model, *flags.split()).out)["tracks"]["workspace"]["figures"]
     assert (figures["invalid_replies"], figures["cut_off_replies"]) == (0, 0)
+
+
+def test_any_table_that_a_model_can_make_gives_a_schema_that_compiles(tmp_path):
+    names = ['"\\', "\x00\n", "é🐍", "$ref", "%json {", "x" * 400, "\x7f", "type"]
+    schema = step_schema(["table_add", "table_update"], dict.fromkeys(names, names))
+    ready = prepare_model(
+        ModelChoice(reference=str(write_tiny_gguf(tmp_path / "t.gguf"))), no_progress
+    )
+    with closing(open_llama_engine(ready, EngineOptions(threads=1))) as engine:
+        (reply,) = answer(engine, [Generate((Message("user", "x"),), 1, json_schema=schema)])
+    assert reply.text == "{"

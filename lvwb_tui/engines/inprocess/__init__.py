@@ -1,10 +1,10 @@
 """What the engines that run a model in this process share: its jobs and their scheduler."""
 
-from lvwb_tui.engines.chat_template import TemplateFailure
 from lvwb_tui.engines.inprocess.deciding import DecideJob
 from lvwb_tui.engines.inprocess.generating import GenerateJob
 from lvwb_tui.engines.inprocess.jobs import Job, RefusedJob
 from lvwb_tui.engines.inprocess.prompts import Prompter
+from lvwb_tui.errors import RequestRefused
 from lvwb_tui.exchange import Generate, Request
 
 
@@ -13,8 +13,8 @@ def make_job(request: Request, prompter: Prompter) -> Job:
     if isinstance(request, Generate):
         try:
             return GenerateJob(request, prompter)
-        except TemplateFailure as failure:
-            if len(request.messages) < 2:
+        except RequestRefused as failure:
+            if len(request.messages) < 2:  # nothing simpler could work
                 raise
-            return RefusedJob(failure.cause)  # it takes other turns, so only this request fails
+            return RefusedJob(failure.cause)
     return DecideJob(request, prompter)

@@ -10,7 +10,7 @@ from llguidance import LLMatcher, LLTokenizer, TokenizerWrapper
 from numpy.typing import NDArray
 
 from lvwb_tui.engines.inprocess.vocabulary import Vocabulary
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import RequestRefused
 
 _SPACE = r" |\n{1,2}[ \t]{0,20}"  # what llama-server allows between two JSON tokens
 
@@ -54,7 +54,9 @@ class Schemas:
         matcher = LLMatcher(self._tokenizer, LLMatcher.grammar_from_lark(grammar), log_level=0)
         if matcher.is_error():
             reason = matcher.get_error().partition("\n")[0].rstrip(".")
-            raise LvwbError(f"A reply cannot be held to this JSON schema: {reason}.", "Repair it.")
+            raise RequestRefused(
+                f"A reply cannot be held to this JSON schema: {reason}.", "Repair it."
+            )
         return matcher
 
 

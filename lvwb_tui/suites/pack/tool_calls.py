@@ -38,7 +38,8 @@ def _json(text: str) -> Iterator[Call]:
             value = _DECODER.raw_decode(text, brace.start())[0]
             announced = re.search(r"(<tool_call>|\[TOOL_CALLS\])[\s\[]*\Z", text[: brace.start()])
             arguments = value.get("arguments", value.get("parameters", {} if announced else None))
-            if isinstance(value.get("name"), str) and arguments is not None:
+            defines = "description" in value  # a small model often repeats the tool's definition
+            if isinstance(value.get("name"), str) and arguments is not None and not defines:
                 yield Call(value["name"], _loosely(arguments))
 
 
