@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import msgspec
@@ -16,6 +16,8 @@ from lvwb_tui.models.download import download
 from lvwb_tui.models.hub_cache import Listing, Repo, remember_commit, write_atomically
 from lvwb_tui.models.selection import gguf_options
 from lvwb_tui.progress import Progress, no_progress
+
+Kept = TypeVar("Kept")
 
 
 @dataclass(frozen=True)
@@ -60,13 +62,9 @@ def list_dataset(name: str, revision: str, progress: Progress) -> Listing:
         known = msgspec.json.decode(note(repo.revision).read_bytes(), type=Listing)
     if known and known.commit == revision:
         return known
-    try:
-        seconds = hub_api.HURRIED_SECONDS if known else hub_api.PATIENT_SECONDS
-        listing = hub_api.list_repo(repo, progress, seconds)
-    except LvwbError:
-        if known:
-            return known
-        raise
+    listing = _listing_or(known, repo, progress)
+    if listing is known:
+        return listing
     with contextlib.suppress(OSError):
         for seen in (repo.revision, listing.commit):
             write_atomically(note(seen), msgspec.json.encode(listing).decode())
@@ -81,13 +79,9 @@ def fetch_dataset(
     cached = cached_dataset(repo, patterns, revision)
     if cached and cached[1] == revision:
         return cached
-    try:
-        seconds = hub_api.HURRIED_SECONDS if cached else hub_api.PATIENT_SECONDS
-        listing = hub_api.list_repo(dataset, progress, seconds)
-    except LvwbError:
-        if cached:
-            return cached
-        raise
+    listing = _listing_or(cached, dataset, progress)
+    if not isinstance(listing, Listing):
+        return listing
     wanted = _matching(listing.sizes, patterns)
     if not wanted:
         raise LvwbError(
@@ -132,3 +126,14 @@ def _receipt_path(dataset: Repo, revision: str) -> Path:
 def _matching(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
     globs = [*patterns, *(pattern.replace("**/", "") for pattern in patterns)]
     return sorted(path for path in paths if any(fnmatchcase(path, glob) for glob in globs))
+
+
+def _listing_or(kept: Kept | None, repo: Repo, progress: Progress) -> Listing | Kept:
+    """With something to fall back on, a slow Hub is not waited for."""
+    seconds = hub_api.HURRIED_SECONDS if kept else hub_api.PATIENT_SECONDS
+    try:
+        return hub_api.list_repo(repo, progress, seconds)
+    except LvwbError:
+        if kept:
+            return kept
+        raise

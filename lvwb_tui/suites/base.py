@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from lvwb_tui.errors import check_choice
 from lvwb_tui.exchange import Ability, Reply, Request
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import Board, DataRecord, Figure, Prediction, Result, Score, TrackResult
@@ -162,6 +163,12 @@ class Suite:
 
     def has_named(self, data: str) -> bool:
         return data.partition("@")[0] in (*self.data, "auto")
+
+    def check_sets(self, selection: Selection) -> None:
+        """Other data may bring sets of its own, which only loading it can tell."""
+        if self.has_named(selection.data):
+            for name in selection.configs:
+                check_choice("set", name, self.sets())
 
 
 def late(module: str, name: str) -> Callable[..., Any]:

@@ -26,8 +26,7 @@ def _check(selection: Selection) -> None:
     check_choice("adapter for jf100", selection.adapter, ("auto", "systemone"))
     if selection.budgets and selection.tracks:
         raise LvwbError("--budgets and --track both choose JF100's budgets.", "Give only one.")
-    for name in selection.configs if JF100.has_named(selection.data) else ():
-        check_choice("set", name, DOMAINS)
+    JF100.check_sets(selection)
 
 
 JF100 = Suite(

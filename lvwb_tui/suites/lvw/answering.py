@@ -10,6 +10,7 @@ from lvwb_tui.records import Prediction
 from lvwb_tui.suites.base import Attempt, Selection
 from lvwb_tui.suites.lvw.profiles import Budgets
 from lvwb_tui.suites.lvw.prompts import SHORT_ANSWERS, conversation, item_prompt
+from lvwb_tui.suites.scoring import failed
 
 _THOUGHT_MARKS = {"none": "", "closed": "<think></think>", "open": "<think>"}
 _MARKED_META = ("accept", "instruction_id_list", "kwargs", "values", "edges")
@@ -46,7 +47,7 @@ def marked_reply(item: Item, track: str, reply: Reply) -> Prediction:
         item=item.to_row(),
     )
     if isinstance(reply, Failed):
-        return replace(blank, error=reply.message, outcome="error", why=reply.message)
+        return failed(blank, reply)
     assert isinstance(reply, Generated)
     output = _THOUGHT_MARKS[reply.thought] + reply.text
     cut_off = reply.finish != "stop"

@@ -1,7 +1,7 @@
 """Turns a track's predictions into its scores. The runner adds the speed figures."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from msgspec.structs import replace
@@ -18,8 +18,7 @@ from lvwb_scorer.statistics import bootstrap_interval, round_half_away
 from lvwb_tui import official
 from lvwb_tui.records import OUTCOMES, Prediction, Score, TrackResult
 from lvwb_tui.suites.lvw.suspicion import decide_warnings, reply_warnings
-
-Scoring = Callable[[Sequence[Prediction]], Score]
+from lvwb_tui.suites.scoring import Scoring, scores_by
 
 
 def summarise_decide(
@@ -31,7 +30,7 @@ def summarise_decide(
         coverage=_rounded(fmean(not p.unanswered for p in predictions)),
         adapter=adapter,
         label_mass=_rounded(fmean(masses)) if masses else None,
-        per_question=_grouped(predictions, lambda p: f"{p.config}/{p.question}", _score_decide),
+        per_question=scores_by(predictions, lambda p: f"{p.config}/{p.question}", _score_decide),
         baselines=dict(baselines),
     )
     return replace(track, warnings=tuple(decide_warnings(track, predictions)))
@@ -47,7 +46,7 @@ def summarise_replies(predictions: Sequence[Prediction]) -> TrackResult:
         truncation_rate=_rounded(fmean(p.truncated for p in predictions)),
         native_thinking=predictions[0].track not in ("answer", "think@0") and thinking_share > 0.25,
         looped=sum(p.looped for p in predictions),
-        per_question=_grouped(families, lambda p: f"{p.config}/{_family(p)}", _score_replies),
+        per_question=scores_by(families, lambda p: f"{p.config}/{_family(p)}", _score_replies),
     )
     return replace(track, warnings=tuple(reply_warnings(track, predictions)))
 
@@ -64,7 +63,7 @@ def _track(predictions: Sequence[Prediction], scoring: Scoring) -> TrackResult:
     score = scoring(predictions)
     low, high = bootstrap_interval([p.correct for p in predictions])
     outcomes = Counter(p.outcome for p in predictions)
-    per_config = _grouped(predictions, lambda p: p.config, scoring)
+    per_config = scores_by(predictions, lambda p: p.config, scoring)
     return TrackResult(
         n=score.n,
         accuracy=score.accuracy,
@@ -81,15 +80,6 @@ def _track(predictions: Sequence[Prediction], scoring: Scoring) -> TrackResult:
         per_config=per_config,
         columns=official.columns(predictions[0].track, per_config),
     )
-
-
-def _grouped(
-    predictions: Sequence[Prediction], key: Callable[[Prediction], str], scoring: Scoring
-) -> dict[str, Score]:
-    groups = defaultdict(list)
-    for prediction in predictions:
-        groups[key(prediction)].append(prediction)
-    return {name: scoring(group) for name, group in groups.items()}
 
 
 def _score_replies(predictions: Sequence[Prediction]) -> Score:

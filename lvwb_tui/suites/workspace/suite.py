@@ -1,6 +1,6 @@
 """Multi-step workspace tasks in the manner of Tholos-Bench, as a suite."""
 
-from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.errors import LvwbError
 from lvwb_tui.suites.base import Selection, Suite, TrackInfo, late
 
 CATEGORIES = {
@@ -28,8 +28,7 @@ def is_generated(data: str) -> bool:
 def _check(selection: Selection) -> None:
     if selection.seed and not is_generated(selection.data):
         raise LvwbError("--seed draws lvwb's own scenarios, and other data is named.", "Drop one.")
-    for name in selection.configs if WORKSPACE.has_named(selection.data) else ():
-        check_choice("set", name, CATEGORIES)
+    WORKSPACE.check_sets(selection)
 
 
 WORKSPACE = Suite(

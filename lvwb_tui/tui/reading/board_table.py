@@ -88,10 +88,10 @@ class BoardTable:
     def compare_with(self, key: Hashable | None) -> int:
         """Redraws the bars in place, and counts the other runs that are level with this one."""
         chosen = self._lines.get(key)
+        interval = chosen.interval if chosen else None
         level = 0
         for line in (*self._lines.values(), *self._baselines):
-            both = chosen and chosen.interval, line.interval
-            near = bool(both[0] and both[1] and overlap(both[0], both[1]))
+            near = bool(interval and line.interval and overlap(interval, line.interval))
             line.cells[self._bar_column] = line.bars[near]
             level += near and line.row is not None and line is not chosen
         return level
