@@ -1,10 +1,11 @@
 import pytest
+from msgspec.structs import replace
 
 from lvwb_tui import paths
 from lvwb_tui.records import Board
 from lvwb_tui.store.leaderboard import rankings
 from lvwb_tui.store.results import predictions_path, scan_results
-from lvwb_tui.tui.reading.charts import Point, decision_bins, reliability, scatter
+from lvwb_tui.tui.reading.charts import Point, budget_curve, decision_bins, reliability, scatter
 from lvwb_tui.tui.reading.score_table import score_table
 from lvwb_tui.tui.reading.tradeoffs import tradeoffs
 from tests.support.pilot import (
@@ -122,3 +123,20 @@ async def test_many_tracks_leave_the_chosen_tab_the_views_and_the_keys_in_sight(
         await until_shown(pilot, "Raw and calibrated")
         await press(pilot, "T")
         await until_shown(pilot, "‹ think@16  think@8  think@0", "Provenance", "by thinking budget")
+
+
+@pytest.mark.parametrize(("width", "has_bars"), [(26, False), (30, False), (31, True), (60, True)])
+def test_a_narrow_budget_chart_drops_its_bars_and_does_not_wrap(width, has_bars):
+    track = replace(scripted_run()[0].tracks["reason"], thinking_budget=48)
+    drawn = budget_curve([track], width, 10).plain
+    assert max(map(len, drawn.splitlines())) <= width
+    assert ("●" in drawn) == has_bars
+
+
+async def test_another_board_opens_at_its_score_however_far_the_last_was_scrolled():
+    save("a model with a rather long name")
+    async with leaderboard(size=(80, 24)) as pilot:
+        await press(pilot, *["right"] * 6)
+        await until(pilot, lambda: "▼" not in shown(pilot))
+        await press(pilot, "t")
+        await until_shown(pilot, "▼")

@@ -60,10 +60,11 @@ def reliability(bins: Sequence[tuple[int, float, float]], width: int, _height: i
 def budget_curve(tracks: Iterable[TrackResult], width: int, _height: int) -> Content:
     ordered = sorted(tracks, key=lambda track: track.thinking_budget or 0)
     axis = Axis.around([track.interval(careful=True) for track in ordered], max(10, width - 22))
-    rows: list[Part] = [(f"{'budget':>6} {axis.title}{'right':>7}{'tokens':>7}", MUTED)]
+    fits = axis.width + 21 <= width  # the figures matter more than the bars
+    rows: list[Part] = [(f"{'budget':>6} {axis.title * fits}{'right':>7}{'tokens':>7}", MUTED)]
     for track in ordered:
         share = track.share_right(careful=True)
-        drawn = axis.bar(share, track.interval(careful=True)), ACCENT
+        drawn = axis.bar(share, track.interval(careful=True)) * fits, ACCENT
         tokens = f"{track.mean_output_tokens or 0:>7,.0f}", MUTED
         rows.append(text(f"{track.thinking_budget:>6,} ", drawn, f"{share:>7.1%}", tokens))
     return lines(*rows)

@@ -203,6 +203,7 @@ Result files that you copy into the results folder appear by themselves.
         self._fill()
         if switched:
             self._grid.action_jump(0)
+            self._grid.scroll_to(x=0, animate=False)
         if key is not None:
             self._grid.go_to(key)
 
