@@ -157,3 +157,12 @@ def interrupt(plan, after):
     run.cancel()
     *_, ending = run
     return ending
+
+
+def use_script(monkeypatch, opener):
+    """Make the command line open every model with `opener`, in place of a real engine."""
+
+    def open_files(choice, options, progress, log):
+        return opener(Plan(model=choice.reference, quant=choice.quant), progress, log)
+
+    monkeypatch.setattr("lvwb_tui.run.opening._open_files", open_files)
