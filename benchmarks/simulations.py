@@ -13,7 +13,7 @@ from statistics import fmean, median
 import numpy as np
 
 from lvwb_scorer.differences import paired_interval
-from lvwb_tui.analysis.race.rules import Race, Racer
+from lvwb_tui.analysis.race.rules import CandidateState, Race
 
 ITEMS = 1143
 SIZES = (40, 60, 100, 200, 500, ITEMS)
@@ -23,9 +23,9 @@ TOO_UNLIKELY = 1e-7  # outcomes that the exact sum leaves out, and so counts as 
 
 def race_of(marks: np.ndarray) -> Race:
     """`marks` has a row for each model."""
-    rows = {Racer(): row for row in marks.tolist()}
+    rows = {CandidateState(): row for row in marks.tolist()}
     race = Race(list(rows), marks.shape[1])
-    for _ in race.rounds(lambda racer, places: rows[racer][places.start : places.stop]):
+    for _ in race.rounds(lambda state, places: rows[state][places.start : places.stop]):
         pass
     return race
 
@@ -44,7 +44,7 @@ def items_to_find_the_gap(draws: int) -> list[float]:
     for _ in range(draws):
         kind = random.choice(4, ITEMS, p=[0.22, 0.08, 0.2, 0.5])  # first, second, both, neither
         race = race_of(np.array([np.isin(kind, (0, 2)), np.isin(kind, (1, 2))], dtype=int))
-        needed.append(race.asked if race.winner is race.racers[0] else math.inf)
+        needed.append(race.asked if race.winner is race.states[0] else math.inf)
     return needed
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from lvwb_tui.version import __version__
 
 if TYPE_CHECKING:
+    from lvwb_tui.analysis.rescoring import rescore
     from lvwb_tui.errors import LvwbError
     from lvwb_tui.run.events import (
         ItemFinished,
@@ -18,8 +19,7 @@ if TYPE_CHECKING:
         TrackFinished,
     )
     from lvwb_tui.run.plan import Plan
-    from lvwb_tui.run.rescoring import rescore
-    from lvwb_tui.run.running import Run
+    from lvwb_tui.run.runner import Run
     from lvwb_tui.store.results import load_predictions, load_result
 
 __all__ = [
@@ -40,8 +40,8 @@ __all__ = [
 _MODULES = {
     "LvwbError": "errors",
     "Plan": "run.plan",
-    "Run": "run.running",
-    "rescore": "run.rescoring",
+    "Run": "run.runner",
+    "rescore": "analysis.rescoring",
     "load_predictions": "store.results",
     "load_result": "store.results",
 }

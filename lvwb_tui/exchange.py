@@ -49,7 +49,7 @@ class Generate(Value, frozen=True, tag="generate"):
     lasting: int = 0
 
 
-class Ask(Value, frozen=True):
+class Question(Value, frozen=True):
     """One question of a case: structured for decision models, and as a prompt for text models.
 
     In a native request there are no messages, and the labels are the options' own keys. With a
@@ -68,12 +68,12 @@ class Ask(Value, frozen=True):
 
 class Decide(Value, frozen=True, tag="decide"):
     state: Any
-    questions: tuple[Ask, ...]
+    questions: tuple[Question, ...]
     native: bool = False  # by a decision model's own readout, and never by a chat prompt
 
 
 Request = Generate | Decide
-Ability = Literal[
+Capability = Literal[
     "decide",
     "decide natively",
     "generate",
@@ -105,7 +105,7 @@ class Generated(Value, frozen=True, tag="generated"):
     answer_tokens: TopTokens = ()  # in order, each with its probability before any sampler
 
 
-class Reading(Value, frozen=True):
+class LabelDistribution(Value, frozen=True):
     """The first-token distribution for one question, untouched by any sampler.
 
     A native reading has no `top`. Its labels are the options' probabilities, or none if the
@@ -121,7 +121,7 @@ class Reading(Value, frozen=True):
 
 
 class Decided(Value, frozen=True, tag="decided"):
-    readings: tuple[Reading, ...]  # in the order of the questions
+    readings: tuple[LabelDistribution, ...]  # in the order of the questions
     prompt_tokens: int  # evaluated, so a shared state counts once
     ms: float
 

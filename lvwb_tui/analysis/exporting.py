@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lvwb_tui.analysis.contenders import Contender
+from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import replace_file, writing
 from lvwb_tui.records import Result
-from lvwb_tui.store.files import replace_file, writing
 from lvwb_tui.store.results import stored_items
 from lvwb_tui.suites.base import Export
 from lvwb_tui.suites.registry import SUITES
@@ -17,7 +17,7 @@ def has_own_files(result: Result) -> bool:
 
 
 def export_upstream(
-    runs: Sequence[Contender], folder: Path, exposure: Path | None = None, *, publish: bool = False
+    runs: Sequence[LoadedRun], folder: Path, exposure: Path | None = None, *, publish: bool = False
 ) -> list[Path]:
     """Never writes over a file that differs."""
     suites = {run.result.suite or "lvw" for run in runs}

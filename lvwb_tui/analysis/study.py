@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from lvwb_tui.analysis.contenders import Contender
+from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.run.control import Control
 
@@ -13,7 +13,7 @@ Plot = Callable[[int, int], list[str]]
 """Takes a width and a height."""
 
 
-class Findings(Protocol):
+class Summary(Protocol):
     """The state of a study at one moment, for the command line and the app alike."""
 
     @property
@@ -34,7 +34,7 @@ class Findings(Protocol):
 
     def plots(self) -> dict[str, Plot]: ...
 
-    def against_best(self, row: int) -> tuple[Contender, Contender]:
+    def against_best(self, row: int) -> tuple[LoadedRun, LoadedRun]:
         """The best model and this one, or the runner-up. Raises `LvwbError` if there is none."""
 
     def as_json(self) -> dict[str, object]: ...
@@ -48,7 +48,7 @@ class Study:
         self.topic = ""  # the model at work
         self.progress = ""
         self.notices: list[str] = []
-        self.findings: Findings | None = None
+        self.summary: Summary | None = None
         self.finished = False
         self.error: LvwbError | None = None
         self._work = work

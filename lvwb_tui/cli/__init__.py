@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError
 
-from lvwb_tui.cli import choosing, comparing, exports, listing, results, runs, speed, upkeep
+from lvwb_tui.cli import comparing, exports, listing, maintenance, results, runs, speed, studies
 from lvwb_tui.cli.output import INTERRUPTED, complain
 from lvwb_tui.errors import LvwbError
 
@@ -17,7 +17,7 @@ _RUN, _READ, _CHOOSE, _MORE = map(Group.create_ordered, ("Run", "Results", "Choo
 app = App(
     name="lvwb",
     help="Benchmark tiny language models on your own machine. Bare `lvwb` opens the app.",
-    version=upkeep.version_line,
+    version=maintenance.version_line,
     default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
     suppress_keyboard_interrupt=False,
@@ -27,9 +27,15 @@ for _command in (runs.tui, runs.run, runs.resume, listing.models, listing.tasks)
 app.command(results.leaderboard, alias="lb", group=_READ)
 for _reader in (results.results, results.rescore, exports.export, exports.validate, exports.submit):
     app.command(_reader, group=_READ)
-for _chooser in (comparing.compare, choosing.race, choosing.sweep, speed.speed, comparing.report):
+for _chooser in (comparing.compare, studies.race, studies.sweep, speed.speed, comparing.report):
     app.command(_chooser, group=_CHOOSE)
-for _chore in (upkeep.dataset, upkeep.selftest, upkeep.doctor, upkeep.cache, upkeep.version):
+for _chore in (
+    maintenance.dataset,
+    maintenance.selftest,
+    maintenance.doctor,
+    maintenance.cache,
+    maintenance.version,
+):
     app.command(_chore, group=_MORE)
 app["--help"].group = app["--version"].group = _MORE
 

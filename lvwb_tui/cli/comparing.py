@@ -8,7 +8,7 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
 
 if TYPE_CHECKING:
-    from lvwb_tui.analysis.compare import Comparison
+    from lvwb_tui.analysis.compare.comparison import Comparison
 
 WORSE = 3  # an exit code of its own, so that a script can tell it from an error
 _CELL_WIDTH = 30
@@ -44,12 +44,14 @@ def compare(
     json
         Print JSON.
     """
-    from lvwb_tui.analysis import compare as comparing
-    from lvwb_tui.analysis.compare_text import comparison_json
-    from lvwb_tui.analysis.contenders import find_contender
+    from lvwb_tui.analysis.compare import comparison
+    from lvwb_tui.analysis.compare.text import comparison_json
+    from lvwb_tui.analysis.loaded_run import find_and_load
 
-    runs = find_contender(a), find_contender(b)
-    found = comparing.compare(*(comparing.across_tracks(*runs, tracks) if tracks else runs), margin)
+    runs = find_and_load(a), find_and_load(b)
+    found = comparison.compare(
+        *(comparison.across_tracks(*runs, tracks) if tracks else runs), margin
+    )
     if json:
         print_json(comparison_json(found))
     else:
@@ -58,7 +60,7 @@ def compare(
 
 
 def _print_comparison(found: "Comparison", *, flips: bool) -> None:
-    from lvwb_tui.analysis.compare_text import GAP_TITLES, gap_cells, remarks
+    from lvwb_tui.analysis.compare.text import GAP_TITLES, gap_cells, remarks
 
     say(f"A: {one_line(found.names[0])}\nB: {one_line(found.names[1])}")
     say(f"By {one_line(found.score_title)}\n" if found.a.result.has_own_scores else "")
@@ -79,7 +81,7 @@ def _print_comparison(found: "Comparison", *, flips: bool) -> None:
 
 
 def _print_flips(found: "Comparison") -> None:
-    from lvwb_tui.analysis.compare_text import given, item_name
+    from lvwb_tui.analysis.compare.text import given, item_name
 
     def short(answer: str) -> str:
         return answer if len(answer) <= _CELL_WIDTH else f"{answer[: _CELL_WIDTH - 1]}…"
@@ -111,13 +113,13 @@ def report(
     json
         Print the comparisons as JSON too.
     """
-    from lvwb_tui.analysis.compare_text import comparison_json
-    from lvwb_tui.analysis.contenders import find_contender
+    from lvwb_tui.analysis.compare.text import comparison_json
+    from lvwb_tui.analysis.loaded_run import find_and_load
     from lvwb_tui.analysis.report import build_report, save_report
 
     if not runs:
         raise LvwbError("No run is named.", "`lvwb results` lists saved runs.")
-    built = build_report([find_contender(run) for run in runs], margin)
+    built = build_report([find_and_load(run) for run in runs], margin)
     save_report(built, path := out.expanduser().absolute())
     note(f"Saved {path}")
     if json:

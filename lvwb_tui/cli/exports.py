@@ -47,10 +47,10 @@ def export(
         md=md, csv=csv, eval_results=eval_results, sqlite=bool(sqlite), upstream=bool(upstream)
     )
     if upstream:
-        from lvwb_tui.analysis.contenders import load_contender
         from lvwb_tui.analysis.exporting import export_upstream
+        from lvwb_tui.analysis.loaded_run import load_run
 
-        named = [load_contender(find_run(run)) for run in runs]
+        named = [load_run(find_run(run)) for run in runs]
         files = export_upstream(named, upstream.expanduser(), exposure, publish=publish)
         note(f"Wrote {counted(len(files), 'file')} under {upstream}")
     elif exposure or publish:
@@ -110,11 +110,11 @@ def submit(file: str, /) -> None:
 
 
 def _export_database(database: Path, files: list[Path]) -> None:
-    from lvwb_tui.analysis.contenders import load_contender
+    from lvwb_tui.analysis.loaded_run import load_run
     from lvwb_tui.store.database import write_database
 
     if not files:
         raise LvwbError("There are no saved runs.", "Name a result file, or run a model first.")
-    runs = map(load_contender, files)
+    runs = map(load_run, files)
     write_database(database.expanduser(), ((run.result, run.predictions) for run in runs))
     note(f"Wrote {counted(len(files), 'run')} to {database}: tables runs, tracks, sets and items.")

@@ -110,7 +110,7 @@ def build_plan(model: str, flags: RunFlags, base: "Plan | None" = None) -> "Plan
     from msgspec.structs import replace
 
     from lvwb_tui.run.plan import Plan, parse_budgets, with_suite
-    from lvwb_tui.run.user_presets import find_user_preset
+    from lvwb_tui.store.user_presets import find_user_preset
 
     given = {field: value for field, value in asdict(flags).items() if value is not None}
     if key := given.pop("api_key", ""):

@@ -85,7 +85,7 @@ def tasks(
 def _list_presets(as_json: bool) -> None:
     from lvwb_tui.models.presets import model_presets
     from lvwb_tui.run.plan import command_line
-    from lvwb_tui.run.user_presets import find_user_preset, user_preset_names
+    from lvwb_tui.store.user_presets import find_user_preset, user_preset_names
 
     fields = ("name", "repo", "subfolder", "kind", "mode", "weights", "description")
     built_in = [{field: getattr(preset, field) for field in fields} for preset in model_presets()]
@@ -110,7 +110,7 @@ def _list_presets(as_json: bool) -> None:
 def _list_local(folders: tuple[Path, ...], as_json: bool) -> None:
     from lvwb_tui.models.discovery import discover_models
     from lvwb_tui.run.plan import Plan, command_line, with_model
-    from lvwb_tui.run.preferences import load_preferences
+    from lvwb_tui.store.preferences import load_preferences
 
     for folder in folders:
         if not folder.expanduser().is_dir():

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lvwb_tui.cli.output import INTERRUPTED, note, print_table, say
+from lvwb_tui.engines.aborts import on_native_abort
 from lvwb_tui.formatting import (
     counted,
     duration,
@@ -19,10 +20,9 @@ from lvwb_tui.formatting import (
 )
 from lvwb_tui.records import Result
 from lvwb_tui.run import events
-from lvwb_tui.run.aborts import on_native_abort
-from lvwb_tui.run.run_queue import Guest
-from lvwb_tui.run.running import Run
-from lvwb_tui.run.tally import Tally
+from lvwb_tui.run.progress_state import ProgressState
+from lvwb_tui.run.queue import Guest
+from lvwb_tui.run.runner import Run
 from lvwb_tui.store.export import remarks, score_sheet
 
 PIPE_SECONDS = 15  # between progress lines in a log
@@ -48,21 +48,21 @@ def watching(work: Run | Guest) -> Iterator["StatusLine"]:
 
 
 def follow(run: Run) -> events.Ending:
-    tally = Tally()
+    state = ProgressState()
     with watching(run) as line:
         for event in run:
-            tally.add(event)
+            state.add(event)
             if remark := _remark(event):
                 line.clear()
                 note(remark)
             elif isinstance(event, events.Preparing):
-                line.show(tally.progress_line(), event.activity)
+                line.show(state.progress_line(), event.activity)
             elif isinstance(event, events.Paced):
-                line.show(tally.progress_line(), event.track)
-    assert tally.ending
-    if isinstance(tally.ending, events.RunFailed) and tally.ending.is_bug:
-        note("\n".join(list(tally.log)[-40:]))
-    return tally.ending
+                line.show(state.progress_line(), event.track)
+    assert state.ending
+    if isinstance(state.ending, events.RunFailed) and state.ending.is_bug:
+        note("\n".join(list(state.log)[-40:]))
+    return state.ending
 
 
 def print_summary(result: Result) -> None:

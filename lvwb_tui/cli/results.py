@@ -112,7 +112,7 @@ def rescore(file: str, /, *, data: str = "", json: bool = False) -> None:
     json
         Changes nothing.
     """
-    from lvwb_tui.run import rescoring
+    from lvwb_tui.analysis import rescoring
     from lvwb_tui.store.results import find_run
 
     report = rescoring.rescore(find_run(file), data)

@@ -8,7 +8,7 @@ from lvwb_tui.cli.output import INTERRUPTED, complain, note, print_json, print_t
 from lvwb_tui.errors import LvwbError
 
 if TYPE_CHECKING:
-    from lvwb_tui.run.running import Run
+    from lvwb_tui.run.runner import Run
 
 
 def run(model: str, /, *, flags: RunFlags | None = None, json: bool = False) -> int:
@@ -21,7 +21,7 @@ def run(model: str, /, *, flags: RunFlags | None = None, json: bool = False) -> 
     json
         Print the result as JSON.
     """
-    from lvwb_tui.run.running import Run
+    from lvwb_tui.run.runner import Run
 
     return _follow(Run(build_plan(model, flags or RunFlags())), json)
 
@@ -39,7 +39,7 @@ def resume(run: str = "", /, *, list: bool = False, json: bool = False) -> int:
         Print JSON.
     """
     from lvwb_tui.run.resuming import find_unfinished, stored_plan
-    from lvwb_tui.run.running import Run
+    from lvwb_tui.run.runner import Run
 
     if list:
         _list_unfinished(json)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from lvwb_tui.cli.choosing import follow_study
 from lvwb_tui.cli.flags import RunFlags, build_plan
+from lvwb_tui.cli.studies import follow_study
 from lvwb_tui.errors import LvwbError
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def speed(
         Print JSON.
     """
     from lvwb_tui.analysis.speed.grid import SpeedGrid, parse_counts
-    from lvwb_tui.analysis.speed.measuring import speed_study
+    from lvwb_tui.analysis.speed.runner import speed_study
 
     grid = SpeedGrid()
     if concurrency is not None:

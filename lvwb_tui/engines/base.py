@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import LONG_CONTEXT, Ability, Reply, Request
+from lvwb_tui.exchange import LONG_CONTEXT, Capability, Reply, Request
 
 Setting = str | int | float | bool
 
@@ -18,7 +18,7 @@ class EngineOptions:
     chat_template: str = ""  # Jinja text that replaces the model's own
     thinking_markers: tuple[str, str] | None = None  # opener and closer, if not those found
     shortcuts: bool = True  # guess repeated tokens, and evaluate the prompts' shared start once
-    needs: tuple[Ability, ...] = ()  # a server is tried for these, beyond deciding and writing
+    needs: tuple[Capability, ...] = ()  # a server is tried for these, beyond deciding and writing
 
 
 def check_options(options: EngineOptions, engine: str, *, parallel: int, threads: int) -> None:
@@ -48,12 +48,12 @@ class EngineInfo:
     build: str  # as `system.engine` in a result
     identity: str  # everything beside the request that decides a reply; part of the journal key
     native_thinking: bool = False
-    unable: Mapping[Ability, str] = field(default_factory=dict)  # what it cannot do, and why
+    unable: Mapping[Capability, str] = field(default_factory=dict)  # what it cannot do, and why
     decides_natively: bool = False
     closes_thoughts: bool = False  # it honours a thinking budget, and branches
     known_weights: bool = True  # if not, as on a server, a reply serves only the run that got it
 
-    def why_not(self, ability: Ability) -> str:
+    def why_not(self, ability: Capability) -> str:
         """Empty if the engine has the ability."""
         if ability == "decide natively" and not self.decides_natively:
             return self.unable.get(ability, "it is not a native decision model")

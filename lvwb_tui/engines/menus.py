@@ -6,10 +6,10 @@ from string import ascii_lowercase, ascii_uppercase
 
 from msgspec.structs import replace
 
-from lvwb_tui.exchange import Ask
+from lvwb_tui.exchange import Question
 
 
-def labelled(ask: Ask, is_token: Callable[[str], bool]) -> Ask:
+def labelled(ask: Question, is_token: Callable[[str], bool]) -> Question:
     """With fewer labels than options, if the vocabulary has no more."""
     if not ask.menu:
         return ask

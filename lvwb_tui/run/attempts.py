@@ -12,7 +12,7 @@ from lvwb_tui.exchange import Reply, Request
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted
 from lvwb_tui.records import Board, ModelRecord, Prediction
-from lvwb_tui.run.pace import budget
+from lvwb_tui.run.eta import budget
 from lvwb_tui.store.journal import Journal
 from lvwb_tui.suites.base import Task, Track, Workload
 
@@ -73,7 +73,7 @@ def fitted(track: Track, engines: Sequence[EngineInfo]) -> tuple[Track, dict[str
     return dataclasses.replace(track, tasks=tasks, board=board), unfit
 
 
-class Progressing:
+class TaskAttempt:
     """One task, advanced until it is finished or needs the engine."""
 
     def __init__(self, task: Task, lookup: Lookup) -> None:
@@ -127,17 +127,17 @@ class Progressing:
 class TrackAttempts:
     def __init__(self, track: Track, lookup: Lookup) -> None:
         self.track = track
-        self.attempts = [Progressing(task, lookup) for task in track.tasks]
+        self.attempts = [TaskAttempt(task, lookup) for task in track.tasks]
 
     def look_again(self) -> None:
         """An earlier track of this run may have made the same requests since."""
         for attempt in self.attempts:
             attempt.look_again()
 
-    def finished(self) -> list[Progressing]:
+    def finished(self) -> list[TaskAttempt]:
         return [attempt for attempt in self.attempts if not attempt.missing]
 
-    def waiting(self) -> list[Progressing]:
+    def waiting(self) -> list[TaskAttempt]:
         """Sets are interleaved, so that the running accuracy and the ETA stand for the whole.
 
         Of the last few the longest go first, or one of them would end the track running alone.

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.files import existing_path, read_text
 from lvwb_tui.models.choice import ModelChoice, check_source, names_a_server
 from lvwb_tui.models.presets import find_preset
 from lvwb_tui.suites.base import Selection
 from lvwb_tui.suites.registry import check_selection, find_suite, not_taken
-from lvwb_tui.text_files import existing_path, read_text
 
 MAX_PARALLEL = 64
 MAX_THREADS = 512

@@ -8,8 +8,8 @@ from lvwb_tui.models.choice import names_a_server
 from lvwb_tui.progress import Progress, no_progress
 from lvwb_tui.records import DataRecord
 from lvwb_tui.run.attempts import Lookup, TrackAttempts, journal_lookup
+from lvwb_tui.run.eta import estimate_seconds, planned_work
 from lvwb_tui.run.events import TrackOutline
-from lvwb_tui.run.pace import estimate_seconds, planned_work
 from lvwb_tui.run.plan import MODEL_FIELDS, Plan, anchored, check_settings, model_choice, selection
 from lvwb_tui.run.resuming import stored_plan
 from lvwb_tui.store.journal import Journal, RunEntry

@@ -13,18 +13,18 @@ from lvwb_tui.engines.base import Engine, Finished, Streamed
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed, Generated, Request
 from lvwb_tui.records import TrackResult
-from lvwb_tui.run.attempts import Progressing, TrackAttempts, reply_key
+from lvwb_tui.run.attempts import TaskAttempt, TrackAttempts, reply_key
 from lvwb_tui.run.control import Control
+from lvwb_tui.run.eta import Eta, planned_work
 from lvwb_tui.run.events import Event, ItemFinished, Paced, ReplyGrew, TrackFinished, TrackStarted
 from lvwb_tui.run.machine import MemoryWatch
-from lvwb_tui.run.pace import Pace, planned_work
 from lvwb_tui.store.journal import Journal, Spent
 
 REPORT_SECONDS = 0.25
 
 
 @dataclass
-class Workbench:
+class RunContext:
     """What the tracks of one run share."""
 
     run_id: str
@@ -40,18 +40,18 @@ class Workbench:
 
 @dataclass(frozen=True)
 class _Asked:
-    attempt: Progressing
+    attempt: TaskAttempt
     place: int
     request: Request
-    sequel: bool  # of a later round, which an estimate cannot see in advance
+    next_turn: bool  # of a later round, which an estimate cannot see in advance
 
 
 class TrackRunner:
-    def __init__(self, attempts: TrackAttempts, bench: Workbench) -> None:
+    def __init__(self, attempts: TrackAttempts, bench: RunContext) -> None:
         self._attempts = attempts
         self._name = attempts.track.name
         self._bench = bench
-        self._pace = Pace(attempts.requests())
+        self._pace = Eta(attempts.requests())
         self._queue = deque(ask for attempt in attempts.waiting() for ask in _asks(attempt))
         self._asked: dict[int, _Asked] = {}
         self._tickets = itertools.count()
@@ -119,13 +119,13 @@ class TrackRunner:
             bench.worth_retrying += reply.transient
         else:
             key = reply_key(bench.engine.info.identity, asked.request)
-            work = 0 if asked.sequel else planned_work(asked.request)
+            work = 0 if asked.next_turn else planned_work(asked.request)
             spent = Spent(self._unrecorded_seconds, tokens, work)
             bench.journal.record(bench.run_id, self._name, [(key, reply)], spent)
             self._unrecorded_seconds = 0.0
         if not asked.attempt.answer(asked.place, reply):
             return
-        if next_round := _asks(asked.attempt, sequel=True):
+        if next_round := _asks(asked.attempt, next_turn=True):
             self._has_rounds = True
             self._queue.extendleft(reversed(next_round))
             for ask in next_round:
@@ -136,7 +136,7 @@ class TrackRunner:
             bench.journal.note_progress(bench.run_id, bench.done, bench.memory.sample())
             self._announce(asked.attempt)
 
-    def _announce(self, attempt: Progressing) -> None:
+    def _announce(self, attempt: TaskAttempt) -> None:
         task = attempt.task
         self._bench.emit(ItemFinished(self._name, task.config, task.id, attempt.predictions))
 
@@ -166,5 +166,5 @@ class TrackRunner:
         )
 
 
-def _asks(attempt: Progressing, *, sequel: bool = False) -> list[_Asked]:
-    return [_Asked(attempt, *missing, sequel) for missing in attempt.missing.items()]
+def _asks(attempt: TaskAttempt, *, next_turn: bool = False) -> list[_Asked]:
+    return [_Asked(attempt, *missing, next_turn) for missing in attempt.missing.items()]

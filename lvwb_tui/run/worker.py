@@ -9,7 +9,9 @@ from msgspec.structs import replace
 
 from lvwb_tui import paths
 from lvwb_tui.engines.base import Engine
+from lvwb_tui.engines.registry import Opener
 from lvwb_tui.errors import Cancelled, LvwbError
+from lvwb_tui.files import check_writable
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted
 from lvwb_tui.records import FORMAT_VERSION, ModelRecord, Result, TrackResult
@@ -27,11 +29,9 @@ from lvwb_tui.run.events import (
     RunStarted,
 )
 from lvwb_tui.run.machine import MemoryWatch, describe_machine
-from lvwb_tui.run.opening import Opener
 from lvwb_tui.run.plan import Plan, anchored, check_plan, mode, selection
 from lvwb_tui.run.preview import outline
-from lvwb_tui.run.track_runner import TrackRunner, Workbench
-from lvwb_tui.store.files import check_writable
+from lvwb_tui.run.track_runner import RunContext, TrackRunner
 from lvwb_tui.store.journal import Journal, RunEntry
 from lvwb_tui.store.results import save_run
 from lvwb_tui.suites.base import Track, Workload
@@ -97,7 +97,7 @@ class Worker:
         self._emit(RunStarted(entry.id, model.label, workload.data, outlines, absent))
         for warning in warnings:
             self._emit(Noticed(warning))
-        bench = Workbench(
+        bench = RunContext(
             run_id=entry.id,
             engine=engine,
             journal=journal,
@@ -195,7 +195,7 @@ class Worker:
         self._emit(EngineLogged(line))
 
 
-def _run_track(attempts: TrackAttempts, bench: Workbench) -> TrackResult:
+def _run_track(attempts: TrackAttempts, bench: RunContext) -> TrackResult:
     stored = len(attempts.finished())
     attempts.look_again()
     bench.done += len(attempts.finished()) - stored

@@ -15,7 +15,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from lvwb_tui import paths
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Reply
-from lvwb_tui.store.files import writing
+from lvwb_tui.files import writing
 
 JOURNAL_VERSION = 1
 _SCHEMA = f"""

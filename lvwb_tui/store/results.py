@@ -16,10 +16,9 @@ from msgspec.structs import replace
 
 from lvwb_tui import official, paths
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import read_utf8, replace_file, writing
 from lvwb_tui.records import FORMAT_VERSION, Prediction, Result, Score
-from lvwb_tui.store.files import replace_file, writing
 from lvwb_tui.store.upstream import completed
-from lvwb_tui.text_files import read_utf8
 
 PREDICTIONS_SUFFIX = ".predictions.jsonl"
 _RESTORE = "Restore it from a copy, or run the model again: stored replies are reused."

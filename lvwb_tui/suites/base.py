@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from lvwb_tui.errors import check_choice
-from lvwb_tui.exchange import Ability, Reply, Request
+from lvwb_tui.exchange import Capability, Reply, Request
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import Board, DataRecord, Figure, Prediction, Result, Score, TrackResult
 
 Attempt = Generator[Sequence[Request], Sequence[Reply], Sequence[Prediction]]
 """Yields a round of requests, is sent their replies in order, and returns its predictions."""
-Lines = Sequence[Prediction]
+Predictions = Sequence[Prediction]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,14 +48,14 @@ class Task:
     id: str
     content_hash: str
     attempt: Callable[[], Attempt]
-    needs: tuple[Ability, ...] = ()  # beyond its track's. Without them it is N/A, unless:
+    needs: tuple[Capability, ...] = ()  # beyond its track's. Without them it is N/A, unless:
     otherwise: "Task | None" = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Track:
     name: str
-    needs: Ability
+    needs: Capability
     unit: str  # what one task is called
     tasks: tuple[Task, ...]
     board: Board
@@ -125,7 +125,7 @@ class Contrast:
 
 @dataclass(frozen=True, kw_only=True)
 class Export:
-    runs: Sequence[tuple[Result, Lines]]
+    runs: Sequence[tuple[Result, Predictions]]
     exposure: Path | None = None  # what the model was trained on
     publish: bool = False
 
@@ -143,15 +143,15 @@ class Suite:
     load: Callable[[Selection, Progress], Workload]
     check: Callable[[Selection], None] | None = None  # raises `LvwbError`, with no network
     describe: Callable[[Selection, Progress], DataReport] | None = None  # if it takes other data
-    needs: tuple[Ability, ...] = ()  # what a server must be tried for
+    needs: tuple[Capability, ...] = ()  # what a server must be tried for
     race_tracks: tuple[str, ...] = ()  # best first; by default its first track
     counts_right: bool = True  # its score is the share right, which a race or a sweep goes by
     errors_are_wrong: bool = False  # in a comparison too, which otherwise leaves them out
     compared_unit: str = ""  # what a comparison counts, if not LvW's cases or items
     # One track's scores, marked again from its stored lines.
-    rescore: Callable[[Lines], TrackResult] | None = None
+    rescore: Callable[[Predictions], TrackResult] | None = None
     # For lines of the same items, in the same order. None leaves the gap to the usual method.
-    contrast: Callable[[Lines, Lines], Contrast | None] | None = None
+    contrast: Callable[[Predictions, Predictions], Contrast | None] | None = None
     published: Callable[[], Mapping[str, Score]] = dict
     # The benchmark's own files: to write, by name; to score, if it is one; and to find faults in.
     export: Callable[[Export], Mapping[str, bytes]] | None = None

@@ -9,10 +9,10 @@ from msgspec.structs import asdict, replace
 from lvwb_scorer.statistics import round_half_away
 from lvwb_tui.exchange import Failed, Generated
 from lvwb_tui.records import OUTCOMES, Outcome, Prediction, Score, TrackResult
-from lvwb_tui.suites.base import Lines
+from lvwb_tui.suites.base import Predictions
 from lvwb_tui.suites.picking import grouped
 
-Scoring = Callable[[Lines], Score]
+Scoring = Callable[[Predictions], Score]
 
 
 def failed(line: Prediction, reply: Failed) -> Prediction:
@@ -45,16 +45,18 @@ def with_reply(line: Prediction, reply: Generated) -> Prediction:
     )
 
 
-def share_right(lines: Lines) -> Score:
+def share_right(lines: Predictions) -> Score:
     return Score(n=len(lines), accuracy=round_half_away(fmean(p.correct for p in lines), 4))
 
 
-def scores_by(lines: Lines, key: Callable[[Prediction], str], scoring: Scoring) -> dict[str, Score]:
+def scores_by(
+    lines: Predictions, key: Callable[[Prediction], str], scoring: Scoring
+) -> dict[str, Score]:
     return {name: scoring(group) for name, group in grouped(lines, key).items()}
 
 
 def track_result(
-    lines: Lines, title: str, whole: Score, sets: Scoring = share_right
+    lines: Predictions, title: str, whole: Score, sets: Scoring = share_right
 ) -> TrackResult:
     low, high = whole.interval(careful=True)
     outcomes = Counter(line.outcome for line in lines)
@@ -73,7 +75,7 @@ def track_result(
     )
 
 
-def _warnings(lines: Lines) -> Iterator[str]:
+def _warnings(lines: Predictions) -> Iterator[str]:
     if errors := [line.error for line in lines if line.error]:
         yield f"{len(errors):,} of {len(lines):,} failed with an error. The first: {errors[0]}"
     if (cut := sum(line.outcome == "out_of_budget" for line in lines)) > len(lines) / 5:

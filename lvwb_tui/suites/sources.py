@@ -13,10 +13,10 @@ import msgspec
 from lvwb_scorer.files import read_json_lines
 from lvwb_tui import paths
 from lvwb_tui.errors import LvwbError, scorer_errors
+from lvwb_tui.files import existing_path, read_text
 from lvwb_tui.models.background import in_background
 from lvwb_tui.models.hub_cache import write_atomically
 from lvwb_tui.progress import Progress
-from lvwb_tui.text_files import existing_path, read_text
 
 T = TypeVar("T")
 Row = tuple[str, dict[str, Any]]  # its place, such as "Line 3 of items.jsonl", and its fields

@@ -13,20 +13,20 @@ from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
 
+from lvwb_tui.engines.registry import Opener, open_model
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import literal
 from lvwb_tui.run import events
-from lvwb_tui.run.opening import Opener, open_model
 from lvwb_tui.run.plan import Plan, anchored, with_model
-from lvwb_tui.run.preferences import load_preferences, remember
+from lvwb_tui.run.queue import QueuedRun, RunQueue
 from lvwb_tui.run.resuming import abandon, stored_plan, unfinished_runs
-from lvwb_tui.run.run_queue import QueuedRun, RunQueue
 from lvwb_tui.store.journal import RunEntry
+from lvwb_tui.store.preferences import load_preferences, remember
 from lvwb_tui.tui.detached import detached
+from lvwb_tui.tui.dialogs import Choose, Confirm
+from lvwb_tui.tui.live.status import queue_status
 from lvwb_tui.tui.messages import ModelsChosen, PresetChosen, RunsRequested
-from lvwb_tui.tui.queue_text import queue_status
-from lvwb_tui.tui.screens.base import Page, explained_bindings
-from lvwb_tui.tui.screens.dialogs import Choose, Confirm
+from lvwb_tui.tui.page import Page, explained_bindings
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.widgets.nav import PLACES, Nav
 
@@ -37,7 +37,7 @@ DARK_THEME, LIGHT_THEME = "tokyo-night", "catppuccin-latte"
 
 class LvwbApp(App[None]):
     TITLE = "lvwb"
-    CSS_PATH: ClassVar = sorted(Path(__file__).parent.glob("styles/*.tcss"))
+    CSS_PATH: ClassVar = ["app.tcss", *sorted(Path(__file__).parent.glob("*/*.tcss"))]
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -77,22 +77,22 @@ class LvwbApp(App[None]):
     def _page(self, place: str) -> Page:
         """Each screen is imported when it is first shown, which keeps the first paint early."""
         if place == "models":
-            from lvwb_tui.tui.screens.picker import PickerPage
+            from lvwb_tui.tui.picker.screen import PickerPage
 
             return PickerPage(self.state)
         if place == "setup":
-            from lvwb_tui.tui.screens.setup import SetupPage
+            from lvwb_tui.tui.setup.screen import SetupPage
 
             return SetupPage(self.state)
         if place == "run":
-            from lvwb_tui.tui.screens.live import LivePage
+            from lvwb_tui.tui.live.screen import LivePage
 
             return LivePage(self.state)
         if place == "choose":
-            from lvwb_tui.tui.screens.choose import ChoosePage
+            from lvwb_tui.tui.study.screen import StudyPage
 
-            return ChoosePage(self.state)
-        from lvwb_tui.tui.screens.leaderboard import LeaderboardPage
+            return StudyPage(self.state)
+        from lvwb_tui.tui.leaderboard.screen import LeaderboardPage
 
         return LeaderboardPage(self.state)
 
@@ -177,7 +177,7 @@ class LvwbApp(App[None]):
         self.tick()
 
     def action_help(self) -> None:
-        from lvwb_tui.tui.screens.help import Help  # its Markdown parser is slow to import
+        from lvwb_tui.tui.help import Help  # its Markdown parser is slow to import
 
         if isinstance(self.screen, Page):
             self.push_screen(Help(self.screen))
@@ -233,8 +233,8 @@ class LvwbApp(App[None]):
             return
         if study.error:
             self.notify(str(study.error), title="Failed", severity="error", timeout=10)
-        elif study.finished and study.findings:
-            self.notify(study.findings.sentence, title="Finished: press 5", timeout=10)
+        elif study.finished and study.summary:
+            self.notify(study.summary.sentence, title="Finished: press 5", timeout=10)
 
     @work
     async def _offer_to_resume(self) -> None:

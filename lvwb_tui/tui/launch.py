@@ -6,11 +6,11 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
+from lvwb_tui.engines.aborts import on_native_abort
 from lvwb_tui.formatting import literal
-from lvwb_tui.run.aborts import on_native_abort
 from lvwb_tui.run.events import RunCancelled, RunFinished
 from lvwb_tui.run.plan import Plan
-from lvwb_tui.run.preferences import load_preferences
+from lvwb_tui.store.preferences import load_preferences
 
 # Mouse and focus reports, bracketed paste, key protocol, resize reports, synchronised output
 # and the alternate screen off; then line wrap, the cursor and plain colours on.
@@ -37,7 +37,7 @@ def launch(plan: Plan, *, start: bool) -> int:
     finally:
         app.state.queue.close()
     for queued in app.state.queue.runs:
-        ending = queued.tally.ending
+        ending = queued.progress.ending
         if isinstance(ending, RunFinished) and ending.path.exists():
             print(literal(f"Saved {ending.path}"), file=sys.stderr)
         elif isinstance(ending, RunCancelled) and ending.run_id:

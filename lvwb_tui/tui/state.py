@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from lvwb_tui import paths
 from lvwb_tui.models.describe import FoundModel
 from lvwb_tui.run.plan import Plan
-from lvwb_tui.run.run_queue import RunQueue
+from lvwb_tui.run.queue import RunQueue
 
 if TYPE_CHECKING:
     from lvwb_tui.analysis.study import Study

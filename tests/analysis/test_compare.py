@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from lvwb_tui.analysis.compare import BATCHING_NOTE, compare
-from lvwb_tui.analysis.contenders import find_contender, load_contender
-from lvwb_tui.analysis.gaps import paired_gap
+from lvwb_tui.analysis.compare.comparison import BATCHING_NOTE, compare
+from lvwb_tui.analysis.compare.paired import paired_gap
+from lvwb_tui.analysis.loaded_run import find_and_load, load_run
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed
 from lvwb_tui.store.results import predictions_path
@@ -21,7 +21,7 @@ def run(tmp_path):
 
     def run(model, respond, **fields):
         plan = smoke_plan(model, **{"data": data, "limit": 100, "tracks": ("answer",)} | fields)
-        return load_contender(finish(plan, Script(respond)).path)
+        return load_run(finish(plan, Script(respond)).path)
 
     return run
 
@@ -79,7 +79,7 @@ def test_the_same_id_with_another_question_is_not_shared(tmp_path):
     runs = []
     for name in "ab":
         data = write_data(tmp_path / name, mmlu=[item_row("mmlu", 0, prompt=f"Which {name}?")])
-        runs.append(load_contender(finish(smoke_plan(name, data=data)).path))
+        runs.append(load_run(finish(smoke_plan(name, data=data)).path))
     with pytest.raises(LvwbError, match="no items in common"):
         compare(*runs)
 
@@ -104,7 +104,7 @@ def test_drift_is_the_kl_and_the_agreement_of_the_two_models():
             return {ask.labels[0]: first / 2, ask.labels[1]: (1 - first) / 2}
 
         plan = smoke_plan(quant=quant, tracks=("decide",))
-        return load_contender(finish(plan, Script(lambda request: read(request, top))).path)
+        return load_run(finish(plan, Script(lambda request: read(request, top))).path)
 
     a, b, c = decider("F16", 0.8), decider("Q8_0", 0.6), decider("BF16", 0.4)
     (track,) = compare(a, b).tracks
@@ -117,7 +117,7 @@ def test_drift_is_the_kl_and_the_agreement_of_the_two_models():
 
 
 def test_a_published_row_is_compared_unpaired_on_shared_sets(run):
-    found = compare(find_contender("published:smollm2-135m"), run("b", knows(range(50))))
+    found = compare(find_and_load("published:smollm2-135m"), run("b", knows(range(50))))
     (track,) = found.tracks
     assert (track.paired, track.overall.a, track.overall.b) == (False, 0.015, 0.5)
     assert (track.overall.verdict, found.careful) == ("better", False)
@@ -126,17 +126,17 @@ def test_a_published_row_is_compared_unpaired_on_shared_sets(run):
 
 
 def test_two_published_rows_are_compared_by_cases():
-    decide = compare(*map(find_contender, ("published:lfm2-350m", "published:d1-2b"))).tracks[0]
+    decide = compare(*map(find_and_load, ("published:lfm2-350m", "published:d1-2b"))).tracks[0]
     assert (decide.track, decide.overall.n, decide.sets["calendar"].b) == ("decide", 500, 0.5133)
     with pytest.raises(LvwbError, match="Several published runs"):
-        find_contender("published:smollm2")
+        find_and_load("published:smollm2")
 
 
 def test_a_file_with_a_sample_of_its_lines_is_not_paired(tmp_path):
     folder = shutil.copytree(shared("data/upstream-result"), tmp_path / "upstream")
     (path,) = folder.glob("*.json")
     assert predictions_path(path).exists()
-    found = compare(load_contender(path), load_contender(path))
+    found = compare(load_run(path), load_run(path))
     assert [track.paired for track in found.tracks] == [False] * 3
 
 

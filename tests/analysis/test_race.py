@@ -6,14 +6,14 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.simulations import equal_races, items_to_find_the_gap, race_of
-from lvwb_tui.analysis.compare import compare
-from lvwb_tui.analysis.race.heats import race_study
-from lvwb_tui.analysis.race.rules import Race, Racer
+from lvwb_tui.analysis.compare.comparison import compare
+from lvwb_tui.analysis.race.rules import CandidateState, Race
+from lvwb_tui.analysis.race.runner import race_study
 from lvwb_tui.cli import main
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed
 from lvwb_tui.run.resuming import find_unfinished, unfinished_runs
-from tests.support.entrants import Field, conclude, field_of, sums_plan
+from tests.support.candidates import Field, conclude, field_of, sums_plan
 from tests.support.scripted import Script, finish, smoke_plan
 from tests.support.sums import knows
 from tests.support.tiny_gguf import write_tiny_gguf
@@ -47,13 +47,13 @@ def test_more_models_need_more_evidence():
 
 
 def test_outlasting_a_leader_that_broke_down_is_no_win():
-    strong, middling, weak = racers = [Racer(), Racer(), Racer()]
+    strong, middling, weak = states = [CandidateState(), CandidateState(), CandidateState()]
     marks = {strong: [1] * 9 + [1, 0] * 30, middling: [0, 1] * 40, weak: [0] * 80}
 
-    def ask(racer, places):
-        return None if racer is strong and places.start else [marks[racer][p] for p in places]
+    def ask(state, places):
+        return None if state is strong and places.start else [marks[state][p] for p in places]
 
-    race = Race(racers, 60)
+    race = Race(states, 60)
     list(race.rounds(ask))
     assert (weak.behind, race.running, race.winner) == (strong, [middling], None)
 

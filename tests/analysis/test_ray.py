@@ -1,4 +1,5 @@
 import importlib.util
+import importlib
 import ipaddress
 import os
 import socket
@@ -12,13 +13,12 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from lvwb_tui.analysis.sweep import parcels
-from lvwb_tui.analysis.sweep.running import sweep_study
+from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.progress import no_progress
 from lvwb_tui.store.results import load_predictions, scan_results
 from tests.support import ray_cluster
-from tests.support.entrants import sums_plan
+from tests.support.candidates import sums_plan
 from tests.support.scripted import Script
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
@@ -26,9 +26,12 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(autouse=True)
-def loopback_only(monkeypatch):
+def remote(monkeypatch):
+    """Import lvwb's Ray module, once the settings that keep Ray on loopback are in place."""
     for name, value in ray_cluster.ENVIRONMENT.items():
         monkeypatch.setenv(name, value)
+    pytest.importorskip("ray")
+    return importlib.import_module("lvwb_tui.analysis.sweep.ray")
 
 
 @pytest.fixture
@@ -85,7 +88,7 @@ def test_results_come_home_although_a_worker_is_killed(cluster, tmp_path, home, 
         study.cancel()
         study.wait()
     assert study.finished, study.error
-    victim, broken, sound = study.findings.as_json()["models"]
+    victim, broken, sound = study.summary.as_json()["models"]
     assert (victim["careful_accuracy"], sound["careful_accuracy"]) == (0.3333, 1)
     assert broken["error"].startswith("On the worker: broken is cut off.")
     assert any(f"at {ray_cluster.HELD_AFTER} of 30" in notice for notice in study.notices)
@@ -109,13 +112,15 @@ def test_an_address_with_no_cluster_is_an_error_at_once(tmp_path):
             assert study.error.cause.startswith(f"Cannot join a Ray cluster at {address}: ")
 
 
-def test_hidden_files_stay_and_large_data_and_other_versions_are_refused(tmp_path, monkeypatch):
+def test_hidden_files_stay_and_large_data_and_other_versions_are_refused(
+    remote, tmp_path, monkeypatch
+):
     plan = sums_plan(tmp_path, 2)
     (Path(plan.data) / ".env").write_text("SECRET=1")
-    parcel = parcels.pack(plan, no_progress)
-    assert list(parcels.data_files(parcel)) == ["sums/gsm8k/test.jsonl"]
-    monkeypatch.setattr(parcels, "MOST_DATA_BYTES", 100)
+    job = remote.pack(plan, no_progress)
+    assert list(remote.data_files(job)) == ["sums/gsm8k/test.jsonl"]
+    monkeypatch.setattr(remote, "MOST_DATA_BYTES", 100)
     with pytest.raises(LvwbError, match="at most 100 B is sent"):
-        parcels.data_files(parcel)
-    monkeypatch.setattr(parcels, "__version__", "99")
-    assert "The worker has lvwb 99" in parcels.run_parcel(parcel, {}, Script()).cause
+        remote.data_files(job)
+    monkeypatch.setattr(remote, "__version__", "99")
+    assert "The worker has lvwb 99" in remote.run_remote_job(job, {}, Script()).cause

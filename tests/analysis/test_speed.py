@@ -5,7 +5,7 @@ import pytest
 
 from lvwb_tui.analysis.speed.cells import Cell
 from lvwb_tui.analysis.speed.grid import Load, SpeedGrid
-from lvwb_tui.analysis.speed.measuring import speed_study
+from lvwb_tui.analysis.speed.runner import speed_study
 from lvwb_tui.analysis.speed.timing import Timed, Timings
 from lvwb_tui.cli import main
 from lvwb_tui.errors import LvwbError
@@ -25,7 +25,7 @@ def measure(paced, concurrency=(1, 4), contexts=()):
     study.start()
     study.wait()
     assert (study.error, paced.closed) == (None, len(paced.opened))
-    return study.findings
+    return study.summary
 
 
 def command(capsys, model, flags):

@@ -4,15 +4,20 @@ import shlex
 import pytest
 from msgspec.structs import replace
 
-from lvwb_tui.analysis.entrants import entrant_names, expand_patterns, study_command, with_quants
-from lvwb_tui.analysis.race.heats import race_study
+from lvwb_tui.analysis.candidates import (
+    candidate_names,
+    expand_patterns,
+    study_command,
+    with_quants,
+)
+from lvwb_tui.analysis.race.runner import race_study
 from lvwb_tui.analysis.sweep.choice import choose, pareto_front
 from lvwb_tui.analysis.sweep.plot import Dot, scatter
 from lvwb_tui.analysis.sweep.pooling import Pool
-from lvwb_tui.analysis.sweep.running import sweep_study
+from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.cli import main
 from lvwb_tui.run.plan import Plan
-from tests.support.entrants import Field, conclude, field_of, slowly, sums_plan
+from tests.support.candidates import Field, conclude, field_of, slowly, sums_plan
 from tests.support.scripted import Script, smoke_plan
 from tests.support.sums import knows
 from tests.support.tiny_gguf import write_tiny_gguf
@@ -66,7 +71,7 @@ def test_patterns_expand_in_natural_order_whether_or_not_a_shell_did_it(tmp_path
     assert expand_patterns([str(tmp_path / "checkpoint-*")]) == folders
     assert expand_patterns(sorted(folders)) == folders
     assert expand_patterns(typed := [*folders[1:], folders[0]]) == typed
-    assert entrant_names([Plan(model=folder) for folder in folders])[0] == "checkpoint-50"
+    assert candidate_names([Plan(model=folder) for folder in folders])[0] == "checkpoint-50"
     for name in ("m-00001-of-00002.gguf", "m-00002-of-00002.gguf", "odd[1].gguf"):
         (tmp_path / name).touch()
     named = [str(tmp_path / "m-*"), str(tmp_path / "odd[1].gguf"), "http://[::1]:8080"]

@@ -3,7 +3,7 @@
 import random
 
 from lvwb_tui.engines.base import Finished
-from lvwb_tui.exchange import Ask, Decide, Generate, Message
+from lvwb_tui.exchange import Decide, Generate, Message, Question
 
 WORDS = "the order was late and its customer asked for a refund of 12 or 340 dollars today"
 
@@ -17,7 +17,7 @@ def generate(text, max_tokens=16, **fields):
 
 
 def ask(text, labels="ABCD"):
-    return Ask("q", "choice", "", None, (Message("user", text),), tuple(labels))
+    return Question("q", "choice", "", None, (Message("user", text),), tuple(labels))
 
 
 def case(seed, state_words=30):

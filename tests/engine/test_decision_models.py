@@ -10,16 +10,18 @@ from lvwb_tui import load_predictions
 from lvwb_tui.cli import main
 from lvwb_tui.engines.llama.d1_labels import d1_labels
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Ask, Decide, Decided, Failed
+from lvwb_tui.exchange import Decide, Decided, Failed, Question
 from tests.engine.driving import answer, case, generate, words
 from tests.engine.reference import ColdModel
 from tests.support.decision_gguf import decision_gguf, tiny_decision_gguf
 
 KINDS = ("lfm2", "lfm3")
 TO = {"shop": "The <shop>", "bank": None, "café": {"b": 1, "a": "é"}}
-CHOICE = Ask("to", "choice", "Who pays?", TO, (), tuple(TO))
-SCORE = Ask("urgency", "score", "How urgent?", ["low", "mid", "high", "top"], (), tuple("0123"))
-NOUL = Ask("refund", "noul", "A refund is due.", {"false": "It is not"}, (), ("true", "false"))
+CHOICE = Question("to", "choice", "Who pays?", TO, (), tuple(TO))
+SCORE = Question(
+    "urgency", "score", "How urgent?", ["low", "mid", "high", "top"], (), tuple("0123")
+)
+NOUL = Question("refund", "noul", "A refund is due.", {"false": "It is not"}, (), ("true", "false"))
 FORMS = {  # the single tokens of each option in the tiny vocabulary
     "to": [("A", " A"), ("B",), ("C",)],
     "urgency": [("0",), ("1",), ("2",), ("3",)],
@@ -124,7 +126,7 @@ def test_a_one_pass_prompt_that_was_not_checked_is_never_split(d1, open_engine):
 def test_only_lfm3_breaks_control_tokens_in_its_input(d1, open_engine, kind, gap):
     template = "<|im_start|>{{ state | tojson }}{{ instructions }}{{ options[0].description }}"
     end = "<|im_end|>"
-    ask = Ask("q", "score", end, [end, "b"], (), ("0", "1"))
+    ask = Question("q", "score", end, [end, "b"], (), ("0", "1"))
     [reply] = answer(open_engine(d1(kind, template=template)), [native({end: [end]}, ask)])
     expected = '<|im_start|>{"@": ["@"]}@@'.replace("@", f"<{gap}|im_end|>")
     assert reply.readings[0].prompt == expected
@@ -178,7 +180,7 @@ def test_a_faulty_file_is_refused_before_any_work(d1, open_engine, options, caus
 def test_an_option_without_a_token_is_refused(d1, open_engine):
     levels = tuple(map(str, range(11)))
     with pytest.raises(LvwbError, match="no single token for the option '10'"):
-        open_engine(d1()).check([native("x", Ask("q", "score", "", levels, (), levels))])
+        open_engine(d1()).check([native("x", Question("q", "score", "", levels, (), levels))])
 
 
 def test_each_kind_of_model_refuses_the_others_requests(d1, tiny, open_engine):

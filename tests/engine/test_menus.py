@@ -4,7 +4,7 @@ from string import ascii_uppercase
 
 import pytest
 
-from lvwb_tui.exchange import Ask, Decide, Failed, Message
+from lvwb_tui.exchange import Decide, Failed, Message, Question
 from tests.engine.driving import answer, words
 
 PAIRS = ["".join(pair) for pair in product(ascii_uppercase, repeat=2)][::2]  # half are tokens
@@ -13,7 +13,9 @@ WINDOWED = {"gemma3.attention.sliding_window_pattern": 4}  # full attention woul
 
 def menu(state, options, question="Which?"):
     asked = (Message("user", f"{state}\n{question}\n"),)
-    return Ask("", "choice", None, None, asked, (), tuple(map(str, range(options))), "Label only.")
+    return Question(
+        "", "choice", None, None, asked, (), tuple(map(str, range(options))), "Label only."
+    )
 
 
 def test_255_options_get_distinct_single_tokens_and_no_cut(tiny, open_engine):

@@ -4,9 +4,9 @@ import json
 import pytest
 
 from lvwb_tui import LvwbError, rescore
-from lvwb_tui.analysis.compare import compare
-from lvwb_tui.analysis.contenders import load_contender
-from lvwb_tui.exchange import Decided, Failed, Reading
+from lvwb_tui.analysis.compare.comparison import compare
+from lvwb_tui.analysis.loaded_run import load_run
+from lvwb_tui.exchange import Decided, Failed, LabelDistribution
 from lvwb_tui.run.preview import preview
 from lvwb_tui.suites.jf100 import items
 from tests.support.jf100 import answering, plan, write_items
@@ -56,7 +56,7 @@ def test_failures_count_as_wrong_in_a_comparison(tmp_path):
 
     data = write_items(tmp_path)
     a, b = (
-        load_contender(finish(plan(data, name, budgets=(0,)), Script(respond)).path)
+        load_run(finish(plan(data, name, budgets=(0,)), Script(respond)).path)
         for name, respond in (("a", answering()), ("b", fails_when_hard))
     )
     assert compare(a, b).tracks[0].overall.difference == -0.5
@@ -93,7 +93,7 @@ def test_an_outcome_file_is_written_read_and_checked(ending, tmp_path, lvwb):
 def test_a_native_model_takes_its_own_path_and_no_budget(tmp_path, lvwb):
     def respond(request):
         shares = [0.7 if t == "right" else 0.1 for t in request.questions[0].criteria.values()]
-        return Decided((Reading("", (), tuple(shares), 0.6),), 1, 1)
+        return Decided((LabelDistribution("", (), tuple(shares), 0.6),), 1, 1)
 
     unable = {"decide": "it writes no text", "generate": "it writes no text"}
     script = Script(respond, unable=unable, info={"decides_natively": True})

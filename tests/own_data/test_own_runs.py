@@ -7,11 +7,11 @@ import pyarrow.parquet
 import pytest
 
 from lvwb_tui import cli
+from lvwb_tui.analysis.rescoring import rescore
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.progress import no_progress
-from lvwb_tui.run.rescoring import rescore
 from lvwb_tui.run.resuming import find_unfinished, stored_plan
-from lvwb_tui.run.running import Run
+from lvwb_tui.run.runner import Run
 from lvwb_tui.suites.base import Selection
 from lvwb_tui.suites.lvw.suite import LVW
 from tests.support.data import jsonl

@@ -7,8 +7,8 @@ import pytest
 
 from lvwb_tui import Plan, load_predictions
 from tests.support import jf100, s1mb, workspace
+from tests.support.candidates import Field
 from tests.support.data import serve_official_data
-from tests.support.entrants import Field
 from tests.support.scripted import Script, guess, interrupt, said
 from tests.support.shared import shared
 from tests.support.sums import knows, write_sums

@@ -3,7 +3,7 @@
 import pytest
 
 from lvwb_tui import Run, RunFailed, load_predictions
-from lvwb_tui.exchange import Decided, Failed, Reading
+from lvwb_tui.exchange import Decided, Failed, LabelDistribution
 from lvwb_tui.run.preview import preview
 from lvwb_tui.run.resuming import unfinished_runs
 from tests.support.scripted import Script, finish, guess, smoke_plan
@@ -18,7 +18,7 @@ def decision_model(answered=3):
         assert not any(ask.messages for ask in request.questions)
         last = [(0.0,) * (len(ask.labels) - 1) + (1.0,) for ask in request.questions]
         shares = last[:answered] + [()] * (3 - answered)
-        return Decided(tuple(Reading("", (), labels) for labels in shares), 10, 5.0)
+        return Decided(tuple(LabelDistribution("", (), labels) for labels in shares), 10, 5.0)
 
     return Script(respond, unable=NO_TEXT, info={"decides_natively": True})
 

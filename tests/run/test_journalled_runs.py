@@ -10,16 +10,16 @@ from lvwb_tui import (
     RunCancelled,
     RunFailed,
     RunFinished,
+    files,
     load_predictions,
     rescore,
 )
+from lvwb_tui.cli.cache import list_cache, prune_replies
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed, Generate
-from lvwb_tui.run.cache import list_cache, prune_replies
 from lvwb_tui.run.events import Noticed, RunStarted
 from lvwb_tui.run.preview import preview
 from lvwb_tui.run.resuming import find_unfinished, stored_plan, unfinished_runs
-from lvwb_tui.store import files
 from lvwb_tui.store.journal import journal_path
 from tests.support.scripted import Script, finish, guess, interrupt, smoke_plan
 

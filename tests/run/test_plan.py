@@ -8,7 +8,7 @@ from lvwb_tui.cli import app
 from lvwb_tui.cli.flags import RunFlags, build_plan
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Generate, Message
-from lvwb_tui.run.pace import Pace
+from lvwb_tui.run.eta import Eta
 from lvwb_tui.run.plan import (
     Plan,
     anchored,
@@ -18,7 +18,7 @@ from lvwb_tui.run.plan import (
     mode,
     selection,
 )
-from lvwb_tui.run.user_presets import find_user_preset, save_user_preset
+from lvwb_tui.store.user_presets import find_user_preset, save_user_preset
 
 EVERYTHING = Plan(
     model="my models/it's.gguf",
@@ -109,7 +109,7 @@ def test_a_decision_preset_brings_its_track_and_mode():
 
 def test_the_time_left_follows_the_measured_pace():
     request = Generate((Message("user", ""),), max_tokens=200)
-    pace = Pace([request] * 30)
+    pace = Eta([request] * 30)
     assert pace.seconds_left() is None
     for ticket in range(10):
         pace.finished(ticket, request, 100)

@@ -5,8 +5,8 @@ import pytest
 from msgspec.structs import replace
 
 from lvwb_tui import LvwbError
-from lvwb_tui.analysis.contenders import load_contender
 from lvwb_tui.analysis.exporting import export_upstream
+from lvwb_tui.analysis.loaded_run import load_run
 from lvwb_tui.progress import no_progress
 from lvwb_tui.suites.s1mb.validation import validate
 from tests.support.s1mb import knowing, plan, usual_release
@@ -27,7 +27,7 @@ def release(tmp_path_factory):
 
 @pytest.fixture
 def run(release):
-    return load_contender(finish(plan(release), Script(knowing(0.5))).path)
+    return load_run(finish(plan(release), Script(knowing(0.5))).path)
 
 
 def test_a_limited_run_exports_as_partial_with_every_hash(release, tmp_path, lvwb):

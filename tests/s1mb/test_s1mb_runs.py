@@ -4,10 +4,10 @@ import shutil
 import pytest
 
 from lvwb_tui import LvwbError, Run, load_predictions, rescore
-from lvwb_tui.analysis.compare import compare
-from lvwb_tui.analysis.contenders import load_contender
+from lvwb_tui.analysis.compare.comparison import compare
+from lvwb_tui.analysis.loaded_run import load_run
 from lvwb_tui.analysis.report import build_report
-from lvwb_tui.exchange import Decided, Failed, Reading
+from lvwb_tui.exchange import Decided, Failed, LabelDistribution
 from lvwb_tui.run.preview import preview
 from lvwb_tui.store.leaderboard import rankings
 from lvwb_tui.store.results import scan_results
@@ -72,7 +72,7 @@ def test_a_question_that_fails_leaves_the_other_benchmarks_of_its_case(release):
         return Failed("too long") if too_long else knowing(1)(request)
 
     whole, spoilt = (
-        load_contender(finish(plan(release, name), Script(script)).path)
+        load_run(finish(plan(release, name), Script(script)).path)
         for name, script in (("a", knowing(1)), ("b", respond))
     )
     assert [line.type for line in spoilt.predictions if line.error] == ["choice"]
@@ -92,7 +92,7 @@ def test_counting_right_answers_is_refused(release, lvwb, command):
 def test_compare_goes_by_task_avg(tmp_path):
     release = usual_release(tmp_path, cases=60)
     a, b, c = (
-        load_contender(finish(plan(release, name), Script(knowing(share))).path)
+        load_run(finish(plan(release, name), Script(knowing(share))).path)
         for name, share in (("a", 0.3), ("b", 1), ("c", 1))
     )
     gap = compare(a, b).tracks[0].overall
@@ -107,7 +107,7 @@ def test_a_native_model_gets_numbered_ids_and_only_rounding_is_forgiven(release,
     def respond(request):
         (ask,) = request.questions
         own = shares if ask.type == "choice" else (0.5, 0.5, 0)[: len(ask.labels)]
-        return Decided((Reading("", (), own),), 1, 1)
+        return Decided((LabelDistribution("", (), own),), 1, 1)
 
     script = Script(respond, **NATIVE)
     assert finish(plan(release), script).result.tracks["s1mb"].errors == errors

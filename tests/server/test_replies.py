@@ -6,16 +6,16 @@ import pytest
 
 from lvwb_tui.engines.base import EngineOptions, Streamed
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Ask, Decide, Failed, Sampler
+from lvwb_tui.exchange import Decide, Failed, Question, Sampler
 from tests.engine.driving import answer, case, events_of, generate, words
 from tests.support.fake_server import Raw, Says, events, first_then, on_work
 
 NATIVE = Decide(
     {"b": 1, "a": 2},
     (
-        Ask("pick", "choice", "Which?", {"y": "Why", "x": None}, (), ("y", "x")),
-        Ask("rate", "score", "How much?", ["low", "high"], (), ("0", "1")),
-        Ask("true", "noul", "Is it?", None, (), ("true", "false")),
+        Question("pick", "choice", "Which?", {"y": "Why", "x": None}, (), ("y", "x")),
+        Question("rate", "score", "How much?", ["low", "high"], (), ("0", "1")),
+        Question("true", "noul", "Is it?", None, (), ("true", "false")),
     ),
     native=True,
 )

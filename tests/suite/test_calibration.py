@@ -2,7 +2,7 @@ import pytest
 
 from lvwb_scorer.calibration import HOTTEST, fit_temperature, tempered
 from lvwb_tui import LvwbError, load_predictions, rescore
-from lvwb_tui.exchange import Decided, Failed, Reading
+from lvwb_tui.exchange import Decided, Failed, LabelDistribution
 from lvwb_tui.run.plan import check_plan
 from tests.support.data import write_data
 from tests.support.scripted import Script, finish, read, smoke_plan
@@ -65,7 +65,7 @@ def test_the_fit_never_sees_the_test_gold_or_a_test_state(tmp_path):
 
 def test_labels_outside_the_top_20_count(tmp_path):
     def respond(request):
-        return Decided((Reading("", (("The", 0.9),), (6e-4, 3e-4, 1e-4)),), 1, 1.0)
+        return Decided((LabelDistribution("", (("The", 0.9),), (6e-4, 3e-4, 1e-4)),), 1, 1.0)
 
     result = finish(plan_on(tmp_path, rows("a", 3), rows("b", 3)), Script(respond)).result
     assert [(t.coverage, t.careful_accuracy) for t in result.tracks.values()] == [(0, 0), (1, 1)]

@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
-from lvwb_tui.run.preferences import FIRST_PLAN
+from lvwb_tui.store.preferences import FIRST_PLAN
 from lvwb_tui.tui.app import LvwbApp
 from tests.support.pilot import send, shown, until
 from tests.support.scripted import Script

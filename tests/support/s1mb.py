@@ -8,7 +8,7 @@ import pyarrow
 from pyarrow import parquet
 
 from lvwb_tui.engines.menus import labelled
-from lvwb_tui.exchange import Decided, Reading
+from lvwb_tui.exchange import Decided, LabelDistribution
 from lvwb_tui.run.plan import Plan
 from lvwb_tui.suites.s1mb.catalogue import TASKS
 
@@ -103,7 +103,7 @@ def knowing(share):
             shown = labelled(ask, lambda label: True).messages[-1].content
             named = [text.split()[-1] in ask.messages[-1].content for text in ask.menu]
             shares = [share * gold + (1 - share) / len(named) for gold in named]
-            readings.append(Reading(shown, (), tuple(0.9 * part for part in shares)))
+            readings.append(LabelDistribution(shown, (), tuple(0.9 * part for part in shares)))
         return Decided(tuple(readings), 100, 50.0)
 
     return respond

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 from lvwb_tui.engines.base import EngineInfo, Finished, Streamed
 from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.exchange import Decide, Decided, Generated, Reading, spelled_label
+from lvwb_tui.exchange import Decide, Decided, Generated, LabelDistribution, spelled_label
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.records import ModelRecord
 from lvwb_tui.run.events import RunFinished
 from lvwb_tui.run.plan import Plan
-from lvwb_tui.run.running import Run
+from lvwb_tui.run.runner import Run
 
 
 def said(request, text, **fields):
@@ -25,7 +25,7 @@ def read(request, top):
         return sum(share for token, share in top(ask).items() if spelled_label(token) == label)
 
     readings = [
-        Reading(
+        LabelDistribution(
             f"<user>{ask.messages[-1].content}",
             tuple(top(ask).items()),
             tuple(mass(ask, label) for label in ask.labels),
@@ -165,4 +165,4 @@ def use_script(monkeypatch, opener):
     def open_files(choice, options, progress, log):
         return opener(Plan(model=choice.reference, quant=choice.quant), progress, log)
 
-    monkeypatch.setattr("lvwb_tui.run.opening._open_files", open_files)
+    monkeypatch.setattr("lvwb_tui.engines.registry._open_files", open_files)

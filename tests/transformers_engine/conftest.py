@@ -1,11 +1,11 @@
 import pytest
 
 from lvwb_tui.engines.base import EngineOptions
+from lvwb_tui.engines.registry import _open_files
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.convert import jobs
 from lvwb_tui.progress import no_progress
-from lvwb_tui.run.opening import _open_files
 from tests.support.tiny_safetensors import write_tiny_checkpoint
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from lvwb_tui.run.diagnosis import diagnose
+from lvwb_tui.cli.doctor import diagnose
 from tests.engine.driving import answer, generate
 from tests.support.tiny_safetensors import (
     edit_json,

@@ -5,9 +5,9 @@ from lvwb_tui import paths
 from lvwb_tui.records import Board
 from lvwb_tui.store.leaderboard import rankings
 from lvwb_tui.store.results import predictions_path, scan_results
-from lvwb_tui.tui.reading.charts import Point, budget_curve, decision_bins, reliability, scatter
-from lvwb_tui.tui.reading.score_table import score_table
-from lvwb_tui.tui.reading.tradeoffs import tradeoffs
+from lvwb_tui.tui.detail.charts import Point, budget_curve, decision_bins, reliability, scatter
+from lvwb_tui.tui.detail.score_table import score_table
+from lvwb_tui.tui.detail.tradeoffs import tradeoffs
 from tests.support.pilot import (
     AWKWARD,
     AWKWARD_SHOWN,

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from lvwb_tui import paths
 from lvwb_tui.records import Prediction
 from lvwb_tui.store.results import predictions_path
-from lvwb_tui.tui.reading.item_text import option_bars, thinking_and_reply
+from lvwb_tui.tui.inspector.item_text import option_bars, thinking_and_reply
 from tests.support.pilot import (
     AWKWARD,
     AWKWARD_SHOWN,

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 from textual.command import CommandPalette
 
-from lvwb_tui.run.preferences import load_preferences, remember
+from lvwb_tui.store.preferences import load_preferences, remember
 from tests.support.pilot import (
     AWKWARD,
     AWKWARD_SHOWN,

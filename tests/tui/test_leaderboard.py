@@ -3,13 +3,13 @@ import shutil
 from textual.widgets import Input
 
 from lvwb_tui import paths
+from lvwb_tui.charts import Axis
 from lvwb_tui.records import Board
 from lvwb_tui.store.export import as_csv
 from lvwb_tui.store.leaderboard import rankings
 from lvwb_tui.store.results import load_result, predictions_path, scan_results
-from lvwb_tui.tui.reading.board_table import BoardTable, Order
-from lvwb_tui.tui.reading.folder import FolderWatch
-from lvwb_tui.tui.reading.intervals import Axis
+from lvwb_tui.tui.leaderboard.folder import FolderWatch
+from lvwb_tui.tui.leaderboard.table import BoardTable, Order
 from tests.support.pilot import (
     AWKWARD,
     AWKWARD_SHOWN,

@@ -5,11 +5,11 @@ import pytest
 from lvwb_tui.models import discovery
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.run.plan import Plan
-from lvwb_tui.run.preferences import remember
-from lvwb_tui.run.user_presets import save_user_preset
+from lvwb_tui.store.preferences import remember
+from lvwb_tui.store.user_presets import save_user_preset
+from lvwb_tui.tui.help import Help
 from lvwb_tui.tui.picker.entries import checked_entry
 from lvwb_tui.tui.picker.typed import as_dropped, typed_entry
-from lvwb_tui.tui.screens.help import Help
 from tests.support.picker import chosen, paste, picker, row
 from tests.support.pilot import (
     press,

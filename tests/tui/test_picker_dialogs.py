@@ -3,7 +3,7 @@ import pytest
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.prepare import prepare_model
-from lvwb_tui.run.preferences import load_preferences
+from lvwb_tui.store.preferences import load_preferences
 from lvwb_tui.tui.picker.entries import checked_entry, discovered_entries
 from lvwb_tui.tui.picker.quants import quant_entries
 from tests.support.picker import chosen, paste, picker, row

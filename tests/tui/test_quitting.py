@@ -8,17 +8,15 @@ import pytest
 from tests.support.pilot import press, running, until, until_shown
 from tests.support.saved_runs import save
 
-SCREENS = "lvwb_tui.tui.screens"
-
 
 @pytest.mark.parametrize(
     ("slow_call", "keys"),
     [
         ("lvwb_tui.tui.app.unfinished_runs", []),
-        (f"{SCREENS}.setup.preview", ["2"]),
-        ("lvwb_tui.tui.reading.folder.FolderWatch.changes", ["4"]),
-        (f"{SCREENS}.detail.read_predictions", ["4", "enter"]),
-        (f"{SCREENS}.inspector.read_predictions", ["4", "i"]),
+        ("lvwb_tui.tui.setup.screen.preview", ["2"]),
+        ("lvwb_tui.tui.leaderboard.folder.FolderWatch.changes", ["4"]),
+        ("lvwb_tui.tui.detail.screen.read_predictions", ["4", "enter"]),
+        ("lvwb_tui.tui.inspector.screen.read_predictions", ["4", "i"]),
     ],
 )
 def test_the_app_ends_while_a_call_hangs(slow_call, keys, monkeypatch):

@@ -5,10 +5,10 @@ They show scripted and published figures only: no path, time or size of this mac
 
 import pytest
 
-from lvwb_tui.run.pace import Pace
-from lvwb_tui.run.run_queue import QueuedRun
+from lvwb_tui.run.eta import Eta
+from lvwb_tui.run.queue import QueuedRun
 from lvwb_tui.tui.app import LvwbApp
-from lvwb_tui.tui.run_text import Load
+from lvwb_tui.tui.live.status import Load
 from tests.support.pilot import press, settle, until_shown
 from tests.support.saved_runs import save
 from tests.support.scripted import Script, smoke_plan
@@ -42,7 +42,7 @@ def test_set_up(looks_the_same):
 
 def test_a_run_half_way(looks_the_same, monkeypatch):
     monkeypatch.setattr(QueuedRun, "seconds", 75)
-    monkeypatch.setattr(Pace, "seconds_left", lambda self: None)
+    monkeypatch.setattr(Eta, "seconds_left", lambda self: None)
     monkeypatch.setattr(Load, "describe", lambda self: "CPU 50% · 400 MB")
     steps = ("2", "10 cases in 5 sets"), ("s", "5/10")
     assert looks_the_same((120, 40), *steps, script=Script(hold_after=5))

@@ -21,9 +21,9 @@ class Lead:
 
 
 @dataclass(eq=False)
-class Racer:
+class CandidateState:
     marks: list[Mark] = field(default_factory=list)  # in the race's order
-    behind: "Racer | None" = None  # the model that was shown to be ahead of it
+    behind: "CandidateState | None" = None  # the model that was shown to be ahead of it
     withdrawn: bool = False
 
     @property
@@ -32,48 +32,48 @@ class Racer:
         return fmean(marked) if marked else None
 
 
-Ask = Callable[[Racer, range], Sequence[Mark] | None]
+AskRound = Callable[[CandidateState, range], Sequence[Mark] | None]
 """Gives a model's marks on these places of the order, or None if it cannot go on."""
 
 
 class Race:
-    def __init__(self, racers: Sequence[Racer], units: int) -> None:
-        self.racers = racers
+    def __init__(self, states: Sequence[CandidateState], units: int) -> None:
+        self.states = states
         self.units = units
         self.asked = 0
-        self._risk = pair_risk(len(racers))
+        self._risk = pair_risk(len(states))
 
     @property
-    def running(self) -> list[Racer]:
+    def running(self) -> list[CandidateState]:
         """The most accurate first."""
-        left = [racer for racer in self.racers if not (racer.behind or racer.withdrawn)]
-        return sorted(left, key=lambda racer: -(racer.accuracy or 0))
+        left = [state for state in self.states if not (state.behind or state.withdrawn)]
+        return sorted(left, key=lambda state: -(state.accuracy or 0))
 
     @property
-    def winner(self) -> Racer | None:
+    def winner(self) -> CandidateState | None:
         """To outlast a model that broke down is not to beat it, nor those that it had beaten."""
-        leaders = [racer.behind for racer in self.racers if racer.behind]
+        leaders = [state.behind for state in self.states if state.behind]
         beaten = leaders and not any(leader.withdrawn for leader in leaders)
         return self.running[0] if beaten and len(self.running) == 1 else None
 
-    def rounds(self, ask: Ask) -> Iterator[int]:
+    def rounds(self, ask: AskRound) -> Iterator[int]:
         """Yields after each round. The model that ends one begins the next, which saves a load."""
-        order = list(self.racers)
+        order = list(self.states)
         for end in round_ends(self.units):
-            order = [racer for racer in reversed(order) if racer in self.running]
-            for racer in order:
+            order = [state for state in reversed(order) if state in self.running]
+            for state in order:
                 if len(self.running) < 2:
                     return
-                marks = ask(racer, range(self.asked, end))
-                racer.marks += marks or ()
-                racer.withdrawn = marks is None
+                marks = ask(state, range(self.asked, end))
+                state.marks += marks or ()
+                state.withdrawn = marks is None
             if len(order) < 2:
                 return
             self.asked = end
             self._drop_those_behind()
             yield end
 
-    def lead(self, ahead: Racer, behind: Racer) -> Lead | None:
+    def lead(self, ahead: CandidateState, behind: CandidateState) -> Lead | None:
         if not (differences := _differences(ahead, behind)):
             return None
         shared = min(len(ahead.marks), len(behind.marks))
@@ -82,12 +82,12 @@ class Race:
 
     def _drop_those_behind(self) -> None:
         """From the back and one at a time, so that one model is always left."""
-        for racer in reversed(self.running):
-            others = (other for other in self.running if other is not racer)
-            ahead = (o for o in others if is_ahead(_differences(o, racer), self._risk))
-            racer.behind = next(ahead, None)
+        for state in reversed(self.running):
+            others = (other for other in self.running if other is not state)
+            ahead = (o for o in others if is_ahead(_differences(o, state), self._risk))
+            state.behind = next(ahead, None)
 
 
-def _differences(ahead: Racer, behind: Racer) -> list[float]:
+def _differences(ahead: CandidateState, behind: CandidateState) -> list[float]:
     pairs = zip(ahead.marks, behind.marks, strict=False)
     return [ours - theirs for ours, theirs in pairs if ours is not None and theirs is not None]

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lvwb_tui.analysis.compare import Comparison, compare
-from lvwb_tui.analysis.contenders import Contender, distinct_names
-from lvwb_tui.analysis.gaps import DEFAULT_MARGIN, check_margin
+from lvwb_tui.analysis.compare.comparison import Comparison, compare
+from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, check_margin
+from lvwb_tui.analysis.loaded_run import LoadedRun, distinct_names
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import replace_file, writing
 from lvwb_tui.records import TrackResult
-from lvwb_tui.store.files import replace_file, writing
 
 GENERATOR = '<meta name="generator" content="lvwb">'
 
 
 @dataclass(frozen=True)
 class Report:
-    runs: Sequence[Contender]
+    runs: Sequence[LoadedRun]
     names: Sequence[str]
     comparisons: Sequence[Comparison]  # of each later run with the first
     problems: Sequence[str]  # why some could not be compared
@@ -38,7 +38,7 @@ class Report:
         return render(self)
 
 
-def build_report(runs: Sequence[Contender], margin: float = DEFAULT_MARGIN) -> Report:
+def build_report(runs: Sequence[LoadedRun], margin: float = DEFAULT_MARGIN) -> Report:
     check_margin(margin)
     comparisons, problems = [], []
     for run in runs[1:]:

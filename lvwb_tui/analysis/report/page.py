@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from lvwb_tui import formatting
-from lvwb_tui.analysis import compare_text
+from lvwb_tui.analysis.compare import text as compare_text
 from lvwb_tui.analysis.report import Report, plots
 from lvwb_tui.records import Prediction, Result, TrackResult
 from lvwb_tui.store import export

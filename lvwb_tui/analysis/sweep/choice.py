@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from lvwb_scorer.differences import paired_interval
-from lvwb_tui.analysis.gaps import ALPHA, Gap, paired_gap
+from lvwb_tui.analysis.compare.paired import ALPHA, Gap, paired_gap
 from lvwb_tui.analysis.sweep.pooling import Pool
 
 UNSETTLED = "not enough evidence"

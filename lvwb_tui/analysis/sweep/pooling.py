@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from lvwb_tui.analysis.contenders import Contender
+from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.records import Prediction
 from lvwb_tui.suites.registry import find_suite
 
@@ -28,7 +28,7 @@ class Pool:
         return fmean(map(fmean, self.marks[run]))
 
 
-def pool(runs: Sequence[Contender]) -> Pool:
+def pool(runs: Sequence[LoadedRun]) -> Pool:
     """An item that answer and reason both ask is one unit, since its two marks go together."""
     suite = find_suite(runs[0].result.suite or "lvw")
     usual = [track.name for track in suite.tracks]
@@ -53,7 +53,7 @@ def pool(runs: Sequence[Contender]) -> Pool:
     )
 
 
-def _units(run: Contender, tracks: Sequence[str]) -> dict[Key, list[Prediction]]:
+def _units(run: LoadedRun, tracks: Sequence[str]) -> dict[Key, list[Prediction]]:
     units: dict[Key, list[Prediction]] = defaultdict(list)
     for track in tracks:
         seen = Counter[tuple[str, str]]()

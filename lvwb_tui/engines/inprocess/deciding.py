@@ -9,7 +9,7 @@ from lvwb_tui.engines.inprocess.sampling import softmax, top_tokens
 from lvwb_tui.engines.inprocess.spans import Span
 from lvwb_tui.engines.menus import labelled
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import TOP_TOKENS, Ask, Decide, Decided, Failed, Reading
+from lvwb_tui.exchange import TOP_TOKENS, Decide, Decided, Failed, LabelDistribution, Question
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,10 @@ class DecideJob:
             probabilities = softmax(logits)
             top = top_tokens(probabilities, TOP_TOKENS, prompter.vocabulary)
             labels = tuple(float(probabilities[tokens].sum()) for tokens in question.label_tokens)
-            readings.append(Reading(prompt, top, labels))
+            readings.append(LabelDistribution(prompt, top, labels))
         return Decided(tuple(readings), prompt_tokens=evaluated, ms=ms_since(started))
 
-    def _prepare(self, ask: Ask) -> _Question:
+    def _prepare(self, ask: Question) -> _Question:
         prompter = self._prompter
         label_tokens = [prompter.vocabulary.spellings(label) for label in ask.labels]
         for label, tokens in zip(ask.labels, label_tokens, strict=True):

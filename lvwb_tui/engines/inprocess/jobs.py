@@ -29,7 +29,7 @@ class Job(Protocol):
     prompt_length: int  # of its longest prompt
     cells: int  # the most that it holds in the cache at once
     may_be_cut: bool  # the trained context ends before its budget does
-    leaves: int  # of its opening's tokens, how many it leaves in its branch for a sequel
+    leaves: int  # of its opening's tokens, how many it leaves in its branch for a next_turn
 
     def run(self, slot: Slot) -> Steps: ...
 

@@ -10,7 +10,7 @@ from lvwb_tui.engines.inprocess.jobs import shared_start
 from lvwb_tui.engines.inprocess.vocabulary import Vocabulary
 from lvwb_tui.engines.thinking import NO_THINKING, THINK, Markers, find_markers
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Ability, Generate, Message
+from lvwb_tui.exchange import Capability, Generate, Message
 from lvwb_tui.formatting import counted
 
 if TYPE_CHECKING:
@@ -72,8 +72,8 @@ class Prompter:
             "Check the item's text and the chat template.",
         )
 
-    def unable(self) -> dict[Ability, str]:
-        lacks: dict[Ability, str] = {
+    def unable(self) -> dict[Capability, str]:
+        lacks: dict[Capability, str] = {
             "think, then follow a schema": "" if self.native_thinking else NO_THINKING,
             "call tools": "" if self.template.shows_tools() else "its template shows it no tools",
             "read long prompts": short_context(self.trained_context),

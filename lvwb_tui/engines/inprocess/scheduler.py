@@ -80,11 +80,11 @@ class Scheduler:
                 for ticket, job in self._waiting
                 if job.leaves >= len(tokens) and job.opening[: len(tokens)] == tokens
             )
-            sequel = next(sequels, None)
+            next_turn = next(sequels, None)
             others = sum(other.job.leaves for other in self._parked if other is not parked)
-            if sequel and self._has_room(sequel[1].cells + others):
-                self._waiting.remove(sequel)
-                self._start(*sequel, parked)
+            if next_turn and self._has_room(next_turn[1].cells + others):
+                self._waiting.remove(next_turn)
+                self._start(*next_turn, parked)
             else:
                 parked.slot.branch.clear()
         self._parked = []

@@ -26,7 +26,7 @@ from lvwb_tui.engines.llama.vocabulary import GgufVocabulary
 from lvwb_tui.engines.llama.weights import Weights
 from lvwb_tui.engines.resources import usable_cores
 from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.exchange import Ability, Request
+from lvwb_tui.exchange import Capability, Request
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.models.choice import ReadyModel
 from lvwb_tui.progress import Progress, no_progress
@@ -206,7 +206,7 @@ class LlamaEngine:
     def _describe(self, model: ReadyModel) -> EngineInfo:
         weights = self._weights
         prompter = self._reader if isinstance(self._reader, Prompter) else None
-        unable: dict[Ability, str] = prompter.unable() if prompter else {}
+        unable: dict[Capability, str] = prompter.unable() if prompter else {}
         if prompter is None:
             reason = "it is a decision model, which picks among options and writes no text"
             unable = {"decide": reason, "generate": reason}

@@ -6,7 +6,7 @@ from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since, shared_start
 from lvwb_tui.engines.inprocess.spans import Span
 from lvwb_tui.engines.llama.readout import Readout
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Decide, Decided, Reading, Request
+from lvwb_tui.exchange import Decide, Decided, LabelDistribution, Request
 
 
 class NativeJob:
@@ -41,5 +41,5 @@ class NativeJob:
             evaluated += len(own)
             shares = question.probabilities(logits)
             confidence = self._readout.confidence(shares) if question.is_choice else None
-            readings.append(Reading(question.prompt, (), shares, confidence))
+            readings.append(LabelDistribution(question.prompt, (), shares, confidence))
         return Decided(tuple(readings), prompt_tokens=evaluated, ms=ms_since(started))

@@ -16,7 +16,7 @@ from lvwb_tui.engines.llama.d1_labels import d1_labels
 from lvwb_tui.engines.llama.vocabulary import GgufVocabulary
 from lvwb_tui.engines.llama.weights import Weights
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Ask
+from lvwb_tui.exchange import Question
 
 _BUCKETS = ((2, "2"), (5, "3_5"), (10, "6_10"), (math.inf, "11"))  # by the most options in each
 _GET_IT_AGAIN = "Download or convert the file again, or choose another model."
@@ -67,7 +67,7 @@ class Readout:
             settings |= {"prefix_reuse": "none", "questions_per_pass": 1}
         return settings
 
-    def prepare(self, state: Any, ask: Ask) -> NativeQuestion:
+    def prepare(self, state: Any, ask: Question) -> NativeQuestion:
         keys = ask.labels
         labels = d1_labels(ask.type, keys, self.type, self._vocabulary.tokenize)
         for key, label in zip(keys, labels, strict=True):
@@ -113,12 +113,12 @@ class Readout:
             raise self._template_failure("it wrote nothing")
         return prompt
 
-    def _temperature(self, ask: Ask) -> float:
+    def _temperature(self, ask: Question) -> float:
         bucket = next(name for most, name in _BUCKETS if len(ask.labels) <= most)
         general = self._number(f"temperature.{ask.type}", 1.0, above=0)
         return self._number(f"temperature.{ask.type}.{bucket}", general, above=0)
 
-    def _bias(self, ask: Ask) -> list[float]:
+    def _bias(self, ask: Question) -> list[float]:
         levels = len(ask.labels)
         if ask.type != "score":
             return [0.0] * levels

@@ -15,13 +15,13 @@ from lvwb_tui.engines.server.listing import ServerModel
 from lvwb_tui.engines.server.thoughts import LiveReply, ThoughtFinder
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import (
-    Ability,
-    Ask,
+    Capability,
     Decided,
     Failed,
     Generate,
     Generated,
-    Reading,
+    LabelDistribution,
+    Question,
     Reply,
     Request,
     Sampler,
@@ -41,9 +41,9 @@ class Answerer:
         self._client = chat.client
         self._thoughts = ThoughtFinder(markers)
         self._logprobs: probing.Logprobs | None = None
-        self._lacks: dict[Ability, str] = {}
+        self._lacks: dict[Capability, str] = {}
 
-    async def probe(self, needs: Collection[Ability] = ()) -> None:
+    async def probe(self, needs: Collection[Capability] = ()) -> None:
         if self.model.decides:
             await self.ping()
         if self.model.writes:
@@ -58,7 +58,7 @@ class Answerer:
         else:
             await probing.ping(self.chat)
 
-    def unable(self) -> dict[Ability, str]:
+    def unable(self) -> dict[Capability, str]:
         unable = dict(self._lacks)
         if self.model.decides:
             unable["decide"] = "it is a decision model, which never gets the chat prompt"
@@ -110,7 +110,7 @@ class Answerer:
             ms=sum(completion.ms for _, completion in read),
         )
 
-    async def _read(self, ask: Ask) -> tuple[Reading, Completion]:
+    async def _read(self, ask: Question) -> tuple[LabelDistribution, Completion]:
         way, seeds = self._logprobs, itertools.count()
         assert way
         prompt = await self.chat.prompt(way.turn(ask.messages))
@@ -141,7 +141,9 @@ class Answerer:
         if top:
             findings.labels_asked += len(labels)
             findings.labels_missing += labels.count(0)
-        return Reading(prompt or _as_sent(way.turn(ask.messages)), top, labels), completion
+        return LabelDistribution(
+            prompt or _as_sent(way.turn(ask.messages)), top, labels
+        ), completion
 
     async def _generate(self, request: Generate, show: Show) -> Generated:
         turn = Turn(
@@ -186,7 +188,7 @@ class Answerer:
             answer_tokens=_answer_tokens(completion.picked, parted.text),
         )
 
-    def _require(self, ability: Ability) -> None:
+    def _require(self, ability: Capability) -> None:
         if reason := self.unable().get(ability):
             raise LvwbError(
                 f"{self.model.name} cannot be asked in this way: {reason}.",
@@ -221,7 +223,7 @@ class Answerer:
             )
 
 
-def _lettered(ask: Ask) -> Ask:
+def _lettered(ask: Question) -> Question:
     return labelled(ask, lambda label: len(label) == 1)
 
 

@@ -10,12 +10,12 @@ from lvwb_tui.engines.server.chat import Chat, Completion, Turn
 from lvwb_tui.engines.server.faults import Fault, malformed
 from lvwb_tui.engines.server.openai import OpenAiChat
 from lvwb_tui.engines.thinking import NO_THINKING
-from lvwb_tui.exchange import TOP_TOKENS, Ability, Message, Sampler, TopTokens
+from lvwb_tui.exchange import TOP_TOKENS, Capability, Message, Sampler, TopTokens
 
 # Many first tokens are likely here, so a sharpened distribution stands out.
 PROBE = Turn((Message("user", "Pick any letter from A to E. Reply with the letter only."),), 1)
 _SHORTER_TOP = 5  # the cap on several hosted services
-TRIED_ON_REQUEST: tuple[Ability, ...] = (
+TRIED_ON_REQUEST: tuple[Capability, ...] = (
     "follow schemas",
     "think, then follow a schema",
     "call tools",
@@ -84,7 +84,7 @@ async def find_logprobs(chat: Chat) -> Logprobs | None:
     return None
 
 
-async def find_lacks(chat: Chat, needs: Collection[Ability]) -> dict[Ability, str]:
+async def find_lacks(chat: Chat, needs: Collection[Capability]) -> dict[Capability, str]:
     """A server may take a field and ignore it, so only what it then writes counts."""
     lacks = dict.fromkeys(TRIED_ON_REQUEST, "the server was not tried for that")
     held = replace(PROBE, max_tokens=160, json_schema=_SCHEMA)

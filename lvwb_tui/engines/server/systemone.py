@@ -8,12 +8,12 @@ from typing import Any
 from lvwb_tui.engines.server.bodies import count, member
 from lvwb_tui.engines.server.client import Client
 from lvwb_tui.engines.server.faults import malformed
-from lvwb_tui.exchange import Ask, Decide, Decided, Reading
+from lvwb_tui.exchange import Decide, Decided, LabelDistribution, Question
 
 PROBE = Decide(
     "The door is open.",
     (
-        Ask(
+        Question(
             "door",
             "choice",
             "How is the door?",
@@ -37,7 +37,7 @@ _TRUTH = {
 async def decide_natively(client: Client, model: str, request: Decide) -> Decided:
     questions = {ask.id: _question(ask) for ask in request.questions}
 
-    def shown(ask: Ask) -> str:
+    def shown(ask: Question) -> str:
         """The server builds the prompt and does not tell it, so this is what was sent."""
         sent = {"state": request.state, "questions": {ask.id: questions[ask.id]}}
         return json.dumps(sent, indent=2, ensure_ascii=False)
@@ -57,12 +57,12 @@ async def decide_natively(client: Client, model: str, request: Decide) -> Decide
     return await client.retrying(attempt)
 
 
-def _question(ask: Ask) -> dict[str, Any]:
+def _question(ask: Question) -> dict[str, Any]:
     fields = {"type": ask.type, "instructions": ask.instructions, "criteria": ask.criteria}
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _shares(ask: Ask, answer: dict[str, Any] | None) -> tuple[float, ...]:
+def _shares(ask: Question, answer: dict[str, Any] | None) -> tuple[float, ...]:
     """From `probabilities`, else `noul`, else `choice`. None at all for an unanswered question."""
     given = member(answer, "probabilities", dict)
     if not given and (noul := member(answer, "noul", object)) is not None:
@@ -77,11 +77,11 @@ def _shares(ask: Ask, answer: dict[str, Any] | None) -> tuple[float, ...]:
     return tuple(shares.values()) if any(shares.values()) else ()
 
 
-def _reading(ask: Ask, prompt: str, answer: dict[str, Any] | None) -> Reading:
+def _reading(ask: Question, prompt: str, answer: dict[str, Any] | None) -> LabelDistribution:
     confidence, choice, kind = (member(answer, k, object) for k in ("confidence", "choice", "type"))
     is_share = isinstance(confidence, int | float) and 0 <= confidence <= 1
     proper = member(answer, "noul" if ask.type == "noul" else "probabilities", object) is not None
-    return Reading(
+    return LabelDistribution(
         prompt,
         (),
         _shares(ask, answer),

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from lvwb_tui.exchange import Ask, Decide, Generate, Message, Sampler
+from lvwb_tui.exchange import Decide, Generate, Message, Question, Sampler
 from lvwb_tui.suites.jf100.items import LETTERS, SEEDS, Item
 
 INSTRUCTION = (
@@ -52,7 +52,7 @@ def chat_request(item: Item, trial: int, budget: int, system_prompt: str = "") -
 
 
 def native_request(item: Item, trial: int) -> Decide:
-    ask = Ask("answer", "choice", item.question, item.shown(trial), (), LETTERS)
+    ask = Question("answer", "choice", item.question, item.shown(trial), (), LETTERS)
     return Decide(item.state, (ask,), native=True)
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from lvwb_scorer.statistics import wilson_interval
 from lvwb_tui.formatting import points, points_range
 from lvwb_tui.records import Column, Prediction, Score, TrackResult
-from lvwb_tui.suites.base import Contrast, Lines
+from lvwb_tui.suites.base import Contrast, Predictions
 from lvwb_tui.suites.jf100 import metrics
 from lvwb_tui.suites.jf100.items import Item
 from lvwb_tui.suites.jf100.trials import graded
@@ -53,7 +53,7 @@ def record_of(line: Prediction) -> metrics.Record:
     )
 
 
-def summarise(lines: Lines, reference: Mapping[str, Score] | None = None) -> TrackResult:
+def summarise(lines: Predictions, reference: Mapping[str, Score] | None = None) -> TrackResult:
     records = list(map(record_of, lines))
     found = metrics.condition_metrics(records, lines[0].details["items_in_file"])
     low, high = found["interval"] or (None, None)
@@ -74,7 +74,7 @@ def summarise(lines: Lines, reference: Mapping[str, Score] | None = None) -> Tra
     )
 
 
-def rescore(lines: Lines) -> TrackResult:
+def rescore(lines: Predictions) -> TrackResult:
     return summarise(list(map(graded, lines)))
 
 
@@ -82,7 +82,7 @@ def budget_of(line: Prediction) -> int:
     return int(line.track.partition("@")[2])
 
 
-def contrast(a: Lines, b: Lines) -> Contrast | None:
+def contrast(a: Predictions, b: Predictions) -> Contrast | None:
     ours, theirs = (metrics.pair_values(list(map(record_of, lines))) for lines in (a, b))
     if {d: set(pairs) for d, pairs in ours.items()} != {d: set(p) for d, p in theirs.items()}:
         return None
@@ -94,7 +94,7 @@ def contrast(a: Lines, b: Lines) -> Contrast | None:
     return Contrast(a=x, b=y, interval=(low, high)) if low < high else None
 
 
-def thinking_gains(lines: Lines) -> list[str]:
+def thinking_gains(lines: Predictions) -> list[str]:
     (least, plain), *others = grouped(lines, lambda line: line.track).items()
     return [
         f"{name} minus {least}: {points(gap.b - gap.a)} points (95% {points_range(gap.interval)})."
@@ -103,7 +103,7 @@ def thinking_gains(lines: Lines) -> list[str]:
     ]
 
 
-def _by_item(lines: Lines) -> Score:
+def _by_item(lines: Predictions) -> Score:
     """An item's trials go together, so the interval counts each item once."""
     score, items = share_right(lines), len({line.id for line in lines})
     return replace(score, bounds=wilson_interval(score.accuracy * items, items))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Ability
+from lvwb_tui.exchange import Capability
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.progress import Progress
 from lvwb_tui.suites.base import Attempt, DataReport, Selection, Task, Track, Workload
@@ -67,7 +67,7 @@ def _track(budget: int, items: Sequence[Item], file: ItemFile, selection: Select
         selection = dataclasses.replace(selection, system_prompt="")
         words.append("upstream's instruction")
 
-    def asked(needs: Ability, attempt: Callable[[Item], Attempt]) -> Track:
+    def asked(needs: Capability, attempt: Callable[[Item], Attempt]) -> Track:
         tasks = tuple(Task(i.domain, i.id, i.content_hash(), partial(attempt, i)) for i in items)
         return Track(
             name=name,

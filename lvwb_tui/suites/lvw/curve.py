@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from lvwb_scorer.differences import paired_interval, paired_p_value
 from lvwb_scorer.items import Item
-from lvwb_tui.exchange import Ability, Generate, Generated, Message
+from lvwb_tui.exchange import Capability, Generate, Generated, Message
 from lvwb_tui.formatting import counted, percent, points, points_range
 from lvwb_tui.records import Board, Prediction, TrackResult
 from lvwb_tui.suites.base import Attempt, Task, Track
@@ -50,7 +50,7 @@ class Curve:
     def _track(
         self,
         budget: int,
-        needs: Ability,
+        needs: Capability,
         attempt: Callable[[Item, int], Attempt],
         board_for: BoardFor,
     ) -> Track:

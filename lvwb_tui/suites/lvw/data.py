@@ -10,6 +10,7 @@ from lvwb_scorer.dataset import DatasetFolder
 from lvwb_scorer.items import SETS, WORKFLOWS, Case, Item
 from lvwb_tui import official
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import existing_path
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
 from lvwb_tui.suites.base import Selection
@@ -17,7 +18,6 @@ from lvwb_tui.suites.lvw.builtin import decide_rows, generated_rows
 from lvwb_tui.suites.lvw.own.dataset import OwnDataset, open_file
 from lvwb_tui.suites.lvw.own.options import Options, parse_options
 from lvwb_tui.suites.sources import is_hub_id
-from lvwb_tui.text_files import existing_path
 
 _CONFIGS = (*WORKFLOWS, *SETS, "decide_all", "generative_all")
 _FILES = [f"{config}/*.{suffix}" for config in _CONFIGS for suffix in ("parquet", "jsonl")]

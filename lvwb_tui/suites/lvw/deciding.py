@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from lvwb_scorer.decisions import score_decision
 from lvwb_scorer.items import Case, Question
+from lvwb_tui import exchange
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import (
-    Ability,
-    Ask,
+    Capability,
     Decide,
     Decided,
     Failed,
@@ -45,7 +45,9 @@ class DecideCase:
     def by_logprobs(self) -> Attempt:
         questions = self.case.questions
         asks = tuple(
-            Ask(q.id, q.type, q.instructions, q.criteria, self._messages(q), decision_labels(q))
+            exchange.Question(
+                q.id, q.type, q.instructions, q.criteria, self._messages(q), decision_labels(q)
+            )
             for q in questions
         )
         (reply,) = yield [Decide(self.case.state, asks)]
@@ -64,7 +66,10 @@ class DecideCase:
     def natively(self) -> Attempt:
         """Upstream sends the questions in alphabetical order, which a model may see."""
         asked = sorted(self.case.questions, key=lambda question: question.id)
-        asks = tuple(Ask(q.id, q.type, q.instructions, q.criteria, (), q.options) for q in asked)
+        asks = tuple(
+            exchange.Question(q.id, q.type, q.instructions, q.criteria, (), q.options)
+            for q in asked
+        )
         (reply,) = yield [Decide(self.case.state, asks, native=True)]
         if not isinstance(reply, Decided):
             return self._failed([reply])
@@ -155,7 +160,7 @@ def marked_decision(line: Prediction, question: Question, mass: Mapping[str, flo
     )
 
 
-ADAPTERS: dict[str, tuple[Ability, Callable[[DecideCase], Attempt]]] = {
+ADAPTERS: dict[str, tuple[Capability, Callable[[DecideCase], Attempt]]] = {
     "logprobs": ("decide", DecideCase.by_logprobs),
     "systemone": ("decide natively", DecideCase.natively),
     "sampled": ("generate", DecideCase.by_sampling),

@@ -17,7 +17,7 @@ from lvwb_scorer.items import Case, Question
 from lvwb_scorer.statistics import bootstrap_interval, round_half_away
 from lvwb_tui import official
 from lvwb_tui.records import OUTCOMES, Prediction, Score, TrackResult
-from lvwb_tui.suites.lvw.suspicion import decide_warnings, reply_warnings
+from lvwb_tui.suites.lvw.warnings import decide_warnings, reply_warnings
 from lvwb_tui.suites.scoring import Scoring, scores_by
 
 

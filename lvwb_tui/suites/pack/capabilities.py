@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.exchange import Ability
+from lvwb_tui.exchange import Capability
 from lvwb_tui.suites.pack.documents import Mistake, read_documents
 from lvwb_tui.suites.sources import converted
 
@@ -15,7 +15,7 @@ MODALITIES = (
     *("image_in", "video_in", "audio_in", "image_out", "audio_out", "video_out", "embed"),
 )
 _OF_ANY_TEXT_MODEL = ("reasoning", "coding", "writing", "streaming")
-DETECTED: dict[str, Ability] = {
+DETECTED: dict[str, Capability] = {
     "tool_calling": "call tools",
     "agentic": "call tools",
     "context_long": "read long prompts",

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.text_files import read_text
+from lvwb_tui.files import read_text
 
 SUFFIXES = (".yaml", ".yml", ".json")
 _MOST_VALUES = 1_000_000  # in a file, since a few nested aliases can stand for billions

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from lvwb_tui.exchange import Failed, Generate, Generated, Message, Sampler
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.records import Column, Outcome, Prediction, TrackResult
-from lvwb_tui.suites.base import Attempt, Lines
+from lvwb_tui.suites.base import Attempt, Predictions
 from lvwb_tui.suites.pack.cases import Case
 from lvwb_tui.suites.pack.evaluators import REGEX_SECONDS, Verdict, evaluate
 from lvwb_tui.suites.scoring import failed, marked, scores_by, share_right, track_result, with_reply
@@ -75,7 +75,7 @@ def expectation(case: Case) -> str:
     return wanted if isinstance(wanted, str) else json.dumps(wanted, ensure_ascii=False)
 
 
-def summarise(lines: Lines) -> TrackResult:
+def summarise(lines: Predictions) -> TrackResult:
     track = track_result(lines, "Pass rate", share_right(lines))
     rated = [line for line in lines if "difficulty" in line.item]
     levels = scores_by(rated, lambda line: line.item["difficulty"], share_right)
@@ -92,7 +92,7 @@ def summarise(lines: Lines) -> TrackResult:
     )
 
 
-def rescore(lines: Lines) -> TrackResult:
+def rescore(lines: Predictions) -> TrackResult:
     return summarise([line if line.error else _marked(line) for line in lines])
 
 

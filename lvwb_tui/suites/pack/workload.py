@@ -7,6 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.files import existing_path
 from lvwb_tui.formatting import not_applicable_lines
 from lvwb_tui.progress import Progress
 from lvwb_tui.suites.base import Selection, Task, Track, Workload
@@ -21,7 +22,6 @@ from lvwb_tui.suites.pack.capabilities import (
 from lvwb_tui.suites.pack.cases import Case, Pack, Placed, open_pack
 from lvwb_tui.suites.pack.evaluators import NOT_RUN
 from lvwb_tui.suites.picking import board_for, picked, workload_of
-from lvwb_tui.text_files import existing_path
 
 SMOKE_CASES, SMOKE_TOKENS = 2, 256
 

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lvwb_tui.exchange import Ask, Decide, Decided, Failed, Message, Reading, Reply
+from lvwb_tui.exchange import Decide, Decided, Failed, LabelDistribution, Message, Question, Reply
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.records import Prediction
 from lvwb_tui.suites.base import Attempt
@@ -83,13 +83,13 @@ def natively(parts: Sequence[Part]) -> Attempt:
     return _lines(parts, requests, replies)
 
 
-def text_ask(state: Any, decision: Decision) -> Ask:
+def text_ask(state: Any, decision: Decision) -> Question:
     lead, heading = _WORDING[decision.type]
     task = "\n\n".join(filter(None, (decision.system_prompt, _as_text(decision.instructions))))
     prompt = f"Read this, then answer.\n\n{_as_text(state)}\n\n{lead}: {task}\n\n{heading}\n"
     menu = tuple(_option_text(decision, key) for key in _in_order(decision))
     closing = f"Answer with a single {'letter' if len(menu) <= 26 else 'label'} from the list."
-    return Ask("", decision.type, None, None, (Message("user", prompt),), (), menu, closing)
+    return Question("", decision.type, None, None, (Message("user", prompt),), (), menu, closing)
 
 
 def judged(line: Prediction, decision: Decision) -> Prediction:
@@ -107,7 +107,7 @@ def judged(line: Prediction, decision: Decision) -> Prediction:
     return marked(line, "right" if target[chosen] == max(target.values()) else "wrong", why, chosen)
 
 
-def _readings(reply: Reply, count: int) -> list[tuple[Reading | Failed, float]]:
+def _readings(reply: Reply, count: int) -> list[tuple[LabelDistribution | Failed, float]]:
     if isinstance(reply, Decided):
         return [(reading, round(reply.ms, 1)) for reading in reply.readings]
     assert isinstance(reply, Failed)
@@ -160,7 +160,7 @@ def _blanks(part: Part) -> list[tuple[Decision, Prediction]]:
 
 
 def _with_reading(
-    line: Prediction, decision: Decision, reading: Reading, native: bool
+    line: Prediction, decision: Decision, reading: LabelDistribution, native: bool
 ) -> Prediction:
     line, total = replace(line, prompt=reading.prompt), math.fsum(reading.labels)
     if not total:
@@ -181,7 +181,7 @@ def _rounding_allowance(shares: Sequence[float]) -> float:
     return SUM_TOLERANCE
 
 
-def _native_ask(number: int, decision: Decision) -> Ask:
+def _native_ask(number: int, decision: Decision) -> Question:
     keys, instructions = _in_order(decision), decision.instructions
     if decision.system_prompt:
         instructions = {"system": decision.system_prompt, "instruction": instructions}
@@ -193,7 +193,7 @@ def _native_ask(number: int, decision: Decision) -> Ask:
     described = [decision.descriptions[key] for key in keys]
     named: Mapping[str, Any] = dict(zip(labels, described, strict=True))
     criteria = described if decision.type == "score" else named
-    return Ask(f"question_{number}", decision.type, instructions, criteria, (), tuple(labels))
+    return Question(f"question_{number}", decision.type, instructions, criteria, (), tuple(labels))
 
 
 def _in_order(decision: Decision) -> list[str]:

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.files import existing_path
 from lvwb_tui.models.download import download
 from lvwb_tui.models.hub import list_dataset
 from lvwb_tui.models.hub_cache import Listing, is_safe_path
@@ -18,7 +19,6 @@ from lvwb_tui.records import DataRecord
 from lvwb_tui.suites.s1mb import catalogue
 from lvwb_tui.suites.s1mb.cases import Case, read_case
 from lvwb_tui.suites.sources import converted, fetch_from_github, has_sha256, read_json, read_rows
-from lvwb_tui.text_files import existing_path
 
 T = TypeVar("T")
 Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*\Z")]

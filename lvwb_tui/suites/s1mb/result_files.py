@@ -10,7 +10,7 @@ import msgspec
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.records import Result
-from lvwb_tui.suites.base import Export, Lines
+from lvwb_tui.suites.base import Export, Predictions
 from lvwb_tui.suites.picking import grouped
 from lvwb_tui.suites.s1mb.asking import asked_in
 from lvwb_tui.suites.s1mb.catalogue import ENGLISH
@@ -71,7 +71,7 @@ def _model(result: Result, exposure: list[Exposure] | None) -> Model:
     )
 
 
-def _file(result: Result, model: Model, lines: Lines, whole_run: Lines) -> ResultFile:
+def _file(result: Result, model: Model, lines: Predictions, whole_run: Predictions) -> ResultFile:
     asked = list(map(asked_in, lines))
     definition = asked[0].benchmark.definition
     predictions = [

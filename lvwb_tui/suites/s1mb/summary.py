@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from lvwb_tui.records import BORDA, Column, Score, TrackResult
-from lvwb_tui.suites.base import Contrast, Lines
+from lvwb_tui.suites.base import Contrast, Predictions
 from lvwb_tui.suites.picking import grouped
 from lvwb_tui.suites.s1mb import metrics
 from lvwb_tui.suites.s1mb.asking import asked_in, judged
@@ -24,7 +24,7 @@ _SET_COLUMNS = (
 )
 
 
-def summarise(lines: Lines) -> TrackResult:
+def summarise(lines: Predictions) -> TrackResult:
     own = grouped(lines, lambda line: line.config)
     benchmarks = {name: asked_in(rows[0]).benchmark for name, rows in own.items()}
     sums = Sums(_answers(lines))
@@ -63,11 +63,11 @@ def summarise(lines: Lines) -> TrackResult:
     return replace(track, warnings=(*track.warnings, *_warnings(track)))
 
 
-def rescore(lines: Lines) -> TrackResult:
+def rescore(lines: Predictions) -> TrackResult:
     return summarise([judged(line, asked_in(line).decision) for line in lines])
 
 
-def contrast(a: Lines, b: Lines) -> Contrast | None:
+def contrast(a: Predictions, b: Predictions) -> Contrast | None:
     """The interval resamples groups of cases; the test swaps the two runs' answers in them."""
     runs = ours, theirs = Sums(_answers(a)), Sums(_answers(b))
     kept = ours.weights(lambda _, groups: np.ones((1, groups)))
@@ -86,17 +86,17 @@ def contrast(a: Lines, b: Lines) -> Contrast | None:
     return Contrast(a=x, b=y, interval=interval, p_value=(as_far + 1) / (DRAWS + 1))
 
 
-def benchmark_metrics(lines: Lines) -> metrics.Metrics:
+def benchmark_metrics(lines: Predictions) -> metrics.Metrics:
     benchmark = asked_in(lines[0]).benchmark
     answers = [(asked.decision, shares) for asked, shares in _answers(lines)]
     return metrics.benchmark_metrics(benchmark.definition.task, answers, benchmark.baselines)
 
 
-def _answers(lines: Lines) -> list[Scored]:
+def _answers(lines: Predictions) -> list[Scored]:
     return [(asked_in(line), line.probabilities) for line in lines if not line.error]
 
 
-def _benchmark_score(lines: Lines) -> Score:
+def _benchmark_score(lines: Predictions) -> Score:
     found = benchmark_metrics(lines)
     return replace(share_right(lines), figures=found | {"primary": found[TASKS[lines[0].type]]})
 

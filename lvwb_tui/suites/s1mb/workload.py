@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from functools import partial
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Ability
+from lvwb_tui.exchange import Capability
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import listed
 from lvwb_tui.progress import Progress
@@ -19,7 +19,7 @@ from lvwb_tui.suites.s1mb.catalogue import BENCHMARKS, NO_IMAGES
 from lvwb_tui.suites.s1mb.release import Category, Definition, open_category
 from lvwb_tui.suites.s1mb.summary import summarise
 
-_ADAPTERS: dict[str, tuple[Ability, Callable[[Sequence[Part]], Attempt]]] = {
+_ADAPTERS: dict[str, tuple[Capability, Callable[[Sequence[Part]], Attempt]]] = {
     "logprobs": ("decide", asking.by_logprobs),
     "systemone": ("decide natively", asking.natively),
 }

@@ -9,7 +9,7 @@ from lvwb_tui.exchange import Failed, Generated
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted
 from lvwb_tui.records import Column, Outcome, Prediction, Score, TrackResult
-from lvwb_tui.suites.base import Attempt, Lines
+from lvwb_tui.suites.base import Attempt, Predictions
 from lvwb_tui.suites.scoring import failed, marked, scores_by, share_right, track_result
 from lvwb_tui.suites.workspace.episode import Episode, passes, replayed
 from lvwb_tui.suites.workspace.scenario import Call, Scenario
@@ -60,7 +60,7 @@ def attempt(scenario: Scenario) -> Attempt:
     return [failed(line, failure) if isinstance(failure, Failed) else line]
 
 
-def summarise(lines: Lines) -> TrackResult:
+def summarise(lines: Predictions) -> TrackResult:
     cut_off = sum(line.details["cut_off"] for line in lines)
     figures: dict[str, float | None] = {
         "mean_steps": sum(line.details["steps"] for line in lines) / len(lines),
@@ -80,7 +80,7 @@ def summarise(lines: Lines) -> TrackResult:
     )
 
 
-def rescore(lines: Lines) -> TrackResult:
+def rescore(lines: Predictions) -> TrackResult:
     """Plays the stored replies through a new workspace."""
     return summarise(
         [p if p.error else _marked(p, replayed(_scenario(p), p.details["replies"])) for p in lines]

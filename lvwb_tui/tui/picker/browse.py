@@ -15,10 +15,10 @@ from lvwb_tui.formatting import byte_size
 from lvwb_tui.models.locate import local_gguf
 from lvwb_tui.models.selection import is_model_gguf
 from lvwb_tui.tui.detached import detached
+from lvwb_tui.tui.dialogs import Dialog
 from lvwb_tui.tui.picker.entries import short_path
 from lvwb_tui.tui.picker.line import Line
 from lvwb_tui.tui.picker.typed import as_dropped
-from lvwb_tui.tui.screens.dialogs import Dialog
 from lvwb_tui.tui.text import MUTED, WARN, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 

@@ -13,11 +13,11 @@ from textual.widgets import Button, Input, Static
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.tui.detached import detached
+from lvwb_tui.tui.dialogs import Dialog
 from lvwb_tui.tui.picker.browse import Browse
 from lvwb_tui.tui.picker.entries import short_path
 from lvwb_tui.tui.picker.line import Line
 from lvwb_tui.tui.picker.typed import as_dropped
-from lvwb_tui.tui.screens.dialogs import Dialog
 from lvwb_tui.tui.text import MUTED, WARN, text
 from lvwb_tui.tui.widgets.grid import Grid, GridColumn, GridRow
 

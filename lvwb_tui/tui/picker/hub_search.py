@@ -11,8 +11,8 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted
 from lvwb_tui.models.hub import search_hub
 from lvwb_tui.tui.detached import detached
+from lvwb_tui.tui.dialogs import Dialog
 from lvwb_tui.tui.picker.line import Line
-from lvwb_tui.tui.screens.dialogs import Dialog
 from lvwb_tui.tui.text import MUTED, Part, lines, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 

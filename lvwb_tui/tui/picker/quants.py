@@ -21,9 +21,9 @@ from lvwb_tui.models.hub_cache import Repo
 from lvwb_tui.models.reference import Target, resolve
 from lvwb_tui.models.selection import UNQUANTISED, Safetensors, select
 from lvwb_tui.tui.detached import detached
+from lvwb_tui.tui.dialogs import Dialog
 from lvwb_tui.tui.picker.entries import SAFETENSORS, Entry, checked_entry, finished
 from lvwb_tui.tui.picker.table import MARKED, UNMARKED, MarkableGrid
-from lvwb_tui.tui.screens.dialogs import Dialog
 from lvwb_tui.tui.text import WARN, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 

@@ -1,0 +1,115 @@
+"""The models of a race or a sweep: from patterns and quants to plans, names and a command."""
+
+import glob
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.models.choice import ModelChoice, names_a_server
+from lvwb_tui.models.reference import normal_quant
+from lvwb_tui.run.plan import Plan, check_plan, command_line, model_choice, shell_line
+from lvwb_tui.suites.registry import find_suite
+
+_LATER_PART = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.gguf$", re.IGNORECASE)
+
+
+def expand_patterns(references: Sequence[str]) -> list[str]:
+    """Windows shells expand nothing, and the others put checkpoint-1000 before checkpoint-200."""
+    found = [match for reference in references for match in _matches(reference)]
+    if all(map(os.path.exists, found)) and found == sorted(found):
+        found.sort(key=_natural)  # as it looks when a shell has expanded the pattern
+    whole = [path for path in found if not _LATER_PART.search(path)]
+    return whole or found
+
+
+def with_quants(plans: Sequence[Plan]) -> list[Plan]:
+    """A plan for each quant in a plan's comma list, or on a server for each model in that."""
+    spread = []
+    for plan in plans:
+        quants = [normal_quant(name) for name in plan.quant.split(",") if name.strip()]
+        if names_a_server(model_choice(plan)):
+            names = plan.server_model.split(",")
+            spread += [replace(plan, quant="", server_model=name.strip()) for name in names]
+        else:
+            spread += [replace(plan, quant=quant) for quant in quants or [""]]
+    return list(dict.fromkeys(spread))
+
+
+def plan_name(plan: Plan) -> str:
+    return " ".join(filter(None, (plan.model, plan.server_model, plan.file, plan.quant)))
+
+
+def check_candidate(plan: Plan) -> None:
+    check_plan(plan)
+    if not find_suite(plan.suite).counts_right:
+        raise LvwbError(
+            f"This counts right answers, and {plan.suite}'s own score can go the other way.",
+            "Run each model, then use `lvwb leaderboard` and `lvwb compare`.",
+        )
+
+
+def candidate_names(plans: Sequence[Plan]) -> list[str]:
+    """The shortest kind of name that tells these plans apart."""
+    full = [plan_name(plan) for plan in plans]
+    one_model = len({plan.model for plan in plans}) == 1 and all(plan.quant for plan in plans)
+    kinds = [
+        *([[plan.quant for plan in plans]] if one_model else []),
+        *([plan_name(_shortened(plan, parts)) for plan in plans] for parts in (1, 2)),
+        full,
+        [f"{name} ({place})" for place, name in enumerate(full, 1)],
+    ]
+    return next(names for names in kinds if len(set(names)) == len(names))
+
+
+def study_command(verb: str, plans: Sequence[Plan], *more: str) -> str:
+    """Empty if the plans differ in a way that one command's flags cannot say."""
+    models = list(dict.fromkeys(map(_reference, plans)))
+    quants = ",".join(dict.fromkeys(plan.quant for plan in plans))
+    shared = {replace(plan, model="_", quant=quants, file="") for plan in plans}
+    if len(shared) != 1 or any(plan.file and _reference(plan) == plan.model for plan in plans):
+        return ""
+    plan = shared.pop()
+    again = with_quants([replace(plan, model=model) for model in models])
+    if {(p.model, p.quant) for p in again} != {(_reference(p), p.quant) for p in plans}:
+        return ""
+    if verb == "race":  # its default profile is not a run's
+        said = "profile" in msgspec.to_builtins(plan)
+        more = more if said else ("--profile", plan.profile, *more)
+    flags = command_line(plan).removeprefix("lvwb run _")
+    return f"{shell_line(['lvwb', verb, *models])}{flags} {shell_line([*more])}".rstrip()
+
+
+def _reference(plan: Plan) -> str:
+    """With its file, where a reference can hold one."""
+    if plan.file and Path(plan.model).is_dir():
+        return str(Path(plan.model, plan.file))
+    is_repo = re.fullmatch(r"[\w.-]+/[\w.-]+", plan.model)
+    return f"{plan.model}:{plan.file}" if plan.file and is_repo else plan.model
+
+
+def _shortened(plan: Plan, parts: int) -> Plan:
+    if names_a_server(model_choice(plan)):
+        return plan
+    return replace(plan, model="/".join(re.split(r"[/\\]", plan.model.rstrip("/\\"))[-parts:]))
+
+
+def _matches(reference: str) -> list[str]:
+    is_address = "://" in reference or names_a_server(ModelChoice(reference=reference))
+    if is_address or not re.search(r"[*?\[]", reference) or os.path.lexists(reference):
+        return [reference]
+    paths = glob.glob(os.path.expanduser(reference), recursive=True)  # noqa: PTH111, PTH207
+    if models := [p for p in paths if Path(p).is_dir() or p.lower().endswith(".gguf")]:
+        return sorted(models, key=_natural)
+    raise LvwbError(
+        f"No GGUF file or model folder matches {reference}.", "Check the pattern and the folder."
+    )
+
+
+def _natural(text: str) -> list[str | int]:
+    parts = re.split(r"(\d+)", text)
+    return [int(part) if index % 2 else part.casefold() for index, part in enumerate(parts)]

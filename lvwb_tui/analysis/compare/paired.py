@@ -1,0 +1,202 @@
+"""The gap between two runs on one group of items, and what it allows one to say."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from lvwb_scorer import differences
+from lvwb_tui import official
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.records import Prediction, Result
+from lvwb_tui.suites.base import Contrast
+from lvwb_tui.suites.registry import suite_of_track
+
+Verdict = Literal["better", "worse", "equivalent", "not enough evidence"]
+DEFAULT_MARGIN = 3.0  # points
+ALPHA = 0.05
+_MOST_STEPS = 24  # the test needs whole numbers, and is exact for rounded shares too
+
+Marks = Sequence[tuple[bool, bool]]
+"""Whether A and B were right, for each answer of one item or case."""
+
+
+class Gap(Struct, frozen=True, kw_only=True):
+    """B less A, in shares. The verdict is about B."""
+
+    n: int  # items or cases; if not paired, those of the smaller run
+    a: float
+    b: float
+    difference: float
+    interval: tuple[float, float]
+    p_value: float
+    verdict: Verdict
+    only_a: int | None = None  # answers that only A got right, if paired
+    only_b: int | None = None
+
+
+def check_margin(points: float) -> None:
+    if not 0 <= points < 100:
+        raise LvwbError(f"--margin cannot be {points:g}.", "Give it in points, from 0 to 99.")
+
+
+def paired_gap(units: Sequence[Marks], margin: float, alpha: float = ALPHA) -> Gap:
+    """Each unit counts once, however many answers it holds."""
+    shares = [fmean(b - a for a, b in marks) for marks in units]
+    steps = min(math.lcm(*{len(marks) for marks in units}), _MOST_STEPS)
+    interval = differences.paired_interval(shares, alpha)
+    p_value = differences.paired_p_value([round(share * steps) for share in shares])
+    return Gap(
+        n=len(units),
+        a=fmean(fmean(a for a, _ in marks) for marks in units),
+        b=fmean(fmean(b for _, b in marks) for marks in units),
+        difference=fmean(shares),
+        interval=interval,
+        p_value=p_value,
+        verdict=_verdict(interval, p_value < alpha, margin),
+        only_a=sum(a and not b for marks in units for a, b in marks),
+        only_b=sum(b and not a for marks in units for a, b in marks),
+    )
+
+
+def by_own_score(gap: Gap, own: Contrast, margin: float) -> Gap:
+    p_value = gap.p_value if own.p_value is None else own.p_value
+    return replace(
+        gap,
+        a=own.a,
+        b=own.b,
+        difference=own.b - own.a,
+        interval=own.interval,
+        p_value=p_value,
+        verdict=_verdict(own.interval, p_value < ALPHA, margin),
+    )
+
+
+def unpaired_gap(a: tuple[float, int], b: tuple[float, int], margin: float) -> Gap:
+    """Each run is given as its accuracy and its count of items or cases."""
+    counts = [(round(share * n), n) for share, n in (a, b)]
+    rounding = (b[0] - a[0]) - (counts[1][0] / b[1] - counts[0][0] / a[1])
+    low, high = differences.unpaired_interval(*counts)
+    interval = max(-1, low + rounding), min(1, high + rounding)
+    p_value = differences.unpaired_p_value(*counts)
+    return Gap(
+        n=min(a[1], b[1]),
+        a=a[0],
+        b=b[0],
+        difference=b[0] - a[0],
+        interval=interval,
+        p_value=p_value,
+        verdict=_verdict(interval, p_value < ALPHA, margin),
+    )
+
+
+def marks_title(track: str) -> str:
+    """For the share of right answers, which on another suite need not be its own score."""
+    return "Right" if suite_of_track(track).rescore else "Careful"
+
+
+def p_text(p_value: float) -> str:
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
+def _verdict(interval: tuple[float, float], significant: bool, margin: float) -> Verdict:
+    """A gap that is real but surely within the margin is one that the user said not to mind."""
+    low, high = (100 * end for end in interval)
+    if -margin < low and high < margin:
+        return "equivalent"
+    if significant and (low > 0 or high < 0):
+        return "better" if low > 0 else "worse"
+    return "not enough evidence"
+
+
+Pair = tuple[Prediction, Prediction]
+_LEAST_PROBABILITY = 1e-9  # as in the benchmark's own KL
+
+
+@dataclass(frozen=True)
+class Matched:
+    units: list[list[Pair]]  # an item, or the decisions of one case
+    unshared: tuple[int, int]  # units that only A, and only B, was asked
+    failed: int  # shared, but left out for an error in either run
+
+
+class Drift(Struct, frozen=True, kw_only=True):
+    decisions: int
+    mean_kl: float  # of B from A
+    agreement: float  # the share with the same top choice
+
+
+def can_match(a: Result, b: Result) -> bool:
+    """Upstream's lines have no hashes, and their ids mean the same only in the official data."""
+    if a.format_version and b.format_version:
+        return True
+    seeds = {0 if result.seed in official.PUBLISHED_SEEDS else result.seed for result in (a, b)}
+    same_draw = seeds == {0} or (len(seeds) == 1 and not (a.format_version or b.format_version))
+    return same_draw and all(has_official_items(result) for result in (a, b))
+
+
+def has_official_items(result: Result) -> bool:
+    return result.data.source == "official" if result.data else result.bench == official.BENCH
+
+
+def match(
+    a: Sequence[Prediction], b: Sequence[Prediction], *, keep_errors: bool = False
+) -> Matched:
+    by_content = all(line.item_hash for line in (*a, *b))
+    ours, theirs = _units(a, by_content), _units(b, by_content)
+    shared = [
+        [(line, theirs[key][question]) for question, line in lines.items()]
+        for key, lines in ours.items()
+        if lines.keys() == theirs.get(key, {}).keys()
+    ]
+    sound = [unit for unit in shared if keep_errors or not any(x.error or y.error for x, y in unit)]
+    unshared = len(ours) - len(shared), len(theirs) - len(shared)
+    return Matched(sound, unshared, len(shared) - len(sound))
+
+
+def drift(pairs: Sequence[Pair]) -> Drift | None:
+    """Over the decisions that both models answered."""
+    both = [(a, b) for a, b in pairs if a.probabilities and not (a.unanswered or b.unanswered)]
+    if not both:
+        return None
+    # The top-20 cut gives exact zeros, which would swamp the mean.
+    full = all(sum(line.full_probabilities.values()) > 0 for pair in both for line in pair)
+    shares = [(_shares(a, full), _shares(b, full)) for a, b in both]
+    return Drift(
+        decisions=len(both),
+        mean_kl=fmean(_kl(a, b) for a, b in shares),
+        agreement=fmean(_top(a.probabilities, a) == _top(b.probabilities, a) for a, b in both),
+    )
+
+
+def _units(
+    lines: Sequence[Prediction], by_content: bool
+) -> dict[tuple[str, int], dict[str, Prediction]]:
+    """An item that a file holds twice is two units."""
+    units: dict[tuple[str, int], dict[str, Prediction]] = {}
+    seen = Counter[tuple[str, str]]()
+    for line in lines:
+        name = line.item_hash if by_content else f"{line.config}/{line.id}"
+        units.setdefault((name, seen[name, line.question]), {})[line.question] = line
+        seen[name, line.question] += 1
+    return units
+
+
+def _top(shares: dict[str, float], order: Prediction) -> str:
+    return max(order.probabilities, key=lambda option: shares.get(option, 0))
+
+
+def _shares(line: Prediction, full: bool) -> dict[str, float]:
+    shares = line.full_probabilities if full else line.probabilities
+    total = sum(shares.values()) or 1
+    return {option: share / total for option, share in shares.items()}
+
+
+def _kl(a: dict[str, float], b: dict[str, float]) -> float:
+    terms = (p * math.log(p / max(b.get(key, 0), _LEAST_PROBABILITY)) for key, p in a.items() if p)
+    return max(0.0, sum(terms))

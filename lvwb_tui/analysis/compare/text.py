@@ -1,0 +1,108 @@
+"""A comparison as table cells, sentences and JSON, for every place that shows one."""
+
+import msgspec
+
+from lvwb_tui.analysis.compare.comparison import Comparison, TrackComparison
+from lvwb_tui.analysis.compare.paired import Gap, Pair, p_text
+from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.formatting import NOTHING, counted, percent, points, points_range
+from lvwb_tui.records import Prediction
+
+GAP_TITLES = ("n", "A", "B", "B − A", "95%", "p", "Only A", "Only B", "Verdict on B")
+
+
+def gap_cells(gap: Gap) -> list[str]:
+    return [
+        f"{gap.n:,}",
+        percent(gap.a),
+        percent(gap.b),
+        points(gap.difference),
+        points_range(gap.interval),
+        p_text(gap.p_value),
+        *(NOTHING if count is None else f"{count:,}" for count in (gap.only_a, gap.only_b)),
+        gap.verdict,
+    ]
+
+
+def remarks(comparison: Comparison) -> list[str]:
+    """Drift and the notes. One that several tracks share is said once."""
+    tracks_of: dict[str, list[str]] = {}
+    for track in comparison.tracks:
+        for note in (*_drift_line(track), *track.notes):
+            tracks_of.setdefault(note, []).append(track.track)
+    by_track = [f"{', '.join(tracks)}: {note}" for note, tracks in tracks_of.items()]
+    return [*comparison.notes, *by_track]
+
+
+def item_name(line: Prediction) -> str:
+    return f"{line.id} {line.question}".strip()
+
+
+def given(line: Prediction) -> str:
+    """The answer that a model gave, or why it gave none."""
+    if line.careful_extracted or line.extracted:
+        return line.careful_extracted or line.extracted
+    if line.probabilities and not line.unanswered:
+        return max(line.probabilities, key=line.probabilities.__getitem__)
+    return f"({(line.outcome or '').replace('_', ' ')})"
+
+
+def comparison_json(comparison: Comparison) -> dict[str, object]:
+    return {
+        "a": _run_json(comparison.a, comparison.names[0]),
+        "b": _run_json(comparison.b, comparison.names[1]),
+        "score": _score_name(comparison),
+        "margin": comparison.margin,
+        "tracks": {track.track: _track_json(track) for track in comparison.tracks},
+        "notes": list(comparison.notes),
+        "sentence": comparison.sentence,
+    }
+
+
+def gap_json(gap: Gap) -> dict[str, object]:
+    shares = {name: round(getattr(gap, name), 4) for name in ("a", "b", "difference")}
+    interval = [round(end, 4) for end in gap.interval]
+    return msgspec.structs.asdict(gap) | shares | {"interval": interval}
+
+
+def _score_name(comparison: Comparison) -> str:
+    if comparison.a.result.has_own_scores:
+        return comparison.score_title
+    return "careful_accuracy" if comparison.careful else "accuracy"
+
+
+def _drift_line(track: TrackComparison) -> list[str]:
+    if not (drift := track.drift):
+        return []
+    return [
+        f"The top choice is the same in {percent(drift.agreement)} of "
+        f"{counted(drift.decisions, 'decision')}, and the mean KL of B from A is "
+        f"{drift.mean_kl:.4f}."
+    ]
+
+
+def _run_json(run: LoadedRun, name: str) -> dict[str, object]:
+    file = str(run.path) if run.path else None
+    result = run.result
+    return {"name": name, "model": result.model.label, "run_id": result.run_id, "file": file}
+
+
+def _track_json(track: TrackComparison) -> dict[str, object]:
+    return {
+        "paired": track.paired,
+        "unit": track.unit,
+        **gap_json(track.overall),
+        "sets": {name: gap_json(gap) for name, gap in track.sets.items()},
+        "drift": msgspec.to_builtins(track.drift),
+        "flips": {
+            "only_a": [_flip_json(pair) for pair in track.only_a],
+            "only_b": [_flip_json(pair) for pair in track.only_b],
+        },
+        "notes": track.notes,
+    }
+
+
+def _flip_json(pair: Pair) -> dict[str, str]:
+    a, b = pair
+    place = {"config": a.config, "id": a.id, "question": a.question}
+    return place | {"expected": a.expected or b.expected, "a": given(a), "b": given(b)}

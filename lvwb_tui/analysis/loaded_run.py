@@ -1,0 +1,74 @@
+"""A run to be compared: a saved one with its predictions, or a published row without."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.models.presets import find_preset
+from lvwb_tui.records import Prediction, Result
+from lvwb_tui.store.leaderboard import Entry
+from lvwb_tui.store.results import (
+    find_run,
+    load_predictions,
+    load_result,
+    predictions_path,
+    result_path,
+)
+from lvwb_tui.store.upstream import published_results
+
+PUBLISHED = "published:"
+
+
+@dataclass(frozen=True)
+class LoadedRun:
+    result: Result
+    path: Path | None = None  # None for a published row
+    predictions: Sequence[Prediction] = ()
+
+    def lines(self, track: str) -> list[Prediction]:
+        """None of them, unless the file holds all that its result counts."""
+        found = [prediction for prediction in self.predictions if prediction.track == track]
+        return found if len(found) == self.result.tracks[track].n else []
+
+
+def load_run(path: Path) -> LoadedRun:
+    path = result_path(path)
+    predictions = load_predictions(path) if predictions_path(path).exists() else []
+    return LoadedRun(load_result(path), path, predictions)
+
+
+def run_of(entry: Entry) -> LoadedRun:
+    return load_run(entry.path) if entry.path else LoadedRun(entry.result)
+
+
+def find_and_load(reference: str) -> LoadedRun:
+    """A file, a saved run's id or name, or `published:` and a preset or part of a label."""
+    if not reference.startswith(PUBLISHED):
+        return load_run(find_run(reference))
+    wanted, rows = reference.removeprefix(PUBLISHED), published_results()
+    preset = find_preset(wanted)
+    found = [row for row in rows if preset and row.model.repo == preset.repo] or [
+        row for row in rows if wanted.casefold() in row.model.label.casefold()
+    ]
+    if len(found) != 1:
+        names = ", ".join(row.model.label.partition(" · ")[0] for row in found or rows)
+        how_many = "Several published runs match" if found else "No published run matches"
+        raise LvwbError(f"{how_many} {wanted!r}.", f"Choose from: {names}.")
+    return LoadedRun(found[0])
+
+
+def distinct_names(runs: Sequence[LoadedRun]) -> list[str]:
+    """The shortest kind of name that tells these runs apart."""
+    kinds = [
+        [_name(c) for c in runs],
+        [f"{_name(c)} #{c.result.model.file_sha256[:6]}" for c in runs],
+        [f"{_name(c)} (run {c.result.run_id[:6]})" for c in runs],
+        [f"{_name(c)} ({place})" for place, c in enumerate(runs, 1)],
+    ]
+    return next(names for names in kinds if len(set(names)) == len(names))
+
+
+def _name(run: LoadedRun) -> str:
+    result = run.result
+    return (result.name or result.model.label) + ("" if run.path else " (published)")

@@ -1,0 +1,229 @@
+"""A race between real models: enters them, picks the track, and asks each round's items."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from statistics import fmean
+
+import msgspec
+from msgspec.structs import replace
+
+from lvwb_scorer.betting import FIRST_ROUND
+from lvwb_tui.analysis.candidates import candidate_names, check_candidate
+from lvwb_tui.analysis.race.model_slot import Candidate, ModelSlot
+from lvwb_tui.analysis.race.rules import CandidateState, Mark, Race
+from lvwb_tui.analysis.race.summary import race_summary
+from lvwb_tui.analysis.race.timing import race_prefix
+from lvwb_tui.analysis.study import Study, explained
+from lvwb_tui.engines.registry import Opener, open_model
+from lvwb_tui.errors import Cancelled, LvwbError
+from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.formatting import counted, not_applicable_lines
+from lvwb_tui.records import Prediction
+from lvwb_tui.run.attempts import TrackAttempts, fitted, journal_lookup
+from lvwb_tui.run.events import Event, ItemFinished
+from lvwb_tui.run.machine import MemoryWatch
+from lvwb_tui.run.plan import Plan, anchored, selection
+from lvwb_tui.run.track_runner import RunContext, TrackRunner
+from lvwb_tui.store.journal import Journal
+from lvwb_tui.suites.base import Selection, Track, Workload
+from lvwb_tui.suites.registry import find_suite
+
+
+def usual_tracks(plan: Plan) -> tuple[str, ...]:
+    """A race takes the first that the data and every model have."""
+    suite = find_suite(plan.suite)
+    return suite.race_tracks or (suite.tracks[0].name,)
+
+
+def race_study(plans: Sequence[Plan], opener: Opener = open_model) -> Study:
+    """Raises at once for the mistakes that need no model to find."""
+    if len(plans) < 2:
+        raise LvwbError(
+            "A race needs two different models or more.", "Name another, or several quants."
+        )
+    for plan in plans:
+        if plan.calibrate or plan.budgets:
+            raise LvwbError(
+                "--calibrate and --budgets add tracks to a run, and a race has one track.",
+                "Leave them out, or use `lvwb sweep`.",
+            )
+        check_candidate(plan)
+    if len(plans[0].tracks) > 1:
+        raise LvwbError("A race runs on one track.", "Give --track one name, or leave it out.")
+    if len(set(map(_selection, plans))) > 1:
+        raise LvwbError(
+            "The saved presets ask for different items or prompts.",
+            "Name their models, or give the flags in which they differ.",
+        )
+
+    def work(study: Study) -> None:
+        with Journal() as journal, closing(ModelSlot(opener, study)) as slot:
+            RaceRunner(plans, study, journal, slot).run()
+
+    return Study(work)
+
+
+class RaceRunner:
+    def __init__(
+        self, plans: Sequence[Plan], study: Study, journal: Journal, slot: ModelSlot
+    ) -> None:
+        self._study, self._journal, self._slot = study, journal, slot
+        self._candidates = list(map(Candidate, candidate_names(plans), plans))
+        slot.progress("Reading the data", 0, 0)
+        self._workload = find_suite(plans[0].suite).load(_selection(plans[0]), slot.progress)
+        for notice in self._workload.notices:
+            study.notice(notice)
+        self._track = self._enter(self._workload, plans[0].tracks or usual_tracks(plans[0]))
+        self._order = shuffled(self._track, plans[0].seed)
+
+    def run(self) -> None:
+        starters = self._sound()
+        for candidate in starters:
+            self._begin(candidate, starters)
+        race = Race([candidate.state for candidate in starters], len(self._order))
+        self._publish(race, final=False)
+        for _ in race.rounds(self._ask):
+            self._publish(race, final=False)
+        self._publish(race, final=True)
+        for candidate in starters:
+            self._journal.end(candidate.run_id, "finished")
+
+    def _enter(self, workload: Workload, wanted: Sequence[str]) -> Track:
+        """Opens each model once, since only its engine knows what it can do."""
+        for candidate in self._candidates:
+            with self._at_its_own_risk(candidate):
+                identity = self._slot.engine(candidate).info.identity
+                twin = next(e for e in self._sound() if e.info and e.info.identity == identity)
+                if twin is not candidate:
+                    raise LvwbError(f"It has the same weights as {twin.name}.", "Leave one out.")
+        tracks = [track for name in wanted for track in workload.tracks if track.name == name]
+        track = max(tracks, key=lambda track: sum(bool(_way(track, e)) for e in self._sound()))
+        for candidate in self._sound():
+            if candidate.info and not _way(track, candidate):
+                reason = candidate.info.why_not(track.needs).rstrip(".")
+                candidate.error = LvwbError(
+                    f"It cannot run {track.name}: {reason}.", "Choose another track."
+                )
+        if len(self._sound()) < 2:
+            failed = [(e.name, e.error) for e in self._candidates if e.error]
+            causes = " ".join(f"{name}: {error.cause}" for name, error in failed)
+            raise LvwbError(f"Fewer than two models can race. {causes}", failed[0][1].next_step)
+        track, unfit = fitted(track, [e.info for e in self._sound() if e.info])
+        lines = not_applicable_lines(unfit)
+        if not track.tasks:
+            raise LvwbError(f"No item suits every model. {' '.join(lines)}", "Choose other items.")
+        for line in lines:
+            self._study.notice(line)
+        return track
+
+    def _begin(self, candidate: Candidate, starters: Sequence[Candidate]) -> None:
+        """An interrupted race is taken up again, so even a server is not asked twice."""
+        assert candidate.info
+        assert candidate.model
+        plan, engine = candidate.plan, candidate.info.identity
+        rivals = sorted(other.info.identity for other in starters if other.info)
+        candidate.run_id = self._journal.begin(
+            identity=race_prefix(self._track.board) + fingerprint(engine, rivals, plan.fresh),
+            engine=engine,
+            plan=msgspec.json.encode(replace(anchored(plan), name="")).decode(),
+            label=candidate.model.label,
+            size_bytes=candidate.model.size_bytes,
+            tasks=len(self._order),
+            state="racing",
+        ).id
+
+    def _ask(self, state: CandidateState, places: range) -> list[Mark] | None:
+        candidate = next(candidate for candidate in self._candidates if candidate.state is state)
+        with self._at_its_own_risk(candidate):
+            answers = self._answers(candidate, places)
+            marks = list(map(_mark, answers))
+            if marks.count(None) == len(marks) >= min(FIRST_ROUND, len(self._order)):
+                raise LvwbError(
+                    f"Every {self._track.unit} of a round failed: {answers[0][0].error}",
+                    "Try it alone with `lvwb run`.",
+                )
+            candidate.predictions += [line for lines in answers for line in lines]
+            return marks
+        return None
+
+    def _answers(self, candidate: Candidate, places: range) -> list[Sequence[Prediction]]:
+        info, way = candidate.info, _way(self._track, candidate)
+        assert info
+        assert way
+        reuse = info.known_weights and not candidate.plan.fresh
+        lookup = journal_lookup(self._journal, info.identity, candidate.run_id, reuse=reuse)
+        tasks = tuple(way.tasks[self._order[place]] for place in places)
+        attempts = TrackAttempts(dataclasses.replace(way, tasks=tasks), lookup)
+        if attempts.requests():
+            self._put_to_the_model(candidate, attempts, places)
+        return [attempt.predictions for attempt in attempts.attempts]
+
+    def _put_to_the_model(
+        self, candidate: Candidate, attempts: TrackAttempts, places: range
+    ) -> None:
+        done = places.start
+
+        def count(event: Event) -> None:
+            nonlocal done
+            done += isinstance(event, ItemFinished)
+            most = counted(len(self._order), self._track.unit)
+            self._study.progress = f"{self._track.name} {done}/{places.stop}, of at most {most}"
+
+        engine = self._slot.engine(candidate)
+        warnings = engine.check(attempts.requests())
+        bench = RunContext(
+            run_id=candidate.run_id,
+            engine=engine,
+            journal=self._journal,
+            control=self._study.control,
+            emit=count,
+            memory=MemoryWatch(),
+            in_flight=2 * candidate.plan.parallel,
+            done=places.start,
+        )
+        TrackRunner(attempts, bench).ask()
+        for warning in (*warnings, *engine.remarks()):
+            self._study.notice(f"{candidate.name}: {warning}")
+
+    @contextmanager
+    def _at_its_own_risk(self, candidate: Candidate) -> Iterator[None]:
+        self._study.control.checkpoint()
+        self._study.topic, self._study.progress = candidate.name, ""
+        try:
+            yield
+        except Cancelled:
+            raise
+        except Exception as error:
+            candidate.error = explained(error)
+            self._study.notice(f"{candidate.name} is out: {candidate.error}")
+            self._slot.close()
+
+    def _sound(self) -> list[Candidate]:
+        return [candidate for candidate in self._candidates if not candidate.error]
+
+    def _publish(self, race: Race, *, final: bool) -> None:
+        self._study.summary = race_summary(
+            race, self._candidates, self._workload, self._track, final=final
+        )
+
+
+def shuffled(track: Track, seed: int) -> list[int]:
+    """The tasks' places in an order that hashes give, so no Python release can change it."""
+    keys = [fingerprint(seed, task.config, task.id, task.content_hash) for task in track.tasks]
+    return sorted(range(len(keys)), key=keys.__getitem__)
+
+
+def _selection(plan: Plan) -> Selection:
+    return selection(replace(plan, tracks=plan.tracks or usual_tracks(plan)))
+
+
+def _way(track: Track, candidate: Candidate) -> Track | None:
+    info = candidate.info
+    return next((way for way in track.ways() if info and not info.why_not(way.needs)), None)
+
+
+def _mark(lines: Sequence[Prediction]) -> Mark:
+    if any(line.error for line in lines):
+        return None
+    return fmean(line.outcome == "right" for line in lines)

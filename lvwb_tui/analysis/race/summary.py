@@ -1,0 +1,237 @@
+"""A race after one of its rounds, as a table, a sentence and JSON."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from lvwb_tui.analysis.compare.paired import marks_title
+from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.analysis.race.model_slot import Candidate
+from lvwb_tui.analysis.race.rules import Lead, Race
+from lvwb_tui.analysis.study import Plot
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import NOTHING, counted, percent, points, points_range
+from lvwb_tui.records import FORMAT_VERSION, ModelRecord, Prediction, Result
+from lvwb_tui.run.plan import Plan, mode
+from lvwb_tui.store.journal import journal_path
+from lvwb_tui.suites.base import Track, Workload
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    name: str
+    plan: Plan
+    model: ModelRecord | None
+    state: str  # won, racing, undecided, dropped or failed
+    asked: int
+    errors: int
+    accuracy: float | None
+    behind: str  # the model that dropped it, or else the leader
+    lead: Lead | None  # of that model over this one
+    error: LvwbError | None
+    predictions: Sequence[Prediction]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RaceSummary:
+    workload: Workload
+    track: Track
+    asked: int
+    leader: str
+    final: bool
+    standings: Sequence[Standing]
+
+    @property
+    def titles(self) -> Sequence[str]:
+        return "Model", "State", "n", marks_title(self.track.name), "Gap", "95%", "Behind"
+
+    @property
+    def winner(self) -> str | None:
+        return next((standing.name for standing in self._in("won")), None)
+
+    @property
+    def failures(self) -> list[str]:
+        return [f"{s.name}: {s.error}" for s in self._in("failed")]
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"{s.name}: {counted(s.errors, self.track.unit)} failed with an error, and are left "
+            "out of its comparisons."
+            for s in self.standings
+            if s.errors
+        ]
+
+    @property
+    def sentence(self) -> str:
+        total = counted(len(self.track.tasks), self.track.unit)
+        after = f"on {self.track.name} after {self.asked:,} of {total}"
+        rivals = [s for s in self._in("racing", "undecided") if s.lead]
+        clauses = [*map(self._level, rivals), *map(self._dropped, self._in("dropped"))]
+        clauses += [f"{s.name} could not finish" for s in self._in("failed")]
+        if self.winner:
+            opening = f"{self.winner} wins {after}"
+        else:
+            opening = f"The race is {'undecided' if self.final else 'open'} {after}"
+        return f"{opening}: {'; '.join(clauses)}." if clauses else f"{opening}."
+
+    def rows(self) -> list[list[str]]:
+        return [
+            [s.name, s.state, f"{s.asked:,}", percent(s.accuracy), *_gap_cells(s)]
+            for s in self.standings
+        ]
+
+    def plots(self) -> dict[str, Plot]:
+        """Each model's interval against the one ahead of it. It is dropped once that clears 0."""
+        leads = [(s.name, s.lead) for s in self.standings if s.lead]
+        if not leads:
+            return {}
+        return {"Points behind, with the 95% interval": lambda width, _: _bars(leads, width)}
+
+    def against_best(self, row: int) -> tuple[LoadedRun, LoadedRun]:
+        marked = [s for s in self.standings if s.predictions]
+        best = next((s for s in marked if s.name == self.leader), None)
+        others = sorted((s for s in marked if s is not best), key=lambda s: -(s.accuracy or 0))
+        chosen = self.standings[row]
+        if not (best and others and chosen.predictions):
+            raise LvwbError("There are no replies to compare yet.", "Choose another row, or wait.")
+        return self._loaded_run(best), self._loaded_run(others[0] if chosen is best else chosen)
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "track": self.track.name,
+            "unit": self.track.unit,
+            "data": self.workload.data.name,
+            "seed": self.standings[0].plan.seed,
+            "asked": self.asked,
+            "available": len(self.track.tasks),
+            "winner": self.winner,
+            "models": [_standing_json(standing) for standing in self.standings],
+            "notes": self.notes,
+            "sentence": self.sentence,
+        }
+
+    def _in(self, *states: str) -> list[Standing]:
+        return [standing for standing in self.standings if standing.state in states]
+
+    def _level(self, standing: Standing) -> str:
+        return f"{standing.name} is not shown to be behind {standing.behind} {self._why(standing)}"
+
+    def _dropped(self, standing: Standing) -> str:
+        whom = "it" if standing.behind == self.winner else standing.behind
+        return f"{standing.name} is behind {whom} {self._why(standing)}"
+
+    def _why(self, standing: Standing) -> str:
+        assert standing.lead
+        gap, interval = _gap_cells(standing)[:2]
+        return f"({gap} points, 95% {interval}, {counted(standing.lead.over, self.track.unit)})"
+
+    def _loaded_run(self, standing: Standing) -> LoadedRun:
+        """A result that is never saved, of the part of the track that the model was asked."""
+        assert standing.model
+        result = Result(
+            bench=self.workload.bench,
+            bench_version=self.workload.bench_version,
+            created=datetime.now(UTC).isoformat(),
+            model=standing.model,
+            mode=mode(standing.plan),
+            profile=standing.plan.profile,
+            seed=standing.plan.seed,
+            tracks={self.track.name: self.track.summarise(standing.predictions)},
+            format_version=FORMAT_VERSION,
+            name=standing.name,
+            suite=standing.plan.suite,
+            data=self.workload.data,
+            settings={**self.workload.settings, "parallel": standing.plan.parallel},
+        )
+        return LoadedRun(result, journal_path(), standing.predictions)
+
+
+def race_summary(
+    race: Race, candidates: Sequence[Candidate], workload: Workload, track: Track, *, final: bool
+) -> RaceSummary:
+    names = {candidate.state: candidate.name for candidate in candidates}
+    leader = race.running[0]
+
+    def standing(candidate: Candidate) -> Standing:
+        state = candidate.state
+        ahead = state.behind or leader
+        lead = None if candidate.error or state is ahead else race.lead(ahead, state)
+        left = "won" if state is race.winner else "undecided" if final else "racing"
+        return Standing(
+            name=candidate.name,
+            plan=candidate.plan,
+            model=candidate.model,
+            state="failed" if candidate.error else "dropped" if state.behind else left,
+            asked=len(state.marks),
+            errors=state.marks.count(None),
+            accuracy=state.accuracy,
+            behind=names[ahead] if lead else "",
+            lead=lead,
+            error=candidate.error,
+            predictions=tuple(candidate.predictions),
+        )
+
+    return RaceSummary(
+        workload=workload,
+        track=track,
+        asked=race.asked,
+        leader=names[leader],
+        final=final,
+        standings=[standing(candidate) for candidate in candidates],
+    )
+
+
+def _gap(lead: Lead) -> tuple[float, tuple[float, float]]:
+    """From the side of the model behind, as `compare` gives a gap."""
+    return -lead.difference, (-lead.interval[1], -lead.interval[0])
+
+
+def _gap_cells(standing: Standing) -> list[str]:
+    if not standing.lead:
+        return [NOTHING, NOTHING, ""]
+    difference, interval = _gap(standing.lead)
+    return [points(difference), points_range(interval), standing.behind]
+
+
+def _bars(leads: Sequence[tuple[str, Lead]], width: int) -> list[str]:
+    room = min(max(len(name) for name, _ in leads), width // 3)
+    cells = max(21, width - room - 2) | 1
+    reach = max(abs(end) for _, lead in leads for end in lead.interval)
+
+    def cell(share: float) -> int:
+        return round((share / reach + 1) / 2 * (cells - 1))
+
+    lines = []
+    for name, lead in leads:
+        difference, (low, high) = _gap(lead)
+        bar = ["━" if cell(low) <= x <= cell(high) else " " for x in range(cells)]
+        bar[cell(0)] = "┿" if low <= 0 <= high else "┊"
+        bar[cell(difference)] = "●"
+        short = name if len(name) <= room else f"…{name[1 - room :]}"
+        lines.append(f"{short:<{room}} {''.join(bar)}".rstrip())
+    scale = f"{points(-reach):<{cells // 2}}0{points(reach):>{cells // 2}}"
+    return [*lines, " " * (room + 1) + scale]
+
+
+def _standing_json(standing: Standing) -> dict[str, object]:
+    gap = None
+    if lead := standing.lead:
+        difference, interval = _gap(lead)
+        gap = {
+            "against": standing.behind,
+            "n": lead.over,
+            "left_out": lead.left_out,
+            "difference": round(difference, 4) + 0.0,
+            "interval": [round(end, 4) for end in interval],
+        }
+    return {
+        "name": standing.name,
+        "model": standing.model.label if standing.model else None,
+        "state": standing.state,
+        "asked": standing.asked,
+        "errors": standing.errors,
+        "careful_accuracy": None if standing.accuracy is None else round(standing.accuracy, 4),
+        "gap": gap,
+        "error": str(standing.error) if standing.error else None,
+    }

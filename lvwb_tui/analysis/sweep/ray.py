@@ -1,0 +1,201 @@
+"""A plan with the files that it needs, and how another machine runs it."""
+
+import dataclasses
+import logging
+import socket
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from lvwb_tui.analysis.study import Study
+from lvwb_tui.engines.registry import Opener
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import read_text
+from lvwb_tui.formatting import byte_size
+from lvwb_tui.progress import Progress
+from lvwb_tui.records import Prediction, Result
+from lvwb_tui.run import events
+from lvwb_tui.run.control import Control
+from lvwb_tui.run.plan import MAX_THREADS, Plan, anchored, selection
+from lvwb_tui.run.worker import Worker
+from lvwb_tui.store.results import load_predictions, save_run
+from lvwb_tui.suites.registry import find_suite
+from lvwb_tui.version import __version__
+
+MOST_DATA_BYTES = 200_000_000
+Files = dict[str, bytes]  # by path within the job
+_PROMPTS = {"system_prompt": "system-prompt.txt", "chat_template": "chat-template.jinja"}
+
+
+@dataclass(frozen=True)
+class RemoteJob:
+    plan: Plan
+    prompts: dict[str, str]  # by field of the plan
+    data: str  # the name of the local file or folder that travels, if any
+    version: str
+
+
+@dataclass(frozen=True)
+class RemoteResult:
+    result: Result
+    predictions: list[Prediction]
+    notices: list[str]
+
+
+def pack(plan: Plan, progress: Progress) -> RemoteJob:
+    """The data is pinned here, or workers might each fall back on different items."""
+    chosen = selection(plan)
+    workload = find_suite(plan.suite).load(chosen, progress)
+    prompts = {field: text for field in _PROMPTS if (text := getattr(chosen, field))}
+    if plan.manifest:
+        prompts["manifest"] = read_text(Path(plan.manifest).expanduser())
+    data = Path(workload.pinned_data).name if workload.data.source == "local" else ""
+    return RemoteJob(replace(anchored(plan), data=workload.pinned_data), prompts, data, __version__)
+
+
+def data_files(job: RemoteJob) -> Files:
+    if not job.data:
+        return {}
+    root = Path(job.plan.data)
+    inside = [path for path in root.rglob("*") if path.is_file() and _visible(path, root)]
+    paths = inside if root.is_dir() else [root]
+    if (size := sum(path.stat().st_size for path in paths)) > MOST_DATA_BYTES:
+        raise LvwbError(
+            f"{root} holds {byte_size(size)}, and at most {byte_size(MOST_DATA_BYTES)} is sent to "
+            "a cluster.",
+            "Give --data a smaller copy, or a Hub dataset.",
+        )
+    return {path.relative_to(root.parent).as_posix(): path.read_bytes() for path in paths}
+
+
+def run_remote_job(job: RemoteJob, files: Files, opener: Opener) -> RemoteResult | LvwbError:
+    """On the worker, whose own journal lets a retry there go on where the last try stopped."""
+    if job.version != __version__:
+        return LvwbError(
+            f"The worker has lvwb {__version__}, and this machine {job.version}.",
+            "Install the same version on both.",
+        )
+    notices = []
+
+    def listen(event: events.Event) -> None:
+        if isinstance(event, events.Noticed):
+            notices.append(event.text)
+
+    with tempfile.TemporaryDirectory(prefix="lvwb-") as folder:
+        ending = Worker(_unpack(job, files, Path(folder)), Control(), listen, opener, "").work()
+        if isinstance(ending, events.RunFinished):
+            return RemoteResult(ending.result, load_predictions(ending.path), notices)
+    assert isinstance(ending, events.RunFailed)
+    return LvwbError(f"On the worker: {ending.error.cause}", ending.error.next_step)
+
+
+def _unpack(job: RemoteJob, files: Files, folder: Path) -> Plan:
+    for name, content in files.items():
+        (path := folder / "data" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    places = {"out": folder / "results"}
+    for field, text in job.prompts.items():
+        places[field] = folder / _PROMPTS.get(field, "manifest.yaml")
+        places[field].write_bytes(text.encode())
+    if job.data:
+        places["data"] = folder / "data" / job.data
+    return replace(job.plan, **{field: str(path) for field, path in places.items()})
+
+
+def _visible(path: Path, root: Path) -> bool:
+    """Hidden files, such as .git and .env, are no part of the data."""
+    return not any(part.startswith(".") for part in path.relative_to(root).parts)
+
+
+try:
+    import ray
+    from ray.exceptions import RayError
+except ImportError as missing:
+    raise LvwbError(
+        "--ray needs Ray.",
+        'Install it in lvwb\'s checkout, with `.venv/bin/pip install -e ".[ray]"`.',
+    ) from missing
+
+RETRIES = 3
+_CONNECT_SECONDS = 10
+_FORMS = "Give the head node's HOST:PORT, ray://HOST:PORT, or auto on one of its nodes."
+
+
+def run_on_cluster(
+    address: str, plans: Sequence[Plan], folder: Path, opener: Opener, study: Study
+) -> Iterator[tuple[int, Path | LvwbError]]:
+    """Yields each plan's place as its result comes home. Leaving ends the tasks that remain."""
+    study.progress = "Reading the data…"
+    jobs = [pack(plan, lambda *_: study.control.checkpoint()) for plan in plans]
+    distinct = {job.plan.data: job for job in jobs}
+    files = {data: data_files(job) for data, job in distinct.items()}
+    study.progress = "Reaching the cluster…"
+    _connect(address)
+    try:
+        sent = {data: ray.put(content) for data, content in files.items()}
+        task: Any = ray.remote(run_remote_job)
+        waiting = {}
+        for row, job in enumerate(jobs):
+            needs = _resources(job.plan)
+            threaded = replace(job.plan, threads=min(needs["num_cpus"], MAX_THREADS))
+            here = dataclasses.replace(job, plan=threaded)
+            options = task.options(max_retries=RETRIES, **needs)
+            waiting[options.remote(here, sent[job.plan.data], opener)] = row
+        while waiting:
+            study.control.checkpoint()
+            study.progress = f"{len(plans) - len(waiting)} of {len(plans)} runs are home"
+            for done in ray.wait(list(waiting), timeout=0.2)[0]:
+                yield waiting.pop(done), _bring_home(done, folder, study)
+    finally:
+        ray.shutdown()
+
+
+def _connect(address: str) -> None:
+    try:
+        if address != "auto":
+            _knock(address)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, RuntimeError, ImportError, RayError) as error:
+        raise LvwbError(f"Cannot join a Ray cluster at {address}: {error}", _FORMS) from error
+
+
+def _knock(address: str) -> None:
+    """Ray would go on trying a dead address for minutes, and start a cluster for `local`."""
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    if not (parts.hostname and parts.port) or parts.scheme not in ("", "ray"):
+        raise ValueError("that is not the address of one.")
+    socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
+
+
+def _resources(plan: Plan) -> dict[str, int]:
+    """By default as many CPUs as the smallest node has, so that any node can take the run."""
+    list_nodes: Any = ray.nodes
+    nodes = [node["Resources"] for node in list_nodes() if node["Alive"]]
+    with_gpu = [] if plan.cpu else [node for node in nodes if node.get("GPU", 0) >= 1]
+    cpus = [int(node["CPU"]) for node in with_gpu or nodes if node.get("CPU", 0) >= 1]
+    if cpus and plan.threads > max(cpus):
+        raise LvwbError(
+            f"No node of the cluster has {plan.threads} CPUs.", f"Give --threads {max(cpus)}."
+        )
+    return {"num_cpus": plan.threads or min(cpus, default=1), "num_gpus": int(bool(with_gpu))}
+
+
+def _bring_home(task: Any, folder: Path, study: Study) -> Path | LvwbError:
+    try:
+        remote: RemoteResult | LvwbError = ray.get(task)
+    except RayError as error:
+        last_line = str(error).strip().splitlines()[-1]
+        return LvwbError(
+            f"Ray gave the run up with {type(error).__name__}: {last_line}",
+            "Check that each worker has lvwb and memory for the model; Ray's logs say more.",
+        )
+    if isinstance(remote, LvwbError):
+        return remote
+    for notice in remote.notices:
+        study.notice(f"On a worker: {notice}")
+    return save_run(remote.result, remote.predictions, folder)

@@ -1,0 +1,95 @@
+"""A sweep's ordinary runs, here or on a cluster."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from lvwb_tui import paths
+from lvwb_tui.analysis.candidates import candidate_names, check_candidate
+from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, check_margin
+from lvwb_tui.analysis.loaded_run import load_run
+from lvwb_tui.analysis.study import Study, explained
+from lvwb_tui.analysis.sweep.summary import Outcome, SweepSummary
+from lvwb_tui.engines.registry import Opener, open_model
+from lvwb_tui.errors import Cancelled, LvwbError
+from lvwb_tui.files import check_writable
+from lvwb_tui.run import events
+from lvwb_tui.run.plan import Plan
+from lvwb_tui.run.progress_state import ProgressState
+from lvwb_tui.run.worker import Worker
+from lvwb_tui.store.results import scan_results
+
+
+def sweep_study(
+    plans: Sequence[Plan],
+    margin: float = DEFAULT_MARGIN,
+    opener: Opener = open_model,
+    *,
+    cluster: str = "",
+) -> Study:
+    """Raises at once for the mistakes that need no model to find."""
+    if len(plans) < 2:
+        raise LvwbError(
+            "A sweep needs two different models or more.",
+            "Name another, a pattern such as 'out/checkpoint-*', or --quant F16,Q8_0,Q4_K_M.",
+        )
+    check_margin(margin)
+    for plan in plans:
+        check_candidate(plan)
+        if plan.budgets and not (plan.tracks or plan.calibrate):
+            raise LvwbError(
+                "A sweep does not choose by budget curves, and --budgets runs no other track.",
+                "Name the tracks to choose by with --track.",
+            )
+    folder = Path(plans[0].out).expanduser() if plans[0].out else paths.results_folder()
+    check_writable("results", folder)
+    names = candidate_names(plans)
+
+    def work(study: Study) -> None:
+        outcomes: list[Outcome] = [None] * len(plans)
+        study.summary = SweepSummary(names, outcomes, margin)
+        saved = [run.result for run in scan_results(folder)[0]]
+        if cluster:
+            from lvwb_tui.analysis.sweep.ray import run_on_cluster
+
+            endings = run_on_cluster(cluster, plans, folder, opener, study)
+        else:
+            endings = _run_here(plans, names, opener, study)
+        for row, ending in endings:
+            if isinstance(ending, Path):
+                outcomes[row] = run = load_run(ending)
+                saved.insert(0, run.result)
+                study.notice(f"Saved {ending}")
+            else:
+                outcomes[row] = ending
+                study.notice(f"{names[row]} failed: {ending}")
+            study.summary = SweepSummary(names, outcomes, margin, saved)
+
+    return Study(work)
+
+
+def _run_here(
+    plans: Sequence[Plan], names: Sequence[str], opener: Opener, study: Study
+) -> Iterator[tuple[int, Path | LvwbError]]:
+    for row, plan in enumerate(plans):
+        study.control.checkpoint()
+        study.topic, study.progress = f"{row + 1}/{len(plans)} {names[row]}", ""
+        yield row, _run(plan, opener, study)
+
+
+def _run(plan: Plan, opener: Opener, study: Study) -> Path | LvwbError:
+    state = ProgressState()
+
+    def follow(event: events.Event) -> None:
+        state.add(event)
+        if isinstance(event, events.Noticed):
+            study.notice(event.text)
+        elif isinstance(event, events.Preparing | events.Paced):
+            study.progress = state.progress_line()
+
+    try:
+        ending = Worker(plan, study.control, follow, opener, "").work()
+    except Exception as bug:
+        return explained(bug)
+    if isinstance(ending, events.RunCancelled):
+        raise Cancelled
+    return ending.path if isinstance(ending, events.RunFinished) else ending.error

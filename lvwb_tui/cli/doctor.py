@@ -1,0 +1,107 @@
+"""The checks behind `lvwb doctor`."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Literal
+
+import psutil
+
+from lvwb_tui import official, paths
+from lvwb_tui.engines.llama.native import describe_build
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import check_writable
+from lvwb_tui.formatting import byte_size, counted
+from lvwb_tui.models.hub import cached_dataset, repo_quants
+from lvwb_tui.models.presets import find_preset
+from lvwb_tui.models.unconverted import EXTRA_PACKAGES, HOW_TO_INSTALL, extra_is_installed
+from lvwb_tui.run.machine import describe_machine
+from lvwb_tui.store.journal import Journal
+from lvwb_tui.store.preferences import FIRST_PLAN
+from lvwb_tui.store.results import scan_results
+
+State = Literal["ok", "note", "failed"]  # failed: no run can work
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    state: State
+    detail: str
+
+
+def diagnose() -> list[Finding]:
+    checks: list[tuple[str, Callable[[], str], State]] = [
+        ("machine", _machine, "failed"),
+        ("engine", lambda: describe_build()["version"], "failed"),
+        ("devices", _devices, "note"),
+        ("hf extra", _hf_extra, "note"),
+        ("home", _home, "failed"),
+        ("journal", _journal, "failed"),
+        ("results", _results, "note"),
+        ("hub", _hub, "note"),
+        ("data", _data, "note"),
+    ]
+    findings = []
+    for topic, check, on_error in checks:
+        try:
+            findings.append(Finding(topic, "ok", check()))
+        except LvwbError as error:
+            findings.append(Finding(topic, on_error, str(error)))
+    return findings
+
+
+def _machine() -> str:
+    machine, memory = describe_machine(), psutil.virtual_memory()
+    return (
+        f"lvwb {machine['lvwb']}, Python {machine['python']}, {machine['os']} {machine['arch']}, "
+        f"{machine['cpus']} CPUs, {byte_size(memory.available)} of {byte_size(memory.total)} free"
+    )
+
+
+def _devices() -> str:
+    build = describe_build()
+    return f"{build['devices']}; GPU offload: {build['gpu_offload']}; {build['cpu_features']}"
+
+
+def _hf_extra() -> str:
+    if not extra_is_installed():
+        raise LvwbError(
+            "Not installed. Adapters, and safetensors that lvwb cannot convert, need it.",
+            HOW_TO_INSTALL,
+        )
+    return ", ".join(f"{package} {version(package)}" for package in EXTRA_PACKAGES)
+
+
+def _home() -> str:
+    check_writable("files", paths.home())
+    return f"{paths.home()}, {byte_size(shutil.disk_usage(paths.home()).free)} free"
+
+
+def _journal() -> str:
+    with Journal() as journal:
+        replies = sum(model.replies for model in journal.stored_models())
+        return f"{counted(replies, 'reply')}, {counted(len(journal.resumable()), 'unfinished run')}"
+
+
+def _results() -> str:
+    runs, problems = scan_results(paths.results_folder())
+    if problems:
+        raise problems[0]
+    return counted(len(runs), "run")
+
+
+def _hub() -> str:
+    preset = find_preset(FIRST_PLAN.model)
+    assert preset
+    repo_quants(preset.repo)
+    return "reachable"
+
+
+def _data() -> str:
+    if cached := cached_dataset(official.DATASET):
+        return f"the official data is cached at {cached[1][:12]}"
+    raise LvwbError(
+        "The official data is not cached.", "A run fetches it, or else uses the built-in data."
+    )

@@ -1,0 +1,139 @@
+"""Commands about lvwb itself and its files."""
+
+from pathlib import Path
+from typing import Literal
+
+from lvwb_tui.cli.output import print_json, print_table, say
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import byte_size, counted
+from lvwb_tui.version import __version__
+
+
+def version_line() -> str:
+    from lvwb_tui.official import BENCH, BENCH_VERSION
+
+    return f"lvwb {__version__} ({BENCH} {BENCH_VERSION})"
+
+
+def version(*, json: bool = False) -> None:
+    """Print the program's and the benchmark's version.
+
+    Parameters
+    ----------
+    json
+        Print JSON.
+    """
+    from lvwb_tui.official import BENCH_VERSION
+
+    if json:
+        print_json({"lvwb": __version__, "bench_version": BENCH_VERSION})
+    else:
+        say(version_line())
+
+
+def dataset(folder: Path, /, *, seed: int = 0, json: bool = False) -> None:
+    """Write the built-in data as a dataset that `datasets.load_dataset` reads.
+
+    Parameters
+    ----------
+    folder
+        Where to write it.
+    seed
+        Draw a fresh `generated` set.
+    json
+        Print the row counts as JSON.
+    """
+    from lvwb_tui.suites.lvw.builtin.writer import write_dataset
+
+    counts = write_dataset(folder.expanduser(), seed)
+    if json:
+        print_json(counts)
+    else:
+        print_table(["Split", "Rows"], [[name, str(rows)] for name, rows in counts.items()])
+
+
+def selftest(*, json: bool = False) -> int:
+    """Check the scorer and the built-in data, with no model and no network.
+
+    Parameters
+    ----------
+    json
+        Print JSON.
+    """
+    from lvwb_tui.suites.lvw.selftest import run_checks
+
+    checks = run_checks()
+    if json:
+        print_json(checks)
+    else:
+        print_table(
+            ["Check", "Result"], [[n, "ok" if ok else "FAILED"] for n, ok in checks.items()]
+        )
+    return 0 if all(checks.values()) else 1
+
+
+def doctor(*, json: bool = False) -> int:
+    """Show what is installed, accelerated and reachable.
+
+    Parameters
+    ----------
+    json
+        Print JSON.
+    """
+    from lvwb_tui.cli.doctor import diagnose
+
+    findings = diagnose()
+    if json:
+        print_json({f.topic: {"state": f.state, "detail": f.detail} for f in findings})
+    else:
+        print_table(["Check", "State", "Detail"], [[f.topic, f.state, f.detail] for f in findings])
+    return int(any(finding.state == "failed" for finding in findings))
+
+
+def cache(
+    action: Literal["list", "prune"] = "list",
+    match: str = "",
+    /,
+    *,
+    conversions: bool = False,
+    replies: bool = False,
+    json: bool = False,
+) -> None:
+    """List or prune converted models and stored replies. Results are never touched.
+
+    Parameters
+    ----------
+    action
+        list or prune.
+    match
+        Only models whose name and quant hold this text.
+    conversions
+        Prune converted models; they are made again when needed.
+    replies
+        Prune stored replies, apart from those of unfinished runs.
+    json
+        Print JSON.
+    """
+    from lvwb_tui.cli.cache import list_cache, prune_conversions, prune_replies
+
+    if action == "list":
+        listed = list_cache(match)
+        if json:
+            print_json([vars(entry) for entry in listed])
+        elif listed:
+            rows = [[e.kind, e.model, str(e.count), byte_size(e.size_bytes)] for e in listed]
+            print_table(["Kind", "Model", "Count", "Size"], rows)
+        else:
+            say("Nothing is cached" + (f" for {match!r}." if match else "."))
+        return
+    if not (conversions or replies):
+        raise LvwbError("Nothing is chosen to prune.", "Add --conversions, --replies or both.")
+    removed = {
+        "conversions": prune_conversions(match) if conversions else 0,
+        "replies": prune_replies(match) if replies else 0,
+    }
+    if json:
+        print_json(removed)
+    else:
+        files, stored = removed.values()
+        say(f"Removed {counted(files, 'conversion')} and {counted(stored, 'reply')}.")

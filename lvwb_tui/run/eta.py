@@ -1,0 +1,118 @@
+"""How long the rest will take, from the time that the work so far has taken."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from os.path import commonprefix
+
+from lvwb_tui.exchange import Generate, Request
+from lvwb_tui.store.journal import Journal
+
+# Work is counted in generated tokens. On a CPU one costs about as much as 12 prompt characters.
+CHARACTERS_PER_TOKEN_OF_WORK = 12
+SETTLING_SECONDS = 2.0
+
+
+def prompt_work(request: Request) -> float:
+    if isinstance(request, Generate):
+        characters = sum(len(message.content) for message in request.messages)
+    elif request.native:
+        characters = len(str(request))
+    else:
+        prompts = ["".join(m.content for m in ask.messages) for ask in request.questions]
+        shared = len(commonprefix(prompts))  # noqa: RUF071 (these are texts, not paths)
+        characters = sum(map(len, prompts)) - shared * (len(prompts) - 1)
+    return characters / CHARACTERS_PER_TOKEN_OF_WORK
+
+
+def budget(request: Request) -> int:
+    return request.max_tokens if isinstance(request, Generate) else 0
+
+
+def planned_work(request: Request) -> float:
+    """As far as it can be known before the model replies: about half of a budget gets used."""
+    return prompt_work(request) + budget(request) / 2
+
+
+def estimate_seconds(
+    journal: Journal, track: str, work: float, *, engine: str, size_bytes: int
+) -> float | None:
+    """From the last run of this engine and weights, or else that nearest in size, scaled."""
+    if not work:
+        return 0.0
+    earlier = sorted(
+        journal.runs()[:50],
+        key=lambda run: (run.engine != engine, abs(run.size_bytes - size_bytes)),
+    )
+    for run in earlier:
+        spent = journal.spent(run.id, track)
+        if spent.work and run.size_bytes and size_bytes:
+            scale = 1 if run.engine == engine else size_bytes / run.size_bytes
+            return spent.seconds / spent.work * work * scale
+    return None
+
+
+@dataclass
+class _Lengths:
+    """The replies that share a budget."""
+
+    waiting: int = 0
+    finished: int = 0
+    tokens: int = 0
+
+    def expected(self, limit: int) -> float:
+        # Tokens of unfinished replies count too, or the short ones would set the mean.
+        return min(limit, (self.tokens + limit / 2) / (self.finished + 1))
+
+
+class Eta:
+    def __init__(self, requests: Iterable[Request]) -> None:
+        self.seconds = 0.0
+        self.tokens = 0
+        self._prompt_done = self._prompt_left = 0.0
+        self._lengths: dict[int, _Lengths] = defaultdict(_Lengths)
+        self._live: dict[int, tuple[int, int]] = {}  # ticket to budget and tokens so far
+        for request in requests:
+            self.expect(request)
+
+    def expect(self, request: Request) -> None:
+        self._prompt_left += prompt_work(request)
+        self._lengths[budget(request)].waiting += 1
+
+    def grew(self, ticket: int, request: Request, tokens: int) -> None:
+        limit = budget(request)
+        if ticket not in self._live:
+            self._lengths[limit].waiting -= 1
+            self._read_half(request)
+        before = self._live.get(ticket, (0, 0))[1]
+        if tokens and not before:
+            self._read_half(request)
+        new = tokens - before
+        self._lengths[limit].tokens += new
+        self.tokens += new
+        self._live[ticket] = limit, tokens
+
+    def finished(self, ticket: int, request: Request, tokens: int) -> None:
+        self.grew(ticket, request, tokens)
+        if not tokens:
+            self._read_half(request)
+        self._lengths[self._live.pop(ticket)[0]].finished += 1
+
+    def _read_half(self, request: Request) -> None:
+        """A prompt counts as half read once it is begun, and as read at its first token."""
+        self._prompt_left -= prompt_work(request) / 2
+        self._prompt_done += prompt_work(request) / 2
+
+    def tokens_per_second(self) -> float | None:
+        return self.tokens / self.seconds if self.tokens and self.seconds else None
+
+    def seconds_left(self) -> float | None:
+        done = self._prompt_done + self.tokens
+        begun = self.tokens or any(group.finished for group in self._lengths.values())
+        if self.seconds < SETTLING_SECONDS or not (done and begun):
+            return None
+        left = self._prompt_left
+        left += sum(group.waiting * group.expected(limit) for limit, group in self._lengths.items())
+        for limit, tokens in self._live.values():
+            left += min(limit - tokens, self._lengths[limit].expected(limit))
+        return max(left, 0) * self.seconds / done

@@ -1,0 +1,194 @@
+"""One board as the columns and rows of a grid, sorted and filtered."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from lvwb_tui.charts import Axis, Interval, overlap
+from lvwb_tui.formatting import figure, one_line, percent
+from lvwb_tui.records import Column, Score
+from lvwb_tui.store.leaderboard import Ranking, Row, cell_value
+from lvwb_tui.tui.results.boards import entry_key
+from lvwb_tui.tui.widgets.grid import GAP, Cell, GridColumn, GridRow, Tone
+
+ORIGIN_MARKS = {"local": "", "published": "ref", "unverified": "unverified"}
+SPECIALISTS = "Specialists, trained for these tasks and ranked apart"
+
+
+@dataclass(frozen=True)
+class Heading:
+    key: str
+    name: str
+    right: bool = True
+    descending: bool = True  # at the first click
+
+
+@dataclass(frozen=True)
+class Order:
+    key: str = "score"
+    descending: bool = True
+
+
+@dataclass
+class Line:
+    row: Row | None  # None for a baseline
+    interval: Interval | None  # None for a run with no score
+    values: dict[str, float | str | None]
+    cells: list[Cell | str]
+    bars: tuple[Cell, Cell]  # apart from the row under the cursor, and level with it
+
+
+class BoardTable:
+    def __init__(self, ranking: Ranking, width: int, marked: Sequence[Hashable] = ()) -> None:
+        self.ranking, self.width = ranking, width
+        self._marks = dict(zip(marked, ("[A] ", "[B] "), strict=False))
+        self.headings = _headings(ranking)
+        self._bar_column = [heading.key for heading in self.headings].index("bar")
+        scores = [row.entry.track for row in ranking.rows] + list(ranking.baselines.values())
+        intervals = [s.interval(careful=ranking.careful) for s in scores if not s.unscored]
+        self._axis = Axis.around(
+            intervals or [(0, 1)], 14 if width < 100 else 18 if width < 150 else 30
+        )
+        self._lines = {
+            entry_key(row.entry): self._line(ranking.title_of(row.entry), row.entry.track, row)
+            for row in ranking.rows
+        }
+        self._baselines = [self._line(name, s, None) for name, s in ranking.baselines.items()]
+
+    def row(self, key: Hashable | None) -> Row | None:
+        return self._lines[key].row if key in self._lines else None
+
+    def columns(self, order: Order) -> list[GridColumn]:
+        columns = []
+        for heading in self.headings:
+            title = {"rank": "#", "bar": self._axis.title, "interval": "95%"}.get(
+                heading.key, heading.name
+            )
+            if heading.key == order.key:
+                title += "▼" if order.descending else "▲"
+            shrink_to = self._name_width() if heading.key == "model" else 0
+            columns.append(GridColumn(title, heading.right, shrink_to))
+        return columns
+
+    def rows(self, order: Order, query: str) -> list[GridRow]:
+        """Baselines take their place among the general models, so it shows who is below them."""
+        words = query.casefold().split()
+        groups: dict[bool, list[Line]] = {False: [], True: []}
+        for line in self._lines.values():
+            if line.row and (not words or _matches(line, line.row, words)):
+                groups[line.row.entry.specialist].append(line)
+        if not any(groups.values()):
+            return []
+        rows = _sorted_rows(groups[False] + self._baselines, order)
+        if groups[True]:
+            rows.append(GridRow(None, [""], heading=True))
+            rows.append(GridRow(None, [Cell(SPECIALISTS, "accent")], heading=True))
+            rows += _sorted_rows(groups[True], order)
+        return rows
+
+    def compare_with(self, key: Hashable | None) -> int:
+        """Redraws the bars in place, and counts the other runs that are level with this one."""
+        chosen = self._lines.get(key)
+        interval = chosen.interval if chosen else None
+        level = 0
+        for line in (*self._lines.values(), *self._baselines):
+            near = bool(interval and line.interval and overlap(interval, line.interval))
+            line.cells[self._bar_column] = line.bars[near]
+            level += near and line.row is not None and line is not chosen
+        return level
+
+    def _name_width(self) -> int:
+        """What is left when the score and its bar are in view."""
+        ranks = len(str(len(self._lines))) + 1
+        origins = max(len(str(line.values["origin"] or "")) for line in self._lines.values())
+        others = ranks + (max(origins, 4) + GAP if origins else 0) + 8 + 10 + self._axis.width
+        return max(12, min(self.width - others - 4 * GAP - 4, 32 if self.width < 150 else 48))
+
+    def _line(self, name: str, score: Score, row: Row | None) -> Line:
+        careful = self.ranking.careful
+        share, interval = score.share_right(careful=careful), score.interval(careful=careful)
+        other = score.accuracy if careful else score.careful_accuracy
+        origin = row.entry.origin if row else "local"
+        tone: Tone = "plain" if row else "muted"
+        own: Tone = "strong" if row and origin == "local" else tone
+        values: dict[str, float | str | None] = {
+            "rank": row.rank if row else None,
+            "model": name.casefold(),
+            "origin": ORIGIN_MARKS[origin],
+            "score": None if score.unscored else share,
+            "interval": None if score.unscored else interval[0],
+            "bar": None if score.unscored else interval[1],
+            "other": other,
+        }
+        bars = (
+            Cell(self._axis.bar(share, interval, heavy=False), "muted"),
+            Cell(self._axis.bar(share, interval), "accent"),
+        )
+        if score.unscored:
+            bars = Cell(""), Cell("")
+        shown, shown_interval = score.shown(careful=careful)
+        mark = self._marks.get(entry_key(row.entry), "") if row else ""
+        signs = mark + ("! " if row and _suspect(row) else "")
+        cells = {
+            "rank": Cell(row.place + " " * (not row.level_with_best) if row else "", tone),
+            "model": Cell(signs + _short(name), "accent" if mark else own),
+            "origin": Cell(ORIGIN_MARKS[origin], "warn" if origin == "unverified" else "muted"),
+            "score": Cell(shown, "strong" if row else tone),
+            "interval": Cell(shown_interval, "muted"),
+            "bar": bars[0],
+            "other": Cell(percent(other), tone),
+        }
+        for column in self.ranking.columns:
+            value = values[_key(column)] = cell_value(score, column, careful=careful)
+            cells[_key(column)] = Cell(figure(value, column.format), tone)
+        drawn: list[Cell | str] = [cells[heading.key] for heading in self.headings]
+        return Line(row, None if score.unscored else interval, values, drawn, bars)
+
+
+def _headings(ranking: Ranking) -> list[Heading]:
+    score, *other = ranking.score_titles
+    entries = [row.entry for row in ranking.rows]
+    headings = [Heading("rank", "Rank", descending=False), Heading("model", "Model", False, False)]
+    if any(entry.origin != "local" for entry in entries):
+        headings.append(Heading("origin", "From", False, False))
+    headings += [
+        Heading("score", score),
+        Heading("interval", "Lower end of the interval"),
+        Heading("bar", "Upper end of the interval", right=False),
+    ]
+    if any(entry.track.careful_accuracy is not None for entry in entries):
+        headings += [Heading("other", title) for title in other]
+    return headings + [
+        Heading(_key(c), one_line(c.title), c.format != "text", c.format in ("share", "count"))
+        for c in ranking.columns
+    ]
+
+
+def _key(column: Column) -> str:
+    return f"stored:{column.key}"
+
+
+def _short(title: str) -> str:
+    """The quant already says that the format is GGUF."""
+    return one_line(title).replace(" · GGUF ", " · ")
+
+
+def _suspect(row: Row) -> bool:
+    return bool(row.entry.track.warnings or row.entry.result.warnings)
+
+
+def _matches(line: Line, row: Row, words: list[str]) -> bool:
+    entry, result = row.entry, row.entry.result
+    known = (line.values["model"], line.values["origin"], entry.origin, entry.track.adapter)
+    about = " ".join(map(str, (*known, result.model.repo, result.mode, result.notes))).casefold()
+    return all(word in about for word in words)
+
+
+def _sorted_rows(lines: list[Line], order: Order) -> list[GridRow]:
+    """Rows without the figure come last in both directions."""
+    valued = [(value, line) for line in lines if (value := line.values[order.key]) is not None]
+    valued.sort(key=lambda pair: (isinstance(pair[0], str), pair[0]), reverse=order.descending)
+    blank = [line for line in lines if line.values[order.key] is None]
+    return [
+        GridRow(entry_key(line.row.entry) if line.row else None, line.cells)
+        for line in [line for _, line in valued] + blank
+    ]

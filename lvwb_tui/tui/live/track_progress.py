@@ -1,0 +1,84 @@
+"""A bar for each track and set of a run, with its running accuracy."""
+
+from collections.abc import Iterator
+
+from lvwb_tui.formatting import duration, percent, percent_range
+from lvwb_tui.run.progress_state import Count, ProgressState, TrackProgressState
+from lvwb_tui.tui.text import OUTCOME_SIGNS
+from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
+
+_FIXED_WIDTH = 66  # all but the bar and the outcomes
+_MOST_SETS = 14
+
+
+class TrackProgress(Grid, can_focus=False):
+    def show_progress(self, state: ProgressState, *, every_set: bool) -> None:
+        """Without `every_set`, only the track at work lists its sets."""
+        bar_width = max(6, min(40, self.size.width - _FIXED_WIDTH - 14))
+        columns = [
+            GridColumn("Track".ljust(13)),
+            GridColumn("".ljust(bar_width)),
+            GridColumn("Done", right=True),
+            GridColumn("Right".rjust(7), right=True),
+            GridColumn("95%".rjust(9), right=True),
+            GridColumn("Tok/s", right=True),
+            GridColumn("Time".rjust(8), right=True),
+            GridColumn("Outcomes"),
+        ]
+        rows = [
+            GridRow(None, cells)
+            for track in state.tracks.values()
+            for cells in _track_rows(track, state, bar_width, every_set=every_set)
+        ]
+        if (columns, rows) != (self.columns, self.rows):
+            self.show(columns, rows)
+
+
+def _track_rows(
+    track: TrackProgressState, state: ProgressState, bar_width: int, *, every_set: bool
+) -> Iterator[list[Cell | str]]:
+    working = track is state.current and not track.scores
+    speed = f"{track.tokens_per_second:,.0f}" if track.tokens_per_second else ""
+    name = Cell(track.outline.name, "strong")
+    yield [
+        name,
+        *_progress(track.count, bar_width),
+        speed,
+        _time(track, state),
+        _outcomes(track.count),
+    ]
+    if (working or every_set) and len(track.sets) > 1:
+        unfinished_first = sorted(track.sets, key=lambda name: track.sets[name].complete)
+        shown = unfinished_first[:_MOST_SETS]
+        for config, count in ((name, c) for name, c in track.sets.items() if name in shown):
+            cells = _progress(count, bar_width, part=True)
+            yield [Cell(f"  {config}", "muted"), *cells, "", "", Cell(_outcomes(count), "muted")]
+        if more := len(track.sets) - len(shown):
+            yield [Cell(f"  and {more} more", "muted"), *[""] * 7]
+
+
+def _progress(count: Count, bar_width: int, *, part: bool = False) -> list[Cell]:
+    filled = count.done * bar_width // count.total
+    bar = ("─" if part else "━") * filled + "·" * (bar_width - filled)
+    accuracy = count.accuracy()
+    return [
+        Cell(bar, "good" if count.complete else "accent" if count.done else "muted"),
+        Cell(f"{count.done}/{count.total}", "muted" if part else "plain"),
+        Cell("" if accuracy is None else percent(accuracy), "plain" if part else "strong"),
+        Cell("" if accuracy is None else percent_range(count.interval()), "muted"),
+    ]
+
+
+def _time(track: TrackProgressState, state: ProgressState) -> Cell:
+    if track.scores:
+        took = track.scores.wall_seconds
+        return Cell("reused" if took is None else duration(took), "muted")
+    if track.seconds_left is None or state.ending:
+        return Cell("")
+    return Cell(f"~{duration(track.seconds_left)}", "accent" if track is state.current else "muted")
+
+
+def _outcomes(count: Count) -> str:
+    return " ".join(
+        f"{OUTCOME_SIGNS[name]}{n}" for name, n in count.ordered_outcomes().items() if n
+    )

@@ -1,0 +1,256 @@
+"""A race, a sweep or a speed test of the models that were marked in the picker."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import ClassVar
+
+from textual import on, work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, check_margin
+from lvwb_tui.analysis.study import Plot, Study, Summary
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import one_line
+from lvwb_tui.tui.compare.screen import ComparePage
+from lvwb_tui.tui.detached import detached
+from lvwb_tui.tui.dialogs import AskLine, Read
+from lvwb_tui.tui.page import Page
+from lvwb_tui.tui.state import AppState
+from lvwb_tui.tui.study import studies
+from lvwb_tui.tui.text import ACCENT, BAD, MUTED, Part, lines, text
+from lvwb_tui.tui.widgets.chart import Chart
+from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow, Tone
+
+_NO_MODELS = (
+    "A race or a sweep needs two models or more, and a speed test needs one.\n\n"
+    "Press 1, mark them with space or pick quants with ctrl+g, and press enter.\n"
+    "Then press 5 to come back."
+)
+_TONES: dict[str, Tone] = {
+    "won": "good",
+    "best": "good",
+    "equivalent": "good",
+    "racing": "accent",
+    "dropped": "muted",
+    "may be chance": "warn",
+    "worse": "bad",
+    "failed": "bad",
+}
+_WORDS = {"Model": 12, "Behind": 8, "State": 0, "Verdict": 0, "Front": 0}  # to the least width
+
+
+class StudyPage(Page):
+    PLACE = "choose"
+    AUTO_FOCUS = "Grid"
+    ABOUT = """\
+All three take the models marked in the picker and the settings from set-up.
+
+- A **race** asks the same items in rounds, on one track, and drops a model once another is shown
+  to be ahead. It may end undecided. It saves no result, but later runs reuse its replies.
+- A **sweep** runs each model in full, saves the results, and names the smallest that is within
+  the margin of the best. **●** marks the Pareto front: no other model is better on both counts.
+- A **speed test** times the highlighted model with more requests at once, and then with longer
+  prompts. It saves nothing.
+
+**Gap** is in points against the model ahead. A race stops when a gap looks large, so trust its own
+interval over the narrower one that **enter** shows.
+"""
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("r", "start('race')", "Race", tooltip="Race the models"),
+        Binding("s", "start('sweep')", "Sweep", tooltip="Run every model, and choose among them"),
+        Binding("t", "speed", "Speed", tooltip="Test the speed of the highlighted model"),
+        Binding("b", "models", "Models", tooltip="Go back from a speed test to the models"),
+        Binding("c", "cancel", "Cancel", tooltip="Stop; a race or a sweep can go on later"),
+        Binding("enter", "compare", "Compare", priority=True, tooltip="Compare it with the best"),
+        Binding("m", "margin", "Margin", tooltip="Set the gap that does not matter in a sweep"),
+        Binding("n", "notes", "Notes", tooltip="Read the notes and the whole command"),
+        Binding("y", "copy", "Copy", show=False, tooltip="Copy the command"),
+    ]
+
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
+        self._margin = DEFAULT_MARGIN
+        self._grid = Grid(id="standings", empty=_NO_MODELS).add_class("pane")
+        self._charts = Chart(), Chart()
+        self._progress, self._verdict = Static(id="study-progress"), Static()
+        self._command = Static(id="study-command")
+        self._kind = "race"
+        self._timed_row = 0
+        self._commands: list[str] = []
+        self._started_with: object = None
+        self._drawn: object = None
+
+    def compose_body(self) -> ComposeResult:
+        yield self._progress
+        yield self._grid
+        yield Horizontal(*self._charts, id="study-plots")
+        yield VerticalScroll(self._verdict, id="study-verdict", classes="pane")
+        yield self._command
+
+    @property
+    def _busy(self) -> bool:
+        return bool(self.state.study and not self.state.study.over)
+
+    @property
+    def _summary(self) -> Summary | None:
+        return self.state.study.summary if self.state.study else None
+
+    @property
+    def _timing(self) -> bool:
+        """Whether the rows are a speed test's loads, and not the models."""
+        return self._kind == "speed" and self.state.study is not None
+
+    def on_screen_resume(self) -> None:
+        if not self._busy and self._started_with != (self.state.models, self.state.plan):
+            self.state.study = None  # its table is of other models or settings
+        self._drawn = None
+        self.tick()
+
+    def tick(self) -> None:
+        study = self.state.study
+        moment = study, self._summary, self._busy, self.has_class("-narrow")
+        progress = studies.progress_text(self._kind, study, len(self.state.models))
+        if progress != self._progress.content:
+            self._progress.update(progress, layout=False)
+        if moment != self._drawn:
+            self._drawn = moment
+            self._show()
+            self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        ready = len(self.state.models) > 1
+        return {
+            "start": ready and not self._busy,
+            "margin": ready and not self._busy,
+            "speed": bool(self.state.models) and not self._busy,
+            "models": ready and self._timing and not self._busy,
+            "cancel": self._busy,
+            "compare": self._summary is not None and not self._timing,
+            "notes": self.state.study is not None,
+            "copy": bool(self._commands),
+        }.get(action, True)
+
+    def action_start(self, kind: str) -> None:
+        try:
+            study = studies.new_study(kind, self.state, self._margin)
+        except LvwbError as error:
+            self.notify(str(error), severity="error")
+            return
+        self._begin(kind, study, studies.command(kind, self.state, self._margin))
+
+    def action_speed(self) -> None:
+        if not self._timing:
+            self._timed_row = row if isinstance(row := self._grid.key, int) else 0
+        try:
+            self._begin("speed", *studies.new_speed_test(self.state, self._timed_row))
+        except LvwbError as error:
+            self.notify(str(error), severity="error")
+
+    def action_models(self) -> None:
+        self.state.study = None
+        self.tick()
+
+    def _begin(self, kind: str, study: Study, command: str) -> None:
+        self._kind, self._started_with = kind, (list(self.state.models), self.state.plan)
+        self._commands = [command]
+        self.state.study = study
+        self.state.queue.admit(study)
+        self._hurry()
+
+    def action_cancel(self) -> None:
+        if self.state.study:
+            self.state.study.cancel()
+            self._hurry()
+
+    @on(Grid.Chosen)
+    def action_compare(self) -> None:
+        if self._summary and not self._timing and isinstance(row := self._grid.key, int):
+            self._compare(self._summary, row)
+
+    def action_margin(self) -> None:
+        def accept(typed: str) -> None:
+            try:
+                margin = float(typed.replace(",", "."))
+            except ValueError:
+                raise LvwbError(f"{typed!r} is not a number.", "Give it in points.") from None
+            check_margin(margin)
+            self._margin = margin
+
+        body = "In the next sweep, a gap of fewer points than this does not matter."
+        self.app.push_screen(AskLine("Margin", body, accept, f"{self._margin:g}"))
+
+    def action_notes(self) -> None:
+        if study := self.state.study:
+            said = [*self._verdict_lines(), *map(one_line, study.notices), "", *self._commands]
+            self.app.push_screen(Read("Notes", lines(*said)))
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard("\n".join(self._commands))
+        self.notify("Copied the command.")
+
+    @work(exclusive=True)
+    async def _compare(self, summary: Summary, row: int) -> None:
+        try:
+            best, other = await detached(summary.against_best, row)
+        except LvwbError as error:
+            self.notify(str(error))
+            return
+        if self.app.screen is self:
+            page = ComparePage(self.state, best, other)
+            page.PLACE = self.PLACE  # type: ignore[misc]
+            self.app.push_screen(page)
+
+    def _hurry(self) -> None:
+        """A key's effect should show before the app's next tick."""
+        for delay in (0.01, 0.15, 0.3):
+            self.set_timer(delay, partial(self.app.run_action, "tick"))
+
+    def _show(self) -> None:
+        found, ready = self._summary, len(self.state.models) > 1
+        if not self.state.study:
+            kinds = ("race", "sweep") if ready else ()
+            self._commands = [studies.command(kind, self.state, self._margin) for kind in kinds]
+        self._command.update(lines(*(text(("$ ", ACCENT), one_line(c)) for c in self._commands)))
+        if found:
+            self._show_table(found.titles, found.rows())
+        else:
+            names = [[name] for name in studies.names(self.state)]
+            self._show_table(["Model"], names)
+        plots = list(found.plots().items()) if found else []
+        for index, chart in enumerate(self._charts):
+            chart.display = index < len(plots)
+            if index < len(plots):
+                chart.show(plots[index][0], partial(_drawn, plots[index][1]))
+        verdict = self._verdict_lines()
+        self._verdict.update(lines(*verdict))
+        self.set_class(bool(plots), "plotted")
+        self.set_class(self._timing, "timing")
+        pane = self.query_one("#study-verdict")
+        pane.display, pane.border_title = bool(verdict), "Verdict" if self.state.study else "Next"
+
+    def _show_table(self, titles: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        if self.has_class("-narrow") and titles[-1] == "Front":  # the plots show it too
+            titles, rows = titles[:-1], [row[:-1] for row in rows]
+        columns = [GridColumn(t, right=t not in _WORDS, shrink_to=_WORDS.get(t, 0)) for t in titles]
+        toned = [[Cell(cell, _TONES.get(cell, "plain")) for cell in row] for row in rows]
+        self._grid.show(columns, [GridRow(place, cells) for place, cells in enumerate(toned)])
+
+    def _verdict_lines(self) -> list[Part]:
+        study, found = self.state.study, self._summary
+        if study and study.error:
+            return [(one_line(study.error.cause), BAD), study.error.next_step]
+        if not found:
+            return [] if study else list(studies.offer(len(self.state.models)))
+        return [
+            (one_line(found.sentence), "bold"),
+            *((one_line(failure), BAD) for failure in found.failures),
+            *((one_line(note), MUTED) for note in found.notes),
+        ]
+
+
+def _drawn(plot: Plot, width: int, height: int) -> Content:
+    return lines(*plot(width, height)).highlight_regex(r"●\d*", style=f"bold {ACCENT}")

@@ -1,0 +1,74 @@
+"""From the picker's models and set-up's settings to a study of them, and words about it."""
+
+from msgspec.structs import replace
+from textual.content import Content
+
+from lvwb_tui.analysis.candidates import candidate_names, study_command
+from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN
+from lvwb_tui.analysis.race.runner import race_study, usual_tracks
+from lvwb_tui.analysis.speed.grid import SpeedGrid, speed_command
+from lvwb_tui.analysis.speed.runner import speed_study
+from lvwb_tui.analysis.study import Study
+from lvwb_tui.analysis.sweep.runner import sweep_study
+from lvwb_tui.formatting import counted, one_line
+from lvwb_tui.run.plan import Plan, with_model
+from lvwb_tui.tui.state import AppState
+from lvwb_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, text
+
+_TOGETHER = (
+    text(("r", f"bold {ACCENT}"), " races them: which is best, in as few items as it takes."),
+    text(("s", f"bold {ACCENT}"), " sweeps them: which is the smallest that matches the best."),
+)
+_ALONE = (
+    text(("t", f"bold {ACCENT}"), " tests the speed of the highlighted model."),
+    text(("2", f"bold {ACCENT}"), " changes the items and the settings."),
+)
+
+
+def offer(models: int) -> list[Content]:
+    return [*(_TOGETHER if models > 1 else ()), *(_ALONE if models else ())]
+
+
+def new_speed_test(state: AppState, row: int) -> tuple[Study, str]:
+    """With its command."""
+    plan = _plans("speed", state)[row]
+    return speed_study(plan, SpeedGrid(), state.queue.opener), speed_command(plan)
+
+
+def new_study(kind: str, state: AppState, margin: float) -> Study:
+    plans, opener = _plans(kind, state), state.queue.opener
+    return race_study(plans, opener) if kind == "race" else sweep_study(plans, margin, opener)
+
+
+def names(state: AppState) -> list[str]:
+    return candidate_names(_plans("sweep", state))
+
+
+def command(kind: str, state: AppState, margin: float) -> str:
+    more = ("--margin", f"{margin:g}") if kind == "sweep" and margin != DEFAULT_MARGIN else ()
+    line = study_command(kind, _plans(kind, state), *more)
+    return line or f"# no one `lvwb {kind}` names these models: save each as a preset in set-up"
+
+
+def progress_text(kind: str, study: Study | None, models: int) -> Content:
+    if not study:
+        return text((f"{counted(models, 'model')} from the picker" if models else "", MUTED))
+    title = "Speed test" if kind == "speed" else kind.capitalize()
+    again = "t to start again" if kind == "speed" else f"{kind[0]} to go on from there"
+    if study.finished:
+        return text(("✓ ", GOOD), f"{title} finished")
+    if study.error:
+        return text(("✗ ", BAD), f"{title} failed")
+    if study.over:
+        return text(("■ ", WARN), f"{title} stopped. Press {again}.")
+    waiting = "" if study.started else "waiting for the runs in the queue"
+    doing = "stopping" if study.cancelled else waiting or one_line(study.status)
+    return text(("● ", ACCENT), (f"{title} ", "bold"), doing)
+
+
+def _plans(kind: str, state: AppState) -> list[Plan]:
+    plan = replace(state.plan, calibrate=False, budgets=()) if kind == "race" else state.plan
+    if kind == "race" and len(plan.tracks) > 1:
+        usual = [track for track in usual_tracks(plan) if track in plan.tracks]
+        plan = replace(plan, tracks=() if len(usual) > 1 else tuple(usual or plan.tracks[:1]))
+    return list(dict.fromkeys(with_model(plan, found.choice) for found in state.models))
