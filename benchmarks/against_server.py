@@ -12,14 +12,14 @@ from statistics import median
 from benchmarks.measuring import measure_lvwb
 from benchmarks.server_peer import measure_server
 from lvwb_tui.engines.resources import usable_cores
+from lvwb_tui.plan import Plan
 from lvwb_tui.progress import no_progress
-from lvwb_tui.suites.base import Selection
 from lvwb_tui.suites.lvw.workload import load_workload
 
 
 def compare_on(track: str, options: argparse.Namespace, out: Path) -> None:
     data = "builtin" if track == "decide" else options.data
-    selection = Selection(data=data, tracks=(track,), limit=options.limit)
+    selection = Plan(model="", data=data, tracks=(track,), limit=options.limit)
     tasks = load_workload(selection, no_progress).tracks[0].tasks
     requests = [request for task in tasks for request in next(task.attempt())]
     flags = ["--data", data, "--track", track, "--limit", str(options.limit)]

@@ -11,6 +11,7 @@ from lvwb_tui.version import __version__
 if TYPE_CHECKING:
     from lvwb_tui.analysis.rescoring import rescore
     from lvwb_tui.errors import LvwbError
+    from lvwb_tui.plan import Plan
     from lvwb_tui.run.events import (
         ItemFinished,
         RunCancelled,
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
         RunFinished,
         TrackFinished,
     )
-    from lvwb_tui.run.plan import Plan
     from lvwb_tui.run.runner import Run
     from lvwb_tui.store.results import load_predictions, load_result
 
@@ -39,7 +39,7 @@ __all__ = [
 
 _MODULES = {
     "LvwbError": "errors",
-    "Plan": "run.plan",
+    "Plan": "plan",
     "Run": "run.runner",
     "rescore": "analysis.rescoring",
     "load_predictions": "store.results",

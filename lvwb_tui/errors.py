@@ -35,6 +35,11 @@ def check_choice(what: str, given: str, choices: Collection[str]) -> None:
         )
 
 
+def check_range(flag: str, given: int, low: int, high: int) -> None:
+    if not low <= given <= high:
+        raise LvwbError(f"{flag} cannot be {given}.", f"Give a number from {low} to {high}.")
+
+
 @contextmanager
 def scorer_errors() -> Iterator[None]:
     """The scorer stands alone, so it has an error type of its own."""

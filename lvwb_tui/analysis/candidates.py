@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice, names_a_server
 from lvwb_tui.models.reference import normal_quant
-from lvwb_tui.run.plan import Plan, check_plan, command_line, model_choice, shell_line
+from lvwb_tui.plan import Plan, command_line, shell_line
+from lvwb_tui.run.plans import check_plan, model_choice
 from lvwb_tui.suites.registry import find_suite
 
 _LATER_PART = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.gguf$", re.IGNORECASE)

@@ -9,25 +9,24 @@ from lvwb_tui.files import replace_file, writing
 from lvwb_tui.records import Result
 from lvwb_tui.store.results import stored_items
 from lvwb_tui.suites.base import Export
-from lvwb_tui.suites.registry import SUITES
+from lvwb_tui.suites.registry import SUITES, suite_of
 
 
 def has_own_files(result: Result) -> bool:
-    return result.suite in SUITES and SUITES[result.suite].export is not None
+    return suite_of(result).hooks().export is not None
 
 
 def export_upstream(
     runs: Sequence[LoadedRun], folder: Path, exposure: Path | None = None, *, publish: bool = False
 ) -> list[Path]:
     """Never writes over a file that differs."""
-    suites = {run.result.suite or "lvw" for run in runs}
+    suites = {suite_of(run.result).name for run in runs}
     if len(suites) != 1:
         raise LvwbError(
             "Name one run, or several of one suite.", "`lvwb results` lists saved runs."
         )
-    suite = SUITES.get(name := suites.pop())
-    if not (suite and suite.export):
-        able = ", ".join(other.name for other in SUITES.values() if other.export)
+    if not (export := SUITES[name := suites.pop()].hooks().export):
+        able = ", ".join(other.name for other in SUITES.values() if other.hooks().export)
         raise LvwbError(f"The {name} suite has no other files.", f"--upstream is for {able}.")
     for run in runs:
         if not all(map(run.lines, run.result.tracks)):
@@ -37,7 +36,7 @@ def export_upstream(
             )
     whole = [(run.result, run.predictions) for run in runs]
     with stored_items(runs[0].path):
-        made = suite.export(Export(runs=whole, exposure=exposure, publish=publish))
+        made = export(Export(runs=whole, exposure=exposure, publish=publish))
     files = {folder / name: content for name, content in made.items()}
     with writing("the export", folder):
         for path, content in files.items():

@@ -1,13 +1,13 @@
 """A race, a sweep or a speed test on its own thread, and what it has found so far."""
 
-import threading
-import traceback
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.run.control import Control
+from lvwb_tui.run.events import Preparing
+from lvwb_tui.run.job import Job, explained
+from lvwb_tui.run.progress_state import preparing_line
 
 Plot = Callable[[int, int], list[str]]
 """Takes a width and a height."""
@@ -40,11 +40,11 @@ class Summary(Protocol):
     def as_json(self) -> dict[str, object]: ...
 
 
-class Study:
-    """Its thread only replaces or appends to the public fields, so any thread may read them."""
+class Study(Job):
+    """A job whose thread only replaces or appends to its fields, so any thread may read them."""
 
     def __init__(self, work: Callable[["Study"], None]) -> None:
-        self.control = Control()
+        super().__init__()
         self.topic = ""  # the model at work
         self.progress = ""
         self.notices: list[str] = []
@@ -52,40 +52,21 @@ class Study:
         self.finished = False
         self.error: LvwbError | None = None
         self._work = work
-        self._thread = threading.Thread(target=self._guarded, name="lvwb-study", daemon=True)
-
-    @property
-    def started(self) -> bool:
-        return self._thread.ident is not None
-
-    @property
-    def cancelled(self) -> bool:
-        return self.control.cancelled
-
-    @property
-    def over(self) -> bool:
-        return not self._thread.is_alive() if self.started else self.cancelled
 
     @property
     def status(self) -> str:
         return ": ".join(filter(None, (self.topic, self.progress)))
 
-    def start(self) -> None:
-        if not (self.started or self.cancelled):
-            self._thread.start()
-
-    def cancel(self) -> None:
-        self.control.cancel()
-
-    def wait(self, seconds: float | None = None) -> None:
-        if self.started:
-            self._thread.join(seconds)
-
     def notice(self, text: str) -> None:
         if text not in self.notices:
             self.notices.append(text)
 
-    def _guarded(self) -> None:
+    def preparing(self, activity: str, done: int, total: int) -> None:
+        """Show the progress of a download or a load, and stop it if the study is cancelled."""
+        self.control.checkpoint()
+        self.progress = preparing_line(Preparing(activity, done, total))
+
+    def work(self) -> None:
         try:
             self._work(self)
             self.finished = True
@@ -93,15 +74,3 @@ class Study:
             pass
         except Exception as error:
             self.error = explained(error)
-
-
-def explained(error: Exception) -> LvwbError:
-    """A bug that one model brings out must not take the other models, or the app, with it."""
-    if isinstance(error, LvwbError):
-        return error
-    where = traceback.extract_tb(error.__traceback__)[-1]
-    return LvwbError(
-        f"lvwb met an error of its own: {type(error).__name__}: {error} "
-        f"({where.filename}, line {where.lineno}).",
-        "Please report it; finished replies are kept.",
-    )

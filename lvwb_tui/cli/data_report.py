@@ -5,17 +5,18 @@ from dataclasses import asdict
 from lvwb_tui.cli.output import print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import not_applicable_lines
+from lvwb_tui.plan import Plan
 from lvwb_tui.progress import no_progress
-from lvwb_tui.suites.base import DataReport, Selection, Suite
-from lvwb_tui.suites.registry import check_selection
+from lvwb_tui.suites.base import DataReport, Suite
+from lvwb_tui.suites.registry import check_for_suite
 
 
 def show_data(suite: Suite, data: str, columns: str, data_options: str, *, as_json: bool) -> None:
-    if not suite.describe:
+    if not (describe := suite.hooks().describe):
         raise LvwbError(f"The {suite.name} suite cannot describe data.", "Leave --data out.")
-    selection = Selection(data=data, columns=columns, data_options=data_options)
-    check_selection(suite, selection)
-    report = suite.describe(selection, no_progress)
+    plan = Plan(model="", suite=suite.name, data=data, columns=columns, data_options=data_options)
+    check_for_suite(plan)
+    report = describe(plan, no_progress)
     if as_json:
         print_json(asdict(report))
     else:

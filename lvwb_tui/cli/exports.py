@@ -82,7 +82,7 @@ def validate(path: Path, /, *, suite: str = "s1mb", data: str = "", json: bool =
     from lvwb_tui.progress import no_progress
     from lvwb_tui.suites.registry import find_suite
 
-    if not (check := find_suite(suite).validate):
+    if not (check := find_suite(suite).hooks().validate):
         raise LvwbError(f"The {suite} suite has no such checks.", "`lvwb rescore` checks its runs.")
     faults = check(path.expanduser(), data, no_progress)
     if json:

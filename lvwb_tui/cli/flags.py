@@ -1,129 +1,70 @@
-"""The flags that `run` and `tui` share, and the plan that they make."""
+"""Builds the flags of `run` and its kin from the plan's options, and a plan from those flags."""
 
 import os
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import asdict, field, make_dataclass
+from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Group, Parameter
+import cyclopts
+from cyclopts import Parameter
+from msgspec.structs import replace
 
-if TYPE_CHECKING:
-    from lvwb_tui.run.plan import Plan
+from lvwb_tui.options import Group
+from lvwb_tui.plan import DEFAULTS, OPTIONS, TYPES, Plan, flag_of, parse_option
 
-_ITEMS, _MODEL, _ENGINE, _RECORD = (
-    Parameter(group=Group.create_ordered(name))
-    for name in ("What to ask", "Which weights", "How to run", "What to record")
+_GROUPS = {group: cyclopts.Group.create_ordered(group.value) for group in Group}
+_API_KEY = Parameter(
+    help="A server's key. LVWB_API_KEY keeps it out of your shell's history.",
+    group=_GROUPS[Group.ENGINE],
 )
 
 
-@Parameter(name="*")
-@dataclass(kw_only=True)
-class RunFlags:
-    """A flag that is not given is None, so that a saved preset can supply it."""
-
-    profile: Annotated[str | None, _ITEMS] = None
-    """smoke, quick, standard (the default) or full."""
-    track: Annotated[str | None, _ITEMS, Parameter(alias="--tracks")] = None
-    """A comma list of decide, answer and reason. Default: all."""
-    configs: Annotated[str | None, _ITEMS] = None
-    """A comma list of sets; `lvwb tasks` names them. Default: all."""
-    data: Annotated[str | None, _ITEMS] = None
-    """official, builtin, a file, a folder or a Hub dataset. Default: official if it can be had."""
-    columns: Annotated[str | None, _ITEMS] = None
-    """Which columns of your data hold what, such as question=Prompt,answer=Gold."""
-    data_options: Annotated[str | None, _ITEMS] = None
-    """How to read your data: KEY=VALUE for type, answers, decimal, encoding, config, split."""
-    suite: Annotated[str | None, _ITEMS] = None
-    """lvw (the default), s1mb, jf100, pack or workspace. See `lvwb tasks --suite NAME`."""
-    limit: Annotated[int | None, _ITEMS] = None
-    """Items from each set, in place of the profile's count."""
-    seed: Annotated[int | None, _ITEMS] = None
-    """Draw a fresh `generated` set. 0 and 7 mean the usual one."""
-    reason_budget: Annotated[int | None, _ITEMS] = None
-    """Tokens for a reply on reason. Default: 2048, or 256 on smoke."""
-    answer_budget: Annotated[int | None, _ITEMS] = None
-    """Tokens for a short reply on answer. Default: 32."""
-    budgets: Annotated[str | None, _ITEMS] = None
-    """Thinking budgets to draw a curve over, such as 0,128,512. Other tracks run only if named."""
-    stop_loops: Annotated[bool | None, _ITEMS] = None
-    """End a reply that has fallen into an exact cycle. The run gets a board of its own."""
-    calibrate: Annotated[bool | None, _ITEMS] = None
-    """Also score decide with temperatures fitted on train cases."""
-    option_orders: Annotated[int | None, _ITEMS] = None
-    """With --calibrate, average over this many rotations of the options."""
-    adapter: Annotated[str | None, _ITEMS] = None
-    """How decide reads the model: auto, logprobs, systemone or sampled."""
-    difficulty: Annotated[str | None, _ITEMS] = None
-    """For a pack: a comma list, such as easy,medium. Default: all."""
-    manifest: Annotated[str | None, _ITEMS] = None
-    """For a pack: a YAML file that says what the model can do. Default: what lvwb detects."""
-    system_prompt: Annotated[str | None, _ITEMS] = None
-    """A file, or the text itself. The run gets a board of its own."""
-    chat_template: Annotated[str | None, _ITEMS] = None
-    """A Jinja file that replaces the model's template. The run gets a board of its own."""
-    thinking_markers: Annotated[str | None, _ITEMS] = None
-    """What opens and closes a thought, if lvwb does not find it: '<think> </think>'."""
-
-    quant: Annotated[str | None, _MODEL] = None
-    """Pick this quant from a repo, or quantise F16 weights to it."""
-    file: Annotated[str | None, _MODEL] = None
-    """The GGUF file in a repo or folder."""
-    subfolder: Annotated[str | None, _MODEL] = None
-    """The folder in a repo that holds the weights."""
-    revision: Annotated[str | None, _MODEL] = None
-    """A branch, tag or commit. Default: main."""
-    format: Annotated[str | None, _MODEL] = None
-    """gguf or safetensors, when a repo has both."""
-    base: Annotated[str | None, _MODEL] = None
-    """The model under a LoRA adapter. Default: the one that the adapter names."""
-    server_model: Annotated[str | None, _MODEL] = None
-    """Which of a server's models."""
-
-    parallel: Annotated[int | None, _ENGINE] = None
-    """Requests in flight. Default: 4. With 1, a run is exactly repeatable."""
-    threads: Annotated[int | None, _ENGINE] = None
-    """Default: one for each physical core."""
-    cpu: Annotated[bool | None, _ENGINE] = None
-    """No GPU offload."""
-    fresh: Annotated[bool | None, _ENGINE] = None
-    """Reuse no reply from earlier runs."""
-    backend: Annotated[str | None, _ENGINE] = None
-    """auto, llama (llama.cpp), hf (transformers), openai or ollama."""
-    dtype: Annotated[str | None, _ENGINE] = None
-    """For transformers: float32, bfloat16 or float16."""
-    trust_remote_code: Annotated[bool | None, _ENGINE] = None
-    """Let transformers run the code that comes with the model."""
-    api_key: Annotated[str | None, _ENGINE] = None
-    """A server's key. LVWB_API_KEY keeps it out of your shell's history."""
-
-    mode: Annotated[str | None, _RECORD] = None
-    """general, or specialist for a model trained on these tasks."""
-    name: Annotated[str | None, _RECORD] = None
-    """A label for the run."""
-    notes: Annotated[str | None, _RECORD] = None
-    """Free text to keep in the result."""
-    out: Annotated[str | None, _RECORD] = None
-    """The results folder. Default: results/ under LVWB_HOME."""
+def _flag(name: str) -> Any:
+    """Return the annotation from which cyclopts makes an option's flag."""
+    option, kind = OPTIONS[name], TYPES[name]
+    sentences = [option.description]
+    if option.choices:
+        sentences.append(f"One of {', '.join(option.choices)}.")
+    if default := getattr(DEFAULTS, name) or option.unset:
+        sentences.append(f"Default: {default}.")
+    parameter = Parameter(
+        name=list(dict.fromkeys((flag_of(name), f"--{name.replace('_', '-')}"))),
+        help=" ".join(sentences),
+        group=_GROUPS[option.group],
+    )
+    return Annotated[(kind if kind in (int, bool) else str) | None, parameter]
 
 
-def build_plan(model: str, flags: RunFlags, base: "Plan | None" = None) -> "Plan":
-    """Flags override the saved preset that `model` names, or else `base`."""
-    from msgspec.structs import replace
+if TYPE_CHECKING:
+    RunFlags = Any
+else:
+    # A flag that is not given is None, so that a saved preset can supply it.
+    _flags = {name: _flag(name) for name in OPTIONS} | {"api_key": Annotated[str | None, _API_KEY]}
+    _fields = [(name, kind, field(default=None)) for name, kind in _flags.items()]
+    RunFlags = Parameter(name="*")(make_dataclass("RunFlags", _fields, kw_only=True))
+    RunFlags.__module__ = __name__  # cyclopts does not look inside the standard library's classes
 
-    from lvwb_tui.run.plan import Plan, parse_budgets, with_suite
+
+def given_flags(flags: RunFlags | None) -> dict[str, Any]:
+    """Return the flags that the user gave, by option name."""
+    values = asdict(flags) if flags else {}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def build_plan(model: str, given: dict[str, Any], base: Plan | None = None) -> Plan:
+    """Apply flags to the saved preset that `model` names, or else to `base`."""
+    from lvwb_tui.run.plans import with_suite
     from lvwb_tui.store.user_presets import find_user_preset
 
-    given = {field: value for field, value in asdict(flags).items() if value is not None}
-    if key := given.pop("api_key", ""):
+    values = {
+        name: parse_option(name, value) if isinstance(value, str) else value
+        for name, value in given.items()
+        if name in OPTIONS
+    }
+    if key := given.get("api_key"):
         os.environ["LVWB_API_KEY"] = key  # a plan is stored and shown, so it holds no key
-    if given.get("backend") == "auto":
-        given["backend"] = ""
-    if "budgets" in given:
-        given["budgets"] = parse_budgets(given["budgets"])
-    for flag, field in (("track", "tracks"), ("configs", "configs")):
-        if flag in given:
-            names = [name.strip() for name in given.pop(flag).split(",")]
-            given[field] = tuple(dict.fromkeys(name for name in names if name not in ("", "all")))
+    if values.get("backend") == "auto":
+        values["backend"] = ""
     plan = find_user_preset(model) or base or Plan(model=model)
     if plan != Plan(model=model):
-        plan = with_suite(plan, given.get("suite", plan.suite))
-    return replace(plan, **given)
+        plan = with_suite(plan, values.get("suite", plan.suite))
+    return replace(plan, **values)

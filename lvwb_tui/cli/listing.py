@@ -5,6 +5,7 @@ from pathlib import Path
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING, byte_size, parameter_count
+from lvwb_tui.plan import DEFAULTS, Plan, command_line
 
 
 def models(*folders: Path, local: bool = False, json: bool = False) -> None:
@@ -27,7 +28,7 @@ def models(*folders: Path, local: bool = False, json: bool = False) -> None:
 
 def tasks(
     *,
-    suite: str = "lvw",
+    suite: str = DEFAULTS.suite,
     data: str = "",
     columns: str = "",
     data_options: str = "",
@@ -63,7 +64,9 @@ def tasks(
     if json:
         tracks = [asdict(track) for track in found.tracks]
         choices = {"tracks": tracks, "profiles": found.profiles, "data": found.data}
-        print_json({"suite": found.name, **choices, "published": to_builtins(found.published())})
+        print_json(
+            {"suite": found.name, **choices, "published": to_builtins(found.hooks().published())}
+        )
         return
     print_table(["Track", "What it measures"], [[t.name, t.description] for t in found.tracks])
     say()
@@ -76,7 +79,7 @@ def tasks(
     print_table(["Profile", "What it is for"], found.profiles.items())
     say()
     print_table(["--data", "What it is"], [[n or "(default)", d] for n, d in found.data.items()])
-    if published := found.published():
+    if published := found.hooks().published():
         say()
         rows = [[name, *score.shown(careful=True)] for name, score in published.items()]
         print_table(["For reference", "Score", "95%"], rows)
@@ -84,7 +87,6 @@ def tasks(
 
 def _list_presets(as_json: bool) -> None:
     from lvwb_tui.models.presets import model_presets
-    from lvwb_tui.run.plan import command_line
     from lvwb_tui.store.user_presets import find_user_preset, user_preset_names
 
     fields = ("name", "repo", "subfolder", "kind", "mode", "weights", "description")
@@ -109,7 +111,7 @@ def _list_presets(as_json: bool) -> None:
 
 def _list_local(folders: tuple[Path, ...], as_json: bool) -> None:
     from lvwb_tui.models.discovery import discover_models
-    from lvwb_tui.run.plan import Plan, command_line, with_model
+    from lvwb_tui.run.plans import with_model
     from lvwb_tui.store.preferences import load_preferences
 
     for folder in folders:

@@ -20,8 +20,8 @@ from lvwb_tui.formatting import (
 )
 from lvwb_tui.records import Result
 from lvwb_tui.run import events
+from lvwb_tui.run.job import Job
 from lvwb_tui.run.progress_state import ProgressState
-from lvwb_tui.run.queue import Guest
 from lvwb_tui.run.runner import Run
 from lvwb_tui.store.export import remarks, score_sheet
 
@@ -29,7 +29,7 @@ PIPE_SECONDS = 15  # between progress lines in a log
 
 
 @contextmanager
-def watching(work: Run | Guest) -> Iterator["StatusLine"]:
+def watching(work: Job) -> Iterator["StatusLine"]:
     """Ctrl-C cancels the work."""
 
     def interrupt(*_: object) -> None:

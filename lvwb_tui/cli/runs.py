@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING
 
-from lvwb_tui.cli.flags import RunFlags, build_plan
+from lvwb_tui.cli.flags import RunFlags, build_plan, given_flags
 from lvwb_tui.cli.output import INTERRUPTED, complain, note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 
@@ -23,7 +23,7 @@ def run(model: str, /, *, flags: RunFlags | None = None, json: bool = False) -> 
     """
     from lvwb_tui.run.runner import Run
 
-    return _follow(Run(build_plan(model, flags or RunFlags())), json)
+    return _follow(Run(build_plan(model, given_flags(flags))), json)
 
 
 def resume(run: str = "", /, *, list: bool = False, json: bool = False) -> int:
@@ -62,10 +62,10 @@ def tui(
     port
         The port for --web. Default: 8000.
     """
-    from lvwb_tui.run.plan import check_settings
+    from lvwb_tui.run.plans import check_settings
     from lvwb_tui.tui.launch import launch, starting_plan
 
-    plan = build_plan(model, flags or RunFlags(), base=None if model else starting_plan())
+    plan = build_plan(model, given_flags(flags), base=None if model else starting_plan())
     check_settings(plan)
     if web:
         from lvwb_tui.tui.web import serve

@@ -1,16 +1,14 @@
 """The command that measures how fast one model runs."""
 
-from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from lvwb_tui.cli.flags import RunFlags, build_plan
+from lvwb_tui.cli.flags import RunFlags, build_plan, given_flags
 from lvwb_tui.cli.studies import follow_study
 from lvwb_tui.errors import LvwbError
-
-if TYPE_CHECKING:
-    from lvwb_tui.run.plan import Plan
+from lvwb_tui.plan import Plan
 
 _INSTEAD = {
     "parallel": "Give the levels with --concurrency.",
@@ -64,18 +62,17 @@ def speed(
         grid = replace(grid, max_tokens=max_tokens)
     if repeats is not None:
         grid = replace(grid, repeats=repeats)
-    study = speed_study(_plan(model, flags or RunFlags()), grid)
+    study = speed_study(_plan(model, given_flags(flags)), grid)
     return follow_study(study, as_json=json, if_interrupted="Nothing is kept of a speed test.")
 
 
-def _plan(model: str, flags: RunFlags) -> "Plan":
+def _plan(model: str, given: dict[str, Any]) -> Plan:
     from lvwb_tui.analysis.speed.grid import LOCAL_FIELDS, PLAN_FIELDS
     from lvwb_tui.models.choice import names_a_server
-    from lvwb_tui.run.plan import model_choice
+    from lvwb_tui.run.plans import model_choice
 
-    given = [field for field, value in asdict(flags).items() if value is not None]
     _refuse([f for f in given if f not in (*PLAN_FIELDS, "api_key")], "a speed test")
-    plan = build_plan(model, flags)
+    plan = build_plan(model, given)
     if names_a_server(model_choice(plan)):
         _refuse([f for f in given if f in LOCAL_FIELDS], "a server that is already running")
     else:

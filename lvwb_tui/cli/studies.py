@@ -1,17 +1,16 @@
 """Commands that run several models in order to choose one."""
 
-import dataclasses
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from lvwb_tui.cli.flags import RunFlags, build_plan
+from lvwb_tui.cli.flags import RunFlags, build_plan, given_flags
 from lvwb_tui.cli.output import INTERRUPTED, note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
+from lvwb_tui.plan import DEFAULTS, Plan
 
 if TYPE_CHECKING:
     from lvwb_tui.analysis.study import Study, Summary
-    from lvwb_tui.run.plan import Plan
 
 _PLOT_SIZE = 64, 9
 _KEPT = "Finished replies are kept: the same command goes on from there."
@@ -33,10 +32,10 @@ def race(*models: str, flags: RunFlags | None = None, json: bool = False) -> int
     from lvwb_tui.analysis.race.runner import race_study
     from lvwb_tui.suites.registry import find_suite
 
-    flags = flags or RunFlags()
-    largest = list(find_suite(flags.suite or "lvw").profiles)[-1]
-    flags = dataclasses.replace(flags, profile=flags.profile or largest)
-    return follow_study(race_study(_plans(models, flags)), as_json=json)
+    given = given_flags(flags)
+    largest = list(find_suite(given.get("suite") or DEFAULTS.suite).profiles)[-1]
+    given["profile"] = given.get("profile") or largest
+    return follow_study(race_study(_plans(models, given)), as_json=json)
 
 
 def sweep(
@@ -61,16 +60,16 @@ def sweep(
     """
     from lvwb_tui.analysis.sweep.runner import sweep_study
 
-    flags = flags or RunFlags()
-    if ray and flags.api_key:
+    given = given_flags(flags)
+    if ray and given.get("api_key"):
         raise LvwbError("A key is never sent to a cluster.", "Set LVWB_API_KEY on its workers.")
-    return follow_study(sweep_study(_plans(models, flags), margin, cluster=ray), as_json=json)
+    return follow_study(sweep_study(_plans(models, given), margin, cluster=ray), as_json=json)
 
 
-def _plans(models: Sequence[str], flags: RunFlags) -> list["Plan"]:
+def _plans(models: Sequence[str], given: dict[str, Any]) -> list[Plan]:
     from lvwb_tui.analysis.candidates import expand_patterns, with_quants
 
-    return with_quants([build_plan(model, flags) for model in expand_patterns(models)])
+    return with_quants([build_plan(model, given) for model in expand_patterns(models)])
 
 
 def follow_study(study: "Study", *, as_json: bool, if_interrupted: str = _KEPT) -> int:

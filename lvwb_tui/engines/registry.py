@@ -1,35 +1,31 @@
 """From a plan's model to an engine that is ready to work."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 
 from lvwb_tui.engines import aborts
 from lvwb_tui.engines.base import Engine, EngineOptions
-from lvwb_tui.errors import NotConvertible
+from lvwb_tui.errors import NotConvertible, check_choice
 from lvwb_tui.models.choice import ModelChoice, ReadyModel, names_a_server
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import ModelRecord
-from lvwb_tui.run.plan import Plan, engine_options, model_choice
 
 Log = Callable[[str], None]
 Opened = tuple[ModelRecord, Engine]
-Opener = Callable[[Plan, Progress, Log], Opened]
-"""Takes the plan, where to report progress, and where to send the engine's log."""
 
 
-def open_model(plan: Plan, progress: Progress, log: Log, *, shortcuts: bool = True) -> Opened:
-    choice, options = model_choice(plan), replace(engine_options(plan), shortcuts=shortcuts)
+def check_backend(name: str) -> None:
+    if name:
+        check_choice("backend", name, ("auto", "llama", "hf", "openai", "ollama"))
+
+
+def open_engine(
+    choice: ModelChoice, options: EngineOptions, progress: Progress, log: Log
+) -> Opened:
     if names_a_server(choice):
         from lvwb_tui.engines.server import open_server
 
         return open_server(choice, options, progress, log)
     return _open_files(choice, options, progress, log)
-
-
-def without_shortcuts(opener: Opener) -> Opener:
-    """For timing the model itself. Another opener chooses its engine's options on its own."""
-    return partial(open_model, shortcuts=False) if opener is open_model else opener
 
 
 def _open_files(

@@ -5,16 +5,22 @@ from dataclasses import dataclass
 from itertools import chain
 
 from lvwb_tui.models.choice import names_a_server
+from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress, no_progress
 from lvwb_tui.records import DataRecord
 from lvwb_tui.run.attempts import Lookup, TrackAttempts, journal_lookup
 from lvwb_tui.run.eta import estimate_seconds, planned_work
 from lvwb_tui.run.events import TrackOutline
-from lvwb_tui.run.plan import MODEL_FIELDS, Plan, anchored, check_settings, model_choice, selection
+from lvwb_tui.run.plans import (
+    MODEL_FIELDS,
+    anchored,
+    check_settings,
+    load_workload,
+    model_choice,
+)
 from lvwb_tui.run.resuming import stored_plan
 from lvwb_tui.store.journal import Journal, RunEntry
 from lvwb_tui.suites.base import Track
-from lvwb_tui.suites.registry import find_suite
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class Preview:
 def preview(plan: Plan, size_bytes: int = 0, progress: Progress = no_progress) -> Preview:
     """Stored counts suppose that the weights are as they were when this model last ran."""
     check_settings(plan)
-    workload = find_suite(plan.suite).load(selection(plan), progress)
+    workload = load_workload(plan, progress)
     with Journal() as journal:
         last = _last_run(journal, anchored(plan))
         engine = last.engine if last else ""

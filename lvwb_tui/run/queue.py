@@ -1,34 +1,18 @@
-"""Runs that take turns, so that one model is in memory at a time."""
+"""Lets jobs take turns, so that one model is in memory at a time."""
 
 import time
+from collections import deque
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal
 
-from lvwb_tui.engines.registry import Opener, open_model
+from lvwb_tui.plan import Plan
 from lvwb_tui.run.events import Event, RunCancelled, RunFailed, RunFinished
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.run.job import Job
+from lvwb_tui.run.model_slot import Opener, open_model
 from lvwb_tui.run.progress_state import ProgressState
 from lvwb_tui.run.runner import Run
 
 Status = Literal["waiting", "running", "paused", "stopping", "finished", "failed", "stopped"]
-
-
-class Guest(Protocol):
-    """Other work that loads models, such as a race."""
-
-    @property
-    def cancelled(self) -> bool: ...
-
-    @property
-    def over(self) -> bool:
-        """It has no model in memory, and will load none."""
-
-    def start(self) -> None:
-        """Does nothing the second time."""
-
-    def cancel(self) -> None: ...
-
-    def wait(self) -> None: ...
 
 
 @dataclass(eq=False)
@@ -56,15 +40,28 @@ class QueuedRun:
     def seconds(self) -> float:
         return 0 if self.began is None else (self.ended or time.monotonic()) - self.began
 
+    def advance(self) -> list[Event]:
+        """Start the run if it is waiting, and take in its new events."""
+        if self.progress.ending:
+            return []
+        if self.began is None:
+            self.began = time.monotonic()
+            self.run.start()
+        events = self.run.drain()
+        for event in events:
+            self.progress.add(event)
+        if self.progress.ending:
+            self.ended = time.monotonic()
+        return events
+
 
 class RunQueue:
-    """For one thread, which must call `poll` to move it along."""
+    """Runs and other jobs in turn. It is for one thread, which calls `poll` to move it along."""
 
     def __init__(self, opener: Opener = open_model) -> None:
         self.opener = opener
         self.runs: list[QueuedRun] = []
-        self._guest: Guest | None = None
-        self._before_guest: list[QueuedRun] = []
+        self._turns: deque[QueuedRun | Job] = deque()
 
     @property
     def current(self) -> QueuedRun | None:
@@ -72,26 +69,25 @@ class RunQueue:
 
     def add(self, plan: Plan, name: str, resumes: str = "") -> None:
         self.runs.append(QueuedRun(Run(plan, resumes=resumes, opener=self.opener), name))
+        self._turns.append(self.runs[-1])
 
-    def admit(self, guest: Guest) -> None:
-        """It follows the runs that are queued now, and later ones follow it."""
-        assert not self._guest or self._guest.over
-        self._guest, self._before_guest = guest, list(self.runs)
+    def admit(self, job: Job) -> None:
+        """Queue other work that loads models, such as a race."""
+        self._turns.append(job)
 
     def poll(self) -> list[tuple[QueuedRun, Event]]:
+        """Start the job whose turn it is, and return the runs' new events."""
         news: list[tuple[QueuedRun, Event]] = []
-        while not self._guest_has_turn() and (queued := self.current):
-            if queued.began is None:
-                queued.began = time.monotonic()
-                queued.run.start()
-            for event in queued.run.drain():
-                queued.progress.add(event)
-                news.append((queued, event))
-            if not queued.progress.ending:
+        while self._turns:
+            turn = self._turns[0]
+            if isinstance(turn, QueuedRun):
+                news += [(turn, event) for event in turn.advance()]
+                if not turn.progress.ending:
+                    break
+            elif not turn.over:
+                turn.start()
                 break
-            queued.ended = time.monotonic()
-        if self._guest and self._guest_has_turn():
-            self._guest.start()
+            self._turns.popleft()
         return news
 
     def skip(self, queued: QueuedRun) -> None:
@@ -100,27 +96,22 @@ class RunQueue:
         queued.run.cancel()
 
     def retry(self, queued: QueuedRun) -> None:
-        """The same plan takes its unfinished run up again."""
+        """Queue the same plan again, to take up its unfinished run."""
         ending = queued.progress.ending
         resumes = ending.run_id if isinstance(ending, RunFailed | RunCancelled) else ""
         self.runs.remove(queued)
         self.add(queued.run.plan, queued.name, resumes)
 
     def cancel(self) -> None:
-        for queued in self.runs:
-            self.skip(queued)
+        for turn in self._turns:
+            if isinstance(turn, QueuedRun):
+                self.skip(turn)
+            else:
+                turn.cancel()
 
     def close(self) -> None:
-        """Returns once no thread is inside llama.cpp, which would crash an exiting process."""
+        """Return once no thread is inside llama.cpp, which would crash an exiting process."""
         self.cancel()
-        if self._guest:
-            self._guest.cancel()
-            self._guest.wait()
-        for queued in self.runs:
-            queued.run.wait()
+        for turn in self._turns:
+            (turn.run if isinstance(turn, QueuedRun) else turn).wait()
         self.poll()
-
-    def _guest_has_turn(self) -> bool:
-        if not self._guest or self._guest.over:
-            return False
-        return all(queued.progress.ending for queued in self._before_guest)

@@ -3,7 +3,7 @@
 import msgspec
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.plan import Plan
 from lvwb_tui.store.journal import Journal, RunEntry
 
 

@@ -1,34 +1,58 @@
-"""A run on its own thread, and the stream of its events."""
+"""Takes one plan to a saved result, and streams its events."""
 
 import queue
-import threading
+import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
-from lvwb_tui.engines.registry import Opener, open_model
-from lvwb_tui.errors import LvwbError
-from lvwb_tui.run.control import Control
-from lvwb_tui.run.events import Ending, EngineLogged, Event, RunFailed
-from lvwb_tui.run.plan import Plan
-from lvwb_tui.run.worker import Worker
+from msgspec.structs import replace
+
+from lvwb_tui.engines.base import Engine
+from lvwb_tui.errors import Cancelled, LvwbError
+from lvwb_tui.files import check_writable
+from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.formatting import counted
+from lvwb_tui.plan import Plan, results_folder
+from lvwb_tui.records import FORMAT_VERSION, Figure, ModelRecord, Result, TrackResult
+from lvwb_tui.run.attempts import TrackAttempts, runnable_tracks
+from lvwb_tui.run.context import RunContext
+from lvwb_tui.run.events import (
+    Ending,
+    EngineLogged,
+    Event,
+    Noticed,
+    Preparing,
+    RunCancelled,
+    RunFailed,
+    RunFinished,
+    RunStarted,
+)
+from lvwb_tui.run.job import Control, Job, explained
+from lvwb_tui.run.machine import describe_machine
+from lvwb_tui.run.model_slot import ModelSlot, Opener, open_model
+from lvwb_tui.run.plans import anchored, check_plan, load_workload, mode
+from lvwb_tui.run.preview import outline
+from lvwb_tui.run.track_runner import TrackRunner
+from lvwb_tui.store.journal import Journal
+from lvwb_tui.store.results import save_run
+from lvwb_tui.suites.base import Track, Workload
 
 
-class Run:
+class Run(Job):
     """Iterate it to do the work. The last event is `RunFinished`, `RunFailed` or `RunCancelled`.
 
     Ignore kinds of event that you do not know: later releases may add some.
     """
 
     def __init__(self, plan: Plan, *, resumes: str = "", opener: Opener = open_model) -> None:
+        super().__init__()
         self.plan = plan
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-        self._control = Control()
-        self._worker = Worker(plan, self._control, self._events.put, opener, resumes)
-        self._thread = threading.Thread(target=self._work, name="lvwb-run", daemon=True)
+        self._runner = Runner(plan, self.control, self._events.put, opener, resumes)
         self._ended = False
 
     def __iter__(self) -> Iterator[Event]:
-        """Leaving the loop early cancels the run."""
+        """Yield the events. Leaving the loop early cancels the run."""
         self.start()
         try:
             while not self._ended:
@@ -37,16 +61,8 @@ class Run:
             self.cancel()
             self.wait()
 
-    def cancel(self) -> None:
-        """Stops promptly, from any thread. Finished replies stay in the journal."""
-        self._control.cancel()
-
-    def start(self) -> None:
-        if self._thread.ident is None:
-            self._thread.start()
-
     def drain(self, wait: float = 0) -> list[Event]:
-        """The events so far, waiting up to `wait` seconds for the first."""
+        """Return the events so far, waiting up to `wait` seconds for the first."""
         events: list[Event] = []
         try:
             while True:
@@ -55,31 +71,157 @@ class Run:
             self._ended |= any(isinstance(event, Ending) for event in events)
             return events
 
-    def wait(self, seconds: float | None = None) -> None:
-        if self._thread.ident is not None:
-            self._thread.join(seconds)
+    def work(self) -> None:
+        self._events.put(self._runner.run())
 
-    @property
-    def cancelled(self) -> bool:
-        return self._control.cancelled
 
-    @property
-    def paused(self) -> bool:
-        return self._control.paused
+class Runner:
+    """Does one run on the calling thread, for `Run`, a sweep or a Ray worker."""
 
-    def pause(self, paused: bool = True) -> None:
-        self._control.pause(paused)
+    def __init__(
+        self,
+        plan: Plan,
+        control: Control,
+        emit: Callable[[Event], None],
+        opener: Opener,
+        resumes: str = "",
+    ) -> None:
+        self._plan, self._control, self._emit = plan, control, emit
+        self._slot = ModelSlot(opener, control, self._progress, self._log)
+        self._resumes = resumes
+        self._load_seconds = 0.0
+        self._run_id = ""  # set once there is something to resume
 
-    def _work(self) -> None:
+    def run(self) -> Ending:
         try:
-            ending = self._worker.work()
-        except Exception as bug:  # a queue of other models may be waiting behind this run
+            return self._prepare_and_run()
+        except Cancelled:
+            return RunCancelled(self._run_id or self._resumes)
+        except LvwbError as error:
+            return RunFailed(error, self._run_id)
+        except Exception as bug:
             for line in traceback.format_exc().splitlines():
-                self._events.put(EngineLogged(line))
-            error = LvwbError(
-                f"lvwb met an error of its own: {type(bug).__name__}: {bug}.",
-                "Please report it with the log; finished replies are kept.",
+                self._log(line)
+            return RunFailed(explained(bug), self._run_id, is_bug=True)
+
+    def _prepare_and_run(self) -> RunFinished:
+        check_plan(self._plan)
+        check_writable("results", results_folder(self._plan))
+        with Journal() as journal, self._slot:
+            workload = load_workload(self._plan, self._progress)
+            for notice in workload.notices:
+                self._emit(Noticed(notice))
+            began = time.perf_counter()
+            model, engine = self._slot.open(self._plan)
+            self._load_seconds = time.perf_counter() - began
+            return self._run(journal, workload, model, engine)
+
+    def _run(
+        self, journal: Journal, workload: Workload, model: ModelRecord, engine: Engine
+    ) -> RunFinished:
+        tracks, absent = runnable_tracks(workload, model, engine.info)
+        context = self._begin(journal, workload, tracks, model, engine)
+        entry, attempts = context.entry, list(map(context.attempts, tracks))
+        warnings = engine.check([request for track in attempts for request in track.requests()])
+        self._run_id = entry.id
+        outlines = tuple(outline(a, journal, entry.engine, model.size_bytes) for a in attempts)
+        self._emit(RunStarted(entry.id, model.label, workload.data, outlines, absent))
+        for warning in warnings:
+            self._emit(Noticed(warning))
+        context.done = sum(track.stored for track in outlines)
+        scores = {a.track.name: _run_track(a, context, engine) for a in attempts}
+        predictions = [prediction for track in attempts for prediction in track.predictions()]
+        device = {"device": "cpu"} if self._plan.cpu and engine.info.known_weights else {}
+        result = replace(
+            new_result(self._plan, workload, model, scores, entry.created, engine.settings()),
+            system=describe_machine() | {"engine": engine.info.build} | device,
+            run_id=entry.id,
+            not_applicable=absent,
+            peak_memory_bytes=max(context.memory.sample(), entry.peak_memory),
+            load_seconds=round(self._load_seconds, 1),
+            warnings=(*warnings, *engine.remarks()),
+            findings=tuple(s for t in tracks if t.conclude for s in t.conclude(predictions)),
+        )
+        path = save_run(result, predictions, results_folder(self._plan))
+        if context.worth_retrying:
+            failed = counted(context.worth_retrying, "request")
+            self._emit(Noticed(f"{failed} failed. `lvwb resume {entry.id}` asks again."))
+        else:
+            journal.end(entry.id, "finished")
+        return RunFinished(result, path)
+
+    def _begin(
+        self,
+        journal: Journal,
+        workload: Workload,
+        tracks: Sequence[Track],
+        model: ModelRecord,
+        engine: Engine,
+    ) -> RunContext:
+        plan = self._plan
+        boards = [track.board.id for track in tracks]
+        labels = [plan.profile, plan.adapter, plan.name, mode(plan), plan.fresh]
+        context = RunContext(
+            journal,
+            self._control,
+            self._emit,
+            plan=replace(anchored(plan), data=workload.pinned_data),
+            model=model,
+            engine=engine.info,
+            identity=fingerprint(engine.info.identity, boards, labels),
+            tasks=sum(len(track.tasks) for track in tracks),
+            prefer=self._resumes,
+        )
+        entry = context.entry
+        if self._resumes and entry.id != self._resumes:
+            journal.end(self._resumes, "abandoned")
+            self._emit(
+                Noticed(
+                    f"The weights, the engine or the data have changed since run {self._resumes} "
+                    "began, so this is a new run."
+                )
             )
-            error.__cause__ = bug
-            ending = RunFailed(error, self._worker.run_id, is_bug=True)
-        self._events.put(ending)
+        elif entry.done:
+            self._emit(Noticed(f"Resuming run {entry.id} at {entry.done} of {entry.tasks}."))
+        return context
+
+    def _progress(self, activity: str, done: int, total: int) -> None:
+        self._control.checkpoint()
+        self._emit(Preparing(activity, done, total))
+
+    def _log(self, line: str) -> None:
+        self._emit(EngineLogged(line))
+
+
+def new_result(
+    plan: Plan,
+    workload: Workload,
+    model: ModelRecord,
+    tracks: dict[str, TrackResult],
+    created: str,
+    engine_settings: dict[str, Figure],
+) -> Result:
+    """Build the part of a result that the plan, the data and the scores decide."""
+    return Result(
+        bench=workload.bench,
+        bench_version=workload.bench_version,
+        created=created,
+        model=model,
+        mode=mode(plan),
+        profile=plan.profile,
+        seed=plan.seed,
+        tracks=tracks,
+        notes=plan.notes,
+        format_version=FORMAT_VERSION if any(t.score_title for t in tracks.values()) else 1,
+        name=plan.name,
+        suite=plan.suite,
+        data=workload.data,
+        settings={**workload.settings, "parallel": plan.parallel, **engine_settings},
+    )
+
+
+def _run_track(attempts: TrackAttempts, context: RunContext, engine: Engine) -> TrackResult:
+    stored = len(attempts.finished())
+    attempts.look_again()
+    context.done += len(attempts.finished()) - stored
+    return replace(TrackRunner(attempts, context, engine).run(), board=attempts.track.board)

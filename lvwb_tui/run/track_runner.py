@@ -3,7 +3,6 @@
 import itertools
 import time
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -14,28 +13,12 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed, Generated, Request
 from lvwb_tui.records import TrackResult
 from lvwb_tui.run.attempts import TaskAttempt, TrackAttempts, reply_key
-from lvwb_tui.run.control import Control
+from lvwb_tui.run.context import RunContext
 from lvwb_tui.run.eta import Eta, planned_work
-from lvwb_tui.run.events import Event, ItemFinished, Paced, ReplyGrew, TrackFinished, TrackStarted
-from lvwb_tui.run.machine import MemoryWatch
-from lvwb_tui.store.journal import Journal, Spent
+from lvwb_tui.run.events import ItemFinished, Paced, ReplyGrew, TrackFinished, TrackStarted
+from lvwb_tui.store.journal import Spent
 
 REPORT_SECONDS = 0.25
-
-
-@dataclass
-class RunContext:
-    """What the tracks of one run share."""
-
-    run_id: str
-    engine: Engine
-    journal: Journal
-    control: Control
-    emit: Callable[[Event], None]
-    memory: MemoryWatch
-    in_flight: int  # requests handed to the engine at once
-    done: int  # tasks, over all tracks
-    worth_retrying: int = 0  # requests that failed for a reason that may pass
 
 
 @dataclass(frozen=True)
@@ -47,11 +30,11 @@ class _Asked:
 
 
 class TrackRunner:
-    def __init__(self, attempts: TrackAttempts, bench: RunContext) -> None:
+    def __init__(self, attempts: TrackAttempts, context: RunContext, engine: Engine) -> None:
         self._attempts = attempts
         self._name = attempts.track.name
-        self._bench = bench
-        self._pace = Eta(attempts.requests())
+        self._context, self._engine = context, engine
+        self._eta = Eta(attempts.requests())
         self._queue = deque(ask for attempt in attempts.waiting() for ask in _asks(attempt))
         self._asked: dict[int, _Asked] = {}
         self._tickets = itertools.count()
@@ -63,27 +46,27 @@ class TrackRunner:
     def run(self) -> TrackResult:
         self.ask()
         scores = self._scores()
-        self._bench.emit(TrackFinished(self._name, scores))
+        self._context.emit(TrackFinished(self._name, scores))
         return scores
 
     def ask(self) -> None:
         """Finishes every attempt."""
-        self._bench.emit(TrackStarted(self._name))
+        self._context.emit(TrackStarted(self._name))
         for attempt in self._attempts.finished():
             self._announce(attempt)
         while self._queue or self._asked:
-            self._bench.control.checkpoint()
+            self._context.control.checkpoint()
             self._step()
 
     def _step(self) -> None:
         began = time.perf_counter()
-        while self._queue and len(self._asked) < self._bench.in_flight:
+        while self._queue and len(self._asked) < self._context.in_flight:
             ticket = next(self._tickets)
             self._asked[ticket] = self._queue.popleft()
-            self._bench.engine.submit(ticket, self._asked[ticket].request)
-        updates = self._bench.engine.step()
+            self._engine.submit(ticket, self._asked[ticket].request)
+        updates = self._engine.step()
         now = time.perf_counter()
-        self._pace.seconds += now - began
+        self._eta.seconds += now - began
         self._unrecorded_seconds += now - began
         for update in updates:
             if isinstance(update, Streamed):
@@ -92,36 +75,36 @@ class TrackRunner:
                 self._finished(update)
         if now - self._reported_at >= REPORT_SECONDS:
             self._reported_at = now
-            self._bench.memory.sample()
-            pace = self._pace
-            self._bench.emit(Paced(self._name, pace.tokens_per_second(), self._seconds_left()))
+            self._context.memory.sample()
+            eta = self._eta
+            self._context.emit(Paced(self._name, eta.tokens_per_second(), self._seconds_left()))
 
     def _seconds_left(self) -> float | None:
         """The requests in sight say little about tasks that go on for further rounds."""
         if not self._has_rounds:
-            return self._pace.seconds_left()
+            return self._eta.seconds_left()
         left = sum(bool(attempt.missing) for attempt in self._attempts.attempts)
-        return self._pace.seconds * left / self._ended if self._ended else None
+        return self._eta.seconds * left / self._ended if self._ended else None
 
     def _streamed(self, update: Streamed) -> None:
         asked = self._asked[update.ticket]
-        self._pace.grew(update.ticket, asked.request, update.output_tokens)
+        self._eta.grew(update.ticket, asked.request, update.output_tokens)
         task = asked.attempt.task
         if asked.place == min(asked.attempt.missing):  # a task's replies would run together
             grew = ReplyGrew(self._name, task.config, task.id, update.text, update.thinking)
-            self._bench.emit(grew)
+            self._context.emit(grew)
 
     def _finished(self, update: Finished) -> None:
-        bench, asked, reply = self._bench, self._asked.pop(update.ticket), update.reply
+        context, asked, reply = self._context, self._asked.pop(update.ticket), update.reply
         tokens = reply.output_tokens if isinstance(reply, Generated) else 0
-        self._pace.finished(update.ticket, asked.request, tokens)
+        self._eta.finished(update.ticket, asked.request, tokens)
         if isinstance(reply, Failed):
-            bench.worth_retrying += reply.transient
+            context.worth_retrying += reply.transient
         else:
-            key = reply_key(bench.engine.info.identity, asked.request)
+            key = reply_key(self._engine.info.identity, asked.request)
             work = 0 if asked.next_turn else planned_work(asked.request)
             spent = Spent(self._unrecorded_seconds, tokens, work)
-            bench.journal.record(bench.run_id, self._name, [(key, reply)], spent)
+            context.journal.record(context.run_id, self._name, [(key, reply)], spent)
             self._unrecorded_seconds = 0.0
         if not asked.attempt.answer(asked.place, reply):
             return
@@ -129,16 +112,16 @@ class TrackRunner:
             self._has_rounds = True
             self._queue.extendleft(reversed(next_round))
             for ask in next_round:
-                self._pace.expect(ask.request)
+                self._eta.expect(ask.request)
         else:
             self._ended += 1
-            bench.done += not asked.attempt.predictions[0].error
-            bench.journal.note_progress(bench.run_id, bench.done, bench.memory.sample())
+            context.done += not asked.attempt.predictions[0].error
+            context.journal.note_progress(context.run_id, context.done, context.memory.sample())
             self._announce(asked.attempt)
 
     def _announce(self, attempt: TaskAttempt) -> None:
         task = attempt.task
-        self._bench.emit(ItemFinished(self._name, task.config, task.id, attempt.predictions))
+        self._context.emit(ItemFinished(self._name, task.config, task.id, attempt.predictions))
 
     def _scores(self) -> TrackResult:
         """Speed comes only from the time and the replies of this run."""
@@ -150,7 +133,7 @@ class TrackRunner:
             )
         scores = self._attempts.track.summarise(predictions)
         scores = replace(scores, reused=sum(prediction.reused for prediction in predictions))
-        spent = self._bench.journal.spent(self._bench.run_id, self._name)
+        spent = self._context.journal.spent(self._context.run_id, self._name)
         firsts = [attempt.predictions[0] for attempt in self._attempts.attempts]
         latencies = [first.ms for first in firsts if not (first.reused or first.error)]
         if not (latencies and spent.seconds):

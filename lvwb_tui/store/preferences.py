@@ -7,7 +7,7 @@ import msgspec
 from lvwb_tui import paths
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import read_utf8, replace_file, writing
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.plan import Plan
 
 FIRST_PLAN = Plan(model="smollm2-135m-instruct", profile="smoke")
 

@@ -9,7 +9,7 @@ from lvwb_tui import paths
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.files import read_text, replace_file, writing
 from lvwb_tui.models.presets import find_preset
-from lvwb_tui.run.plan import Plan, anchored
+from lvwb_tui.plan import Plan
 
 PRESET_VERSION = 1
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
@@ -46,8 +46,9 @@ def check_preset_name(name: str) -> None:
 
 
 def save_user_preset(name: str, plan: Plan) -> Path:
+    """Save a plan whose paths are already absolute."""
     check_preset_name(name)
-    fields = {"format_version": PRESET_VERSION} | msgspec.to_builtins(anchored(plan))
+    fields = {"format_version": PRESET_VERSION} | msgspec.to_builtins(plan)
     path = _folder() / f"{name}.toml"
     with writing("the preset", path.parent):
         replace_file(path, msgspec.toml.encode(fields))

@@ -3,43 +3,18 @@
 from collections import Counter
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from lvwb_tui.errors import check_choice
 from lvwb_tui.exchange import Capability, Reply, Request
+from lvwb_tui.plan import OPTIONS, Plan
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import Board, DataRecord, Figure, Prediction, Result, Score, TrackResult
 
 Attempt = Generator[Sequence[Request], Sequence[Reply], Sequence[Prediction]]
 """Yields a round of requests, is sent their replies in order, and returns its predictions."""
 Predictions = Sequence[Prediction]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Selection:
-    """The part of a plan that decides what is asked. Empty values and zeros mean the default."""
-
-    data: str = ""
-    columns: str = ""
-    data_options: str = ""
-    profile: str = "standard"
-    tracks: tuple[str, ...] = ()
-    configs: tuple[str, ...] = ()
-    limit: int = 0
-    seed: int = 0
-    reason_budget: int = 0
-    answer_budget: int = 0
-    budgets: tuple[int, ...] = ()  # for thinking, smallest first
-    stop_loops: bool = False
-    calibrate: bool = False
-    option_orders: int = 0
-    adapter: str = "auto"
-    system_prompt: str = ""
-    difficulty: str = ""  # a comma list
-    manifest: str = ""  # a file that says what the model can do
-    chat_template: str = ""  # the engine applies it, but it changes the board
 
 
 @dataclass(frozen=True)
@@ -131,46 +106,77 @@ class Export:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StoredRun:
+    """A run's files, to be rescored."""
+
+    path: Path
+    data: str  # the value of --data
+    predictions: Callable[[], Predictions]
+    counts: Callable[[], Mapping[str, int]]  # by track, as its result has them
+
+
+Report = dict[str, Any]
+"""What `lvwb rescore` prints."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hooks:
+    """A suite's code. The plans that it gets are those of `run.plans.suite_plan`."""
+
+    load: Callable[[Plan, Progress], Workload]
+    rescore: Callable[[StoredRun], Report]
+    describe: Callable[[Plan, Progress], DataReport] | None = None  # if it takes other data
+    # For predictions of the same items, in the same order. None leaves it to the usual method.
+    contrast: Callable[[Predictions, Predictions], Contrast | None] | None = None
+    # How many independent units one set of a track holds, where only its scores are at hand.
+    count_units: Callable[[TrackResult, str], int] = lambda track, name: track.per_config[name].n
+    published: Callable[[], Mapping[str, Score]] = dict
+    # The benchmark's own files: to write, by name; to score, if it is one; and to find faults in.
+    export: Callable[[Export], Mapping[str, bytes]] | None = None
+    rescore_upstream: Callable[[Path, str], Report | None] = lambda _path, _data: None
+    validate: Callable[[Path, str, Progress], Mapping[str, str]] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Suite:
-    """A suite other than LvW names its tracks `name` or `name@variant`."""
+    """A benchmark, described without importing its code, so that listing suites stays quick.
+
+    Its tracks are named `name` or `name@variant`. Any other track belongs to the default suite.
+    """
 
     name: str
     description: str
     tracks: tuple[TrackInfo, ...]
     profiles: Mapping[str, str]  # to a description, smallest first
     data: Mapping[str, str]  # the `--data` values that are no path, to a description; "" first
-    takes: tuple[str, ...]  # the optional fields of `Selection` that it heeds
-    load: Callable[[Selection, Progress], Workload]
-    check: Callable[[Selection], None] | None = None  # raises `LvwbError`, with no network
-    describe: Callable[[Selection, Progress], DataReport] | None = None  # if it takes other data
+    hooks: Callable[[], Hooks]
+    takes: tuple[str, ...] = ()  # those of the plan's `per_suite` options that it heeds
+    check: Callable[[Plan], None] = lambda _: None  # raises `LvwbError`, with no network
     needs: tuple[Capability, ...] = ()  # what a server must be tried for
+    unit: str = "item"  # what a comparison counts
+    track_units: Mapping[str, str] = field(default_factory=dict)  # where a track has another
+    protocol_settings: tuple[str, ...] = ()  # of its own, which `compare` notes as it does options
+    decision_tracks: tuple[str, ...] = ()  # what a decision model runs, if not every track
     race_tracks: tuple[str, ...] = ()  # best first; by default its first track
-    counts_right: bool = True  # its score is the share right, which a race or a sweep goes by
+    counts_right: bool = True
     errors_are_wrong: bool = False  # in a comparison too, which otherwise leaves them out
-    compared_unit: str = ""  # what a comparison counts, if not LvW's cases or items
-    # One track's scores, marked again from its stored lines.
-    rescore: Callable[[Predictions], TrackResult] | None = None
-    # For lines of the same items, in the same order. None leaves the gap to the usual method.
-    contrast: Callable[[Predictions, Predictions], Contrast | None] | None = None
-    published: Callable[[], Mapping[str, Score]] = dict
-    # The benchmark's own files: to write, by name; to score, if it is one; and to find faults in.
-    export: Callable[[Export], Mapping[str, bytes]] | None = None
-    rescore_upstream: Callable[[Path, str], dict[str, Any] | None] | None = None
-    validate: Callable[[Path, str, Progress], Mapping[str, str]] | None = None
 
     def sets(self) -> list[str]:
         return list(dict.fromkeys(name for track in self.tracks for name in track.sets))
 
+    def unit_of(self, track: str) -> str:
+        return self.track_units.get(track, self.unit)
+
+    def not_taken(self) -> list[str]:
+        """List the options that mean nothing to this suite."""
+        return [n for n, option in OPTIONS.items() if option.per_suite and n not in self.takes]
+
     def has_named(self, data: str) -> bool:
+        """Tell whether a `--data` value is one of the suite's own, and not a path or a repo."""
         return data.partition("@")[0] in (*self.data, "auto")
 
-    def check_sets(self, selection: Selection) -> None:
-        """Other data may bring sets of its own, which only loading it can tell."""
-        if self.has_named(selection.data):
-            for name in selection.configs:
+    def check_sets(self, plan: Plan) -> None:
+        """Check the chosen sets, unless other data may bring sets of its own."""
+        if self.has_named(plan.data):
+            for name in plan.configs:
                 check_choice("set", name, self.sets())
-
-
-def late(module: str, name: str) -> Callable[..., Any]:
-    """Listing the suites should not wait for their generators and libraries to import."""
-    return lambda *given: getattr(import_module(f"lvwb_tui.suites.{module}"), name)(*given)

@@ -1,7 +1,7 @@
 """What every suite does to turn its items into a workload."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -10,8 +10,9 @@ from lvwb_tui import official
 from lvwb_tui.errors import check_choice
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import listed
+from lvwb_tui.plan import OPTIONS, Plan, changed_options, option_text
 from lvwb_tui.records import Board, DataRecord, Figure
-from lvwb_tui.suites.base import Selection, Task, Track, Workload
+from lvwb_tui.suites.base import Task, Track, Workload
 
 Row = TypeVar("Row")
 
@@ -44,35 +45,42 @@ def with_fallbacks(ways: Sequence[Track]) -> Track:
     return dataclasses.replace(ways[0], fallbacks=tuple(ways[1:]))
 
 
+def protocol_changes(plan: Plan, ignored: Collection[str] = ()) -> dict[str, object]:
+    """Map the words for a board's title to the value of each option that gives a board."""
+    changes: dict[str, object] = {}
+    for name, value in changed_options(plan).items():
+        if (words := OPTIONS[name].board) and name not in ignored:
+            if value is True:
+                changes[words] = words
+            else:
+                shown = (
+                    fingerprint(value, length=6) if isinstance(value, str) else option_text(value)
+                )
+                changes[f"{words} {shown}"] = value
+    return changes
+
+
 def board_for(
-    track: str, tasks: Sequence[Task], selection: Selection, *words: str, protocol: object = None
+    track: str, tasks: Sequence[Task], plan: Plan, *words: str, protocol: object = None
 ) -> Board:
-    """`words` name the items. `protocol` is whatever else must match for two runs to rank."""
-    texts = {"system prompt": selection.system_prompt, "template": selection.chat_template}
-    changes = [f"{what} {fingerprint(text, length=6)}" for what, text in texts.items() if text]
+    """Build a track's board from its items, the plan's options and the suite's own `protocol`."""
+    # Released board ids hash these two even when they are empty.
+    options = {"system prompt": "", "template": ""}
+    options |= {OPTIONS[n].board: v for n, v in changed_options(plan).items() if OPTIONS[n].board}
     items = sorted((task.config, task.content_hash) for task in tasks)
-    limit = f"limit {selection.limit}" if selection.limit else ""
+    limit = f"limit {plan.limit}" if plan.limit else ""
     return Board(
-        id=fingerprint(track, items, texts, protocol, length=12),
-        title=" · ".join(filter(None, (*words, listed(selection.configs), limit, *changes))),
+        id=fingerprint(track, items, options, protocol, length=12),
+        title=" · ".join(
+            filter(None, (*words, listed(plan.configs), limit, *protocol_changes(plan)))
+        ),
     )
 
 
 def workload_of(
-    tracks: Sequence[Track],
-    selection: Selection,
-    data: DataRecord,
-    *,
-    pinned: str,
-    protocol: str,
-    **settings: Figure,
+    tracks: Sequence[Track], data: DataRecord, *, pinned: str, protocol: str, **settings: Figure
 ) -> Workload:
-    chosen: dict[str, Figure] = {
-        "limit": selection.limit,
-        "configs": ",".join(selection.configs),
-        "system_prompt": selection.system_prompt,
-        "chat_template": selection.chat_template,
-    }
+    """Build a workload. `settings` are the suite's own, beside the plan's recorded options."""
     hashes = [task.content_hash for task in tracks[0].tasks]
     return Workload(
         bench=official.OTHER_BENCH,
@@ -80,5 +88,5 @@ def workload_of(
         data=replace(data, fingerprint=fingerprint(hashes)),
         pinned_data=pinned,
         tracks=tuple(tracks),
-        settings={key: value for key, value in (settings | chosen).items() if value},
+        settings={key: value for key, value in settings.items() if value},
     )

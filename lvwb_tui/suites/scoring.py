@@ -7,9 +7,10 @@ from statistics import fmean
 from msgspec.structs import asdict, replace
 
 from lvwb_scorer.statistics import round_half_away
+from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed, Generated
 from lvwb_tui.records import OUTCOMES, Outcome, Prediction, Score, TrackResult
-from lvwb_tui.suites.base import Predictions
+from lvwb_tui.suites.base import Predictions, Report, StoredRun
 from lvwb_tui.suites.picking import grouped
 
 Scoring = Callable[[Predictions], Score]
@@ -80,3 +81,33 @@ def _warnings(lines: Predictions) -> Iterator[str]:
         yield f"{len(errors):,} of {len(lines):,} failed with an error. The first: {errors[0]}"
     if (cut := sum(line.outcome == "out_of_budget" for line in lines)) > len(lines) / 5:
         yield f"{cut:,} of {len(lines):,} ran out of their budget."
+
+
+def rescore_tracks(mark_again: Callable[[Predictions], TrackResult], run: StoredRun) -> Report:
+    """Rescore a run with a function that marks one track's stored predictions again."""
+    tracks = grouped(run.predictions(), lambda prediction: prediction.track)
+    suites = {name.partition("@")[0] for name in tracks}
+    report: Report = {}
+    for name, predictions in tracks.items():
+        distinct = {(p.config, p.id, p.question) for p in predictions}
+        if len(suites) > 1 or len(distinct) < len(predictions):
+            raise LvwbError(f"{run.path} holds lines of more than one run.", "Rescore each alone.")
+        track = mark_again(predictions)
+        report[name] = _figures(track) | {
+            "sets": {part: _figures(score) for part, score in track.per_config.items()},
+            "groups": {part: _figures(score) for part, score in track.groups.items()},
+        }
+    for name, count in run.counts().items():
+        if (missing := count - report.get(name, {}).get("n", 0)) > 0:
+            report.setdefault(name, {})["missing"] = missing
+    return report
+
+
+def _figures(score: Score) -> Report:
+    return {
+        "n": score.n,
+        "score": score.ranked_score(),
+        "interval": None if score.unscored else list(score.interval(careful=True)),
+        "accuracy": score.accuracy,
+        **score.figures,
+    }

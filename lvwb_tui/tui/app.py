@@ -13,11 +13,12 @@ from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
 
-from lvwb_tui.engines.registry import Opener, open_model
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import literal
+from lvwb_tui.plan import Plan
 from lvwb_tui.run import events
-from lvwb_tui.run.plan import Plan, anchored, with_model
+from lvwb_tui.run.model_slot import Opener, open_model
+from lvwb_tui.run.plans import anchored, with_model
 from lvwb_tui.run.queue import QueuedRun, RunQueue
 from lvwb_tui.run.resuming import abandon, stored_plan, unfinished_runs
 from lvwb_tui.store.journal import RunEntry
@@ -198,8 +199,6 @@ class LvwbApp(App[None]):
 
     def exit(self, *arguments: Any, **options: Any) -> None:
         self.state.queue.cancel()
-        if self.state.study:
-            self.state.study.cancel()
         super().exit(*arguments, **options)
 
     def on_unmount(self) -> None:

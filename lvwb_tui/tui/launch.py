@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from lvwb_tui.engines.aborts import on_native_abort
 from lvwb_tui.formatting import literal
+from lvwb_tui.plan import Plan
 from lvwb_tui.run.events import RunCancelled, RunFinished
-from lvwb_tui.run.plan import Plan
 from lvwb_tui.store.preferences import load_preferences
 
 # Mouse and focus reports, bracketed paste, key protocol, resize reports, synchronised output

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from textual.message import Message
 
 from lvwb_tui.models.describe import FoundModel
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.plan import Plan
 
 
 @dataclass

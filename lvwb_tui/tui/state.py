@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lvwb_tui import paths
 from lvwb_tui.models.describe import FoundModel
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.plan import Plan, results_folder
 from lvwb_tui.run.queue import RunQueue
 
 if TYPE_CHECKING:
@@ -23,4 +22,4 @@ class AppState:
 
     @property
     def results_folder(self) -> Path:
-        return Path(self.plan.out).expanduser() if self.plan.out else paths.results_folder()
+        return results_folder(self.plan)

@@ -7,7 +7,7 @@ import sys
 import msgspec
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.run.plan import Plan, shell_line
+from lvwb_tui.plan import Plan, shell_line
 
 HOST = "127.0.0.1"
 _PLAN_VARIABLE = "LVWB_WEB_PLAN"  # a shell starts the app, and a plan may hold any text

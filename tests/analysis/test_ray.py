@@ -1,5 +1,5 @@
-import importlib.util
 import importlib
+import importlib.util
 import ipaddress
 import os
 import socket
@@ -30,7 +30,6 @@ def remote(monkeypatch):
     """Import lvwb's Ray module, once the settings that keep Ray on loopback are in place."""
     for name, value in ray_cluster.ENVIRONMENT.items():
         monkeypatch.setenv(name, value)
-    pytest.importorskip("ray")
     return importlib.import_module("lvwb_tui.analysis.sweep.ray")
 
 

@@ -10,7 +10,7 @@ from lvwb_tui.analysis.speed.timing import Timed, Timings
 from lvwb_tui.cli import main
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.plan import Plan
 from tests.engine.scripted import NEWLINE, says
 from tests.support.decision_gguf import tiny_decision_gguf
 from tests.support.fake_server import Raw, Says, serve  # noqa: F401

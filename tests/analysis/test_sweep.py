@@ -16,7 +16,7 @@ from lvwb_tui.analysis.sweep.plot import Dot, scatter
 from lvwb_tui.analysis.sweep.pooling import Pool
 from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.cli import main
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.plan import Plan
 from tests.support.candidates import Field, conclude, field_of, slowly, sums_plan
 from tests.support.scripted import Script, smoke_plan
 from tests.support.sums import knows

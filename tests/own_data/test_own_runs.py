@@ -9,10 +9,10 @@ import pytest
 from lvwb_tui import cli
 from lvwb_tui.analysis.rescoring import rescore
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.plan import Plan
 from lvwb_tui.progress import no_progress
 from lvwb_tui.run.resuming import find_unfinished, stored_plan
 from lvwb_tui.run.runner import Run
-from lvwb_tui.suites.base import Selection
 from lvwb_tui.suites.lvw.suite import LVW
 from tests.support.data import jsonl
 from tests.support.fake_hub import closed_endpoint
@@ -30,11 +30,11 @@ def quiz(tmp_path):
 
 
 def load(data, **fields):
-    return LVW.load(Selection(data=str(data), **fields), no_progress)
+    return LVW.hooks().load(Plan(model="", data=str(data), **fields), no_progress)
 
 
 def describe(data, **fields):
-    return LVW.describe(Selection(data=data, **fields), no_progress)
+    return LVW.hooks().describe(Plan(model="", data=data, **fields), no_progress)
 
 
 def test_sets_tracks_and_notices_follow_the_file(quiz):

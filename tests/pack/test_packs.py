@@ -7,7 +7,6 @@ import yaml
 from lvwb_tui import LvwbError, Plan, load_predictions, paths, rescore
 from lvwb_tui.progress import no_progress
 from lvwb_tui.run.preview import preview
-from lvwb_tui.suites.base import Selection
 from lvwb_tui.suites.pack.capabilities import read_manifest
 from lvwb_tui.suites.pack.cases import open_pack
 from lvwb_tui.suites.pack.checking import describe_data
@@ -42,19 +41,20 @@ def test_every_shared_case_is_scored_or_has_a_reason():
     }
     assert ending.result.tracks["pack"].n == rescore(ending.path)["pack"]["n"] == 133
     assert all("reasoning" in read_manifest(str(f)).capabilities for f in folder.glob("models/*"))
-    notices = " ".join(describe_data(Selection(data=str(folder)), no_progress).notices)
+    notices = " ".join(describe_data(Plan(model="", data=str(folder)), no_progress).notices)
     for name in ("prose.hard.04 passes on an echo", "math.expert.06 puts", "math.expert.07 puts"):
         assert name in notices
 
 
 def test_the_starter_pack_has_no_weak_case_and_reads_the_same_however_it_is_saved(write):
-    report = describe_data(Selection(), no_progress)
+    report = describe_data(Plan(model=""), no_progress)
     assert (report.notices, report.not_applicable) == ([], {})
     text = paths.bundled("presets/starter-pack.yaml").read_text(encoding="utf-8")
     as_json = write(json.dumps(yaml.safe_load(text), indent="\t"), "pack.json")
     for path in (write(text, encoding="utf-16", newline="\r\n"), as_json):
         assert (
-            describe_data(Selection(data=str(path)), no_progress).fingerprint == report.fingerprint
+            describe_data(Plan(model="", data=str(path)), no_progress).fingerprint
+            == report.fingerprint
         )
 
 

@@ -5,19 +5,12 @@ from msgspec.structs import replace
 
 import lvwb_tui
 from lvwb_tui.cli import app
-from lvwb_tui.cli.flags import RunFlags, build_plan
+from lvwb_tui.cli.flags import build_plan, given_flags
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Generate, Message
+from lvwb_tui.plan import Plan, command_line
 from lvwb_tui.run.eta import Eta
-from lvwb_tui.run.plan import (
-    Plan,
-    anchored,
-    check_plan,
-    command_line,
-    engine_options,
-    mode,
-    selection,
-)
+from lvwb_tui.run.plans import anchored, check_plan, engine_options, mode, suite_plan
 from lvwb_tui.store.user_presets import find_user_preset, save_user_preset
 
 EVERYTHING = Plan(
@@ -51,12 +44,12 @@ EVERYTHING = Plan(
 
 def test_the_shown_command_line_gives_the_same_plan():
     _, bound, _ = app.parse_args(shlex.split(command_line(EVERYTHING))[1:])
-    assert build_plan(bound.arguments["model"], bound.arguments["flags"]) == EVERYTHING
+    assert build_plan(bound.arguments["model"], given_flags(bound.arguments["flags"])) == EVERYTHING
 
 
 def test_a_saved_preset_is_a_plan_that_flags_override():
-    save_user_preset("mine", EVERYTHING)
-    plan = build_plan("mine", RunFlags(profile="standard", track="decide, decide"))
+    save_user_preset("mine", anchored(EVERYTHING))
+    plan = build_plan("mine", {"profile": "standard", "tracks": "decide, decide"})
     assert plan == replace(anchored(EVERYTHING), profile="standard", tracks=("decide",))
 
 
@@ -71,7 +64,7 @@ def test_bad_preset_names_are_refused(name):
     [('model = "m"\nprofil = "x"', "profil"), ("model = ", "damaged"), ("limit = 1", "model")],
 )
 def test_a_mistake_in_a_preset_file_is_named(text, message):
-    save_user_preset("mine", EVERYTHING).write_text(text)
+    save_user_preset("mine", anchored(EVERYTHING)).write_text(text)
     with pytest.raises(LvwbError, match=message):
         find_user_preset("mine")
 
@@ -98,12 +91,12 @@ def test_mistakes_are_refused_with_the_choices(fields, message):
 def test_a_prompt_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
     file = tmp_path / "my prompt.txt"
     file.write_bytes("Sé brief.\r\nVery.\r\n".encode(encoding))
-    assert selection(Plan(model="m", system_prompt=str(file))).system_prompt == "Sé brief.\nVery."
+    assert suite_plan(Plan(model="m", system_prompt=str(file))).system_prompt == "Sé brief.\nVery."
 
 
 def test_a_decision_preset_brings_its_track_and_mode():
     plan = Plan(model="spot-snake-d1-2b")
-    assert (selection(plan).tracks, mode(plan)) == (("decide",), "specialist")
+    assert (suite_plan(plan).tracks, mode(plan)) == (("decide",), "specialist")
     assert mode(replace(plan, mode="general")) == "general"
 
 

@@ -14,7 +14,7 @@ from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.prepare import prepare_model
 from lvwb_tui.progress import no_progress
 from lvwb_tui.run.attempts import TrackAttempts
-from lvwb_tui.run.plan import selection
+from lvwb_tui.run.plans import suite_plan
 from lvwb_tui.suites.registry import find_suite
 from tests.engine.driving import answer, case, generate
 from tests.server.test_replies import NATIVE
@@ -41,8 +41,8 @@ def tiny(tmp_path_factory):
 
 
 def builtin_requests(track, **fields):
-    chosen = selection(smoke_plan(tracks=(track,), **fields))
-    (loaded,) = find_suite("lvw").load(chosen, no_progress).tracks
+    chosen = suite_plan(smoke_plan(tracks=(track,), **fields))
+    (loaded,) = find_suite("lvw").hooks().load(chosen, no_progress).tracks
     return TrackAttempts(loaded, lambda request: None).requests()
 
 

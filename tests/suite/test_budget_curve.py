@@ -3,7 +3,7 @@ import pytest
 from lvwb_tui import load_predictions, rescore
 from lvwb_tui.cli import main
 from lvwb_tui.exchange import Failed
-from lvwb_tui.run.plan import command_line
+from lvwb_tui.plan import command_line
 from lvwb_tui.run.preview import preview
 from tests.support.scripted import Script, finish, said, smoke_plan
 from tests.support.sums import write_sums

@@ -3,7 +3,7 @@ import pytest
 from lvwb_scorer.calibration import HOTTEST, fit_temperature, tempered
 from lvwb_tui import LvwbError, load_predictions, rescore
 from lvwb_tui.exchange import Decided, Failed, LabelDistribution
-from lvwb_tui.run.plan import check_plan
+from lvwb_tui.run.plans import check_plan
 from tests.support.data import write_data
 from tests.support.scripted import Script, finish, read, smoke_plan
 

@@ -1,17 +1,17 @@
 import pytest
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.plan import Plan
 from lvwb_tui.progress import no_progress
-from lvwb_tui.suites.base import Selection
+from lvwb_tui.run.plans import load_workload
 from lvwb_tui.suites.lvw.builtin import decide_rows
-from lvwb_tui.suites.lvw.suite import LVW
 from tests.support.data import item_row, official_files, serve_official_data, write_data
 from tests.support.fake_hub import closed_endpoint
 from tests.support.shared import shared
 
 
 def load(**fields):
-    return LVW.load(Selection(**fields), no_progress)
+    return load_workload(Plan(model="", **fields), no_progress)
 
 
 def boards(**fields):

@@ -2,7 +2,7 @@
 
 import json
 
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.plan import Plan
 from tests.support.scripted import said
 
 

@@ -9,7 +9,7 @@ from pyarrow import parquet
 
 from lvwb_tui.engines.menus import labelled
 from lvwb_tui.exchange import Decided, LabelDistribution
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.plan import Plan
 from lvwb_tui.suites.s1mb.catalogue import TASKS
 
 OPTIONS = {

@@ -7,9 +7,9 @@ from lvwb_tui.engines.base import EngineInfo, Finished, Streamed
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.exchange import Decide, Decided, Generated, LabelDistribution, spelled_label
 from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.plan import Plan
 from lvwb_tui.records import ModelRecord
 from lvwb_tui.run.events import RunFinished
-from lvwb_tui.run.plan import Plan
 from lvwb_tui.run.runner import Run
 
 
@@ -162,7 +162,7 @@ def interrupt(plan, after):
 def use_script(monkeypatch, opener):
     """Make the command line open every model with `opener`, in place of a real engine."""
 
-    def open_files(choice, options, progress, log):
+    def open_engine(choice, options, progress, log):
         return opener(Plan(model=choice.reference, quant=choice.quant), progress, log)
 
-    monkeypatch.setattr("lvwb_tui.engines.registry._open_files", open_files)
+    monkeypatch.setattr("lvwb_tui.run.model_slot.open_engine", open_engine)

@@ -1,6 +1,6 @@
 """Policies for workspace scenarios."""
 
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.plan import Plan
 from lvwb_tui.suites.workspace.episode import Episode, as_reply
 from lvwb_tui.suites.workspace.generator import generate
 from tests.support.scripted import said

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.plan import Plan
 from lvwb_tui.tui.setup.settings import settings_for
 from tests.support import jf100, s1mb, workspace
 from tests.support.pilot import press, running, shown, until_shown

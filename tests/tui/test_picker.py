@@ -4,7 +4,7 @@ import pytest
 
 from lvwb_tui.models import discovery
 from lvwb_tui.models.choice import ModelChoice
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.plan import Plan
 from lvwb_tui.store.preferences import remember
 from lvwb_tui.store.user_presets import save_user_preset
 from lvwb_tui.tui.help import Help

@@ -2,11 +2,11 @@
 
 import pytest
 
-from lvwb_tui.engines.registry import open_model
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.describe import FoundModel
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.plan import Plan
+from lvwb_tui.run.model_slot import open_model
 from lvwb_tui.tui.picker.entries import Entry, checked_entry
 from lvwb_tui.tui.picker.quants import quant_entries
 from lvwb_tui.tui.picker.typed import typed_entry

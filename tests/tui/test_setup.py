@@ -85,7 +85,7 @@ async def test_stored_replies_are_counted_and_earlier_runs_give_an_estimate():
     async with running(smoke_plan(tracks=("decide",), limit=3), size=(80, 24)) as pilot:
         await press(pilot, "2")
         await until_shown(pilot, "5 of 15 stored", "by earlier runs here")
-        await press(pilot, "down", "end", "up", "right")  # Reuse replies, which needs scrolling
+        await press(pilot, "down", "end", "up", "up", "right")  # Ask afresh, which needs scrolling
         await until_shown(pilot, "nothing stored yet", "--fresh")
 
 

@@ -149,16 +149,17 @@ def _compare_track(
         by_set[pairs[0][0].config].append(pairs)
         for pair in pairs:
             flips[_marks(pair, careful)].append(pair)
-    unit = suite.compared_unit or ("case" if lines[0][0].question else "item")
+    unit = suite.unit_of(name)
     drift = paired.drift([pair for pairs in matched.units for pair in pairs])
 
     def gap(units: Sequence[Sequence[Pair]]) -> Gap:
         usual = paired_gap([[_marks(pair, careful) for pair in pairs] for pairs in units], margin)
         ours, theirs = zip(*(pair for pairs in units for pair in pairs), strict=True)
-        own = suite.contrast(ours, theirs) if suite.contrast else None
+        contrast = suite.hooks().contrast
+        own = contrast(ours, theirs) if contrast else None
         return by_own_score(usual, own, margin) if own else usual
 
-    notes = list(_matching_notes(matched, unit, own_score=bool(suite.contrast)))
+    notes = list(_matching_notes(matched, unit, own_score=bool(suite.hooks().contrast)))
     if suite.errors_are_wrong and any(line.error for own in lines for line in own):
         notes.append("Errors count as wrong, as they do in each run's own score.")
     if partial := any(run.result.tracks[name].unscored for run in (a, b)):

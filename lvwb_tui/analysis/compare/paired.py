@@ -97,7 +97,7 @@ def unpaired_gap(a: tuple[float, int], b: tuple[float, int], margin: float) -> G
 
 def marks_title(track: str) -> str:
     """For the share of right answers, which on another suite need not be its own score."""
-    return "Right" if suite_of_track(track).rescore else "Careful"
+    return "Right" if suite_of_track(track).errors_are_wrong else "Careful"
 
 
 def p_text(p_value: float) -> str:

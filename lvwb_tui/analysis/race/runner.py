@@ -2,31 +2,32 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from statistics import fmean
 
-import msgspec
 from msgspec.structs import replace
 
 from lvwb_scorer.betting import FIRST_ROUND
 from lvwb_tui.analysis.candidates import candidate_names, check_candidate
-from lvwb_tui.analysis.race.model_slot import Candidate, ModelSlot
+from lvwb_tui.analysis.race.candidate import Candidate
 from lvwb_tui.analysis.race.rules import CandidateState, Mark, Race
 from lvwb_tui.analysis.race.summary import race_summary
 from lvwb_tui.analysis.race.timing import race_prefix
-from lvwb_tui.analysis.study import Study, explained
-from lvwb_tui.engines.registry import Opener, open_model
+from lvwb_tui.analysis.study import Study
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted, not_applicable_lines
+from lvwb_tui.plan import Plan
 from lvwb_tui.records import Prediction
-from lvwb_tui.run.attempts import TrackAttempts, fitted, journal_lookup
+from lvwb_tui.run.attempts import fitted
+from lvwb_tui.run.context import RunContext
 from lvwb_tui.run.events import Event, ItemFinished
-from lvwb_tui.run.machine import MemoryWatch
-from lvwb_tui.run.plan import Plan, anchored, selection
-from lvwb_tui.run.track_runner import RunContext, TrackRunner
+from lvwb_tui.run.job import explained
+from lvwb_tui.run.model_slot import ModelSlot, Opener, open_model
+from lvwb_tui.run.plans import anchored, load_workload, suite_plan
+from lvwb_tui.run.track_runner import TrackRunner
 from lvwb_tui.store.journal import Journal
-from lvwb_tui.suites.base import Selection, Track, Workload
+from lvwb_tui.suites.base import Track, Workload
 from lvwb_tui.suites.registry import find_suite
 
 
@@ -51,14 +52,14 @@ def race_study(plans: Sequence[Plan], opener: Opener = open_model) -> Study:
         check_candidate(plan)
     if len(plans[0].tracks) > 1:
         raise LvwbError("A race runs on one track.", "Give --track one name, or leave it out.")
-    if len(set(map(_selection, plans))) > 1:
+    if len({suite_plan(_on_one_track(plan)) for plan in plans}) > 1:
         raise LvwbError(
             "The saved presets ask for different items or prompts.",
             "Name their models, or give the flags in which they differ.",
         )
 
     def work(study: Study) -> None:
-        with Journal() as journal, closing(ModelSlot(opener, study)) as slot:
+        with Journal() as journal, ModelSlot(opener, study.control, study.preparing) as slot:
             RaceRunner(plans, study, journal, slot).run()
 
     return Study(work)
@@ -70,8 +71,9 @@ class RaceRunner:
     ) -> None:
         self._study, self._journal, self._slot = study, journal, slot
         self._candidates = list(map(Candidate, candidate_names(plans), plans))
-        slot.progress("Reading the data", 0, 0)
-        self._workload = find_suite(plans[0].suite).load(_selection(plans[0]), slot.progress)
+        self._contexts: dict[Candidate, RunContext] = {}
+        self._asking = range(0)  # the places of this round that are still to be answered
+        self._workload = load_workload(_on_one_track(plans[0]), study.preparing)
         for notice in self._workload.notices:
             study.notice(notice)
         self._track = self._enter(self._workload, plans[0].tracks or usual_tracks(plans[0]))
@@ -86,14 +88,14 @@ class RaceRunner:
         for _ in race.rounds(self._ask):
             self._publish(race, final=False)
         self._publish(race, final=True)
-        for candidate in starters:
-            self._journal.end(candidate.run_id, "finished")
+        for context in self._contexts.values():
+            self._journal.end(context.run_id, "finished")
 
     def _enter(self, workload: Workload, wanted: Sequence[str]) -> Track:
         """Opens each model once, since only its engine knows what it can do."""
         for candidate in self._candidates:
             with self._at_its_own_risk(candidate):
-                identity = self._slot.engine(candidate).info.identity
+                identity = candidate.load(self._slot).info.identity
                 twin = next(e for e in self._sound() if e.info and e.info.identity == identity)
                 if twin is not candidate:
                     raise LvwbError(f"It has the same weights as {twin.name}.", "Leave one out.")
@@ -123,15 +125,17 @@ class RaceRunner:
         assert candidate.model
         plan, engine = candidate.plan, candidate.info.identity
         rivals = sorted(other.info.identity for other in starters if other.info)
-        candidate.run_id = self._journal.begin(
+        self._contexts[candidate] = RunContext(
+            self._journal,
+            self._study.control,
+            self._count,
+            plan=replace(anchored(plan), name=""),
+            model=candidate.model,
+            engine=candidate.info,
             identity=race_prefix(self._track.board) + fingerprint(engine, rivals, plan.fresh),
-            engine=engine,
-            plan=msgspec.json.encode(replace(anchored(plan), name="")).decode(),
-            label=candidate.model.label,
-            size_bytes=candidate.model.size_bytes,
             tasks=len(self._order),
             state="racing",
-        ).id
+        )
 
     def _ask(self, state: CandidateState, places: range) -> list[Mark] | None:
         candidate = next(candidate for candidate in self._candidates if candidate.state is state)
@@ -148,43 +152,24 @@ class RaceRunner:
         return None
 
     def _answers(self, candidate: Candidate, places: range) -> list[Sequence[Prediction]]:
-        info, way = candidate.info, _way(self._track, candidate)
-        assert info
+        """Return each task's predictions. The model is loaded only if the journal lacks some."""
+        context, way = self._contexts[candidate], _way(self._track, candidate)
         assert way
-        reuse = info.known_weights and not candidate.plan.fresh
-        lookup = journal_lookup(self._journal, info.identity, candidate.run_id, reuse=reuse)
         tasks = tuple(way.tasks[self._order[place]] for place in places)
-        attempts = TrackAttempts(dataclasses.replace(way, tasks=tasks), lookup)
-        if attempts.requests():
-            self._put_to_the_model(candidate, attempts, places)
+        attempts = context.attempts(dataclasses.replace(way, tasks=tasks))
+        if requests := attempts.requests():
+            engine = candidate.load(self._slot)
+            warnings = engine.check(requests)
+            context.done, self._asking = places.start, places
+            TrackRunner(attempts, context, engine).ask()
+            for warning in (*warnings, *engine.remarks()):
+                self._study.notice(f"{candidate.name}: {warning}")
         return [attempt.predictions for attempt in attempts.attempts]
 
-    def _put_to_the_model(
-        self, candidate: Candidate, attempts: TrackAttempts, places: range
-    ) -> None:
-        done = places.start
-
-        def count(event: Event) -> None:
-            nonlocal done
-            done += isinstance(event, ItemFinished)
-            most = counted(len(self._order), self._track.unit)
-            self._study.progress = f"{self._track.name} {done}/{places.stop}, of at most {most}"
-
-        engine = self._slot.engine(candidate)
-        warnings = engine.check(attempts.requests())
-        bench = RunContext(
-            run_id=candidate.run_id,
-            engine=engine,
-            journal=self._journal,
-            control=self._study.control,
-            emit=count,
-            memory=MemoryWatch(),
-            in_flight=2 * candidate.plan.parallel,
-            done=places.start,
-        )
-        TrackRunner(attempts, bench).ask()
-        for warning in (*warnings, *engine.remarks()):
-            self._study.notice(f"{candidate.name}: {warning}")
+    def _count(self, event: Event) -> None:
+        left = self._asking = self._asking[1:] if isinstance(event, ItemFinished) else self._asking
+        most = counted(len(self._order), self._track.unit)
+        self._study.progress = f"{self._track.name} {left.start}/{left.stop}, of at most {most}"
 
     @contextmanager
     def _at_its_own_risk(self, candidate: Candidate) -> Iterator[None]:
@@ -214,8 +199,8 @@ def shuffled(track: Track, seed: int) -> list[int]:
     return sorted(range(len(keys)), key=keys.__getitem__)
 
 
-def _selection(plan: Plan) -> Selection:
-    return selection(replace(plan, tracks=plan.tracks or usual_tracks(plan)))
+def _on_one_track(plan: Plan) -> Plan:
+    return replace(plan, tracks=plan.tracks or usual_tracks(plan))
 
 
 def _way(track: Track, candidate: Candidate) -> Track | None:

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from lvwb_tui.analysis.compare.paired import marks_title
 from lvwb_tui.analysis.loaded_run import LoadedRun
-from lvwb_tui.analysis.race.model_slot import Candidate
+from lvwb_tui.analysis.race.candidate import Candidate
 from lvwb_tui.analysis.race.rules import Lead, Race
 from lvwb_tui.analysis.study import Plot
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING, counted, percent, points, points_range
-from lvwb_tui.records import FORMAT_VERSION, ModelRecord, Prediction, Result
-from lvwb_tui.run.plan import Plan, mode
+from lvwb_tui.plan import Plan
+from lvwb_tui.records import ModelRecord, Prediction
+from lvwb_tui.run.runner import new_result
 from lvwb_tui.store.journal import journal_path
 from lvwb_tui.suites.base import Track, Workload
 
@@ -129,21 +132,9 @@ class RaceSummary:
     def _loaded_run(self, standing: Standing) -> LoadedRun:
         """A result that is never saved, of the part of the track that the model was asked."""
         assert standing.model
-        result = Result(
-            bench=self.workload.bench,
-            bench_version=self.workload.bench_version,
-            created=datetime.now(UTC).isoformat(),
-            model=standing.model,
-            mode=mode(standing.plan),
-            profile=standing.plan.profile,
-            seed=standing.plan.seed,
-            tracks={self.track.name: self.track.summarise(standing.predictions)},
-            format_version=FORMAT_VERSION,
-            name=standing.name,
-            suite=standing.plan.suite,
-            data=self.workload.data,
-            settings={**self.workload.settings, "parallel": standing.plan.parallel},
-        )
+        tracks = {self.track.name: self.track.summarise(standing.predictions)}
+        plan, now = replace(standing.plan, name=standing.name), datetime.now(UTC).isoformat()
+        result = new_result(plan, self.workload, standing.model, tracks, now, {})
         return LoadedRun(result, journal_path(), standing.predictions)
 
 

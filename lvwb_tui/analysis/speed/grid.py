@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, check_range
 from lvwb_tui.models.choice import names_a_server
-from lvwb_tui.run.plan import MAX_PARALLEL, MODEL_FIELDS, Plan, command_line, model_choice
+from lvwb_tui.plan import MAX_PARALLEL, Plan, command_line
+from lvwb_tui.run.plans import MODEL_FIELDS, model_choice
 
 LOCAL_FIELDS = ("threads", "cpu")
 PLAN_FIELDS = (*MODEL_FIELDS, *LOCAL_FIELDS, "chat_template")
@@ -40,10 +41,7 @@ class SpeedGrid:
             ("--repeats", [self.repeats], 1, MOST_REPEATS),
         ):
             for value in values:
-                if not low <= value <= high:
-                    raise LvwbError(
-                        f"{flag} cannot be {value}.", f"Give a number from {low} to {high}."
-                    )
+                check_range(flag, value, low, high)
 
     def loads(self) -> list[Load]:
         """Smallest first, since an engine's cache only grows."""

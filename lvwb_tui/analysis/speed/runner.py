@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 
 from msgspec.structs import replace
 
@@ -14,14 +14,13 @@ from lvwb_tui.analysis.speed.summary import SpeedSummary
 from lvwb_tui.analysis.speed.timing import Clock, Timer, Timings, memory_samples
 from lvwb_tui.analysis.study import Study
 from lvwb_tui.engines.base import Engine
-from lvwb_tui.engines.registry import Opener, open_model, without_shortcuts
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Generate
 from lvwb_tui.models.choice import names_a_server
 from lvwb_tui.models.presets import find_preset
-from lvwb_tui.run.events import Preparing
-from lvwb_tui.run.plan import Plan, check_plan, model_choice
-from lvwb_tui.run.progress_state import preparing_line
+from lvwb_tui.plan import Plan
+from lvwb_tui.run.model_slot import ModelSlot, Opener, open_model, without_shortcuts
+from lvwb_tui.run.plans import check_plan, model_choice
 
 WARM_UP_TOKENS = 4
 _TRIAL_NOTES = (0, 600)  # characters, to learn how the model counts tokens
@@ -38,23 +37,23 @@ def speed_study(
         raise _writes_nothing(plan.model, "it is a decision model, which writes no text")
 
     def work(study: Study) -> None:
-        with closing(_SpeedTest(plan, grid, without_shortcuts(opener), clock, study)) as test:
-            test.run()
+        with ModelSlot(without_shortcuts(opener), study.control, study.preparing) as slot:
+            _SpeedTest(plan, grid, slot, clock, study).run()
 
     return Study(work)
 
 
 class _SpeedTest:
     def __init__(
-        self, plan: Plan, grid: SpeedGrid, opener: Opener, clock: Clock, study: Study
+        self, plan: Plan, grid: SpeedGrid, slot: ModelSlot, clock: Clock, study: Study
     ) -> None:
         self._plan, self._grid, self._study = plan, grid, study
-        self._opener, self._clock = opener, clock
+        self._slot, self._clock = slot, clock
         self._served = names_a_server(model_choice(plan))
         self._prompts = Prompts()
         self._warnings: dict[str, None] = {}
         self._label = candidate_names([plan])[0]
-        self._opened: tuple[int, Engine, Timer] | None = None
+        self._timers: dict[int, Timer] = {}  # by requests at once, for the open engine
         self._knows_tokens = False
 
     def run(self) -> None:
@@ -81,29 +80,17 @@ class _SpeedTest:
             try:
                 cells.append(self._measure(load))
             except LvwbError as error:  # what the other loads measure still stands
-                self.close()
+                self._slot.close()
                 cells.append(Cell(load, error=error.cause))
             publish()
 
-    def close(self) -> None:
-        if self._opened:
-            (_, engine, _), self._opened = self._opened, None
-            self._study.control.watch(None)
-            engine.close()
-
     def _open(self, at_once: int) -> tuple[Engine, Timer]:
-        """Anew for each level, so that its cache and memory are those of a run at that level."""
-        if not (self._opened and self._opened[0] == at_once):
-            self.close()
-            plan = replace(self._plan, parallel=at_once)
-            model, engine = self._opener(plan, self._preparing, lambda _line: None)
-            self._opened, self._label = (at_once, engine, Timer(engine, self._clock)), model.label
-            self._study.control.watch(engine)
-        return self._opened[1:]
-
-    def _preparing(self, activity: str, done: int, total: int) -> None:
-        self._study.control.checkpoint()
-        self._study.progress = preparing_line(Preparing(activity, done, total))
+        """Open the engine anew for each level, so that its cache and memory are that level's."""
+        engine = self._slot.engine
+        if not (engine and at_once in self._timers):
+            model, engine = self._slot.open(replace(self._plan, parallel=at_once))
+            self._timers, self._label = {at_once: Timer(engine, self._clock)}, model.label
+        return engine, self._timers[at_once]
 
     def _measure(self, load: Load) -> Cell:
         engine, timer = self._open(load.at_once)

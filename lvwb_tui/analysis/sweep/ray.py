@@ -1,4 +1,4 @@
-"""A plan with the files that it needs, and how another machine runs it."""
+"""Runs each plan of a sweep as a Ray task. Ray places it, and tries again if its worker dies."""
 
 import dataclasses
 import logging
@@ -13,23 +13,22 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from lvwb_tui.analysis.study import Study
-from lvwb_tui.engines.registry import Opener
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import read_text
 from lvwb_tui.formatting import byte_size
+from lvwb_tui.plan import MAX_THREADS, OPTIONS, Plan
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import Prediction, Result
 from lvwb_tui.run import events
-from lvwb_tui.run.control import Control
-from lvwb_tui.run.plan import MAX_THREADS, Plan, anchored, selection
-from lvwb_tui.run.worker import Worker
+from lvwb_tui.run.job import Control
+from lvwb_tui.run.model_slot import Opener
+from lvwb_tui.run.plans import anchored, load_workload, suite_plan
+from lvwb_tui.run.runner import Runner
 from lvwb_tui.store.results import load_predictions, save_run
-from lvwb_tui.suites.registry import find_suite
 from lvwb_tui.version import __version__
 
 MOST_DATA_BYTES = 200_000_000
 Files = dict[str, bytes]  # by path within the job
-_PROMPTS = {"system_prompt": "system-prompt.txt", "chat_template": "chat-template.jinja"}
 
 
 @dataclass(frozen=True)
@@ -49,11 +48,13 @@ class RemoteResult:
 
 def pack(plan: Plan, progress: Progress) -> RemoteJob:
     """The data is pinned here, or workers might each fall back on different items."""
-    chosen = selection(plan)
-    workload = find_suite(plan.suite).load(chosen, progress)
-    prompts = {field: text for field in _PROMPTS if (text := getattr(chosen, field))}
-    if plan.manifest:
-        prompts["manifest"] = read_text(Path(plan.manifest).expanduser())
+    chosen = suite_plan(plan)
+    workload = load_workload(plan, progress)
+    prompts = {
+        name: read_text(Path(value).expanduser()) if option.path == "file" else value
+        for name, option in OPTIONS.items()
+        if option.path and (value := getattr(chosen, name))
+    }
     data = Path(workload.pinned_data).name if workload.data.source == "local" else ""
     return RemoteJob(replace(anchored(plan), data=workload.pinned_data), prompts, data, __version__)
 
@@ -87,7 +88,7 @@ def run_remote_job(job: RemoteJob, files: Files, opener: Opener) -> RemoteResult
             notices.append(event.text)
 
     with tempfile.TemporaryDirectory(prefix="lvwb-") as folder:
-        ending = Worker(_unpack(job, files, Path(folder)), Control(), listen, opener, "").work()
+        ending = Runner(_unpack(job, files, Path(folder)), Control(), listen, opener).run()
         if isinstance(ending, events.RunFinished):
             return RemoteResult(ending.result, load_predictions(ending.path), notices)
     assert isinstance(ending, events.RunFailed)
@@ -100,7 +101,7 @@ def _unpack(job: RemoteJob, files: Files, folder: Path) -> Plan:
         path.write_bytes(content)
     places = {"out": folder / "results"}
     for field, text in job.prompts.items():
-        places[field] = folder / _PROMPTS.get(field, "manifest.yaml")
+        places[field] = folder / field
         places[field].write_bytes(text.encode())
     if job.data:
         places["data"] = folder / "data" / job.data

@@ -3,19 +3,18 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lvwb_tui import paths
 from lvwb_tui.analysis.candidates import candidate_names, check_candidate
 from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, check_margin
 from lvwb_tui.analysis.loaded_run import load_run
-from lvwb_tui.analysis.study import Study, explained
+from lvwb_tui.analysis.study import Study
 from lvwb_tui.analysis.sweep.summary import Outcome, SweepSummary
-from lvwb_tui.engines.registry import Opener, open_model
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.files import check_writable
+from lvwb_tui.plan import Plan, results_folder
 from lvwb_tui.run import events
-from lvwb_tui.run.plan import Plan
+from lvwb_tui.run.model_slot import Opener, open_model
 from lvwb_tui.run.progress_state import ProgressState
-from lvwb_tui.run.worker import Worker
+from lvwb_tui.run.runner import Runner
 from lvwb_tui.store.results import scan_results
 
 
@@ -40,7 +39,7 @@ def sweep_study(
                 "A sweep does not choose by budget curves, and --budgets runs no other track.",
                 "Name the tracks to choose by with --track.",
             )
-    folder = Path(plans[0].out).expanduser() if plans[0].out else paths.results_folder()
+    folder = results_folder(plans[0])
     check_writable("results", folder)
     names = candidate_names(plans)
 
@@ -86,10 +85,7 @@ def _run(plan: Plan, opener: Opener, study: Study) -> Path | LvwbError:
         elif isinstance(event, events.Preparing | events.Paced):
             study.progress = state.progress_line()
 
-    try:
-        ending = Worker(plan, study.control, follow, opener, "").work()
-    except Exception as bug:
-        return explained(bug)
+    ending = Runner(plan, study.control, follow, opener).run()
     if isinstance(ending, events.RunCancelled):
         raise Cancelled
     return ending.path if isinstance(ending, events.RunFinished) else ending.error

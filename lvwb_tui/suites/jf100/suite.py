@@ -1,7 +1,11 @@
 """Jev Frontier 100 as a suite."""
 
+from functools import partial
+
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.suites.base import Selection, Suite, TrackInfo, late
+from lvwb_tui.plan import Plan
+from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
+from lvwb_tui.suites.scoring import rescore_tracks
 
 BUDGETS = (0, 512, 2048)
 DOMAINS = {
@@ -22,11 +26,25 @@ def track_name(budget: int) -> str:
     return f"jf100@{budget}"
 
 
-def _check(selection: Selection) -> None:
-    check_choice("adapter for jf100", selection.adapter, ("auto", "systemone"))
-    if selection.budgets and selection.tracks:
+def _check(plan: Plan) -> None:
+    check_choice("adapter for jf100", plan.adapter, ("auto", "systemone"))
+    if plan.budgets and plan.tracks:
         raise LvwbError("--budgets and --track both choose JF100's budgets.", "Give only one.")
-    JF100.check_sets(selection)
+    JF100.check_sets(plan)
+
+
+def _hooks() -> Hooks:
+    from lvwb_tui.suites.jf100 import outcomes, published, summary, workload
+
+    return Hooks(
+        load=workload.load_workload,
+        describe=workload.describe_data,
+        rescore=partial(rescore_tracks, summary.rescore),
+        contrast=summary.contrast,
+        published=published.published,
+        export=outcomes.export,
+        rescore_upstream=outcomes.score_file,
+    )
 
 
 JF100 = Suite(
@@ -47,14 +65,7 @@ JF100 = Suite(
     data={"": "the pinned item file, from GitHub"},
     takes=("budgets", "adapter", "system_prompt"),
     check=_check,
-    load=late("jf100.workload", "load_workload"),
-    describe=late("jf100.workload", "describe_data"),
+    hooks=_hooks,
     needs=("follow schemas", "think, then follow a schema"),
     errors_are_wrong=True,
-    compared_unit="item",
-    rescore=late("jf100.summary", "rescore"),
-    contrast=late("jf100.summary", "contrast"),
-    published=late("jf100.published", "published"),
-    export=late("jf100.outcomes", "export"),
-    rescore_upstream=late("jf100.outcomes", "score_file"),
 )

@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Capability
 from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
-from lvwb_tui.suites.base import Attempt, DataReport, Selection, Task, Track, Workload
+from lvwb_tui.suites.base import Attempt, DataReport, Task, Track, Workload
 from lvwb_tui.suites.jf100.items import Item, ItemFile, open_items
 from lvwb_tui.suites.jf100.published import published
 from lvwb_tui.suites.jf100.requests import chat_request, whose_instruction
@@ -19,31 +22,30 @@ from lvwb_tui.suites.jf100.trials import Condition
 from lvwb_tui.suites.picking import board_for, grouped, picked, with_fallbacks, workload_of
 
 
-def load_workload(selection: Selection, progress: Progress) -> Workload:
-    file, smoke = open_items(selection.data, progress), selection.profile == "smoke"
+def load_workload(plan: Plan, progress: Progress) -> Workload:
+    file, smoke = open_items(plan.data, progress), plan.profile == "smoke"
     pairs = grouped(file.items, lambda item: item.pair_id).values()
-    chosen = picked(pairs, lambda pair: pair[0].domain, selection.configs, selection.limit or smoke)
+    chosen = picked(pairs, lambda pair: pair[0].domain, plan.configs, plan.limit or smoke)
     items = [item for pair in chosen for item in pair]
-    named = [budget for budget in BUDGETS if track_name(budget) in selection.tracks]
-    native = selection.adapter == "systemone"
-    budgets = selection.budgets or named or BUDGETS[: 1 if smoke or native else None]
+    named = [budget for budget in BUDGETS if track_name(budget) in plan.tracks]
+    native = plan.adapter == "systemone"
+    budgets = plan.budgets or named or BUDGETS[: 1 if smoke or native else None]
     if native and any(budgets):
         raise LvwbError("A native decision model has no thinking budget.", "Leave the budgets out.")
-    tracks = [_track(budget, items, file, selection) for budget in budgets]
+    tracks = [_track(budget, items, file, plan) for budget in budgets]
     tracks[0] = dataclasses.replace(tracks[0], conclude=thinking_gains)
     workload = workload_of(
         tracks,
-        selection,
         file.record,
         pinned=file.pinned,
         protocol="JF100 v0.2",
-        instruction=whose_instruction(selection.system_prompt),
+        instruction=whose_instruction(plan.system_prompt),
     )
     return dataclasses.replace(workload, notices=_notices(file))
 
 
-def describe_data(selection: Selection, progress: Progress) -> DataReport:
-    file = open_items(selection.data, progress)
+def describe_data(plan: Plan, progress: Progress) -> DataReport:
+    file = open_items(plan.data, progress)
     first, sets = file.items[0], Counter(item.domain for item in file.items)
     return DataReport(
         name=file.record.name,
@@ -57,14 +59,14 @@ def describe_data(selection: Selection, progress: Progress) -> DataReport:
     )
 
 
-def _track(budget: int, items: Sequence[Item], file: ItemFile, selection: Selection) -> Track:
-    prompt, name = selection.system_prompt, track_name(budget)
+def _track(budget: int, items: Sequence[Item], file: ItemFile, plan: Plan) -> Track:
+    prompt, name = plan.system_prompt, track_name(budget)
     condition = Condition(budget=budget, system_prompt=prompt, items_in_file=len(file.items))
     whole = len(items) == len(file.items)
     reference = published(budget) if whole and file.record.source == "official" else {}
-    words = [file.record.name, "" if whole or selection.limit else selection.profile]
+    words = [file.record.name, "" if whole or plan.limit else plan.profile]
     if upstreams := whose_instruction(prompt) == "upstream":
-        selection = dataclasses.replace(selection, system_prompt="")
+        plan = replace(plan, system_prompt="")
         words.append("upstream's instruction")
 
     def asked(needs: Capability, attempt: Callable[[Item], Attempt]) -> Track:
@@ -74,14 +76,14 @@ def _track(budget: int, items: Sequence[Item], file: ItemFile, selection: Select
             needs=needs,
             unit="item",
             tasks=tasks,
-            board=board_for(name, tasks, selection, *words, protocol=upstreams),
+            board=board_for(name, tasks, plan, *words, protocol=upstreams),
             summarise=partial(summarise, reference=reference),
         )
 
     if budget:
         return asked("think, then follow a schema", condition.in_text)
     natively = asked("decide natively", condition.natively)
-    if selection.adapter == "systemone":
+    if plan.adapter == "systemone":
         return natively
     return with_fallbacks([asked("follow schemas", condition.in_text), natively])
 

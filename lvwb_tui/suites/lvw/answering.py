@@ -6,8 +6,9 @@ from lvwb_scorer.items import Item
 from lvwb_scorer.marking import is_looping, mark_reply
 from lvwb_tui.exchange import Failed, Generate, Generated, Reply
 from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.plan import Plan
 from lvwb_tui.records import Prediction
-from lvwb_tui.suites.base import Attempt, Selection
+from lvwb_tui.suites.base import Attempt
 from lvwb_tui.suites.lvw.profiles import Budgets
 from lvwb_tui.suites.lvw.prompts import SHORT_ANSWERS, conversation, item_prompt
 from lvwb_tui.suites.scoring import failed
@@ -21,9 +22,9 @@ def item_hash(item: Item) -> str:
     return fingerprint(item.prompt, item.choices, item.answer, item.answer_type, rules)
 
 
-def answer_item(item: Item, track: str, budgets: Budgets, selection: Selection) -> Attempt:
-    request = item_request(item, track, budgets, selection.system_prompt)
-    (reply,) = yield [replace(request, stop_loops=selection.stop_loops)]
+def answer_item(item: Item, track: str, budgets: Budgets, plan: Plan) -> Attempt:
+    request = item_request(item, track, budgets, plan.system_prompt)
+    (reply,) = yield [replace(request, stop_loops=plan.stop_loops)]
     return [marked_reply(item, track, reply)]
 
 

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 
 from lvwb_tui import official
 from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.plan import Plan
 from lvwb_tui.records import Board, DataRecord
-from lvwb_tui.suites.base import Selection, Task
+from lvwb_tui.suites.base import Task
 from lvwb_tui.suites.lvw.profiles import Budgets
+from lvwb_tui.suites.lvw.suite import REPLY_OPTIONS
+from lvwb_tui.suites.picking import protocol_changes
 
 
 @dataclass(frozen=True)
 class Boards:
-    selection: Selection
+    plan: Plan
     data: DataRecord
     budgets: Budgets
     fresh_items: bool
@@ -26,21 +29,14 @@ class Boards:
         )
         if track not in official.DECIDING_TRACKS and budgets != usual:
             changes[f"budget {budgets[0]}/{budgets[1]}"] = budgets
-        if self.selection.stop_loops and track in ("answer", "reason"):
-            changes["loops stopped"] = "loops stopped"
-        for what, text in (
-            ("system prompt", self.selection.system_prompt),
-            ("template", self.selection.chat_template),
-        ):
-            if text:
-                changes[f"{what} {fingerprint(text, length=6)}"] = text
-        return changes
+        ignored = () if track in ("answer", "reason") else REPLY_OPTIONS
+        return changes | protocol_changes(self.plan, ignored)
 
     def of(
         self, track: str, tasks: Sequence[Task], variant: str = "", *, counts: Mapping[str, int]
     ) -> Board:
         """`variant` is a further departure, in words. `counts` are answers in each set."""
-        selection = self.selection
+        plan = self.plan
         changes = self.changes(track) | ({variant: variant} if variant else {})
         items = sorted((task.config, task.content_hash) for task in tasks)
         board_id = fingerprint("lvw", track, items, list(changes.values()), length=12)
@@ -50,9 +46,9 @@ class Boards:
             return Board(id=board_id, title=official.STANDARD_BOARD_TITLE, official=True)
         words = [
             self.data.name,
-            f"limit {selection.limit}" if selection.limit else selection.profile,
-            ", ".join(counts) if selection.configs else "",
-            f"seed {selection.seed}" if redrawn else "",
+            f"limit {plan.limit}" if plan.limit else plan.profile,
+            ", ".join(counts) if plan.configs else "",
+            f"seed {plan.seed}" if redrawn else "",
             *changes,
         ]
         return Board(id=board_id, title=" · ".join(filter(None, words)))

@@ -11,9 +11,9 @@ from lvwb_scorer.items import SETS, WORKFLOWS, Case, Item
 from lvwb_tui import official
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import existing_path
+from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
-from lvwb_tui.suites.base import Selection
 from lvwb_tui.suites.lvw.builtin import decide_rows, generated_rows
 from lvwb_tui.suites.lvw.own.dataset import OwnDataset, open_file
 from lvwb_tui.suites.lvw.own.options import Options, parse_options
@@ -69,9 +69,9 @@ class OpenData:
         return f"{self.record.name} has no {lacking}"
 
 
-def open_selected(selection: Selection, progress: Progress) -> OpenData:
-    options = parse_options(selection.columns, selection.data_options)
-    return open_data(selection.data, progress, options)
+def open_selected(plan: Plan, progress: Progress) -> OpenData:
+    options = parse_options(plan.columns, plan.data_options)
+    return open_data(plan.data, progress, options)
 
 
 def open_data(name: str, progress: Progress, options: Options = _NO_OPTIONS) -> OpenData:

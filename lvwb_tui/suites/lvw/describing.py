@@ -5,17 +5,18 @@ from collections.abc import Mapping
 from lvwb_tui import official
 from lvwb_tui.errors import LvwbError, scorer_errors
 from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
-from lvwb_tui.suites.base import DataReport, Selection
+from lvwb_tui.suites.base import DataReport
 from lvwb_tui.suites.lvw.answering import item_hash
 from lvwb_tui.suites.lvw.data import OpenData, open_selected
 from lvwb_tui.suites.lvw.deciding import case_hash
 from lvwb_tui.suites.lvw.prompts import decision_prompt, item_prompt
 
 
-def describe_data(selection: Selection, progress: Progress) -> DataReport:
+def describe_data(plan: Plan, progress: Progress) -> DataReport:
     with scorer_errors():
-        return _report(open_selected(selection, progress))
+        return _report(open_selected(plan, progress))
 
 
 def _report(data: OpenData) -> DataReport:

@@ -1,7 +1,9 @@
 """LvW-bench as a suite: its tracks, its sets and the choices that make sense for it."""
 
+from lvwb_tui import official
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.suites.base import Selection, Suite, TrackInfo, late
+from lvwb_tui.plan import Plan
+from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
 from lvwb_tui.suites.lvw.own.options import parse_options
 from lvwb_tui.suites.lvw.profiles import profiles
 
@@ -29,31 +31,45 @@ _TRACKS = (
 )
 
 
-def _check(selection: Selection) -> None:
-    check_choice("adapter", selection.adapter, ("auto", "logprobs", "systemone", "sampled"))
-    _check_calibration(selection)
-    parse_options(selection.columns, selection.data_options)
-    if not LVW.has_named(selection.data):
+REPLY_OPTIONS = ("stop_loops",)
+"""The options that only the answer and reason tracks heed."""
+
+
+def _check(plan: Plan) -> None:
+    _check_calibration(plan)
+    parse_options(plan.columns, plan.data_options)
+    if not LVW.has_named(plan.data):
         return  # other data may bring sets of its own, which only loading it can tell
-    if selection.columns or selection.data_options:
+    if plan.columns or plan.data_options:
         raise LvwbError(
             "--columns and --data-options describe your own data, but none is named.",
             "Give --data a file or a Hub dataset.",
         )
-    names = selection.tracks and (*selection.tracks, *["reason"] * bool(selection.budgets))
+    names = (*plan.tracks, "reason") if plan.tracks and plan.budgets else plan.tracks
     chosen = [track for track in _TRACKS if track.name in names] or _TRACKS
     offered = list(dict.fromkeys(name for track in chosen for name in track.sets))
-    for name in selection.configs:
+    for name in plan.configs:
         check_choice("set on the chosen tracks" if name in LVW.sets() else "set", name, offered)
 
 
-def _check_calibration(selection: Selection) -> None:
-    if selection.option_orders > 1 and not selection.calibrate:
+def _check_calibration(plan: Plan) -> None:
+    if plan.option_orders > 1 and not plan.calibrate:
         raise LvwbError("--option-orders is part of calibration.", "Add --calibrate.")
-    if selection.calibrate and "decide" not in (selection.tracks or ("decide",)):
+    if plan.calibrate and "decide" not in (plan.tracks or ("decide",)):
         raise LvwbError("--calibrate works on the decide track.", "Add decide to --track.")
-    if selection.calibrate and selection.adapter == "sampled":
+    if plan.calibrate and plan.adapter == "sampled":
         raise LvwbError("Eight samples are too few to calibrate.", "Leave --adapter out.")
+
+
+def _hooks() -> Hooks:
+    from lvwb_tui.suites.lvw import describing, rescoring, summary, workload
+
+    return Hooks(
+        load=workload.load_workload,
+        describe=describing.describe_data,
+        rescore=rescoring.rescore,
+        count_units=summary.count_units,
+    )
 
 
 LVW = Suite(
@@ -73,14 +89,16 @@ LVW = Suite(
         "reason_budget",
         "answer_budget",
         "budgets",
-        "stop_loops",
+        *REPLY_OPTIONS,
         "calibrate",
         "option_orders",
         "adapter",
         "system_prompt",
     ),
     check=_check,
-    load=late("lvw.workload", "load_workload"),
-    describe=late("lvw.describing", "describe_data"),
+    hooks=_hooks,
+    track_units=dict.fromkeys(official.DECIDING_TRACKS, "case"),
+    protocol_settings=("long_budget",),
+    decision_tracks=("decide",),
     race_tracks=("answer", "decide"),
 )

@@ -59,6 +59,15 @@ def baselines(train: Sequence[Case] | None, test: Sequence[Case]) -> dict[str, S
     return rows | {"Uniform": replace(rows["Uniform"], careful_accuracy=None)}
 
 
+def count_units(track: TrackResult, config: str) -> int:
+    """Count a set's items, or its cases, whose decisions depend on each other."""
+    answers = track.per_config[config].n
+    if track.kl_from_gold is None:
+        return answers
+    asked = [score.n for key, score in track.per_question.items() if key.startswith(f"{config}/")]
+    return max(asked, default=max(1, answers // 3))  # upstream's cases hold three decisions
+
+
 def _track(predictions: Sequence[Prediction], scoring: Scoring) -> TrackResult:
     score = scoring(predictions)
     low, high = bootstrap_interval([p.correct for p in predictions])

@@ -11,9 +11,9 @@ from lvwb_scorer.items import Case, Item
 from lvwb_tui import official
 from lvwb_tui.errors import LvwbError, check_choice, scorer_errors
 from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
-from lvwb_tui.records import Figure
-from lvwb_tui.suites.base import Selection, Task, Track, Workload
+from lvwb_tui.suites.base import Task, Track, Workload
 from lvwb_tui.suites.lvw import calibrating
 from lvwb_tui.suites.lvw.answering import answer_item, item_hash
 from lvwb_tui.suites.lvw.boards import Boards
@@ -28,34 +28,36 @@ from lvwb_tui.suites.picking import spread, with_fallbacks
 _CURVE = "budget curve"
 
 
-def load_workload(selection: Selection, progress: Progress) -> Workload:
+def load_workload(plan: Plan, progress: Progress) -> Workload:
     with scorer_errors():
-        return _Picker(selection, progress).workload()
+        return _Picker(plan, progress).workload()
 
 
 class _Picker:
-    def __init__(self, selection: Selection, progress: Progress) -> None:
-        self._selection = selection
-        self._data = open_selected(selection, progress)
-        self._configs = [set_name(name) for name in selection.configs]
-        self._profile = profile = profiles()[selection.profile]
+    def __init__(self, plan: Plan, progress: Progress) -> None:
+        self._plan = plan
+        self._data = open_selected(plan, progress)
+        self._configs = [set_name(name) for name in plan.configs]
+        self._profile = profile = profiles()[plan.profile]
         self._budgets = Budgets(
-            answer_budget=selection.answer_budget or profile.answer_budget,
+            answer_budget=plan.answer_budget or profile.answer_budget,
             long_budget=profile.long_budget,
-            reason_budget=selection.reason_budget or profile.reason_budget,
+            reason_budget=plan.reason_budget or profile.reason_budget,
         )
-        self._fresh_items = not self._data.own and selection.seed not in official.PUBLISHED_SEEDS
-        self._boards = Boards(selection, self._data.record, self._budgets, self._fresh_items)
+        self._fresh_items = not self._data.own and plan.seed not in official.PUBLISHED_SEEDS
+        self._boards = Boards(plan, self._data.record, self._budgets, self._fresh_items)
         self._absent_tracks: dict[str, str] = {}
         self._absent_sets: dict[str, str] = {}
 
     def workload(self) -> Workload:
         tracks: list[Track] = []
-        absent_tracks, selection = self._absent_tracks, self._selection
-        usual = official.TRACKS if not selection.budgets else ("decide",) * selection.calibrate
-        chosen = [name for name in official.TRACKS if name in (selection.tracks or usual)]
-        self._check_sets([*chosen, *["reason"] * bool(selection.budgets)])
-        for name in [*chosen, *[_CURVE] * bool(selection.budgets)]:
+        absent_tracks, plan = self._absent_tracks, self._plan
+        usual: Sequence[str] = official.TRACKS
+        if plan.budgets:
+            usual = ["decide"] if plan.calibrate else []
+        chosen = [name for name in official.TRACKS if name in (plan.tracks or usual)]
+        self._check_sets([*chosen, "reason"] if plan.budgets else chosen)
+        for name in [*chosen, _CURVE] if plan.budgets else chosen:
             fed_like = "reason" if name == _CURVE else name
             if self._configs and not self._wanted_sets(fed_like):
                 continue
@@ -74,7 +76,7 @@ class _Picker:
                 f"{self._data.record.name} has no items for {', '.join(self._absent_sets)}.",
                 "Choose other sets, or other data with --data.",
             )
-        if selection.calibrate and "decide" in absent_tracks:
+        if plan.calibrate and "decide" in absent_tracks:
             absent_tracks[calibrating.TRACK] = absent_tracks["decide"]
         hashes = [[task.content_hash for task in track.tasks] for track in tracks]
         return Workload(
@@ -83,7 +85,7 @@ class _Picker:
             data=replace(self._data.record, fingerprint=fingerprint(hashes)),
             pinned_data=self._data.pinned,
             tracks=tuple(tracks),
-            settings=self._settings(),
+            settings=msgspec.structs.asdict(self._budgets),
             absent_tracks=absent_tracks,
             absent_sets=self._absent_sets,
             notices=(*self._data.notices, *self._left_out(tracks)),
@@ -104,19 +106,19 @@ class _Picker:
             return []
         shares = []
         for track in tracks:
-            if track.name not in (*official.TRACKS, *map(track_name, self._selection.budgets[:1])):
+            if track.name not in (*official.TRACKS, *map(track_name, self._plan.budgets[:1])):
                 continue
             sets = own.sets(track.name if track.name in official.TRACKS else "reason")
             total = sum(sets[name] for name in track.counts())
             if len(track.tasks) < total:
                 shares.append(f"{len(track.tasks):,} of {total:,} {track.unit}s on {track.name}")
-        limit, profile = self._selection.limit, self._selection.profile
+        limit, profile = self._plan.limit, self._plan.profile
         cause = f"--limit {limit}" if limit else f"The {profile} profile"
         fix = f"--profile full{' with no limit' if limit else ''} asks them all."
         return [f"{cause} asks only {' and '.join(shares)}. {fix}"] if shares else []
 
     def _count(self, track: str) -> int:
-        return self._selection.limit or self._profile.items[track]
+        return self._plan.limit or self._profile.items[track]
 
     def _note_absent(self, name: str) -> None:
         self._absent_sets[name] = f"not in {self._data.record.name}"
@@ -127,12 +129,12 @@ class _Picker:
         if not (items := self._items("reason" if name == _CURVE else name)):
             return []
         board_for = partial(self._boards.of, counts=Counter(item.config for item in items))
-        prompt = self._selection.system_prompt
+        prompt = self._plan.system_prompt
         if name == _CURVE:
-            budgets = self._selection.budgets
+            budgets = self._plan.budgets
             curve = Curve(items=items, budgets=budgets, lengths=self._budgets, system_prompt=prompt)
             return curve.tracks(board_for)
-        answer = partial(answer_item, track=name, budgets=self._budgets, selection=self._selection)
+        answer = partial(answer_item, track=name, budgets=self._budgets, plan=self._plan)
         tasks = tuple(Task(i.config, i.id, item_hash(i), partial(answer, i)) for i in items)
         track = Track(
             name=name,
@@ -148,7 +150,7 @@ class _Picker:
         items: list[Item] = []
         for config in self._wanted_sets(track):
             redrawn = config == "generated" and self._fresh_items
-            dataset = BuiltinDataset(self._selection.seed) if redrawn else self._data.dataset
+            dataset = BuiltinDataset(self._plan.seed) if redrawn else self._data.dataset
             if rows := dataset.items(config):
                 items += spread(rows, self._count(track))
             else:
@@ -171,7 +173,7 @@ class _Picker:
 
         def asked_by(adapter: str) -> Track:
             needs, attempt = ADAPTERS[adapter]
-            prompt = self._selection.system_prompt
+            prompt = self._plan.system_prompt
             tasks = tuple(
                 Task(case.workflow, case.id, content, partial(attempt, DecideCase(case, prompt)))
                 for case, content in zip(cases, hashes, strict=True)
@@ -185,9 +187,9 @@ class _Picker:
                 summarise=partial(summarise_decide, adapter=adapter, baselines=references),
             )
 
-        adapters = [name for name in ADAPTERS if self._selection.adapter in ("auto", name)]
+        adapters = [name for name in ADAPTERS if self._plan.adapter in ("auto", name)]
         decide = with_fallbacks([asked_by(adapter) for adapter in adapters])
-        if not self._selection.calibrate:
+        if not self._plan.calibrate:
             return [decide]
         if not all(train):
             self._absent_tracks[calibrating.TRACK] = f"{self._data.record.name} has no train cases"
@@ -209,32 +211,17 @@ class _Picker:
             test=test,
             fitted_on=[case for rows in unseen for case in spread(rows, count)],
             train=[case for rows in train for case in rows],
-            orders=self._selection.option_orders or 1,
-            system_prompt=self._selection.system_prompt,
+            orders=self._plan.option_orders or 1,
+            system_prompt=self._plan.system_prompt,
         )
 
     def _upstream_may_rank(self, tracks: Sequence[Track]) -> bool:
         """Upstream trusts the profile's name, so anything partial or altered must not pass."""
-        selection = self._selection
+        plan = self._plan
         return (
             self._data.record.source == "official"
-            and not (selection.limit or selection.configs or self._fresh_items or self._absent_sets)
+            and not (plan.limit or plan.configs or self._fresh_items or self._absent_sets)
             and self._profile.long_budget == Budgets().long_budget
             and all(t.name in official.TRACKS and not self._boards.changes(t.name) for t in tracks)
-            and (selection.profile != "standard" or all(t.board.official for t in tracks))
+            and (plan.profile != "standard" or all(t.board.official for t in tracks))
         )
-
-    def _settings(self) -> dict[str, Figure]:
-        selection = self._selection
-        chosen: dict[str, Figure] = {
-            "columns": selection.columns,
-            "data_options": selection.data_options,
-            "limit": selection.limit,
-            "configs": ",".join(selection.configs),
-            "budgets": ",".join(map(str, selection.budgets)),
-            "stop_loops": selection.stop_loops,
-            "option_orders": selection.option_orders,
-            "system_prompt": selection.system_prompt,
-            "chat_template": selection.chat_template,
-        }
-        return msgspec.structs.asdict(self._budgets) | {k: v for k, v in chosen.items() if v}

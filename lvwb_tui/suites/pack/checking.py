@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 
 from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
-from lvwb_tui.suites.base import DataReport, Selection
+from lvwb_tui.suites.base import DataReport
 from lvwb_tui.suites.pack.cases import Case, open_pack
 from lvwb_tui.suites.pack.marking import case_hash, expectation, judge
 from lvwb_tui.suites.pack.workload import why_not_run
 
 
-def describe_data(selection: Selection, progress: Progress) -> DataReport:
-    pack = open_pack(selection.data)
+def describe_data(plan: Plan, progress: Progress) -> DataReport:
+    pack = open_pack(plan.data)
     absent = {one.case.id: why for one in pack.cases if (why := why_not_run(one))}
     able = [one for one in pack.cases if one.case.id not in absent]
     weak = [f"{one.place}: {one.case.id} {flaw}." for one in able for flaw in _flaws(one.case)]

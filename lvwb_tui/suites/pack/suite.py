@@ -1,6 +1,9 @@
 """Test packs in smf-bench's YAML format, as a suite."""
 
-from lvwb_tui.suites.base import Suite, TrackInfo, late
+from functools import partial
+
+from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
+from lvwb_tui.suites.scoring import rescore_tracks
 
 _CATEGORIES = {
     "instruction": "exact replies and counts",
@@ -10,6 +13,17 @@ _CATEGORIES = {
     "conversation": "an earlier turn or a system prompt",
     "tool_calling": "the right tool with the right arguments",
 }
+
+
+def _hooks() -> Hooks:
+    from lvwb_tui.suites.pack import checking, marking, workload
+
+    return Hooks(
+        load=workload.load_workload,
+        describe=checking.describe_data,
+        rescore=partial(rescore_tracks, marking.rescore),
+    )
+
 
 PACK = Suite(
     name="pack",
@@ -24,10 +38,8 @@ PACK = Suite(
     },
     data={"": "lvwb's starter pack"},
     takes=("seed", "system_prompt", "difficulty", "manifest"),
-    load=late("pack.workload", "load_workload"),
-    describe=late("pack.checking", "describe_data"),
+    hooks=_hooks,
     needs=("call tools",),
     errors_are_wrong=True,
-    compared_unit="case",
-    rescore=late("pack.marking", "rescore"),
+    unit="case",
 )

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.files import existing_path
 from lvwb_tui.formatting import not_applicable_lines
+from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
-from lvwb_tui.suites.base import Selection, Task, Track, Workload
+from lvwb_tui.suites.base import Task, Track, Workload
 from lvwb_tui.suites.pack import marking
 from lvwb_tui.suites.pack.capabilities import (
     DETECTED,
@@ -26,26 +27,24 @@ from lvwb_tui.suites.picking import board_for, picked, workload_of
 SMOKE_CASES, SMOKE_TOKENS = 2, 256
 
 
-def load_workload(selection: Selection, progress: Progress) -> Workload:
-    pack, smoke = open_pack(selection.data), selection.profile == "smoke"
-    manifest = read_manifest(selection.manifest) if selection.manifest else None
-    chosen = _filtered(pack, selection)
+def load_workload(plan: Plan, progress: Progress) -> Workload:
+    pack, smoke = open_pack(plan.data), plan.profile == "smoke"
+    manifest = read_manifest(plan.manifest) if plan.manifest else None
+    chosen = _filtered(pack, plan)
     absent = {one.case.id: why for one in chosen if (why := why_not_run(one, manifest))}
     able = [one.case for one in chosen if one.case.id not in absent]
-    cases = picked(able, lambda case: case.category, (), selection.limit or SMOKE_CASES * smoke)
+    cases = picked(able, lambda case: case.category, (), plan.limit or SMOKE_CASES * smoke)
     if not cases:
         reasons = " ".join(not_applicable_lines(absent)) or "None has that category and difficulty."
         raise LvwbError(f"No chosen case can run. {reasons}", "Choose other cases.")
     if smoke:
         cases = [replace(case, max_tokens=min(case.max_tokens, SMOKE_TOKENS)) for case in cases]
-    names = selection.tracks or ("pack",)
+    names = plan.tracks or ("pack",)
     workload = workload_of(
-        [_track(name, cases, pack, selection, overridden=bool(manifest)) for name in names],
-        selection,
+        [_track(name, cases, pack, plan, overridden=bool(manifest)) for name in names],
         pack.record,
         pinned=pack.pinned,
         protocol="smf-bench format",
-        difficulty=selection.difficulty,
         manifest=manifest.model_id if manifest else "",
     )
     return dataclasses.replace(workload, absent_sets=absent, notices=tuple(pack.doubts))
@@ -72,23 +71,21 @@ def _required(case: Case) -> list[str]:
     return [*case.requires_modalities, *case.requires_capabilities, *tools]
 
 
-def _filtered(pack: Pack, selection: Selection) -> list[Placed]:
-    levels = [name.strip() for name in selection.difficulty.split(",") if name.strip()]
+def _filtered(pack: Pack, plan: Plan) -> list[Placed]:
+    levels = [name.strip() for name in plan.difficulty.split(",") if name.strip()]
     for name in levels:
         check_choice("difficulty", name, dict.fromkeys(one.case.difficulty for one in pack.cases))
-    in_sets = picked(pack.cases, lambda one: one.case.category, selection.configs, 0)
+    in_sets = picked(pack.cases, lambda one: one.case.category, plan.configs, 0)
     return [one for one in in_sets if not levels or one.case.difficulty in levels]
 
 
-def _track(
-    name: str, cases: Sequence[Case], pack: Pack, selection: Selection, *, overridden: bool
-) -> Track:
+def _track(name: str, cases: Sequence[Case], pack: Pack, plan: Plan, *, overridden: bool) -> Track:
     def task(case: Case) -> Task:
         request = marking.request_for(
             case,
             thinking=name != "pack",
-            seed=selection.seed,
-            system_prompt=selection.system_prompt,
+            seed=plan.seed,
+            system_prompt=plan.system_prompt,
         )
         attempt = partial(marking.attempt, name, case)
         plain = Task(case.category, case.id, marking.case_hash(case), partial(attempt, request))
@@ -102,13 +99,13 @@ def _track(
         return dataclasses.replace(plain, needs=("call tools",), otherwise=otherwise)
 
     tasks = tuple(map(task, cases))
-    seed = f"seed {selection.seed}" if selection.seed else ""
-    words = pack.record.name, selection.profile, selection.difficulty, seed
+    seed = f"seed {plan.seed}" if plan.seed else ""
+    words = pack.record.name, plan.profile, plan.difficulty, seed
     return Track(
         name=name,
         needs="generate",
         unit="case",
         tasks=tasks,
-        board=board_for(name, tasks, selection, *words, protocol=selection.seed),
+        board=board_for(name, tasks, plan, *words, protocol=plan.seed),
         summarise=marking.summarise,
     )

@@ -1,14 +1,32 @@
 """The System One Mosaic Benchmark as a suite."""
 
+from functools import partial
+
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.suites.base import Selection, Suite, TrackInfo, late
+from lvwb_tui.plan import Plan
+from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
 from lvwb_tui.suites.s1mb.catalogue import ENGLISH, NO_IMAGES
+from lvwb_tui.suites.scoring import rescore_tracks
 
 
-def _check(selection: Selection) -> None:
-    check_choice("adapter for s1mb", selection.adapter, ("auto", "logprobs", "systemone"))
-    if selection.data.partition("@")[0] == "vision-v1":
+def _check(plan: Plan) -> None:
+    check_choice("adapter for s1mb", plan.adapter, ("auto", "logprobs", "systemone"))
+    if plan.data.partition("@")[0] == "vision-v1":
         raise LvwbError(f"Every benchmark of vision-v1 is N/A: {NO_IMAGES}.", "Choose english-v1.")
+
+
+def _hooks() -> Hooks:
+    from lvwb_tui.suites.s1mb import result_files, summary, validation, workload
+
+    return Hooks(
+        load=workload.load_workload,
+        describe=workload.describe_data,
+        rescore=partial(rescore_tracks, summary.rescore),
+        contrast=summary.contrast,
+        export=result_files.export,
+        validate=validation.validate,
+        rescore_upstream=validation.refuse_to_rescore,
+    )
 
 
 S1MB = Suite(
@@ -33,12 +51,7 @@ S1MB = Suite(
     },
     takes=("adapter",),
     check=_check,
-    load=late("s1mb.workload", "load_workload"),
-    describe=late("s1mb.workload", "describe_data"),
+    hooks=_hooks,
     counts_right=False,
-    compared_unit="benchmark case",
-    rescore=late("s1mb.summary", "rescore"),
-    contrast=late("s1mb.summary", "contrast"),
-    export=late("s1mb.result_files", "export"),
-    validate=late("s1mb.validation", "validate"),
+    unit="benchmark case",
 )

@@ -160,3 +160,9 @@ def _refuse(constant: str) -> NoReturn:
 def _require(holds: bool, fault: str) -> None:
     if not holds:
         raise _Invalid(fault)
+
+
+def refuse_to_rescore(path: Path, _data: str) -> None:
+    """Point to `lvwb validate` if the file is one of S1MB's own."""
+    if path.name.endswith(("-test-v1.json", ".json.xz")):
+        raise LvwbError(f"{path} is not a run's file.", "`lvwb validate` checks S1MB's own files.")

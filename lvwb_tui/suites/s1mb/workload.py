@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import partial
 
+from msgspec.structs import replace
+
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Capability
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import listed
+from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
-from lvwb_tui.suites.base import Attempt, DataReport, Selection, Task, Track, Workload
+from lvwb_tui.suites.base import Attempt, DataReport, Task, Track, Workload
 from lvwb_tui.suites.picking import board_for, grouped, with_fallbacks, workload_of
 from lvwb_tui.suites.s1mb import asking, metrics
 from lvwb_tui.suites.s1mb.asking import Benchmark, Part
@@ -25,9 +28,9 @@ _ADAPTERS: dict[str, tuple[Capability, Callable[[Sequence[Part]], Attempt]]] = {
 }
 
 
-def load_workload(selection: Selection, progress: Progress) -> Workload:
-    category = _open(selection, progress)
-    parts, absent = _parts(category, selection)
+def load_workload(plan: Plan, progress: Progress) -> Workload:
+    category = _open(plan, progress)
+    parts, absent = _parts(category, plan)
     cases = grouped(parts, lambda p: f"{p.benchmark.definition.subset}/{p.case.id}").values()
     hashes = [fingerprint([part.content_hash() for part in case]) for case in cases]
 
@@ -38,15 +41,14 @@ def load_workload(selection: Selection, progress: Progress) -> Workload:
             for case, key in zip(cases, hashes, strict=True)
         )
         name, version = category.record.name, asking.PROMPT_VERSION
-        board = board_for("s1mb", tasks, selection, name, protocol=version)
+        board = board_for("s1mb", tasks, plan, name, protocol=version)
         return Track(
             name="s1mb", needs=needs, unit="case", tasks=tasks, board=board, summarise=summarise
         )
 
-    ways = [asked_by(adapter) for adapter in _ADAPTERS if selection.adapter in ("auto", adapter)]
+    ways = [asked_by(adapter) for adapter in _ADAPTERS if plan.adapter in ("auto", adapter)]
     workload = workload_of(
         [with_fallbacks(ways)],
-        selection,
         category.record,
         pinned=category.pinned,
         protocol="S1MB 1",
@@ -57,9 +59,9 @@ def load_workload(selection: Selection, progress: Progress) -> Workload:
     return dataclasses.replace(workload, absent_sets=absent, notices=category.notices)
 
 
-def describe_data(selection: Selection, progress: Progress) -> DataReport:
-    category = _open(selection, progress)
-    parts, absent = _parts(category, dataclasses.replace(selection, configs=(), limit=0))
+def describe_data(plan: Plan, progress: Progress) -> DataReport:
+    category = _open(plan, progress)
+    parts, absent = _parts(category, replace(plan, configs=(), limit=0))
     case = parts[0].case
     ask, target = asking.text_ask(case.state, case.decisions[0]), case.decisions[0].target
     menu = "".join(f"(label) {option}\n" for option in ask.menu)
@@ -76,25 +78,25 @@ def describe_data(selection: Selection, progress: Progress) -> DataReport:
     )
 
 
-def _open(selection: Selection, progress: Progress) -> Category:
-    small = selection.profile == "smoke" and set(selection.configs) <= set(BENCHMARKS["smoke-v1"])
+def _open(plan: Plan, progress: Progress) -> Category:
+    small = plan.profile == "smoke" and set(plan.configs) <= set(BENCHMARKS["smoke-v1"])
     usual = "smoke-v1" if small else "english-v1"
-    return open_category(usual if selection.data in ("", "auto") else selection.data, progress)
+    return open_category(usual if plan.data in ("", "auto") else plan.data, progress)
 
 
-def _parts(category: Category, selection: Selection) -> tuple[list[Part], dict[str, str]]:
-    for name in set(selection.configs) - set(category.benchmarks):
+def _parts(category: Category, plan: Plan) -> tuple[list[Part], dict[str, str]]:
+    for name in set(plan.configs) - set(category.benchmarks):
         near = get_close_matches(name, category.benchmarks, cutoff=0.4) or category.benchmarks
         raise LvwbError(f"{category.id} has no benchmark {name!r}.", f"It has {listed(near)}.")
     boxes = sum(definition.task == "box" for definition in category.defined.values())
     parts: list[Part] = []
     absent = {}
-    for name in (name for name in category.benchmarks if name in (selection.configs or [name])):
+    for name in (name for name in category.benchmarks if name in (plan.configs or [name])):
         if category.release.needs_images(definition := category.definition(name)):
             absent[name] = NO_IMAGES
         else:
             size = len(category.benchmarks) - boxes
-            parts += _benchmark_parts(category, definition, size, selection.limit)
+            parts += _benchmark_parts(category, definition, size, plan.limit)
     if not parts:
         raise LvwbError(f"Every chosen benchmark is N/A: {NO_IMAGES}.", "Choose others.")
     return parts, absent

@@ -1,7 +1,11 @@
 """Multi-step workspace tasks in the manner of Tholos-Bench, as a suite."""
 
+from functools import partial
+
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.suites.base import Selection, Suite, TrackInfo, late
+from lvwb_tui.plan import Plan
+from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
+from lvwb_tui.suites.scoring import rescore_tracks
 
 CATEGORIES = {
     "approval": "a call that the owner must allow",
@@ -25,10 +29,20 @@ def is_generated(data: str) -> bool:
     return data in ("", "auto")
 
 
-def _check(selection: Selection) -> None:
-    if selection.seed and not is_generated(selection.data):
+def _check(plan: Plan) -> None:
+    if plan.seed and not is_generated(plan.data):
         raise LvwbError("--seed draws lvwb's own scenarios, and other data is named.", "Drop one.")
-    WORKSPACE.check_sets(selection)
+    WORKSPACE.check_sets(plan)
+
+
+def _hooks() -> Hooks:
+    from lvwb_tui.suites.workspace import marking, workload
+
+    return Hooks(
+        load=workload.load_workload,
+        describe=workload.describe_data,
+        rescore=partial(rescore_tracks, marking.rescore),
+    )
 
 
 WORKSPACE = Suite(
@@ -43,10 +57,8 @@ WORKSPACE = Suite(
     data={"": "lvwb's own scenarios; needs no network", "official": "Tholos-Bench's, from the Hub"},
     takes=("seed",),
     check=_check,
-    load=late("workspace.workload", "load_workload"),
-    describe=late("workspace.workload", "describe_data"),
+    hooks=_hooks,
     needs=("follow schemas",),
     errors_are_wrong=True,
-    compared_unit="scenario",
-    rescore=late("workspace.marking", "rescore"),
+    unit="scenario",
 )

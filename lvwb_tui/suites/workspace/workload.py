@@ -4,9 +4,10 @@ from collections import Counter
 from functools import partial
 
 from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
-from lvwb_tui.suites.base import DataReport, Selection, Task, Track, Workload
+from lvwb_tui.suites.base import DataReport, Task, Track, Workload
 from lvwb_tui.suites.picking import board_for, grouped, picked, workload_of
 from lvwb_tui.suites.workspace import marking
 from lvwb_tui.suites.workspace.episode import Episode, passes
@@ -20,10 +21,10 @@ _COUNTS = {"smoke": 1, "quick": 3, "standard": 0}  # in each category; 0 takes t
 _GENERATED = 10
 
 
-def load_workload(selection: Selection, progress: Progress) -> Workload:
-    scenarios, record, pinned = _open(selection, progress)
-    count = selection.limit or _COUNTS[selection.profile]
-    chosen = picked(scenarios, lambda one: one.category, selection.configs, 0)
+def load_workload(plan: Plan, progress: Progress) -> Workload:
+    scenarios, record, pinned = _open(plan, progress)
+    count = plan.limit or _COUNTS[plan.profile]
+    chosen = picked(scenarios, lambda one: one.category, plan.configs, 0)
     # The first of each, so that a longer profile reuses a shorter one's replies.
     sets = grouped(chosen, lambda one: one.category).values()
     tasks = tuple(
@@ -31,22 +32,22 @@ def load_workload(selection: Selection, progress: Progress) -> Workload:
         for own in sets
         for one in own[: count or None]
     )
-    words = record.name, "" if selection.limit else selection.profile, "lvwb's prompts"
+    words = record.name, "" if plan.limit else plan.profile, "lvwb's prompts"
     track = Track(
         name="workspace",
         needs="follow schemas",
         unit="scenario",
         tasks=tasks,
-        board=board_for("workspace", tasks, selection, *words, protocol=PROMPT_VERSION),
+        board=board_for("workspace", tasks, plan, *words, protocol=PROMPT_VERSION),
         summarise=marking.summarise,
         conclude=lambda _: [marking.NOT_COMPARABLE],
     )
     protocol = f"lvwb workspace {PROMPT_VERSION}"
-    return workload_of([track], selection, record, pinned=pinned, protocol=protocol)
+    return workload_of([track], record, pinned=pinned, protocol=protocol)
 
 
-def describe_data(selection: Selection, progress: Progress) -> DataReport:
-    scenarios, record, _ = _open(selection, progress)
+def describe_data(plan: Plan, progress: Progress) -> DataReport:
+    scenarios, record, _ = _open(plan, progress)
     unsolved = [one.id for one in scenarios if one.reference and not passes(one, one.reference)]
     return DataReport(
         name=record.name,
@@ -60,9 +61,9 @@ def describe_data(selection: Selection, progress: Progress) -> DataReport:
     )
 
 
-def _open(selection: Selection, progress: Progress) -> tuple[list[Scenario], DataRecord, str]:
-    if not is_generated(selection.data):
-        return open_scenarios(selection.data, progress)
-    name = "lvwb's scenarios" + f", seed {selection.seed}" * bool(selection.seed)
-    scenarios = generate(selection.seed, selection.limit or _GENERATED)
+def _open(plan: Plan, progress: Progress) -> tuple[list[Scenario], DataRecord, str]:
+    if not is_generated(plan.data):
+        return open_scenarios(plan.data, progress)
+    name = "lvwb's scenarios" + f", seed {plan.seed}" * bool(plan.seed)
+    scenarios = generate(plan.seed, plan.limit or _GENERATED)
     return scenarios, DataRecord(source="builtin", name=name), ""

@@ -49,7 +49,7 @@ def tradeoffs(entry: Entry, ranking: Ranking | None) -> Iterator[Tradeoff]:
     def label(value: float) -> str:
         return f"{value:,.{1 if value < 100 else 0}f} tok/s" if in_tokens else figure(value, "ms")
 
-    untimed = "Reused replies are not timed. Press 2, set Reuse replies to no, and run it again."
+    untimed = "Reused replies are not timed. Press 2, set Ask afresh to yes, and run it again."
     published = [run for run in runs if run.origin == "published"]
     if entry.origin != "published":
         same = [run for run in runs if _machine(run) == _machine(entry)]

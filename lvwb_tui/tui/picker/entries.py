@@ -12,7 +12,8 @@ from lvwb_tui.models.describe import FoundModel, fits_in_memory, inspect_local
 from lvwb_tui.models.presets import ModelPreset, find_preset, model_presets
 from lvwb_tui.models.reference import Target, normal_quant, resolve
 from lvwb_tui.models.selection import quant_in_name
-from lvwb_tui.run.plan import Plan, model_choice
+from lvwb_tui.plan import Plan
+from lvwb_tui.run.plans import model_choice
 from lvwb_tui.store.user_presets import find_user_preset, user_preset_names
 
 SAFETENSORS = "safetensors"

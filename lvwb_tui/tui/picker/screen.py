@@ -15,7 +15,7 @@ from textual.widgets import Button, Input, Static
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted
 from lvwb_tui.models.choice import ModelChoice
-from lvwb_tui.run.plan import model_choice
+from lvwb_tui.run.plans import model_choice
 from lvwb_tui.store.preferences import load_preferences
 from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.messages import ModelsChosen, PresetChosen

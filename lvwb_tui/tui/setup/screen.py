@@ -16,7 +16,9 @@ from textual.worker import get_current_worker
 
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.formatting import counted
-from lvwb_tui.run.plan import MODEL_FIELDS, Plan, check_plan, command_line, selection, with_model
+from lvwb_tui.options import Group
+from lvwb_tui.plan import DEFAULTS, Plan, command_line, option_text
+from lvwb_tui.run.plans import MODEL_FIELDS, anchored, check_plan, suite_plan, with_model
 from lvwb_tui.run.preview import preview
 from lvwb_tui.store.user_presets import (
     check_preset_name,
@@ -35,7 +37,6 @@ from lvwb_tui.tui.setup.settings import OTHER, Setting, has_other_data, settings
 from lvwb_tui.tui.text import BAD, MUTED, lines, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 
-_GROUP_STARTS = ("limit", "mode", "parallel")
 _COLUMNS = (GridColumn("Setting"), GridColumn("Value", shrink_to=8))
 
 
@@ -105,7 +106,7 @@ class SetupPage(Page):
             await self.app.run_action("go('models')")
         elif setting.kind == "one":
             self._choose_one(setting)
-        elif setting.kind == "many" and not setting.options:
+        elif setting.kind == "many" and not setting.choices:
             self.notify("The sets are known once the data has been read.")
         elif setting.kind == "many":
             self._choose_many(setting)
@@ -117,7 +118,7 @@ class SetupPage(Page):
 
     def action_step(self, direction: int) -> None:
         if (setting := self._setting()) and setting.kind == "one":
-            values, value = list(setting.options), getattr(self.state.plan, setting.field)
+            values, value = list(setting.choices), getattr(self.state.plan, setting.field)
             place = values.index(value) + direction if value in values else 0
             self._try(setting, values[place % len(values)])
 
@@ -169,7 +170,7 @@ class SetupPage(Page):
 
     def _save(self, name: str) -> None:
         try:
-            save_user_preset(name, self._plans()[0][1])
+            save_user_preset(name, anchored(self._plans()[0][1]))
         except LvwbError as error:
             self.notify(str(error), severity="error")
         else:
@@ -200,25 +201,27 @@ class SetupPage(Page):
             elif index is not None:
                 self._try(setting, values[index])
 
-        values, value = list(setting.options), getattr(self.state.plan, setting.field)
-        options = _option_texts(setting) + [text(OTHER)] * setting.free_text
+        values, value = list(setting.choices), getattr(self.state.plan, setting.field)
+        options = _option_texts(setting) + ([text(OTHER)] if setting.takes_other_values else [])
         current = values.index(value) if value in values else len(options) - 1
-        self.app.push_screen(Choose(setting.title, options, current), chosen)
+        self.app.push_screen(Choose(setting.option.title, options, current), chosen)
 
     def _choose_many(self, setting: Setting) -> None:
         def chosen(places: list[int] | None) -> None:
             if places:
                 self._try(setting, tuple(values[place] for place in places))
 
-        values = list(setting.options)
+        values = list(setting.choices)
         held = getattr(self.state.plan, setting.field) or values
         ticked = [place for place, value in enumerate(values) if value in held]
-        self.app.push_screen(ChooseMany(setting.title, _option_texts(setting), ticked), chosen)
+        self.app.push_screen(
+            ChooseMany(setting.option.title, _option_texts(setting), ticked), chosen
+        )
 
     def _ask(self, setting: Setting) -> None:
-        value = str(getattr(self.state.plan, setting.field) or "")
+        value = option_text(getattr(self.state.plan, setting.field) or "")
         self.app.push_screen(
-            AskLine(setting.title, setting.about, partial(self._set, setting), value)
+            AskLine(setting.option.title, setting.about, partial(self._set, setting), value)
         )
 
     def _set(self, setting: Setting, value: Any) -> None:
@@ -232,16 +235,17 @@ class SetupPage(Page):
         self._show()
 
     def _show(self) -> None:
-        plan, plans, usual = self.state.plan, self._plans(), Plan(model="")
+        plan, plans, group = self.state.plan, self._plans(), Group.ITEMS
         models = plans[0][0] if len(plans) == 1 else counted(len(plans), "model")
         rows = [GridRow("model", ["Model", Cell(models, "strong")])]
         for setting in settings_for(plan):
             value = getattr(plan, setting.field)
-            changed = value != getattr(usual, setting.field) or setting.field == "profile"
+            changed = value != getattr(DEFAULTS, setting.field) or setting.field == "profile"
             cell = Cell(setting.shown(value), "strong" if changed else "muted")
-            if setting.field in _GROUP_STARTS and not self.has_class("-short"):
+            if setting.option.group != group and not self.has_class("-short"):
                 rows.append(GridRow(None, [""], heading=True))
-            rows.append(GridRow(setting.field, [setting.title, cell]))
+            group = setting.option.group
+            rows.append(GridRow(setting.field, [setting.option.title, cell]))
         self.query_one(Grid).show(_COLUMNS, rows)
         commands = lines(*(text(("$ ", MUTED), command_line(plan)) for _, plan, _ in plans))
         self.query_one("#command", Static).update(commands)
@@ -262,8 +266,8 @@ class SetupPage(Page):
 
         with suppress(Cancelled):
             try:
-                if has_other_data(plan) and (describe := find_suite(plan.suite).describe):
-                    report = await detached(describe, selection(plan), progress)
+                if has_other_data(plan) and (describe := find_suite(plan.suite).hooks().describe):
+                    report = await detached(describe, suite_plan(plan), progress)
                 previews = [
                     (name, await detached(preview, plan, size, progress))
                     for name, plan, size in plans
@@ -282,5 +286,5 @@ class SetupPage(Page):
 def _option_texts(setting: Setting) -> list[Content]:
     return [
         text(f"{setting.shown(value):<16}", (about, "dim"))
-        for value, about in setting.options.items()
+        for value, about in setting.choices.items()
     ]

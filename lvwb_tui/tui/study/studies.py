@@ -11,7 +11,8 @@ from lvwb_tui.analysis.speed.runner import speed_study
 from lvwb_tui.analysis.study import Study
 from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.formatting import counted, one_line
-from lvwb_tui.run.plan import Plan, with_model
+from lvwb_tui.plan import Plan
+from lvwb_tui.run.plans import with_model
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, text
 

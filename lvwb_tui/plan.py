@@ -1,0 +1,329 @@
+"""Everything that a user chooses for one run. Each option is declared here, and only here."""
+
+import os
+import shlex
+import subprocess
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import msgspec
+
+from lvwb_tui import paths
+from lvwb_tui.errors import LvwbError, check_choice, check_range
+from lvwb_tui.options import Group, Option
+
+MAX_PARALLEL = 64
+MAX_THREADS = 512
+_COUNT = 0, 2**31 - 1
+
+_items = partial(Option, Group.ITEMS)
+_protocol = partial(Option, Group.PROTOCOL, per_suite=True, recorded=True, protocol=True)
+_model = partial(Option, Group.MODEL)
+_engine = partial(Option, Group.ENGINE)
+_record = partial(Option, Group.RECORD)
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The flags of `lvwb run`, under the same names. Empty values and zeros mean the default.
+
+    Journals and presets store a plan without its defaults, so a default must never change.
+    """
+
+    model: str
+    quant: Annotated[str, _model("Pick this quant from a repo, or quantise to it.")] = ""
+    file: Annotated[str, _model("The GGUF file in a repo or folder.")] = ""
+    subfolder: Annotated[str, _model("The folder in a repo that holds the weights.")] = ""
+    revision: Annotated[str, _model("A branch, tag or commit.", unset="main")] = ""
+    format: Annotated[
+        str, _model("Which to take if a repo has both.", choices={"gguf": "", "safetensors": ""})
+    ] = ""
+    backend: Annotated[
+        str,
+        _model("The engine: llama (llama.cpp), hf (transformers), openai or ollama.", unset="auto"),
+    ] = ""
+    server_model: Annotated[str, _model("Which of a server's models to ask.")] = ""
+    base: Annotated[
+        str, _model("The model under a LoRA adapter.", unset="the one that it names", path="file")
+    ] = ""
+    dtype: Annotated[
+        str,
+        _model("For transformers.", choices={"float32": "", "bfloat16": "", "float16": ""}),
+    ] = ""
+    trust_remote_code: Annotated[
+        bool, _model("Let transformers run the code that comes with the model.")
+    ] = False
+
+    suite: Annotated[
+        str, _items("The benchmark: lvw, s1mb, jf100, pack or workspace.", "Suite")
+    ] = "lvw"
+    profile: Annotated[
+        str, _items("How much to ask: smoke, quick, standard or full.", "Profile")
+    ] = "standard"
+    tracks: Annotated[
+        tuple[str, ...],
+        _items("What to measure, such as decide,answer.", "Tracks", "all", flag="track"),
+    ] = ()
+    configs: Annotated[
+        tuple[str, ...],
+        _items("The sets of items to ask. `lvwb tasks` names them.", "Sets", "all", recorded=True),
+    ] = ()
+    data: Annotated[
+        str, _items("official, builtin, a file, a folder or a Hub dataset.", "Data", "auto")
+    ] = ""
+    columns: Annotated[
+        str,
+        _items(
+            "Which columns of your data hold what, such as question=Prompt,answer=Gold.",
+            "Columns",
+            "auto",
+            requires="data",
+            per_suite=True,
+            recorded=True,
+        ),
+    ] = ""
+    data_options: Annotated[
+        str,
+        _items(
+            "How to read your data: KEY=VALUE for type, answers, decimal, encoding, config, split.",
+            "Data options",
+            "auto",
+            requires="data",
+            per_suite=True,
+            recorded=True,
+        ),
+    ] = ""
+    limit: Annotated[
+        int,
+        _items("Items from each set.", "Items a set", "by profile", range=_COUNT, recorded=True),
+    ] = 0
+    difficulty: Annotated[
+        str,
+        _items(
+            "A pack's difficulties to ask, such as easy,medium.",
+            "Difficulty",
+            "all",
+            per_suite=True,
+            recorded=True,
+        ),
+    ] = ""
+    manifest: Annotated[
+        str,
+        _items(
+            "For a pack: a YAML file that says what the model can do.",
+            "Manifest",
+            "detected",
+            path="file",
+            per_suite=True,
+        ),
+    ] = ""
+
+    answer_budget: Annotated[
+        int,
+        _protocol("Tokens for a short reply on answer.", "Answer budget", "32", range=_COUNT),
+    ] = 0
+    reason_budget: Annotated[
+        int,
+        _protocol(
+            "Tokens for a reply on reason, thinking included: 2048, or 256 on smoke.",
+            "Reason budget",
+            "by profile",
+            range=_COUNT,
+        ),
+    ] = 0
+    budgets: Annotated[
+        tuple[int, ...],
+        _protocol(
+            "Thinking budgets to try, such as 0,128,512. Other tracks then run only if named.",
+            "Budget curve",
+            "none",
+            range=_COUNT,
+            protocol=False,  # each budget is a track of its own
+        ),
+    ] = ()
+    stop_loops: Annotated[
+        bool,
+        _protocol("End a reply that repeats itself exactly.", "Stop loops", board="loops stopped"),
+    ] = False
+    calibrate: Annotated[
+        bool,
+        _protocol(
+            "Also score decide with temperatures fitted on train cases.",
+            "Calibrate",
+            protocol=False,  # it only adds a track
+        ),
+    ] = False
+    option_orders: Annotated[
+        int,
+        _protocol(
+            "With --calibrate, average over this many rotations of the options.",
+            "Option orders",
+            "one",
+            range=(0, 26),
+            requires="calibrate",
+        ),
+    ] = 0
+    seed: Annotated[
+        int,
+        _protocol(
+            "Draw other generated items or samples. 0, and on LvW also 7, gives the usual ones.",
+            "Seed",
+            range=(-(2**63), 2**63 - 1),
+            recorded=False,  # a result has a field for it
+        ),
+    ] = 0
+    adapter: Annotated[
+        str,
+        _protocol(
+            "How decisions are read from the model.",
+            "Adapter",
+            choices={
+                "auto": "the best that the model allows",
+                "logprobs": "first-token probabilities",
+                "systemone": "a decision model's own readout",
+                "sampled": "eight draws",
+            },
+            recorded=False,  # each track records the one that it used
+            protocol=False,
+        ),
+    ] = "auto"
+    system_prompt: Annotated[
+        str,
+        _protocol(
+            "A file, or the text itself.",
+            "System prompt",
+            "none",
+            path="file or text",
+            board="system prompt",
+        ),
+    ] = ""
+    chat_template: Annotated[
+        str,
+        _protocol(
+            "A Jinja file that replaces the model's template.",
+            "Chat template",
+            "the model's",
+            path="file or text",
+            per_suite=False,
+            board="template",
+        ),
+    ] = ""
+
+    thinking_markers: Annotated[
+        str,
+        _engine("What opens and closes a thought, such as `'<think> </think>'`.", unset="found"),
+    ] = ""
+    parallel: Annotated[
+        int,
+        _engine(
+            "Requests in flight. With 1, a run is exactly repeatable.",
+            "Parallel",
+            range=(1, MAX_PARALLEL),
+        ),
+    ] = 4
+    threads: Annotated[
+        int, _engine("CPU threads.", unset="one for each physical core", range=(0, MAX_THREADS))
+    ] = 0
+    cpu: Annotated[bool, _engine("Do not use the GPU.")] = False
+    fresh: Annotated[bool, _engine("Reuse no reply from earlier runs.", "Ask afresh")] = False
+
+    mode: Annotated[
+        str,
+        _record(
+            "Whether the model was trained on these tasks.",
+            "Mode",
+            "as its preset says",
+            choices={"general": "it was not", "specialist": "it was, so it ranks apart"},
+        ),
+    ] = ""
+    name: Annotated[str, _record("A label for the run.", "Run name", "none")] = ""
+    notes: Annotated[str, _record("Free text to keep in the result.")] = ""
+    out: Annotated[str, _record("The results folder.", unset="results/ under LVWB_HOME")] = ""
+
+
+DEFAULTS = Plan(model="")
+_DECLARED = {f.name: get_args(f.type) for f in msgspec.structs.fields(Plan) if f.name != "model"}
+OPTIONS: dict[str, Option] = {name: option for name, (_, option) in _DECLARED.items()}
+TYPES: dict[str, Any] = {name: kind for name, (kind, _) in _DECLARED.items()}
+
+
+def options_in(*groups: Group) -> list[str]:
+    return [name for name, option in OPTIONS.items() if option.group in groups]
+
+
+def flag_of(name: str) -> str:
+    return f"--{OPTIONS[name].flag or name}".replace("_", "-")
+
+
+def changed_options(plan: Plan) -> dict[str, Any]:
+    """Return the options that differ from their defaults, in the order of their declaration."""
+    values = {name: getattr(plan, name) for name in OPTIONS}
+    return {name: value for name, value in values.items() if value != getattr(DEFAULTS, name)}
+
+
+def parse_option(name: str, text: str) -> Any:
+    """Turn what the user typed into the option's value. Empty text gives the default."""
+    kind = TYPES[name]
+    try:
+        if kind is int:
+            return int(text.replace(",", "") or getattr(DEFAULTS, name))
+        if kind == tuple[int, ...]:
+            return tuple(map(int, text.replace(",", " ").split()))
+    except ValueError:
+        if kind is int:
+            raise LvwbError(
+                f"{text!r} is not a whole number.", "Empty means the default."
+            ) from None
+        raise LvwbError(
+            f"{text!r} is not a list of whole numbers.", "Write it like 0,128,512,2048."
+        ) from None
+    if kind == tuple[str, ...]:
+        names = (word.strip() for word in text.split(","))
+        return tuple(dict.fromkeys(word for word in names if word not in ("", "all")))
+    return text
+
+
+def option_text(value: object) -> str:
+    """Write a value as the user would type it."""
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+
+
+def check_options(plan: Plan) -> None:
+    """Check each option against its declared choices and range."""
+    for name, value in {"model": plan.model, **changed_options(plan)}.items():
+        if isinstance(value, str) and any("\ud800" <= letter <= "\udfff" for letter in value):
+            raise LvwbError(f"The {name} {value!a} is not valid Unicode.", "Rename it.")
+        if name in OPTIONS and (choices := OPTIONS[name].choices):
+            check_choice(name, value, choices)
+        if name in OPTIONS and (limits := OPTIONS[name].range):
+            for number in value if isinstance(value, list | tuple) else [value]:
+                check_range(flag_of(name), number, *limits)
+
+
+def recorded_settings(plan: Plan) -> dict[str, str | int | bool]:
+    """Return the options that a result's settings hold."""
+    return {
+        name: option_text(value) if isinstance(value, list | tuple) else value
+        for name, value in changed_options(plan).items()
+        if OPTIONS[name].recorded and value
+    }
+
+
+def results_folder(plan: Plan) -> Path:
+    return Path(plan.out).expanduser() if plan.out else paths.results_folder()
+
+
+def command_line(plan: Plan) -> str:
+    """Write the `lvwb run` command that gives this plan."""
+    words = ["lvwb", "run", plan.model]
+    for name, value in changed_options(plan).items():
+        flag, text = flag_of(name), option_text(value)
+        if value is True:
+            words.append(flag)
+        elif text:
+            words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    return shell_line(words)
+
+
+def shell_line(words: list[str]) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -1,0 +1,139 @@
+"""Checks a plan against its suite and model, and works out what each of them needs from it."""
+
+import dataclasses
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from lvwb_tui.engines.base import EngineOptions
+from lvwb_tui.engines.registry import check_backend
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import existing_path, read_text
+from lvwb_tui.models.choice import ModelChoice, check_source, names_a_server
+from lvwb_tui.models.presets import find_preset
+from lvwb_tui.options import Group
+from lvwb_tui.plan import DEFAULTS, OPTIONS, Plan, check_options, options_in, recorded_settings
+from lvwb_tui.progress import Progress
+from lvwb_tui.suites.base import Workload
+from lvwb_tui.suites.registry import check_for_suite, find_suite
+
+_CHOICE_FIELDS = options_in(Group.MODEL)
+MODEL_FIELDS = ("model", *_CHOICE_FIELDS)
+
+
+def check_plan(plan: Plan) -> None:
+    """Raise for the mistakes that need no download to find."""
+    if not plan.model.strip():
+        raise LvwbError("No model is named.", "`lvwb models` lists some to try.")
+    check_settings(plan)
+    check_source(model_choice(plan))
+
+
+def check_settings(plan: Plan) -> None:
+    """Check everything but the model."""
+    check_options(plan)
+    check_backend(plan.backend)
+    _markers(plan.thinking_markers)
+    check_for_suite(suite_plan(plan))
+
+
+def model_choice(plan: Plan) -> ModelChoice:
+    return ModelChoice(reference=plan.model, **{f: getattr(plan, f) for f in _CHOICE_FIELDS})
+
+
+def with_model(plan: Plan, choice: ModelChoice) -> Plan:
+    return replace(plan, model=choice.reference, **{f: getattr(choice, f) for f in _CHOICE_FIELDS})
+
+
+def suite_plan(plan: Plan) -> Plan:
+    """Return the part of a plan that decides what is asked, with its text files read."""
+    asked = {name: getattr(plan, name) for name in options_in(Group.ITEMS, Group.PROTOCOL)}
+    for name, value in asked.items():
+        if name == "chat_template":
+            asked[name] = _chat_template(value)
+        elif OPTIONS[name].path == "file or text":
+            asked[name] = _file_or_text(value).strip()
+    if not plan.tracks and (preset := find_preset(plan.model)) and preset.kind == "decision":
+        asked["tracks"] = find_suite(plan.suite).decision_tracks
+    return replace(DEFAULTS, **asked | {"budgets": tuple(sorted(set(plan.budgets)))})
+
+
+def load_workload(plan: Plan, progress: Progress) -> Workload:
+    """Have the plan's suite read its items, and add the plan's options to its settings."""
+    progress("Reading the data", 0, 0)
+    asked = suite_plan(plan)
+    workload = find_suite(plan.suite).hooks().load(asked, progress)
+    return dataclasses.replace(workload, settings={**workload.settings, **recorded_settings(asked)})
+
+
+def with_suite(plan: Plan, name: str) -> Plan:
+    """Switch to another suite, and drop the choices that belonged to the old one."""
+    suite = find_suite(name)
+    dropped = (*suite.not_taken(), "data", "tracks", "configs", "budgets", "system_prompt")
+    usual = {field: getattr(DEFAULTS, field) for field in dropped}
+    profile = plan.profile if plan.profile in suite.profiles else next(iter(suite.profiles))
+    return plan if name == plan.suite else replace(plan, suite=name, profile=profile, **usual)
+
+
+def engine_options(plan: Plan) -> EngineOptions:
+    return EngineOptions(
+        parallel=plan.parallel,
+        threads=plan.threads,
+        cpu=plan.cpu,
+        thinking_markers=_markers(plan.thinking_markers),
+        chat_template=_chat_template(plan.chat_template),
+        needs=find_suite(plan.suite).needs,
+    )
+
+
+def mode(plan: Plan) -> str:
+    preset = find_preset(plan.model)
+    return plan.mode or (preset.mode if preset else "general")
+
+
+def anchored(plan: Plan) -> Plan:
+    """Make the paths absolute, so that the plan means the same from any folder."""
+    named = {name: getattr(plan, name) for name, option in OPTIONS.items() if option.path}
+    if not (find_preset(plan.model) or names_a_server(model_choice(plan))):
+        named["model"] = plan.model
+    if not find_suite(plan.suite).has_named(plan.data):
+        named["data"] = plan.data
+    found = {key: path for key, text in named.items() if (path := existing_path(text))}
+    if plan.out:
+        found["out"] = Path(plan.out).expanduser()
+    return replace(plan, **{key: str(path.absolute()) for key, path in found.items()})
+
+
+def _markers(text: str) -> tuple[str, str] | None:
+    match text.split():
+        case []:
+            return None
+        case [opener, closer]:
+            return opener, closer
+    raise LvwbError(
+        "--thinking-markers takes an opener and a closer.", "Write it like '<think> </think>'."
+    )
+
+
+def _chat_template(value: str) -> str:
+    """Read Jinja, or the template inside a `tokenizer_config.json` or `chat_template.json`."""
+    text = _file_or_text(value)
+    try:
+        config = msgspec.json.decode(text, type=dict)
+    except (msgspec.DecodeError, RecursionError):
+        return text
+    if not isinstance(template := config.get("chat_template"), str):
+        raise LvwbError(f"{value} has no chat_template text.", "Name a Jinja file.")
+    return template
+
+
+def _file_or_text(value: str) -> str:
+    """Read the file that the value names, or return the value itself."""
+    # A single word is taken for a file, so that a mistyped path never becomes the prompt.
+    one_word = len(value.split()) == 1 and "{" not in value
+    if path := existing_path(value):
+        return read_text(path)
+    if one_word or (Path(value).suffix in (".txt", ".md", ".jinja", ".j2") and "\n" not in value):
+        raise LvwbError(f"{value} does not exist.", "Name a file, or give the text itself.")
+    return value
