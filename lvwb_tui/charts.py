@@ -1,11 +1,13 @@
-"""Intervals as bars of text on a common axis."""
+"""Draws axes, bars and scatter plots as plain text, for the command line and the app alike."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
-Interval = tuple[float, float]
+from lvwb_tui.metrics import RIGHT, Interval, Metric
+
+_EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
 def overlap(one: Interval, other: Interval) -> bool:
@@ -14,35 +16,104 @@ def overlap(one: Interval, other: Interval) -> bool:
 
 @dataclass(frozen=True)
 class Axis:
+    """A linear scale for one metric, which is `width` cells long."""
+
     low: float
     high: float
-    width: int
+    width: int = 100
+    metric: Metric = RIGHT
 
     @classmethod
-    def around(cls, intervals: Iterable[Interval], width: int) -> Self:
-        """From one multiple of 5% to another."""
+    def around(
+        cls, intervals: Iterable[Interval], width: int = 100, metric: Metric = RIGHT
+    ) -> Self:
+        """Return the axis with round ends that holds these intervals."""
         bounds = [bound for interval in intervals for bound in interval] or [0, 1]
-        low = min(math.floor(min(bounds) * 20), 19)
-        return cls(low / 20, max(math.ceil(max(bounds) * 20), low + 1) / 20, width)
+        least, most = min(bounds), max(bounds)
+        if metric.is_share:
+            low = min(math.floor(least * 20), 19)
+            return cls(low / 20, max(math.ceil(most * 20), low + 1) / 20, width, metric)
+        step = 10 ** math.floor(math.log10((most - least) or abs(most) or 1))
+        low = math.floor(least / step)
+        return cls(low * step, max(math.ceil(most / step), low + 1) * step, width, metric)
+
+    @classmethod
+    def around_zero(cls, intervals: Iterable[Interval], width: int = 100) -> Self:
+        """Return the axis with zero in its middle that holds these gaps."""
+        reach = max(abs(end) for interval in intervals for end in interval) or 1
+        return cls(-reach, reach, width)
+
+    def label(self, value: float) -> str:
+        return f"{100 * value:.3g}%" if self.metric.is_share else f"{value:.4g}"
 
     @property
     def title(self) -> str:
-        low, high = f"{self.low:.0%}", f"{self.high:.0%}"
-        return low + high.rjust(self.width - len(low))
+        low, high = self.label(self.low), self.label(self.high)
+        return low + f" {high}".rjust(self.width - len(low))
 
-    def cell(self, share: float) -> int:
-        place = int((share - self.low) / (self.high - self.low) * self.width)
-        return max(0, min(place, self.width - 1))
+    def place(self, value: float) -> float:
+        return (value - self.low) / (self.high - self.low) * self.width
 
-    def bar(self, share: float, interval: Interval, *, heavy: bool = True) -> str:
-        start, point, end = self.cell(interval[0]), self.cell(share), self.cell(interval[1])
+    def cell(self, value: float) -> int:
+        return max(0, min(int(self.place(value)), self.width - 1))
+
+    def bar(self, value: float | None, interval: Interval, *, heavy: bool = True) -> str:
+        """Draw a value as a dot on its interval. A missing value draws nothing."""
+        if value is None:
+            return ""
+        start, point, end = self.cell(interval[0]), self.cell(value), self.cell(interval[1])
         line, dot = "━●" if heavy else "─○"
         return (" " * start + line * (point - start) + dot + line * (end - point)).ljust(self.width)
 
+    def gap_bar(self, gap: float, interval: Interval) -> str:
+        """Draw a gap, and mark zero unless the gap's own dot is there."""
+        cells, zero = list(self.bar(gap, interval)), self.cell(0)
+        cells[zero] = {" ": "┊", "━": "┿"}.get(cells[zero], cells[zero])
+        return "".join(cells)
 
-def gap_bar(gap: float, interval: Interval, reach: float, width: int) -> str:
-    """On an axis from -reach to reach, whose zero shows unless the gap's own dot is there."""
-    axis = Axis(-reach, reach, width)
-    cells, zero = list(axis.bar(gap, interval)), axis.cell(0)
-    cells[zero] = {" ": "┊", "━": "┿"}.get(cells[zero], cells[zero])
-    return "".join(cells)
+
+def block_bar(share: float, width: int) -> str:
+    whole, part = divmod(round(max(0.0, min(share, 1.0)) * width * 8), 8)
+    return ("█" * whole + _EIGHTHS[part].strip()).ljust(width)
+
+
+def log_place(x: float, low: float, high: float) -> float:
+    """Return where `x` lies between two positive ends on a log scale, from 0 to 1."""
+    return math.log(x / low) / math.log(high / low) if high > low else 0.5
+
+
+class Point(NamedTuple):
+    x: float  # above zero
+    y: float
+    mark: str
+
+
+def scatter(
+    points: Sequence[Point], metric: Metric, label: Callable[[float], str], width: int, height: int
+) -> list[str]:
+    """Plot a metric against a cost on a log scale.
+
+    Earlier points come first. A later mark of one character is hidden behind them, and a longer
+    one, which names its point, moves to the nearest free place in its row.
+    """
+    axis = Axis.around([(point.y, point.y) for point in points], max(3, height - 2), metric)
+    ticks = {0: axis.label(axis.low), axis.width - 1: axis.label(axis.high)}
+    left = max(4, *map(len, ticks.values()))
+    across = max(8, width - left - 1)
+    low, high = min(point.x for point in points), max(point.x for point in points)
+    rows = [[" "] * across for _ in range(axis.width)]
+    for x, y, mark in points:
+        row, room = rows[axis.cell(y)], across - len(mark)
+        wanted = 1 + round(log_place(x, low, high) * (room - 2))
+        starts = sorted(range(room + 1), key=lambda s: abs(s - wanted)) if mark[1:] else [wanted]
+        free = (start for start in starts if set(row[start : start + len(mark)]) == {" "})
+        if (start := next(free, None)) is not None:
+            row[start : start + len(mark)] = mark
+    lines = [
+        f"{ticks.get(y, ''):>{left}}{'┤' if y in ticks else '│'}{''.join(rows[y])}"
+        for y in reversed(range(axis.width))
+    ]
+    ends = label(low) + label(high).rjust(across - len(label(low)))
+    scale = ends if high > low else label(low).center(across)
+    lines += [" " * left + "└" + "─" * across, " " * (left + 1) + scale]
+    return [line.rstrip() for line in lines]

@@ -1,4 +1,4 @@
-"""Figures and outside text, as the command line and the screen both show them."""
+"""Writes figures and outside text for the command line and the screen alike."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ _UNSAFE = re.compile(
 
 
 def literal(text: str) -> str:
-    """Makes control characters visible, so that a reply or a name cannot drive the terminal."""
+    """Make control characters visible, so that a reply or a name cannot drive the terminal."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -81,13 +81,15 @@ def listed(names: Sequence[str]) -> str:
 
 
 def figure(value: float | str | None, kind: str) -> str:
-    """One leaderboard cell, in the format that its column names."""
+    """Write one cell of a table, in the format that its column names."""
     if value is None or value == "":
         return NOTHING
     if isinstance(value, str):
         return one_line(value)
     if kind == "share":
         return percent(value)
+    if kind == "significant":
+        return f"{value:.3g}" if abs(value) < 100 else f"{value:,.0f}"
     if kind == "ms":
         return f"{value:,.0f} ms"
     return f"{value:,.0f}" if kind == "count" else f"{round(value, 3) + 0.0:.3f}"

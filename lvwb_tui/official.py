@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from lvwb_tui.records import Column
+from lvwb_tui.metrics import DECISION_COLUMNS, Column
 
 BENCH = "LvW-bench"
 BENCH_VERSION = "0.1.0"
@@ -33,12 +33,10 @@ STANDARD_BOARD_TITLE = "official data · standard"
 
 
 def columns(track: str, sets: Iterable[str]) -> tuple[Column, ...]:
-    """The published table's columns, apart from accuracy and its interval."""
+    """Return the published table's columns, apart from accuracy and its interval."""
     if track in DECIDING_TRACKS:
         return (
-            Column(key="kl_from_gold", title="KL", format="number"),
-            Column(key="brier", title="Brier", format="number"),
-            Column(key="ece", title="ECE", format="number"),
+            *DECISION_COLUMNS,
             Column(key="coverage", title="Coverage"),
             Column(key="p50_ms", title="p50/case", format="ms"),
             Column(key="adapter", title="Adapter", format="text"),

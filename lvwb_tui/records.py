@@ -6,14 +6,16 @@ default is left out of the file, so a new field needs a default and no default m
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from lvwb_scorer.statistics import wilson_interval
-from lvwb_tui.formatting import percent, percent_range
+from lvwb_tui.formatting import NOTHING
+from lvwb_tui.metrics import CAREFUL, DECISION_COLUMNS, ORIGINAL, RIGHT, Column, Interval, Metric
 
-FORMAT_VERSION = 2  # the newest. A result whose tracks have no `score_title` is written as 1.
+FORMAT_VERSION = 3  # the newest. A result is written as the oldest version that can hold it.
 
-Outcome = Literal["right", "wrong", "unparsed", "out_of_budget", "error"]
+# "measured": the item has a value, such as a loss, and is neither right nor wrong.
+Outcome = Literal["right", "wrong", "unparsed", "out_of_budget", "error", "measured"]
 OUTCOMES: tuple[Outcome, ...] = ("right", "wrong", "unparsed", "out_of_budget", "error")
 Figure = str | int | float | bool
 
@@ -52,15 +54,6 @@ class Board(Record, frozen=True, kw_only=True):
     official: bool = False
 
 
-class Column(Record, frozen=True, kw_only=True):
-    key: str  # a field of the track, or an entry of one, such as `per_config.<set>`
-    title: str
-    format: Literal["share", "number", "count", "ms", "text"] = "share"
-
-
-BORDA = Column(key="figures.borda", title="Borda")  # the leaderboard fills it in, over the sets
-
-
 class Score(Record, frozen=True, kw_only=True):
     n: int
     accuracy: float
@@ -69,37 +62,42 @@ class Score(Record, frozen=True, kw_only=True):
     ece: float | None = None
     careful_accuracy: float | None = None
 
-    headline: float | None = None  # from 0 to 1: what ranks, where that is not the accuracy
+    headline: float | None = None  # what ranks, where that is not the accuracy
     bounds: tuple[float, float] | None = None  # the suite's own 95% interval, in place of Wilson's
     unscored: str = ""  # a word for why nothing ranks, such as "incomplete"
     figures: dict[str, float | None] = {}  # the suite's own metrics
 
-    def share_right(self, *, careful: bool) -> float:
-        """Falls back on the 0.1.0 accuracy, which is all that upstream's files have."""
-        if self.unscored:
-            return 0.0
-        if self.headline is not None:
-            return self.headline
-        if careful and self.careful_accuracy is not None:
-            return self.careful_accuracy
-        return self.accuracy
+    def lookup(self, column: Column, metric: Metric) -> float | str | None:
+        """Return what a column holds. A column for a set or a group gives that part's `metric`."""
+        group, _, name = column.key.partition(".")
+        found = getattr(self, group, None)
+        if name:
+            found = found.get(name) if isinstance(found, dict) else None
+        if isinstance(found, Score):
+            return found.value(metric)
+        return found if isinstance(found, int | float | str) else None
 
-    def interval(self, *, careful: bool) -> tuple[float, float]:
+    def value(self, metric: Metric) -> float | None:
         if self.unscored:
+            return None
+        if metric.key == CAREFUL.key and self.careful_accuracy is None:
+            return self.accuracy  # as for a baseline that gives no answer to read
+        found = self.lookup(metric, RIGHT)
+        return None if isinstance(found, str) else found
+
+    def interval(self, metric: Metric) -> Interval:
+        """Return the 95% interval: the suite's own, or else Wilson's for a share."""
+        if (value := self.value(metric)) is None:
             return 0.0, 1.0
-        return self.bounds or wilson_interval(
-            round(self.share_right(careful=careful) * self.n), self.n
-        )
+        if self.bounds and metric.key == ("accuracy" if self.headline is None else "headline"):
+            return self.bounds
+        return wilson_interval(round(value * self.n), self.n) if metric.is_share else (value, value)
 
-    def ranked_score(self) -> float | None:
-        return None if self.unscored else self.share_right(careful=True)
-
-    def shown(self, *, careful: bool) -> tuple[str, str]:
-        """The score and its interval as text."""
-        if self.unscored:
-            return self.unscored, ""
-        share, interval = self.share_right(careful=careful), self.interval(careful=careful)
-        return percent(share), percent_range(interval)
+    def shown(self, metric: Metric) -> tuple[str, str]:
+        """Return the score and its interval as text."""
+        if (value := self.value(metric)) is None:
+            return self.unscored or NOTHING, ""
+        return metric.show(value), metric.show_interval(self.interval(metric))
 
 
 class TrackResult(Score, frozen=True, kw_only=True):
@@ -129,15 +127,42 @@ class TrackResult(Score, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     board: Board | None = None
     columns: tuple[Column, ...] = ()
-    score_title: str = ""  # names the one score of a suite; LvW has two
+    score_title: str = ""  # the metric's title, as format version 2 has it
     set_columns: tuple[Column, ...] = ()
     groups: dict[str, Score] = {}  # other cuts than the sets, such as by difficulty
+    stored_metrics: tuple[Metric, ...] = field(default=(), name="metrics")
 
-    def score_titles(self, *, careful: bool) -> tuple[str, ...]:
-        """The score that ranks, then the other if the suite has two."""
+    @property
+    def metrics(self) -> tuple[Metric, ...]:
+        """The track's metrics, the leading one first. Those of an older file are implied."""
+        if self.stored_metrics:
+            return self.stored_metrics
         if self.score_title:
-            return (self.score_title,)
-        return ("Careful", "0.1.0") if careful else ("0.1.0", "Careful")
+            key = "accuracy" if self.headline is None and not self.unscored else "headline"
+            return (Metric(key=key, title=self.score_title),)
+        return (ORIGINAL,) if self.careful_accuracy is None else (CAREFUL, ORIGINAL)
+
+    @property
+    def metric(self) -> Metric:
+        return self.metrics[0]
+
+    @property
+    def score(self) -> float | None:
+        """The value of the leading metric."""
+        return self.value(self.metric)
+
+    @property
+    def part_columns(self) -> tuple[Column, ...]:
+        """The figures that each of its sets has, beside the metrics."""
+        return self.set_columns or (() if self.kl_from_gold is None else DECISION_COLUMNS)
+
+    @property
+    def oldest_format(self) -> int:
+        """The first format version whose readers show this track rightly."""
+        formats = {column.format for column in (*self.columns, *self.set_columns)}
+        if self.metric.lower_is_better or not self.metric.is_share or "significant" in formats:
+            return 3
+        return 2 if self.score_title else 1
 
 
 class Result(Record, frozen=True, kw_only=True):
@@ -163,11 +188,6 @@ class Result(Record, frozen=True, kw_only=True):
     load_seconds: float = 0.0
     warnings: tuple[str, ...] = ()
     findings: tuple[str, ...] = ()
-
-    @property
-    def has_own_scores(self) -> bool:
-        """In place of LvW's two."""
-        return any(track.score_title for track in self.tracks.values())
 
     @property
     def title(self) -> str:
@@ -210,3 +230,7 @@ class Prediction(Record, frozen=True, kw_only=True):
     confidence: float | None = None  # in the answer, where that is not its probability
     details: dict[str, Any] = {}  # what else the suite needs to rescore or export the line
     sections: tuple[tuple[str, str], ...] = ()  # titles and texts for the inspector
+    value: float | None = None  # its own value of the track's metric, if that counts no marks
+
+    def is_right(self, metric: Metric) -> bool:
+        return self.outcome == "right" if metric.key == CAREFUL.key else self.correct

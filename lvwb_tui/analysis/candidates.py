@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.metrics import Metric
 from lvwb_tui.models.choice import ModelChoice, names_a_server
 from lvwb_tui.models.reference import normal_quant
 from lvwb_tui.plan import Plan, command_line, shell_line
@@ -20,7 +21,7 @@ _LATER_PART = re.compile(r"-(?!00001)\d{5}-of-\d{5}\.gguf$", re.IGNORECASE)
 
 
 def expand_patterns(references: Sequence[str]) -> list[str]:
-    """Windows shells expand nothing, and the others put checkpoint-1000 before checkpoint-200."""
+    """Expand patterns, which Windows shells leave, and put checkpoint-200 before -1000."""
     found = [match for reference in references for match in _matches(reference)]
     if all(map(os.path.exists, found)) and found == sorted(found):
         found.sort(key=_natural)  # as it looks when a shell has expanded the pattern
@@ -29,7 +30,7 @@ def expand_patterns(references: Sequence[str]) -> list[str]:
 
 
 def with_quants(plans: Sequence[Plan]) -> list[Plan]:
-    """A plan for each quant in a plan's comma list, or on a server for each model in that."""
+    """Make a plan for each quant in a comma list, or on a server for each model in one."""
     spread = []
     for plan in plans:
         quants = [normal_quant(name) for name in plan.quant.split(",") if name.strip()]
@@ -47,15 +48,21 @@ def plan_name(plan: Plan) -> str:
 
 def check_candidate(plan: Plan) -> None:
     check_plan(plan)
-    if not find_suite(plan.suite).counts_right:
+    marks_of(plan.suite)
+
+
+def marks_of(suite: str) -> Metric:
+    """Return the share right that a race or a sweep goes by. Raise if the suite has none."""
+    if not (marks := find_suite(suite).marks):
         raise LvwbError(
-            f"This counts right answers, and {plan.suite}'s own score can go the other way.",
+            f"This counts right answers, and {suite}'s own score can go the other way.",
             "Run each model, then use `lvwb leaderboard` and `lvwb compare`.",
         )
+    return marks
 
 
 def candidate_names(plans: Sequence[Plan]) -> list[str]:
-    """The shortest kind of name that tells these plans apart."""
+    """Return the shortest kind of name that tells these plans apart."""
     full = [plan_name(plan) for plan in plans]
     one_model = len({plan.model for plan in plans}) == 1 and all(plan.quant for plan in plans)
     kinds = [
@@ -68,7 +75,7 @@ def candidate_names(plans: Sequence[Plan]) -> list[str]:
 
 
 def study_command(verb: str, plans: Sequence[Plan], *more: str) -> str:
-    """Empty if the plans differ in a way that one command's flags cannot say."""
+    """Write the command for these plans, or nothing if one set of flags cannot give them."""
     models = list(dict.fromkeys(map(_reference, plans)))
     quants = ",".join(dict.fromkeys(plan.quant for plan in plans))
     shared = {replace(plan, model="_", quant=quants, file="") for plan in plans}
@@ -86,7 +93,7 @@ def study_command(verb: str, plans: Sequence[Plan], *more: str) -> str:
 
 
 def _reference(plan: Plan) -> str:
-    """With its file, where a reference can hold one."""
+    """Return the model's reference, with its file where a reference can hold one."""
     if plan.file and Path(plan.model).is_dir():
         return str(Path(plan.model, plan.file))
     is_repo = re.fullmatch(r"[\w.-]+/[\w.-]+", plan.model)

@@ -19,7 +19,7 @@ def has_own_files(result: Result) -> bool:
 def export_upstream(
     runs: Sequence[LoadedRun], folder: Path, exposure: Path | None = None, *, publish: bool = False
 ) -> list[Path]:
-    """Never writes over a file that differs."""
+    """Write the suite's own files for these runs, but never over a file that differs."""
     suites = {suite_of(run.result).name for run in runs}
     if len(suites) != 1:
         raise LvwbError(
@@ -29,7 +29,7 @@ def export_upstream(
         able = ", ".join(other.name for other in SUITES.values() if other.hooks().export)
         raise LvwbError(f"The {name} suite has no other files.", f"--upstream is for {able}.")
     for run in runs:
-        if not all(map(run.lines, run.result.tracks)):
+        if not all(map(run.predictions_of, run.result.tracks)):
             raise LvwbError(
                 f"The predictions of {run.path} are missing or cut short.",
                 "Put the run's two files in one folder, whole.",

@@ -26,8 +26,8 @@ class LoadedRun:
     path: Path | None = None  # None for a published row
     predictions: Sequence[Prediction] = ()
 
-    def lines(self, track: str) -> list[Prediction]:
-        """None of them, unless the file holds all that its result counts."""
+    def predictions_of(self, track: str) -> list[Prediction]:
+        """Return the track's predictions, or [] if some are missing."""
         found = [prediction for prediction in self.predictions if prediction.track == track]
         return found if len(found) == self.result.tracks[track].n else []
 
@@ -43,7 +43,7 @@ def run_of(entry: Entry) -> LoadedRun:
 
 
 def find_and_load(reference: str) -> LoadedRun:
-    """A file, a saved run's id or name, or `published:` and a preset or part of a label."""
+    """Load a file, a run by its id or name, or `published:` and a preset or part of a label."""
     if not reference.startswith(PUBLISHED):
         return load_run(find_run(reference))
     wanted, rows = reference.removeprefix(PUBLISHED), published_results()
@@ -59,7 +59,7 @@ def find_and_load(reference: str) -> LoadedRun:
 
 
 def distinct_names(runs: Sequence[LoadedRun]) -> list[str]:
-    """The shortest kind of name that tells these runs apart."""
+    """Return the shortest kind of name that tells these runs apart."""
     kinds = [
         [_name(c) for c in runs],
         [f"{_name(c)} #{c.result.model.file_sha256[:6]}" for c in runs],

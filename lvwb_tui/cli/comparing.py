@@ -49,9 +49,7 @@ def compare(
     from lvwb_tui.analysis.loaded_run import find_and_load
 
     runs = find_and_load(a), find_and_load(b)
-    found = comparison.compare(
-        *(comparison.across_tracks(*runs, tracks) if tracks else runs), margin
-    )
+    found = comparison.compare(*runs, margin, across=tracks)
     if json:
         print_json(comparison_json(found))
     else:
@@ -63,14 +61,18 @@ def _print_comparison(found: "Comparison", *, flips: bool) -> None:
     from lvwb_tui.analysis.compare.text import GAP_TITLES, gap_cells, remarks
 
     say(f"A: {one_line(found.names[0])}\nB: {one_line(found.names[1])}")
-    say(f"By {one_line(found.score_title)}\n" if found.a.result.has_own_scores else "")
+    say(f"By {one_line(found.score_title)}\n")
     rows = []
     for track in found.tracks:
         sets = track.sets if len(track.sets) > 1 else {}
         rows.append(
-            [track.track, "" if sets else next(iter(track.sets)), *gap_cells(track.overall)]
+            [
+                track.track,
+                "" if sets else next(iter(track.sets)),
+                *gap_cells(track.overall, track.metric),
+            ]
         )
-        rows += [["", name, *gap_cells(gap)] for name, gap in sets.items()]
+        rows += [["", name, *gap_cells(gap, track.metric)] for name, gap in sets.items()]
     print_table(["Track", "Set", *GAP_TITLES], rows)
     say()
     if flips:

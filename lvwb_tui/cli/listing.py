@@ -5,6 +5,7 @@ from pathlib import Path
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING, byte_size, parameter_count
+from lvwb_tui.metrics import RIGHT
 from lvwb_tui.plan import DEFAULTS, Plan, command_line
 
 
@@ -81,7 +82,7 @@ def tasks(
     print_table(["--data", "What it is"], [[n or "(default)", d] for n, d in found.data.items()])
     if published := found.hooks().published():
         say()
-        rows = [[name, *score.shown(careful=True)] for name, score in published.items()]
+        rows = [[name, *score.shown(RIGHT)] for name, score in published.items()]
         print_table(["For reference", "Score", "95%"], rows)
 
 

@@ -13,24 +13,21 @@ from lvwb_tui.engines.aborts import on_native_abort
 from lvwb_tui.formatting import (
     counted,
     duration,
-    figure,
     one_line,
-    percent,
-    percent_range,
 )
 from lvwb_tui.records import Result
 from lvwb_tui.run import events
 from lvwb_tui.run.job import Job
 from lvwb_tui.run.progress_state import ProgressState
 from lvwb_tui.run.runner import Run
-from lvwb_tui.store.export import remarks, score_sheet
+from lvwb_tui.store.tables import remarks, run_table
 
 PIPE_SECONDS = 15  # between progress lines in a log
 
 
 @contextmanager
 def watching(work: Job) -> Iterator["StatusLine"]:
-    """Ctrl-C cancels the work."""
+    """Yield a status line, and let Ctrl-C cancel the work meanwhile."""
 
     def interrupt(*_: object) -> None:
         if work.cancelled:  # asked twice: whatever is stuck, the journal is safe
@@ -68,32 +65,14 @@ def follow(run: Run) -> events.Ending:
 def print_summary(result: Result) -> None:
     data = f", {result.data.name}" if result.data else ""
     say(f"{one_line(result.title)} ({result.profile}{data})\n")
-    print_table(*(score_sheet(result) if result.has_own_scores else _both_scores(result)))
+    print_table(*run_table(result))
     say()
     for remark in remarks(result):
         say(remark)
 
 
-def _both_scores(result: Result) -> tuple[list[str], list[list[str]]]:
-    header = ["Track", "n", "Careful", "95%", "0.1.0", "95%", "KL", "Brier", "ECE", "Tok/s"]
-    rows = [
-        [
-            name,
-            str(track.n),
-            percent(track.careful_accuracy),
-            percent_range(track.interval(careful=True)),
-            percent(track.accuracy),
-            percent_range(track.interval(careful=False)),
-            *(figure(value, "number") for value in (track.kl_from_gold, track.brier, track.ece)),
-            figure(track.tokens_per_second, "count"),
-        ]
-        for name, track in result.tracks.items()
-    ]
-    return header, rows
-
-
 class StatusLine:
-    """Rewritten in place on a terminal; in a pipe, a new line now and then."""
+    """A line that is rewritten in place on a terminal, and repeated now and then in a pipe."""
 
     def __init__(self) -> None:
         self._in_place = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
@@ -130,5 +109,5 @@ def _remark(event: events.Event) -> str:
         case events.TrackFinished():
             scores = event.scores
             took = f" in {duration(scores.wall_seconds)}" if scores.wall_seconds else ""
-            return f"{event.track}: {scores.shown(careful=True)[0]} of {scores.n}{took}"
+            return f"{event.track}: {scores.shown(scores.metric)[0]} of {scores.n}{took}"
     return ""

@@ -34,7 +34,7 @@ def results(folder: Path | None = None, /, *, json: bool = False) -> None:
     rows = []
     for run in runs:
         result = run.result
-        shown = {name: t.shown(careful=True)[0] for name, t in result.tracks.items()}
+        shown = {name: t.shown(t.metric)[0] for name, t in result.tracks.items()}
         rows.append(
             [
                 f"{created_at(result).astimezone():%Y-%m-%d %H:%M}",
@@ -65,7 +65,7 @@ def leaderboard(
         Default: results/ under LVWB_HOME.
     profile
         Boards of this profile, or of any with "". Default: standard, and in plain text also
-        the boards of your newest run; if that is not LvW, only those of its suite.
+        the boards of your newest run, and only those of its suite.
     md
         Print Markdown.
     json
@@ -73,6 +73,7 @@ def leaderboard(
     """
     from lvwb_tui.cli.boards import board_json, print_board
     from lvwb_tui.store.leaderboard import rankings
+    from lvwb_tui.suites.registry import suite_of
 
     one_format(md=md, json=json)
     runs = saved_runs(folder)
@@ -86,8 +87,9 @@ def leaderboard(
         or any(row.entry.result.profile == wanted for row in board.rows)
         or any(track.board and track.board.id == board.board.id for track in newest.values())
     ]
-    if newest and (suite := runs[0].result.suite) not in ("", "lvw"):
-        shown = [board for board in shown if board.rows[0].entry.result.suite == suite]
+    if newest:
+        suite = suite_of(runs[0].result)
+        shown = [board for board in shown if suite_of(board.rows[0].entry.result) is suite]
     if not shown:
         known = sorted({row.entry.result.profile for board in boards for row in board.rows})
         note(f"No run has the profile {wanted!r}. There are runs of: {', '.join(known)}.")
@@ -154,7 +156,7 @@ def _listed(run: "SavedRun") -> dict[str, object]:
         "data": result.data.name if result.data else None,
         "tracks": {
             name: {"n": t.n, "accuracy": t.accuracy, "careful_accuracy": t.careful_accuracy}
-            | ({"score": t.ranked_score()} if t.score_title else {})
+            | {"score": t.score}
             for name, t in result.tracks.items()
         },
     }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.metrics import RIGHT, Metric
 from lvwb_tui.records import DataRecord, Prediction, Result, TrackResult
 
 
@@ -32,6 +33,7 @@ class TrackOutline:
     counts: Mapping[str, int]  # tasks in each set
     stored: int  # of those, how many the journal answers
     estimate: float | None  # seconds, from this machine's earlier runs
+    metric: Metric = RIGHT  # what to average as its items finish
 
     @property
     def total(self) -> int:

@@ -55,7 +55,14 @@ def outline(
     track = attempts.track
     work = 0 if track.follows else sum(map(planned_work, attempts.requests()))
     estimate = estimate_seconds(journal, track.name, work, engine=engine, size_bytes=size_bytes)
-    return TrackOutline(track.name, track.unit, track.counts(), len(attempts.finished()), estimate)
+    return TrackOutline(
+        track.name,
+        track.unit,
+        track.counts(),
+        len(attempts.finished()),
+        estimate,
+        track.running_metric,
+    )
 
 
 def _as_last_asked(track: Track, lookup: Lookup, *, reuse: bool) -> TrackAttempts:

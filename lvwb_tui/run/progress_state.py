@@ -1,10 +1,12 @@
-"""A run's events added up into the state that a progress display shows."""
+"""Adds a run's events up into the state that a progress display shows."""
 
 from collections import Counter, deque
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from lvwb_scorer.statistics import wilson_interval
-from lvwb_tui.formatting import byte_size, duration, percent
+from lvwb_tui.formatting import byte_size, duration
+from lvwb_tui.metrics import Metric
 from lvwb_tui.records import OUTCOMES, Prediction, TrackResult
 from lvwb_tui.run import events
 
@@ -19,6 +21,7 @@ class Count:
     total: int
     done: int = 0
     outcomes: Counter[str] = field(default_factory=Counter)
+    values: list[float] = field(default_factory=list)
 
     @property
     def complete(self) -> bool:
@@ -27,14 +30,16 @@ class Count:
     def add(self, event: events.ItemFinished) -> None:
         self.done += 1
         self.outcomes.update(str(prediction.outcome) for prediction in event.predictions)
+        self.values += [p.value for p in event.predictions if p.value is not None]
 
-    def accuracy(self) -> float | None:
-        """By the careful reading."""
-        marked = self.outcomes.total()
-        return self.outcomes["right"] / marked if marked else None
-
-    def interval(self) -> tuple[float, float]:
-        return wilson_interval(self.outcomes["right"], self.outcomes.total())
+    def shown(self, metric: Metric) -> tuple[str, str]:
+        """Return the score so far and its interval as text. Marks go by the careful reading."""
+        if self.values:
+            return metric.show(fmean(self.values)), ""
+        if not (marked := self.outcomes.total()) or not metric.counts_right:
+            return "", ""
+        interval = wilson_interval(self.outcomes["right"], marked)
+        return metric.show(self.outcomes["right"] / marked), metric.show_interval(interval)
 
     def ordered_outcomes(self) -> dict[str, int]:
         return {outcome: self.outcomes[outcome] for outcome in OUTCOMES}
@@ -93,7 +98,7 @@ class ProgressState:
                 self._add_to_track(self.tracks[event.track], event)
 
     def seconds_left(self) -> float | None:
-        """Of the whole run. Unknown while a track has neither begun nor run here before."""
+        """Estimate the whole run's time left, unless a track has never begun here."""
         times = [track.seconds_left for track in self.tracks.values()]
         known = [seconds for seconds in times if seconds is not None]
         return sum(known) if times and len(known) == len(times) else None
@@ -104,8 +109,8 @@ class ProgressState:
         if not (track := self.current):
             return ""
         parts = [f"{track.outline.name} {track.count.done}/{track.count.total}"]
-        if track.count.done:
-            parts.append(f"{percent(track.count.accuracy())} right")
+        if score := track.count.shown(track.outline.metric)[0]:
+            parts.append(f"{score} {track.outline.metric.title.lower()}")
         if track.tokens_per_second:
             parts.append(f"{track.tokens_per_second:.0f} tok/s")
         if track.seconds_left is not None:

@@ -13,7 +13,7 @@ from lvwb_tui.files import check_writable
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted
 from lvwb_tui.plan import Plan, results_folder
-from lvwb_tui.records import FORMAT_VERSION, Figure, ModelRecord, Result, TrackResult
+from lvwb_tui.records import Figure, ModelRecord, Result, TrackResult
 from lvwb_tui.run.attempts import TrackAttempts, runnable_tracks
 from lvwb_tui.run.context import RunContext
 from lvwb_tui.run.events import (
@@ -212,7 +212,7 @@ def new_result(
         seed=plan.seed,
         tracks=tracks,
         notes=plan.notes,
-        format_version=FORMAT_VERSION if any(t.score_title for t in tracks.values()) else 1,
+        format_version=max(track.oldest_format for track in tracks.values()),
         name=plan.name,
         suite=plan.suite,
         data=workload.data,

@@ -10,6 +10,7 @@ import msgspec
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.metrics import Metric
 from lvwb_tui.records import Prediction, Result, Score, TrackResult
 from lvwb_tui.store.results import result_json
 
@@ -23,7 +24,7 @@ Row = Mapping[str, object]
 
 
 def write_database(path: Path, runs: Iterable[tuple[Result, Sequence[Prediction]]]) -> None:
-    """Adds the runs, all or none. One that is there already is replaced."""
+    """Add the runs, all or none. One that is there already is replaced."""
     try:
         with closing(sqlite3.connect(path)) as db, db:
             _claim(db, path)
@@ -51,7 +52,7 @@ def _add(db: sqlite3.Connection, result: Result, predictions: Sequence[Predictio
         "runs": [run],
         "tracks": [{"track": name} | _track(track) for name, track in tracks],
         "sets": [
-            {"track": name, "config": config} | _score(score)
+            {"track": name, "config": config} | _score(score, track.metric)
             for name, track in tracks
             for config, score in track.per_config.items()
         ],
@@ -64,7 +65,8 @@ def _add(db: sqlite3.Connection, result: Result, predictions: Sequence[Predictio
 
 
 def _replace_rows(db: sqlite3.Connection, table: str, run_id: str, rows: Sequence[Row]) -> None:
-    """Table and column names are lvwb's own. A file from an earlier release gains new columns."""
+    """Replace a run's rows, and add the columns that a file from an earlier release lacks."""
+    # Table and column names are lvwb's own, so they are safe in a statement.
     db.execute(f"CREATE TABLE IF NOT EXISTS {table} (run_id TEXT NOT NULL)")
     db.execute(f"CREATE INDEX IF NOT EXISTS {table}_by_run ON {table} (run_id)")
     present = {column[1] for column in db.execute(f"PRAGMA table_info({table})")}
@@ -81,12 +83,12 @@ def _replace_rows(db: sqlite3.Connection, table: str, run_id: str, rows: Sequenc
 
 def _track(track: TrackResult) -> dict[str, object]:
     board = {"board": track.board.id if track.board else None}
-    return board | _score(track) | _fields(track, _TRACK)
+    return board | _score(track, track.metric) | _fields(track, _TRACK)
 
 
-def _score(score: Score) -> dict[str, object]:
-    low, high = score.interval(careful=True)
-    ranked = {"score": score.ranked_score(), "low": low, "high": high}
+def _score(score: Score, metric: Metric) -> dict[str, object]:
+    low, high = score.interval(metric)
+    ranked = {"score": score.value(metric), "low": low, "high": high}
     return _fields(score, (*_SCORE, "figures")) | ranked
 
 

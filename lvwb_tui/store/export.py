@@ -1,25 +1,21 @@
-"""A result as Markdown, CSV or the Hub's evaluation YAML, and the steps to submit it."""
+"""Writes a result as Markdown, CSV or the Hub's evaluation YAML, and says how to submit it."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from lvwb_tui import official
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import (
-    figure,
-    not_applicable_lines,
     one_line,
-    outcome_counts,
-    percent,
-    percent_range,
 )
-from lvwb_tui.records import Result, Score, TrackResult
-from lvwb_tui.store.leaderboard import cell_value
+from lvwb_tui.metrics import CAREFUL, DECISION_COLUMNS, ORIGINAL
+from lvwb_tui.records import Result
 from lvwb_tui.store.results import created_at, predictions_path
+from lvwb_tui.store.tables import ScoreColumns, Table, remarks, run_table
 
 _EVAL_TASKS = (
     ("decide", "accuracy", "decide_accuracy"),
@@ -40,73 +36,45 @@ _FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[ "]*[-=+@＝＋－＠])')
 
 def as_markdown(result: Result) -> str:
     data = f", {result.data.name}" if result.data else ""
+    notes = remarks(result, with_figures=not _in_lvw_bench_terms(result))
     blocks = [
         f"# {markdown_text(result.title)}",
         markdown_text(
             f"{result.mode}, profile {result.profile}{data}, {created_at(result):%Y-%m-%d}"
         ),
-        markdown_table(*(score_sheet(result) if result.has_own_scores else _lvw_sheet(result))),
-        "\n".join(f"- {markdown_text(remark)}" for remark in remarks(result)),
+        markdown_table(*_markdown_scores(result)),
+        "\n".join(f"- {markdown_text(remark)}" for remark in notes),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def score_sheet(result: Result) -> tuple[list[str], list[list[str]]]:
-    """A header and rows, for a suite with one score."""
-    first = next(iter(result.tracks.values()))
-    rows = [
-        [
-            name if score is track else "",
-            part,
-            str(score.n),
-            *score.shown(careful=True),
-            *(figure(cell_value(score, c, careful=True), c.format) for c in first.set_columns),
-        ]
-        for name, track in result.tracks.items()
-        for part, score in (("all", track), *track.groups.items(), *track.per_config.items())
-    ]
-    titles = [column.title for column in first.set_columns]
-    return ["Track", "Set", "n", first.score_title, "95%", *titles], rows
+def _markdown_scores(result: Result) -> Table:
+    if not _in_lvw_bench_terms(result):
+        return run_table(result)
+    columns = ScoreColumns((ORIGINAL, CAREFUL), DECISION_COLUMNS, every_interval=True)
+    header, rows = run_table(result, columns, repeat_track=True)
+    renamed = {ORIGINAL.title: "Accuracy", "95%": "95% interval"}
+    return [renamed.get(title, title) for title in header], rows
 
 
-def _lvw_sheet(result: Result) -> tuple[list[str], list[list[str]]]:
-    rows = [
-        [
-            track,
-            config,
-            str(score.n),
-            percent(score.accuracy),
-            percent_range(score.interval(careful=False)),
-            percent(score.careful_accuracy),
-            percent_range(score.interval(careful=True)) if result.format_version else "",
-            *(figure(value, "number") for value in (score.kl_from_gold, score.brier, score.ece)),
-        ]
-        for track, config, score in _scores(result)
-    ]
-    header = "Track,Set,n,Accuracy,95% interval,Careful,95% interval,KL,Brier,ECE".split(",")  # noqa: SIM905
-    return header, rows
+def _in_lvw_bench_terms(result: Result) -> bool:
+    """Tell whether the run has the score that LvW-bench's layouts and its table are made for."""
+    return all(ORIGINAL.name in (m.name for m in t.metrics) for t in result.tracks.values())
 
 
 def as_csv(result: Result) -> str:
     sheet = io.StringIO()
     writer = csv.writer(sheet, lineterminator="\n")
     names = "model format mode profile track config n accuracy kl_from_gold brier ece"
-    writer.writerow([*names.split(), *["score"] * result.has_own_scores])
-    for track, config, score in _scores(result):
-        texts = (
-            result.model.label,
-            result.model.format,
-            result.mode,
-            result.profile,
-            track,
-            config,
-        )
-        figures = (score.accuracy, score.kl_from_gold, score.brier, score.ece)
-        cells = [f"{f or 0:.4f}" for f in figures]
-        if result.has_own_scores:
-            own = "" if score.unscored else f"{score.share_right(careful=True):.4f}"
-            cells[1:] = "", "", "", own
-        writer.writerow([*map(_cell_text, texts), score.n, *cells])
+    plain = _in_lvw_bench_terms(result)
+    writer.writerow(names.split() if plain else [*names.split(), "score"])
+    about = result.model.label, result.model.format, result.mode, result.profile
+    for name, track in result.tracks.items():
+        for config, score in (("all", track), *track.per_config.items()):
+            lvw = [score.accuracy, score.kl_from_gold or 0, score.brier or 0, score.ece or 0]
+            own = [score.accuracy, None, None, None, score.value(track.metric)]
+            cells = ["" if f is None else f"{f:.4f}" for f in (lvw if plain else own)]
+            writer.writerow([*map(_cell_text, (*about, name, config)), score.n, *cells])
     return sheet.getvalue()
 
 
@@ -153,7 +121,7 @@ def submission_steps(result: Result, path: Path) -> str:
 
 def check_submittable(result: Result) -> None:
     on_official_boards = all(t.board and t.board.official for t in result.tracks.values())
-    if result.has_own_scores:
+    if not _in_lvw_bench_terms(result):
         raise LvwbError(
             f"This is a run of {result.suite}, which LvW-bench does not take.",
             "`lvwb export --upstream DIR` writes a benchmark's own files, where it has any.",
@@ -172,36 +140,6 @@ def check_submittable(result: Result) -> None:
     )
 
 
-def remarks(result: Result) -> Iterator[str]:
-    """What must be read beside the scores."""
-    for name, track in result.tracks.items():
-        if track.outcomes:
-            reused = f" ({track.reused} reused from earlier runs)" if track.reused else ""
-            yield f"{name}: {outcome_counts(track.outcomes)}{reused}"
-        if track.score_title and (figures := track_figures(track)):
-            yield f"{name}: {', '.join(' '.join(pair) for pair in figures)}"
-    yield from caveats(result)
-    yield from result.findings
-
-
-def track_figures(track: TrackResult) -> list[tuple[str, str]]:
-    """The board's columns, apart from the sets and groups, which have rows of their own."""
-    values = [
-        (column, cell_value(track, column, careful=True))
-        for column in track.columns
-        if not column.key.startswith(("per_config.", "groups."))
-    ]
-    shown = [pair for pair in values if pair[1] is not None or not track.score_title]
-    return [(column.title, figure(value, column.format)) for column, value in shown]
-
-
-def caveats(result: Result) -> Iterator[str]:
-    yield from not_applicable_lines(result.not_applicable)
-    yield from (f"Warning: {warning}" for warning in result.warnings)
-    for name, track in result.tracks.items():
-        yield from (f"Warning on {name}: {warning}" for warning in track.warnings)
-
-
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [[markdown_text(cell) for cell in row] for row in (header, *rows)]
     lines.insert(1, ["---"] * len(header))
@@ -214,18 +152,11 @@ def markdown_text(text: str) -> str:
 
 
 def _cell_text(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Escape a cell that a spreadsheet would run as a formula."""
     return _FORMULA_START.sub("'", one_line(text))
 
 
 def _yaml_text(text: str) -> str:
-    """A JSON string is YAML too, except that YAML forbids two more characters."""
+    """Quote text as JSON does, and escape the two more characters that YAML forbids."""
     quoted = json.dumps(one_line(text), ensure_ascii=False)
     return quoted.replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")
-
-
-def _scores(result: Result) -> Iterator[tuple[str, str, Score]]:
-    for name, track in result.tracks.items():
-        yield name, "all", track
-        for config, score in track.per_config.items():
-            yield name, config, score

@@ -10,8 +10,11 @@ from msgspec.structs import replace as amended
 
 from lvwb_scorer.statistics import borda_shares
 from lvwb_tui import official
-from lvwb_tui.records import BORDA, Board, Column, Result, Score, TrackResult
+from lvwb_tui.charts import overlap
+from lvwb_tui.metrics import BORDA, ORIGINAL, Metric
+from lvwb_tui.records import Board, Result, Score, TrackResult
 from lvwb_tui.store.results import SavedRun, created_at
+from lvwb_tui.store.tables import ScoreColumns
 from lvwb_tui.store.upstream import PUBLISHED_BOARD, published_results
 
 Origin = Literal["local", "published", "unverified"]
@@ -45,18 +48,18 @@ class Ranking:
     track: str
     board: Board
     rows: tuple[Row, ...]  # general models, then specialists
-    columns: tuple[Column, ...]
+    columns: ScoreColumns
     baselines: dict[str, Score]
     n: int
-    careful: bool  # whether the careful score ranks it; upstream's files have only the 0.1.0 one
     shared_titles: frozenset[tuple[str, Origin]]
 
     @property
-    def score_titles(self) -> tuple[str, ...]:
-        return self.rows[0].entry.track.score_titles(careful=self.careful)
+    def metric(self) -> Metric:
+        """The metric that ranks the board."""
+        return self.columns.lead
 
     def title_of(self, entry: Entry) -> str:
-        """Checkpoints that were saved under one name are told apart by their weights."""
+        """Name a row. Checkpoints saved under one name are told apart by their weights."""
         title, model = entry.result.title, entry.result.model
         if (title, entry.origin) not in self.shared_titles:
             return title
@@ -64,7 +67,7 @@ class Ranking:
 
 
 def rankings(runs: Sequence[SavedRun]) -> list[Ranking]:
-    """Every board, the one with the newest run first."""
+    """Return every board, the one with the newest run first."""
     published = published_results()
     known = {(result.created, result.model.label) for result in published}
     files = {(run.result.created, run.result.model.label): run.path for run in runs}
@@ -83,19 +86,21 @@ def rankings(runs: Sequence[SavedRun]) -> list[Ranking]:
     return [_ranking(name, entries) for (name, _), entries in boards.items()]
 
 
-def cell_value(score: Score, column: Column, *, careful: bool) -> float | str | None:
-    group, _, name = column.key.partition(".")
-    value = getattr(score, group, None)
-    if name:
-        part = value.get(name) if isinstance(value, dict) else None
-        if isinstance(part, Score):
-            return None if part.unscored else part.share_right(careful=careful)
-        value = part
-    return value if isinstance(value, int | float | str) else None
+def board_metrics(tracks: Sequence[TrackResult], *, official: bool) -> list[Metric]:
+    """Return the metrics of some runs on one board, starting with the one that ranks them.
+
+    That is the first which all of them have, except that the official board goes by the 0.1.0
+    rules, as its published table does.
+    """
+    metrics = {metric.key: metric for track in reversed(tracks) for metric in track.metrics}
+    shared = set(metrics).intersection(*({m.key for m in track.metrics} for track in tracks))
+    keys = [*(metric.key for metric in tracks[0].metrics), *metrics]
+    lead = next((key for key in ([ORIGINAL.key] if official else keys) if key in shared), keys[0])
+    return [metrics[key] for key in dict.fromkeys((lead, *keys))]
 
 
 def _join_official_boards(boards: dict[tuple[str, str], list[Entry]]) -> None:
-    """Upstream's runs have no item hashes, so they stand beside any official standard run."""
+    """Put upstream's runs, which have no item hashes, beside any official standard run."""
     for name in official.TRACKS:
         own = [
             entries
@@ -109,14 +114,14 @@ def _join_official_boards(boards: dict[tuple[str, str], list[Entry]]) -> None:
 
 
 def _board(entries: Sequence[Entry]) -> Board:
-    """The same items may come from the Hub in one run and from a copy in another."""
+    """Return the entries' board, which is official if any run took the items from the Hub."""
     boards = [entry.track.board for entry in entries if entry.track.board]
     return next((board for board in boards if board.official), boards[0])
 
 
 def _ranking(name: str, entries: Sequence[Entry]) -> Ranking:
     board = _board(entries)
-    careful = not board.official and all(e.track.careful_accuracy is not None for e in entries)
+    metrics = board_metrics([entry.track for entry in entries], official=board.official)
     current = _newest_of_each_model(entries)
     titles = Counter((entry.result.title, entry.origin) for entry in current)
     rows: list[Row] = []
@@ -124,22 +129,21 @@ def _ranking(name: str, entries: Sequence[Entry]) -> Ranking:
         rivals = [e for e in current if e.specialist == specialist]
         pointed = zip(rivals, with_borda([entry.track for entry in rivals]), strict=True)
         scored = [e if t is e.track else replace(e, track=t) for e, t in pointed if not t.unscored]
-        rows += _ranked(scored, careful)
+        rows += _ranked(scored, metrics[0])
         rows += [Row(entry, None, False) for entry in rivals if entry.track.unscored]
     return Ranking(
         track=name,
         board=board,
         rows=tuple(rows),
-        columns=entries[0].track.columns,
+        columns=ScoreColumns(metrics, entries[0].track.columns),
         baselines=next((e.track.baselines for e in entries if e.track.baselines), {}),
         n=entries[0].track.n,
-        careful=careful,
         shared_titles=frozenset(title for title, count in titles.items() if count > 1),
     )
 
 
 def _newest_of_each_model(entries: Sequence[Entry]) -> list[Entry]:
-    """A rerun that only reused replies measured no speed, so it yields to the run that did."""
+    """Keep one run of each model: the newest, unless it only reused an earlier one's replies."""
     newest: dict[tuple[object, ...], Entry] = {}
     for entry in entries:
         result, model = entry.result, entry.result.model
@@ -157,13 +161,15 @@ def _same_scores(one: TrackResult, other: TrackResult) -> bool:
 
 
 def with_borda(tracks: Sequence[TrackResult]) -> list[TrackResult]:
-    """Points depend on the rivals, so no result can store them."""
+    """Add Borda points, which depend on the rivals, so that no result can store them."""
     cohort = [track for track in tracks if not track.unscored]
     if len(cohort) < 2 or BORDA not in cohort[0].columns:
         return list(tracks)
     sets = cohort[0].per_config
     table = [[track.per_config.get(name) for name in sets] for track in cohort]
-    scores = [[s.share_right(careful=True) for s in row if s and not s.unscored] for row in table]
+    metric = cohort[0].metric
+    values = [[score.value(metric) if score else None for score in row] for row in table]
+    scores = [[metric.sign * value for value in row if value is not None] for row in values]
     if any(len(row) < len(sets) for row in scores):
         return list(tracks)
     shares = iter(borda_shares(scores))
@@ -173,14 +179,14 @@ def with_borda(tracks: Sequence[TrackResult]) -> list[TrackResult]:
     ]
 
 
-def _ranked(entries: Sequence[Entry], careful: bool) -> list[Row]:
+def _ranked(entries: Sequence[Entry], metric: Metric) -> list[Row]:
     def standing(entry: Entry) -> tuple[float, float]:
-        return -entry.track.share_right(careful=careful), entry.track.kl_from_gold or 0
+        return -metric.sign * (entry.track.value(metric) or 0), entry.track.kl_from_gold or 0
 
     ordered = sorted(entries, key=standing)
     ranks: dict[tuple[float, float], int] = {}
-    floor = ordered[0].track.interval(careful=careful)[0] if ordered else 0
-    level = [entry.track.interval(careful=careful)[1] >= floor for entry in ordered]
+    intervals = [entry.track.interval(metric) for entry in ordered]
+    level = [overlap(interval, intervals[0]) for interval in intervals]
     return [
         Row(entry, ranks.setdefault(standing(entry), place + 1), level[place] and sum(level) > 1)
         for place, entry in enumerate(ordered)

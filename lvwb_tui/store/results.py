@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from lvwb_tui import official, paths
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import read_utf8, replace_file, writing
-from lvwb_tui.records import FORMAT_VERSION, Prediction, Result, Score
+from lvwb_tui.records import FORMAT_VERSION, Prediction, Result, TrackResult
 from lvwb_tui.store.upstream import completed
 
 PREDICTIONS_SUFFIX = ".predictions.jsonl"
@@ -37,7 +37,7 @@ class SavedRun:
 
 
 def save_run(result: Result, predictions: Sequence[Prediction], folder: Path) -> Path:
-    """Never writes over another run. A run saved again, after a retry, replaces itself."""
+    """Save a run under a free name. A run saved again, after a retry, replaces itself."""
     lines = b"".join(msgspec.json.encode(prediction) + b"\n" for prediction in predictions)
     with writing("the result", folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -78,14 +78,14 @@ def predictions_path(path: Path) -> Path:
 
 
 def result_path(path: Path) -> Path:
-    """Either file of a run names the run."""
+    """Return the result file of the run that either of its two files names."""
     if path.name.endswith(PREDICTIONS_SUFFIX):
         return path.with_name(path.name.removesuffix(PREDICTIONS_SUFFIX) + ".json")
     return path
 
 
 def load_result(path: Path | str) -> Result:
-    """Reads a result file, written by any release of lvwb or by upstream."""
+    """Read a result file, written by any release of lvwb or by upstream."""
     path = result_path(Path(path))
     text = read_utf8(path)
     try:
@@ -98,13 +98,13 @@ def load_result(path: Path | str) -> Result:
         result.format_version > FORMAT_VERSION
     ):
         _check_kind(path, text)
-    if not result.tracks or not all(map(_plausible, _scores(result))):
+    if not result.tracks or not all(map(_plausible, result.tracks.values())):
         raise LvwbError(f"{path} is damaged: its scores are missing or impossible.", _RESTORE)
     return result if result.format_version else completed(result)
 
 
 def load_predictions(path: Path | str) -> list[Prediction]:
-    """Reads the predictions of the run that either of its two files names."""
+    """Read the predictions of the run that either of its two files names."""
     path = Path(path)
     path = path if path.suffix == ".jsonl" else predictions_path(path)
     predictions = []
@@ -121,7 +121,7 @@ def load_predictions(path: Path | str) -> list[Prediction]:
 
 @contextmanager
 def stored_items(path: Path | None) -> Iterator[None]:
-    """Around a suite's reading of the items in a run's lines, which no schema has checked."""
+    """Report a damaged item while a suite reads those in a run's predictions."""
     try:
         yield
     except (msgspec.ValidationError, LookupError) as error:
@@ -129,7 +129,7 @@ def stored_items(path: Path | None) -> Iterator[None]:
 
 
 def scan_results(folder: Path) -> tuple[list[SavedRun], list[LvwbError]]:
-    """The runs in a folder, newest first, and what is wrong with the files that did not open."""
+    """Return a folder's runs, newest first, and what is wrong with files that did not open."""
     runs, problems = [], []
     for path in sorted(folder.glob("*.[jJ][sS][oO][nN]")):
         if path.name.startswith(".") or path.is_dir():
@@ -144,7 +144,7 @@ def scan_results(folder: Path) -> tuple[list[SavedRun], list[LvwbError]]:
 
 
 def find_run(reference: str) -> Path:
-    """A file as given, or the newest saved run with that file name, id or name."""
+    """Return the file as given, or the newest saved run with that file name, id or name."""
     path = Path(reference).expanduser()
     if os.path.isfile(path):  # noqa: PTH113 (unlike Path's, it does not raise on an illegal name)
         return path
@@ -179,7 +179,7 @@ def _holds_run(path: Path, run_id: str) -> bool:
 
 
 def _check_kind(path: Path, text: bytes) -> None:
-    """Raises if the file is not damaged, only foreign or too new."""
+    """Raise if the file is not damaged, only foreign or too new."""
     try:
         fields = json.loads(text)
     except (ValueError, RecursionError):
@@ -195,21 +195,17 @@ def _check_kind(path: Path, text: bytes) -> None:
         raise LvwbError(f"{path} was written by a newer lvwb.", "Upgrade lvwb to open it.")
 
 
-def _scores(result: Result) -> list[Score]:
-    return [
-        score
-        for track in result.tracks.values()
-        for group in (track.per_config, track.per_question, track.baselines, track.groups)
-        for score in (track, *group.values())
-    ]
-
-
-def _plausible(score: Score) -> bool:
-    return score.n > 0 and 0 <= score.accuracy <= 1 and 0 <= score.share_right(careful=True) <= 1
+def _plausible(track: TrackResult) -> bool:
+    parts = track.per_config, track.per_question, track.baselines, track.groups
+    scores = [track, *(score for part in parts for score in part.values())]
+    shares = [score.accuracy for score in scores]
+    for metric in track.metrics:
+        shares += [score.value(metric) or 0 for score in scores if metric.is_share]
+    return all(score.n > 0 for score in scores) and all(0 <= share <= 1 for share in shares)
 
 
 def _with_outcome(prediction: Prediction) -> Prediction:
-    """Upstream's lines say only this much."""
+    """Work out an outcome for one of upstream's predictions, which have none."""
     if prediction.error:
         return replace(prediction, outcome="error", why=prediction.error)
     if prediction.correct:

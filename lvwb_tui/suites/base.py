@@ -8,6 +8,7 @@ from typing import Any
 
 from lvwb_tui.errors import check_choice
 from lvwb_tui.exchange import Capability, Reply, Request
+from lvwb_tui.metrics import RIGHT, Metric
 from lvwb_tui.plan import OPTIONS, Plan
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import Board, DataRecord, Figure, Prediction, Result, Score, TrackResult
@@ -35,6 +36,7 @@ class Track:
     tasks: tuple[Task, ...]
     board: Board
     summarise: Callable[[Sequence[Prediction]], TrackResult]
+    running_metric: Metric = RIGHT  # what the progress display averages as items finish
     fallbacks: tuple["Track", ...] = ()  # other ways to ask the same items, best first
     follows: bool = False  # an earlier track of the run makes all its requests
     # Turns the attempts' predictions into the final ones, where those depend on each other.
@@ -119,6 +121,12 @@ Report = dict[str, Any]
 """What `lvwb rescore` prints."""
 
 
+def guessing_share(prediction: Prediction) -> float:
+    """Return the chance of picking the right option at random, or 0 if there are no options."""
+    options = prediction.gold or prediction.item.get("choices") or prediction.item.get("options")
+    return 1 / len(options) if options else 0.0
+
+
 @dataclass(frozen=True, kw_only=True)
 class Hooks:
     """A suite's code. The plans that it gets are those of `run.plans.suite_plan`."""
@@ -130,6 +138,8 @@ class Hooks:
     contrast: Callable[[Predictions, Predictions], Contrast | None] | None = None
     # How many independent units one set of a track holds, where only its scores are at hand.
     count_units: Callable[[TrackResult, str], int] = lambda track, name: track.per_config[name].n
+    # What a model that reads no question scores on one prediction's item, in a given track.
+    chance: Callable[[Prediction, TrackResult], float] = lambda line, _: guessing_share(line)
     published: Callable[[], Mapping[str, Score]] = dict
     # The benchmark's own files: to write, by name; to score, if it is one; and to find faults in.
     export: Callable[[Export], Mapping[str, bytes]] | None = None
@@ -158,7 +168,7 @@ class Suite:
     protocol_settings: tuple[str, ...] = ()  # of its own, which `compare` notes as it does options
     decision_tracks: tuple[str, ...] = ()  # what a decision model runs, if not every track
     race_tracks: tuple[str, ...] = ()  # best first; by default its first track
-    counts_right: bool = True
+    marks: Metric | None = None  # the share right, if a race or a sweep may choose by it
     errors_are_wrong: bool = False  # in a comparison too, which otherwise leaves them out
 
     def sets(self) -> list[str]:

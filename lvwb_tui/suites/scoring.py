@@ -6,11 +6,13 @@ from statistics import fmean
 
 from msgspec.structs import asdict, replace
 
+from lvwb_scorer.differences import mean_interval
 from lvwb_scorer.statistics import round_half_away
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed, Generated
+from lvwb_tui.metrics import Metric
 from lvwb_tui.records import OUTCOMES, Outcome, Prediction, Score, TrackResult
-from lvwb_tui.suites.base import Predictions, Report, StoredRun
+from lvwb_tui.suites.base import Predictions, Report, StoredRun, guessing_share
 from lvwb_tui.suites.picking import grouped
 
 Scoring = Callable[[Predictions], Score]
@@ -56,23 +58,41 @@ def scores_by(
     return {name: scoring(group) for name, group in grouped(lines, key).items()}
 
 
+def mean_value(predictions: Predictions) -> Score:
+    """Score predictions by the mean of their values, such as losses, with Student's interval."""
+    values = [prediction.value for prediction in predictions if prediction.value is not None]
+    if not values:
+        return Score(n=len(predictions), accuracy=0, unscored="no score")
+    bounds = mean_interval(values) if len(values) > 1 else None
+    return Score(n=len(predictions), accuracy=0, headline=fmean(values), bounds=bounds)
+
+
+def accuracy_metric(title: str, predictions: Predictions) -> Metric:
+    """Describe the share right, with what picking options at random scores on these items."""
+    guess = round_half_away(fmean(map(guessing_share, predictions)), 4)
+    return Metric(key="accuracy", title=title, guess=guess)
+
+
 def track_result(
-    lines: Predictions, title: str, whole: Score, sets: Scoring = share_right
+    predictions: Predictions, metric: Metric, whole: Score, sets: Scoring = share_right
 ) -> TrackResult:
-    low, high = whole.interval(careful=True)
-    outcomes = Counter(line.outcome for line in lines)
-    tokens = [line.output_tokens for line in lines if line.output_tokens]
+    """Build the result of a track that has one metric."""
+    low, high = whole.interval(metric)
+    outcomes = Counter(str(prediction.outcome) for prediction in predictions)
+    usual = () if outcomes["measured"] else OUTCOMES
+    tokens = [line.output_tokens for line in predictions if line.output_tokens]
     return TrackResult(
         **asdict(whole),
-        score_title=title,
+        stored_metrics=(metric,),
+        score_title=metric.title,
         ci_low=round_half_away(low, 4),
         ci_high=round_half_away(high, 4),
-        errors=len({(line.config, line.id) for line in lines if line.error}),
-        outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES},
-        per_config=scores_by(lines, lambda line: line.config, sets),
+        errors=len({(line.config, line.id) for line in predictions if line.error}),
+        outcomes={outcome: outcomes[outcome] for outcome in (*usual, *outcomes)},
+        per_config=scores_by(predictions, lambda line: line.config, sets),
         mean_output_tokens=round_half_away(fmean(tokens), 1) if tokens else None,
-        truncation_rate=round_half_away(fmean(line.truncated for line in lines), 4),
-        warnings=tuple(_warnings(lines)),
+        truncation_rate=round_half_away(fmean(line.truncated for line in predictions), 4),
+        warnings=tuple(_warnings(predictions)),
     )
 
 
@@ -93,9 +113,11 @@ def rescore_tracks(mark_again: Callable[[Predictions], TrackResult], run: Stored
         if len(suites) > 1 or len(distinct) < len(predictions):
             raise LvwbError(f"{run.path} holds lines of more than one run.", "Rescore each alone.")
         track = mark_again(predictions)
-        report[name] = _figures(track) | {
-            "sets": {part: _figures(score) for part, score in track.per_config.items()},
-            "groups": {part: _figures(score) for part, score in track.groups.items()},
+        report[name] = _figures(track, track.metric) | {
+            "sets": {
+                part: _figures(score, track.metric) for part, score in track.per_config.items()
+            },
+            "groups": {part: _figures(score, track.metric) for part, score in track.groups.items()},
         }
     for name, count in run.counts().items():
         if (missing := count - report.get(name, {}).get("n", 0)) > 0:
@@ -103,11 +125,11 @@ def rescore_tracks(mark_again: Callable[[Predictions], TrackResult], run: Stored
     return report
 
 
-def _figures(score: Score) -> Report:
+def _figures(score: Score, metric: Metric) -> Report:
     return {
         "n": score.n,
-        "score": score.ranked_score(),
-        "interval": None if score.unscored else list(score.interval(careful=True)),
+        "score": score.value(metric),
+        "interval": None if score.unscored else list(score.interval(metric)),
         "accuracy": score.accuracy,
         **score.figures,
     }

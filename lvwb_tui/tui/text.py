@@ -11,20 +11,28 @@ BAD = "$text-error"
 WARN = "$text-warning"
 
 # A sign for each outcome, since colour never carries meaning alone.
-OUTCOME_SIGNS = {"right": "✓", "wrong": "✗", "unparsed": "?", "out_of_budget": "…", "error": "!"}
+OUTCOME_SIGNS = {
+    "right": "✓",
+    "wrong": "✗",
+    "unparsed": "?",
+    "out_of_budget": "…",
+    "error": "!",
+    "measured": "·",
+}
 OUTCOME_STYLES = {
     "right": GOOD,
     "wrong": BAD,
     "unparsed": WARN,
     "out_of_budget": WARN,
     "error": BAD,
+    "measured": MUTED,
 }
 
 Part = str | tuple[str, str] | Content
 
 
 def text(*parts: Part) -> Content:
-    """Joins plain strings and (string, style) pairs."""
+    """Join plain strings and (string, style) pairs."""
     return Content.assemble(*map(_literal_part, parts))
 
 

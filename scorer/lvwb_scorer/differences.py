@@ -1,4 +1,4 @@
-"""How far apart two accuracies are, with 95% intervals and exact tests.
+"""Measures how far apart two scores are, with 95% intervals and exact tests.
 
 A paired difference is one unit's share right under one model, less its share under the other. The
 unit is an item, or a whole case when its decisions depend on each other.
@@ -7,7 +7,7 @@ unit is an item, or a whole case when its decisions depend on each other.
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from statistics import NormalDist, fmean
+from statistics import NormalDist, fmean, pstdev
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _SLACK = 0.25
 def paired_interval(
     differences: Sequence[float], alpha: float = 0.05, *, slack: float = _SLACK
 ) -> tuple[float, float]:
-    """The score interval for their mean. On single items and with no slack it is Tango's (1998).
+    """Return the score interval for their mean. On items, with no slack, it is Tango's (1998).
 
     Each candidate mean is tested with the variance of the likeliest distribution on [-1, 1] that
     has it, so a few units that all agree still give a wide interval.
@@ -40,7 +40,7 @@ def paired_interval(
 
 
 def paired_p_value(gains: Sequence[int]) -> float:
-    """Exact and two-sided, over all ways to swap the models within units. On items, McNemar's.
+    """Return the exact two-sided p over all swaps of the models. On items, it is McNemar's.
 
     A gain is how many more of a unit's answers one model got right than the other.
     """
@@ -54,14 +54,14 @@ def paired_p_value(gains: Sequence[int]) -> float:
 
 
 def unpaired_interval(first: tuple[int, int], second: tuple[int, int]) -> tuple[float, float]:
-    """Newcombe's (1998) score interval for second less first, each given as right and n."""
+    """Return Newcombe's (1998) interval for second less first, each given as right and n."""
     a, b = first[0] / first[1], second[0] / second[1]
     (a_low, a_high), (b_low, b_high) = wilson_interval(*first), wilson_interval(*second)
     return b - a - math.hypot(b - b_low, a_high - a), b - a + math.hypot(b_high - b, a - a_low)
 
 
 def unpaired_p_value(first: tuple[int, int], second: tuple[int, int]) -> float:
-    """Fisher's exact test, two-sided."""
+    """Return the two-sided p of Fisher's exact test."""
     (a, m), (b, n) = first, second
     right = a + b
 
@@ -73,8 +73,30 @@ def unpaired_p_value(first: tuple[int, int], second: tuple[int, int]) -> float:
     return min(1.0, sum(math.exp(chance) for chance in chances if chance <= seen))
 
 
+def mean_interval(values: Sequence[float], alpha: float = 0.05) -> tuple[float, float]:
+    """Return Student's interval for the mean of two or more values, such as paired differences."""
+    angle = edge(lambda angle: _t_within(angle, len(values) - 1) < 1 - alpha, 0, math.pi / 2)
+    reach = math.tan(angle) * pstdev(values)
+    return fmean(values) - reach, fmean(values) + reach
+
+
+def mean_p_value(values: Sequence[float]) -> float:
+    """Return the two-sided p of Student's test that two or more values have a mean of zero."""
+    return max(0.0, 1 - _t_within(math.atan2(abs(fmean(values)), pstdev(values)), len(values) - 1))
+
+
+def _t_within(angle: float, freedom: int) -> float:
+    """Return the chance that |t| < tan(angle) * sqrt(freedom): Abramowitz and Stegun, 26.7.3-4."""
+    cos, odd = math.cos(angle), freedom % 2
+    term, total = cos**odd, 0.0
+    for power in range(odd, freedom - 1, 2):
+        total += term
+        term *= cos * cos * (power + 1) / (power + 2)
+    return (angle + math.sin(angle) * total) * 2 / math.pi if odd else math.sin(angle) * total
+
+
 def edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:
-    """Where a condition that holds at `inside` stops holding on the way to `outside`."""
+    """Find where a condition that holds at `inside` stops holding on the way to `outside`."""
     for _ in range(_HALVINGS):
         middle = (inside + outside) / 2
         if middle == outside:
@@ -84,7 +106,7 @@ def edge(holds: Callable[[float], bool], inside: float, outside: float) -> float
 
 
 def _tilt(counts: Counter[float], mean: float) -> float:
-    """The Lagrange multiplier that moves the observed distribution to this mean."""
+    """Return the Lagrange multiplier that moves the observed distribution to this mean."""
 
     def too_small(tilt: float) -> bool:
         return sum(n * (d - mean) / (1 + tilt * (d - mean)) for d, n in counts.items()) > 0

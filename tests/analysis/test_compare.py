@@ -120,7 +120,7 @@ def test_a_published_row_is_compared_unpaired_on_shared_sets(run):
     found = compare(find_and_load("published:smollm2-135m"), run("b", knows(range(50))))
     (track,) = found.tracks
     assert (track.paired, track.overall.a, track.overall.b) == (False, 0.015, 0.5)
-    assert (track.overall.verdict, found.careful) == ("better", False)
+    assert (track.overall.verdict, track.metric.title) == ("better", "0.1.0")
     assert any("may have had different items" in note for note in track.notes)
     assert "unpaired" in found.sentence
 

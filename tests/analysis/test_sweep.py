@@ -12,10 +12,11 @@ from lvwb_tui.analysis.candidates import (
 )
 from lvwb_tui.analysis.race.runner import race_study
 from lvwb_tui.analysis.sweep.choice import choose, pareto_front
-from lvwb_tui.analysis.sweep.plot import Dot, scatter
 from lvwb_tui.analysis.sweep.pooling import Pool
 from lvwb_tui.analysis.sweep.runner import sweep_study
+from lvwb_tui.charts import Point, scatter
 from lvwb_tui.cli import main
+from lvwb_tui.metrics import RIGHT
 from lvwb_tui.plan import Plan
 from tests.support.candidates import Field, conclude, field_of, slowly, sums_plan
 from tests.support.scripted import Script, smoke_plan
@@ -25,7 +26,7 @@ from tests.support.tiny_gguf import write_tiny_gguf
 
 def chosen(n, *known, sizes=(3, 2, 1), chance=0.25, margin=3):
     marks = [[[item in items] for item in range(n)] for items in known]
-    return choose(Pool(["answer"], marks, [chance] * n, 0, 0), sizes[: len(known)], margin)
+    return choose(Pool(["answer"], "item", marks, [chance] * n, 0, 0), sizes[: len(known)], margin)
 
 
 def test_the_smallest_equivalent_model_is_picked_over_a_smaller_worse_one():
@@ -56,10 +57,10 @@ def test_the_front_keeps_ties_and_drops_the_dominated():
 
 
 def test_dots_in_one_place_all_show_and_the_plot_keeps_its_size():
-    dots = [Dot(1, 0.5, 1, True), Dot(1, 0.5, 2, False), Dot(100, 1, 3, True)]
-    lines = scatter(dots, str, 30, 6)
-    assert lines[0] == " 100% ┤" + "●3".rjust(23)
-    assert lines[3] == "  50% ┤●1○2"
+    dots = [Point(1, 0.5, "●1"), Point(1, 0.5, "○2"), Point(100, 1, "●3")]
+    lines = scatter(dots, RIGHT, str, 30, 6)
+    assert lines[0] == "100%┤" + "●3".rjust(24)
+    assert lines[3] == " 50%┤ ●1○2"
     assert (len(lines), max(map(len, lines))) == (6, 30)
 
 

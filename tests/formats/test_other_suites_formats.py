@@ -1,4 +1,4 @@
-"""Results of format version 2, one for each suite beside LvW. The files in v2 never change."""
+"""Results of format versions 2 and 3, one for each suite beside LvW. The files never change."""
 
 import json
 import shutil
@@ -6,10 +6,12 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from lvwb_tui import Plan, load_predictions, load_result, rescore
 from lvwb_tui.store.results import result_json
-from tests.support import jf100, s1mb, workspace
+from lvwb_tui.suites.registry import SUITES
+from tests.support import jf100, s1mb, toy_suite, workspace
 from tests.support.scripted import Script, finish
 
 RUNS = {
@@ -23,12 +25,15 @@ RUNS = {
         workspace.plan(configs=("conflict", "injection")),
         workspace.by_the_reference(),
     ),
+    "loss": lambda _: (Plan(model="tiny", suite="toy", limit=4), toy_suite.losing(12.3)),
 }
 
 
 @pytest.fixture(params=RUNS)
-def saved(request, tmp_path):
-    return shutil.copytree(Path(__file__).parent / "v2", tmp_path / "v2") / f"{request.param}.json"
+def saved(request, tmp_path, monkeypatch):
+    monkeypatch.setitem(SUITES, "toy", toy_suite.TOY)
+    (path,) = Path(__file__).parent.glob(f"v*/{request.param}.json")
+    return shutil.copytree(path.parent, tmp_path / "saved") / path.name
 
 
 def test_a_result_opens_whole_and_rescores_to_its_own_numbers(saved):
@@ -38,10 +43,12 @@ def test_a_result_opens_whole_and_rescores_to_its_own_numbers(saved):
     opened = [json.loads(msgspec.json.encode(line)) for line in load_predictions(saved)]
     assert opened == list(map(json.loads, lines))
     again = {name: figures["score"] for name, figures in rescore(saved).items()}
-    assert again == pytest.approx({name: t.ranked_score() for name, t in result.tracks.items()})
+    assert again == pytest.approx({name: t.score for name, t in result.tracks.items()})
 
 
 def test_a_new_run_ranks_on_the_old_board(saved, tmp_path):
     plan, respond = RUNS[saved.stem](tmp_path)
     (new,) = finish(plan, Script(respond)).result.tracks.values()
-    assert [track.board.id for track in load_result(saved).tracks.values()] == [new.board.id]
+    (old,) = load_result(saved).tracks.values()
+    assert old.board.id == new.board.id
+    assert replace(old.metric, guess=new.metric.guess) == new.metric

@@ -7,6 +7,7 @@ from lvwb_tui import LvwbError, rescore
 from lvwb_tui.analysis.compare.comparison import compare
 from lvwb_tui.analysis.loaded_run import load_run
 from lvwb_tui.exchange import Decided, Failed, LabelDistribution
+from lvwb_tui.metrics import RIGHT
 from lvwb_tui.run.preview import preview
 from lvwb_tui.suites.jf100 import items
 from tests.support.jf100 import answering, plan, write_items
@@ -129,7 +130,7 @@ def test_the_pinned_file_must_have_its_hash(github, monkeypatch):
     result = finish(plan("", tracks=("jf100@512",)), Script(answering())).result
     published = result.tracks["jf100@512"].baselines
     assert (result.data.source, len(published)) == ("official", 4)
-    assert published["Qwen3.5 2B @512 (published)"].shown(careful=True) == ("59.7%", "52.3–66.7")
+    assert published["Qwen3.5 2B @512 (published)"].shown(RIGHT) == ("59.7%", "52.3–66.7")
     path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-16"))
     assert preview(plan(path)).data.source == "official"
 

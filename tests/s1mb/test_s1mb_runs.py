@@ -51,7 +51,7 @@ def test_incomplete_runs_have_no_task_avg_no_rank_and_no_borda(release, home):
     assert ending.result.tracks["s1mb"].per_config["desk-choice-test-v1"].headline == 1
     (board,) = (b for b in rankings(scan_results(home / "results")[0]) if b.track == "s1mb")
     rows = [
-        (r.rank, r.entry.track.shown(careful=True)[0], r.entry.track.figures.get("borda"))
+        (r.rank, r.entry.track.shown(r.entry.track.metric)[0], r.entry.track.figures.get("borda"))
         for r in board.rows
     ]
     borda = pytest.approx(2 / 3), pytest.approx(1 / 3)

@@ -1,13 +1,15 @@
 import functools
 import itertools
 import math
-from statistics import median
+from statistics import median, stdev
 
 import numpy as np
 import pytest
 
 from lvwb_scorer.betting import betting_interval, is_ahead, pair_risk, round_ends
 from lvwb_scorer.differences import (
+    mean_interval,
+    mean_p_value,
     paired_interval,
     paired_p_value,
     unpaired_interval,
@@ -107,3 +109,15 @@ def test_the_sequence_excludes_zero_just_when_one_is_ahead(up):
     low, high = betting_interval(differences, 0.025)
     assert low < (up - 4) / 80 < high
     assert (low > 0) == is_ahead(differences, 0.025)
+
+
+@pytest.mark.parametrize(("n", "quantile"), [(2, 12.706), (3, 4.303), (6, 2.571), (31, 2.042)])
+def test_the_interval_of_a_mean_uses_students_quantile(n, quantile):
+    values = [float(index**2) for index in range(n)]
+    low, high = mean_interval(values)
+    assert (high - low) / 2 / (stdev(values) / n**0.5) == pytest.approx(quantile, abs=1e-3)
+    assert mean_p_value([value - low for value in values]) == pytest.approx(0.05)
+
+
+def test_values_that_never_differ_have_no_gap():
+    assert (mean_interval([0, 0, 0]), mean_p_value([0, 0, 0])) == ((0, 0), 1)

@@ -22,7 +22,7 @@ def test_the_published_runs_are_the_reference_with_specialists_apart():
     (decide,) = boards("decide")
     assert [row.rank for row in decide.rows] == [*range(1, 11), 1, 2, 3]
     assert [row.entry.specialist for row in decide.rows] == [False] * 10 + [True] * 3
-    assert (decide.baselines["Prior"].accuracy, decide.careful) == (0.482, False)
+    assert (decide.baselines["Prior"].accuracy, decide.metric.key) == (0.482, "accuracy")
     (answer,) = boards("answer")
     assert [row.level_with_best for row in answer.rows][:4] == [True, True, True, False]
 

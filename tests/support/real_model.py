@@ -11,6 +11,7 @@ import pytest
 from lvwb_tui.models.convert import check_quant, convert_safetensors
 from lvwb_tui.models.convert.checkpoint import SETTINGS_FILES
 from lvwb_tui.progress import no_progress
+from tests.support.shared import missing
 
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -19,7 +20,7 @@ def real_model_folder() -> Path:
     """The safetensors snapshot in the Hub cache. Skips the test if it cannot be had."""
     found = _download()
     if isinstance(found, str):
-        pytest.skip(f"{REAL_MODEL} cannot be downloaded: {found}")
+        missing(f"{REAL_MODEL} cannot be downloaded: {found}")
     return found
 
 

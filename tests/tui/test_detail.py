@@ -2,12 +2,14 @@ import pytest
 from msgspec.structs import replace
 
 from lvwb_tui import paths
+from lvwb_tui.charts import Point
+from lvwb_tui.metrics import CAREFUL, ORIGINAL
 from lvwb_tui.records import Board
 from lvwb_tui.store.leaderboard import rankings
 from lvwb_tui.store.results import predictions_path, scan_results
-from lvwb_tui.tui.detail.charts import Point, budget_curve, decision_bins, reliability, scatter
+from lvwb_tui.tui.detail.charts import budget_curve, decision_bins, reliability
 from lvwb_tui.tui.detail.score_table import score_table
-from lvwb_tui.tui.detail.tradeoffs import tradeoffs
+from lvwb_tui.tui.detail.tradeoffs import Tradeoff, tradeoffs
 from tests.support.pilot import (
     AWKWARD,
     AWKWARD_SHOWN,
@@ -34,7 +36,7 @@ async def test_a_run_shows_its_sets_charts_warnings_and_provenance():
         await until_shown(pilot, "█ right ┃ confidence")
         for expected in (AWKWARD_SHOWN, "! Looks [/] odd.", "N/A: gsm8k", "Accuracy by size", "◆"):
             assert expected in shown(pilot)
-        low, high = calendar.interval(careful=True)
+        low, high = calendar.interval(CAREFUL)
         assert f"{calendar.careful_accuracy:.1%}" in line_with(pilot, "calendar")
         assert f"{low * 100:.1f}–{high * 100:.1f}" in line_with(pilot, "calendar")
 
@@ -79,7 +81,7 @@ def test_the_reliability_bins_and_question_rows_agree_with_the_stored_scores():
     decisions = [p for p in predictions if p.track == "decide"]
     gaps = sum(n * abs(stated - right) for n, stated, right in decision_bins(decisions))
     assert gaps / track.n == pytest.approx(track.ece, abs=1e-4)
-    _, rows = score_table(track, decisions, careful=False, width=80)
+    _, rows = score_table(track, decisions, ORIGINAL, 80)
     assert [row.cells[1].text for row in rows if row.key and row.key.question] == ["2"] * 15
 
 
@@ -93,18 +95,18 @@ def test_speeds_from_different_machines_never_share_a_chart():
     )
     entry = next(row.entry for row in ranking.rows if row.entry.path == path)
     here, size, published = tradeoffs(entry, ranking)
-    assert [(point.x, point.kind) for point in here.points] == [(11, "this"), (22, "other")]
+    assert [(point.x, point.mark) for point in here.points] == [(11, "◆"), (22, "●")]
     assert "1 timed elsewhere" in here.legend
-    assert {point.kind for point in published.points} == {"published"}
-    assert {point.kind for point in size.points} == {"this", "other", "published"}
+    assert {point.mark for point in published.points} == {"○"}
+    assert {point.mark for point in size.points} == set("◆●○")
 
 
 def test_a_scatter_has_a_log_scale_and_draws_this_run_on_top():
-    points = [Point(10, 0.5, "this"), Point(10, 0.5, "other"), Point(1, 0, "published")]
-    assert scatter([*points, Point(100, 1, "other")], str, 14, 5).plain.splitlines() == [
-        "100%┤       ● ",
-        "    │    ◆    ",
-        "  0%┤ ○       ",
+    points = [Point(10, 0.5, "●"), Point(10, 0.5, "◆"), Point(1, 0, "○"), Point(100, 1, "●")]
+    assert Tradeoff("", CAREFUL, points, str, "").draw(14, 5).plain.splitlines() == [
+        "100%┤       ●",
+        "    │    ◆",
+        "  0%┤ ○",
         "    └─────────",
         "     1     100",
     ]

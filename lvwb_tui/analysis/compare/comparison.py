@@ -1,10 +1,7 @@
-"""Whether run B is better than run A, track by track."""
+"""Works out whether run B is better than run A, track by track."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-
-from msgspec.structs import replace
 
 from lvwb_tui.analysis.compare import paired
 from lvwb_tui.analysis.compare.paired import (
@@ -12,26 +9,18 @@ from lvwb_tui.analysis.compare.paired import (
     Drift,
     Gap,
     Pair,
-    by_own_score,
     check_margin,
-    paired_gap,
-    unpaired_gap,
 )
 from lvwb_tui.analysis.loaded_run import LoadedRun, distinct_names
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.formatting import counted, points, points_range
-from lvwb_tui.records import Prediction, Result, TrackResult
-from lvwb_tui.suites.lvw.suite import LVW
-from lvwb_tui.suites.registry import SUITES
+from lvwb_tui.formatting import counted
+from lvwb_tui.metrics import Metric
+from lvwb_tui.plan import OPTIONS
+from lvwb_tui.records import Result, TrackResult
+from lvwb_tui.store.leaderboard import board_metrics
+from lvwb_tui.suites.picking import grouped
+from lvwb_tui.suites.registry import suite_of
 
-_PROTOCOL = (
-    "answer_budget",
-    "long_budget",
-    "reason_budget",
-    "system_prompt",
-    "chat_template",
-    "stop_loops",
-)
 _UNQUANTISED = ("", "F16", "BF16", "F32")
 BATCHING_NOTE = (  # the method is in docs/choosing.md
     "Batching alone moves a quantised model: SmolLM2-135M at Q4_K_M against itself had a KL of "
@@ -43,6 +32,8 @@ BATCHING_NOTE = (  # the method is in docs/choosing.md
 class TrackComparison:
     track: str
     unit: str  # item or case
+    metric: Metric
+    metrics: Sequence[Metric] = ()  # all that both runs have, if they are paired
     paired: bool
     overall: Gap
     sets: dict[str, Gap]
@@ -58,8 +49,7 @@ class Comparison:
     a: LoadedRun
     b: LoadedRun
     names: tuple[str, str]
-    margin: float  # points
-    careful: bool  # False if either run has only the 0.1.0 marks
+    margin: float  # points, or percent of A's score if the metric is no share
     tracks: Sequence[TrackComparison]
     notes: Sequence[str]
 
@@ -67,8 +57,7 @@ class Comparison:
     def score_title(self) -> str:
         if any(track.partial for track in self.tracks):
             return "score on the shared part"
-        own = self.a.result.tracks[self.tracks[0].track].score_title
-        return own or f"{'careful' if self.careful else '0.1.0'} accuracy"
+        return self.tracks[0].metric.phrase
 
     @property
     def worse(self) -> bool:
@@ -80,17 +69,20 @@ class Comparison:
         return f"Against {self.names[0]}, {self.names[1]} is {clauses}."
 
 
-def compare(a: LoadedRun, b: LoadedRun, margin: float = DEFAULT_MARGIN) -> Comparison:
+def compare(
+    a: LoadedRun, b: LoadedRun, margin: float = DEFAULT_MARGIN, *, across: str = ""
+) -> Comparison:
+    """Compare two runs on each track that both have, or on the two that `across` names."""
     check_margin(margin)
-    careful = bool(a.result.format_version and b.result.format_version)
     names = distinct_names([a, b])
-    notes = [] if careful else ["Both runs are marked by the 0.1.0 rules, as upstream's are."]
-    notes += _protocol_notes(a.result, b.result)
+    notes = list(_protocol_notes(a.result, b.result))
+    pairs = [(name, name) for name in {**a.result.tracks, **b.result.tracks}]
     tracks = []
-    for name in {**a.result.tracks, **b.result.tracks}:
-        if name not in a.result.tracks or name not in b.result.tracks:
+    for ours, theirs in [_named_tracks(a.result, b.result, across)] if across else pairs:
+        name = f"{ours} → {theirs}" if across else ours
+        if ours not in a.result.tracks or theirs not in b.result.tracks:
             notes.append(f"Only {names[name in b.result.tracks]} ran {name}.")
-        elif compared := _compare_track(name, a, b, margin, careful=careful):
+        elif compared := _compare_track(name, _Side(a, ours), _Side(b, theirs), margin):
             tracks.append(compared)
         else:
             notes.append(f"The runs share no answered items on {name}.")
@@ -104,76 +96,76 @@ def compare(a: LoadedRun, b: LoadedRun, margin: float = DEFAULT_MARGIN) -> Compa
         b=b,
         names=(names[0], names[1]),
         margin=margin,
-        careful=careful,
         tracks=tracks,
         notes=notes,
     )
 
 
-def is_right(line: Prediction, *, careful: bool) -> bool:
-    return line.outcome == "right" if careful else line.correct
+@dataclass(frozen=True)
+class _Side:
+    """One track of one run."""
+
+    run: LoadedRun
+    name: str
+
+    @property
+    def track(self) -> TrackResult:
+        return self.run.result.tracks[self.name]
 
 
-def across_tracks(a: LoadedRun, b: LoadedRun, names: str) -> tuple[LoadedRun, LoadedRun]:
-    """One track of each run, under one name, so that they are compared with each other."""
+def _named_tracks(a: Result, b: Result, names: str) -> tuple[str, str]:
     match [name.strip() for name in names.split(",")]:
         case [ours, theirs]:
-            joint = f"{ours} → {theirs}"
-            return _one_track(a, ours, joint), _one_track(b, theirs, joint)
+            check_choice(f"track of {a.title}", ours, a.tracks)
+            check_choice(f"track of {b.title}", theirs, b.tracks)
+            return ours, theirs
     raise LvwbError("--tracks takes one track of A and one of B.", "Write it like answer,reason.")
 
 
-def _one_track(run: LoadedRun, name: str, renamed: str) -> LoadedRun:
-    check_choice(f"track of {run.result.title}", name, run.result.tracks)
-    result = replace(run.result, tracks={renamed: run.result.tracks[name]})
-    return LoadedRun(result, run.path, [replace(line, track=renamed) for line in run.lines(name)])
+def _compare_track(name: str, a: _Side, b: _Side, margin: float) -> TrackComparison | None:
+    suite = suite_of(a.run.result)
+    metric = board_metrics([a.track, b.track], official=False)[0]
+    predictions = a.run.predictions_of(a.name), b.run.predictions_of(b.name)
+    if not (all(predictions) and paired.can_match(a.run.result, b.run.result)):
+        return _unpaired(name, a, b, metric, margin)
+    matched = paired.match(*predictions, keep_errors=suite.errors_are_wrong)
+    contrast, unit = suite.hooks().contrast, suite.unit_of(a.name)
+    pairs = [pair for unit_pairs in matched.units for pair in unit_pairs]
+    measured = any(ours.outcome == "measured" for ours, _ in pairs)
 
+    def marks(pair: Pair) -> tuple[bool, bool]:
+        return pair[0].is_right(metric), pair[1].is_right(metric)
 
-def _marks(pair: Pair, careful: bool) -> tuple[bool, bool]:
-    return is_right(pair[0], careful=careful), is_right(pair[1], careful=careful)
-
-
-def _compare_track(
-    name: str, a: LoadedRun, b: LoadedRun, margin: float, *, careful: bool
-) -> TrackComparison | None:
-    lines = a.lines(name), b.lines(name)
-    if not (all(lines) and paired.can_match(a.result, b.result)):
-        return _unpaired(name, a.result, b.result, margin, careful=careful)
-    suite = SUITES.get(a.result.suite, LVW)
-    matched = paired.match(*lines, keep_errors=suite.errors_are_wrong)
-    if not matched.units:
-        return None
-    by_set: dict[str, list[list[Pair]]] = defaultdict(list)
-    flips: dict[tuple[bool, bool], list[Pair]] = defaultdict(list)
-    for pairs in matched.units:
-        by_set[pairs[0][0].config].append(pairs)
-        for pair in pairs:
-            flips[_marks(pair, careful)].append(pair)
-    unit = suite.unit_of(name)
-    drift = paired.drift([pair for pairs in matched.units for pair in pairs])
-
-    def gap(units: Sequence[Sequence[Pair]]) -> Gap:
-        usual = paired_gap([[_marks(pair, careful) for pair in pairs] for pairs in units], margin)
+    def gap(units: Sequence[Sequence[Pair]]) -> Gap | None:
+        if measured:
+            usual = paired.value_gap(units, metric, margin)
+        else:
+            usual = paired.paired_gap([list(map(marks, pairs)) for pairs in units], margin)
         ours, theirs = zip(*(pair for pairs in units for pair in pairs), strict=True)
-        contrast = suite.hooks().contrast
         own = contrast(ours, theirs) if contrast else None
-        return by_own_score(usual, own, margin) if own else usual
+        return paired.by_own_score(usual, own, metric, margin) if usual and own else usual
 
-    notes = list(_matching_notes(matched, unit, own_score=bool(suite.hooks().contrast)))
-    if suite.errors_are_wrong and any(line.error for own in lines for line in own):
+    if not (matched.units and (overall := gap(matched.units))):
+        return None
+    notes = list(_matching_notes(matched, unit, own_score=bool(contrast)))
+    if suite.errors_are_wrong and any(p.error for own in predictions for p in own):
         notes.append("Errors count as wrong, as they do in each run's own score.")
-    if partial := any(run.result.tracks[name].unscored for run in (a, b)):
+    if partial := bool(a.track.unscored or b.track.unscored):
         notes.append("A run has no score of its own, so these are scores on the shared part only.")
-    if drift and any(_batched_and_quantised(run.result) for run in (a, b)):
+    drift = paired.drift(pairs)
+    if drift and any(_batched_and_quantised(side.run.result) for side in (a, b)):
         notes.append(BATCHING_NOTE)
+    by_set = grouped(matched.units, lambda unit_pairs: unit_pairs[0][0].config)
     return TrackComparison(
         track=name,
         unit=unit,
+        metric=metric,
+        metrics=tuple(m for m in a.track.metrics if any(m.key == o.key for o in b.track.metrics)),
         paired=True,
-        overall=gap(matched.units),
-        sets={config: gap(units) for config, units in by_set.items()},
-        only_a=flips[True, False],
-        only_b=flips[False, True],
+        overall=overall,
+        sets={config: found for config, units in by_set.items() if (found := gap(units))},
+        only_a=[pair for pair in pairs if marks(pair) == (True, False)],
+        only_b=[pair for pair in pairs if marks(pair) == (False, True)],
         drift=drift,
         partial=partial,
         notes=notes,
@@ -181,41 +173,40 @@ def _compare_track(
 
 
 def _unpaired(
-    name: str, a: Result, b: Result, margin: float, *, careful: bool
+    name: str, a: _Side, b: _Side, metric: Metric, margin: float
 ) -> TrackComparison | None:
-    tracks = a.tracks[name], b.tracks[name]
-    shared = [config for config in tracks[0].per_config if config in tracks[1].per_config]
-    if not shared or any(track.headline is not None or track.unscored for track in tracks):
+    """Compare two tracks by their sets' scores alone, which only shares of right answers allow."""
+    suite = suite_of(a.run.result)
+    shared = [config for config in a.track.per_config if config in b.track.per_config]
+    if not (shared and metric.counts_right) or a.track.unscored or b.track.unscored:
         return None
-    ours, theirs = ({c: _standing(track, c, careful) for c in shared} for track in tracks)
+    count = suite.hooks().count_units
+    ours, theirs = (
+        {c: (track.per_config[c].value(metric) or 0, count(track, c)) for c in shared}
+        for track in (a.track, b.track)
+    )
     weights = {config: min(ours[config][1], theirs[config][1]) for config in shared}
     notes = ["Unpaired: the runs' answers cannot be matched one by one."]
-    same_items = tracks[0].board and tracks[0].board == tracks[1].board
-    if not (same_items or (paired.has_official_items(a) and paired.has_official_items(b))):
+    same_items = a.track.board and a.track.board == b.track.board
+    if not (same_items or all(paired.has_official_items(side.run.result) for side in (a, b))):
         notes.append("The runs may have had different items, which can explain a gap by itself.")
-    if ours.keys() != {*tracks[0].per_config, *tracks[1].per_config}:
+    if ours.keys() != {*a.track.per_config, *b.track.per_config}:
         notes.append(f"Compared on the sets that both ran: {', '.join(shared)}.")
     return TrackComparison(
         track=name,
-        unit="item" if tracks[0].kl_from_gold is None else "case",
+        unit=suite.unit_of(a.name),
+        metric=metric,
         paired=False,
-        overall=unpaired_gap(_weighted(ours, weights), _weighted(theirs, weights), margin),
-        sets={config: unpaired_gap(ours[config], theirs[config], margin) for config in shared},
+        overall=paired.unpaired_gap(_weighted(ours, weights), _weighted(theirs, weights), margin),
+        sets={
+            config: paired.unpaired_gap(ours[config], theirs[config], margin) for config in shared
+        },
         notes=notes,
     )
 
 
-def _standing(track: TrackResult, config: str, careful: bool) -> tuple[float, int]:
-    """Accuracy and the count of independent units, which on decide are cases."""
-    score, n = track.per_config[config], track.per_config[config].n
-    if track.kl_from_gold is not None:
-        own = [s.n for key, s in track.per_question.items() if key.startswith(f"{config}/")]
-        n = max(own) if own else max(1, n // 3)  # upstream's cases hold three decisions
-    return score.share_right(careful=careful), n
-
-
 def _weighted(sets: dict[str, tuple[float, int]], weights: dict[str, int]) -> tuple[float, int]:
-    """Both runs get one mix of sets, or a profile with more easy items would win."""
+    """Pool the sets in a given mix, so that a profile with more easy items does not win."""
     total = sum(weights.values())
     share = sum(weights[config] * accuracy for config, (accuracy, _) in sets.items()) / total
     return share, round(total**2 / sum(weights[config] ** 2 / n for config, (_, n) in sets.items()))
@@ -235,11 +226,15 @@ def _matching_notes(matched: paired.Matched, unit: str, *, own_score: bool) -> I
 
 def _protocol_notes(a: Result, b: Result) -> Iterator[str]:
     if a.format_version and b.format_version:
-        if changed := [key for key in _PROTOCOL if a.settings.get(key) != b.settings.get(key)]:
+        keys = [*(n for n, o in OPTIONS.items() if o.protocol), *suite_of(a).protocol_settings]
+        ours, theirs = ({"seed": result.seed, **result.settings} for result in (a, b))
+        if changed := [key for key in keys if ours.get(key) != theirs.get(key)]:
             what = ", ".join(key.replace("_", " ") for key in changed)
             yield f"The runs differ in more than the model: {what}."
-    elif any(result.profile == "smoke" for result in (a, b)):
-        yield "The smoke profile has shorter budgets than upstream's runs."
+    else:
+        yield "Both runs are marked by the 0.1.0 rules, as upstream's are."
+        if "smoke" in (a.profile, b.profile):
+            yield "The smoke profile has shorter budgets than upstream's runs."
     if a.mode != b.mode:
         yield "One of the models is a specialist, trained on these tasks."
 
@@ -249,12 +244,13 @@ def _batched_and_quantised(result: Result) -> bool:
 
 
 def _clause(track: TrackComparison, margin: float) -> str:
-    gap = track.overall
+    gap, metric = track.overall, track.metric
     words = {
-        "equivalent": f"equivalent within {margin:g} points",
+        "equivalent": f"equivalent within {metric.show_margin(margin)}",
         "not enough evidence": "not shown to differ or to match",
     }.get(gap.verdict, gap.verdict)
-    evidence = f"95% {points_range(gap.interval)}, {counted(gap.n, track.unit)}"
+    evidence = f"95% {metric.show_gap_interval(gap.interval)}, {counted(gap.n, track.unit)}"
     unpaired = "" if track.paired else ", unpaired"
     where = f"part of {track.track}" if track.partial else track.track
-    return f"{words} on {where} ({points(gap.difference)} points, {evidence}{unpaired})"
+    size = metric.show_gap(gap.difference) + (" points" if metric.is_share else f" {metric.phrase}")
+    return f"{words} on {where} ({size}, {evidence}{unpaired})"

@@ -1,4 +1,4 @@
-"""The gap between two runs on one group of items, and what it allows one to say."""
+"""Matches two runs' predictions, measures the gap between them, and gives it a verdict."""
 
 import math
 from collections import Counter
@@ -13,21 +13,24 @@ from msgspec.structs import replace
 from lvwb_scorer import differences
 from lvwb_tui import official
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.metrics import Interval, Metric
 from lvwb_tui.records import Prediction, Result
 from lvwb_tui.suites.base import Contrast
-from lvwb_tui.suites.registry import suite_of_track
 
 Verdict = Literal["better", "worse", "equivalent", "not enough evidence"]
 DEFAULT_MARGIN = 3.0  # points
 ALPHA = 0.05
 _MOST_STEPS = 24  # the test needs whole numbers, and is exact for rounded shares too
 
+_LEAST_PROBABILITY = 1e-9  # as in the benchmark's own KL
+
+Pair = tuple[Prediction, Prediction]
 Marks = Sequence[tuple[bool, bool]]
 """Whether A and B were right, for each answer of one item or case."""
 
 
 class Gap(Struct, frozen=True, kw_only=True):
-    """B less A, in shares. The verdict is about B."""
+    """B less A, in the metric's units. The verdict is about B."""
 
     n: int  # items or cases; if not paired, those of the smaller run
     a: float
@@ -45,8 +48,17 @@ def check_margin(points: float) -> None:
         raise LvwbError(f"--margin cannot be {points:g}.", "Give it in points, from 0 to 99.")
 
 
+def parse_margin(typed: str) -> float:
+    try:
+        margin = float(typed.replace(",", "."))
+    except ValueError:
+        raise LvwbError(f"{typed!r} is not a number.", "Give it in points.") from None
+    check_margin(margin)
+    return margin
+
+
 def paired_gap(units: Sequence[Marks], margin: float, alpha: float = ALPHA) -> Gap:
-    """Each unit counts once, however many answers it holds."""
+    """Compare right and wrong marks. Each unit counts once, however many answers it holds."""
     shares = [fmean(b - a for a, b in marks) for marks in units]
     steps = min(math.lcm(*{len(marks) for marks in units}), _MOST_STEPS)
     interval = differences.paired_interval(shares, alpha)
@@ -64,7 +76,8 @@ def paired_gap(units: Sequence[Marks], margin: float, alpha: float = ALPHA) -> G
     )
 
 
-def by_own_score(gap: Gap, own: Contrast, margin: float) -> Gap:
+def by_own_score(gap: Gap, own: Contrast, metric: Metric, margin: float) -> Gap:
+    """Put a suite's own scores and interval in place of the usual ones."""
     p_value = gap.p_value if own.p_value is None else own.p_value
     return replace(
         gap,
@@ -73,12 +86,30 @@ def by_own_score(gap: Gap, own: Contrast, margin: float) -> Gap:
         difference=own.b - own.a,
         interval=own.interval,
         p_value=p_value,
-        verdict=_verdict(own.interval, p_value < ALPHA, margin),
+        verdict=_verdict(_gain(own.interval, metric, own.a), p_value < ALPHA, margin),
+    )
+
+
+def value_gap(units: Sequence[Sequence[Pair]], metric: Metric, margin: float) -> Gap | None:
+    """Compare the means of the predictions' own values, such as losses, by a paired t-test."""
+    valued = (
+        [(a.value, b.value) for a, b in unit if a.value is not None and b.value is not None]
+        for unit in units
+    )
+    means = [[fmean(side) for side in zip(*unit, strict=True)] for unit in valued if unit]
+    if len(means) < 2:
+        return None
+    gaps = [b - a for a, b in means]
+    a, b = map(fmean, zip(*means, strict=True))
+    interval, p_value = differences.mean_interval(gaps), differences.mean_p_value(gaps)
+    verdict = _verdict(_gain(interval, metric, a), p_value < ALPHA, margin)
+    return Gap(
+        n=len(gaps), a=a, b=b, difference=b - a, interval=interval, p_value=p_value, verdict=verdict
     )
 
 
 def unpaired_gap(a: tuple[float, int], b: tuple[float, int], margin: float) -> Gap:
-    """Each run is given as its accuracy and its count of items or cases."""
+    """Compare two runs, each given as its accuracy and its count of items or cases."""
     counts = [(round(share * n), n) for share, n in (a, b)]
     rounding = (b[0] - a[0]) - (counts[1][0] / b[1] - counts[0][0] / a[1])
     low, high = differences.unpaired_interval(*counts)
@@ -95,27 +126,25 @@ def unpaired_gap(a: tuple[float, int], b: tuple[float, int], margin: float) -> G
     )
 
 
-def marks_title(track: str) -> str:
-    """For the share of right answers, which on another suite need not be its own score."""
-    return "Right" if suite_of_track(track).errors_are_wrong else "Careful"
-
-
 def p_text(p_value: float) -> str:
     return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
+def _gain(interval: Interval, metric: Metric, a: float) -> Interval:
+    """Turn the interval of B less A into B's gain: as it is for a share, else relative to A."""
+    unit = 1 if metric.is_share else abs(a) or _LEAST_PROBABILITY
+    low, high = sorted(metric.sign * end / unit for end in interval)
+    return low, high
+
+
 def _verdict(interval: tuple[float, float], significant: bool, margin: float) -> Verdict:
-    """A gap that is real but surely within the margin is one that the user said not to mind."""
+    """Judge B's gain. A gap that is real but surely within the margin counts as equivalent."""
     low, high = (100 * end for end in interval)
     if -margin < low and high < margin:
         return "equivalent"
     if significant and (low > 0 or high < 0):
         return "better" if low > 0 else "worse"
     return "not enough evidence"
-
-
-Pair = tuple[Prediction, Prediction]
-_LEAST_PROBABILITY = 1e-9  # as in the benchmark's own KL
 
 
 @dataclass(frozen=True)
@@ -132,9 +161,10 @@ class Drift(Struct, frozen=True, kw_only=True):
 
 
 def can_match(a: Result, b: Result) -> bool:
-    """Upstream's lines have no hashes, and their ids mean the same only in the official data."""
+    """Tell whether the runs' predictions can be paired."""
     if a.format_version and b.format_version:
         return True
+    # Upstream's have no hashes, and their ids mean the same only in the official data.
     seeds = {0 if result.seed in official.PUBLISHED_SEEDS else result.seed for result in (a, b)}
     same_draw = seeds == {0} or (len(seeds) == 1 and not (a.format_version or b.format_version))
     return same_draw and all(has_official_items(result) for result in (a, b))
@@ -160,7 +190,7 @@ def match(
 
 
 def drift(pairs: Sequence[Pair]) -> Drift | None:
-    """Over the decisions that both models answered."""
+    """Measure how far B's probabilities are from A's, on the decisions that both answered."""
     both = [(a, b) for a, b in pairs if a.probabilities and not (a.unanswered or b.unanswered)]
     if not both:
         return None
@@ -177,7 +207,7 @@ def drift(pairs: Sequence[Pair]) -> Drift | None:
 def _units(
     lines: Sequence[Prediction], by_content: bool
 ) -> dict[tuple[str, int], dict[str, Prediction]]:
-    """An item that a file holds twice is two units."""
+    """Group predictions by item or case. An item that a file holds twice is two units."""
     units: dict[tuple[str, int], dict[str, Prediction]] = {}
     seen = Counter[tuple[str, str]]()
     for line in lines:

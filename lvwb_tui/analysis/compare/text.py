@@ -1,23 +1,24 @@
-"""A comparison as table cells, sentences and JSON, for every place that shows one."""
+"""Writes a comparison as table cells, sentences and JSON, for every place that shows one."""
 
 import msgspec
 
 from lvwb_tui.analysis.compare.comparison import Comparison, TrackComparison
 from lvwb_tui.analysis.compare.paired import Gap, Pair, p_text
 from lvwb_tui.analysis.loaded_run import LoadedRun
-from lvwb_tui.formatting import NOTHING, counted, percent, points, points_range
+from lvwb_tui.formatting import NOTHING, counted, percent
+from lvwb_tui.metrics import Metric
 from lvwb_tui.records import Prediction
 
 GAP_TITLES = ("n", "A", "B", "B − A", "95%", "p", "Only A", "Only B", "Verdict on B")
 
 
-def gap_cells(gap: Gap) -> list[str]:
+def gap_cells(gap: Gap, metric: Metric) -> list[str]:
     return [
         f"{gap.n:,}",
-        percent(gap.a),
-        percent(gap.b),
-        points(gap.difference),
-        points_range(gap.interval),
+        metric.show(gap.a),
+        metric.show(gap.b),
+        metric.show_gap(gap.difference),
+        metric.show_gap_interval(gap.interval),
         p_text(gap.p_value),
         *(NOTHING if count is None else f"{count:,}" for count in (gap.only_a, gap.only_b)),
         gap.verdict,
@@ -25,7 +26,7 @@ def gap_cells(gap: Gap) -> list[str]:
 
 
 def remarks(comparison: Comparison) -> list[str]:
-    """Drift and the notes. One that several tracks share is said once."""
+    """Return the drift and the notes. One that several tracks share is said once."""
     tracks_of: dict[str, list[str]] = {}
     for track in comparison.tracks:
         for note in (*_drift_line(track), *track.notes):
@@ -39,7 +40,7 @@ def item_name(line: Prediction) -> str:
 
 
 def given(line: Prediction) -> str:
-    """The answer that a model gave, or why it gave none."""
+    """Return the answer that a model gave, or why it gave none."""
     if line.careful_extracted or line.extracted:
         return line.careful_extracted or line.extracted
     if line.probabilities and not line.unanswered:
@@ -51,7 +52,7 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
     return {
         "a": _run_json(comparison.a, comparison.names[0]),
         "b": _run_json(comparison.b, comparison.names[1]),
-        "score": _score_name(comparison),
+        "score": comparison.tracks[0].metric.name or comparison.score_title,
         "margin": comparison.margin,
         "tracks": {track.track: _track_json(track) for track in comparison.tracks},
         "notes": list(comparison.notes),
@@ -59,16 +60,10 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
     }
 
 
-def gap_json(gap: Gap) -> dict[str, object]:
-    shares = {name: round(getattr(gap, name), 4) for name in ("a", "b", "difference")}
-    interval = [round(end, 4) for end in gap.interval]
+def gap_json(gap: Gap, metric: Metric) -> dict[str, object]:
+    shares = {name: metric.rounded(getattr(gap, name)) for name in ("a", "b", "difference")}
+    interval = list(map(metric.rounded, gap.interval))
     return msgspec.structs.asdict(gap) | shares | {"interval": interval}
-
-
-def _score_name(comparison: Comparison) -> str:
-    if comparison.a.result.has_own_scores:
-        return comparison.score_title
-    return "careful_accuracy" if comparison.careful else "accuracy"
 
 
 def _drift_line(track: TrackComparison) -> list[str]:
@@ -91,8 +86,9 @@ def _track_json(track: TrackComparison) -> dict[str, object]:
     return {
         "paired": track.paired,
         "unit": track.unit,
-        **gap_json(track.overall),
-        "sets": {name: gap_json(gap) for name, gap in track.sets.items()},
+        "lower_is_better": track.metric.lower_is_better,
+        **gap_json(track.overall, track.metric),
+        "sets": {name: gap_json(gap, track.metric) for name, gap in track.sets.items()},
         "drift": msgspec.to_builtins(track.drift),
         "flips": {
             "only_a": [_flip_json(pair) for pair in track.only_a],

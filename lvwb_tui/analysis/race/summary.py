@@ -1,4 +1,4 @@
-"""A race after one of its rounds, as a table, a sentence and JSON."""
+"""Writes a race, after one of its rounds, as a table, a sentence and JSON."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,11 +6,12 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from lvwb_tui.analysis.compare.paired import marks_title
+from lvwb_tui.analysis.candidates import marks_of
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.race.candidate import Candidate
 from lvwb_tui.analysis.race.rules import Lead, Race
 from lvwb_tui.analysis.study import Plot
+from lvwb_tui.charts import Axis
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING, counted, percent, points, points_range
 from lvwb_tui.plan import Plan
@@ -46,7 +47,15 @@ class RaceSummary:
 
     @property
     def titles(self) -> Sequence[str]:
-        return "Model", "State", "n", marks_title(self.track.name), "Gap", "95%", "Behind"
+        return (
+            "Model",
+            "State",
+            "n",
+            marks_of(self.standings[0].plan.suite).title,
+            "Gap",
+            "95%",
+            "Behind",
+        )
 
     @property
     def winner(self) -> str | None:
@@ -85,7 +94,7 @@ class RaceSummary:
         ]
 
     def plots(self) -> dict[str, Plot]:
-        """Each model's interval against the one ahead of it. It is dropped once that clears 0."""
+        """Plot each model's interval against the one ahead. It is dropped once that clears 0."""
         leads = [(s.name, s.lead) for s in self.standings if s.lead]
         if not leads:
             return {}
@@ -130,7 +139,7 @@ class RaceSummary:
         return f"({gap} points, 95% {interval}, {counted(standing.lead.over, self.track.unit)})"
 
     def _loaded_run(self, standing: Standing) -> LoadedRun:
-        """A result that is never saved, of the part of the track that the model was asked."""
+        """Build a result, which is never saved, from the items that the model was asked."""
         assert standing.model
         tracks = {self.track.name: self.track.summarise(standing.predictions)}
         plan, now = replace(standing.plan, name=standing.name), datetime.now(UTC).isoformat()
@@ -174,7 +183,7 @@ def race_summary(
 
 
 def _gap(lead: Lead) -> tuple[float, tuple[float, float]]:
-    """From the side of the model behind, as `compare` gives a gap."""
+    """Turn a lead into the gap of the model behind, as `compare` gives it."""
     return -lead.difference, (-lead.interval[1], -lead.interval[0])
 
 
@@ -187,22 +196,13 @@ def _gap_cells(standing: Standing) -> list[str]:
 
 def _bars(leads: Sequence[tuple[str, Lead]], width: int) -> list[str]:
     room = min(max(len(name) for name, _ in leads), width // 3)
-    cells = max(21, width - room - 2) | 1
-    reach = max(abs(end) for _, lead in leads for end in lead.interval)
-
-    def cell(share: float) -> int:
-        return round((share / reach + 1) / 2 * (cells - 1))
-
+    axis = Axis.around_zero([lead.interval for _, lead in leads], max(21, width - room - 2) | 1)
     lines = []
     for name, lead in leads:
-        difference, (low, high) = _gap(lead)
-        bar = ["━" if cell(low) <= x <= cell(high) else " " for x in range(cells)]
-        bar[cell(0)] = "┿" if low <= 0 <= high else "┊"
-        bar[cell(difference)] = "●"
         short = name if len(name) <= room else f"…{name[1 - room :]}"
-        lines.append(f"{short:<{room}} {''.join(bar)}".rstrip())
-    scale = f"{points(-reach):<{cells // 2}}0{points(reach):>{cells // 2}}"
-    return [*lines, " " * (room + 1) + scale]
+        lines.append(f"{short:<{room}} {axis.gap_bar(*_gap(lead))}".rstrip())
+    half = axis.width // 2
+    return [*lines, f"{'':<{room + 1}}{points(axis.low):<{half}}0{points(axis.high):>{half}}"]
 
 
 def _standing_json(standing: Standing) -> dict[str, object]:

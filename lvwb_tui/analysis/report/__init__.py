@@ -1,4 +1,4 @@
-"""One self-contained HTML page about some runs."""
+"""Builds one self-contained HTML page about some runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ def build_report(runs: Sequence[LoadedRun], margin: float = DEFAULT_MARGIN) -> R
 
 
 def save_report(report: Report, path: Path) -> None:
-    """Replaces an earlier report, and no other file."""
+    """Write the report. It may replace an earlier report, but no other file."""
     with writing("the report", path.parent):
         if path.exists() and not _is_report(path):
             raise LvwbError(f"{path} exists, and is not a report.", "Name another file.")
@@ -58,7 +58,7 @@ def save_report(report: Report, path: Path) -> None:
 
 
 def _standing(name: str, track: TrackResult) -> str:
-    score, interval = track.shown(careful=True)
+    score, interval = track.shown(track.metric)
     if track.unscored:
         return f"nothing on {name} ({score})"
     return f"{score} on {name} (95% {interval}, n = {track.n:,})"

@@ -3,31 +3,65 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from lvwb_tui import formatting
 from lvwb_tui.analysis.compare import text as compare_text
-from lvwb_tui.analysis.report import Report, plots
+from lvwb_tui.analysis.report import Report
+from lvwb_tui.charts import Axis, log_place
+from lvwb_tui.metrics import Column
 from lvwb_tui.records import Prediction, Result, TrackResult
-from lvwb_tui.store import export
-from lvwb_tui.store.leaderboard import cell_value, with_borda
+from lvwb_tui.store.leaderboard import board_metrics, with_borda
+from lvwb_tui.store.tables import ScoreColumns, remarks
 from lvwb_tui.version import __version__
 
+_TOKENS = Column(key="mean_output_tokens", title="Tok/answer", format="count")
 MOST_FLIPS = 100  # each way, for each track
 MOST_CHARACTERS = 6000  # of one prompt, thought or reply
 
 
-@dataclass(frozen=True)
-class Standing:
-    run: int
+class Row(NamedTuple):
+    run: int  # its number in the report
     result: Result
     track: TrackResult
-    careful: bool  # the official board goes by the 0.1.0 score, as upstream's files must
-    share: float
-    interval: plots.Interval
+
+
+@dataclass(frozen=True)
+class Table:
+    """The runs that share a board."""
+
+    name: str
+    rows: Sequence[Row]
+    columns: ScoreColumns
+
+    @property
+    def axis(self) -> Axis:
+        lead = self.columns.lead
+        return Axis.around([row.track.interval(lead) for row in self.rows], metric=lead)
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """A board's scores against a cost. Places are in percent of the plot."""
+
+    title: str
+    points: Sequence[tuple[Row, float]]
+    label: Callable[[float], str]
+    axis: Axis
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return min(x for _, x in self.points), max(x for _, x in self.points)
+
+    def x(self, value: float) -> float:
+        return round(18 + 70 * log_place(value, *self.ends), 2)
+
+    def y(self, value: float) -> float:
+        return round(85 - 0.78 * self.axis.place(value), 2)
 
 
 def render(report: Report) -> str:
@@ -42,9 +76,8 @@ def render(report: Report) -> str:
     templates.globals.update(
         fmt=formatting,
         words=compare_text,
-        plots=plots,
-        cell_value=cell_value,
-        run_remarks=export.remarks,
+        Axis=Axis,
+        run_remarks=remarks,
         scatters=_scatters,
         budget_curve=_budget_curve,
         asked=_asked,
@@ -55,53 +88,38 @@ def render(report: Report) -> str:
     return page.render(report=report, boards=_boards(report), version=__version__)
 
 
-def _boards(report: Report) -> list[tuple[str, list[Standing]]]:
-    """Runs share a table only if they had the same items and protocol."""
-    boards: dict[tuple[str, str], list[tuple[int, Result]]] = defaultdict(list)
+def _boards(report: Report) -> Iterator[Table]:
+    """Yield a table for each track and board. The official boards of a track share one."""
+    boards: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for number, run in enumerate(report.runs, 1):
         for name, track in run.result.tracks.items():
             board = "" if not track.board or track.board.official else track.board.id
-            boards[name, board].append((number, run.result))
-    tables = []
-    for (name, board), runs in boards.items():
-        careful = bool(board) and all(result.format_version for _, result in runs)
-        rows = [_standing(number, result, name, careful=careful) for number, result in runs]
-        pointed = zip(rows, with_borda([row.track for row in rows]), strict=True)
-        rows = [replace(row, track=track) for row, track in pointed]
-        tables.append((name, sorted(rows, key=lambda row: -row.share)))
-    return tables
+            boards[name, board].append(Row(number, run.result, track))
+    for (name, board), rows in boards.items():
+        tracks = with_borda([row.track for row in rows])
+        lead, *others = board_metrics(tracks, official=not board)
+        rows = [row._replace(track=track) for row, track in zip(rows, tracks, strict=True)]
+        rows.sort(key=lambda r: (bool(r.track.unscored), -lead.sign * (r.track.value(lead) or 0)))
+        yield Table(name, rows, ScoreColumns([lead, *others], rows[0].track.columns))
 
 
-def _standing(run: int, result: Result, name: str, *, careful: bool) -> Standing:
-    track = result.tracks[name]
-    share, interval = track.share_right(careful=careful), track.interval(careful=careful)
-    return Standing(run, result, track, careful, share, interval)
+def _budget_curve(run: int, result: Result) -> Table | None:
+    budgets = {track.thinking_budget: track for track in result.tracks.values()}
+    rows = [Row(run, result, budgets[b]) for b in sorted(b for b in budgets if b is not None)]
+    return Table("", rows, ScoreColumns(rows[0].track.metrics[:1], [_TOKENS])) if rows else None
 
 
-def _budget_curve(run: int, result: Result) -> list[Standing]:
-    budgets = {t.thinking_budget: name for name, t in result.tracks.items()}
-    names = [budgets[budget] for budget in sorted(b for b in budgets if b is not None)]
-    return [_standing(run, result, name, careful=True) for name in names]
-
-
-def _scatters(rows: Sequence[Standing]) -> Iterator[plots.Scatter]:
-    axes: list[tuple[str, Callable[[Standing], float | None], Callable[[float], str]]] = [
+def _scatters(table: Table) -> Iterator[Scatter]:
+    costs: list[tuple[str, Callable[[Row], float | None], Callable[[float], str]]] = [
         ("size", lambda row: row.result.model.size_bytes, formatting.byte_size)
     ]
-    machines = {(row.result.system.get("processor"), row.result.system.get("cpus")) for row in rows}
+    machines = {(r.result.system.get("processor"), r.result.system.get("cpus")) for r in table.rows}
     if len(machines) == 1:
-        axes.append(("median time", lambda row: row.track.p50_ms, lambda ms: f"{ms:,.0f} ms"))
-    for title, value, label in axes:
-        points = [
-            plots.Point(row.run, x, row.share, row.interval)
-            for row in rows
-            if (x := value(row) or 0) > 0 and not row.track.unscored
-        ]
-        if len(xs := {point.x for point in points}) > 1:
-            labels = {x: label(x) for x in (min(xs), max(xs))}
-            yield plots.Scatter(
-                f"{rows[0].track.score_title or 'Accuracy'} by {title}", points, labels
-            )
+        costs.append(("median time", lambda row: row.track.p50_ms, lambda ms: f"{ms:,.0f} ms"))
+    for title, cost, label in costs:
+        points = [(r, x) for r in table.rows if (x := cost(r) or 0) > 0 and not r.track.unscored]
+        if len({x for _, x in points}) > 1:
+            yield Scatter(f"{table.columns.lead.heading} by {title}", points, label, table.axis)
 
 
 def _asked(line: Prediction) -> str:

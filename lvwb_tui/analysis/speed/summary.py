@@ -9,6 +9,7 @@ from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.speed.cells import Cell
 from lvwb_tui.analysis.speed.grid import Load, SpeedGrid
 from lvwb_tui.analysis.study import Plot
+from lvwb_tui.charts import block_bar
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING, byte_size, counted
 
@@ -169,6 +170,6 @@ def _bars(bars: Sequence[tuple[str, float, str]], width: int, height: int) -> li
     left, right = max(len(bar[0]) for bar in bars), max(len(bar[2]) for bar in bars)
     room, most = max(1, width - left - right - 2), max(value for _, value, _ in bars)
     return [
-        f"{label:>{left}} {'▇' * max(1, round(room * value / most))} {shown}"
+        f"{label:>{left}} {block_bar(value / most, room).rstrip()} {shown}"
         for label, value, shown in bars
     ]

@@ -1,9 +1,9 @@
-"""A sweep's ordinary runs, here or on a cluster."""
+"""Does a sweep's ordinary runs, here or on a cluster."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lvwb_tui.analysis.candidates import candidate_names, check_candidate
+from lvwb_tui.analysis.candidates import candidate_names, check_candidate, marks_of
 from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, check_margin
 from lvwb_tui.analysis.loaded_run import load_run
 from lvwb_tui.analysis.study import Study
@@ -25,7 +25,7 @@ def sweep_study(
     *,
     cluster: str = "",
 ) -> Study:
-    """Raises at once for the mistakes that need no model to find."""
+    """Set a sweep up, and raise at once for the mistakes that need no model to find."""
     if len(plans) < 2:
         raise LvwbError(
             "A sweep needs two different models or more.",
@@ -41,11 +41,11 @@ def sweep_study(
             )
     folder = results_folder(plans[0])
     check_writable("results", folder)
-    names = candidate_names(plans)
+    names, metric = candidate_names(plans), marks_of(plans[0].suite)
 
     def work(study: Study) -> None:
         outcomes: list[Outcome] = [None] * len(plans)
-        study.summary = SweepSummary(names, outcomes, margin)
+        study.summary = SweepSummary(names, outcomes, metric, margin)
         saved = [run.result for run in scan_results(folder)[0]]
         if cluster:
             from lvwb_tui.analysis.sweep.ray import run_on_cluster
@@ -61,7 +61,7 @@ def sweep_study(
             else:
                 outcomes[row] = ending
                 study.notice(f"{names[row]} failed: {ending}")
-            study.summary = SweepSummary(names, outcomes, margin, saved)
+            study.summary = SweepSummary(names, outcomes, metric, margin, saved)
 
     return Study(work)
 

@@ -1,8 +1,9 @@
-"""How fast a run was, even if all of its replies were reused."""
+"""Works out how fast a run was, even if all of its replies were reused."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.race.timing import raced_seconds_each
 from lvwb_tui.records import Result, TrackResult
 
@@ -14,8 +15,9 @@ class Speed:
     borrowed: bool  # in part from an earlier run
 
 
-def speed_of(result: Result, tracks: Sequence[str], saved: Sequence[Result]) -> Speed | None:
-    """Each track's time is that of the run that timed most of it: this one, or else the newest."""
+def speed_of(loaded: LoadedRun, tracks: Sequence[str], saved: Sequence[Result]) -> Speed | None:
+    """Return a run's speed. Each track's time comes from the run that timed most of it."""
+    result = loaded.result
     alike = [result, *(other for other in saved if _same_setting(result, other))]
     units, seconds, borrowed = 0, 0.0, False
     for name in tracks:
@@ -25,7 +27,8 @@ def speed_of(result: Result, tracks: Sequence[str], saved: Sequence[Result]) -> 
             for run in alike
             if (track := run.tracks.get(name)) and track.wall_seconds and _same_work(own, track)
         ]
-        source, tasks = min(timed, key=lambda track: track.reused, default=None), _tasks(name, own)
+        source = min(timed, key=lambda track: track.reused, default=None)
+        tasks = len({(p.config, p.id) for p in loaded.predictions_of(name)})
         if source:
             seconds += (source.wall_seconds or 0) * source.n / max(1, source.n - source.reused)
         elif own.adapter != "sampled" and (each := raced_seconds_each(result, name)):
@@ -35,15 +38,6 @@ def speed_of(result: Result, tracks: Sequence[str], saved: Sequence[Result]) -> 
         units += tasks
         borrowed |= source is not own
     return Speed(60 * units / seconds, _machine(result), borrowed) if seconds else None
-
-
-def _tasks(name: str, track: TrackResult) -> int:
-    if name != "decide":
-        return track.n
-    return sum(
-        max(s.n for key, s in track.per_question.items() if key.startswith(f"{workflow}/"))
-        for workflow in track.per_config
-    )
 
 
 def _same_work(one: TrackResult, other: TrackResult) -> bool:

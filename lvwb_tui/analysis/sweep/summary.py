@@ -1,20 +1,20 @@
-"""A sweep's runs so far, as a table, plots, a sentence and JSON."""
+"""Writes a sweep's runs so far as a table, plots, a sentence and JSON."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from statistics import fmean
 
-from lvwb_tui.analysis.compare.paired import marks_title
 from lvwb_tui.analysis.compare.text import gap_json
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.study import Plot
 from lvwb_tui.analysis.sweep.choice import MOST_UNITS, UNSETTLED, choose, pareto_front
-from lvwb_tui.analysis.sweep.plot import Dot, scatter
 from lvwb_tui.analysis.sweep.pooling import pool
 from lvwb_tui.analysis.sweep.speeds import speed_of
+from lvwb_tui.charts import Point, scatter
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING, byte_size, counted, percent, points, points_range
+from lvwb_tui.metrics import Metric
 from lvwb_tui.records import Result
 
 Outcome = LoadedRun | LvwbError | None
@@ -22,12 +22,13 @@ Outcome = LoadedRun | LvwbError | None
 
 
 class SweepSummary:
-    """`row` is a place among all the models, and `run` one among those that have a result."""
+    """A sweep so far. `row` is a place among all models, and `run` among those with a result."""
 
     def __init__(
         self,
         names: Sequence[str],
         outcomes: Sequence[Outcome],
+        metric: Metric,
         margin: float,
         saved: Sequence[Result] = (),
     ) -> None:
@@ -39,19 +40,19 @@ class SweepSummary:
         self._pool = pooled if pooled and pooled.chance else None
         self.choice = choose(self._pool, self._sizes, margin) if self._pool else None
         tracks = self._pool.tracks if self._pool else ()
-        self._title = marks_title(tracks[0] if tracks else "")
+        self._metric = metric
         self.titles = (
             "#",
             "Model",
             "Size",
             "Per min",
-            self._title,
+            metric.title,
             "Gap",
             "Interval",
             "Verdict",
             "Front",
         )
-        self._speeds = [speed_of(run.result, tracks, saved) for run in self._runs]
+        self._speeds = [speed_of(run, tracks, saved) for run in self._runs]
         self._scores = (
             [self._pool.accuracy(r) for r in range(len(self._runs))] if self._pool else []
         )
@@ -93,7 +94,9 @@ class SweepSummary:
     def plots(self) -> dict[str, Plot]:
         labels = {"size": byte_size, "speed": lambda speed: f"{_rate(speed)} a minute"}
         return {
-            f"Accuracy by {axis} (● Pareto front)": partial(scatter, self._dots(axis), labels[axis])
+            f"Accuracy by {axis} (● Pareto front)": partial(
+                scatter, self._points(axis), self._metric, labels[axis]
+            )
             for axis in labels
             if self._axes[axis]
         }
@@ -165,7 +168,7 @@ class SweepSummary:
         )
 
     def _rest(self) -> str:
-        """What is known of the others when the best is also the pick."""
+        """Say what is known of the others when the best is also the pick."""
         assert self.choice
         gaps, size = self.choice.gaps, self._sizes[self.choice.best] or float("inf")
         if any(0 < self._sizes[run] < size for run in gaps):
@@ -207,19 +210,20 @@ class SweepSummary:
             ", ".join(axis for axis, front in self._fronts.items() if run in front),
         ]
 
-    def _dots(self, axis: str) -> list[Dot]:
+    def _points(self, axis: str) -> list[Point]:
+        """Return each run's point, with those on the front first so that they keep their place."""
+        front = self._fronts[axis]
         return [
-            Dot(x, self._scores[run], self._rows[run] + 1, run in self._fronts[axis])
-            for run, x in self._axes[axis].items()
+            Point(x, self._scores[run], f"{'●' if run in front else '○'}{self._rows[run] + 1}")
+            for run, x in sorted(self._axes[axis].items(), key=lambda item: item[0] not in front)
         ]
 
     def _notes(self) -> Iterator[str]:
         if not (pooled := self._pool):
             return
         once = ", each item or case counting once" if len(pooled.tracks) > 1 else ""
-        score = "Careful accuracy" if self._title == "Careful" else "The share right"
         yield (
-            f"{score} on {' and '.join(pooled.tracks)}{once}. Chance is "
+            f"{self._metric.phrase.capitalize()} on {' and '.join(pooled.tracks)}{once}. Chance is "
             f"{percent(fmean(pooled.chance))}. Gaps are against the best, and their intervals hold "
             "together at 95%."
         )
@@ -256,7 +260,7 @@ class SweepSummary:
             "per_minute": round(speed.per_minute, 2) if speed else None,
             "careful_accuracy": round(self._scores[run], 4),
             "beats_chance": self.choice.above_chance[run],
-            "gap": gap_json(gap) if gap else None,
+            "gap": gap_json(gap, self._metric) if gap else None,
             "pareto": [axis for axis, front in self._fronts.items() if run in front],
         }
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.metrics import RIGHT
 from lvwb_tui.plan import Plan
 from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
 from lvwb_tui.suites.scoring import rescore_tracks
@@ -67,5 +68,6 @@ JF100 = Suite(
     check=_check,
     hooks=_hooks,
     needs=("follow schemas", "think, then follow a schema"),
+    marks=RIGHT,
     errors_are_wrong=True,
 )

@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from lvwb_scorer.statistics import wilson_interval
 from lvwb_tui.formatting import points, points_range
-from lvwb_tui.records import Column, Prediction, Score, TrackResult
+from lvwb_tui.metrics import Column
+from lvwb_tui.records import Prediction, Score, TrackResult
 from lvwb_tui.suites.base import Contrast, Predictions
 from lvwb_tui.suites.jf100 import metrics
 from lvwb_tui.suites.jf100.items import Item
 from lvwb_tui.suites.jf100.trials import graded
 from lvwb_tui.suites.picking import grouped
-from lvwb_tui.suites.scoring import scores_by, share_right, track_result
+from lvwb_tui.suites.scoring import accuracy_metric, scores_by, share_right, track_result
 
 _STATUSES = {
     "error": "service_error",
@@ -64,7 +65,7 @@ def summarise(lines: Predictions, reference: Mapping[str, Score] | None = None) 
         whole = replace(whole, bounds=(low, high))
     levels = scores_by(lines, lambda line: line.type, _by_item)
     return replace(
-        track_result(lines, "Accuracy", whole, _by_item),
+        track_result(lines, accuracy_metric("Accuracy", lines), whole, _by_item),
         groups={name: levels[name] for name in _DIFFICULTIES if name in levels} | levels,
         adapter="systemone" if lines[0].details["native"] else "schema",
         thinking_budget=budget_of(lines[0]),

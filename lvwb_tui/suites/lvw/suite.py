@@ -2,6 +2,7 @@
 
 from lvwb_tui import official
 from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.metrics import CAREFUL
 from lvwb_tui.plan import Plan
 from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
 from lvwb_tui.suites.lvw.own.options import parse_options
@@ -68,6 +69,7 @@ def _hooks() -> Hooks:
         load=workload.load_workload,
         describe=describing.describe_data,
         rescore=rescoring.rescore,
+        chance=summary.chance,
         count_units=summary.count_units,
     )
 
@@ -100,5 +102,6 @@ LVW = Suite(
     track_units=dict.fromkeys(official.DECIDING_TRACKS, "case"),
     protocol_settings=("long_budget",),
     decision_tracks=("decide",),
+    marks=CAREFUL,
     race_tracks=("answer", "decide"),
 )

@@ -1,7 +1,7 @@
 """Turns a track's predictions into its scores. The runner adds the speed figures."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
 from msgspec.structs import replace
@@ -16,7 +16,9 @@ from lvwb_scorer.decisions import (
 from lvwb_scorer.items import Case, Question
 from lvwb_scorer.statistics import bootstrap_interval, round_half_away
 from lvwb_tui import official
+from lvwb_tui.metrics import CAREFUL, ORIGINAL, Metric
 from lvwb_tui.records import OUTCOMES, Prediction, Score, TrackResult
+from lvwb_tui.suites.base import guessing_share
 from lvwb_tui.suites.lvw.warnings import decide_warnings, reply_warnings
 from lvwb_tui.suites.scoring import Scoring, scores_by
 
@@ -33,7 +35,7 @@ def summarise_decide(
         per_question=scores_by(predictions, lambda p: f"{p.config}/{p.question}", _score_decide),
         baselines=dict(baselines),
     )
-    return replace(track, warnings=tuple(decide_warnings(track, predictions)))
+    return _completed(track, predictions, decide_warnings(track, predictions))
 
 
 def summarise_replies(predictions: Sequence[Prediction]) -> TrackResult:
@@ -48,11 +50,11 @@ def summarise_replies(predictions: Sequence[Prediction]) -> TrackResult:
         looped=sum(p.looped for p in predictions),
         per_question=scores_by(families, lambda p: f"{p.config}/{_family(p)}", _score_replies),
     )
-    return replace(track, warnings=tuple(reply_warnings(track, predictions)))
+    return _completed(track, predictions, reply_warnings(track, predictions))
 
 
 def baselines(train: Sequence[Case] | None, test: Sequence[Case]) -> dict[str, Score]:
-    """What never reading the state scores on these very cases."""
+    """Return what never reading the state scores on these very cases."""
     uniform = {"Uniform": _pooled(uniform_scores(test))}
     rows = {"Prior": _pooled(prior_scores(train, test))} | uniform if train else uniform
     # Uniform answers nothing, which the careful rule would turn into a meaningless zero.
@@ -66,6 +68,20 @@ def count_units(track: TrackResult, config: str) -> int:
         return answers
     asked = [score.n for key, score in track.per_question.items() if key.startswith(f"{config}/")]
     return max(asked, default=max(1, answers // 3))  # upstream's cases hold three decisions
+
+
+def chance(prediction: Prediction, track: TrackResult) -> float:
+    """Return what never reading the item scores: Prior where there is one, else a random pick."""
+    prior = track.baselines.get("Prior")
+    return (prior and prior.value(CAREFUL)) or guessing_share(prediction)
+
+
+def _completed(
+    track: TrackResult, predictions: Sequence[Prediction], warnings: Iterable[str]
+) -> TrackResult:
+    guess = _rounded(fmean(chance(prediction, track) for prediction in predictions))
+    metrics = replace(CAREFUL, guess=guess), replace(ORIGINAL, guess=guess)
+    return replace(track, stored_metrics=metrics, warnings=tuple(warnings))
 
 
 def _track(predictions: Sequence[Prediction], scoring: Scoring) -> TrackResult:
@@ -82,8 +98,8 @@ def _track(predictions: Sequence[Prediction], scoring: Scoring) -> TrackResult:
         ece=score.ece,
         ci_low=_rounded(low),
         ci_high=_rounded(high),
-        wilson=_rounded_interval(score, careful=False),
-        careful_wilson=_rounded_interval(score, careful=True),
+        wilson=_rounded_interval(score, ORIGINAL),
+        careful_wilson=_rounded_interval(score, CAREFUL),
         errors=len({(p.config, p.id) for p in predictions if p.error}),
         outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES},
         per_config=per_config,
@@ -126,8 +142,8 @@ def _family(prediction: Prediction) -> str:
     return str(prediction.item["meta"].get("family", ""))
 
 
-def _rounded_interval(score: Score, *, careful: bool) -> tuple[float, float]:
-    low, high = score.interval(careful=careful)
+def _rounded_interval(score: Score, metric: Metric) -> tuple[float, float]:
+    low, high = score.interval(metric)
     return _rounded(low), _rounded(high)
 
 

@@ -8,11 +8,20 @@ from msgspec.structs import replace
 
 from lvwb_tui.exchange import Failed, Generate, Generated, Message, Sampler
 from lvwb_tui.fingerprint import fingerprint
-from lvwb_tui.records import Column, Outcome, Prediction, TrackResult
+from lvwb_tui.metrics import Column
+from lvwb_tui.records import Outcome, Prediction, TrackResult
 from lvwb_tui.suites.base import Attempt, Predictions
 from lvwb_tui.suites.pack.cases import Case
 from lvwb_tui.suites.pack.evaluators import REGEX_SECONDS, Verdict, evaluate
-from lvwb_tui.suites.scoring import failed, marked, scores_by, share_right, track_result, with_reply
+from lvwb_tui.suites.scoring import (
+    accuracy_metric,
+    failed,
+    marked,
+    scores_by,
+    share_right,
+    track_result,
+    with_reply,
+)
 
 _LATE_THOUGHT = re.compile(r"<think>.*?(?:</think>|\Z)", re.S)  # engines part only an opening one
 _DIFFICULTIES = ("easy", "medium", "hard", "expert", "frontier")
@@ -76,7 +85,7 @@ def expectation(case: Case) -> str:
 
 
 def summarise(lines: Predictions) -> TrackResult:
-    track = track_result(lines, "Pass rate", share_right(lines))
+    track = track_result(lines, accuracy_metric("Pass rate", lines), share_right(lines))
     rated = [line for line in lines if "difficulty" in line.item]
     levels = scores_by(rated, lambda line: line.item["difficulty"], share_right)
     sets = list(track.per_config)[:_MOST_COLUMNS]

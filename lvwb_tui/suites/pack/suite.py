@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from lvwb_tui.metrics import RIGHT
 from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
 from lvwb_tui.suites.scoring import rescore_tracks
 
@@ -40,6 +41,7 @@ PACK = Suite(
     takes=("seed", "system_prompt", "difficulty", "manifest"),
     hooks=_hooks,
     needs=("call tools",),
+    marks=RIGHT,
     errors_are_wrong=True,
     unit="case",
 )

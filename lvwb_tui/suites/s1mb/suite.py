@@ -52,6 +52,5 @@ S1MB = Suite(
     takes=("adapter",),
     check=_check,
     hooks=_hooks,
-    counts_right=False,
     unit="benchmark case",
 )

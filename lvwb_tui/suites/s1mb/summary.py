@@ -6,7 +6,8 @@ from statistics import fmean
 import numpy as np
 from msgspec.structs import replace
 
-from lvwb_tui.records import BORDA, Column, Score, TrackResult
+from lvwb_tui.metrics import BORDA, Column, Metric
+from lvwb_tui.records import Score, TrackResult
 from lvwb_tui.suites.base import Contrast, Predictions
 from lvwb_tui.suites.picking import grouped
 from lvwb_tui.suites.s1mb import metrics
@@ -16,6 +17,7 @@ from lvwb_tui.suites.s1mb.resampling import DRAWS, Scored, Sums, around, resampl
 from lvwb_tui.suites.scoring import share_right, track_result
 
 INCOMPLETE, NOT_ELIGIBLE = "incomplete", "no score"
+TASK_AVG = Metric(key="headline", title="Task Avg", guess=0)  # it is measured from a baseline
 _MOST_SET_COLUMNS = 3
 _SET_COLUMNS = (
     Column(key="figures.baseline_adjusted_skill", title="Skill", format="number"),
@@ -52,7 +54,7 @@ def summarise(lines: Predictions) -> TrackResult:
             groups[task.capitalize()] = bounded(part, value, names)
     masses = [line.label_mass for line in lines if line.label_mass is not None]
     track = replace(
-        track_result(lines, "Task Avg", whole),
+        track_result(lines, TASK_AVG, whole),
         per_config=sets,
         groups=groups,
         adapter=lines[0].details["adapter"],

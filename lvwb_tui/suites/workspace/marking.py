@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from lvwb_tui.exchange import Failed, Generated
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted
-from lvwb_tui.records import Column, Outcome, Prediction, Score, TrackResult
+from lvwb_tui.metrics import Column, Metric
+from lvwb_tui.records import Outcome, Prediction, Score, TrackResult
 from lvwb_tui.suites.base import Attempt, Predictions
 from lvwb_tui.suites.scoring import failed, marked, scores_by, share_right, track_result
 from lvwb_tui.suites.workspace.episode import Episode, passes, replayed
@@ -72,10 +73,11 @@ def summarise(lines: Predictions) -> TrackResult:
     kinds = scores_by(
         lines, lambda p: _HIDDEN if p.config == "injection" else _ORDINARY, share_right
     )
+    idle = _idle_score(list(map(_scenario, lines)))
     return replace(
-        track_result(lines, "Passed", whole),
+        track_result(lines, Metric(key="accuracy", title="Passed", guess=idle.accuracy), whole),
         groups=dict(sorted(kinds.items(), reverse=True)),
-        baselines={"Finishing at once": _idle_score(list(map(_scenario, lines)))},
+        baselines={"Finishing at once": idle},
         columns=_COLUMNS,
     )
 

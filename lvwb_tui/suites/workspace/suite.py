@@ -3,6 +3,7 @@
 from functools import partial
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.metrics import RIGHT
 from lvwb_tui.plan import Plan
 from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
 from lvwb_tui.suites.scoring import rescore_tracks
@@ -59,6 +60,7 @@ WORKSPACE = Suite(
     check=_check,
     hooks=_hooks,
     needs=("follow schemas",),
+    marks=RIGHT,
     errors_are_wrong=True,
     unit="scenario",
 )

@@ -39,8 +39,7 @@ class FlipsPage(Page):
         self, state: AppState, comparison: Comparison, track: TrackComparison, config: str
     ) -> None:
         super().__init__(state)
-        own = comparison.a.result.tracks[track.track]
-        self._rules = item_text.reading_rules(own) if comparison.careful else ("0.1.0",)
+        self._metrics = track.metrics
         self._flips = [
             (side, pair)
             for side, pairs in (("A", track.only_a), ("B", track.only_b))
@@ -82,7 +81,7 @@ class FlipsPage(Page):
             pane.scroll_relative(y=direction * max(1, pane.size.height - 2), animate=False)
 
     def _described(self, line: Prediction) -> Content:
-        rows: list[Part] = [item_text.verdict(line, self._rules)]
+        rows: list[Part] = [item_text.verdict(line, self._metrics)]
         if line.sections:
             rows += ["", item_text.own_sections(line)]
         if line.probabilities:

@@ -9,12 +9,13 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from lvwb_tui.analysis.compare.comparison import Comparison, compare
-from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, Gap, check_margin
+from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, Gap, parse_margin
 from lvwb_tui.analysis.compare.text import GAP_TITLES, gap_cells, remarks
 from lvwb_tui.analysis.loaded_run import LoadedRun, run_of
-from lvwb_tui.charts import gap_bar
+from lvwb_tui.charts import Axis
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
+from lvwb_tui.metrics import Metric
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.tui.compare.flips import FlipsPage
 from lvwb_tui.tui.detached import detached
@@ -89,12 +90,7 @@ Among many sets, one in twenty shows a gap by chance: go by the tracks.
 
     def action_margin(self) -> None:
         def accept(typed: str) -> None:
-            try:
-                margin = float(typed.replace(",", "."))
-            except ValueError:
-                raise LvwbError(f"{typed!r} is not a number.", "Give it in points.") from None
-            check_margin(margin)
-            self._margin = margin
+            self._margin = parse_margin(typed)
             self._compare()
 
         body = "A gap of fewer points than this does not matter."
@@ -125,13 +121,20 @@ Among many sets, one in twenty shows a gap by chance: go by the tracks.
         notes = [(one_line(remark), MUTED) for remark in remarks(found)]
         self._verdict.update(lines((one_line(found.sentence), "bold"), *notes))
         gaps = [gap for track in found.tracks for gap in (track.overall, *track.sets.values())]
-        reach = max(abs(end) for gap in gaps for end in gap.interval)
+        axis = Axis.around_zero([gap.interval for gap in gaps], _BAR_WIDTH)
         rows = []
         for track in found.tracks:
             name = Cell(track.track, "strong")
-            rows.append(GridRow((track.track, ""), [name, *_cells(track.overall, reach, "plain")]))
+            rows.append(
+                GridRow(
+                    (track.track, ""), [name, *_cells(track.overall, track.metric, axis, "plain")]
+                )
+            )
             rows += [
-                GridRow((track.track, s), [Cell(f"  {s}", "muted"), *_cells(gap, reach, "muted")])
+                GridRow(
+                    (track.track, s),
+                    [Cell(f"  {s}", "muted"), *_cells(gap, track.metric, axis, "muted")],
+                )
                 for s, gap in track.sets.items()
                 if len(track.sets) > 1
             ]
@@ -139,17 +142,18 @@ Among many sets, one in twenty shows a gap by chance: go by the tracks.
         columns = [GridColumn(title, right=True) for title in (n, a, b, difference, interval)]
         columns += [GridColumn(verdict), GridColumn("")]
         columns += [GridColumn(title, right=True) for title in evidence]
-        title = f"{one_line(found.score_title)} · margin {found.margin:g} points"
+        margin = found.tracks[0].metric.show_margin(found.margin)
+        title = f"{one_line(found.score_title)} · margin {margin}"
         self._grid.border_title = text(title)
-        longest = max(len(name) for track in found.tracks for name in track.sets)
+        longest = max((len(name) for track in found.tracks for name in track.sets), default=0)
         room = 10 if longest < 16 else min(longest + 2, self.app.size.width // 3)
         self._grid.show([GridColumn("Track", shrink_to=room), *columns], rows)
 
 
-def _cells(gap: Gap, reach: float, tone: Tone) -> list[Cell]:
-    *figures, verdict = (Cell(cell, tone) for cell in gap_cells(gap))
+def _cells(gap: Gap, metric: Metric, axis: Axis, tone: Tone) -> list[Cell]:
+    *figures, verdict = (Cell(cell, tone) for cell in gap_cells(gap, metric))
     mark = _TONES.get(gap.verdict, "muted")
-    bar = Cell(gap_bar(gap.difference, gap.interval, reach, _BAR_WIDTH), mark)
+    bar = Cell(axis.gap_bar(gap.difference, gap.interval), mark)
     return [*figures[:5], Cell(verdict.text, mark), bar, *figures[5:]]
 
 

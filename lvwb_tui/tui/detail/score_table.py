@@ -4,49 +4,41 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from lvwb_tui.charts import Axis
-from lvwb_tui.formatting import figure, one_line, percent
-from lvwb_tui.records import Column, Prediction, Score, TrackResult
-from lvwb_tui.store.leaderboard import cell_value
+from lvwb_tui.formatting import one_line
+from lvwb_tui.metrics import Metric
+from lvwb_tui.records import Prediction, Score, TrackResult
+from lvwb_tui.store.tables import ScoreColumns
 from lvwb_tui.tui.inspector.items import Scope
 from lvwb_tui.tui.widgets.grid import Cell, GridColumn, GridRow, Tone
 
-_FIGURES = [
-    Column(key=key, title=title, format="number")
-    for key, title in (("kl_from_gold", "KL"), ("brier", "Brier"), ("ece", "ECE"))
-]
-
 
 def score_table(
-    track: TrackResult, predictions: Sequence[Prediction], *, careful: bool, width: int
+    track: TrackResult, predictions: Sequence[Prediction], lead: Metric, width: int
 ) -> tuple[list[GridColumn], list[GridRow]]:
-    """Each row's key is the `Scope` of its items."""
-    questions = track.per_question or ({} if track.score_title else _question_scores(predictions))
+    """Build the grid, in which each row's key is the `Scope` of its items."""
+    # Only upstream's files lack both outcomes and scores by question.
+    questions = track.per_question or ({} if track.outcomes else _question_scores(predictions))
     parts = list(_parts(track, questions))
-    intervals = [score.interval(careful=careful) for *_, score in parts if not score.unscored]
-    axis = Axis.around(
-        intervals or [(0, 1)], max(16, min(width - (100 if track.set_columns else 88), 48))
-    )
-    both = track.careful_accuracy is not None
-    first, *second = track.score_titles(careful=careful and both)
-    figures = track.set_columns or [c for c in _FIGURES if getattr(track, c.key) is not None]
+    metrics = sorted(track.metrics, key=lambda metric: metric.key != lead.key)
+    scores, lead = ScoreColumns(metrics, track.part_columns), metrics[0]
+    intervals = [score.interval(lead) for *_, score in parts if not score.unscored]
+    room = max(16, min(width - (100 if track.set_columns else 88), 48))
+    axis = Axis.around(intervals, room, lead)
+    title, *titles = scores.titles()
     columns = [
-        GridColumn("Set", shrink_to=max(22, width // 3) if track.score_title else 22),
-        *(GridColumn(title, right=True) for title in ("n", first, "95%")),
+        GridColumn("Set", shrink_to=max(22, width // 3) if track.set_columns else 22),
+        *(GridColumn(name, right=True) for name in ("n", title, titles[0])),
         GridColumn(axis.title),
-        *(GridColumn(title, right=True) for title in second if both),
-        *(GridColumn(one_line(column.title), right=True) for column in figures),
+        *(GridColumn(name, right=True) for name in titles[1:]),
     ]
     rows = []
     for scope, name, tone, score in parts:
-        share, interval = score.share_right(careful=careful), score.interval(careful=careful)
-        shown, shown_interval = score.shown(careful=careful)
+        shown, interval, *others = scores.cells(score)
         main = tone == "strong"
-        others = [percent(score.accuracy if careful else score.careful_accuracy)] if both else []
-        others += [figure(cell_value(score, c, careful=careful), c.format) for c in figures]
-        bar = "" if score.unscored else axis.bar(share, interval, heavy=main)
+        bar = axis.bar(score.value(lead), score.interval(lead), heavy=main)
         cells = [
             *(Cell(value, tone) for value in (name, f"{score.n:,}", shown)),
-            Cell(shown_interval, "muted"),
+            Cell(interval, "muted"),
             Cell(bar, "accent" if main else "muted"),
             *(Cell(value, "plain" if main else tone) for value in others),
         ]
@@ -71,7 +63,7 @@ def _parts(
 
 
 def _question_scores(predictions: Sequence[Prediction]) -> dict[str, Score]:
-    """For upstream's files, which score only the sets."""
+    """Score each question of one of upstream's files, which score only the sets."""
     marks = defaultdict(list)
     for prediction in predictions:
         if prediction.question:

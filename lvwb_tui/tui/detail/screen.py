@@ -112,7 +112,7 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
     def _show(self) -> None:
         entry, track = self.entry, self.entry.track
         ranking = board_of(self._rankings, entry.result, self.track)
-        careful = ranking.careful if ranking else True
+        lead = ranking.metric if ranking else track.metric
         predictions = [p for p in self._predictions if p.track == self.track]
         self._tracks.show_tracks(entry.result.tracks, self.track)
         title = ranking.title_of(entry) if ranking else entry.result.title
@@ -121,7 +121,7 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
         self._summary.border_subtitle = text(one_line(board))
         self._summary.query_one(Static).update(
             lines(
-                run_text.score_line(track, careful=careful),
+                run_text.score_line(track, lead),
                 run_text.outcome_line(track),
                 *entry.result.findings,
                 *run_text.caveat_lines(entry),
@@ -130,9 +130,7 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
         )
         self._grid.border_title = "Scores by set and question"
         self._grid.border_subtitle = "no predictions" if self._problem else "enter shows its items"
-        self._grid.show(
-            *score_table(track, predictions, careful=careful, width=self.app.size.width)
-        )
+        self._grid.show(*score_table(track, predictions, lead, self.app.size.width))
         self._show_charts(list(self._drawings(ranking, predictions)))
         self.query_one("#facts", Static).update(lines(*self._facts()))
 
@@ -151,7 +149,7 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
             rows = {name: t for name, t in tracks.items() if t.ece is not None} | track.baselines
             yield (
                 "Raw and calibrated",
-                partial(charts.raw_and_calibrated, rows),
+                partial(charts.raw_and_calibrated, rows, track.metric),
                 "shorter is better",
             )
         if any(p.probabilities or p.confidence is not None for p in predictions):
@@ -160,8 +158,7 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
         elif self.entry.track.ece is not None:
             yield "Reliability", self._problem or "The predictions hold no decisions.", ""
         for chart in tradeoffs(self.entry, ranking):
-            scatter = partial(charts.scatter, chart.points, chart.label)
-            yield chart.title, scatter if chart.points else chart.missing, chart.legend
+            yield chart.title, chart.draw if chart.points else chart.missing, chart.legend
 
     def _show_charts(self, drawings: Sequence[tuple[str, Drawing | str, str]]) -> None:
         for index, chart in enumerate(self._charts):

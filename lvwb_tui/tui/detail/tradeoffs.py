@@ -1,19 +1,32 @@
-"""A run's accuracy against speed and size, among the other runs of its board."""
+"""Plots a run's score against speed and size, among the other runs of its board."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from lvwb_tui.formatting import byte_size, figure
-from lvwb_tui.store.leaderboard import Entry, Ranking
-from lvwb_tui.tui.detail.charts import MARKS, Kind, Point
-from lvwb_tui.tui.results.boards import entry_key
+from textual.content import Content
 
-_KIND_NAMES = {"this": "this", "other": "others", "specialist": "specialist", "published": "ref"}
+from lvwb_tui.charts import Point, scatter
+from lvwb_tui.formatting import byte_size, figure
+from lvwb_tui.metrics import Metric
+from lvwb_tui.store.leaderboard import Entry, Ranking
+from lvwb_tui.tui.results.boards import entry_key
+from lvwb_tui.tui.text import ACCENT, MUTED, WARN, text
+
+THIS, OTHER, SPECIALIST, PUBLISHED = "◆●▲○"
+# Each mark's name and style. The earlier one shows where two fall together.
+_MARKS = {
+    THIS: ("this", f"bold {WARN}"),
+    SPECIALIST: ("specialist", ACCENT),
+    OTHER: ("others", ACCENT),
+    PUBLISHED: ("ref", MUTED),
+}
 
 
 @dataclass(frozen=True)
 class Tradeoff:
     title: str
+    metric: Metric
     points: list[Point]
     label: Callable[[float], str]
     missing: str  # why there are no points
@@ -21,27 +34,35 @@ class Tradeoff:
 
     @property
     def legend(self) -> str:
-        kinds = [kind for kind in reversed(MARKS) if any(p.kind == kind for p in self.points)]
-        marks = " ".join(f"{MARKS[kind][0]} {_KIND_NAMES[kind]}" for kind in kinds)
+        used = {point.mark for point in self.points}
+        marks = " ".join(f"{mark} {name}" for mark, (name, _) in _MARKS.items() if mark in used)
         return " · ".join(filter(None, (marks, self.note)))
+
+    def draw(self, width: int, height: int) -> Content:
+        points = sorted(self.points, key=lambda point: list(_MARKS).index(point.mark))
+        plot = "\n".join(scatter(points, self.metric, self.label, width, height))
+        return text(*((run, _MARKS.get(run, ("", MUTED))[1]) for run in _PARTS.split(plot)))
+
+
+_PARTS = re.compile(f"([{''.join(_MARKS)}])")
 
 
 def tradeoffs(entry: Entry, ranking: Ranking | None) -> Iterator[Tradeoff]:
-    """Speeds from different machines never share a chart."""
-    careful = ranking.careful if ranking else True
-    score = entry.track.score_title or "Accuracy"
+    """Yield the charts. Speeds from different machines never share one."""
+    metric = ranking.metric if ranking else entry.track.metric
     rows = ranking.rows if ranking else ()
     runs = [entry, *(row.entry for row in rows if entry_key(row.entry) != entry_key(entry))]
 
-    def points(among: Sequence[Entry], value: Callable[[Entry], float | None]) -> list[Point]:
+    def points(among: Sequence[Entry], cost: Callable[[Entry], float | None]) -> list[Point]:
         return [
-            Point(x, run.track.share_right(careful=careful), _kind(run, entry))
+            Point(x, y, _mark(run, entry))
             for run in among
-            if (x := value(run)) and x > 0 and not run.track.unscored
+            if (x := cost(run)) and x > 0 and (y := run.track.value(metric)) is not None
         ]
 
     in_tokens = any(run.track.tokens_per_second for run in runs)
     what = "speed" if in_tokens else "p50 time"
+    score = metric.heading
 
     def speed(run: Entry) -> float | None:
         return run.track.tokens_per_second if in_tokens else run.track.p50_ms
@@ -49,7 +70,6 @@ def tradeoffs(entry: Entry, ranking: Ranking | None) -> Iterator[Tradeoff]:
     def label(value: float) -> str:
         return f"{value:,.{1 if value < 100 else 0}f} tok/s" if in_tokens else figure(value, "ms")
 
-    untimed = "Reused replies are not timed. Press 2, set Ask afresh to yes, and run it again."
     published = [run for run in runs if run.origin == "published"]
     if entry.origin != "published":
         same = [run for run in runs if _machine(run) == _machine(entry)]
@@ -57,31 +77,24 @@ def tradeoffs(entry: Entry, ranking: Ranking | None) -> Iterator[Tradeoff]:
         notes = ["" if speed(entry) else "this run untimed"]
         notes.append(f"{elsewhere} timed elsewhere" if elsewhere else "")
         note = " · ".join(filter(None, notes))
-        yield Tradeoff(f"{score} by {what}", points(same, speed), label, untimed, note)
+        missing = "Reused replies are not timed. Press 2, set Ask afresh to yes, and run it again."
+        yield Tradeoff(f"{score} by {what}", metric, points(same, speed), label, missing, note)
     sizes = points(runs, lambda run: run.result.model.size_bytes)
-    yield Tradeoff(
-        f"{score} by size",
-        sizes,
-        byte_size,
-        "No run records its size. Press v for the other views.",
-    )
+    missing = "No run records its size. Press v for the other views."
+    yield Tradeoff(f"{score} by size", metric, sizes, byte_size, missing)
     if published:
         title = f"By {what}, other machine"
-        yield Tradeoff(
-            title,
-            points(published, speed),
-            label,
-            "No speed was published. Press t for another track.",
-        )
+        missing = "No speed was published. Press t for another track."
+        yield Tradeoff(title, metric, points(published, speed), label, missing)
 
 
 def _machine(run: Entry) -> tuple[str | None, ...]:
     return run.origin, *map(run.result.system.get, ("os", "arch", "processor", "cpus"))
 
 
-def _kind(run: Entry, chosen: Entry) -> Kind:
+def _mark(run: Entry, chosen: Entry) -> str:
     if run is chosen:
-        return "this"
+        return THIS
     if run.specialist:
-        return "specialist"
-    return "published" if run.origin == "published" else "other"
+        return SPECIALIST
+    return PUBLISHED if run.origin == "published" else OTHER

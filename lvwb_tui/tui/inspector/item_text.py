@@ -1,4 +1,4 @@
-"""What is said about one prediction."""
+"""Describes one prediction."""
 
 import json
 from collections.abc import Sequence
@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from rich.cells import cell_len, set_cell_size
 from textual.content import Content
 
+from lvwb_tui.charts import block_bar
 from lvwb_tui.formatting import counted, figure, one_line, percent
-from lvwb_tui.records import Prediction, TrackResult
-from lvwb_tui.tui.detail.charts import block_bar
+from lvwb_tui.metrics import CAREFUL, Metric
+from lvwb_tui.records import Prediction
 from lvwb_tui.tui.inspector.items import favourite, rules_disagree
 from lvwb_tui.tui.text import (
     ACCENT,
@@ -31,30 +32,26 @@ _ENDINGS = {
 _THINK, _END_THINK = "<think>", "</think>"
 
 
-def reading_rules(track: TrackResult) -> tuple[str, ...]:
-    if track.score_title:
-        return ("Read",)
-    return ("0.1.0",) if track.careful_accuracy is None else ("Careful", "0.1.0")
-
-
-def verdict(p: Prediction, rules: Sequence[str]) -> Content:
-    """`rules` are those of `reading_rules`."""
+def verdict(p: Prediction, metrics: Sequence[Metric]) -> Content:
+    """Show the outcome, the gold, and what each of the track's metrics made of the reply."""
     outcome = p.outcome or "error"
     title = f"{OUTCOME_SIGNS[outcome]} {outcome.replace('_', ' ')}"
     rows: list[Part] = [text((title, f"bold {OUTCOME_STYLES[outcome]}"), "  ", p.why or p.error)]
-    rows.append(text(("Gold     ", MUTED), p.expected or ("not in this file", MUTED)))
-    for rule in rules:
-        if rule == "0.1.0":
-            rows.append(_reading(rule, p.extracted or favourite(p), right=p.correct))
-        else:
-            rows.append(_reading(rule, p.careful_extracted, right=outcome == "right"))
+    if outcome == "measured":
+        rows.append(text((f"{metrics[0].title:<8} ", MUTED), metrics[0].show(p.value)))
+    else:
+        rows.append(text(("Gold     ", MUTED), p.expected or ("not in this file", MUTED)))
+        for metric in metrics:
+            read = p.careful_extracted if metric.key == CAREFUL.key else p.extracted or favourite(p)
+            title = metric.title if len(metrics) > 1 else "Read"
+            rows.append(_reading(title, read, right=p.is_right(metric)))
     if rules_disagree(p):
         rows.append(("≠ The two rules disagree.", WARN))
     return lines(*rows, (" · ".join(_facts(p)), MUTED))
 
 
 def option_bars(p: Prediction, width: int, _height: int = 0) -> Content:
-    """Predicted and gold shares side by side, with each one's favourite marked."""
+    """Draw predicted and gold shares side by side, and mark each one's favourite."""
     options = list(p.gold | p.probabilities)
     names = min(max(cell_len(one_line(option)) for option in options), max(8, width // 3))
     room = max(4, min((width - names - 18) // 2, 30))
@@ -72,13 +69,13 @@ def option_bars(p: Prediction, width: int, _height: int = 0) -> Content:
 
 
 def own_sections(p: Prediction) -> Content:
-    """What the suite itself has to show, such as a transcript."""
+    """Show what the suite itself added, such as a transcript."""
     blocks = (lines((title, "bold $text-secondary"), body) for title, body in p.sections)
     return Content("\n\n").join(blocks)
 
 
 def thinking_and_reply(p: Prediction) -> tuple[str, str]:
-    """The stored output may begin with the thought, or with bare marks in its place."""
+    """Split the stored output, which may begin with the thought or with bare marks for it."""
     if not p.output.lstrip().startswith(_THINK):
         return p.reasoning, p.output
     thought, _, reply = p.output.lstrip().removeprefix(_THINK).partition(_END_THINK)
@@ -86,7 +83,7 @@ def thinking_and_reply(p: Prediction) -> tuple[str, str]:
 
 
 def prompt_text(p: Prediction) -> tuple[str, Content]:
-    """A title and a body. A failed request has an item but no prompt; upstream has neither."""
+    """Return a title and a body: the prompt, or else the item, if the file holds either."""
     if p.prompt:
         return "Prompt, exactly as the model saw it", text(p.prompt)
     if p.item:

@@ -1,10 +1,10 @@
-"""A run's predictions: reading them, and choosing among them."""
+"""Reads a run's predictions, and lists and filters them for the inspector."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import one_line
+from lvwb_tui.formatting import figure, one_line
 from lvwb_tui.records import Prediction
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.store.results import load_predictions, predictions_path
@@ -19,7 +19,7 @@ COLUMNS = (
     GridColumn("Read", shrink_to=8),
     GridColumn("Gold", shrink_to=8),
 )
-_TONES: dict[str, Tone] = {"right": "good", "wrong": "bad", "error": "bad"}
+_TONES: dict[str, Tone] = {"right": "good", "wrong": "bad", "error": "bad", "measured": "muted"}
 _CELL_LENGTH = 16
 
 
@@ -82,7 +82,7 @@ def item_name(prediction: Prediction) -> str:
 
 
 def favourite(prediction: Prediction) -> str:
-    """The option that the 0.1.0 rules take: the first of the likeliest."""
+    """Return the option that the 0.1.0 rules take: the first of the likeliest."""
     shares = prediction.probabilities
     return max(shares, key=shares.__getitem__, default="")
 
@@ -94,6 +94,8 @@ def listed(predictions: Sequence[Prediction]) -> list[Listed]:
 def _listed(index: int, p: Prediction) -> Listed:
     outcome, name = p.outcome or "error", item_name(p)
     read = p.careful_extracted if p.why else p.extracted or favourite(p)
+    if p.value is not None:
+        read = figure(p.value, "significant")
     sign = OUTCOME_SIGNS[outcome] + ("≠" if rules_disagree(p) else "")
     short_id = p.id.rpartition(f"{p.config}_")[2].removeprefix(f"{p.config}-")
     cells = [

@@ -170,10 +170,10 @@ Upstream's files hold replies but no prompts, gold or careful reading.
         return (self._problem, WARN) if self._problem else ("Press esc to go back.", MUTED)
 
     def _parts(self, p: Prediction) -> dict[str, tuple[str, Part]]:
-        rules = item_text.reading_rules(self.entry.result.tracks[self.track])
+        metrics = self.entry.result.tracks[self.track].metrics
         thinking, reply = item_text.thinking_and_reply(p)
         parts: dict[str, tuple[str, Part]] = {
-            "verdict": ("", item_text.verdict(p, rules)),
+            "verdict": ("", item_text.verdict(p, metrics)),
             "prompt": item_text.prompt_text(p),
         }
         if thinking.strip():

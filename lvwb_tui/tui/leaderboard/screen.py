@@ -12,7 +12,6 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.message import Message
 from textual.widgets import Input, Static
 
-from lvwb_tui import official
 from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.store.leaderboard import Entry, Ranking
 from lvwb_tui.store.results import SavedRun
@@ -24,7 +23,14 @@ from lvwb_tui.tui.leaderboard.folder import FolderWatch, Standings
 from lvwb_tui.tui.leaderboard.table import BoardTable, Order
 from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.results import run_files
-from lvwb_tui.tui.results.boards import board_facts, board_name, board_of, entry_key, row_of
+from lvwb_tui.tui.results.boards import (
+    board_facts,
+    board_name,
+    board_of,
+    entry_key,
+    row_of,
+    track_names,
+)
 from lvwb_tui.tui.results.run_text import caveat_lines, figures_line, outcome_line
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import ACCENT, MUTED, WARN, lines, text
@@ -97,7 +103,7 @@ Result files that you copy into the results folder appear by themselves.
 
     @property
     def entry(self) -> Entry | None:
-        """Under the cursor."""
+        """The run under the cursor."""
         row = self.table.row(self._grid.key) if self.table else None
         return row.entry if row else None
 
@@ -147,7 +153,7 @@ Result files that you copy into the results folder appear by themselves.
             self.notify(f"The new run is not in this folder. It was saved as {message.wanted}")
 
     def _announce_arrivals(self, before: Standings) -> None:
-        """A file that lands on another board would otherwise seem to be ignored."""
+        """Announce new runs on other boards, which would otherwise seem to be ignored."""
         if not (self.table and before.rankings):
             return
         in_view = {row.entry.path for row in self.table.ranking.rows}
@@ -170,7 +176,7 @@ Result files that you copy into the results folder appear by themselves.
         self._show(ranking, row_of(ranking, run))
 
     def _same_board(self) -> Ranking:
-        """The one in view if it still exists, else the newest of its track."""
+        """Return the board in view if it still exists, or else the newest of its track."""
         rankings = self.standings.rankings
         if not self.table:
             return rankings[0]
@@ -187,18 +193,18 @@ Result files that you copy into the results folder appear by themselves.
     def _show(self, ranking: Ranking, key: Hashable | None = None) -> None:
         rankings = self.standings.rankings
         switched = not self.table or self.table.ranking.board.id != ranking.board.id
+        turned = ranking.metric.sign != (self.table.ranking.metric.sign if self.table else 1)
         self.table = BoardTable(ranking, self.app.size.width, list(self._marked))
-        if self.order.key not in (heading.key for heading in self.table.headings):
-            self.order = Order()
-        others = sorted((r.track for r in rankings), key=lambda name: (name[:5], len(name), name))
-        tracks = dict.fromkeys((*official.TRACKS, *others))
-        self._tracks.show_tracks(tracks, ranking.track)
+        if turned or self.order.key not in (heading.key for heading in self.table.headings):
+            self.order = Order(descending=not ranking.metric.lower_is_better)
+        self._tracks.show_tracks(track_names(rankings), ranking.track)
         siblings = self._siblings()
         place = [sibling.board.id for sibling in siblings].index(ranking.board.id) + 1
         self._boards.show({"boards": f"board {place} of {len(siblings)} ▾"}, "")
         self._grid.border_title = text(
             one_line(board_name(ranking, rankings)),
-            f" · n = {ranking.n:,} · ranked by {ranking.score_titles[0].lower()}",
+            f" · n = {ranking.n:,} · ranked by {one_line(ranking.metric.title).lower()}",
+            ", lowest first" if ranking.metric.lower_is_better else "",
         )
         self._fill()
         if switched:
@@ -251,7 +257,7 @@ Result files that you copy into the results folder appear by themselves.
 
     @on(TabStrip.Picked, "#tracks")
     def _switch_track(self, message: TabStrip.Picked) -> None:
-        """Follows the run under the cursor, if it has that track."""
+        """Show another track, and follow the run under the cursor if it has that one."""
         rankings, entry = self.standings.rankings, self.entry
         own = board_of(rankings, entry.result, message.name) if entry else None
         self._tracks.chosen = message.name
@@ -297,7 +303,7 @@ Result files that you copy into the results folder appear by themselves.
         self.app.push_screen(Choose(f"Boards of {self._tracks.chosen}", options, current), chosen)
 
     def _current(self, ranking: Ranking) -> Ranking:
-        """The folder may have been read again while a dialog was open."""
+        """Find a board again, since the folder may have been read while a dialog was open."""
         same = (r for r in self._siblings() if r.board.id == ranking.board.id)
         return next(same, None) or self._same_board()
 

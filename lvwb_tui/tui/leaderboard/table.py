@@ -3,10 +3,11 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from lvwb_tui.charts import Axis, Interval, overlap
-from lvwb_tui.formatting import figure, one_line, percent
-from lvwb_tui.records import Column, Score
-from lvwb_tui.store.leaderboard import Ranking, Row, cell_value
+from lvwb_tui.charts import Axis, overlap
+from lvwb_tui.formatting import one_line
+from lvwb_tui.metrics import Column, Interval
+from lvwb_tui.records import Score
+from lvwb_tui.store.leaderboard import Ranking, Row
 from lvwb_tui.tui.results.boards import entry_key
 from lvwb_tui.tui.widgets.grid import GAP, Cell, GridColumn, GridRow, Tone
 
@@ -44,10 +45,9 @@ class BoardTable:
         self.headings = _headings(ranking)
         self._bar_column = [heading.key for heading in self.headings].index("bar")
         scores = [row.entry.track for row in ranking.rows] + list(ranking.baselines.values())
-        intervals = [s.interval(careful=ranking.careful) for s in scores if not s.unscored]
-        self._axis = Axis.around(
-            intervals or [(0, 1)], 14 if width < 100 else 18 if width < 150 else 30
-        )
+        metric, room = ranking.metric, 14 if width < 100 else 18 if width < 150 else 30
+        intervals = [score.interval(metric) for score in scores if not score.unscored]
+        self._axis = Axis.around(intervals, room, metric)
         self._lines = {
             entry_key(row.entry): self._line(ranking.title_of(row.entry), row.entry.track, row)
             for row in ranking.rows
@@ -70,7 +70,7 @@ class BoardTable:
         return columns
 
     def rows(self, order: Order, query: str) -> list[GridRow]:
-        """Baselines take their place among the general models, so it shows who is below them."""
+        """Return the rows. Baselines stand among the general models, to show who is below them."""
         words = query.casefold().split()
         groups: dict[bool, list[Line]] = {False: [], True: []}
         for line in self._lines.values():
@@ -86,7 +86,7 @@ class BoardTable:
         return rows
 
     def compare_with(self, key: Hashable | None) -> int:
-        """Redraws the bars in place, and counts the other runs that are level with this one."""
+        """Redraw the bars in place, and count the other runs that are level with this one."""
         chosen = self._lines.get(key)
         interval = chosen.interval if chosen else None
         level = 0
@@ -97,16 +97,15 @@ class BoardTable:
         return level
 
     def _name_width(self) -> int:
-        """What is left when the score and its bar are in view."""
+        """Return the room that is left when the score and its bar are in view."""
         ranks = len(str(len(self._lines))) + 1
         origins = max(len(str(line.values["origin"] or "")) for line in self._lines.values())
         others = ranks + (max(origins, 4) + GAP if origins else 0) + 8 + 10 + self._axis.width
         return max(12, min(self.width - others - 4 * GAP - 4, 32 if self.width < 150 else 48))
 
     def _line(self, name: str, score: Score, row: Row | None) -> Line:
-        careful = self.ranking.careful
-        share, interval = score.share_right(careful=careful), score.interval(careful=careful)
-        other = score.accuracy if careful else score.careful_accuracy
+        columns, metric = self.ranking.columns, self.ranking.metric
+        value, interval = score.value(metric), score.interval(metric)
         origin = row.entry.origin if row else "local"
         tone: Tone = "plain" if row else "muted"
         own: Tone = "strong" if row and origin == "local" else tone
@@ -114,53 +113,50 @@ class BoardTable:
             "rank": row.rank if row else None,
             "model": name.casefold(),
             "origin": ORIGIN_MARKS[origin],
-            "score": None if score.unscored else share,
-            "interval": None if score.unscored else interval[0],
-            "bar": None if score.unscored else interval[1],
-            "other": other,
+            "score": value,
+            "interval": None if value is None else interval[0],
+            "bar": None if value is None else interval[1],
         }
         bars = (
-            Cell(self._axis.bar(share, interval, heavy=False), "muted"),
-            Cell(self._axis.bar(share, interval), "accent"),
+            Cell(self._axis.bar(value, interval, heavy=False), "muted"),
+            Cell(self._axis.bar(value, interval), "accent"),
         )
-        if score.unscored:
-            bars = Cell(""), Cell("")
-        shown, shown_interval = score.shown(careful=careful)
+        shown, shown_interval, *others = columns.cells(score)
         mark = self._marks.get(entry_key(row.entry), "") if row else ""
         signs = mark + ("! " if row and _suspect(row) else "")
         cells = {
-            "rank": Cell(row.place + " " * (not row.level_with_best) if row else "", tone),
+            "rank": Cell(row.place + ("" if row.level_with_best else " ") if row else "", tone),
             "model": Cell(signs + _short(name), "accent" if mark else own),
             "origin": Cell(ORIGIN_MARKS[origin], "warn" if origin == "unverified" else "muted"),
             "score": Cell(shown, "strong" if row else tone),
             "interval": Cell(shown_interval, "muted"),
             "bar": bars[0],
-            "other": Cell(percent(other), tone),
         }
-        for column in self.ranking.columns:
-            value = values[_key(column)] = cell_value(score, column, careful=careful)
-            cells[_key(column)] = Cell(figure(value, column.format), tone)
+        for column, text in zip(_further_columns(self.ranking), others, strict=True):
+            values[_key(column)] = score.lookup(column, metric)
+            cells[_key(column)] = Cell(text, tone)
         drawn: list[Cell | str] = [cells[heading.key] for heading in self.headings]
-        return Line(row, None if score.unscored else interval, values, drawn, bars)
+        return Line(row, None if value is None else interval, values, drawn, bars)
 
 
 def _headings(ranking: Ranking) -> list[Heading]:
-    score, *other = ranking.score_titles
-    entries = [row.entry for row in ranking.rows]
     headings = [Heading("rank", "Rank", descending=False), Heading("model", "Model", False, False)]
-    if any(entry.origin != "local" for entry in entries):
+    if any(row.entry.origin != "local" for row in ranking.rows):
         headings.append(Heading("origin", "From", False, False))
+    best_first = not ranking.metric.lower_is_better
     headings += [
-        Heading("score", score),
-        Heading("interval", "Lower end of the interval"),
-        Heading("bar", "Upper end of the interval", right=False),
+        Heading("score", one_line(ranking.metric.title), descending=best_first),
+        Heading("interval", "Lower end of the interval", descending=best_first),
+        Heading("bar", "Upper end of the interval", False, best_first),
     ]
-    if any(entry.track.careful_accuracy is not None for entry in entries):
-        headings += [Heading("other", title) for title in other]
     return headings + [
         Heading(_key(c), one_line(c.title), c.format != "text", c.format in ("share", "count"))
-        for c in ranking.columns
+        for c in _further_columns(ranking)
     ]
+
+
+def _further_columns(ranking: Ranking) -> list[Column]:
+    return [*ranking.columns.metrics[1:], *ranking.columns.figures]
 
 
 def _key(column: Column) -> str:
@@ -168,7 +164,7 @@ def _key(column: Column) -> str:
 
 
 def _short(title: str) -> str:
-    """The quant already says that the format is GGUF."""
+    """Drop the format from a title, since the quant already says that it is GGUF."""
     return one_line(title).replace(" · GGUF ", " · ")
 
 
@@ -184,7 +180,7 @@ def _matches(line: Line, row: Row, words: list[str]) -> bool:
 
 
 def _sorted_rows(lines: list[Line], order: Order) -> list[GridRow]:
-    """Rows without the figure come last in both directions."""
+    """Sort the rows. Those without the figure come last in both directions."""
     valued = [(value, line) for line in lines if (value := line.values[order.key]) is not None]
     valued.sort(key=lambda pair: (isinstance(pair[0], str), pair[0]), reverse=order.descending)
     blank = [line for line in lines if line.values[order.key] is None]

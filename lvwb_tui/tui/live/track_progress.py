@@ -1,8 +1,9 @@
-"""A bar for each track and set of a run, with its running accuracy."""
+"""A bar for each track and set of a run, with its score so far."""
 
 from collections.abc import Iterator
 
-from lvwb_tui.formatting import duration, percent, percent_range
+from lvwb_tui.formatting import duration
+from lvwb_tui.metrics import RIGHT, Metric
 from lvwb_tui.run.progress_state import Count, ProgressState, TrackProgressState
 from lvwb_tui.tui.text import OUTCOME_SIGNS
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
@@ -13,13 +14,14 @@ _MOST_SETS = 14
 
 class TrackProgress(Grid, can_focus=False):
     def show_progress(self, state: ProgressState, *, every_set: bool) -> None:
-        """Without `every_set`, only the track at work lists its sets."""
+        """Show the bars. Without `every_set`, only the track at work lists its sets."""
         bar_width = max(6, min(40, self.size.width - _FIXED_WIDTH - 14))
+        title = next((track.outline.metric.title for track in state.tracks.values()), RIGHT.title)
         columns = [
             GridColumn("Track".ljust(13)),
             GridColumn("".ljust(bar_width)),
             GridColumn("Done", right=True),
-            GridColumn("Right".rjust(7), right=True),
+            GridColumn(title.rjust(7), right=True),
             GridColumn("95%".rjust(9), right=True),
             GridColumn("Tok/s", right=True),
             GridColumn("Time".rjust(8), right=True),
@@ -42,7 +44,7 @@ def _track_rows(
     name = Cell(track.outline.name, "strong")
     yield [
         name,
-        *_progress(track.count, bar_width),
+        *_progress(track.count, track.outline.metric, bar_width),
         speed,
         _time(track, state),
         _outcomes(track.count),
@@ -51,21 +53,21 @@ def _track_rows(
         unfinished_first = sorted(track.sets, key=lambda name: track.sets[name].complete)
         shown = unfinished_first[:_MOST_SETS]
         for config, count in ((name, c) for name, c in track.sets.items() if name in shown):
-            cells = _progress(count, bar_width, part=True)
+            cells = _progress(count, track.outline.metric, bar_width, part=True)
             yield [Cell(f"  {config}", "muted"), *cells, "", "", Cell(_outcomes(count), "muted")]
         if more := len(track.sets) - len(shown):
             yield [Cell(f"  and {more} more", "muted"), *[""] * 7]
 
 
-def _progress(count: Count, bar_width: int, *, part: bool = False) -> list[Cell]:
+def _progress(count: Count, metric: Metric, bar_width: int, *, part: bool = False) -> list[Cell]:
     filled = count.done * bar_width // count.total
     bar = ("─" if part else "━") * filled + "·" * (bar_width - filled)
-    accuracy = count.accuracy()
+    score, interval = count.shown(metric)
     return [
         Cell(bar, "good" if count.complete else "accent" if count.done else "muted"),
         Cell(f"{count.done}/{count.total}", "muted" if part else "plain"),
-        Cell("" if accuracy is None else percent(accuracy), "plain" if part else "strong"),
-        Cell("" if accuracy is None else percent_range(count.interval()), "muted"),
+        Cell(score, "plain" if part else "strong"),
+        Cell(interval, "muted"),
     ]
 
 

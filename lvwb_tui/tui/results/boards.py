@@ -6,10 +6,11 @@ from lvwb_tui.formatting import counted
 from lvwb_tui.records import Result
 from lvwb_tui.store.leaderboard import Entry, Ranking
 from lvwb_tui.store.results import SavedRun, created_at
+from lvwb_tui.suites.registry import SUITES
 
 
 def entry_key(entry: Entry) -> Hashable:
-    """The same for one run on every track, and after the folder is read again."""
+    """Return a key that is the same on every track, and after the folder is read again."""
     if entry.origin == "published":
         return entry.result.created, entry.result.model.label
     return entry.path
@@ -26,7 +27,7 @@ def board_of(rankings: Sequence[Ranking], result: Result, track: str) -> Ranking
 
 
 def row_of(ranking: Ranking, run: SavedRun) -> Hashable | None:
-    """The run's own row, or that of the run of the same weights which stands for it."""
+    """Find the run's own row, or that of the run of the same weights which stands for it."""
 
     def identity(result: Result) -> tuple[str, ...]:
         return result.model.file_sha256 or result.model.label, result.name, result.mode
@@ -35,6 +36,14 @@ def row_of(ranking: Ranking, run: SavedRun) -> Hashable | None:
     own = [entry for entry in entries if entry.path == run.path]
     alike = [entry for entry in entries if identity(entry.result) == identity(run.result)]
     return next(map(entry_key, own + alike), None)
+
+
+def track_names(rankings: Sequence[Ranking]) -> list[str]:
+    """List the tracks that have a board: the suites' usual ones in order, and then the rest."""
+    present = {ranking.track for ranking in rankings}
+    usual = [track.name for suite in SUITES.values() for track in suite.tracks]
+    others = sorted(present, key=lambda name: (name.partition("@")[0], len(name), name))
+    return [name for name in dict.fromkeys((*usual, *others)) if name in present]
 
 
 def board_name(ranking: Ranking, rankings: Sequence[Ranking]) -> str:

@@ -39,7 +39,7 @@ def export(screen: Screen[None], entry: Entry) -> None:
         except LvwbError as error:
             screen.notify(str(error), severity="warning", timeout=10)
 
-    names = [*EXPORTS, "html", *["upstream"] * has_own_files(entry.result)]
+    names = [*EXPORTS, "html", "upstream"] if has_own_files(entry.result) else [*EXPORTS, "html"]
     formats = [text(f"{name:<14}", (_FORMAT_NOTES[name], MUTED)) for name in names]
     screen.app.push_screen(Choose(f"Export {entry.result.title}", formats), chosen)
 

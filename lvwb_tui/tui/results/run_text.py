@@ -1,4 +1,4 @@
-"""What is said about one run: its score, outcomes, caveats and provenance."""
+"""Describes one run: its score, outcomes, caveats and provenance."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,10 +12,11 @@ from lvwb_tui.formatting import (
     one_line,
     percent,
 )
+from lvwb_tui.metrics import Metric
 from lvwb_tui.records import Result, TrackResult
-from lvwb_tui.store.export import track_figures
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.store.results import created_at
+from lvwb_tui.store.tables import track_figures
 from lvwb_tui.tui.text import MUTED, OUTCOME_SIGNS, OUTCOME_STYLES, WARN, Part, text
 
 _ORIGINS = {
@@ -53,17 +54,19 @@ def caveat_lines(entry: Entry) -> Iterator[Part]:
         yield line, MUTED
 
 
-def score_line(track: TrackResult, *, careful: bool) -> Content:
-    """Both scores, and first the one that ranks."""
+def score_line(track: TrackResult, lead: Metric) -> Content:
+    """Show the track's scores, with the one that ranks first, and what guessing would get."""
     parts: list[Part] = []
-    for is_careful in (careful, not careful) if track.careful_accuracy is not None else (False,):
-        score, interval = track.shown(careful=is_careful)
+    metrics = sorted(track.metrics, key=lambda metric: metric.key != lead.key)
+    for metric in metrics:
+        score, interval = track.shown(metric)
         parts += [
-            f"{track.score_titles(careful=is_careful)[0]} ",
+            f"{metric.title} ",
             (score, "" if parts else "bold"),
             (f" ({interval})   " if interval else "   ", MUTED),
         ]
-    return text(*parts, f"n = {track.n:,}")
+    guess = "" if metrics[0].guess is None else f"   Guessing {lead.show(metrics[0].guess)}"
+    return text(*parts, f"n = {track.n:,}", (guess, MUTED))
 
 
 def figures_line(track: TrackResult) -> Content:
@@ -75,7 +78,7 @@ def figures_line(track: TrackResult) -> Content:
 
 
 def provenance(entry: Entry) -> dict[str, dict[str, str]]:
-    """Sections of names and values. What the file does not record is left out."""
+    """Return sections of names and values, without what the file does not record."""
     result, track, model = entry.result, entry.track, entry.result.model
     data = result.data
     sections = {

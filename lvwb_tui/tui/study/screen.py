@@ -11,7 +11,7 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, check_margin
+from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, parse_margin
 from lvwb_tui.analysis.study import Plot, Study, Summary
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
@@ -173,12 +173,7 @@ interval over the narrower one that **enter** shows.
 
     def action_margin(self) -> None:
         def accept(typed: str) -> None:
-            try:
-                margin = float(typed.replace(",", "."))
-            except ValueError:
-                raise LvwbError(f"{typed!r} is not a number.", "Give it in points.") from None
-            check_margin(margin)
-            self._margin = margin
+            self._margin = parse_margin(typed)
 
         body = "In the next sweep, a gap of fewer points than this does not matter."
         self.app.push_screen(AskLine("Margin", body, accept, f"{self._margin:g}"))

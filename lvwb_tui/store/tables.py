@@ -1,0 +1,81 @@
+"""Writes scores as the cells of a table, for the command line, the exports and the app."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from lvwb_tui.formatting import not_applicable_lines, one_line, outcome_counts
+from lvwb_tui.metrics import Column, Metric
+from lvwb_tui.records import Result, Score, TrackResult
+
+Table = tuple[list[str], list[list[str]]]  # a header and rows
+
+
+@dataclass(frozen=True)
+class ScoreColumns:
+    """The metric that ranks and its interval, the other metrics, and then further figures."""
+
+    metrics: Sequence[Metric]
+    figures: Sequence[Column] = ()
+    every_interval: bool = False
+
+    @property
+    def lead(self) -> Metric:
+        return self.metrics[0]
+
+    def titles(self) -> list[str]:
+        titles = []
+        for metric in self.metrics:
+            titles += [metric.title, "95%"] if self._has_interval(metric) else [metric.title]
+        return [one_line(title) for title in (*titles, *(column.title for column in self.figures))]
+
+    def cells(self, score: Score) -> list[str]:
+        cells = list(score.shown(self.lead))
+        for metric in self.metrics[1:]:
+            cells.append(metric.show(value := score.lookup(metric, metric)))
+            if self._has_interval(metric):
+                cells.append("" if value is None else score.shown(metric)[1])
+        return cells + [column.show(score.lookup(column, self.lead)) for column in self.figures]
+
+    def _has_interval(self, metric: Metric) -> bool:
+        return self.every_interval or metric is self.lead
+
+
+def run_table(
+    result: Result, columns: ScoreColumns | None = None, *, repeat_track: bool = False
+) -> Table:
+    """Tabulate a run's scores by track, group and set."""
+    tracks = result.tracks.values()
+    if not columns:
+        figures = dict.fromkeys(column for track in tracks for column in track.part_columns)
+        columns = ScoreColumns(next(iter(tracks)).metrics, list(figures), every_interval=True)
+    rows = [
+        [name if repeat_track or score is track else "", part, str(score.n), *columns.cells(score)]
+        for name, track in result.tracks.items()
+        for part, score in (("all", track), *track.groups.items(), *track.per_config.items())
+    ]
+    return ["Track", "Set", "n", *columns.titles()], rows
+
+
+def remarks(result: Result, *, with_figures: bool = True) -> Iterator[str]:
+    """Yield the lines that must be read beside a run's table."""
+    for name, track in result.tracks.items():
+        if track.outcomes:
+            reused = f" ({track.reused} reused from earlier runs)" if track.reused else ""
+            yield f"{name}: {outcome_counts(track.outcomes)}{reused}"
+        if with_figures and (figures := track_figures(track, but=track.part_columns)):
+            yield f"{name}: {', '.join(' '.join(pair) for pair in figures)}"
+    yield from not_applicable_lines(result.not_applicable)
+    yield from (f"Warning: {warning}" for warning in result.warnings)
+    for name, track in result.tracks.items():
+        yield from (f"Warning on {name}: {warning}" for warning in track.warnings)
+    yield from result.findings
+
+
+def track_figures(track: TrackResult, but: Sequence[Column] = ()) -> list[tuple[str, str]]:
+    """Return the titles and values of a board's columns, apart from its sets and groups."""
+    return [
+        (column.title, column.show(value))
+        for column in track.columns
+        if column not in but and not column.key.startswith(("per_config.", "groups."))
+        if (value := track.lookup(column, track.metric)) is not None
+    ]
