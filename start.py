@@ -3,6 +3,7 @@
 python3 start.py                 open the app
 python3 start.py run MODEL ...   any lvwb command
 python3 start.py --test [...]    run the tests; the rest goes to pytest
+python3 start.py --test-light    likewise, without installing PyTorch and Ray
 python3 start.py --wheel cpu     first take a prebuilt llama.cpp: cpu, metal, cu124, ...
 """
 
@@ -20,6 +21,8 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "lvwb-installed"
 WHEEL_INDEX = "https://abetlen.github.io/llama-cpp-python/whl/"
 PIP_INSTALL = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check"]
+EXTRAS = ["base", "test", "dev"]  # each includes those before it
+TEST_EXTRAS = {"--test": "dev", "--test-light": "test"}
 ALL_TESTS = ["--numprocesses=auto", "--maxprocesses=4"]
 
 
@@ -36,14 +39,14 @@ def main(arguments: list[str]) -> int:
         if not re.fullmatch(r"[a-z][a-z0-9-]*", wheel):
             sys.exit("--wheel needs the kind of build: cpu, metal, or a CUDA one such as cu124.")
         del arguments[place : place + 2]
-    testing = arguments[:1] == ["--test"]
-    install(wheel, testing)
-    if testing:
+    extra = TEST_EXTRAS.get("".join(arguments[:1]), "base")
+    install(wheel, extra)
+    if extra != "base":
         return hand_over(["-m", "pytest", *(arguments[1:] or ALL_TESTS)], ROOT)
     return hand_over(["-P", "-m", "lvwb_tui", *arguments], Path.cwd())
 
 
-def install(wheel: str, testing: bool) -> None:
+def install(wheel: str, extra: str) -> None:
     project = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
     version = hashlib.sha256(f"{ROOT}{project}".encode()).hexdigest()
     installed = STAMP.read_text(encoding="utf-8").split() if STAMP.exists() else []
@@ -56,11 +59,11 @@ def install(wheel: str, testing: bool) -> None:
         prebuilt = ["--force-reinstall", "--no-deps", "--only-binary=:all:", "--retries=1"]
         if subprocess.call([*PIP_INSTALL, *prebuilt, "--index-url", WHEEL_INDEX + wheel, engine]):
             sys.exit(f"No {wheel} wheel could be had. Leave out --wheel to compile llama.cpp.")
-    extra = "dev" if testing or "dev" in installed else "base"
+    extra = max(extra, *installed[1:2], "base", key=EXTRAS.index)  # never less than is there
     if not {version, extra} <= set(installed):
         if not (installed or wheel):
             say("Installing lvwb. llama.cpp compiles once, which takes 3 to 15 minutes.")
-        target = f"{ROOT}[dev]" if extra == "dev" else str(ROOT)
+        target = str(ROOT) if extra == "base" else f"{ROOT}[{extra}]"
         if subprocess.call([*PIP_INSTALL, "--editable", target], stdout=sys.stderr):
             sys.exit(
                 "The install failed, as pip says above. With no C++ compiler, use --wheel cpu."
