@@ -16,7 +16,7 @@ _MODULES = {"Item": "items", "ScorerError": "errors", "rescore": "rescoring"}
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        """Imports on first use: the marking rules take a tenth of a second to compile."""
+        """Import a public name on first use: the marking rules take 0.1 s to compile."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'marking')}"), name)

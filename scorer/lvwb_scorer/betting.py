@@ -19,22 +19,22 @@ _BETS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 
 
 def pair_risk(models: int) -> float:
-    """The risk for each "this one is ahead of that one", so that all together stay within 5%."""
+    """Return the error rate allowed for each ordered pair of models, for 5% in all."""
     return RISK / (models * (models - 1))
 
 
 def is_ahead(differences: Sequence[float], risk: float) -> bool:
-    """Whether the mean of differences in [-1, 1] is shown to be above zero."""
+    """Return whether the mean of differences in [-1, 1] is shown to be above zero."""
     return _log_wealth(Counter(differences), 0) >= -math.log(risk)
 
 
 def betting_interval(differences: Sequence[float], risk: float) -> tuple[float, float]:
-    """Each end is ever wrong with a chance of at most `risk`. It agrees with `is_ahead`."""
+    """Return an interval that agrees with `is_ahead`. Each end has an error rate of `risk`."""
     return _lower_end(differences, risk), -_lower_end([-d for d in differences], risk)
 
 
 def round_ends(units: int) -> list[int]:
-    """Where to stop and look. Rounds grow, since each one loads every model again."""
+    """Return the units done after each round. Rounds grow, since each reloads every model."""
     ends = [min(units, FIRST_ROUND)]
     while ends[-1] < units:
         ends.append(min(units, ends[-1] + max(FIRST_ROUND, ends[-1] // 6)))
@@ -51,5 +51,5 @@ def _log_wealth(counts: Counter[float], mean: float) -> float:
         sum(n * math.log1p(bet * (d - mean) / (1 + mean)) for d, n in counts.items())
         for bet in _BETS
     ]
-    top = max(logs)
-    return top + math.log(fmean(math.exp(log - top) for log in logs))
+    largest = max(logs)
+    return largest + math.log(fmean(math.exp(log - largest) for log in logs))

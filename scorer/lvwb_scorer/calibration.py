@@ -15,27 +15,27 @@ Shares = Sequence[float]
 
 
 def tempered(shares: Shares, temperature: float) -> list[float]:
-    logits = _logs(shares) / temperature
+    logits = _log_shares(shares) / temperature
     weights = np.exp(logits - logits.max())
     return [float(weight) for weight in weights / weights.sum()]
 
 
 def fit_temperature(examples: Sequence[tuple[Shares, Shares]]) -> float:
-    """From pairs of prediction and gold: the temperature with the least KL, or 1 with no pairs."""
+    """Return the temperature with the least KL on (prediction, gold) pairs, or 1 if none."""
     if not examples:
         return 1.0
 
     def too_cold(log_temperature: float) -> bool:
-        """The KL is convex in 1/T, and this is the sign of its slope."""
+        """Return whether a higher temperature lowers the KL, which is convex in 1/T."""
         slope = 0.0
         for shares, gold in examples:
             expected = np.array(tempered(shares, math.exp(log_temperature))) * sum(gold)
-            slope += float((expected - gold) @ _logs(shares))
+            slope += float((expected - gold) @ _log_shares(shares))
         return slope > 0
 
     return math.exp(edge(too_cold, math.log(COLDEST), math.log(HOTTEST)))
 
 
-def _logs(shares: Shares) -> np.ndarray:
+def _log_shares(shares: Shares) -> np.ndarray:
     logs: np.ndarray = np.log(np.maximum(np.array(shares) / sum(shares), LEAST_SHARE))
     return logs

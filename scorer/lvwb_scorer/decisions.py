@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from lvwb_scorer.items import Case, Question, lay_out
+from lvwb_scorer.items import Case, Question, in_option_order
 
 _BINS = 10
 _KL_FLOOR = 1e-9
@@ -34,8 +34,8 @@ class DecisionSummary:
 
 
 def score_decision(question: Question, probabilities: Mapping[str, float]) -> DecisionScore:
-    """A prediction with no mass on any option is unanswered, and is scored as uniform."""
-    masses = lay_out(question.type, question.options, probabilities)
+    """Score a distribution against the gold. One with no mass is unanswered, and uniform."""
+    masses = in_option_order(question.type, question.options, probabilities)
     total = math.fsum(masses)
     if total == 0:
         predicted = (1 / len(masses),) * len(masses)
@@ -59,7 +59,7 @@ def score_decision(question: Question, probabilities: Mapping[str, float]) -> De
 
 
 def reliability_bins(pairs: Iterable[tuple[float, bool]]) -> list[tuple[int, float, float]]:
-    """(count, mean confidence, accuracy) for each of the ten bins; an empty bin is all zeros."""
+    """Return (count, mean confidence, accuracy) for each of ten bins; zeros for an empty one."""
     bins: list[list[tuple[float, bool]]] = [[] for _ in range(_BINS)]
     for confidence, correct in pairs:
         bins[min(int(confidence * _BINS), _BINS - 1)].append((confidence, correct))
@@ -70,7 +70,7 @@ def reliability_bins(pairs: Iterable[tuple[float, bool]]) -> list[tuple[int, flo
 
 
 def summarise_decisions(scores: Iterable[DecisionScore]) -> DecisionSummary:
-    """Pools decisions. The figures are unrounded and do not depend on the order."""
+    """Pool decision scores into unrounded figures that do not depend on their order."""
     pooled = list(scores)
     bins = reliability_bins((score.confidence, score.correct) for score in pooled)
     gaps = math.fsum(count * abs(accuracy - confidence) for count, confidence, accuracy in bins)
@@ -86,7 +86,7 @@ def summarise_decisions(scores: Iterable[DecisionScore]) -> DecisionSummary:
 
 
 def prior_scores(train: Sequence[Case], test: Sequence[Case]) -> list[DecisionScore]:
-    """Predicts each question's mean gold over the train cases of its workflow."""
+    """Score the Prior baseline: each question's mean gold over its workflow's train cases."""
     totals: dict[tuple[str, str], dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for case in train:
         for question in case.questions:
@@ -97,7 +97,7 @@ def prior_scores(train: Sequence[Case], test: Sequence[Case]) -> list[DecisionSc
 
 
 def uniform_scores(test: Sequence[Case]) -> list[DecisionScore]:
-    """Predicts nothing: the first option by the 0.1.0 rules, and no answer by the careful ones."""
+    """Score the Uniform baseline: the first option by 0.1.0's rules, no answer by careful ones."""
     return [score_decision(question, {}) for case in test for question in case.questions]
 
 

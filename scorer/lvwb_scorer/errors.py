@@ -14,4 +14,4 @@ class ScorerError(Exception):
 
 
 class MissingData(ScorerError):
-    """The predictions do not hold their items, and no dataset was given."""
+    """Raised when the predictions do not hold their items and no dataset was given."""

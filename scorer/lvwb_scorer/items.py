@@ -18,7 +18,7 @@ _NOUL_SPELLINGS = {"true": ("true", "yes", "Yes", "True"), "false": ("false", "n
 
 
 def is_number(value: object) -> TypeGuard[float]:
-    """Whether a decoded JSON value is a finite number. Booleans are not."""
+    """Return whether a decoded JSON value is a finite number. Booleans are not."""
     try:
         return (
             isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
@@ -27,10 +27,10 @@ def is_number(value: object) -> TypeGuard[float]:
         return False
 
 
-def lay_out(
+def in_option_order(
     question_type: str, options: Sequence[str], probabilities: Mapping[str, float]
 ) -> tuple[float, ...]:
-    """Puts a distribution in option order. Missing, negative and non-finite masses become 0."""
+    """Return the probabilities in option order, with 0 for any missing, negative or not finite."""
     spellings = _NOUL_SPELLINGS if question_type == "noul" else {}
     masses = (
         math.fsum(probabilities.get(key, 0.0) for key in spellings.get(option, (option,)))
@@ -40,7 +40,7 @@ def lay_out(
 
 
 class _Row:
-    """Reads columns, and names the row and the column when one is unusable."""
+    """A reader of a row's columns, whose errors name the row and the column."""
 
     def __init__(self, values: object, name: str = "") -> None:
         if not isinstance(values, Mapping):
@@ -73,7 +73,7 @@ class _Row:
         return value
 
     def decoded(self, column: str, kind: type) -> Any:
-        """A JSON column, given as text or decoded. An absent one is empty."""
+        """Return a JSON column, decoding it if it is text. An absent one is empty."""
         value = self.values.get(column)
         if isinstance(value, str) and value.strip():
             try:
@@ -121,7 +121,7 @@ class Question:
         masses = row.decoded("gold", dict)
         if not all(map(is_number, masses.values())):
             raise row.fault("gold", "a probability is not a number")
-        gold = lay_out(question_type, options, masses)
+        gold = in_option_order(question_type, options, masses)
         if not any(gold):
             raise row.fault("gold", f"it gives no probability to any of {', '.join(options)}")
         instructions = row.text("instructions", required=False)
@@ -162,10 +162,10 @@ class Case:
                 raise columns.fault("gold", f"it has no entry for the question '{name}'")
             merged = {**question, "id": name, "gold": gold[name].get("probabilities")}
             questions.append(Question._read(_Row(merged, f"Question '{name}' of row {case_id}")))
-        return cls(case_id, columns.text("workflow"), _state(columns), tuple(questions))
+        return cls(case_id, columns.text("workflow"), _read_state(columns), tuple(questions))
 
     def to_row(self) -> dict[str, Any]:
-        """The JSON columns are text, as in the dataset, so that their key order survives."""
+        """Return the dataset row. Its JSON columns are text, so that key order survives."""
         asked = {
             q.id: {"type": q.type, "instructions": q.instructions, "criteria": q.criteria}
             for q in self.questions
@@ -180,7 +180,7 @@ class Case:
         }
 
 
-def _state(row: _Row) -> Any:
+def _read_state(row: _Row) -> Any:
     state = row.values.get("state")
     if state is None:
         raise row.fault("state", "it is missing")

@@ -33,7 +33,7 @@ _FIELD_TYPES: dict[str, Any] = {
     "item": dict,
 }
 
-_Line = Mapping[str, Any]
+_Prediction = Mapping[str, Any]
 _Data = str | os.PathLike[str] | DatasetFolder | None
 
 
@@ -44,40 +44,36 @@ class _Track:
     skipped: Counter[str] = field(default_factory=Counter)
 
 
-class _Items:
-    """Finds what a line was asked: in the line itself, or else in the dataset."""
-
-    def __init__(self, predictions: Path, data: _Data) -> None:
-        self._predictions = predictions
-        self._folder = (
-            data if data is None or isinstance(data, DatasetFolder) else DatasetFolder(data)
-        )
+class _ItemLookup:
+    def __init__(self, path: Path, data: _Data) -> None:
+        self._path = path
+        self._folder = data if isinstance(data, DatasetFolder | None) else DatasetFolder(data)
         self._by_config: dict[str, dict[tuple[str, str], Question | Item]] = {}
-        # Set once a line's item is known to be absent because the run drew other items.
+        # Set once a prediction's item is known to be absent because the run drew other items.
         self.other_seed: int | None = None
 
-    def find(self, place: str, line: _Line) -> Question | Item | None:
-        deciding = _is_decision(line)
-        if own := line.get("item"):
+    def find(self, place: str, saved: _Prediction) -> Question | Item | None:
+        deciding = _is_decision(saved)
+        if row := saved.get("item"):
             try:
-                return Question.from_row(own.get("question")) if deciding else Item.from_row(own)
+                return Question.from_row(row.get("question")) if deciding else Item.from_row(row)
             except ScorerError as error:
                 raise ScorerError(f"{place} holds a damaged item. {error.cause}", _REPAIR) from None
-        config = line["config"]
+        config = saved["config"]
         if config not in self._by_config:
             self._by_config[config] = self._load(config)
-        return self._by_config[config].get((line["id"], line["question"] if deciding else ""))
+        return self._by_config[config].get((saved["id"], saved["question"] if deciding else ""))
 
     def _load(self, config: str) -> dict[tuple[str, str], Question | Item]:
         if self._folder is None:
             raise MissingData(
-                f"{self._predictions} does not hold the items that it answers.",
+                f"{self._path} does not hold the items that it answers.",
                 "Give the dataset folder with --data.",
             )
         if config in WORKFLOWS:
             cases = self._folder.cases(config) or []
             return {(case.id, q.id): q for case in cases for q in case.questions}
-        if config == "generated" and (seed := _seed(self._predictions)) not in _PUBLISHED_SEEDS:
+        if config == "generated" and (seed := _seed(self._path)) not in _PUBLISHED_SEEDS:
             self.other_seed = seed
             return {}
         items = self._folder.items(config) if config in SETS else None
@@ -85,36 +81,34 @@ class _Items:
 
 
 def rescore(file: str | os.PathLike[str], data: _Data = None) -> dict[str, Any]:
-    """Scores a `.predictions.jsonl` file, or the one beside a result `.json` file.
+    """Score a `.predictions.jsonl` file, or the one beside a result `.json` file.
 
-    Lines that do not hold their item need `data`, a dataset folder. Those whose item it lacks
-    are counted under `skipped` in their track, and lines that the result counts but the file
-    lacks under `missing`.
+    Predictions that do not hold their item need `data`, a dataset folder. Each track counts those
+    whose item is not found as `skipped`, and those that only the result counts as `missing`.
     """
-    predictions = _predictions_file(Path(file).expanduser())
-    lines = _read_lines(predictions)
-    items = _Items(predictions, data)
-    tracks = {name: _Track() for name in (*_TRACKS, *(line["track"] for _, line in lines))}
-    for place, line in lines:
-        track = tracks[line["track"]]
-        asked = items.find(place, line)
-        if isinstance(asked, Question):
-            track.decisions.append(score_decision(asked, _prediction(line)))
-        elif isinstance(asked, Item):
-            track.marks.append(_mark(asked, line))
+    path = _predictions_file(Path(file).expanduser())
+    predictions = _read_predictions(path)
+    items = _ItemLookup(path, data)
+    tracks = {name: _Track() for name in (*_TRACKS, *(p["track"] for _, p in predictions))}
+    for place, p in predictions:
+        track = tracks[p["track"]]
+        item = items.find(place, p)
+        if isinstance(item, Question):
+            track.decisions.append(score_decision(item, _probabilities(p)))
+        elif isinstance(item, Item):
+            track.marks.append(_mark(item, p))
         else:
-            track.skipped[line["config"]] += 1
+            track.skipped[p["config"]] += 1
     other_seed = (
         f"The run drew its generated items with seed {items.other_seed}, "
         "so they cannot be matched with the dataset's."
     )
     if not any(track.decisions or track.marks for track in tracks.values()):
-        configs = sorted({line["config"] for _, line in lines})
+        configs = sorted({p["config"] for _, p in predictions})
         if items.other_seed is not None and configs == ["generated"]:
             raise ScorerError(other_seed, "Rescore a run that used seed 0 or 7.")
         raise ScorerError(
-            f"The dataset holds none of the items that {predictions} answers "
-            f"({', '.join(configs)}).",
+            f"The dataset holds none of the items that {path} answers ({', '.join(configs)}).",
             "Give the dataset that the run used with --data.",
         )
     report = {name: _figures(track) for name, track in tracks.items()}
@@ -123,8 +117,8 @@ def rescore(file: str | os.PathLike[str], data: _Data = None) -> dict[str, Any]:
             report[name]["skipped"] = dict(track.skipped)
         if track.skipped["generated"] and items.other_seed is not None:
             report[name]["note"] = other_seed
-    found = Counter(line["track"] for _, line in lines)
-    for name, count in _counts_in_result(predictions).items():
+    found = Counter(p["track"] for _, p in predictions)
+    for name, count in _counts_in_result(path).items():
         if count > found[name]:
             report.setdefault(name, {})["missing"] = count - found[name]
     return {name: figures for name, figures in report.items() if figures}
@@ -143,20 +137,20 @@ def _predictions_file(path: Path) -> Path:
     return beside
 
 
-def _result_file(predictions: Path) -> Path:
-    return predictions.with_name(predictions.name.removesuffix(_SUFFIX) + ".json")
+def _result_file(path: Path) -> Path:
+    return path.with_name(path.name.removesuffix(_SUFFIX) + ".json")
 
 
-def _counts_in_result(predictions: Path) -> dict[str, int]:
+def _counts_in_result(path: Path) -> dict[str, int]:
     try:
-        tracks = json.loads(read_text(_result_file(predictions)))["tracks"]
+        tracks = json.loads(read_text(_result_file(path)))["tracks"]
         return {name: int(tracks[name]["n"]) for name in tracks if _TRACK.fullmatch(name)}
     except (ScorerError, ValueError, RecursionError, LookupError, TypeError, OverflowError):
         return {}  # the predictions can be scored without it
 
 
-def _seed(predictions: Path) -> int:
-    result = _result_file(predictions)
+def _seed(path: Path) -> int:
+    result = _result_file(path)
     if not result.exists():
         return 0
     try:
@@ -171,61 +165,61 @@ def _seed(predictions: Path) -> int:
     return seed
 
 
-def _read_lines(predictions: Path) -> list[tuple[str, _Line]]:
-    lines: dict[tuple[str, ...], tuple[str, _Line]] = {}
-    for place, line in read_json_lines(predictions):
-        if problem := _problem(line):
+def _read_predictions(path: Path) -> list[tuple[str, _Prediction]]:
+    predictions: dict[tuple[str, ...], tuple[str, _Prediction]] = {}
+    for place, saved in read_json_lines(path):
+        if problem := _format_problem(saved):
             raise ScorerError(f"{place} is not a prediction: {problem}.", _REPAIR)
-        key = (line["track"], line["config"], line["id"], line.get("question") or "")
-        if key in lines:
+        key = (saved["track"], saved["config"], saved["id"], saved.get("question") or "")
+        if key in predictions:
             raise ScorerError(
-                f"{place} repeats the {line['track']} prediction for {line['id']}.",
+                f"{place} repeats the {saved['track']} prediction for {saved['id']}.",
                 "Delete one of the two lines.",
             )
-        lines[key] = place, line
-    if not lines:
+        predictions[key] = place, saved
+    if not predictions:
         raise ScorerError(
-            f"{predictions} holds no predictions.", "Give the predictions file of a finished run."
+            f"{path} holds no predictions.", "Give the predictions file of a finished run."
         )
-    return list(lines.values())
+    return list(predictions.values())
 
 
-def _problem(line: _Line) -> str:
-    if not _TRACK.fullmatch(str(line.get("track"))):
+def _format_problem(saved: _Prediction) -> str:
+    if not _TRACK.fullmatch(str(saved.get("track"))):
         return f"'track' is not one of {', '.join(_TRACKS)}"
-    for name in ("config", "id", "question") if _is_decision(line) else ("config", "id"):
-        if not line.get(name):
+    for name in ("config", "id", "question") if _is_decision(saved) else ("config", "id"):
+        if not saved.get(name):
             return f"it has no '{name}'"
     for name, kind in _FIELD_TYPES.items():
-        if line.get(name) is not None and not isinstance(line[name], kind):
+        if saved.get(name) is not None and not isinstance(saved[name], kind):
             return f"'{name}' has the wrong type"
-    if not all(map(is_number, (line.get("probabilities") or {}).values())):
+    if not all(map(is_number, (saved.get("probabilities") or {}).values())):
         return "a probability is not a number"
     return ""
 
 
-def _is_decision(line: _Line) -> bool:
-    return line["track"] in ("decide", "calibrated")
+def _is_decision(saved: _Prediction) -> bool:
+    return saved["track"] in ("decide", "calibrated")
 
 
-def _prediction(line: _Line) -> Mapping[str, float]:
-    probabilities = line.get("probabilities") or {}
-    # Lines without their item have no flag: there, no answer is saved as a uniform distribution.
-    looks_unanswered = not line.get("item") and len(set(probabilities.values())) == 1
-    if line.get("error") or line.get("unanswered") or (looks_unanswered and len(probabilities) > 1):
+def _probabilities(saved: _Prediction) -> Mapping[str, float]:
+    probabilities = saved.get("probabilities") or {}
+    # Predictions without their item have no flag, so a uniform distribution means no answer.
+    looks_uniform = not saved.get("item") and len(set(probabilities.values())) == 1
+    if saved.get("error") or saved.get("unanswered") or (looks_uniform and len(probabilities) > 1):
         return {}
     return probabilities
 
 
-def _mark(item: Item, line: _Line) -> Mark:
-    if line.get("error"):
-        return Mark.failed(str(line["error"]))
-    if line.get("item") or line.get("finish"):
-        cut_off = line.get("finish") in ("length", "context", "loop")
+def _mark(item: Item, saved: _Prediction) -> Mark:
+    if saved.get("error"):
+        return Mark.failed(str(saved["error"]))
+    if saved.get("item") or saved.get("finish"):
+        cut_off = saved.get("finish") in ("length", "context", "loop")
     else:
-        budget = _default_budget(line["track"], item)
-        cut_off = bool(line.get("truncated")) or (line.get("output_tokens") or 0) >= budget
-    return mark_reply(item, line.get("output") or "", cut_off=cut_off)
+        budget = _default_budget(saved["track"], item)
+        cut_off = bool(saved.get("truncated")) or (saved.get("output_tokens") or 0) >= budget
+    return mark_reply(item, saved.get("output") or "", cut_off=cut_off)
 
 
 def _default_budget(track: str, item: Item) -> int:

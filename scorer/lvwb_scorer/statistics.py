@@ -7,7 +7,7 @@ _Z_95 = 1.959963984540054
 
 
 def wilson_interval(successes: float, n: int) -> tuple[float, float]:
-    """The 95% Wilson score interval. With no trials it is the whole range."""
+    """Return the 95% Wilson score interval, or (0, 1) with no trials."""
     if n == 0:
         return 0.0, 1.0
     z2 = _Z_95**2
@@ -17,7 +17,7 @@ def wilson_interval(successes: float, n: int) -> tuple[float, float]:
 
 
 def bootstrap_interval(outcomes: Sequence[bool]) -> tuple[float, float]:
-    """The 0.1.0 interval: positions 25 and 974 among the sorted means of 1000 resamples."""
+    """Return 0.1.0's interval: positions 25 and 974 in the sorted means of 1000 resamples."""
     n = len(outcomes)
     if n == 0:
         return 0.0, 0.0
@@ -30,20 +30,20 @@ def bootstrap_interval(outcomes: Sequence[bool]) -> tuple[float, float]:
 
 
 def round_half_away(value: float, digits: int) -> float:
-    """Rounds halves away from zero, where `round` would take the even neighbour."""
+    """Round halves away from zero, where `round` would take the even neighbour."""
     scale = 10.0**digits
     fraction, whole = math.modf(abs(value) * scale)
     return math.copysign((whole + (fraction >= 0.5)) / scale, value) + 0.0
 
 
 def median_latency(values: Iterable[float]) -> float:
-    """The sorted value at index floor(count / 2), or 0 if there are none."""
+    """Return the median, taking the upper of two middle values, or 0 if there are none."""
     ordered = sorted(values)
     return ordered[len(ordered) // 2] if ordered else 0.0
 
 
 def borda_shares(scores: Sequence[Sequence[float]]) -> list[float]:
-    """For each row, the mean share of the other rows that it beats in a column. Ties count half."""
+    """Return each row's mean share of the other rows beaten in a column. Ties count half."""
 
     def share(own: float, column: Sequence[float]) -> float:
         beaten = sum(own > other for other in column) + (column.count(own) - 1) / 2
