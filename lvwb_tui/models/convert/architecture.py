@@ -28,7 +28,7 @@ class Architecture:
 
 
 def check_convertible(config: Config) -> None:
-    """Refuses a model by its config.json alone, so before its weights are downloaded."""
+    """Refuse an unsupported model from its config.json, before any weights are downloaded."""
     read_architecture(config)
 
 

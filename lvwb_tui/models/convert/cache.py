@@ -1,4 +1,4 @@
-"""The finished conversions: one folder each, which appears whole or not at all."""
+"""The cache of finished conversions. Each has one folder, which is created atomically."""
 
 import errno
 import shutil
@@ -33,9 +33,7 @@ class Conversion:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
-    """A conversion that is wanted."""
-
+class ConversionRequest:
     key: str
     source_name: str
     quant: str
@@ -49,8 +47,8 @@ class _Record(msgspec.Struct):
 
 
 def cached_conversions() -> list[Conversion]:
-    """The most recently used first. Also clears away what killed conversions left behind."""
-    _sweep()
+    """List the conversions, most recently used first, and delete the remains of killed ones."""
+    _remove_abandoned()
     found = []
     for model in _root().glob(f"*/{_MODEL}"):
         if model.parent.suffix == ".tmp":
@@ -82,7 +80,7 @@ def remove_conversion(conversion: Conversion) -> None:
 
 
 def lookup(key: str, progress: Progress) -> Path | None:
-    """The cached file, if it still holds the bytes that were written."""
+    """Return the cached file and mark it as used, or return None if it is absent or damaged."""
     folder = _root() / key
     model = folder / _MODEL
     record = _read_record(folder)
@@ -93,31 +91,33 @@ def lookup(key: str, progress: Progress) -> Path | None:
     return model
 
 
-def obtain(order: Order, make: Callable[[Path], str], progress: Progress) -> Path:
-    """The cached file. If there is none, `make` writes it and returns its SHA-256."""
-    _sweep()
-    if found := lookup(order.key, progress):
+def find_or_build(
+    request: ConversionRequest, make: Callable[[Path], str], progress: Progress
+) -> Path:
+    """Return the cached file. If there is none, `make` writes it and returns its SHA-256."""
+    _remove_abandoned()
+    if found := lookup(request.key, progress):
         return found
     try:
-        with _waiting_for(order.key, progress):
-            return lookup(order.key, progress) or _build(order, make)
+        with _holding_lock(request.key, progress):
+            return lookup(request.key, progress) or _build(request, make)
     except OSError as error:
         raise _write_failure(error) from error
 
 
-def _build(order: Order, make: Callable[[Path], str]) -> Path:
-    folder = _root() / order.key
-    _remove_temporaries(order.key)
+def _build(request: ConversionRequest, make: Callable[[Path], str]) -> Path:
+    folder = _root() / request.key
+    _remove_temporaries(request.key)
     shutil.rmtree(folder, ignore_errors=True)  # only a damaged one can be there
-    _check_disk(order.disk_bytes + _HEADER_BYTES)
+    _check_disk(request.disk_bytes + _HEADER_BYTES)
     with tempfile.TemporaryDirectory(
-        prefix=f"{order.key}.", suffix=".tmp", dir=_root(), ignore_cleanup_errors=True
+        prefix=f"{request.key}.", suffix=".tmp", dir=_root(), ignore_cleanup_errors=True
     ) as name:
         # One level down, because a temporary folder is readable by its owner alone.
         work = Path(name) / "work"
         work.mkdir()
         try:
-            record = _Record(order.source_name, order.quant, make(work / _MODEL))
+            record = _Record(request.source_name, request.quant, make(work / _MODEL))
         except (OSError, LvwbError) as error:
             # numpy and llama.cpp both lose the reason for a failed write.
             if shutil.disk_usage(work).free < _HEADER_BYTES // 20:
@@ -144,7 +144,7 @@ def _lock(key: str) -> FileLock:
 
 
 @contextmanager
-def _waiting_for(key: str, progress: Progress) -> Iterator[None]:
+def _holding_lock(key: str, progress: Progress) -> Iterator[None]:
     lock = _lock(key)
     while not lock.is_locked:
         try:
@@ -157,8 +157,8 @@ def _waiting_for(key: str, progress: Progress) -> Iterator[None]:
         lock.release()
 
 
-def _sweep() -> None:
-    """Removes the temporary folders whose lock nobody holds."""
+def _remove_abandoned() -> None:
+    """Remove the temporary folders whose lock no process holds."""
     for key in {folder.name.partition(".")[0] for folder in _root().glob("*.tmp")}:
         with suppress(OSError), _lock(key).acquire(blocking=False):
             _remove_temporaries(key)

@@ -1,4 +1,4 @@
-"""A safetensors folder, with every check made that needs no more than its headers."""
+"""Reads and checks a safetensors folder, using only its settings and tensor headers."""
 
 import codecs
 import json
@@ -70,7 +70,7 @@ def read_checkpoint(folder: Path) -> Checkpoint:
 
 
 def read_text(path: Path) -> str:
-    """The file's text, whatever its BOM and line ends."""
+    """Return a file's text without its byte-order mark, and with Unix line ends."""
     try:
         data = path.read_bytes()
     except OSError as error:

@@ -26,7 +26,7 @@ def write_model(
     typed = [(t, dtype if len(t.source.shape) > 1 else "F32") for t in checkpoint.plan]
     sizes = [tensor.source.size * FLOAT_BYTES[kind] for tensor, kind in typed]
     divisors = np.array(checkpoint.model.rope.divisors, np.float32)
-    with closing(_described_writer(path, checkpoint.model, vocabulary, scheme)) as writer:
+    with closing(_make_writer(path, checkpoint.model, vocabulary, scheme)) as writer:
         writer.add_file_type(FILE_TYPES[dtype])
         if divisors.size:
             writer.add_tensor_info(
@@ -51,7 +51,7 @@ def write_model(
 def write_vocabulary_only(
     path: Path, model: Architecture, vocabulary: Vocabulary, scheme: Scheme
 ) -> None:
-    with closing(_described_writer(path, model, vocabulary, scheme)) as writer:
+    with closing(_make_writer(path, model, vocabulary, scheme)) as writer:
         _write_header(writer)
 
 
@@ -61,10 +61,10 @@ def _write_header(writer: GGUFWriter) -> None:
     writer.write_ti_data_to_file()
 
 
-def _described_writer(
+def _make_writer(
     path: Path, model: Architecture, vocabulary: Vocabulary, scheme: Scheme
 ) -> GGUFWriter:
-    """No name or date goes in, so that the same input gives the same bytes wherever it lies."""
+    """Return a writer with the metadata set. It has no name or date, so output is reproducible."""
     writer = GGUFWriter(path, model.family)
     writer.add_type("model")
     writer.add_quantization_version(GGML_QUANT_VERSION)

@@ -1,4 +1,4 @@
-"""Conversion and quantisation as the rest of lvwb asks for them: checked, cached, cancellable."""
+"""The entry points for conversion and quantisation, which are cached and can be cancelled."""
 
 import hashlib
 import json
@@ -32,26 +32,26 @@ class _Source:
 
 
 def convert_safetensors(folder: Path, quant: str, progress: Progress) -> Path:
-    """A cached GGUF of the checkpoint in `folder`. An empty `quant` means F16."""
+    """Convert the checkpoint in `folder` and return the cached GGUF. No `quant` means F16."""
     quant = check_quant(quant)
-    return _obtain(_folder_source(folder), quant, progress)
+    return _convert_cached(_folder_source(folder), quant, progress)
 
 
 def quantise_gguf(path: Path, quant: str, progress: Progress) -> Path:
-    """A cached copy of an F16, BF16 or F32 GGUF at `quant`, or the file itself if it is that."""
+    """Return a cached `quant` copy of a float GGUF, or the file itself if it has that type."""
     quant = check_quant(quant)
     source = _gguf_source(path)
-    return source.path if source.quant == quant else _obtain(source, quant, progress)
+    return source.path if source.quant == quant else _convert_cached(source, quant, progress)
 
 
 def find_conversion(source: Path, quant: str, progress: Progress = no_progress) -> Path | None:
-    """The cached conversion of a safetensors folder or a GGUF, if there is one."""
+    """Return the cached conversion of a safetensors folder or a GGUF, or None."""
     quant = check_quant(quant)
     try:
         found = _folder_source(source) if source.is_dir() else _gguf_source(source)
     except LvwbError:
         return None
-    return cache.lookup(_key(found, quant, progress), progress)
+    return cache.lookup(_cache_key(found, quant, progress), progress)
 
 
 def _folder_source(folder: Path) -> _Source:
@@ -85,7 +85,7 @@ def _gguf_source(path: Path) -> _Source:
 
 
 def _folder_name(folder: Path) -> str:
-    """The repo of a snapshot in the Hub cache, and otherwise the folder's path."""
+    """Return the repo name for a snapshot in the Hub cache, or else the folder's path."""
     parts = folder.parts
     for index, part in enumerate(parts[:-2]):
         if part.startswith("models--") and parts[index + 1] == "snapshots":
@@ -93,12 +93,12 @@ def _folder_name(folder: Path) -> str:
     return str(folder)
 
 
-def _obtain(source: _Source, quant: str, progress: Progress) -> Path:
-    before = _stamps(source)
+def _convert_cached(source: _Source, quant: str, progress: Progress) -> Path:
+    before = _file_stamps(source)
 
     def make(target: Path) -> str:
         digest = run_worker(source.path, target, quant, progress)
-        if _stamps(source) != before:
+        if _file_stamps(source) != before:
             raise LvwbError(
                 f"{source.path} changed while it was being converted.",
                 "Wait until it is completely written, then try again.",
@@ -106,16 +106,16 @@ def _obtain(source: _Source, quant: str, progress: Progress) -> Path:
         return digest
 
     scratch = 0 if quant in FLOAT_BYTES else source.scratch_bytes
-    order = cache.Order(
-        key=_key(source, quant, progress),
+    request = cache.ConversionRequest(
+        key=_cache_key(source, quant, progress),
         source_name=source.name.encode(errors="replace").decode(),
         quant=quant,
         disk_bytes=size_allowance(source.params, quant) + scratch,
     )
-    return cache.obtain(order, make, progress)
+    return cache.find_or_build(request, make, progress)
 
 
-def _key(source: _Source, quant: str, progress: Progress) -> str:
+def _cache_key(source: _Source, quant: str, progress: Progress) -> str:
     # A settings file's name gives its meaning; the names of weight files mean nothing.
     contents = [
         (file.name if file.name in SETTINGS_FILES else "weights", file_sha256(file, progress))
@@ -125,7 +125,7 @@ def _key(source: _Source, quant: str, progress: Progress) -> str:
     return hashlib.sha256(identity.encode()).hexdigest()[:32]
 
 
-def _stamps(source: _Source) -> list[tuple[int, int, int]]:
+def _file_stamps(source: _Source) -> list[tuple[int, int, int]]:
     try:
         statuses = [file.stat() for file in source.files]
     except OSError as error:

@@ -1,4 +1,4 @@
-"""What lvwb and its conversion worker say to each other, as one JSON line each."""
+"""The messages between lvwb and its conversion worker, sent as one JSON line each."""
 
 import msgspec
 

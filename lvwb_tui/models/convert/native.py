@@ -1,4 +1,4 @@
-"""The calls into llama.cpp. They run in the worker process, where an abort harms nobody."""
+"""The calls into llama.cpp. They run in the worker process, so an abort cannot kill lvwb."""
 
 import ctypes
 import os
@@ -24,11 +24,11 @@ class NativeVocabulary:
         self._handle = handle
 
     def tokenize(self, text: str) -> list[int]:
-        """Special tokens are parsed and none is added, as for a rendered prompt."""
+        """Tokenize text as a rendered prompt: parse special tokens, and add none."""
         data = text.encode()
-        room = 4 * len(data) + 8  # a space can become three byte tokens
-        ids = (llama_cpp.llama_token * room)()
-        count = llama_cpp.llama_tokenize(self._handle, data, len(data), ids, room, False, True)
+        capacity = 4 * len(data) + 8  # a space can become three byte tokens
+        ids = (llama_cpp.llama_token * capacity)()
+        count = llama_cpp.llama_tokenize(self._handle, data, len(data), ids, capacity, False, True)
         return list(ids[:count])
 
     def ends_reply(self, token: int) -> bool:
@@ -40,10 +40,10 @@ def open_vocabulary(path: Path) -> Iterator[NativeVocabulary]:
     params = llama_cpp.llama_model_default_params()
     params.vocab_only = True
     params.n_gpu_layers = 0
-    with _logged() as errors:
+    with _capture_log() as errors:
         model = llama_cpp.llama_model_load_from_file(os.fsencode(path), params)
         if not model:
-            raise unsupported(f"llama.cpp cannot load the result ({_first(errors)})")
+            raise unsupported(f"llama.cpp cannot load the result ({_first_error(errors)})")
         try:
             yield NativeVocabulary(llama_cpp.llama_model_get_vocab(model))
         finally:
@@ -53,19 +53,19 @@ def open_vocabulary(path: Path) -> Iterator[NativeVocabulary]:
 def quantise(source: Path, target: Path, quant: str, report: Callable[[int, int], None]) -> None:
     size = source.stat().st_size
 
-    def follow(line: str) -> None:
+    def on_line(line: str) -> None:
         if counter := _TENSOR_COUNTER.match(line):
             report(size * (int(counter[1]) - 1) // int(counter[2]), size)
 
     params = llama_cpp.llama_model_quantize_default_params()
     params.ftype = FILE_TYPES[quant]
-    with _logged(follow) as errors:
+    with _capture_log(on_line) as errors:
         failed = llama_cpp.llama_model_quantize(
             os.fsencode(source), os.fsencode(target), ctypes.byref(params)
         )
     if not failed:
         return
-    reason = _first(errors)
+    reason = _first_error(errors)
     if "iostream" in reason:  # how C++ reports a failed write
         raise OSError(reason)
     raise LvwbError(
@@ -75,16 +75,16 @@ def quantise(source: Path, target: Path, quant: str, report: Callable[[int, int]
 
 
 @contextmanager
-def _logged(follow: Callable[[str], None] | None = None) -> Iterator[deque[str]]:
-    """Collects llama.cpp's error lines."""
+def _capture_log(on_line: Callable[[str], None] | None = None) -> Iterator[deque[str]]:
+    """Collect llama.cpp's error lines, and pass its other log lines to `on_line`."""
     errors: deque[str] = deque(maxlen=20)
 
     def receive(level: int, text: bytes, _data: object) -> None:
         line = text.decode(errors="replace").strip()
         if level == _ERROR_LEVEL:
             errors.append(line)
-        elif follow:
-            follow(line)
+        elif on_line:
+            on_line(line)
 
     callback = llama_cpp.llama_log_callback(receive)
     llama_cpp.llama_log_set(callback, ctypes.c_void_p())
@@ -95,5 +95,5 @@ def _logged(follow: Callable[[str], None] | None = None) -> Iterator[deque[str]]
         llama_cpp.llama_log_set(llama_cpp.llama_log_callback(), ctypes.c_void_p())
 
 
-def _first(errors: deque[str]) -> str:
+def _first_error(errors: deque[str]) -> str:
     return errors[0] if errors else "it gave no reason"

@@ -18,7 +18,7 @@ from lvwb_tui.progress import Progress
 
 
 def produce(source: Path, target: Path, quant: str, progress: Progress) -> str:
-    """Makes `target` from a safetensors folder or a GGUF, and returns its SHA-256."""
+    """Make `target` from a safetensors folder or a GGUF, and return its SHA-256."""
     quantising = partial(progress, f"Quantising to {quant}")
     if not source.is_dir():
         quantise(source, target, quant, quantising)

@@ -47,9 +47,9 @@ _CHAT = (
 
 def probe_texts(vocabulary: Vocabulary) -> Iterator[str]:
     yield from _TEXTS
-    chance = random.Random(0)
+    rng = random.Random(0)
     for _ in range(_MIXTURES):
-        yield "".join(chance.choices(_FRAGMENTS, k=12))
+        yield "".join(rng.choices(_FRAGMENTS, k=12))
     for token in vocabulary.source.added:
         text = token.content
         yield f"{text}a{text}{text} b {text}\n\n{text}"

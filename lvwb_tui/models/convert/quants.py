@@ -43,7 +43,7 @@ _Q8_0_BYTES = 34 / 32
 
 
 def check_quant(quant: str) -> str:
-    """The canonical name of a type that lvwb can make. An empty name means F16."""
+    """Return a quant's canonical name, or refuse one that lvwb cannot make. Empty means F16."""
     name = quant.strip().upper()
     name = _ALIASES.get(name, name)
     if name in FILE_TYPES:
@@ -55,5 +55,5 @@ def check_quant(quant: str) -> str:
 
 
 def size_allowance(params: int, quant: str) -> int:
-    """Disk space for the weights. Tensors that do not suit a small quant can end up as Q8_0."""
+    """Return the bytes to allow for the weights. Any quant's tensors may fall back to Q8_0."""
     return int(params * FLOAT_BYTES.get(quant, _Q8_0_BYTES))

@@ -1,4 +1,4 @@
-"""The failures that every step of a conversion shares."""
+"""The errors that several steps of a conversion raise."""
 
 from pathlib import Path
 

@@ -70,7 +70,7 @@ def _yarn(settings: Config, theta: float, context: int) -> Rope:
 
 
 def _llama3_divisors(settings: Config, theta: float, head_dim: int) -> tuple[float, ...]:
-    """Slow rotations are slowed by `factor`, fast ones kept, and those between are blended."""
+    """Return each frequency's divisor: `factor` for low ones, 1 for high ones, or a blend."""
     factor = number(settings, "factor")
     low, high = number(settings, "low_freq_factor"), number(settings, "high_freq_factor")
     original = count(settings, "original_max_position_embeddings")

@@ -36,7 +36,7 @@ class _Entry(msgspec.Struct):
 
 
 def read_index(path: Path, zero_norms: bool = False) -> list[StoredTensor]:
-    """`zero_norms`: a vector may be all zeros, as in families whose norms add one to it."""
+    """Check a file and list its tensors. With `zero_norms`, a vector may be all zeros."""
     header, data_bytes = _read_header(path)
     try:
         fields = msgspec.json.decode(header, type=dict[str, object])
@@ -60,12 +60,13 @@ def read_index(path: Path, zero_norms: bool = False) -> list[StoredTensor]:
         tensors.append(
             StoredTensor(name=name, path=path, offset=offset, dtype=entry.dtype, shape=entry.shape)
         )
+    # Some families' norms add one to their weights, so zeros are sound there.
     _check_written_to_the_end([t for t in tensors if len(t.shape) > 1 or not zero_norms])
     return tensors
 
 
 def _check_written_to_the_end(tensors: list[StoredTensor]) -> None:
-    """A download that reserved its space and then stopped leaves a full-length file of zeros."""
+    """Refuse a file that ends in zeros, as a preallocated download does if it is stopped."""
     # A bias, or the padding of a vocabulary, can be zero in a sound file.
     weights = [t for t in tensors if t.dtype in FLOAT_BYTES and t.name.endswith(".weight")]
     if not weights or ".lora_" in weights[-1].name:
@@ -83,7 +84,7 @@ def _check_written_to_the_end(tensors: list[StoredTensor]) -> None:
 
 
 def _read_header(path: Path) -> tuple[bytes, int]:
-    """The JSON header, and how many bytes follow it."""
+    """Return the JSON header and the number of bytes that follow it."""
     try:
         size = path.stat().st_size
         with path.open("rb") as file:

@@ -23,21 +23,21 @@ _COMMAND = (sys.executable, "-P", "-m", "lvwb_tui.models.convert.worker")
 
 
 def run_worker(source: Path, target: Path, quant: str, progress: Progress) -> str:
-    """Makes `target` and returns its SHA-256. A failed write is raised as an OSError."""
+    """Make `target` in a worker process and return its SHA-256. Failed writes raise OSError."""
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     log: deque[bytes] = deque(maxlen=20)
-    with _start() as worker:
+    with _start_worker() as worker:
         assert worker.stdin is not None
-        readers = [_pump(worker.stdout, lines.put), _pump(worker.stderr, log.append)]
+        readers = [_read_lines(worker.stdout, lines.put), _read_lines(worker.stderr, log.append)]
         try:
             job = Job(os.fsencode(source), os.fsencode(target), quant)
             # The pipe stays open: its closing tells the worker that this process has died.
             with suppress(OSError):  # a worker that is already dead is reported below
                 os.write(worker.stdin.fileno(), msgspec.json.encode(job) + b"\n")
-            outcome = _follow(lines, progress)
+            outcome = _await_outcome(lines, progress)
             if outcome is None:
                 with suppress(subprocess.TimeoutExpired):
-                    worker.wait(timeout=2)  # for its exit status and last words
+                    worker.wait(timeout=2)  # for its exit status and last log lines
         finally:
             worker.kill()
             worker.stdin.close()
@@ -50,15 +50,15 @@ def run_worker(source: Path, target: Path, quant: str, progress: Progress) -> st
             raise (NotConvertible if not_convertible else LvwbError)(cause, next_step)
         case WriteFailed(errno, reason):
             raise OSError(errno, reason)
-    said = [line.decode(errors="replace").strip() for line in log if line.strip()]
-    detail = f": {said[-1]}" if said else ""
+    log_lines = [line.decode(errors="replace").strip() for line in log if line.strip()]
+    detail = f": {log_lines[-1]}" if log_lines else ""
     raise LvwbError(
         f"The conversion process died (exit status {worker.returncode}{detail}).",
         "Check that there is enough free memory and try again, or use a ready-made GGUF.",
     )
 
 
-def _start() -> subprocess.Popen[bytes]:
+def _start_worker() -> subprocess.Popen[bytes]:
     pipe = subprocess.PIPE
     try:
         return subprocess.Popen(_COMMAND, stdin=pipe, stdout=pipe, stderr=pipe)
@@ -69,8 +69,8 @@ def _start() -> subprocess.Popen[bytes]:
         ) from error
 
 
-def _pump(stream: IO[bytes] | None, deliver: Callable[[bytes], None]) -> threading.Thread:
-    """Delivers each line of the stream, and then an empty one."""
+def _read_lines(stream: IO[bytes] | None, deliver: Callable[[bytes], None]) -> threading.Thread:
+    """Start a thread that delivers each line of the stream, and then an empty one."""
 
     def run() -> None:
         for line in stream or ():
@@ -82,8 +82,8 @@ def _pump(stream: IO[bytes] | None, deliver: Callable[[bytes], None]) -> threadi
     return thread
 
 
-def _follow(lines: queue.SimpleQueue[bytes], progress: Progress) -> Report | None:
-    """The worker's final report, or None if it died without one."""
+def _await_outcome(lines: queue.SimpleQueue[bytes], progress: Progress) -> Report | None:
+    """Pass on the worker's progress, and return its final report, or None if it died."""
     step = Step("Starting the conversion")
     while True:
         progress(step.activity, step.done, step.total)

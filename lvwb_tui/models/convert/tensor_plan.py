@@ -29,14 +29,14 @@ class _Wanted:
 
 
 def plan_tensors(model: Architecture, stored: dict[str, StoredTensor]) -> list[PlannedTensor]:
-    """The GGUF's tensors in a fixed order, whatever the checkpoint's sharding."""
+    """Return the GGUF's tensors in a fixed order, whatever the checkpoint's sharding."""
     # Older checkpoints store the rope frequencies, which follow from the config.
     unused = {name: t for name, t in stored.items() if not name.endswith("rotary_emb.inv_freq")}
     _check_types(unused)
     if model.tied and (head := unused.pop(HEAD, None)):
         unused.setdefault(EMBEDDING, head)
     plan = []
-    for wanted in _wanted(model):
+    for wanted in _wanted_tensors(model):
         tensor = unused.pop(wanted.source, None)
         if tensor is None:
             raise LvwbError(
@@ -55,7 +55,7 @@ def plan_tensors(model: Architecture, stored: dict[str, StoredTensor]) -> list[P
 
 
 def lossless_type(plan: list[PlannedTensor]) -> str:
-    """The smallest float type that holds every matrix exactly."""
+    """Return the float type that all the matrices share, or F32 if they differ."""
     types = {tensor.source.dtype for tensor in plan if len(tensor.source.shape) > 1}
     return types.pop() if len(types) == 1 else "F32"
 
@@ -71,7 +71,7 @@ def _check_types(stored: dict[str, StoredTensor]) -> None:
             )
 
 
-def _wanted(model: Architecture) -> Iterator[_Wanted]:
+def _wanted_tensors(model: Architecture) -> Iterator[_Wanted]:
     yield _Wanted(EMBEDDING, "token_embd.weight", (model.vocab_size, model.width))
     for layer in range(model.layers):
         for part in _layer_parts(model):

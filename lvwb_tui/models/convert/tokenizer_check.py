@@ -30,8 +30,8 @@ def choose_scheme(model: Architecture, vocabulary: Vocabulary, scratch: Path) ->
     start = next(i for i, (ours, theirs) in enumerate(zip_longest(got, wanted)) if ours != theirs)
     raise unsupported(
         "llama.cpp cannot reproduce its tokenizer (at best it gives "
-        f"{_spell(vocabulary, got[start:])} where the original gives "
-        f"{_spell(vocabulary, wanted[start:])})"
+        f"{_token_names(vocabulary, got[start:])} where the original gives "
+        f"{_token_names(vocabulary, wanted[start:])})"
     )
 
 
@@ -41,6 +41,6 @@ def _check_stops(native: NativeVocabulary, vocabulary: Vocabulary) -> None:
             raise unsupported(f"llama.cpp would not stop at its token {vocabulary.tokens[token]!r}")
 
 
-def _spell(vocabulary: Vocabulary, ids: list[int]) -> list[str]:
+def _token_names(vocabulary: Vocabulary, ids: list[int]) -> list[str]:
     names = dict(enumerate(vocabulary.tokens))
     return [names.get(token, f"id {token}") for token in ids[:_EXAMPLE_TOKENS]]

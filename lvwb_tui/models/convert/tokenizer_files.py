@@ -37,7 +37,7 @@ class _NamedTemplate(msgspec.Struct):
 
 
 class _Settings(msgspec.Struct):
-    """What tokenizer_config.json, special_tokens_map.json and chat_template.json may hold."""
+    """The fields of tokenizer_config.json, special_tokens_map.json and chat_template.json."""
 
     bos_token: str | AddedToken | None = None
     eos_token: str | AddedToken | None = None
@@ -47,8 +47,6 @@ class _Settings(msgspec.Struct):
 
 
 class _TokenIds(msgspec.Struct):
-    """What config.json and generation_config.json may hold."""
-
     bos_token_id: int | None = None
     eos_token_id: int | list[int] | None = None
 
@@ -76,19 +74,19 @@ def read_tokenizer(folder: Path) -> SourceTokenizer:
     encoder = _encoder(path, spec, added)
 
     ids = model.vocab | {token.content: token.id for token in added}
-    named = [settings, _read(folder / "special_tokens_map.json", _Settings)]
-    numbered = [_read(folder / n, _TokenIds) for n in ("generation_config.json", "config.json")]
+    by_text = [settings, _read(folder / "special_tokens_map.json", _Settings)]
+    by_id = [_read(folder / n, _TokenIds) for n in ("generation_config.json", "config.json")]
     known = set(ids.values())
-    stops = _named_ids([file.eos_token for file in named], ids)[:1]
-    stops += _as_list(numbered[0].eos_token_id) or _as_list(numbered[1].eos_token_id)
+    stops = _named_ids([file.eos_token for file in by_text], ids)[:1]
+    stops += _as_list(by_id[0].eos_token_id) or _as_list(by_id[1].eos_token_id)
     stops = [token for token in dict.fromkeys(stops) if token in known]
     if not stops:
         raise unsupported("none of its files names an end-of-sequence token in the vocabulary")
 
-    prefix = _prefix(encoder)
-    starts = prefix + _named_ids([file.bos_token for file in named], ids)
+    prefix = _prefix_tokens(encoder)
+    starts = prefix + _named_ids([file.bos_token for file in by_text], ids)
     add_bos = bool(prefix if settings.add_bos_token is None else settings.add_bos_token and starts)
-    starts += [token for file in numbered for token in _as_list(file.bos_token_id)]
+    starts += [token for file in by_id for token in _as_list(file.bos_token_id)]
     return SourceTokenizer(
         encoder=encoder,
         model=model,
@@ -102,12 +100,12 @@ def read_tokenizer(folder: Path) -> SourceTokenizer:
 
 
 def read_chat_template(folder: Path) -> str:
-    """Empty if the folder has none."""
+    """Return the folder's default chat template, or an empty string."""
     settings = _read(folder / "tokenizer_config.json", _Settings)
     return _templates(folder, settings).get("default", "")
 
 
-def _typed(path: Path, value: Any, shape: Any) -> Any:
+def _validated(path: Path, value: Any, shape: Any) -> Any:
     try:
         return msgspec.convert(value, shape, str_keys=True)
     except msgspec.ValidationError as error:
@@ -115,22 +113,22 @@ def _typed(path: Path, value: Any, shape: Any) -> Any:
 
 
 def _read(path: Path, shape: Any) -> Any:
-    return _typed(path, read_optional_json(path), shape)
+    return _validated(path, read_optional_json(path), shape)
 
 
 def _bpe_model(path: Path, spec: dict[str, Any]) -> BpeModel:
-    fields = _typed(path, spec.get("model"), dict[str, Any])
+    fields = _validated(path, spec.get("model"), dict[str, Any])
     if (kind := fields.get("type", "BPE")) != "BPE":
         raise unsupported(f"its tokenizer is {kind}, and lvwb converts BPE tokenizers")
-    model: BpeModel = _typed(path, fields, BpeModel)
+    model: BpeModel = _validated(path, fields, BpeModel)
     if not model.merges:
         raise unsupported("its tokenizer has no merges")
     return model
 
 
 def _added_tokens(path: Path, spec: dict[str, Any], settings: _Settings) -> list[AddedToken]:
-    """Those of tokenizer.json, and any more that only tokenizer_config.json lists."""
-    added = {t.id: t for t in _typed(path, spec.get("added_tokens") or [], list[AddedToken])}
+    """Return the added tokens of tokenizer.json and tokenizer_config.json, in id order."""
+    added = {t.id: t for t in _validated(path, spec.get("added_tokens") or [], list[AddedToken])}
     for token_id, token in (settings.added_tokens_decoder or {}).items():
         added.setdefault(token_id, msgspec.structs.replace(token, id=token_id))
     return [added[token_id] for token_id in sorted(added)]
@@ -147,8 +145,8 @@ def _encoder(path: Path, spec: dict[str, Any], added: list[AddedToken]) -> Any:
         raise damaged(path, f"cannot be loaded ({error})") from error
 
 
-def _prefix(encoder: Any) -> list[int]:
-    """The token that the tokenizer puts before every text, if any."""
+def _prefix_tokens(encoder: Any) -> list[int]:
+    """Return the token that the tokenizer puts before every text, as a list of one or none."""
     plain = list(encoder.encode("a", add_special_tokens=False).ids)
     whole = list(encoder.encode("a", add_special_tokens=True).ids)
     prefix = whole[: whole.index(plain[0])] if plain else []

@@ -43,7 +43,7 @@ _BYTE_TOKEN = re.compile(r"<0x[0-9A-F]{2}>")
 
 @dataclass(frozen=True)
 class Scheme:
-    """How llama.cpp is to turn text into the vocabulary's tokens."""
+    """The settings with which llama.cpp turns text into the vocabulary's tokens."""
 
     model: str  # "gpt2" merges by rank, "llama" by score
     pre_tokenizer: str
@@ -59,8 +59,8 @@ class Vocabulary:
 
 
 def build_vocabulary(source: SourceTokenizer, size: int) -> Vocabulary:
-    """One token for each of the embedding's `size` rows, which may be more than are in use."""
-    entries = {i: (text, _plain_type(source, text)) for text, i in source.model.vocab.items()}
+    """Build a vocabulary of `size` tokens, with placeholders for unused embedding rows."""
+    entries = {i: (text, _token_type(source, text)) for text, i in source.model.vocab.items()}
     for token in source.added:
         kind = TokenType.CONTROL if token.special else TokenType.USER_DEFINED
         entries[token.id] = (token.content, kind)
@@ -76,12 +76,12 @@ def build_vocabulary(source: SourceTokenizer, size: int) -> Vocabulary:
         raise damaged("tokenizer.json", "gives one token two ids")
     if source.model.byte_fallback and types.count(TokenType.BYTE) < 256:
         raise unsupported("its tokenizer falls back to bytes but lacks some of the byte tokens")
-    merges = [_pair(merge) for merge in source.model.merges]
+    merges = [_split_merge(merge) for merge in source.model.merges]
     return Vocabulary(source=source, tokens=tokens, types=types, merges=merges)
 
 
 def candidate_schemes(source: SourceTokenizer, family: str) -> list[Scheme]:
-    """Every scheme worth checking, the likeliest first."""
+    """Return the schemes to try, the likeliest first."""
     if source.model.byte_fallback:
         return [
             Scheme("llama", "default", "always"),
@@ -119,12 +119,12 @@ def add_vocabulary(writer: GGUFWriter, vocabulary: Vocabulary, scheme: Scheme) -
         writer.add_string(Keys.Tokenizer.CHAT_TEMPLATE + suffix, template)
 
 
-def _plain_type(source: SourceTokenizer, text: str) -> TokenType:
+def _token_type(source: SourceTokenizer, text: str) -> TokenType:
     is_byte = source.model.byte_fallback and _BYTE_TOKEN.fullmatch(text)
     return TokenType.BYTE if is_byte else TokenType.NORMAL
 
 
-def _pair(merge: str | tuple[str, str]) -> tuple[str, str]:
+def _split_merge(merge: str | tuple[str, str]) -> tuple[str, str]:
     if isinstance(merge, tuple):
         return merge
     left, _, right = merge.partition(" ")
@@ -132,7 +132,7 @@ def _pair(merge: str | tuple[str, str]) -> tuple[str, str]:
 
 
 def _scores(vocabulary: Vocabulary) -> list[float]:
-    """A token scores higher the earlier the first merge that makes it."""
+    """Return each token's score, which is minus the rank of the first merge that makes it."""
     ranks: dict[str, int] = {}
     for rank, (left, right) in enumerate(vocabulary.merges):
         ranks.setdefault(left + right, rank)

@@ -1,4 +1,4 @@
-"""Reads one tensor and casts it, refusing values that would not survive."""
+"""Reads one tensor and casts it, refusing values that are not finite or would overflow."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -16,7 +16,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on
     commands, reports = _take_pipes()
     job = msgspec.json.decode(commands.readline(), type=Job)
-    threading.Thread(target=_exit_at_end_of, args=(commands,), daemon=True).start()
+    threading.Thread(target=_exit_when_closed, args=(commands,), daemon=True).start()
 
     def send(report: Report) -> None:
         reports.write(msgspec.json.encode(report) + b"\n")
@@ -38,14 +38,14 @@ def main() -> None:
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
-    """Moves the pipes off descriptors 0 and 1, where native code could read or print."""
+    """Move the pipes off descriptors 0 and 1, where native code could read or print."""
     commands, reports = os.fdopen(os.dup(0), "rb", buffering=0), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     return commands, reports
 
 
-def _exit_at_end_of(commands: BinaryIO) -> None:
+def _exit_when_closed(commands: BinaryIO) -> None:
     commands.read()
     os._exit(1)
 
