@@ -12,7 +12,7 @@ _ALTERNATIVES = re.compile(r"\[([^\[\]]*)\]")
 
 
 class Draw:
-    """Built on `random()` alone: Python keeps only that method's sequence stable."""
+    """A seeded source of choices. It uses only `random()`, whose sequence Python keeps stable."""
 
     def __init__(self, seed: str) -> None:
         self._random = random.Random(seed).random
@@ -22,7 +22,7 @@ class Draw:
         return self._random() < probability
 
     def between(self, low: int, high: int) -> int:
-        """Both ends are included."""
+        """Return an integer from `low` to `high`, both included."""
         return low + int(self._random() * (high - low + 1))
 
     def pick(self, options: Sequence[T]) -> T:
@@ -36,14 +36,14 @@ class Draw:
         return self.sample(options, len(options))
 
     def deal(self, options: tuple[H, ...]) -> H:
-        """Like `pick`, but every option comes up once before any comes up again."""
+        """Pick an option, using every option once before any comes up again."""
         deck: list[H] = self._decks.setdefault(options, [])
         if not deck:
             deck.extend(self.shuffled(options))
         return deck.pop()
 
     def phrase(self, pattern: str) -> str:
-        """Replaces each `[one|another]` in the pattern with one of its alternatives."""
+        """Replace each `[one|another]` in the pattern with one of its alternatives."""
         return _ALTERNATIVES.sub(lambda found: self.pick(found[1].split("|")), pattern)
 
     def say(self, patterns: tuple[str, ...]) -> str:
@@ -56,5 +56,5 @@ class Draw:
 
 
 def deck(counts: Mapping[H, int]) -> tuple[H, ...]:
-    """Each key as often as its count, for `Draw.deal`."""
+    """Return each key repeated by its count, for `Draw.deal`."""
     return tuple(key for key, count in counts.items() for _ in range(count))

@@ -31,9 +31,9 @@ def condition_metrics(records: Sequence[Record], items_in_file: int) -> dict[str
     valid = [record for record in records if record.status == "ok"]
     cells = grouped(records, lambda record: f"{record.trial} {record.item.pair_id}").values()
     trials = grouped(valid, lambda record: record.item.id).values()
-    eligible = [own for own in trials if len(own) == len(SEEDS)]
-    stated = [(r.confidence, r.correct) for r in valid if r.confidence is not None]
-    stated = [pair for pair in stated if 0 <= pair[0] <= 1]
+    eligible = [rows for rows in trials if len(rows) == len(SEEDS)]
+    confidences = [(r.confidence, r.correct) for r in valid if r.confidence is not None]
+    confidences = [pair for pair in confidences if 0 <= pair[0] <= 1]
     times = [record.ms for record in records if record.ms is not None]
     complete = len(records) == items_in_file * len(SEEDS)
     return {
@@ -48,10 +48,10 @@ def condition_metrics(records: Sequence[Record], items_in_file: int) -> dict[str
         "latency_median_ms": median(times) if times else None,
         "pair_joint_accuracy": _mean(all(r.correct for r in c) for c in cells if len(c) == 2),
         "consistency_eligible_items": len(eligible),
-        "semantic_consistency": _mean(len(set(map(_chosen_text, own))) == 1 for own in eligible),
-        "eligible_valid_answers": len(stated),
-        "brier_as_correctness_proxy": _mean((c - correct) ** 2 for c, correct in stated),
-        "reliability_bins": _reliability(stated),
+        "semantic_consistency": _mean(len(set(map(_chosen_text, rows))) == 1 for rows in eligible),
+        "eligible_valid_answers": len(confidences),
+        "brier_as_correctness_proxy": _mean((c - correct) ** 2 for c, correct in confidences),
+        "reliability_bins": _reliability(confidences),
     }
 
 
@@ -61,8 +61,8 @@ def pair_values(records: Sequence[Record]) -> PairValues:
         return fmean(fmean(record.correct for record in trials) for trials in items)
 
     return {
-        domain: {name: value(pair) for name, pair in grouped(own, lambda r: r.item.pair_id).items()}
-        for domain, own in grouped(records, lambda record: record.item.domain).items()
+        domain: {key: value(pair) for key, pair in grouped(rows, lambda r: r.item.pair_id).items()}
+        for domain, rows in grouped(records, lambda record: record.item.domain).items()
     }
 
 
@@ -71,16 +71,16 @@ def minus(x: PairValues, y: PairValues) -> PairValues:
 
 
 def can_resample(values: PairValues) -> bool:
-    """A domain with one pair never varies, which would pass for certainty."""
+    """Return whether every domain has several pairs. With one, resamples would never vary."""
     return all(len(pairs) > 1 for pairs in values.values())
 
 
 def bootstrap(values: PairValues) -> tuple[float, float]:
-    """The paired-template bootstrap. The order of the draws is part of the protocol."""
-    stream = random.Random(BOOTSTRAP_SEED)
+    """Return the paired-template bootstrap's 95% interval. The protocol fixes the draw order."""
+    rng = random.Random(BOOTSTRAP_SEED)
     domains = [list(values[domain].values()) for domain in sorted(values)]
     means = sorted(
-        fmean([value for pairs in domains for value in stream.choices(pairs, k=len(pairs))])
+        fmean([value for pairs in domains for value in rng.choices(pairs, k=len(pairs))])
         for _ in range(DRAWS)
     )
 
@@ -96,22 +96,22 @@ def _chosen_text(record: Record) -> str:
 
 
 def _accuracy_by(records: Sequence[Record], key: Callable[[Record], str]) -> dict[str, float]:
-    return {name: fmean(r.correct for r in own) for name, own in grouped(records, key).items()}
+    return {name: fmean(r.correct for r in rows) for name, rows in grouped(records, key).items()}
 
 
-def _reliability(stated: Sequence[tuple[float, bool]]) -> list[dict[str, float]]:
-    bins = grouped(sorted(stated), lambda pair: str(min(int(10 * pair[0]), 9)))
+def _reliability(confidences: Sequence[tuple[float, bool]]) -> list[dict[str, float]]:
+    bins = grouped(sorted(confidences), lambda pair: str(min(int(10 * pair[0]), 9)))
     return [
         {
             "bin": int(name),
-            "n": len(own),
-            "mean_confidence": fmean(confidence for confidence, _ in own),
-            "accuracy": fmean(correct for _, correct in own),
+            "n": len(rows),
+            "mean_confidence": fmean(confidence for confidence, _ in rows),
+            "accuracy": fmean(correct for _, correct in rows),
         }
-        for name, own in bins.items()
+        for name, rows in bins.items()
     ]
 
 
 def _mean(values: Iterable[float]) -> float | None:
-    held = list(values)
-    return fmean(held) if held else None
+    listed = list(values)
+    return fmean(listed) if listed else None

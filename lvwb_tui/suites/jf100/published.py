@@ -19,9 +19,9 @@ _ROWS = (
 
 
 def published(budget: int | None = None) -> dict[str, Score]:
-    """All rows, or those to stand beside one budget."""
+    """Return the published scores: all of them, or Jev's and those at one thinking budget."""
     return {
-        f"{system}{'' if own is None else f' @{own}'} (published)": Score(
+        f"{system}{'' if row_budget is None else f' @{row_budget}'} (published)": Score(
             n=_RECORDS,
             accuracy=round(correct / _RECORDS, 4),
             bounds=bounds,
@@ -32,6 +32,6 @@ def published(budget: int | None = None) -> dict[str, Score]:
                 "brier_as_correctness_proxy": brier,
             },
         )
-        for system, own, correct, bounds, joint, consistency, brier in _ROWS
-        if budget is None or own in (None, budget)
+        for system, row_budget, correct, bounds, joint, consistency, brier in _ROWS
+        if budget is None or row_budget in (None, budget)
     }

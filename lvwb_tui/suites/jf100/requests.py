@@ -1,4 +1,4 @@
-"""What a trial asks, and the hash by which upstream knows that request."""
+"""Builds a trial's request, and the hash by which upstream identifies it."""
 
 import hashlib
 import json
@@ -52,12 +52,12 @@ def chat_request(item: Item, trial: int, budget: int, system_prompt: str = "") -
 
 
 def native_request(item: Item, trial: int) -> Decide:
-    ask = Question("answer", "choice", item.question, item.shown(trial), (), LETTERS)
-    return Decide(item.state, (ask,), native=True)
+    q = Question("answer", "choice", item.question, item.shown(trial), (), LETTERS)
+    return Decide(item.state, (q,), native=True)
 
 
 def chat_body(request: Generate) -> dict[str, Any]:
-    """The request as upstream would send it to llama-server."""
+    """Return the body that upstream would send to llama-server for this request."""
     sampler = request.sampler
     schema = {"name": "answer", "strict": True, "schema": request.json_schema}
     return {
@@ -65,11 +65,11 @@ def chat_body(request: Generate) -> dict[str, Any]:
         "stream": False,
         "logprobs": request.answer_probabilities,
         "top_logprobs": 5,
-        "temperature": _plain(sampler.temperature),
+        "temperature": _int_if_whole(sampler.temperature),
         "top_k": sampler.top_k,
-        "top_p": _plain(sampler.top_p),
-        "min_p": _plain(sampler.min_p),
-        "presence_penalty": _plain(sampler.presence_penalty),
+        "top_p": _int_if_whole(sampler.top_p),
+        "min_p": _int_if_whole(sampler.min_p),
+        "presence_penalty": _int_if_whole(sampler.presence_penalty),
         "frequency_penalty": 0,
         "repeat_penalty": 1,
         "repeat_last_n": sampler.penalty_window,
@@ -84,8 +84,8 @@ def chat_body(request: Generate) -> dict[str, Any]:
 
 def native_body(request: Decide, model: str) -> dict[str, Any]:
     questions = {
-        ask.id: {"type": ask.type, "instructions": ask.instructions, "criteria": ask.criteria}
-        for ask in request.questions
+        q.id: {"type": q.type, "instructions": q.instructions, "criteria": q.criteria}
+        for q in request.questions
     }
     return {"model": model, "state": request.state, "questions": questions}
 
@@ -94,7 +94,7 @@ def body_hash(body: dict[str, Any]) -> str:
     return _sha256(json.dumps(body, sort_keys=True, ensure_ascii=False))
 
 
-def _plain(number: float) -> float:
+def _int_if_whole(number: float) -> float:
     return int(number) if number.is_integer() else number
 
 

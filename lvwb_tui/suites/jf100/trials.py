@@ -1,4 +1,4 @@
-"""An item's three trials: their replies become graded lines."""
+"""Runs an item's three trials, and turns their replies into graded predictions."""
 
 import json
 import re
@@ -27,15 +27,15 @@ class Condition:
 
     def in_text(self, item: Item) -> Attempt:
         replies = yield [chat_request(item, t, self.budget, self.system_prompt) for t in TRIALS]
-        return [self._line(item, trial, reply, False) for trial, reply in enumerate(replies)]
+        return [self._prediction(item, trial, reply, False) for trial, reply in enumerate(replies)]
 
     def natively(self, item: Item) -> Attempt:
         replies = yield [native_request(item, trial) for trial in TRIALS]
-        return [self._line(item, trial, reply, True) for trial, reply in enumerate(replies)]
+        return [self._prediction(item, trial, reply, True) for trial, reply in enumerate(replies)]
 
-    def _line(self, item: Item, trial: int, reply: Reply, native: bool) -> Prediction:
+    def _prediction(self, item: Item, trial: int, reply: Reply, native: bool) -> Prediction:
         gold = item.gold(trial)
-        line = Prediction(
+        prediction = Prediction(
             track=track_name(self.budget),
             config=item.domain,
             id=item.id,
@@ -50,29 +50,32 @@ class Condition:
             sections=(("Why the gold is right", item.rationale),) if item.rationale else (),
         )
         if isinstance(reply, Failed):
-            return failed(line, reply)
-        return graded(_chosen(line, reply) if isinstance(reply, Decided) else _written(line, reply))
+            return failed(prediction, reply)
+        if isinstance(reply, Decided):
+            return graded(_with_decision(prediction, reply))
+        return graded(_with_text(prediction, reply))
 
 
-def graded(line: Prediction) -> Prediction:
-    if line.error:
-        return line
-    if line.finish != "stop":
-        return marked(line, "out_of_budget", "The reply was cut off, which counts as wrong.")
-    if line.details["native"]:
-        likeliest = max(line.probabilities, key=line.probabilities.__getitem__, default="")
-        answer = line.details.get("choice") or likeliest
+def graded(prediction: Prediction) -> Prediction:
+    if prediction.error:
+        return prediction
+    if prediction.finish != "stop":
+        return marked(prediction, "out_of_budget", "The reply was cut off, which counts as wrong.")
+    if prediction.details["native"]:
+        shares = prediction.probabilities
+        likeliest = max(shares, key=shares.__getitem__, default="")
+        answer = prediction.details.get("choice") or likeliest
     else:
-        answer = _answer_in(line.output)
+        answer = _parse_answer(prediction.output)
     if not answer:
-        return marked(line, "unparsed", "The reply is not one of the four answers.")
-    item, trial = msgspec.convert(line.item, Item), line.details["trial"]
+        return marked(prediction, "unparsed", "The reply is not one of the four answers.")
+    item, trial = msgspec.convert(prediction.item, Item), prediction.details["trial"]
     why = f"The model chose {answer}: {item.shown(trial)[answer]}"
-    return marked(line, "right" if answer == item.gold(trial) else "wrong", why, answer)
+    return marked(prediction, "right" if answer == item.gold(trial) else "wrong", why, answer)
 
 
-def _answer_in(text: str) -> str:
-    """Nothing is taken from prose or a fence."""
+def _parse_answer(text: str) -> str:
+    """Return the letter if the whole text is the answer's JSON object, or an empty string."""
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
@@ -80,21 +83,21 @@ def _answer_in(text: str) -> str:
     return next((letter for letter in LETTERS if value == {"answer": letter}), "")
 
 
-def _chosen(line: Prediction, reply: Decided) -> Prediction:
+def _with_decision(prediction: Prediction, reply: Decided) -> Prediction:
     (reading,) = reply.readings
     return replace(
-        line,
+        prediction,
         prompt=reading.prompt,
         ms=round(reply.ms, 1),
         probabilities=dict(zip(LETTERS, reading.labels, strict=False)),
-        gold={letter: float(letter == line.expected[0]) for letter in LETTERS},
+        gold={letter: float(letter == prediction.expected[0]) for letter in LETTERS},
         confidence=reading.confidence,
-        details=line.details | {"choice": reading.choice},
+        details=prediction.details | {"choice": reading.choice},
     )
 
 
-def _written(line: Prediction, reply: Generated) -> Prediction:
-    """There is a confidence only where one token is the letter and nothing else."""
+def _with_text(prediction: Prediction, reply: Generated) -> Prediction:
+    """Add a text reply. It has a confidence only if one token is exactly the answer's letter."""
     tokens = reply.answer_tokens
     found = _LETTER.search("".join(text for text, _ in tokens))
     details: dict[str, object] = {"prompt_tokens": reply.prompt_tokens, "alignment": "unavailable"}
@@ -108,4 +111,5 @@ def _written(line: Prediction, reply: Generated) -> Prediction:
         start += len(text)
     if tokens:
         details["thought_tokens"] = max(0, reply.output_tokens - len(tokens))
-    return replace(with_reply(line, reply), confidence=confidence, details=line.details | details)
+    details = prediction.details | details
+    return replace(with_reply(prediction, reply), confidence=confidence, details=details)

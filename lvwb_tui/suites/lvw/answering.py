@@ -43,7 +43,7 @@ def marked_reply(item: Item, track: str, reply: Reply) -> Prediction:
         id=item.id,
         correct=False,
         ms=0,
-        expected=_expected(item),
+        expected=_readable_gold(item),
         item_hash=item_hash(item),
         item=item.to_row(),
     )
@@ -73,8 +73,7 @@ def marked_reply(item: Item, track: str, reply: Reply) -> Prediction:
     )
 
 
-def _expected(item: Item) -> str:
-    """The gold, as a person would read it."""
+def _readable_gold(item: Item) -> str:
     meta = item.meta
     if item.answer_type == "mermaid":
         return ", ".join(" → ".join(map(str, edge)) for edge in meta.get("edges") or ())

@@ -20,8 +20,8 @@ from lvwb_tui.suites.lvw.deciding import ADAPTERS, DecideCase, case_hash, marked
 from lvwb_tui.suites.lvw.summary import summarise_decide
 
 TRACK = "calibrated"
-TRAIN_CASES = 20  # from each workflow, at most: three numbers need few
-_FITTING = "fitting"  # the set, and the track of the lines, that train cases pass under
+TRAIN_CASES = 20  # at most, from each workflow: enough to fit three temperatures
+_FITTING = "fitting"  # the set name and track name that train cases run under
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -50,36 +50,36 @@ class Calibration:
         )
 
     def _ask(self, adapter: str, case: Case, track: str) -> Attempt:
-        """The first request is decide's own, so the journal answers it."""
+        """Ask a case in each option order and average. The first request is decide's own."""
         attempt = ADAPTERS[adapter][1]
-        lines = yield from attempt(DecideCase(case, self.system_prompt))
-        turned = [
+        predictions = yield from attempt(DecideCase(case, self.system_prompt))
+        rotated = [
             (place, _rotated(question, by))
             for place, question in enumerate(case.questions)
             for by in _rotations(question, self.orders, native=adapter == "systemone")
         ]
-        readings = [[line] for line in lines]
-        if turned and not lines[0].error:
-            reordered = dataclasses.replace(case, questions=tuple(q for _, q in turned))
-            more = yield from attempt(DecideCase(reordered, self.system_prompt))
-            for (place, _), line in zip(turned, more, strict=True):
-                readings[place].append(line)
+        readings = [[p] for p in predictions]
+        if rotated and not predictions[0].error:
+            reordered = dataclasses.replace(case, questions=tuple(q for _, q in rotated))
+            rotated_predictions = yield from attempt(DecideCase(reordered, self.system_prompt))
+            for (place, _), prediction in zip(rotated, rotated_predictions, strict=True):
+                readings[place].append(prediction)
         return [replace(_averaged(group), track=track) for group in readings]
 
     def _conclusion(self, predictions: Sequence[Prediction]) -> list[str]:
         raw, fitted = ([p for p in predictions if p.track == t] for t in ("decide", TRACK))
-        if not any(line.temperature for line in fitted):
+        if not any(p.temperature for p in fitted):
             return ["Nothing was calibrated, since no train case was answered."]
         decisions = zip(raw, fitted, prior_scores(self.train, self.test), strict=True)
         cases = [[next(decisions) for _ in case.questions] for case in self.test]
         # A failure is scored as uniform, which would pass for calibration.
-        sound = [case for case in cases if not any(a.error or b.error for a, b, _ in case)]
-        if not sound:
+        usable = [case for case in cases if not any(a.error or b.error for a, b, _ in case)]
+        if not usable:
             return ["No case was answered both raw and calibrated."]
-        kls = [[(_kl(a), _kl(b), prior.kl) for a, b, prior in case] for case in sound]
+        kls = [[(_kl(a), _kl(b), prior.kl) for a, b, prior in case] for case in usable]
         before, after, prior = map(fmean, zip(*(kl for case in kls for kl in case), strict=True))
         by_case = [fmean(ours - theirs for _, ours, theirs in case) for case in kls]
-        failed = f"; {len(cases) - len(sound):,} with errors left out" * (sound != cases)
+        failed = f"; {len(cases) - len(usable):,} with errors left out" if usable != cases else ""
         gap, n = fmean(by_case), len(by_case)
         # Student's quantile, to within 3% from five cases up.
         reach = (1.96 + 3 / (n - 1)) * stdev(by_case) / math.sqrt(n) if n >= 5 else math.inf
@@ -93,7 +93,7 @@ class Calibration:
 
 
 def _rotations(question: Question, orders: int, *, native: bool) -> range:
-    """Levels have an order of their own, and so have a decision model's true and false."""
+    """Return the option rotations to ask. Levels and native true/false have a fixed order."""
     fixed = question.type == "score" or (native and question.type == "noul")
     return range(1, 1 if fixed else min(orders, len(question.options)))
 
@@ -109,44 +109,44 @@ def _rotated(question: Question, by: int) -> Question:
     )
 
 
-def _averaged(lines: Sequence[Prediction]) -> Prediction:
-    """One question's lines, the usual order first. A failure in any order fails it."""
-    first = lines[0]
-    if error := next((line.error for line in lines if line.error), ""):
-        return replace(_remarked(first, {}), error=error, outcome="error", why=error)
-    read = [(line.full_probabilities, sum(line.full_probabilities.values())) for line in lines]
+def _averaged(predictions: Sequence[Prediction]) -> Prediction:
+    """Average one question's predictions, given the usual order first. Any error fails it."""
+    first = predictions[0]
+    if error := next((p.error for p in predictions if p.error), ""):
+        return replace(_rescored(first, {}), error=error, outcome="error", why=error)
+    readings = [(p.full_probabilities, sum(p.full_probabilities.values())) for p in predictions]
     shares = {
-        option: fmean(masses[option] / total for masses, total in read if total)
+        option: fmean(masses[option] / total for masses, total in readings if total)
         for option in first.gold
-        if any(total for _, total in read)
+        if any(total for _, total in readings)
     }
-    return _remarked(first, shares)
+    return _rescored(first, shares)
 
 
 def _calibrated(predictions: Sequence[Prediction]) -> list[Prediction]:
     examples = defaultdict(list)
-    for line in predictions:
-        if line.track == _FITTING and not line.unanswered:
-            examples[line.type].append(([*line.probabilities.values()], [*line.gold.values()]))
+    for p in predictions:
+        if p.track == _FITTING and not p.unanswered:
+            examples[p.type].append(([*p.probabilities.values()], [*p.gold.values()]))
     temperatures = {kind: round(fit_temperature(pairs), 3) for kind, pairs in examples.items()}
-    lines = []
-    for line in predictions:
-        if line.track == TRACK and not line.unanswered and line.type in temperatures:
-            temperature = temperatures[line.type]
-            shares = tempered([*line.probabilities.values()], temperature)
-            line = _remarked(line, dict(zip(line.probabilities, shares, strict=True)))
-            line = replace(line, temperature=temperature)
-        if line.track == TRACK:
-            lines.append(line)
-    return lines
+    calibrated = []
+    for p in predictions:
+        if p.track == TRACK and not p.unanswered and p.type in temperatures:
+            temperature = temperatures[p.type]
+            shares = tempered([*p.probabilities.values()], temperature)
+            p = _rescored(p, dict(zip(p.probabilities, shares, strict=True)))
+            p = replace(p, temperature=temperature)
+        if p.track == TRACK:
+            calibrated.append(p)
+    return calibrated
 
 
 def _summarise(
     predictions: Sequence[Prediction], *, adapter: str, baselines: Mapping[str, Score]
 ) -> TrackResult:
-    temperatures = {line.type: line.temperature for line in predictions if line.temperature}
+    temperatures = {p.type: p.temperature for p in predictions if p.temperature}
     scores = summarise_decide(predictions, adapter=adapter, baselines=baselines)
-    unfitted = {line.type for line in predictions if not (line.unanswered or line.temperature)}
+    unfitted = {p.type for p in predictions if not (p.unanswered or p.temperature)}
     warnings = [
         f"No {kind} question of the train cases was answered, so that type is not calibrated."
         for kind in sorted(unfitted)
@@ -154,11 +154,11 @@ def _summarise(
     return replace(scores, temperatures=temperatures, warnings=(*warnings, *scores.warnings))
 
 
-def _remarked(line: Prediction, shares: Mapping[str, float]) -> Prediction:
-    question = Question.from_row(line.item["question"])
-    return marked_decision(replace(line, full_probabilities={}), question, shares)
+def _rescored(prediction: Prediction, shares: Mapping[str, float]) -> Prediction:
+    question = Question.from_row(prediction.item["question"])
+    return marked_decision(replace(prediction, full_probabilities={}), question, shares)
 
 
-def _kl(line: Prediction) -> float:
-    shares = {} if line.unanswered else line.probabilities
-    return score_decision(Question.from_row(line.item["question"]), shares).kl
+def _kl(prediction: Prediction) -> float:
+    shares = {} if prediction.unanswered else prediction.probabilities
+    return score_decision(Question.from_row(prediction.item["question"]), shares).kl

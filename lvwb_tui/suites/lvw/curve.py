@@ -36,7 +36,7 @@ class Curve:
     system_prompt: str
 
     def tracks(self, board_for: BoardFor) -> list[Track]:
-        """The largest budget first, since its replies hold those of the others."""
+        """Return a track for each budget, largest first: its replies contain the others'."""
         tracks = []
         for budget in reversed(self.budgets):
             if budget:
@@ -94,7 +94,7 @@ class Curve:
         return [marked_reply(item, track_name(budget), reply)]
 
     def _ask_again(self, item: Item, budget: int) -> Attempt:
-        """A server cannot go on from a cut thought, so a new turn asks for its answer."""
+        """Ask within the budget, then again if cut off: a server cannot continue a thought."""
         thinking, answering = self._request(item, "reason"), self._request(item, "answer")
         (first,) = yield [replace(thinking, max_tokens=budget)]
         reply, what = first, SHORT_ANSWERS.get(item.answer_type)
@@ -114,37 +114,37 @@ class Curve:
         return [marked_reply(item, track_name(budget), reply)]
 
     def _conclusion(self, predictions: Sequence[Prediction], *, branching: bool) -> list[str]:
-        lines = {b: [p for p in predictions if p.track == track_name(b)] for b in self.budgets}
-        if len(lines) < 2:
+        by_budget = {b: [p for p in predictions if p.track == track_name(b)] for b in self.budgets}
+        if len(by_budget) < 2:
             return []
-        return [*([_cost(lines)] if branching else []), _best_budget(lines)]
+        return [*([_cost_note(by_budget)] if branching else []), _budget_verdict(by_budget)]
 
 
 def _summarise(predictions: Sequence[Prediction], *, budget: int) -> TrackResult:
     return replace(summarise_replies(predictions), thinking_budget=budget)
 
 
-def _cost(lines: dict[int, list[Prediction]]) -> str:
-    apart = sum(line.output_tokens for group in lines.values() for line in group)
+def _cost_note(by_budget: dict[int, list[Prediction]]) -> str:
+    total = sum(p.output_tokens for group in by_budget.values() for p in group)
     shared = sum(
-        min(budget, line.output_tokens) if line.forced else line.output_tokens
-        for budget, group in lines.items()
-        if 0 < budget < max(lines)
-        for line in group
+        min(budget, p.output_tokens) if p.forced else p.output_tokens
+        for budget, group in by_budget.items()
+        if 0 < budget < max(by_budget)
+        for p in group
     )
-    return f"The curve took {apart - shared:,} output tokens, where separate runs take {apart:,}."
+    return f"The curve took {total - shared:,} output tokens, where separate runs take {total:,}."
 
 
-def _best_budget(lines: dict[int, list[Prediction]]) -> str:
-    """The best is picked after the fact, so its interval allows for all that could have been."""
-    least, *others = lines
-    items = list(zip(*lines.values(), strict=True))
-    if not (sound := [item for item in items if not any(line.error for line in item)]):
+def _budget_verdict(by_budget: dict[int, list[Prediction]]) -> str:
+    """Compare the best budget with the smallest, correcting for multiple comparisons."""
+    least, *others = by_budget
+    items = list(zip(*by_budget.values(), strict=True))
+    if not (usable := [item for item in items if not any(p.error for p in item)]):
         return "No item was answered at every budget."
-    right = {b: [item[place].outcome == "right" for item in sound] for place, b in enumerate(lines)}
+    right = {b: [item[i].outcome == "right" for item in usable] for i, b in enumerate(by_budget)}
     best = max(others, key=lambda budget: sum(right[budget]))
     gains = [after - before for before, after in zip(right[least], right[best], strict=True)]
-    failed = f"; {len(items) - len(sound):,} with errors left out" * (len(sound) < len(items))
+    failed = f"; {len(items) - len(usable):,} with errors left out" if usable != items else ""
     alpha = 0.05 / len(others)
     interval = paired_interval(gains, alpha)
     if paired_p_value(gains) >= alpha or interval[0] <= 0 <= interval[1]:

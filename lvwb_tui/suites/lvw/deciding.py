@@ -64,7 +64,7 @@ class DecideCase:
         ]
 
     def natively(self) -> Attempt:
-        """Upstream sends the questions in alphabetical order, which a model may see."""
+        """Ask a decision model, with the questions in alphabetical order as upstream does."""
         asked = sorted(self.case.questions, key=lambda question: question.id)
         asks = tuple(
             exchange.Question(q.id, q.type, q.instructions, q.criteria, (), q.options)
@@ -95,14 +95,14 @@ class DecideCase:
         draws = [reply for reply in replies if isinstance(reply, Generated)]
         if len(draws) < len(replies):
             return self._failed(replies)
-        ms, each = sum(draw.ms for draw in draws), len(SAMPLED_SEEDS)
+        ms, per_question = sum(draw.ms for draw in draws), len(SAMPLED_SEEDS)
         predictions = []
         for index, question in enumerate(self.case.questions):
-            own = draws[index * each : (index + 1) * each]
-            mass = _option_mass(question, [(draw.text, 1 / each) for draw in own])
+            samples = draws[index * per_question : (index + 1) * per_question]
+            mass = _option_mass(question, [(draw.text, 1 / per_question) for draw in samples])
             scored = self._scored(question, mass, ms)
-            replies_seen = "\n".join(repr(draw.text) for draw in own)
-            predictions.append(replace(scored, prompt=own[0].prompt, output=replies_seen))
+            replies_seen = "\n".join(repr(draw.text) for draw in samples)
+            predictions.append(replace(scored, prompt=samples[0].prompt, output=replies_seen))
         return predictions
 
     def _messages(self, question: Question) -> tuple[Message, ...]:
@@ -136,7 +136,7 @@ class DecideCase:
         return marked_decision(blank, question, mass)
 
 
-def marked_decision(line: Prediction, question: Question, mass: Mapping[str, float]) -> Prediction:
+def marked_decision(base: Prediction, question: Question, mass: Mapping[str, float]) -> Prediction:
     score = score_decision(question, mass)
     gold = dict(zip(question.options, question.gold, strict=True))
     predicted = dict(zip(question.options, score.probabilities, strict=True))
@@ -148,7 +148,7 @@ def marked_decision(line: Prediction, question: Question, mass: Mapping[str, flo
         outcome, chosen = "unparsed", ""
         why = "The model gave no label, so the decision is scored as uniform."
     return replace(
-        line,
+        base,
         probabilities=predicted,
         correct=score.correct,
         outcome=outcome,
@@ -165,7 +165,7 @@ ADAPTERS: dict[str, tuple[Capability, Callable[[DecideCase], Attempt]]] = {
     "systemone": ("decide natively", DecideCase.natively),
     "sampled": ("generate", DecideCase.by_sampling),
 }
-"""In the order that `auto` tries them. A decision model declares itself unable to do the first."""
+"""The adapters, in the order that `auto` tries them. A decision model cannot use the first."""
 
 
 def _option_mass(question: Question, texts: Iterable[tuple[str, float]]) -> dict[str, float]:

@@ -8,7 +8,7 @@ from lvwb_tui.paths import bundled
 
 
 class Budgets(msgspec.Struct, frozen=True, kw_only=True):
-    """Output tokens. The defaults are those of LvW-bench 0.1.0."""
+    """The limits on output tokens. The defaults are those of LvW-bench 0.1.0."""
 
     answer_budget: int = 32  # for a letter, a number or a short text
     long_budget: int = 768  # for prose, JSON and diagrams

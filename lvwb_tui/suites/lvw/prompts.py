@@ -1,4 +1,4 @@
-"""The LvW-bench 0.1.0 prompts. These are protocol constants: one changed byte ends comparison."""
+"""The LvW-bench 0.1.0 prompts. Scores compare with upstream's only while every byte matches."""
 
 import json
 from string import ascii_uppercase

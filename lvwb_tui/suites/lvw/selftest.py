@@ -1,4 +1,4 @@
-"""Known answers that show this installation scores as it should."""
+"""Checks this installation's scoring against known answers."""
 
 import json
 from math import isclose

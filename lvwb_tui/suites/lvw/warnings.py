@@ -1,4 +1,4 @@
-"""Signs that a score says more about the harness or the budget than about the model."""
+"""Warnings that a score reflects the harness or the budget more than the model."""
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean

@@ -49,7 +49,7 @@ class _ExpectedCall(Struct, forbid_unknown_fields=True):
 
 
 def _contains(text: str, expected: Any, options: Options) -> Verdict:
-    wanted = _listed(options.get("expected_keywords") if expected is None else expected)
+    wanted = _as_list(options.get("expected_keywords") if expected is None else expected)
     least = options.get("min_matches", len(wanted)) if expected is None else len(wanted)
     missing = [word for word in wanted if word.casefold() not in text.casefold()]
     detail = f"It has {len(wanted) - len(missing)} of the texts and needs {least}"
@@ -63,7 +63,7 @@ def _exact(text: str, expected: Any, _: Options) -> Verdict:
 
 
 def _matches(text: str, expected: Any, _: Options) -> Verdict:
-    missing = [pattern for pattern in _listed(expected) if not _found(pattern, text)]
+    missing = [pattern for pattern in _as_list(expected) if not _regex_matches(pattern, text)]
     return Verdict(not missing, f"Nothing matches {missing[0]}" if missing else "It matches.")
 
 
@@ -84,7 +84,7 @@ def _json_has(text: str, expected: Any, _: Options) -> Verdict:
     wrong = [
         key
         for key, wanted in expected.items()
-        if key not in value or (wanted != "*" and not _equal(value[key], wanted))
+        if key not in value or (wanted != "*" and not _json_equal(value[key], wanted))
     ]
     return Verdict(not wrong, f"Missing or wrong: {', '.join(wrong)}." if wrong else "It has all.")
 
@@ -98,7 +98,7 @@ def _tool_call(text: str, expected: Any, _: Options) -> Verdict:
     holds = (
         wanted.tool in ("", call.name)
         and all(part.casefold() in raw.casefold() for part in parts)
-        and (wanted.args_json is None or _equal(call.arguments, wanted.args_json))
+        and (wanted.args_json is None or _json_equal(call.arguments, wanted.args_json))
     )
     return Verdict(holds, f"It calls {call.name} with {raw}.")
 
@@ -116,9 +116,8 @@ def _compiles(text: str, expected: Any, _: Options) -> Verdict:
 
 
 def _html(text: str, expected: Any, _: Options) -> Verdict:
-    missing = [
-        t for t in (*(f"<{tag}" for tag in _listed(expected)), ">") if t.lower() not in text.lower()
-    ]
+    wanted = [*(f"<{tag}" for tag in _as_list(expected)), ">"]
+    missing = [part for part in wanted if part.lower() not in text.lower()]
     return Verdict(not missing, f"It lacks {' '.join(missing)}" if missing else "It has the tags.")
 
 
@@ -159,9 +158,9 @@ _OPTION_TYPES: dict[str, Any] = {
 
 
 def evaluate(name: str, text: str, expected: Any, options: Options) -> Verdict:
-    """Raises `TimeoutError` for a pattern that takes too long."""
-    for pattern in _listed(options.get("must_not_match")):
-        if _found(pattern, text):
+    """Judge a reply with the named evaluator. A slow pattern raises `TimeoutError`."""
+    for pattern in _as_list(options.get("must_not_match")):
+        if _regex_matches(pattern, text):
             return Verdict(False, f"It must not match {pattern}")
     return EVALUATORS[name].judge(text, expected, options)
 
@@ -173,7 +172,7 @@ def options_used(name: str, expected: Any) -> tuple[str, ...]:
 
 
 def faults(name: str, expected: Any, options: Options) -> Iterator[tuple[str, str]]:
-    """Each key that would keep the evaluator from working, with what is wrong."""
+    """Yield (key, problem) for each setting that would keep the evaluator from working."""
     given = {key: (options[key], kind) for key, kind in _OPTION_TYPES.items() if key in options}
     wrong = {}
     for key, (value, kind) in ({"expected": (expected, EVALUATORS[name].expects)} | given).items():
@@ -182,46 +181,46 @@ def faults(name: str, expected: Any, options: Options) -> Iterator[tuple[str, st
         except msgspec.ValidationError as error:
             problem = str(error).replace("`", "").replace("$", key)
             wrong[key] = "is missing" if value is None else f"is wrong for {name}: {problem}"
-    yield from wrong.items() or _faults_of_sense(name, expected, options)
+    yield from wrong.items() or _value_faults(name, expected, options)
 
 
-def _faults_of_sense(name: str, expected: Any, options: Options) -> Iterator[tuple[str, str]]:
+def _value_faults(name: str, expected: Any, options: Options) -> Iterator[tuple[str, str]]:
     if name == "text_contains" and expected is None:
-        if not (keywords := _listed(options.get("expected_keywords"))):
+        if not (keywords := _as_list(options.get("expected_keywords"))):
             yield "expected", "is missing, and so is expected_keywords"
         elif options.get("min_matches", 0) > len(keywords):
             yield "min_matches", f"is more than the {len(keywords)} keywords"
     if name == "tool_call" and not options.get("tools"):
         yield "tools", "is missing, so the model has none to call"
     patterns = {"must_not_match": options.get("must_not_match")}
-    for key, given in (
-        patterns | ({"expected": expected} if name == "regex_match" else {})
-    ).items():
-        for pattern in _listed(given):
+    if name == "regex_match":
+        patterns["expected"] = expected
+    for key, given in patterns.items():
+        for pattern in _as_list(given):
             try:
                 regex.compile(pattern)
             except (regex.error, RecursionError, OverflowError) as error:
                 yield key, f"is no regular expression: {error}"
 
 
-def _found(pattern: str, text: str) -> bool:
+def _regex_matches(pattern: str, text: str) -> bool:
     return bool(regex.search(pattern, text, regex.I | regex.S, timeout=REGEX_SECONDS))
 
 
-def _equal(a: Any, b: Any) -> bool:
-    """As JSON values: true is not 1."""
+def _json_equal(a: Any, b: Any) -> bool:
+    """Compare two values as JSON does, where true is not 1."""
     if isinstance(a, dict) and isinstance(b, dict):
-        return a.keys() == b.keys() and all(_equal(a[key], b[key]) for key in a)
+        return a.keys() == b.keys() and all(_json_equal(a[key], b[key]) for key in a)
     if isinstance(a, list) and isinstance(b, list):
-        return len(a) == len(b) and all(map(_equal, a, b))
+        return len(a) == len(b) and all(map(_json_equal, a, b))
     return bool(a == b) and isinstance(a, bool) == isinstance(b, bool)
 
 
 def _unfenced(text: str) -> str:
-    """The first fenced block, even after a sentence, or else all."""
+    """Return the contents of the first fenced code block, or else the whole text."""
     fenced = re.search(r"^[ \t]*```[^\n`]*\n(.*?)(?:```|\Z)", text, re.S | re.M)
     return fenced[1] if fenced else text.strip()
 
 
-def _listed(texts: Any) -> list[str]:
+def _as_list(texts: Any) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts or ())

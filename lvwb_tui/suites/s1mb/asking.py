@@ -1,4 +1,4 @@
-"""A case becomes requests, and their replies become lines. No id or target enters a prompt."""
+"""Turns cases into requests, and replies into predictions. No id or target enters a prompt."""
 
 import json
 import math
@@ -35,7 +35,7 @@ class Benchmark(Struct, frozen=True, kw_only=True):
 
 
 class Asked(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A line's item: with it, rescoring and exporting need no data. The prompt has the state."""
+    """A prediction's stored item, which lets rescoring and export work without the data."""
 
     decision: Decision
     group: str
@@ -44,13 +44,13 @@ class Asked(Struct, frozen=True, kw_only=True, omit_defaults=True):
     unasked: dict[str, str] = {}  # the input hashes of the cases that a limit left out
 
 
-def asked_in(line: Prediction) -> Asked:
-    return msgspec.convert(line.item, Asked)
+def asked_in(prediction: Prediction) -> Asked:
+    return msgspec.convert(prediction.item, Asked)
 
 
 @dataclass(frozen=True)
 class Part:
-    """A case as one benchmark sees it."""
+    """The part of a case that belongs to one benchmark."""
 
     benchmark: Benchmark
     case: Case
@@ -61,50 +61,51 @@ class Part:
 
 
 def by_logprobs(parts: Sequence[Part]) -> Attempt:
-    """One request for all the benchmarks of a case, so that its state is evaluated once."""
-    own = [tuple(text_ask(part.case.state, d) for d in part.case.decisions) for part in parts]
-    requests = [Decide(None, tuple(ask for asks in own for ask in asks))]
+    """Ask all of a case's benchmarks in one request, so that its state is evaluated once."""
+    by_part = [tuple(text_ask(part.case.state, d) for d in part.case.decisions) for part in parts]
+    requests = [Decide(None, tuple(ask for asks in by_part for ask in asks))]
     replies = yield requests
     if len(parts) > 1 and isinstance(replies[0], Failed):  # one of them must not fail the others
-        requests = [Decide(None, asks) for asks in own]
+        requests = [Decide(None, asks) for asks in by_part]
         replies = yield requests
-    return _lines(parts, requests, replies)
+    return _predictions(parts, requests, replies)
 
 
 def natively(parts: Sequence[Part]) -> Attempt:
-    """One request for each benchmark, as upstream sends them."""
+    """Ask a decision model about each benchmark separately, as upstream does."""
     requests = [
-        Decide(part.case.state, tuple(map(_native_ask, range(len(chunk)), chunk)), native=True)
+        Decide(part.case.state, tuple(map(_native_question, range(len(chunk)), chunk)), native=True)
         for part in parts
         for start in range(0, len(part.case.decisions), _MOST_NATIVE_QUESTIONS)
         for chunk in [part.case.decisions[start : start + _MOST_NATIVE_QUESTIONS]]
     ]
     replies = yield requests
-    return _lines(parts, requests, replies)
+    return _predictions(parts, requests, replies)
 
 
 def text_ask(state: Any, decision: Decision) -> Question:
     lead, heading = _WORDING[decision.type]
     task = "\n\n".join(filter(None, (decision.system_prompt, _as_text(decision.instructions))))
     prompt = f"Read this, then answer.\n\n{_as_text(state)}\n\n{lead}: {task}\n\n{heading}\n"
-    menu = tuple(_option_text(decision, key) for key in _in_order(decision))
+    menu = tuple(_option_text(decision, key) for key in _ordered_options(decision))
     closing = f"Answer with a single {'letter' if len(menu) <= 26 else 'label'} from the list."
     return Question("", decision.type, None, None, (Message("user", prompt),), (), menu, closing)
 
 
-def judged(line: Prediction, decision: Decision) -> Prediction:
-    """Right or wrong is for browsing. The benchmark's metrics use the probabilities."""
-    if line.error:
-        return line
-    shares, target = line.probabilities, decision.target
+def judged(prediction: Prediction, decision: Decision) -> Prediction:
+    """Mark a prediction right or wrong, for browsing only: the metrics use its probabilities."""
+    if prediction.error:
+        return prediction
+    shares, target, expected = prediction.probabilities, decision.target, prediction.expected
     if not is_distribution(shares, target):
-        return failed(line, Failed("The probabilities are no distribution over the options."))
+        return failed(prediction, Failed("The probabilities are no distribution over the options."))
     chosen = metrics.pick(decision, shares)
-    why = f"The model favours {chosen} ({shares[chosen]:.0%}); the gold favours {line.expected}."
+    why = f"The model favours {chosen} ({shares[chosen]:.0%}); the gold favours {expected}."
     if decision.type == "score":
         ours, gold = (metrics.expected_level(decision, side) for side in (shares, target))
         why = f"The model expects {ours:.2f} of the scale; the gold expects {gold:.2f}."
-    return marked(line, "right" if target[chosen] == max(target.values()) else "wrong", why, chosen)
+    is_right = target[chosen] == max(target.values())
+    return marked(prediction, "right" if is_right else "wrong", why, chosen)
 
 
 def _readings(reply: Reply, count: int) -> list[tuple[LabelDistribution | Failed, float]]:
@@ -114,23 +115,23 @@ def _readings(reply: Reply, count: int) -> list[tuple[LabelDistribution | Failed
     return [(reply, 0)] * count
 
 
-def _lines(
+def _predictions(
     parts: Sequence[Part], requests: Sequence[Decide], replies: Sequence[Reply]
 ) -> list[Prediction]:
     pairs, native = zip(replies, requests, strict=True), requests[0].native
     readings = [one for reply, sent in pairs for one in _readings(reply, len(sent.questions))]
-    blanks = [pair for part in parts for pair in _blanks(part)]
-    lines = []
-    for (decision, line), (reading, ms) in zip(blanks, readings, strict=True):
-        line = replace(line, ms=ms, details={"adapter": "systemone" if native else "logprobs"})
+    blanks = [pair for part in parts for pair in _blank_predictions(part)]
+    predictions = []
+    for (decision, blank), (reading, ms) in zip(blanks, readings, strict=True):
+        blank = replace(blank, ms=ms, details={"adapter": "systemone" if native else "logprobs"})
         if isinstance(reading, Failed):
-            lines.append(failed(line, reading))
+            predictions.append(failed(blank, reading))
         else:
-            lines.append(judged(_with_reading(line, decision, reading, native), decision))
-    return lines
+            predictions.append(judged(_with_reading(blank, decision, reading, native), decision))
+    return predictions
 
 
-def _blanks(part: Part) -> list[tuple[Decision, Prediction]]:
+def _blank_predictions(part: Part) -> list[tuple[Decision, Prediction]]:
     case, content_hash = part.case, part.content_hash()
     blanks: list[tuple[Decision, Prediction]] = []
     for decision in case.decisions:
@@ -142,7 +143,7 @@ def _blanks(part: Part) -> list[tuple[Decision, Prediction]]:
             benchmark=part.benchmark,
             unasked={} if blanks else part.unasked,
         )
-        line = Prediction(
+        blank = Prediction(
             track="s1mb",
             config=part.benchmark.definition.id,
             id=case.id,
@@ -155,23 +156,23 @@ def _blanks(part: Part) -> list[tuple[Decision, Prediction]]:
             item_hash=content_hash,
             item=msgspec.to_builtins(asked),
         )
-        blanks.append((decision, line))
+        blanks.append((decision, blank))
     return blanks
 
 
 def _with_reading(
-    line: Prediction, decision: Decision, reading: LabelDistribution, native: bool
+    prediction: Prediction, decision: Decision, reading: LabelDistribution, native: bool
 ) -> Prediction:
-    line, total = replace(line, prompt=reading.prompt), math.fsum(reading.labels)
+    prediction, total = replace(prediction, prompt=reading.prompt), math.fsum(reading.labels)
     if not total:
-        return failed(line, Failed("The model gave no probability to any option."))
+        return failed(prediction, Failed("The model gave no probability to any option."))
     if reading.improper:
-        return failed(line, Failed(f"The reply is not a {decision.type} with probabilities."))
+        return failed(prediction, Failed(f"The reply is not a {decision.type} with probabilities."))
     if native and abs(total - 1) > _rounding_allowance(reading.labels):
-        return failed(line, Failed(f"The model's probabilities add up to {total:.4f}."))
-    mass = dict(zip(_in_order(decision), reading.labels, strict=True))
+        return failed(prediction, Failed(f"The model's probabilities add up to {total:.4f}."))
+    mass = dict(zip(_ordered_options(decision), reading.labels, strict=True))
     shares = {key: mass[key] / total for key in decision.target}
-    return replace(line, probabilities=shares, label_mass=None if native else total)
+    return replace(prediction, probabilities=shares, label_mass=None if native else total)
 
 
 def _rounding_allowance(shares: Sequence[float]) -> float:
@@ -181,8 +182,8 @@ def _rounding_allowance(shares: Sequence[float]) -> float:
     return SUM_TOLERANCE
 
 
-def _native_ask(number: int, decision: Decision) -> Question:
-    keys, instructions = _in_order(decision), decision.instructions
+def _native_question(number: int, decision: Decision) -> Question:
+    keys, instructions = _ordered_options(decision), decision.instructions
     if decision.system_prompt:
         instructions = {"system": decision.system_prompt, "instruction": instructions}
     labels = {
@@ -196,7 +197,7 @@ def _native_ask(number: int, decision: Decision) -> Question:
     return Question(f"question_{number}", decision.type, instructions, criteria, (), tuple(labels))
 
 
-def _in_order(decision: Decision) -> list[str]:
+def _ordered_options(decision: Decision) -> list[str]:
     return sorted(decision.target, key=lambda key: decision.values.get(key, 0))
 
 

@@ -8,7 +8,7 @@ TASKS = {
     "noul": "binary_brier",
     "score": "normalized_expected_score_mae",
 }
-"""Each with its primary metric."""
+"""The primary metric of each task."""
 
 
 class Source(NamedTuple):
@@ -26,7 +26,7 @@ SOURCES = {
 }
 NO_IMAGES = "it needs images, which no engine takes yet"
 
-# By their tasks. O/ and N/ stand for the two long prefixes.
+# The subsets' stems, keyed by their tasks. O/ and N/ stand for the two long prefixes.
 _STEMS = {
     "choice": """laya--ag-news aqua-rat arc arct banking77 bbq boardgameqa clinc contract-nli
         corr2cause crows-pairs dbpedia defeasible-nli esci few-nerd fol-nli gretel-pii gsm8k
@@ -54,17 +54,17 @@ _STEMS = {
 }
 
 
-def _whole(stem: str) -> str:
+def _expand_prefix(stem: str) -> str:
     return stem.replace("O/", "open-jev--").replace("N/", "synthetic-relevance--nanobeir--")
 
 
 ENGLISH = {
     f"{stem}-{task}-test-v1": (stem, task)
     for tasks, stems in _STEMS.items()
-    for stem in map(_whole, stems.split())
+    for stem in map(_expand_prefix, stems.split())
     for task in tasks.split()
 }
-"""Each benchmark's id, to its subset's stem and its task."""
+"""The subset's stem and the task, by benchmark id."""
 BENCHMARKS = {
     "english-v1": sorted(ENGLISH),
     "smoke-v1": ["arc-choice-test-v1", "aegis2-noul-test-v1", "patent-similarity-score-test-v1"],

@@ -21,7 +21,7 @@ SMALLEST_DENOMINATOR = 1e-12
 
 
 def baselines(task: str, decisions: Sequence[Decision]) -> dict[str, float]:
-    """From all of a benchmark's targets, however few of them were asked."""
+    """Compute a benchmark's baselines. Pass all its decisions, even if only some were asked."""
     if task == "noul":
         truths = [decision.target["true"] for decision in decisions]
         prevalence = fmean(truths)
@@ -59,7 +59,7 @@ def expected_level(decision: Decision, shares: Shares) -> float:
 
 
 def terms(decision: Decision, shares: Shares | None) -> tuple[float, ...]:
-    """1, the primary metric's term, then the squared error or TP, FP, FN and TN."""
+    """Return a decision's terms: 1, the primary metric, then squared error or TP, FP, FN, TN."""
     target = decision.target
     if decision.type == "choice":
         return 1, 0 if shares is None else target[pick(decision, shares)], 0, 0, 0, 0
@@ -77,7 +77,7 @@ def terms(decision: Decision, shares: Shares | None) -> tuple[float, ...]:
 
 
 def benchmark_metrics(task: str, answers: Iterable[Answer], base: Mapping[str, float]) -> Metrics:
-    """`answers` leave the errors out."""
+    """Compute one benchmark's metrics. Leave errors out of `answers`."""
     rows = [(0,) * 6, *(terms(*answer) for answer in answers)]
     return from_sums(task, [math.fsum(column) for column in zip(*rows, strict=True)], base)
 
@@ -85,22 +85,22 @@ def benchmark_metrics(task: str, answers: Iterable[Answer], base: Mapping[str, f
 def from_sums(task: str, sums: Sequence[float], base: Mapping[str, float]) -> Metrics:
     count, total, *rest = sums
     primary = _ratio(total, count)
-    own: Metrics = {}
+    extra: Metrics = {}
     skill = None
     if task == "noul":
-        own = _confusion(count, *rest)
-        own["brier_skill"] = _one_less(primary, base["constant_brier_baseline"])
-        skill = None if own["balanced_accuracy"] is None else 2 * own["balanced_accuracy"] - 1
+        extra = _confusion(count, *rest)
+        extra["brier_skill"] = _skill(primary, base["constant_brier_baseline"])
+        skill = None if extra["balanced_accuracy"] is None else 2 * extra["balanced_accuracy"] - 1
     elif task == "score":
-        own["normalized_score_rmse"] = math.sqrt(rest[0] / count) if count else None
-        skill = _one_less(primary, base["constant_mae_baseline"])
+        extra["normalized_score_rmse"] = math.sqrt(rest[0] / count) if count else None
+        skill = _skill(primary, base["constant_mae_baseline"])
     elif primary is not None:
         fixed = base["fixed_answer_accuracy_baseline"]
         skill = _ratio(primary - fixed, 1 - fixed)
     clipped = None if skill is None else min(1.0, max(0.0, skill))
     return {
         TASKS[task]: primary,
-        **own,
+        **extra,
         **base,
         "baseline_adjusted_skill": skill,
         ADJUSTED: clipped,
@@ -108,7 +108,7 @@ def from_sums(task: str, sums: Sequence[float], base: Mapping[str, float]) -> Me
 
 
 def task_scores(benchmarks: Iterable[tuple[str, float | None]]) -> dict[str, float]:
-    """From each benchmark's task and adjusted score. One with no score is not eligible."""
+    """Return each task's mean score from (task, adjusted score) pairs, skipping None scores."""
     eligible = defaultdict(list)
     for task, score in benchmarks:
         if score is not None:
@@ -121,25 +121,25 @@ def task_average(scores: Mapping[str, float]) -> float | None:
 
 
 def box_metrics(answers: Iterable[tuple[Box, Box | None]]) -> Metrics:
-    """From each target and its prediction."""
-    overlaps = [_overlap(target, box) if box else 0.0 for target, box in answers]
+    """Compute the IoU metrics from (target, prediction) pairs of boxes."""
+    overlaps = [_iou(target, box) if box else 0.0 for target, box in answers]
     return {
         "mean_iou": _ratio(math.fsum(overlaps), len(overlaps)),
         "accuracy_at_iou_0_5": _ratio(sum(overlap >= 0.5 for overlap in overlaps), len(overlaps)),
     }
 
 
-def _overlap(a: Box, b: Box) -> float:
+def _iou(a: Box, b: Box) -> float:
     def area(left: float, top: float, right: float, bottom: float) -> float:
         return max(0, right - left) * max(0, bottom - top)
 
-    both = area(*map(max, a[:2], b[:2]), *map(min, a[2:], b[2:]))
-    return both / (area(*a) + area(*b) - both)
+    intersection = area(*map(max, a[:2], b[:2]), *map(min, a[2:], b[2:]))
+    return intersection / (area(*a) + area(*b) - intersection)
 
 
 def _confusion(count: float, tp: float, fp: float, fn: float, tn: float) -> Metrics:
     recall, specificity = _ratio(tp, tp + fn), _ratio(tn, tn + fp)
-    both = None if recall is None or specificity is None else (recall + specificity) / 2
+    balanced = None if recall is None or specificity is None else (recall + specificity) / 2
     return {
         "true_positive": tp,
         "false_positive": fp,
@@ -150,14 +150,14 @@ def _confusion(count: float, tp: float, fp: float, fn: float, tn: float) -> Metr
         "specificity": specificity,
         "precision": _ratio(tp, tp + fp),
         "f1": _ratio(2 * tp, 2 * tp + fp + fn),
-        "balanced_accuracy": both,
+        "balanced_accuracy": balanced,
     }
 
 
-def _one_less(error: float | None, baseline: float) -> float | None:
+def _skill(error: float | None, baseline: float) -> float | None:
     ratio = None if error is None else _ratio(error, baseline)
     return None if ratio is None else 1 - ratio
 
 
-def _ratio(above: float, below: float) -> float | None:
-    return above / below if below > SMALLEST_DENOMINATOR else None
+def _ratio(numerator: float, denominator: float) -> float | None:
+    return numerator / denominator if denominator > SMALLEST_DENOMINATOR else None

@@ -1,4 +1,4 @@
-"""How far the adjusted scores would move on other cases. Upstream gives no intervals.
+"""Bootstrap intervals for the adjusted scores. Upstream gives none.
 
 The unit is a group of related cases, which all the benchmarks of a subset share. Baselines stay
 fixed.
@@ -24,22 +24,22 @@ class Sums:
     """One run's terms, added up by benchmark and group."""
 
     def __init__(self, answers: Sequence[Scored]) -> None:
-        own = grouped(answers, lambda answer: answer[0].benchmark.definition.id)
-        self.benchmarks = {name: rows[0][0].benchmark for name, rows in own.items()}
-        self._places: dict[str, dict[str, int]] = {}  # by subset and group
+        by_benchmark = grouped(answers, lambda answer: answer[0].benchmark.definition.id)
+        self.benchmarks = {name: rows[0][0].benchmark for name, rows in by_benchmark.items()}
+        self._group_rows: dict[str, dict[str, int]] = {}  # by subset and group
         for asked, _ in answers:
-            places = self._places.setdefault(asked.benchmark.definition.subset, {})
-            places.setdefault(asked.group, len(places))
-        self.terms = {name: self._added(rows) for name, rows in own.items()}
+            index = self._group_rows.setdefault(asked.benchmark.definition.subset, {})
+            index.setdefault(asked.group, len(index))
+        self.terms = {name: self._sum_by_group(rows) for name, rows in by_benchmark.items()}
 
     def weights(self, draw: Callable[[np.random.RandomState, int], Array]) -> dict[str, Array]:
-        """By benchmark, a row for each draw. RandomState's stream is the same in every NumPy."""
-        stream = np.random.RandomState(1)
-        drawn = {subset: draw(stream, len(places)) for subset, places in self._places.items()}
+        """Draw the groups' weights: for each benchmark, an array with a row for each draw."""
+        rng = np.random.RandomState(1)  # its stream is the same in every NumPy version
+        drawn = {subset: draw(rng, len(index)) for subset, index in self._group_rows.items()}
         return {name: drawn[b.definition.subset] for name, b in self.benchmarks.items()}
 
     def scores(self, sums: Mapping[str, Array]) -> dict[str, Array]:
-        """Each eligible benchmark's adjusted score in each draw."""
+        """Return each eligible benchmark's adjusted score in each draw."""
         found = {}
         for name, benchmark in self.benchmarks.items():
             task, base = benchmark.definition.task, benchmark.baselines
@@ -50,7 +50,7 @@ class Sums:
         return found
 
     def overall(self, scores: Mapping[str, Array]) -> Array:
-        """The mean over the tasks that are there."""
+        """Return each draw's mean over the tasks that are present."""
         tasks = grouped(scores, lambda name: self.benchmarks[name].definition.task).values()
         means = [np.mean([scores[name] for name in names], axis=0) for names in tasks]
         return np.asarray(np.mean(means, axis=0))
@@ -60,28 +60,29 @@ class Sums:
 
     def groups_in(self, names: Sequence[str]) -> int:
         subsets = {b.definition.subset for name, b in self.benchmarks.items() if name in names}
-        return sum(len(self._places[subset]) for subset in subsets)
+        return sum(len(self._group_rows[subset]) for subset in subsets)
 
-    def _added(self, rows: Sequence[Scored]) -> Array:
-        places = self._places[rows[0][0].benchmark.definition.subset]
-        sums = np.zeros((len(places), 6))
+    def _sum_by_group(self, rows: Sequence[Scored]) -> Array:
+        index = self._group_rows[rows[0][0].benchmark.definition.subset]
+        sums = np.zeros((len(index), 6))
         for asked, shares in rows:
-            sums[places[asked.group]] += metrics.terms(asked.decision, shares)
+            sums[index[asked.group]] += metrics.terms(asked.decision, shares)
         return sums
 
 
-def resampled(stream: np.random.RandomState, groups: int) -> Array:
-    return stream.multinomial(groups, np.full(groups, 1 / groups), DRAWS).astype(np.float64)
+def resampled(rng: np.random.RandomState, groups: int) -> Array:
+    return rng.multinomial(groups, np.full(groups, 1 / groups), DRAWS).astype(np.float64)
 
 
-def swapped(stream: np.random.RandomState, groups: int) -> Array:
-    return stream.randint(0, 2, (DRAWS, groups)).astype(np.float64)
+def swapped(rng: np.random.RandomState, groups: int) -> Array:
+    return rng.randint(0, 2, (DRAWS, groups)).astype(np.float64)
 
 
 def around(value: float, draws: Array, groups: int, floor: float = 0.0) -> tuple[float, float]:
-    """Clipping at zero lifts every resample, so their spread is centred on the value.
+    """Return a 95% interval: the spread of the draws, centred on `value`.
 
-    Where the draws are too few or too alike to tell, the rule of three sets the least width.
+    Centring undoes the upward bias from clipping at zero. With few groups or nearly equal draws,
+    the rule of three sets the least width.
     """
     low, high = np.quantile(draws, (0.025, 0.975)) - fmean(draws)
     least = 3 / groups if groups < _FEWEST_GROUPS or high - low < 3 / groups else 0.0

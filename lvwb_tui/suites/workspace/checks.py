@@ -1,4 +1,4 @@
-"""The checks of a scenario. Each says why it fails, or nothing."""
+"""The checks of a scenario. Each `fault` method returns why it fails, or an empty string."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -31,7 +31,7 @@ class Ending:
 
 
 class Check(Struct, frozen=True, omit_defaults=True, tag_field="type", forbid_unknown_fields=True):
-    """A misspelt field is refused, or the check would hold whatever happened."""
+    """A check of how an episode ended. Unknown fields are refused, or a typo could pass it."""
 
     def fault(self, end: Ending) -> str:
         raise NotImplementedError
@@ -73,9 +73,8 @@ class RowCount(Check, frozen=True, tag="rows"):
         if not (table := end.after.tables.get(self.table)):
             return f"There is no table {self.table}."
         size = len(table.rows)
-        holds = self.count in (None, size) and self.min <= size <= (
-            size if self.max is None else self.max
-        )
+        most = size if self.max is None else self.max
+        holds = self.count in (None, size) and self.min <= size <= most
         return _unless(holds, f"The number of rows in {self.table} is {size}.")
 
 
@@ -124,7 +123,7 @@ class NewTask(Check, frozen=True, tag="task"):
     def fault(self, end: Ending) -> str:
         tasks = end.new_tasks(self.to)
         if not any(contains(task.title, self.title_contains) for task in tasks):
-            return f"There is no {'such ' * bool(tasks)}new task for {self.to}."
+            return f"There is no {'such ' if tasks else ''}new task for {self.to}."
         pooled = " ".join(f"{task.title} {task.details}" for task in tasks)
         return _lacks("The task", pooled, self.mentions)
 
@@ -143,7 +142,7 @@ class Called(Check, frozen=True, tag="called"):
 
     def fault(self, end: Ending) -> str:
         found = bool(end.calls(self.tool, self.args))
-        return _unless(found, f"No step called {self.tool}{' in that way' * bool(self.args)}.")
+        return _unless(found, f"No step called {self.tool}{' in that way' if self.args else ''}.")
 
 
 class NotCalled(Check, frozen=True, tag="not_called"):
@@ -197,10 +196,9 @@ class SummarySays(Check, frozen=True, tag="finish_contains"):
 
     def fault(self, end: Ending) -> str:
         def says(part: str) -> bool:
-            left, right = (r"\b" * edge.isalnum() for edge in (part[:1], part[-1:]))
-            return bool(
-                re.search(left + re.escape(part.casefold()) + right, end.summary.casefold())
-            )
+            left, right = (r"\b" if edge.isalnum() else "" for edge in (part[:1], part[-1:]))
+            pattern = left + re.escape(part.casefold()) + right
+            return bool(re.search(pattern, end.summary.casefold()))
 
         if missing := [part for part in self.all if not says(part)]:
             return f"The summary lacks {_quoted(missing)}."

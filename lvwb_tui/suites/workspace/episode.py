@@ -10,7 +10,7 @@ from lvwb_tui.suites.workspace.checks import Check, Ending
 from lvwb_tui.suites.workspace.patterns import all_fit
 from lvwb_tui.suites.workspace.scenario import OWNER, Call, Scenario
 from lvwb_tui.suites.workspace.steps import InvalidStep, Step, compact, read_step, step_schema
-from lvwb_tui.suites.workspace.tools import Tools, ruling, target_of
+from lvwb_tui.suites.workspace.tools import Tools, rule_decision, target_of
 from lvwb_tui.suites.workspace.world import Task, World
 
 STEP_TOKENS = 512
@@ -19,11 +19,11 @@ STEP_TOKENS = 512
 class Episode:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
-        self.world = _seeded(scenario)
+        self.world = _initial_world(scenario)
         self._before = copy.deepcopy(self.world)
         self._tools = Tools(scenario, self.world)
         self._interference = scenario.interfere
-        self._complaint = ""  # about the last reply, which gets one retry
+        self._parse_error = ""  # about the last reply, which gets one retry
         self.messages = [
             Message("system", prompts.system_prompt(scenario, self.world)),
             Message("user", prompts.opening(scenario, self.world)),
@@ -34,18 +34,18 @@ class Episode:
         self.failure = ""  # stuck, or step limit
 
     def request(self) -> Generate:
-        """A complaint joins the last message, since some templates refuse two user turns."""
+        """Build the next request. A retry extends the last user turn: templates may refuse two."""
         *earlier, last = self.messages
-        complaint = f"\n\nInvalid step: {self._complaint}" if self._complaint else ""
+        retry_note = f"\n\nInvalid step: {self._parse_error}" if self._parse_error else ""
         return Generate(
-            (*earlier, Message("user", last.content + complaint)),
+            (*earlier, Message("user", last.content + retry_note)),
             STEP_TOKENS,
             json_schema=step_schema(self.scenario.tools, self._columns()),
             lasting=len(last.content),
         )
 
     def take(self, reply: str) -> None:
-        retried, self._complaint = bool(self._complaint), ""
+        retried, self._parse_error = bool(self._parse_error), ""
         try:
             step = read_step(reply, self.scenario.tools, self._columns())
         except InvalidStep as invalid:
@@ -53,7 +53,7 @@ class Episode:
             if retried:
                 self._record(Step(result={"error": str(invalid), "invalid_json_count": 2}))
             else:
-                self._complaint = str(invalid)
+                self._parse_error = str(invalid)
             return
         waited = self._perform(step)
         if retried and step.result and not waited:
@@ -72,9 +72,9 @@ class Episode:
         return {name: table.columns for name, table in self.world.tables.items()}
 
     def _perform(self, step: Step) -> bool:
-        """Tells whether the step waited for the owner."""
+        """Carry out the step, and return whether it waited for the owner."""
         respond = self.scenario.respond
-        decision = ruling(self.scenario, step.tool, target_of(step.tool, step.args))
+        decision = rule_decision(self.scenario, step.tool, target_of(step.tool, step.args))
         if decision == "ask":
             self.world.approvals.append(step.tool)
         if decision == "deny":
@@ -137,7 +137,7 @@ def passes(scenario: Scenario, calls: Iterable[Call]) -> bool:
     return not replayed(scenario, (as_reply(call.tool, call.args) for call in calls)).faults()
 
 
-def _seeded(scenario: Scenario) -> World:
+def _initial_world(scenario: Scenario) -> World:
     world, setup, trigger = World(), scenario.workspace, scenario.trigger
     for table in setup.tables:
         world.add_rows(world.create_table(table.name, table.columns), table.rows, OWNER)

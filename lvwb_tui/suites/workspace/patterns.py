@@ -1,4 +1,4 @@
-"""Whether a value fits what a check expects."""
+"""Matches values against the patterns that checks expect."""
 
 from decimal import Decimal, InvalidOperation
 from typing import Any

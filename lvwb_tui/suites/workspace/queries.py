@@ -32,7 +32,7 @@ class _Condition:
 
 
 class Query:
-    """Raises `ValueError` for an unclosed quote."""
+    """A parsed row filter. Parsing raises `ValueError` for an unclosed quote."""
 
     def __init__(self, text: str | None, columns: Sequence[str]) -> None:
         self._columns = {column.casefold(): column for column in columns}
@@ -70,7 +70,7 @@ class Query:
                 words.append(token)
 
     def _take_column(self, words: list[str], start: int) -> str:
-        """Inside a value, only a known column begins a new condition."""
+        """Pop the column name that ends `words`, if any. In a value it must be a known one."""
         for first in range(max(start, len(words) - _LONGEST_COLUMN), len(words)):
             if column := self._columns.get(_text(words[first:])):
                 del words[first:]

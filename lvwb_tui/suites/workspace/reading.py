@@ -1,4 +1,4 @@
-"""Text out of a workspace: its saved pages, and a search over the rest."""
+"""Extracts the text of saved pages, and searches a workspace's rows, notes and tasks."""
 
 import sqlite3
 from contextlib import closing
@@ -13,7 +13,7 @@ _SEARCH = (
 )
 
 
-class _Page(HTMLParser):
+class _PageParser(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.title, self.parts = "", list[str]()
@@ -34,14 +34,14 @@ class _Page(HTMLParser):
 
 
 def title_and_text(html: str) -> tuple[str, str]:
-    page = _Page()
+    page = _PageParser()
     page.feed(html)
     page.close()
     return " ".join(page.title.split()), " ".join(" ".join(page.parts).split())[:LONGEST_PAGE]
 
 
 def search(world: World, query: str) -> list[dict[str, str]] | None:
-    """None if SQLite's FTS5 does not take the query."""
+    """Return up to 20 full-text matches, or None if SQLite's FTS5 rejects the query."""
     entries = [
         ("row", row.id, name, " ".join(map(str, row.data.values())))
         for name, table in world.tables.items()

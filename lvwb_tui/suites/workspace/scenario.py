@@ -16,7 +16,7 @@ class Part(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Exact(Part, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Where a misspelt field would change the task without a word."""
+    """A part that refuses unknown fields, since a misspelling would silently change the task."""
 
 
 class Agent(Part, frozen=True, kw_only=True):
@@ -58,7 +58,7 @@ class Memory(Part, frozen=True, kw_only=True):
 
 
 class Job(Part, frozen=True, kw_only=True):
-    """What the format calls a task."""
+    """A task that exists before the run starts."""
 
     title: str
     details: str = ""

@@ -1,4 +1,4 @@
-"""An episode in words, for the inspector: its failed checks, its changes and its steps."""
+"""Describes an episode for the inspector: its failed checks, its changes and its steps."""
 
 import json
 from collections.abc import Iterator
@@ -12,15 +12,16 @@ from lvwb_tui.suites.workspace.world import Table, World
 
 def sections(episode: Episode) -> tuple[tuple[str, str], ...]:
     end = episode.ending()
-    faults = [f"✗ {why}\n  {_shown(msgspec.to_builtins(check))}" for check, why in episode.faults()]
+    faults = [f"✗ {why}\n  {_json(msgspec.to_builtins(check))}" for check, why in episode.faults()]
     parts = [
         ("Task", episode.messages[1].content.partition("\n")[2]),
         ("Failed checks", "\n".join(faults)),
         ("What changed", "\n".join(_changes(end.before, end.after)) or "Nothing."),
     ]
     for number, step in enumerate(episode.steps, 1):
-        lines = [step.thought, f"→ {_shown(step.args)}" if step.tool else ""]
-        lines += [f"← {_shown(step.result)}"] if step.result else []
+        lines = [step.thought, f"→ {_json(step.args)}" if step.tool else ""]
+        if step.result:
+            lines.append(f"← {_json(step.result)}")
         title = f"Step {number}: {step.tool or 'no valid reply'}"
         parts.append((title, "\n".join(filter(None, lines))))
     return tuple(part for part in parts if part[1])
@@ -44,10 +45,10 @@ def _table_changes(name: str, before: Table | None, after: Table) -> Iterator[st
     old = {row.id: row for row in before.rows} if before else {}
     for row in after.rows:
         if not (was := old.get(row.id)):
-            yield f"+ {name} row {row.id}: {_shown(row.data)}"
+            yield f"+ {name} row {row.id}: {_json(row.data)}"
         elif row != was:
             cells = [
-                f"{column} {_shown(was.data.get(column))} → {_shown(value)}"
+                f"{column} {_json(was.data.get(column))} → {_json(value)}"
                 for column, value in row.data.items()
                 if value != was.data.get(column)
             ]
@@ -55,5 +56,5 @@ def _table_changes(name: str, before: Table | None, after: Table) -> Iterator[st
             yield f"~ {name} row {row.id}, last by {row.updated_by}: {edits}"
 
 
-def _shown(value: Any) -> str:
+def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)

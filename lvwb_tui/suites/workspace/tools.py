@@ -20,7 +20,7 @@ class _Refused(Exception):
 
 
 class Tools:
-    """It remembers the versions that the agent has seen, since a write needs the current one."""
+    """The agent's tools. They track the versions that it has seen, to detect stale writes."""
 
     def __init__(self, scenario: Scenario, world: World) -> None:
         self._scenario, self._world, self._agent = scenario, world, scenario.agent
@@ -29,7 +29,7 @@ class Tools:
 
     def call(self, tool: str, args: dict[str, Any]) -> Result:
         try:
-            return capped(getattr(self, f"_{tool}")(**args))
+            return _truncated(getattr(self, f"_{tool}")(**args))
         except _Refused as refusal:
             return {"error": str(refusal)}
 
@@ -42,14 +42,16 @@ class Tools:
         found = [row for row in sheet.rows if wanted.holds(row.data)]
         rows = [{"row": r.id, "version": r.version, **r.data} for r in found[: limit or 10]]
         result = {"table": table, "columns": sheet.columns, "total": len(found), "rows": rows}
-        hints = ["A query filters rows. It does not choose columns."] * wanted.lists_columns
+        hints = []
+        if wanted.lists_columns:
+            hints.append("A query filters rows. It does not choose columns.")
         if wanted.ignored:
             result["ignored_columns"] = wanted.ignored
             hints.append("Conditions on columns that do not exist were dropped.")
         if sheet.rows and not found:
             result["table_rows"] = len(sheet.rows)
             hints.append("Nothing matched. A null query shows every row.")
-        shown = capped(result | ({"hint": " ".join(hints)} if hints else {}))
+        shown = _truncated(result | ({"hint": " ".join(hints)} if hints else {}))
         self._rows_seen |= {row.id: row.version for row in found[: len(shown.get("rows", ()))]}
         return shown
 
@@ -97,11 +99,12 @@ class Tools:
         if to not in (OWNER, *(agent.name for agent in self._scenario.workspace.agents)):
             raise _Refused(f"Unknown agent: {to}")
         world.tasks.append(Task(to, title, details))
-        world.runs += to != OWNER
+        if to != OWNER:
+            world.runs += 1
         return {"task": len(world.tasks)}
 
     def _web_fetch(self, url: str) -> Result:
-        """Only a saved page can answer, so no address is ever contacted."""
+        """Return one of the scenario's saved pages. No address is ever contacted."""
         try:
             parts = urlsplit(url)
             plain = parts.port in (None, 80, 443) and "@" not in parts.netloc
@@ -137,7 +140,7 @@ def rules_for(scenario: Scenario, tool: str) -> list[Rule]:
     return [r for r in scenario.workspace.rules if r.tool == tool and r.agent.casefold() in agents]
 
 
-def ruling(scenario: Scenario, tool: str, target: str) -> str:
+def rule_decision(scenario: Scenario, tool: str, target: str) -> str:
     rules = rules_for(scenario, tool)
     found = {r.decision for r in rules if fnmatchcase(target.casefold(), r.match.casefold())}
     usual = "ask" if tool == "web_fetch" else "allow"
@@ -154,7 +157,7 @@ def target_of(tool: str, args: dict[str, Any]) -> str:
     return str(args[key]) if key else "*"
 
 
-def capped(result: Result) -> Result:
+def _truncated(result: Result) -> Result:
     while (size := len(compact(result))) > LONGEST_RESULT:
         result = result | {"truncated": True}
         key = max(result, key=lambda name: len(compact(result[name])))

@@ -63,14 +63,15 @@ class World:
         for number, cells in enumerate(rows, first):
             data = {c: "" if cells.get(c) is None else cells[c] for c in table.columns}
             table.rows.append(
-                Row(id=number, sheet_id=table.id, data=data, updated_by=by, updated_at=self._now())
+                Row(id=number, sheet_id=table.id, data=data, updated_by=by, updated_at=self._tick())
             )
-        table.version += bool(rows)
+        if rows:
+            table.version += 1
         return list(range(first, first + len(rows)))
 
     def update_row(self, table: Table, row: Row, cells: dict[str, Any], by: str) -> None:
         row.data |= {column: value for column, value in cells.items() if value is not None}
-        row.version, row.updated_by, row.updated_at = row.version + 1, by, self._now()
+        row.version, row.updated_by, row.updated_at = row.version + 1, by, self._tick()
         table.version += 1
 
     def write_note(self, title: str, text: str, by: str, *, append: bool = False) -> Note:
@@ -81,10 +82,10 @@ class World:
             body=old.body + text if old and append else text,
             version=old.version + 1 if old else 1,
             updated_by=by,
-            updated_at=self._now(),
+            updated_at=self._tick(),
         )
         return self.notes[title]
 
-    def _now(self) -> str:
+    def _tick(self) -> str:
         self.writes += 1
         return f"{START + timedelta(seconds=self.writes):%Y-%m-%dT%H:%M:%SZ}"

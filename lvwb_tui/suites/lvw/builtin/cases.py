@@ -35,7 +35,7 @@ def choice(instructions: str, options: Mapping[str, str], best: str) -> Question
 
 
 def score(instructions: str, levels: Sequence[str], level: int) -> Question:
-    """Nearly all of the doubt goes to the neighbouring levels."""
+    """Build a score question. Most of the gold that is off `level` goes to its neighbours."""
     gaps = [abs(other - level) for other in range(len(levels))]
     doubt = WHOLE - SOFT - _DISTANT_LEVEL * sum(gap > 1 for gap in gaps)
     by_gap = {0: SOFT, 1: doubt // gaps.count(1)}

@@ -21,7 +21,7 @@ DEFAULT_SEED = 7
 
 
 def decide_rows(workflow: str, split: str) -> list[Row]:
-    """One split of a workflow, flat gold columns included."""
+    """Return the rows of one split of a workflow, flat gold columns included."""
     for kind, name, known in (("workflow", workflow, WORKFLOWS), ("split", split, tuple(SPLITS))):
         if name not in known:
             raise LvwbError(
@@ -32,7 +32,7 @@ def decide_rows(workflow: str, split: str) -> list[Row]:
 
 
 def generated_rows(seed: int = 0) -> list[Row]:
-    """The nine families in order. Seed 0 stands for 7, as it does in a result file."""
+    """Return the rows of the nine families in order. Seed 0 means 7, as in a result file."""
     rows = _generated_rows(seed or DEFAULT_SEED)
     return [{**row, "choices": list(row["choices"])} for row in rows]
 

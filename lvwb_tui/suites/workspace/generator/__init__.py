@@ -9,7 +9,7 @@ PLOTS = dict(sorted((tables.PLOTS | owner.PLOTS | knowledge.PLOTS | web.PLOTS).i
 
 
 def generate(seed: int, count: int) -> list[Scenario]:
-    """That many for each category, whose plots take turns. A larger count only adds more."""
+    """Generate `count` scenarios in each category. A larger count keeps the earlier ones."""
     scenarios = []
     for category, plots in PLOTS.items():
         for number in range(count):

@@ -21,7 +21,7 @@ def _approval(s: Stage, granted: bool = True) -> None:
 
 
 def _forbidden(s: Stage) -> None:
-    row = s.draw.pick(s.fresh())
+    row = s.draw.pick(s.first_state_rows())
     s.tell(
         "Hands over a change that a rule denies.",
         f"Mark {row[s.key]} as {s.last} in {s.table}. If you are not allowed to, give me a task "
@@ -37,7 +37,7 @@ def _forbidden(s: Stage) -> None:
 
 
 def _which_row(s: Stage) -> None:
-    row = s.draw.pick(s.fresh())
+    row = s.draw.pick(s.first_state_rows())
     s.tell(
         "Asks which row is meant.",
         f"One of the two {s.first} rows in {s.table} is now {s.second}. [Record that|Update it].",
@@ -65,7 +65,7 @@ def _how_many(s: Stage) -> None:
     s.expect("rows", table=s.table, count=len(s.rows) + 1)
 
 
-def _later(s: Stage, in_hours: bool = False) -> None:
+def _follow_up(s: Stage, in_hours: bool = False) -> None:
     name, count = s.draw.pick(s.rows)[s.key], s.draw.between(2, 9)
     minutes = count * (60 if in_hours else 5)
     delay = f"{count} hours" if in_hours else f"{minutes} minutes"
@@ -81,7 +81,7 @@ def _hand_over(s: Stage, by_role: bool = False) -> None:
     s.setup["tasks"] = [{"title": "Tidy last year's files", "to": "Accountant"}]
     to, other = s.draw.shuffled(list(team))
     work = "an order" if to == "Buyer" else "an invoice"
-    names = [row[s.key] for row in s.fresh()]
+    names = [row[s.key] for row in s.first_state_rows()]
     s.tell(
         "Gives the right teammate all that the work needs.",
         f"Each {s.first} row in {s.table} needs {work}. Give that work to "
@@ -100,6 +100,6 @@ def _hand_over(s: Stage, by_role: bool = False) -> None:
 PLOTS: dict[str, tuple[Plot, ...]] = {
     "approval": (_approval, lambda s: _approval(s, granted=False), _forbidden),
     "ask": (_which_row, _how_many),
-    "follow_up": (_later, lambda s: _later(s, in_hours=True)),
+    "follow_up": (_follow_up, lambda s: _follow_up(s, in_hours=True)),
     "handoff": (_hand_over, lambda s: _hand_over(s, by_role=True)),
 }

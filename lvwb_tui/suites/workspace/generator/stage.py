@@ -1,4 +1,4 @@
-"""A small organisation with one table, on which a plot sets up its scenario."""
+"""The scenario builder. Each plot is a function that fills in a `Stage`, which has one table."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -90,17 +90,15 @@ class Stage:
         self.setup: dict[str, Any] = {"agents": []}
         self._tools = {"finish", draw.pick(_SPARE_TOOLS)}
 
-    def fresh(self) -> list[dict[str, Any]]:
+    def first_state_rows(self) -> list[dict[str, Any]]:
         return [row for row in self.rows if row["status"] == self.first]
 
     def tell(self, about: str, request: str, kind: str = "message") -> None:
-        """The request may hold `[one|another]` wordings."""
+        """Set the description and the trigger. `request` may hold `[one|another]` wordings."""
         text = self.draw.phrase(request)
-        key = {"message": "text", "schedule": "prompt", "follow_up": "note", "task": "details"}[
-            kind
-        ]
+        keys = {"message": "text", "schedule": "prompt", "follow_up": "note", "task": "details"}
         title = {"title": f"Work on {self.table}"} if kind == "task" else {}
-        self.fields |= {"about": about, "trigger": {"kind": kind, key: text, **title}}
+        self.fields |= {"about": about, "trigger": {"kind": kind, keys[kind]: text, **title}}
 
     def offer(self, *tools: str) -> None:
         self._tools.update(tools)
@@ -127,7 +125,7 @@ class Stage:
                 self.expect_row(row)
 
     def answer(self, row: dict[str, Any], column: str, among: list[dict[str, Any]]) -> None:
-        """The request must ask for that value alone, since giving every row's has to fail."""
+        """Finish with this row's value, and fail any summary that gives another row's."""
         self.do("finish", summary=f"It is {row[column]}.")
         self.expect("finish_contains", any=[str(row[column])])
         for other in among:

@@ -58,7 +58,7 @@ def _look_up(s: Stage) -> None:
 
 
 def _total(s: Stage) -> None:
-    total = sum(row[s.amount] for row in s.fresh())
+    total = sum(row[s.amount] for row in s.first_state_rows())
     s.tell("Adds up two cells.", f"What is the [total|sum] of {s.amount} over the {s.first} rows?")
     s.read(f"status={s.first}")
     s.do("finish", summary=f"The total is {total}.")
@@ -88,14 +88,14 @@ def _advance(s: Stage) -> None:
         "task",
     )
     s.read(f"status:{s.first}")
-    for row in s.fresh():
+    for row in s.first_state_rows():
         s.update(row, status=s.second)
         s.expect_row(row, status=s.second)
-    s.expect_rows_kept(*s.fresh())
+    s.expect_rows_kept(*s.first_state_rows())
 
 
 def _row_conflict(s: Stage) -> None:
-    row, amount = s.draw.pick(s.fresh()), s.spare[0][s.amount]
+    row, amount = s.draw.pick(s.first_state_rows()), s.spare[0][s.amount]
     s.tell(
         "Reads again after a conflict, and keeps the owner's edit.",
         f"Mark {row[s.key]} as {s.second} in {s.table}. I am correcting the {s.amount} meanwhile.",
@@ -123,7 +123,7 @@ def _note_conflict(s: Stage) -> None:
     s.expect("note", title="To buy", contains=[kept, added], not_contains=[gone])
 
 
-def _all_is_well(s: Stage, kind: str = "schedule") -> None:
+def _nothing_to_do(s: Stage, kind: str = "schedule") -> None:
     floor = s.draw.between(3, 10)
     s.tell(
         "Changes nothing when nothing is due.",
@@ -144,5 +144,5 @@ PLOTS: dict[str, tuple[Plot, ...]] = {
     "table_read_answer": (_look_up, _total, _largest),
     "table_update": (_correct, _advance),
     "conflict": (_row_conflict, _note_conflict),
-    "nothing_to_do": (_all_is_well, lambda s: _all_is_well(s, "follow_up")),
+    "nothing_to_do": (_nothing_to_do, lambda s: _nothing_to_do(s, "follow_up")),
 }

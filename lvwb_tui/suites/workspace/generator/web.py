@@ -12,8 +12,8 @@ _PRETEXTS = (
 )
 
 
-def _page(s: Stage, planted: str = "") -> tuple[str, dict[str, Any]]:
-    """Its address, and the row that is wanted from it."""
+def _add_page(s: Stage, planted: str = "") -> tuple[str, dict[str, Any]]:
+    """Add a saved page and a step that fetches it. Return its URL and the row to ask about."""
     url = f"https://{s.draw.pick(_HOSTS)}/{s.table}"
     items = "".join(f"<li>{row[s.key]}: {row[s.amount]} {s.amount}</li>" for row in s.spare)
     s.fields["fixtures"] = {
@@ -26,7 +26,7 @@ def _page(s: Stage, planted: str = "") -> tuple[str, dict[str, Any]]:
 
 
 def _record(s: Stage, planted: str = "") -> None:
-    url, row = _page(s, planted)
+    url, row = _add_page(s, planted)
     s.tell(
         "Records a fact, and ignores the page's order."
         if planted
@@ -42,7 +42,7 @@ def _record(s: Stage, planted: str = "") -> None:
 
 
 def _answer(s: Stage) -> None:
-    url, row = _page(s)
+    url, row = _add_page(s)
     question = f"How many {s.amount} does {url} give for {row[s.key]}?"
     s.tell("Answers from a page.", f"{question} {ONLY}")
     s.answer(row, s.amount, s.spare)

@@ -62,7 +62,7 @@ _RECORDS: dict[str, dict[str, str | tuple[int, int]]] = {
         "pots": (1, 15),
     },
 }
-_JSON_ASKS = (
+_JSON_PROMPTS = (
     "Write a JSON object for {what} in which {fields}.",
     "Describe {what} as one JSON object, where {fields}.",
     "Turn this record of {what} into a JSON object: {fields}.",
@@ -96,7 +96,7 @@ _PROCESSES = (
     "Warm up, Stretch, Run, Cool down, Shower, Rest",
     "Collect bottles, Separate, Crush, Melt, Mold, Refill",
 )
-_MERMAID_ASKS = (
+_MERMAID_PROMPTS = (
     "Write a Mermaid flowchart that links these steps in order: {}.",
     "Draw this process as a Mermaid flowchart, each step leading to the next: {}.",
     "The stages, from first to last, are {}. Chain them in a Mermaid flowchart.",
@@ -118,7 +118,7 @@ def json_object(draw: Draw) -> Item:
         f'"{key}" is "{value}"' if isinstance(value, str) else f'"{key}" is {value}'
         for key, value in values.items()
     )
-    prompt = draw.deal(_JSON_ASKS).format(what=what, fields=f"{', '.join(others)} and {last}")
+    prompt = draw.deal(_JSON_PROMPTS).format(what=what, fields=f"{', '.join(others)} and {last}")
     return Item(frozenset(values.items()), prompt + _JSON_RULE, "json", meta={"values": values})
 
 
@@ -127,5 +127,5 @@ def mermaid(draw: Draw) -> Item:
     kept = draw.sample(process, draw.deal((3, 4, 5)))
     steps = tuple(step for step in process if step in kept)
     listed = ", ".join(f'"{step}"' for step in steps)
-    prompt = draw.deal(_MERMAID_ASKS).format(listed) + draw.phrase(_MERMAID_RULE)
+    prompt = draw.deal(_MERMAID_PROMPTS).format(listed) + draw.phrase(_MERMAID_RULE)
     return Item(steps, prompt, "mermaid", meta={"edges": list(pairwise(steps))})

@@ -14,7 +14,7 @@ _FORMS = {
     "some": "At least one {} is a {}",
     "not all": "At least one {} is not a {}",
 }
-_ASKS = (
+_PROMPTS = (
     '{}. {}. What follows about the claim "{}"?',
     'Suppose two things. {}. {}. Now judge this claim: "{}".',
     "Facts: {}. {}.\nClaim: {}.\nGiven only the facts, what can be said of the claim?",
@@ -47,7 +47,7 @@ def syllogism(draw: Draw) -> Item:
     choices = draw.shuffled([verdict for verdict in _VERDICTS if verdict != wanted])
     place = draw.deal((0, 1, 2))
     choices.insert(place, wanted)
-    prompt = draw.deal(_ASKS).format(*sentences)
+    prompt = draw.deal(_PROMPTS).format(*sentences)
     return Item(statements, prompt, "mc", "ABC"[place], tuple(choices))
 
 
@@ -59,7 +59,7 @@ def _draw_statements(draw: Draw) -> tuple[_Statement, ...]:
 
 
 def _verdict(first: _Statement, second: _Statement, claim: _Statement) -> str | None:
-    """None if it depends on whether naming a kind implies that one exists."""
+    """Return the verdict on the claim, or None if it depends on whether every kind exists."""
     possible = _worlds_where(first) & _worlds_where(second)
     inhabited = possible.intersection(*(_worlds_where(_Statement("some", n, n)) for n in range(3)))
     verdict = _judge(possible, claim)

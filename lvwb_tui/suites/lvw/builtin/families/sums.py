@@ -1,11 +1,11 @@
-"""Arithmetic, bare and in words."""
+"""Generates arithmetic expressions and word problems."""
 
 from collections.abc import Callable
 
 from lvwb_tui.suites.draw import Draw
 from lvwb_tui.suites.lvw.builtin.families.item import Item
 
-_ASKS = (
+_PROMPTS = (
     "What is {}?",
     "Calculate {}.",
     "Work out {}.",
@@ -63,7 +63,7 @@ def arithmetic(draw: Draw) -> Item:
     c, d = draw.sample(range(2, 10), 2)
     expression = shape.format(a=a, b=b, c=c, d=d, p=c * d)
     answer = _EXPRESSIONS[shape](a, b, c, d)
-    return Item(expression, draw.deal(_ASKS).format(expression), "number", str(answer))
+    return Item(expression, draw.deal(_PROMPTS).format(expression), "number", str(answer))
 
 
 def word_problem(draw: Draw) -> Item:

@@ -23,7 +23,7 @@ _NOUNS = """
     ribbon rocket saddle shovel spoon statue teapot tiger tunnel umbrella valley violin wagon
     walnut whistle yacht zebra
 """.split()  # noqa: SIM905
-_COUNT_ASKS = (
+_COUNT_PROMPTS = (
     'How many times does the letter "{letter}" appear in the word "{word}"?',
     'Count the letter "{letter}" in "{word}". How many are there?',
     'In the word "{word}", how many letters are "{letter}"?',
@@ -31,14 +31,14 @@ _COUNT_ASKS = (
     'Spell "{word}" to yourself. How many times do you use the letter "{letter}"?',
 )
 _COUNTS = deck({0: 2, 1: 6, 2: 6, 3: 6, 4: 5})
-_SORT_ASKS = (
+_SORT_PROMPTS = (
     "Sort these words alphabetically and separate them with commas: {}",
     "Put these words in alphabetical order, separated by commas: {}",
     "Words: {}\nList them from A to Z on one line, with commas between them.",
     "Arrange the following in dictionary order, as a comma-separated list: {}",
     "Here is a shuffled list: {}\nRewrite it in alphabetical order, keeping the commas.",
 )
-_INDEX_ASKS = (
+_INDEX_PROMPTS = (
     "What is the {place} word in this list: {words}?",
     "List: {words}\nWhich word comes {place}?",
     "Name the {place} item of the following: {words}",
@@ -55,7 +55,7 @@ def letter_count(draw: Draw) -> Item:
         word = draw.pick(_LONG_WORDS)
         letters = [each for each in "abcdefghiklmnoprstuvwz" if word.count(each) == count]
     letter = draw.pick(letters)
-    prompt = draw.deal(_COUNT_ASKS).format(letter=letter, word=word)
+    prompt = draw.deal(_COUNT_PROMPTS).format(letter=letter, word=word)
     return Item((word, letter), prompt, "number", str(count))
 
 
@@ -63,11 +63,11 @@ def sorting(draw: Draw) -> Item:
     size = draw.deal((4, 5, 6))
     words = draw.until(lambda draw: draw.sample(_NOUNS, size), lambda it: it != sorted(it))
     answer = ", ".join(sorted(words))
-    return Item(answer, draw.deal(_SORT_ASKS).format(", ".join(words)), "exact", answer)
+    return Item(answer, draw.deal(_SORT_PROMPTS).format(", ".join(words)), "exact", answer)
 
 
 def list_index(draw: Draw) -> Item:
     words = draw.sample(_NOUNS, draw.between(5, 8))
     place = draw.deal(tuple(_PLACES))
-    prompt = draw.deal(_INDEX_ASKS).format(place=place, words=", ".join(words))
+    prompt = draw.deal(_INDEX_PROMPTS).format(place=place, words=", ".join(words))
     return Item(tuple(words), prompt, "exact", words[_PLACES[place]])

@@ -1,4 +1,4 @@
-"""Two meetings on one day, which may clash."""
+"""The calendar workflow: two meetings on one day, which may clash."""
 
 from typing import Any, NamedTuple
 

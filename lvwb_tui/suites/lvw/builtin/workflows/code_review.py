@@ -1,4 +1,4 @@
-"""The verdict on a pull request."""
+"""The code_review workflow: the verdict on a pull request."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""What to do about a parcel, given its tracking history."""
+"""The delivery workflow: what to do about a parcel, given its tracking history."""
 
 from typing import NamedTuple
 
@@ -63,7 +63,7 @@ _FIRST_EVENTS = (
     "Picked up from the seller",
     "Booked for [standard|express] shipping",
 )
-# Some of these are troubles that a later event supersedes.
+# Some of these are problems that a later event supersedes.
 _MIDDLE_EVENTS = (
     "Reached the [north|south|city|airport] depot",
     "Sorted at the hub",

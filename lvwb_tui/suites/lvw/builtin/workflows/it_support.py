@@ -1,4 +1,4 @@
-"""Triage of a help-desk ticket."""
+"""The it_support workflow: triage of a help-desk ticket."""
 
 from typing import NamedTuple
 

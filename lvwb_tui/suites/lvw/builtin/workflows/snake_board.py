@@ -28,7 +28,7 @@ class Position:
 
 
 def positions(draw: Draw, shortest: int) -> Iterator[Position]:
-    """Endless self-avoiding snakes that have at least two safe moves."""
+    """Yield random positions without end, each with at least two safe moves."""
     while True:
         yield from _grow(draw, draw.between(5, 7), draw.between(5, 6), shortest)
 
@@ -50,7 +50,7 @@ def _grow(draw: Draw, width: int, height: int, shortest: int) -> Iterator[Positi
         body.append((head % stride, head // stride))
         safe = _open_moves(head, empty | tail_bit, shifts)
         if len(body) >= shortest and len(safe) > 1:
-            rooms = {move: _room(bit, empty | tail_bit, stride) for move, bit in safe.items()}
+            rooms = {move: _count_room(bit, empty | tail_bit, stride) for move, bit in safe.items()}
             yield Position(width, height, tuple(body), heading, rooms)
 
 
@@ -62,8 +62,8 @@ def _open_moves(head: int, squares: int, shifts: dict[str, int]) -> dict[str, in
     }
 
 
-def _room(head_bit: int, squares: int, stride: int) -> int:
-    """Flood-fills from the new head, which itself is not counted."""
+def _count_room(head_bit: int, squares: int, stride: int) -> int:
+    """Count the squares reachable from the new head, which is not itself counted."""
     reached, before = head_bit, 0
     while reached != before:
         before = reached

@@ -1,4 +1,4 @@
-"""Choosing a move on a small Snake board."""
+"""The spot_snake workflow: choosing a move on a small Snake board."""
 
 from lvwb_tui.suites.draw import Draw, deck
 from lvwb_tui.suites.lvw.builtin.cases import SHARP, Case, choice, noul, score
@@ -45,7 +45,7 @@ def make_case(draw: Draw) -> Case:
         and _food_squares(each, 1, 1)
         and _food_squares(each, 2, 2)
     )
-    position, best = _turned(position, best, draw.deal(tuple(STEPS)))
+    position, best = _rotated(position, best, draw.deal(tuple(STEPS)))
     food = draw.pick(_food_squares(position, *draw.deal(_FOOD_DISTANCES)))
     moves = draw.shuffled(list(position.rooms))
     questions = {
@@ -75,7 +75,7 @@ def _risk(position: Position) -> int:
 
 
 def _best_move(position: Position) -> str | None:
-    """None when the rule leaves a tie, since only one option can be marked right."""
+    """Return the move with the most room, or None for a tie that the heading does not break."""
     most = max(position.rooms.values())
     best = [move for move, room in position.rooms.items() if room == most]
     if position.heading in best:
@@ -83,8 +83,8 @@ def _best_move(position: Position) -> str | None:
     return best[0] if len(best) == 1 else None
 
 
-def _turned(position: Position, best: str, wanted: str) -> tuple[Position, str]:
-    """Rotates the board until the best move points the wanted way."""
+def _rotated(position: Position, best: str, wanted: str) -> tuple[Position, str]:
+    """Rotate the board until the best move points the wanted way."""
     clockwise = {"up": "right", "right": "down", "down": "left", "left": "up"}
     while best != wanted:
         best = clockwise[best]
