@@ -17,15 +17,15 @@ class LvwbError(Exception):
 
 
 class NotConvertible(LvwbError):
-    """Safetensors that cannot become a faithful GGUF. transformers may still run them."""
+    """Raised for safetensors that cannot become a faithful GGUF. transformers may run them."""
 
 
 class RequestRefused(LvwbError):
-    """A template or a schema that fails on one request, and may work on others."""
+    """Raised when a template or a schema fails on one request, and may work on others."""
 
 
 class Cancelled(Exception):
-    """The user stopped the work."""
+    """Raised when the user stops the work."""
 
 
 def check_choice(what: str, given: str, choices: Collection[str]) -> None:
@@ -42,7 +42,7 @@ def check_range(flag: str, given: int, low: int, high: int) -> None:
 
 @contextmanager
 def scorer_errors() -> Iterator[None]:
-    """The scorer stands alone, so it has an error type of its own."""
+    """Re-raise the standalone scorer's `ScorerError` as an `LvwbError`."""
     from lvwb_scorer.errors import ScorerError
 
     try:

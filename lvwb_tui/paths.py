@@ -7,7 +7,7 @@ from platformdirs import user_cache_path
 
 
 def home() -> Path:
-    """`$LVWB_HOME`, or upstream's folder in the user's cache, so that old results are found."""
+    """Return `$LVWB_HOME`, or else upstream's cache folder, so that old results are found."""
     if chosen := os.environ.get("LVWB_HOME"):
         return Path(chosen).expanduser().absolute()
     return user_cache_path() / "lvw-bench"
@@ -18,7 +18,7 @@ def results_folder() -> Path:
 
 
 def bundled(relative: str) -> Path:
-    """A file that ships with lvwb: inside the package in a wheel, beside it in a checkout."""
+    """Return a shipped file's path: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent
     packed = package / "_data"
     return (packed if packed.is_dir() else package.parent) / relative

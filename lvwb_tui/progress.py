@@ -1,4 +1,4 @@
-"""How slow preparation (downloading, converting, hashing) reports back."""
+"""The progress callback for slow preparation: downloading, converting and hashing."""
 
 from collections.abc import Callable
 
@@ -10,4 +10,4 @@ It raises `Cancelled` to stop the work, so call it several times a second.
 
 
 def no_progress(activity: str, done: int, total: int) -> None:
-    """For callers that neither show progress nor cancel."""
+    """Ignore progress, for callers that neither show it nor cancel."""

@@ -1,4 +1,4 @@
-"""A track's tasks on their way through the journal: what is answered, and what must be asked."""
+"""Tracks which of a task's requests the journal answers, and which the engine must be asked."""
 
 import dataclasses
 from collections import Counter
@@ -16,10 +16,10 @@ from lvwb_tui.run.eta import budget
 from lvwb_tui.store.journal import Journal
 from lvwb_tui.suites.base import Task, Track, Workload
 
-TAIL = 48  # tasks
+TAIL = 48  # how many of a track's last tasks are run longest first
 
 Lookup = Callable[[Request], tuple[Reply, bool] | None]
-"""Gives a stored reply, and whether another run got it."""
+"""Returns a stored reply and whether it came from another run, or None."""
 
 
 def reply_key(engine_identity: str, request: Request) -> str:
@@ -37,15 +37,16 @@ def journal_lookup(journal: Journal, engine_identity: str, run_id: str, *, reuse
 def runnable_tracks(
     workload: Workload, model: ModelRecord, engine: EngineInfo
 ) -> tuple[list[Track], dict[str, str]]:
-    """Each track in the best way that the engine has, and the reason for all that is N/A."""
+    """Return the best variant of each track that the engine can run, and the N/A reasons."""
     tracks, absent = [], {}
     for track in workload.tracks:
-        if not (way := next((way for way in track.ways() if not engine.why_not(way.needs)), None)):
+        if not (best := next((way for way in track.ways() if not engine.why_not(way.needs)), None)):
             absent[track.name] = engine.why_not(track.needs)
             continue
-        way, unfit = fitted(way, [engine])
+        best, unfit = fitted(best, [engine])
         absent |= unfit
-        tracks += [way] if way.tasks else []
+        if best.tasks:
+            tracks.append(best)
     if not tracks:
         reason = next(iter(absent.values())).rstrip(".")
         raise LvwbError(
@@ -56,19 +57,19 @@ def runnable_tracks(
 
 
 def fitted(track: Track, engines: Sequence[EngineInfo]) -> tuple[Track, dict[str, str]]:
-    """With the tasks that all the engines can do, and the reason for each of the others."""
+    """Return the track cut to the tasks that all engines can do, and why each other is N/A."""
 
     def why_not(task: Task) -> str:
         reasons = (engine.why_not(need) for need in task.needs for engine in engines)
         return next(filter(None, reasons), "")
 
-    ways = [task.otherwise if task.otherwise and why_not(task) else task for task in track.tasks]
-    if not (unfit := {task.id: reason for task in ways if (reason := why_not(task))}):
-        return dataclasses.replace(track, tasks=tuple(ways)), {}
-    tasks = tuple(task for task in ways if task.id not in unfit)
+    chosen = [task.otherwise if task.otherwise and why_not(task) else task for task in track.tasks]
+    if not (unfit := {task.id: reason for task in chosen if (reason := why_not(task))}):
+        return dataclasses.replace(track, tasks=tuple(chosen)), {}
+    tasks = tuple(task for task in chosen if task.id not in unfit)
     board = Board(  # a share of fewer items does not rank with a share of all
         id=fingerprint(track.board.id, sorted(task.content_hash for task in tasks), length=12),
-        title=f"{track.board.title} · {len(tasks)} of {counted(len(ways), track.unit)}",
+        title=f"{track.board.title} · {len(tasks)} of {counted(len(chosen), track.unit)}",
     )
     return dataclasses.replace(track, tasks=tasks, board=board), unfit
 
@@ -88,7 +89,7 @@ class TaskAttempt:
         self._advance()
 
     def answer(self, place: int, reply: Reply) -> bool:
-        """Takes one missing reply, and tells whether that completed its round."""
+        """Take one missing reply, and return whether that completed its round."""
         del self.missing[place]
         self._replies[place] = reply
         self._reused = False
@@ -130,7 +131,7 @@ class TrackAttempts:
         self.attempts = [TaskAttempt(task, lookup) for task in track.tasks]
 
     def look_again(self) -> None:
-        """An earlier track of this run may have made the same requests since."""
+        """Look up the missing replies again, since an earlier track may have stored them."""
         for attempt in self.attempts:
             attempt.look_again()
 
@@ -138,9 +139,10 @@ class TrackAttempts:
         return [attempt for attempt in self.attempts if not attempt.missing]
 
     def waiting(self) -> list[TaskAttempt]:
-        """Sets are interleaved, so that the running accuracy and the ETA stand for the whole.
+        """Return the unfinished attempts in the order to run them.
 
-        Of the last few the longest go first, or one of them would end the track running alone.
+        Sets are interleaved, so that the running accuracy and the ETA represent the whole track.
+        The last few go longest first, so that no long reply is left to run alone.
         """
         counts, seen = self.track.counts(), Counter[str]()
         places = {}
@@ -148,14 +150,12 @@ class TrackAttempts:
             config = attempt.task.config
             places[attempt] = (seen[config] + 0.5) / counts[config]
             seen[config] += 1
-        mixed = sorted((a for a in self.attempts if a.missing), key=places.__getitem__)
-        tail = sorted(mixed[-TAIL:], key=lambda a: -max(map(budget, a.missing.values())))
-        return mixed[:-TAIL] + tail
+        interleaved = sorted((a for a in self.attempts if a.missing), key=places.__getitem__)
+        tail = sorted(interleaved[-TAIL:], key=lambda a: -max(map(budget, a.missing.values())))
+        return interleaved[:-TAIL] + tail
 
     def requests(self) -> list[Request]:
         return [request for attempt in self.attempts for request in attempt.missing.values()]
 
     def predictions(self) -> list[Prediction]:
-        return self.track.settle(
-            [line for attempt in self.attempts for line in attempt.predictions]
-        )
+        return self.track.settle([p for attempt in self.attempts for p in attempt.predictions])

@@ -1,4 +1,4 @@
-"""How long the rest will take, from the time that the work so far has taken."""
+"""Estimates the time left from the time that the work so far has taken."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -30,14 +30,14 @@ def budget(request: Request) -> int:
 
 
 def planned_work(request: Request) -> float:
-    """As far as it can be known before the model replies: about half of a budget gets used."""
+    """Estimate a request's work in tokens, assuming that half of its budget gets used."""
     return prompt_work(request) + budget(request) / 2
 
 
 def estimate_seconds(
     journal: Journal, track: str, work: float, *, engine: str, size_bytes: int
 ) -> float | None:
-    """From the last run of this engine and weights, or else that nearest in size, scaled."""
+    """Estimate a track's time from this engine's last run, or else the nearest model in size."""
     if not work:
         return 0.0
     earlier = sorted(
@@ -53,9 +53,7 @@ def estimate_seconds(
 
 
 @dataclass
-class _Lengths:
-    """The replies that share a budget."""
-
+class _ReplyLengths:
     waiting: int = 0
     finished: int = 0
     tokens: int = 0
@@ -70,7 +68,7 @@ class Eta:
         self.seconds = 0.0
         self.tokens = 0
         self._prompt_done = self._prompt_left = 0.0
-        self._lengths: dict[int, _Lengths] = defaultdict(_Lengths)
+        self._lengths: dict[int, _ReplyLengths] = defaultdict(_ReplyLengths)  # by token budget
         self._live: dict[int, tuple[int, int]] = {}  # ticket to budget and tokens so far
         for request in requests:
             self.expect(request)
@@ -83,10 +81,10 @@ class Eta:
         limit = budget(request)
         if ticket not in self._live:
             self._lengths[limit].waiting -= 1
-            self._read_half(request)
+            self._count_half_prompt(request)
         before = self._live.get(ticket, (0, 0))[1]
         if tokens and not before:
-            self._read_half(request)
+            self._count_half_prompt(request)
         new = tokens - before
         self._lengths[limit].tokens += new
         self.tokens += new
@@ -95,11 +93,11 @@ class Eta:
     def finished(self, ticket: int, request: Request, tokens: int) -> None:
         self.grew(ticket, request, tokens)
         if not tokens:
-            self._read_half(request)
+            self._count_half_prompt(request)
         self._lengths[self._live.pop(ticket)[0]].finished += 1
 
-    def _read_half(self, request: Request) -> None:
-        """A prompt counts as half read once it is begun, and as read at its first token."""
+    def _count_half_prompt(self, request: Request) -> None:
+        """Count half of a prompt as read: once when it begins, and once at its first token."""
         self._prompt_left -= prompt_work(request) / 2
         self._prompt_done += prompt_work(request) / 2
 

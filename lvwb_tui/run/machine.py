@@ -14,7 +14,7 @@ _GO_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "i386": "386", "i686
 
 
 def describe_machine() -> dict[str, str]:
-    """Strings only, and Go's names, as upstream reads them."""
+    """Describe this machine as upstream expects: strings only, with Go's platform names."""
     architecture = platform.machine().lower()
     return {
         "os": platform.system().lower(),
@@ -28,7 +28,7 @@ def describe_machine() -> dict[str, str]:
 
 
 class MemoryWatch:
-    """Samples this process, since the system's own peak would include earlier runs."""
+    """This process's sampled peak memory. The system's own peak would include earlier runs."""
 
     def __init__(self) -> None:
         self._process = psutil.Process()

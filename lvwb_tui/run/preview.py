@@ -32,7 +32,7 @@ class Preview:
 
 
 def preview(plan: Plan, size_bytes: int = 0, progress: Progress = no_progress) -> Preview:
-    """Stored counts suppose that the weights are as they were when this model last ran."""
+    """Outline a plan's tracks, assuming that the weights have not changed since the last run."""
     check_settings(plan)
     workload = load_workload(plan, progress)
     with Journal() as journal:
@@ -42,7 +42,7 @@ def preview(plan: Plan, size_bytes: int = 0, progress: Progress = no_progress) -
         lookup = journal_lookup(journal, engine, "", reuse=reuse)
         size_bytes = last.size_bytes if last else size_bytes
         tracks = tuple(
-            outline(_as_last_asked(track, lookup, reuse=reuse), journal, engine, size_bytes)
+            outline(_likely_attempts(track, lookup, reuse=reuse), journal, engine, size_bytes)
             for track in workload.tracks
         )
     absent = {**workload.absent_tracks, **workload.absent_sets}
@@ -65,11 +65,11 @@ def outline(
     )
 
 
-def _as_last_asked(track: Track, lookup: Lookup, *, reuse: bool) -> TrackAttempts:
-    """Only the engine knows which way a track is asked, but stored replies give it away."""
+def _likely_attempts(track: Track, lookup: Lookup, *, reuse: bool) -> TrackAttempts:
+    """Return the attempts of the first variant with stored replies, or else the usual one."""
     usual = TrackAttempts(track, lookup)
-    others = (TrackAttempts(way, lookup) for way in track.fallbacks if reuse)
-    return next((way for way in chain([usual], others) if way.finished()), usual)
+    others = (TrackAttempts(variant, lookup) for variant in track.fallbacks if reuse)
+    return next((variant for variant in chain([usual], others) if variant.finished()), usual)
 
 
 def _last_run(journal: Journal, plan: Plan) -> RunEntry | None:

@@ -1,4 +1,4 @@
-"""The runs that were interrupted."""
+"""Finds and abandons interrupted runs."""
 
 import msgspec
 
@@ -12,13 +12,13 @@ def stored_plan(entry: RunEntry) -> Plan:
 
 
 def unfinished_runs() -> list[RunEntry]:
-    """Newest first, without those that a process is working on."""
+    """Return the resumable runs, newest first, without those that a process is working on."""
     with Journal() as journal:
         return journal.resumable()
 
 
 def find_unfinished(wanted: str = "") -> RunEntry:
-    """By the start of its id or by its name; the newest if nothing is named."""
+    """Return the unfinished run with this name or id prefix, or the newest if none is given."""
     with Journal() as journal:
         if not wanted:
             if waiting := journal.resumable():
@@ -40,6 +40,6 @@ def find_unfinished(wanted: str = "") -> RunEntry:
 
 
 def abandon(run_id: str) -> None:
-    """It is no longer offered. Its replies can still be reused."""
+    """Stop offering a run for resuming. Its replies can still be reused."""
     with Journal() as journal:
         journal.end(run_id, "abandoned")

@@ -56,7 +56,7 @@ class RunEntry:
 
 @dataclass(frozen=True)
 class Spent:
-    """Time really spent on a track, and what it bought."""
+    """The time spent on a track, and the tokens and work done in that time."""
 
     seconds: float = 0.0
     tokens: int = 0
@@ -81,13 +81,13 @@ def journal_path() -> Path:
 
 
 class Journal:
-    """For one thread. Any number of processes may each have one open."""
+    """A connection to the journal, for one thread. Several processes may each open one."""
 
     def __init__(self) -> None:
         self._path = journal_path()
         self._locks = self._path.parent / "locks"
         self._held: dict[str, BaseFileLock] = {}
-        with writing("the journal", self._path.parent), self._explained():
+        with writing("the journal", self._path.parent), self._translate_errors():
             self._locks.mkdir(parents=True, exist_ok=True)
             # Switching to WAL ignores the busy timeout, so two first starts must take turns.
             with FileLock(self._locks / "journal.lock"):
@@ -118,9 +118,9 @@ class Journal:
         prefer: str = "",
         state: str = "unfinished",
     ) -> RunEntry:
-        """Takes over the unfinished run of this identity, if one waits, or else starts a run."""
+        """Take over a waiting run with this identity, or else start a new run."""
         for entry in sorted(self.runs(state), key=lambda entry: entry.id != prefer):
-            if entry.identity == identity and self._hold(entry.id):
+            if entry.identity == identity and self._try_lock(entry.id):
                 with self._transaction():
                     taken = self._db.execute(
                         "UPDATE runs SET plan = ? WHERE id = ? AND state = ?",
@@ -130,7 +130,7 @@ class Journal:
                     return entry
         created = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         row = (uuid.uuid4().hex[:12], identity, engine, plan, label, size_bytes, created, tasks)
-        self._hold(row[0])
+        self._try_lock(row[0])
         with self._transaction():
             self._db.execute("INSERT INTO runs VALUES (?,?,?,?,?,?,?,?,0,0,?)", (*row, state))
         return RunEntry(*row, state=state)
@@ -140,25 +140,25 @@ class Journal:
             self._db.execute("UPDATE runs SET state = ? WHERE id = ?", (state, run_id))
 
     def runs(self, state: str = "") -> list[RunEntry]:
-        """Newest first."""
+        """Return all runs, or those in one state, newest first."""
         query = "SELECT * FROM runs WHERE ? IN ('', state) ORDER BY rowid DESC"
         return [RunEntry(*row) for row in self._rows(query, state)]
 
     def resumable(self) -> list[RunEntry]:
-        """A run with nothing done has nothing to lose, and may only have failed its checks."""
+        """Return the unfinished runs that have made progress and that no other process holds."""
         begun = [entry for entry in self.runs("unfinished") if entry.done]
         return [entry for entry in begun if not self.is_running(entry.id)]
 
     def is_running(self, run_id: str) -> bool:
         if run_id in self._held:
             return False
-        if not self._hold(run_id):
+        if not self._try_lock(run_id):
             return True
         self._held.pop(run_id).release()
         return False
 
     def find(self, key: str, run_id: str, *, reuse: bool) -> StoredReply | None:
-        """The run's own reply, or with `reuse` the newest that any run got."""
+        """Return the run's own reply, or else, with `reuse`, the newest from any run."""
         query = (
             "SELECT reply, run_id FROM replies WHERE key = ? AND (run_id = ? OR ?) "
             "ORDER BY run_id = ? DESC, rowid DESC"
@@ -173,7 +173,7 @@ class Journal:
     def record(
         self, run_id: str, track: str, replies: Iterable[tuple[str, Reply]], spent: Spent
     ) -> None:
-        """Replies and the time that they took are stored together or not at all."""
+        """Store replies and the time that they took, in one transaction."""
         rows = [(key, run_id, msgspec.json.encode(reply)) for key, reply in replies]
         with self._transaction():
             self._db.executemany("INSERT OR REPLACE INTO replies VALUES (?,?,?)", rows)
@@ -208,11 +208,11 @@ class Journal:
         return [StoredModel(*row) for row in self._rows(query)]
 
     def prune(self, run_ids: Sequence[str]) -> int:
-        """Drops these runs' replies and gives their count. Their timings stay, for estimates."""
+        """Delete these runs' replies and return how many. Timings stay, for estimates."""
         with self._transaction():
             rows = [(run_id,) for run_id in run_ids]
             removed = self._db.executemany("DELETE FROM replies WHERE run_id = ?", rows).rowcount
-        with self._explained():
+        with self._translate_errors():
             self._db.execute("VACUUM")
         return max(removed, 0)
 
@@ -228,8 +228,8 @@ class Journal:
         if version == 0:
             self._db.executescript(_SCHEMA)
 
-    def _hold(self, run_id: str) -> bool:
-        """The system frees the lock of a killed process, which a flag in the file would not."""
+    def _try_lock(self, run_id: str) -> bool:
+        """Try to lock a run. A file lock, unlike a stored flag, is freed if the process dies."""
         lock = FileLock(self._locks / f"run-{run_id}.lock")
         with writing("a lock", self._locks):
             try:
@@ -240,16 +240,16 @@ class Journal:
         return True
 
     def _rows(self, query: str, *values: object) -> list[Any]:
-        with self._explained():
+        with self._translate_errors():
             return self._db.execute(query, values).fetchall()
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        with self._explained(), self._db:
+        with self._translate_errors(), self._db:
             yield
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.OperationalError as error:

@@ -1,4 +1,4 @@
-"""Slow calls in threads that can be left behind. Quitting would wait for Textual's own."""
+"""Runs slow calls in daemon threads, since quitting would wait for Textual's own threads."""
 
 import asyncio
 import threading

@@ -18,7 +18,7 @@ Answer = TypeVar("Answer")
 
 
 class Dialog(ModalScreen[Answer | None]):
-    """Escape closes it with None."""
+    """A titled modal screen. Escape closes it with None."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)", "Close")]
     HINT: ClassVar[str] = "esc close"
@@ -45,7 +45,7 @@ class Confirm(Dialog[bool]):
     ]
 
     def __init__(self, title: str, body: Part, yes: str, no: str, *, risky: bool = True) -> None:
-        """When yes is `risky`, Enter says no."""
+        """Create a yes-or-no dialog. If `risky`, No has the focus, so Enter declines."""
         super().__init__(title)
         self._body, self._yes, self._no, self._risky = body, yes, no, risky
         self.hint = f"y {yes.lower()} · n {no.lower()} · esc close"
@@ -69,7 +69,7 @@ class AskLine(Dialog[str]):
     def __init__(
         self, title: str, body: Part, accept: Callable[[str], object], value: str = ""
     ) -> None:
-        """Stays open, and shows why, while `accept` raises `LvwbError`."""
+        """Create a prompt that stays open, showing the error, if `accept` raises `LvwbError`."""
         super().__init__(title)
         self._body, self._accept, self._value = body, accept, value
 
@@ -126,7 +126,7 @@ class Read(Dialog[None]):
 
 
 class ChooseMany(Dialog[list[int]]):
-    """Textual's SelectionList tells ticked from unticked by colour alone, so it is not used."""
+    """A list to tick. Textual's SelectionList is not used: it shows ticks by colour alone."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "accept", "Accept", priority=True),

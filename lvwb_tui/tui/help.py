@@ -27,8 +27,7 @@ class Help(Dialog[None]):
                 yield Static(title, classes="help-heading")
                 for binding in explained_bindings(node):
                     keys = [binding.with_key(key) for key in binding.key.split(",")]
+                    label = " ".join(map(self.app.get_key_display, keys))
                     with Horizontal(classes="help-key"):
-                        yield Static(
-                            text(" ".join(map(self.app.get_key_display, keys))), classes="key"
-                        )
+                        yield Static(text(label), classes="key")
                         yield Static(text(binding.tooltip))

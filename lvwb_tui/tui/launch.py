@@ -31,7 +31,7 @@ def launch(plan: Plan, *, start: bool) -> int:
 
     gc.freeze()
     app = LvwbApp(plan, start=start)
-    on_native_abort(_terminal_rescuer())
+    on_native_abort(_make_abort_handler())
     try:
         app.run()
     finally:
@@ -45,12 +45,12 @@ def launch(plan: Plan, *, start: bool) -> int:
     return app.return_code or 0
 
 
-def _terminal_rescuer() -> Callable[[str], None]:
-    """Saves the terminal's state now, for a crash that Textual will never hear of."""
+def _make_abort_handler() -> Callable[[str], None]:
+    """Return a handler that restores the terminal and prints advice after a native abort."""
     terminal = os.dup(1)
     restore_input = _input_restorer()
 
-    def rescue(advice: str) -> None:
+    def on_abort(advice: str) -> None:
         # Textual's writer thread is still alive, and must not paint over the message.
         silence = os.open(os.devnull, os.O_WRONLY)
         for descriptor in (1, 2):
@@ -59,7 +59,7 @@ def _terminal_rescuer() -> Callable[[str], None]:
             restore_input()
         os.write(terminal, f"{RESTORE_SCREEN}\n{literal(advice)}\n".encode())
 
-    return rescue
+    return on_abort
 
 
 def _input_restorer() -> Callable[[], None]:

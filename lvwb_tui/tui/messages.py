@@ -1,4 +1,4 @@
-"""What screens ask of the app."""
+"""The messages that screens send to the app."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

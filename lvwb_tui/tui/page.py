@@ -14,7 +14,7 @@ from lvwb_tui.tui.widgets.nav import Nav
 
 
 def explained_bindings(node: DOMNode) -> Iterator[Binding]:
-    """Those that the node's own class declares with a tooltip, and that apply now."""
+    """Yield the enabled bindings with a tooltip that the node's own class declares."""
     for binding in type(node).BINDINGS:
         if isinstance(binding, Binding) and binding.tooltip:
             action, _, _ = binding.action.partition("(")
@@ -23,7 +23,7 @@ def explained_bindings(node: DOMNode) -> Iterator[Binding]:
 
 
 class Page(Screen[None]):
-    """Its bindings become palette commands and rows in the help, so give each a tooltip.
+    """A full screen, whose bindings with a tooltip become palette commands and rows in the help.
 
     It has the class `-narrow` below 100 columns and `-short` below 32 rows.
     """
@@ -44,4 +44,4 @@ class Page(Screen[None]):
         raise NotImplementedError
 
     def tick(self) -> None:
-        """Called twice a second while in view, also during a run: do nothing unless needed."""
+        """Update the page. It runs twice a second while in view, so keep it cheap."""

@@ -18,7 +18,7 @@ new MutationObserver(() => document.querySelector(".-first-byte textarea")?.focu
 
 class LoopbackServer(Server):
     def __init__(self, command: str, first_command: str, host: str, port: int) -> None:
-        """Only the first tab gets `first_command`, so that a reload starts no second run."""
+        """Create the server. Only the first tab runs `first_command`; a reload starts no run."""
         super().__init__(first_command, host=host, port=port, title="lvwb")
         self._later_command = command
         suffix = "" if port == 80 else f":{port}"
@@ -39,17 +39,17 @@ class LoopbackServer(Server):
         return await tab
 
     async def on_shutdown(self, app: web.Application) -> None:
-        """Ends each tab's app. aiohttp would wait minutes for the tabs to close by themselves."""
+        """End each tab's app, since aiohttp would wait minutes for the tabs to close."""
         for tab in self._open_tabs:
             tab.cancel()
 
     def initialize_logging(self) -> None:
-        """Leaves out the line for every request."""
+        """Skip the logging set-up, which would print a line for every request."""
 
     async def _make_app(self) -> web.Application:
         @web.middleware
         async def own_pages_only(request: web.Request, handler: Handler) -> web.StreamResponse:
-            """A browser lets any site open a socket to loopback, and the app can read files."""
+            """Refuse other sites: any page may open a loopback socket, and the app reads files."""
             origin = request.headers.get("Origin", self.public_url).removeprefix("http://")
             if request.host not in self._hosts or origin not in self._hosts:
                 raise web.HTTPForbidden(text=f"Open lvwb at {self.public_url}")

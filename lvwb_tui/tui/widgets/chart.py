@@ -18,7 +18,7 @@ class Chart(Widget):
         self._drawing: Drawing | str = ""
 
     def show(self, title: str, drawing: Drawing | str, legend: str = "") -> None:
-        """A string in place of the drawing says why there is none."""
+        """Show a drawing, or a string that says why there is none."""
         self.border_title, self.border_subtitle = text(title), text(legend)
         self._drawing = drawing
         self.refresh()

@@ -91,7 +91,7 @@ class Grid(ScrollView, can_focus=True):
         column: int
 
     def __init__(self, *, id: str | None = None, empty: str = "", frozen: int = 0) -> None:
-        """`frozen` columns stay in view while the rest scroll sideways."""
+        """Create a grid whose first `frozen` columns stay in view as the rest scroll."""
         super().__init__(id=id)
         self.empty = empty
         self.columns: Sequence[GridColumn] = ()
@@ -103,33 +103,33 @@ class Grid(ScrollView, can_focus=True):
 
     @property
     def key(self) -> Hashable | None:
-        """Of the row under the cursor."""
+        """The key of the row under the cursor, or None."""
         return self.rows[self._cursor].key if self._cursor >= 0 else None
 
     def show(self, columns: Sequence[GridColumn], rows: Sequence[GridRow]) -> None:
-        """The cursor stays on its row if that is still there."""
+        """Replace the columns and rows, keeping the cursor on its row if that remains."""
         key = self.key
         self.columns, self.rows, self._cursor = columns, rows, -1
         self._natural = [cell_len(column.title) for column in columns]
         for row in rows:
             for index, cell in enumerate(() if row.heading else row.cells):
                 self._natural[index] = max(self._natural[index], cell_len(_cell(cell).text))
-        self._fit()
+        self._fit_columns()
         self.go_to(key)
 
     def go_to(self, key: Hashable | None) -> None:
-        """To the first row if there is none with this key."""
-        places = {row.key: index for index, row in enumerate(self.rows) if row.key is not None}
-        self._place(places.get(key, min(places.values(), default=-1)))
+        """Move the cursor to the row with this key, or else to the first selectable row."""
+        selectable = {row.key: index for index, row in enumerate(self.rows) if row.key is not None}
+        self._set_cursor(selectable.get(key, min(selectable.values(), default=-1)))
 
     def action_move(self, steps: int) -> None:
-        places = [index for index, row in enumerate(self.rows) if row.key is not None]
-        if not places:
+        selectable = [index for index, row in enumerate(self.rows) if row.key is not None]
+        if not selectable:
             self.scroll_relative(y=steps, animate=False)
             return
-        wanted = places.index(self._cursor) + steps
-        self._place(places[max(0, min(wanted, len(places) - 1))])
-        if not 0 <= wanted < len(places):  # rows that the cursor skips may lie beyond it
+        wanted = selectable.index(self._cursor) + steps
+        self._set_cursor(selectable[max(0, min(wanted, len(selectable) - 1))])
+        if not 0 <= wanted < len(selectable):  # rows that the cursor skips may lie beyond it
             self.scroll_relative(y=steps, animate=False)
 
     def action_page(self, direction: int) -> None:
@@ -151,17 +151,17 @@ class Grid(ScrollView, can_focus=True):
         index = offset.y - 1 + self.scroll_offset.y
         if offset.y == 0:
             x = offset.x + (self.scroll_offset.x if offset.x >= self._edge(self._frozen) else 0)
-            passed = sum(x >= self._edge(column + 1) for column in range(len(self.columns)))
-            if passed < len(self.columns):
-                self.post_message(self.HeaderClicked(passed))
+            clicked = sum(x >= self._edge(column + 1) for column in range(len(self.columns)))
+            if clicked < len(self.columns):
+                self.post_message(self.HeaderClicked(clicked))
         elif index < len(self.rows) and self.rows[index].key is not None:
-            self._place(index)
+            self._set_cursor(index)
             if event.chain > 1:
                 self.action_choose()
 
     def on_resize(self) -> None:
-        self._fit()
-        self._reveal()
+        self._fit_columns()
+        self._scroll_to_cursor()
 
     def render_line(self, y: int) -> Strip:
         width, base = self.scrollable_content_region.width, self.rich_style
@@ -180,7 +180,7 @@ class Grid(ScrollView, can_focus=True):
             strip = Strip.blank(width, base)
         elif (row := self.rows[index]).heading:
             text, tone = _cell(row.cells[0])
-            strip = Strip([Segment(f" {_flat(text)}", base + self._style(tone))])
+            strip = Strip([Segment(f" {_one_line(text)}", base + self._style(tone))])
         else:
             if index == self._cursor:
                 base += self.get_component_rich_style("grid--cursor")
@@ -190,7 +190,7 @@ class Grid(ScrollView, can_focus=True):
     def _line(self, cells: Sequence[Cell | str], mark: str, base: Style, *, toned: bool) -> Strip:
         segments = [Segment(mark, base + self._style("accent"))]
         for cell, column, width in zip(map(_cell, cells), self.columns, self._widths, strict=False):
-            text = _flat(cell.text)
+            text = _one_line(cell.text)
             if column.right and self._is_cut(len(segments) - 1):
                 text = ""  # part of a figure reads as another figure
             if cell_len(text) > width:
@@ -216,7 +216,7 @@ class Grid(ScrollView, can_focus=True):
     def _edge(self, column: int) -> int:
         return 1 + sum(self._widths[:column]) + GAP * column
 
-    def _fit(self) -> None:
+    def _fit_columns(self) -> None:
         self._widths = list(self._natural)
         excess = self._edge(len(self._widths)) - GAP + 1 - self.size.width
         for index, column in enumerate(self.columns):
@@ -228,13 +228,13 @@ class Grid(ScrollView, can_focus=True):
         self.virtual_size = Size(width, len(self.rows) + 1)
         self.refresh()
 
-    def _place(self, index: int) -> None:
+    def _set_cursor(self, index: int) -> None:
         self._cursor = index
-        self._reveal()
+        self._scroll_to_cursor()
         self.refresh()
         self.post_message(self.Highlighted(self))
 
-    def _reveal(self) -> None:
+    def _scroll_to_cursor(self) -> None:
         height = self.scrollable_content_region.height - 1
         top = max(min(self.scroll_offset.y, self._cursor), self._cursor - height + 1, 0)
         if height > 0 and self._cursor >= 0 and top != self.scroll_offset.y:
@@ -245,11 +245,11 @@ def _cell(cell: Cell | str) -> Cell:
     return cell if isinstance(cell, Cell) else Cell(cell)
 
 
-def _flat(text: str) -> str:
+def _one_line(text: str) -> str:
     return literal(text).replace("\n", " ").replace("\t", " ")
 
 
 def _elided(text: str, width: int) -> str:
-    """Keeps both ends, since models' names often differ only in the quant at the end."""
+    """Cut out the middle of a text, since model names often differ only at the end."""
     tail = set_cell_size(text[::-1], width // 3)[::-1]
     return set_cell_size(text, width - 1 - cell_len(tail)) + "…" + tail

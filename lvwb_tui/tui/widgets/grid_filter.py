@@ -1,4 +1,4 @@
-"""The line that filters the grid of its screen."""
+"""A one-line input that filters the grid on its screen."""
 
 from typing import ClassVar
 

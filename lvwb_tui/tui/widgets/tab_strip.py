@@ -34,7 +34,7 @@ class TabStrip(Static):
         self._tabs: dict[str, Content] = {}
 
     def show(self, labels: Mapping[str, str], chosen: str, most: int = 0) -> None:
-        """With `most`, only that many are drawn, around the chosen one."""
+        """Draw the tabs. If `most` is set, draw only that many, around the chosen one."""
         self.chosen, self._names = chosen, list(labels)
         place = self._names.index(chosen) if chosen in labels else 0
         count = min(most or len(labels), len(labels))
