@@ -44,7 +44,7 @@ def keys_and_cancel(model: str) -> tuple[list[float], float]:
 
 
 def cost_to_a_run(model: str, *, app_first: bool) -> float:
-    """Seconds on the tracks under the app, over those of the same run without it."""
+    """Return the seconds on the tracks under the app, over those of the same run without it."""
     words = [model, "--data", "builtin", "--profile", "smoke", "--limit", "3", "--fresh"]
     seconds = {}
     for in_app in (app_first, not app_first):

@@ -39,7 +39,7 @@ ITEMS = {
 
 
 def repeated(piece: str, start: str = "", end: str = "") -> Shape:
-    """An @ in the piece counts up, so that no two repeats are alike."""
+    """Repeat a piece of text. An @ in it counts up, so that no two repeats are alike."""
 
     def shape(size: int) -> str:
         count = size // len(piece.replace("@", "123456"))

@@ -17,7 +17,7 @@ SLOT_CONTEXT = 4864
 
 
 def measure_server(model: str, threads: int, requests: Sequence[Request]) -> Measured:
-    """On a new server each time, so that its cache holds nothing from an earlier round."""
+    """Time a new server, so that its cache holds nothing from an earlier round."""
     command = [sys.executable, "-m", __name__, model, str(threads)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, text=True, **pipes) as server:
@@ -31,7 +31,7 @@ def measure_server(model: str, threads: int, requests: Sequence[Request]) -> Mea
 
 
 def _ask(client: httpx.Client, request: Request) -> int:
-    """Gives the tokens that the server evaluated."""
+    """Send a request, and return the tokens that the server evaluated."""
 
     def post(messages: Sequence[Message], **fields: object) -> int:
         turns = [{"role": message.role, "content": message.content} for message in messages]

@@ -22,7 +22,7 @@ TOO_UNLIKELY = 1e-7  # outcomes that the exact sum leaves out, and so counts as 
 
 
 def race_of(marks: np.ndarray) -> Race:
-    """`marks` has a row for each model."""
+    """Run a race on `marks`, which has a row for each model."""
     rows = {CandidateState(): row for row in marks.tolist()}
     race = Race(list(rows), marks.shape[1])
     for _ in race.rounds(lambda state, places: rows[state][places.start : places.stop]):
@@ -31,7 +31,7 @@ def race_of(marks: np.ndarray) -> Race:
 
 
 def equal_races(models: int, accuracy: float, draws: int) -> tuple[float, float]:
-    """The shares of races that name a winner, and that drop any model."""
+    """Return the shares of races that name a winner, and that drop any model."""
     random = np.random.RandomState(models)
     races = (race_of(random.binomial(1, accuracy, (models, ITEMS))) for _ in range(draws))
     ends = [(race.winner is not None, len(race.running) < models) for race in races]
@@ -50,7 +50,7 @@ def items_to_find_the_gap(draws: int) -> list[float]:
 
 @functools.cache
 def _interval(counts: tuple[int, ...]) -> tuple[float, float]:
-    """From the counts of evenly spaced differences, from -1 to 1."""
+    """Return the interval for counts of evenly spaced differences, from -1 to 1."""
     return paired_interval(np.repeat(np.linspace(-1, 1, len(counts)), counts).tolist())
 
 
@@ -67,7 +67,7 @@ def _trinomial(n: int, down: float, up: float) -> Iterator[tuple[tuple[int, ...]
 
 
 def item_coverage(n: int, a: float, b: float, draws: int) -> float:
-    """Of models with independent errors. Exact up to 60 items."""
+    """Return the coverage for models with independent errors. It is exact up to 60 items."""
     down, up = a * (1 - b), b * (1 - a)
     if n <= 60:
         outcomes = list(_trinomial(n, down, up))
@@ -78,7 +78,7 @@ def item_coverage(n: int, a: float, b: float, draws: int) -> float:
 
 
 def case_coverage(n: int, a: float, b: float, draws: int) -> float:
-    """A case's three decisions go together: its own chance of a right one is drawn from a beta."""
+    """Return the coverage for cases of three decisions, whose chance is drawn from a beta."""
     random = np.random.RandomState(n)
     first, second = (random.binomial(3, random.beta(p, 1 - p, (draws, n))) for p in (a, b))
     tallies = (np.bincount(gains + 3, minlength=7) for gains in second - first)

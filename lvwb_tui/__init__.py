@@ -49,7 +49,7 @@ _MODULES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        """Imports on first use, so that `lvwb --help` stays quick."""
+        """Import a public name on first use, so that `lvwb --help` stays quick."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'run.events')}"), name)

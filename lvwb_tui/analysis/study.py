@@ -30,12 +30,12 @@ class Summary(Protocol):
         """A line for each model or load that could not run."""
 
     def rows(self) -> list[list[str]]:
-        """One for each model in the order given, or for each load of a speed test."""
+        """Return a row for each model in the order given, or for each load of a speed test."""
 
     def plots(self) -> dict[str, Plot]: ...
 
     def against_best(self, row: int) -> tuple[LoadedRun, LoadedRun]:
-        """The best model and this one, or the runner-up. Raises `LvwbError` if there is none."""
+        """Return the best model and this one, or the runner-up. Raise if there is none."""
 
     def as_json(self) -> dict[str, object]: ...
 

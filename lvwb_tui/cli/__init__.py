@@ -75,12 +75,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _two_dashes(word: str) -> str:
-    """Upstream, as a Go program, also takes `-profile` for `--profile`."""
+    """Turn `-profile` into `--profile`, since upstream, a Go program, takes both."""
     return f"-{word}" if re.fullmatch(r"-[a-z][a-z-]+(=.*)?", word) else word
 
 
 def _use_utf8() -> None:
-    """A redirected stream on Windows would otherwise fail on the dot in every label."""
+    """Write UTF-8, or a redirected stream on Windows would fail on the dot in every label."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

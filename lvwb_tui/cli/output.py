@@ -27,7 +27,7 @@ def print_json(value: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Never wraps or cuts a cell, so that it survives a pipe. Columns of figures align right."""
+    """Print a table whose cells are never wrapped or cut. Columns of figures align right."""
     from rich.cells import cell_len
 
     lines = [[one_line(cell) for cell in row] for row in (header, *rows)]

@@ -40,10 +40,14 @@ def runnable_tracks(
     """Return the best variant of each track that the engine can run, and the N/A reasons."""
     tracks, absent = [], {}
     for track in workload.tracks:
-        if not (best := next((way for way in track.ways() if not engine.why_not(way.needs)), None)):
+        if not (
+            best := next(
+                (variant for variant in track.variants() if not engine.why_not(variant.needs)), None
+            )
+        ):
             absent[track.name] = engine.why_not(track.needs)
             continue
-        best, unfit = fitted(best, [engine])
+        best, unfit = restrict_to_engines(best, [engine])
         absent |= unfit
         if best.tasks:
             tracks.append(best)
@@ -56,7 +60,9 @@ def runnable_tracks(
     return tracks, {**absent, **workload.absent_tracks, **workload.absent_sets}
 
 
-def fitted(track: Track, engines: Sequence[EngineInfo]) -> tuple[Track, dict[str, str]]:
+def restrict_to_engines(
+    track: Track, engines: Sequence[EngineInfo]
+) -> tuple[Track, dict[str, str]]:
     """Return the track cut to the tasks that all engines can do, and why each other is N/A."""
 
     def why_not(task: Task) -> str:
@@ -98,7 +104,7 @@ class TaskAttempt:
         self._advance()
         return True
 
-    def look_again(self) -> None:
+    def refresh_from_journal(self) -> None:
         if self.missing:
             self._take_stored()
             self._advance()
@@ -130,10 +136,10 @@ class TrackAttempts:
         self.track = track
         self.attempts = [TaskAttempt(task, lookup) for task in track.tasks]
 
-    def look_again(self) -> None:
+    def refresh_from_journal(self) -> None:
         """Look up the missing replies again, since an earlier track may have stored them."""
         for attempt in self.attempts:
-            attempt.look_again()
+            attempt.refresh_from_journal()
 
     def finished(self) -> list[TaskAttempt]:
         return [attempt for attempt in self.attempts if not attempt.missing]

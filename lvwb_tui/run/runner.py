@@ -222,6 +222,6 @@ def new_result(
 
 def _run_track(attempts: TrackAttempts, context: RunContext, engine: Engine) -> TrackResult:
     stored = len(attempts.finished())
-    attempts.look_again()
+    attempts.refresh_from_journal()
     context.done += len(attempts.finished()) - stored
     return replace(TrackRunner(attempts, context, engine).run(), board=attempts.track.board)

@@ -50,7 +50,7 @@ class TrackRunner:
         return scores
 
     def ask(self) -> None:
-        """Finishes every attempt."""
+        """Finish every attempt."""
         self._context.emit(TrackStarted(self._name))
         for attempt in self._attempts.finished():
             self._announce(attempt)
@@ -80,7 +80,7 @@ class TrackRunner:
             self._context.emit(Paced(self._name, eta.tokens_per_second(), self._seconds_left()))
 
     def _seconds_left(self) -> float | None:
-        """The requests in sight say little about tasks that go on for further rounds."""
+        """Estimate the time left: by requests, or by whole tasks if those take several rounds."""
         if not self._has_rounds:
             return self._eta.seconds_left()
         left = sum(bool(attempt.missing) for attempt in self._attempts.attempts)
@@ -124,7 +124,7 @@ class TrackRunner:
         self._context.emit(ItemFinished(self._name, task.config, task.id, attempt.predictions))
 
     def _scores(self) -> TrackResult:
-        """Speed comes only from the time and the replies of this run."""
+        """Score the track. Speed comes only from the time and the replies of this run."""
         predictions = self._attempts.predictions()
         if all(prediction.error for prediction in predictions):
             raise LvwbError(

@@ -56,7 +56,7 @@ def _add(db: sqlite3.Connection, result: Result, predictions: Sequence[Predictio
             for name, track in tracks
             for config, score in track.per_config.items()
         ],
-        "items": [_fields(line, Prediction.__struct_fields__) for line in predictions],
+        "items": [_fields(prediction, Prediction.__struct_fields__) for prediction in predictions],
     }
     run_id = result.run_id or fingerprint(result.created, result.model.label, length=12)
     for table, rows in tables.items():

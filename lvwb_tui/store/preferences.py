@@ -19,7 +19,7 @@ class Preferences(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
 
 
 def load_preferences() -> Preferences:
-    """A damaged file must not keep the app shut, so it counts as a first start."""
+    """Read the preferences. A damaged file counts as a first start, so the app still opens."""
     try:
         return msgspec.json.decode(read_utf8(_path()), type=Preferences)
     except (LvwbError, msgspec.DecodeError, ValueError):
@@ -27,7 +27,7 @@ def load_preferences() -> Preferences:
 
 
 def remember(**changes: object) -> None:
-    """Reads the file again first, since another lvwb may have changed the rest."""
+    """Store these changes on top of the file as it is now, since another lvwb may share it."""
     changed = msgspec.structs.replace(load_preferences(), **changes)
     with writing("preferences", paths.home()):
         replace_file(_path(), msgspec.json.format(msgspec.json.encode(changed)) + b"\n")

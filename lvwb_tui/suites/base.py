@@ -44,7 +44,7 @@ class Track:
     # What the whole run's predictions show, in plain sentences.
     conclude: Callable[[Sequence[Prediction]], list[str]] | None = None
 
-    def ways(self) -> tuple["Track", ...]:
+    def variants(self) -> tuple["Track", ...]:
         return (self, *self.fallbacks)
 
     def counts(self) -> dict[str, int]:
@@ -139,7 +139,9 @@ class Hooks:
     # How many independent units one set of a track holds, where only its scores are at hand.
     count_units: Callable[[TrackResult, str], int] = lambda track, name: track.per_config[name].n
     # What a model that reads no question scores on one prediction's item, in a given track.
-    chance: Callable[[Prediction, TrackResult], float] = lambda line, _: guessing_share(line)
+    chance: Callable[[Prediction, TrackResult], float] = lambda prediction, _: guessing_share(
+        prediction
+    )
     published: Callable[[], Mapping[str, Score]] = dict
     # The benchmark's own files: to write, by name; to score, if it is one; and to find faults in.
     export: Callable[[Export], Mapping[str, bytes]] | None = None

@@ -34,7 +34,7 @@ def grouped(rows: Iterable[Row], key: Callable[[Row], str]) -> dict[str, list[Ro
 def picked(
     rows: Iterable[Row], set_of: Callable[[Row], str], configs: Sequence[str], count: int
 ) -> list[Row]:
-    """That many rows of each chosen set, or all of them for 0."""
+    """Take that many rows of each chosen set, or all of them for 0."""
     sets = grouped(rows, set_of)
     for name in configs:
         check_choice("set", name, sets)

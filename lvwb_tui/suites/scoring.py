@@ -1,4 +1,4 @@
-"""What the suites with one score share, from a reply's outcome to a track's result."""
+"""Builds predictions and track results for the suites that have one metric."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -18,13 +18,13 @@ from lvwb_tui.suites.picking import grouped
 Scoring = Callable[[Predictions], Score]
 
 
-def failed(line: Prediction, reply: Failed) -> Prediction:
-    return replace(marked(line, "error", reply.message), error=reply.message)
+def failed(prediction: Prediction, reply: Failed) -> Prediction:
+    return replace(marked(prediction, "error", reply.message), error=reply.message)
 
 
-def marked(line: Prediction, outcome: Outcome, why: str, read: str = "") -> Prediction:
+def marked(prediction: Prediction, outcome: Outcome, why: str, read: str = "") -> Prediction:
     return replace(
-        line,
+        prediction,
         correct=outcome == "right",
         outcome=outcome,
         why=why,
@@ -33,9 +33,9 @@ def marked(line: Prediction, outcome: Outcome, why: str, read: str = "") -> Pred
     )
 
 
-def with_reply(line: Prediction, reply: Generated) -> Prediction:
+def with_reply(prediction: Prediction, reply: Generated) -> Prediction:
     return replace(
-        line,
+        prediction,
         prompt=reply.prompt,
         output=reply.text,
         reasoning=reply.reasoning,
@@ -48,14 +48,16 @@ def with_reply(line: Prediction, reply: Generated) -> Prediction:
     )
 
 
-def share_right(lines: Predictions) -> Score:
-    return Score(n=len(lines), accuracy=round_half_away(fmean(p.correct for p in lines), 4))
+def share_right(predictions: Predictions) -> Score:
+    return Score(
+        n=len(predictions), accuracy=round_half_away(fmean(p.correct for p in predictions), 4)
+    )
 
 
 def scores_by(
-    lines: Predictions, key: Callable[[Prediction], str], scoring: Scoring
+    predictions: Predictions, key: Callable[[Prediction], str], scoring: Scoring
 ) -> dict[str, Score]:
-    return {name: scoring(group) for name, group in grouped(lines, key).items()}
+    return {name: scoring(group) for name, group in grouped(predictions, key).items()}
 
 
 def mean_value(predictions: Predictions) -> Score:
@@ -80,27 +82,34 @@ def track_result(
     low, high = whole.interval(metric)
     outcomes = Counter(str(prediction.outcome) for prediction in predictions)
     usual = () if outcomes["measured"] else OUTCOMES
-    tokens = [line.output_tokens for line in predictions if line.output_tokens]
+    tokens = [prediction.output_tokens for prediction in predictions if prediction.output_tokens]
     return TrackResult(
         **asdict(whole),
         stored_metrics=(metric,),
         score_title=metric.title,
         ci_low=round_half_away(low, 4),
         ci_high=round_half_away(high, 4),
-        errors=len({(line.config, line.id) for line in predictions if line.error}),
+        errors=len(
+            {(prediction.config, prediction.id) for prediction in predictions if prediction.error}
+        ),
         outcomes={outcome: outcomes[outcome] for outcome in (*usual, *outcomes)},
-        per_config=scores_by(predictions, lambda line: line.config, sets),
+        per_config=scores_by(predictions, lambda prediction: prediction.config, sets),
         mean_output_tokens=round_half_away(fmean(tokens), 1) if tokens else None,
-        truncation_rate=round_half_away(fmean(line.truncated for line in predictions), 4),
+        truncation_rate=round_half_away(
+            fmean(prediction.truncated for prediction in predictions), 4
+        ),
         warnings=tuple(_warnings(predictions)),
     )
 
 
-def _warnings(lines: Predictions) -> Iterator[str]:
-    if errors := [line.error for line in lines if line.error]:
-        yield f"{len(errors):,} of {len(lines):,} failed with an error. The first: {errors[0]}"
-    if (cut := sum(line.outcome == "out_of_budget" for line in lines)) > len(lines) / 5:
-        yield f"{cut:,} of {len(lines):,} ran out of their budget."
+def _warnings(predictions: Predictions) -> Iterator[str]:
+    if errors := [prediction.error for prediction in predictions if prediction.error]:
+        count = f"{len(errors):,} of {len(predictions):,}"
+        yield f"{count} failed with an error. The first: {errors[0]}"
+    if (cut := sum(prediction.outcome == "out_of_budget" for prediction in predictions)) > len(
+        predictions
+    ) / 5:
+        yield f"{cut:,} of {len(predictions):,} ran out of their budget."
 
 
 def rescore_tracks(mark_again: Callable[[Predictions], TrackResult], run: StoredRun) -> Report:

@@ -76,7 +76,7 @@ class LvwbApp(App[None]):
             self.add_mode(place, partial(self._page, place))
 
     def _page(self, place: str) -> Page:
-        """Each screen is imported when it is first shown, which keeps the first paint early."""
+        """Build a screen, and import it only now, which keeps the first paint early."""
         if place == "models":
             from lvwb_tui.tui.picker.screen import PickerPage
 
@@ -107,7 +107,7 @@ class LvwbApp(App[None]):
             self._offer_to_resume()
 
     def refresh_css(self, animate: bool = True) -> None:
-        """Textual parses every stylesheet twice for each new screen; only a new theme needs it."""
+        """Parse the stylesheets again only for a new theme, and not twice for each new screen."""
         if self.theme != self._first_theme:
             self._first_theme = None
             super().refresh_css(animate)
@@ -121,7 +121,7 @@ class LvwbApp(App[None]):
         timeout: float | None = None,
         markup: bool = False,
     ) -> None:
-        """Toasts hold file names and error messages, so they are never markup."""
+        """Show a toast as plain text, since it may hold a file name or an error message."""
         super().notify(
             literal(message), title=title, severity=severity, timeout=timeout, markup=False
         )

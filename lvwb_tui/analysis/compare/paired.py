@@ -177,12 +177,12 @@ def has_official_items(result: Result) -> bool:
 def match(
     a: Sequence[Prediction], b: Sequence[Prediction], *, keep_errors: bool = False
 ) -> Matched:
-    by_content = all(line.item_hash for line in (*a, *b))
+    by_content = all(prediction.item_hash for prediction in (*a, *b))
     ours, theirs = _units(a, by_content), _units(b, by_content)
     shared = [
-        [(line, theirs[key][question]) for question, line in lines.items()]
-        for key, lines in ours.items()
-        if lines.keys() == theirs.get(key, {}).keys()
+        [(prediction, theirs[key][question]) for question, prediction in predictions.items()]
+        for key, predictions in ours.items()
+        if predictions.keys() == theirs.get(key, {}).keys()
     ]
     sound = [unit for unit in shared if keep_errors or not any(x.error or y.error for x, y in unit)]
     unshared = len(ours) - len(shared), len(theirs) - len(shared)
@@ -195,7 +195,9 @@ def drift(pairs: Sequence[Pair]) -> Drift | None:
     if not both:
         return None
     # The top-20 cut gives exact zeros, which would swamp the mean.
-    full = all(sum(line.full_probabilities.values()) > 0 for pair in both for line in pair)
+    full = all(
+        sum(prediction.full_probabilities.values()) > 0 for pair in both for prediction in pair
+    )
     shares = [(_shares(a, full), _shares(b, full)) for a, b in both]
     return Drift(
         decisions=len(both),
@@ -205,15 +207,17 @@ def drift(pairs: Sequence[Pair]) -> Drift | None:
 
 
 def _units(
-    lines: Sequence[Prediction], by_content: bool
+    predictions: Sequence[Prediction], by_content: bool
 ) -> dict[tuple[str, int], dict[str, Prediction]]:
     """Group predictions by item or case. An item that a file holds twice is two units."""
     units: dict[tuple[str, int], dict[str, Prediction]] = {}
     seen = Counter[tuple[str, str]]()
-    for line in lines:
-        name = line.item_hash if by_content else f"{line.config}/{line.id}"
-        units.setdefault((name, seen[name, line.question]), {})[line.question] = line
-        seen[name, line.question] += 1
+    for prediction in predictions:
+        name = prediction.item_hash if by_content else f"{prediction.config}/{prediction.id}"
+        units.setdefault((name, seen[name, prediction.question]), {})[prediction.question] = (
+            prediction
+        )
+        seen[name, prediction.question] += 1
     return units
 
 
@@ -221,8 +225,8 @@ def _top(shares: dict[str, float], order: Prediction) -> str:
     return max(order.probabilities, key=lambda option: shares.get(option, 0))
 
 
-def _shares(line: Prediction, full: bool) -> dict[str, float]:
-    shares = line.full_probabilities if full else line.probabilities
+def _shares(prediction: Prediction, full: bool) -> dict[str, float]:
+    shares = prediction.full_probabilities if full else prediction.probabilities
     total = sum(shares.values()) or 1
     return {option: share / total for option, share in shares.items()}
 

@@ -35,17 +35,17 @@ def remarks(comparison: Comparison) -> list[str]:
     return [*comparison.notes, *by_track]
 
 
-def item_name(line: Prediction) -> str:
-    return f"{line.id} {line.question}".strip()
+def item_name(prediction: Prediction) -> str:
+    return f"{prediction.id} {prediction.question}".strip()
 
 
-def given(line: Prediction) -> str:
+def given(prediction: Prediction) -> str:
     """Return the answer that a model gave, or why it gave none."""
-    if line.careful_extracted or line.extracted:
-        return line.careful_extracted or line.extracted
-    if line.probabilities and not line.unanswered:
-        return max(line.probabilities, key=line.probabilities.__getitem__)
-    return f"({(line.outcome or '').replace('_', ' ')})"
+    if prediction.careful_extracted or prediction.extracted:
+        return prediction.careful_extracted or prediction.extracted
+    if prediction.probabilities and not prediction.unanswered:
+        return max(prediction.probabilities, key=prediction.probabilities.__getitem__)
+    return f"({(prediction.outcome or '').replace('_', ' ')})"
 
 
 def comparison_json(comparison: Comparison) -> dict[str, object]:

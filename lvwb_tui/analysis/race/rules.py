@@ -57,7 +57,7 @@ class Race:
         return self.running[0] if beaten and len(self.running) == 1 else None
 
     def rounds(self, ask: AskRound) -> Iterator[int]:
-        """Yields after each round. The model that ends one begins the next, which saves a load."""
+        """Ask the rounds, and yield after each. The model that ends one begins the next."""
         order = list(self.states)
         for end in round_ends(self.units):
             order = [state for state in reversed(order) if state in self.running]
@@ -81,7 +81,7 @@ class Race:
         return Lead(len(differences), shared - len(differences), fmean(differences), interval)
 
     def _drop_those_behind(self) -> None:
-        """From the back and one at a time, so that one model is always left."""
+        """Drop models from the back, one at a time, so that one is always left."""
         for state in reversed(self.running):
             others = (other for other in self.running if other is not state)
             ahead = (o for o in others if is_ahead(_differences(o, state), self._risk))

@@ -19,7 +19,7 @@ from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted, not_applicable_lines
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import Prediction
-from lvwb_tui.run.attempts import fitted
+from lvwb_tui.run.attempts import restrict_to_engines
 from lvwb_tui.run.context import RunContext
 from lvwb_tui.run.events import Event, ItemFinished
 from lvwb_tui.run.job import explained
@@ -32,13 +32,13 @@ from lvwb_tui.suites.registry import find_suite
 
 
 def usual_tracks(plan: Plan) -> tuple[str, ...]:
-    """A race takes the first that the data and every model have."""
+    """List the tracks to race on. A race takes the first that the data and every model have."""
     suite = find_suite(plan.suite)
     return suite.race_tracks or (suite.tracks[0].name,)
 
 
 def race_study(plans: Sequence[Plan], opener: Opener = open_model) -> Study:
-    """Raises at once for the mistakes that need no model to find."""
+    """Set a race up, and raise at once for the mistakes that need no model to find."""
     if len(plans) < 2:
         raise LvwbError(
             "A race needs two different models or more.", "Name another, or several quants."
@@ -80,7 +80,7 @@ class RaceRunner:
         self._order = shuffled(self._track, plans[0].seed)
 
     def run(self) -> None:
-        starters = self._sound()
+        starters = self._remaining()
         for candidate in starters:
             self._begin(candidate, starters)
         race = Race([candidate.state for candidate in starters], len(self._order))
@@ -92,26 +92,28 @@ class RaceRunner:
             self._journal.end(context.run_id, "finished")
 
     def _enter(self, workload: Workload, wanted: Sequence[str]) -> Track:
-        """Opens each model once, since only its engine knows what it can do."""
+        """Open each model once, to learn what it can do, and choose the track."""
         for candidate in self._candidates:
-            with self._at_its_own_risk(candidate):
+            with self._isolating_failure(candidate):
                 identity = candidate.load(self._slot).info.identity
-                twin = next(e for e in self._sound() if e.info and e.info.identity == identity)
+                twin = next(e for e in self._remaining() if e.info and e.info.identity == identity)
                 if twin is not candidate:
                     raise LvwbError(f"It has the same weights as {twin.name}.", "Leave one out.")
         tracks = [track for name in wanted for track in workload.tracks if track.name == name]
-        track = max(tracks, key=lambda track: sum(bool(_way(track, e)) for e in self._sound()))
-        for candidate in self._sound():
-            if candidate.info and not _way(track, candidate):
+        track = max(
+            tracks, key=lambda track: sum(bool(_variant(track, e)) for e in self._remaining())
+        )
+        for candidate in self._remaining():
+            if candidate.info and not _variant(track, candidate):
                 reason = candidate.info.why_not(track.needs).rstrip(".")
                 candidate.error = LvwbError(
                     f"It cannot run {track.name}: {reason}.", "Choose another track."
                 )
-        if len(self._sound()) < 2:
+        if len(self._remaining()) < 2:
             failed = [(e.name, e.error) for e in self._candidates if e.error]
             causes = " ".join(f"{name}: {error.cause}" for name, error in failed)
             raise LvwbError(f"Fewer than two models can race. {causes}", failed[0][1].next_step)
-        track, unfit = fitted(track, [e.info for e in self._sound() if e.info])
+        track, unfit = restrict_to_engines(track, [e.info for e in self._remaining() if e.info])
         lines = not_applicable_lines(unfit)
         if not track.tasks:
             raise LvwbError(f"No item suits every model. {' '.join(lines)}", "Choose other items.")
@@ -120,7 +122,7 @@ class RaceRunner:
         return track
 
     def _begin(self, candidate: Candidate, starters: Sequence[Candidate]) -> None:
-        """An interrupted race is taken up again, so even a server is not asked twice."""
+        """Begin the model's part in the journal, or take up that of an interrupted race."""
         assert candidate.info
         assert candidate.model
         plan, engine = candidate.plan, candidate.info.identity
@@ -139,7 +141,7 @@ class RaceRunner:
 
     def _ask(self, state: CandidateState, places: range) -> list[Mark] | None:
         candidate = next(candidate for candidate in self._candidates if candidate.state is state)
-        with self._at_its_own_risk(candidate):
+        with self._isolating_failure(candidate):
             answers = self._answers(candidate, places)
             marks = list(map(_mark, answers))
             if marks.count(None) == len(marks) >= min(FIRST_ROUND, len(self._order)):
@@ -147,16 +149,16 @@ class RaceRunner:
                     f"Every {self._track.unit} of a round failed: {answers[0][0].error}",
                     "Try it alone with `lvwb run`.",
                 )
-            candidate.predictions += [line for lines in answers for line in lines]
+            candidate.predictions += [p for predictions in answers for p in predictions]
             return marks
         return None
 
     def _answers(self, candidate: Candidate, places: range) -> list[Sequence[Prediction]]:
         """Return each task's predictions. The model is loaded only if the journal lacks some."""
-        context, way = self._contexts[candidate], _way(self._track, candidate)
-        assert way
-        tasks = tuple(way.tasks[self._order[place]] for place in places)
-        attempts = context.attempts(dataclasses.replace(way, tasks=tasks))
+        context, variant = self._contexts[candidate], _variant(self._track, candidate)
+        assert variant
+        tasks = tuple(variant.tasks[self._order[place]] for place in places)
+        attempts = context.attempts(dataclasses.replace(variant, tasks=tasks))
         if requests := attempts.requests():
             engine = candidate.load(self._slot)
             warnings = engine.check(requests)
@@ -172,7 +174,7 @@ class RaceRunner:
         self._study.progress = f"{self._track.name} {left.start}/{left.stop}, of at most {most}"
 
     @contextmanager
-    def _at_its_own_risk(self, candidate: Candidate) -> Iterator[None]:
+    def _isolating_failure(self, candidate: Candidate) -> Iterator[None]:
         self._study.control.checkpoint()
         self._study.topic, self._study.progress = candidate.name, ""
         try:
@@ -184,7 +186,7 @@ class RaceRunner:
             self._study.notice(f"{candidate.name} is out: {candidate.error}")
             self._slot.close()
 
-    def _sound(self) -> list[Candidate]:
+    def _remaining(self) -> list[Candidate]:
         return [candidate for candidate in self._candidates if not candidate.error]
 
     def _publish(self, race: Race, *, final: bool) -> None:
@@ -194,7 +196,7 @@ class RaceRunner:
 
 
 def shuffled(track: Track, seed: int) -> list[int]:
-    """The tasks' places in an order that hashes give, so no Python release can change it."""
+    """Order the tasks' places by their hashes, which no Python release can change."""
     keys = [fingerprint(seed, task.config, task.id, task.content_hash) for task in track.tasks]
     return sorted(range(len(keys)), key=keys.__getitem__)
 
@@ -203,12 +205,14 @@ def _on_one_track(plan: Plan) -> Plan:
     return replace(plan, tracks=plan.tracks or usual_tracks(plan))
 
 
-def _way(track: Track, candidate: Candidate) -> Track | None:
+def _variant(track: Track, candidate: Candidate) -> Track | None:
     info = candidate.info
-    return next((way for way in track.ways() if info and not info.why_not(way.needs)), None)
+    return next(
+        (variant for variant in track.variants() if info and not info.why_not(variant.needs)), None
+    )
 
 
-def _mark(lines: Sequence[Prediction]) -> Mark:
-    if any(line.error for line in lines):
+def _mark(predictions: Sequence[Prediction]) -> Mark:
+    if any(prediction.error for prediction in predictions):
         return None
-    return fmean(line.outcome == "right" for line in lines)
+    return fmean(prediction.outcome == "right" for prediction in predictions)

@@ -6,12 +6,12 @@ from lvwb_tui.store.journal import Journal, RunEntry
 
 
 def race_prefix(board: Board) -> str:
-    """How the journal's identity of a model's part in a race begins."""
+    """Return the start of the journal's identity for a model's part in a race."""
     return f"race {board.id} "
 
 
 def raced_seconds_each(result: Result, track: str) -> float | None:
-    """For one item or case, from the newest race of the same engine, board and settings."""
+    """Return an item's seconds in the newest race of the same engine, board and settings."""
     board = result.tracks[track].board
     with Journal() as journal:
         entries = journal.runs()

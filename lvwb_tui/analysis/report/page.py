@@ -122,8 +122,10 @@ def _scatters(table: Table) -> Iterator[Scatter]:
             yield Scatter(f"{table.columns.lead.heading} by {title}", points, label, table.axis)
 
 
-def _asked(line: Prediction) -> str:
-    return line.prompt or (json.dumps(line.item, indent=1, ensure_ascii=False) if line.item else "")
+def _asked(prediction: Prediction) -> str:
+    return prediction.prompt or (
+        json.dumps(prediction.item, indent=1, ensure_ascii=False) if prediction.item else ""
+    )
 
 
 def _shortened(text: str) -> str:

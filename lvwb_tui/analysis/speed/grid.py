@@ -44,7 +44,7 @@ class SpeedGrid:
                 check_range(flag, value, low, high)
 
     def loads(self) -> list[Load]:
-        """Smallest first, since an engine's cache only grows."""
+        """List the loads, smallest first, since an engine's cache only grows."""
         levels, sizes = sorted(set(self.concurrency)), sorted(set(self.contexts))
         return [
             *(Load(level, max(4, level) * self.repeats) for level in levels),
@@ -65,7 +65,7 @@ def parse_counts(flag: str, text: str) -> tuple[int, ...]:
 
 
 def speed_plan(plan: Plan) -> Plan:
-    """Only what bears on speed, since a saved preset or the app's set-up holds more."""
+    """Keep only the options that bear on speed, since a preset or set-up holds more."""
     unused = LOCAL_FIELDS if names_a_server(model_choice(plan)) else ()
     return Plan(**{field: getattr(plan, field) for field in PLAN_FIELDS if field not in unused})
 

@@ -40,7 +40,7 @@ class Prompts:
         self._counted[characters] = prompt_tokens
 
     def characters_for(self, tokens: int) -> int:
-        """By the line through the shortest and the longest prompt that the engine has counted."""
+        """Estimate a prompt's characters from the shortest and longest that were counted."""
         counted = sorted(self._counted.items()) or [(0, 0)]
         (short, few), (long, many) = counted[0], counted[-1]
         each = (long - short) / (many - few) if many > few else CHARACTERS_PER_TOKEN

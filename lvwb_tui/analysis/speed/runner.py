@@ -29,7 +29,7 @@ _TRIAL_NOTES = (0, 600)  # characters, to learn how the model counts tokens
 def speed_study(
     plan: Plan, grid: SpeedGrid, opener: Opener = open_model, clock: Clock = time.perf_counter
 ) -> Study:
-    """Raises at once for the mistakes that need no model to find."""
+    """Set a speed test up, and raise at once for the mistakes that need no model to find."""
     plan = speed_plan(plan)
     grid.check()
     check_plan(plan)

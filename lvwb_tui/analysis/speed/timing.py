@@ -64,7 +64,7 @@ class Timer:
     def run(
         self, requests: Sequence[Generate], at_once: int, report: Callable[[int], None]
     ) -> Timings:
-        """`report` is told how many have ended after every step, and may raise to stop."""
+        """Time the requests. `report` is told how many have ended, and may raise to stop."""
         waiting, timings = deque(requests), Timings()
         flying: dict[int, _Flight] = {}
         began = self._clock()
@@ -93,7 +93,7 @@ class Timer:
 
 @contextmanager
 def memory_samples() -> Iterator[list[int]]:
-    """This process's resident bytes. A thread takes them, since a peak may lie within a step."""
+    """Sample this process's resident bytes on a thread, since a peak may lie within a step."""
     process, done = psutil.Process(), threading.Event()
     samples = [process.memory_info().rss]
 

@@ -26,7 +26,7 @@ class Choice:
 
 
 def choose(pool: Pool, sizes: Sequence[int], margin: float) -> Choice:
-    """The risk is shared among all pairs, because any model might have come out best."""
+    """Pick a model. The risk is shared among all pairs, since any might have come out best."""
     count = len(sizes)
     alpha = ALPHA / max(1, math.comb(count, 2))
     scores = [pool.accuracy(run) for run in range(count)]
@@ -47,7 +47,7 @@ def choose(pool: Pool, sizes: Sequence[int], margin: float) -> Choice:
 
 
 def pareto_front(points: dict[int, tuple[float, float]]) -> set[int]:
-    """Those that no other point matches on both counts and beats on one. More is better."""
+    """Return the points that no other matches on both counts and beats on one. More is better."""
     return {
         key
         for key, point in points.items()
@@ -68,7 +68,7 @@ def _beats_chance(pool: Pool, run: int, alpha: float) -> bool:
 def _units_needed(
     units: Sequence[Sequence[tuple[bool, bool]]], margin: float, alpha: float
 ) -> int | None:
-    """Repeats the evidence until it would give a verdict."""
+    """Estimate the items that a verdict needs, by repeating the evidence until it gives one."""
     gaps = [fmean(b - a for a, b in marks) for marks in units]
     copies = 2
     while copies * len(gaps) <= MOST_UNITS:

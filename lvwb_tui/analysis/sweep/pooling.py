@@ -33,8 +33,8 @@ def pool(runs: Sequence[LoadedRun]) -> Pool:
     units = [_units(run, tracks) for run in runs]
     shared = [
         key
-        for key, lines in units[0].items()
-        if all(_questions(theirs.get(key, ())) == _questions(lines) for theirs in units)
+        for key, predictions in units[0].items()
+        if all(_questions(theirs.get(key, ())) == _questions(predictions) for theirs in units)
     ]
     erred = {key for key in shared if any(x.error for own in units for x in own[key])}
     sound = [key for key in shared if suite.errors_are_wrong or key not in erred]
@@ -43,7 +43,10 @@ def pool(runs: Sequence[LoadedRun]) -> Pool:
         tracks=tracks,
         unit=suite.unit_of(tracks[0]) if len(tracks) == 1 else suite.unit,
         marks=[[[x.outcome == "right" for x in own[key]] for key in sound] for own in units],
-        chance=[fmean(chance(line, first[line.track]) for line in units[0][key]) for key in sound],
+        chance=[
+            fmean(chance(prediction, first[prediction.track]) for prediction in units[0][key])
+            for key in sound
+        ],
         failed=len(shared) - len(sound),
         unshared=len({key for own in units for key in own}) - len(shared),
     )
@@ -53,11 +56,13 @@ def _units(run: LoadedRun, tracks: Sequence[str]) -> dict[Key, list[Prediction]]
     units: dict[Key, list[Prediction]] = defaultdict(list)
     for track in tracks:
         seen = Counter[tuple[str, str]]()
-        for line in run.predictions_of(track):
-            units[line.item_hash, seen[line.item_hash, line.question]].append(line)
-            seen[line.item_hash, line.question] += 1
+        for prediction in run.predictions_of(track):
+            units[prediction.item_hash, seen[prediction.item_hash, prediction.question]].append(
+                prediction
+            )
+            seen[prediction.item_hash, prediction.question] += 1
     return units
 
 
-def _questions(lines: Sequence[Prediction]) -> list[tuple[str, str]]:
-    return [(line.track, line.question) for line in lines]
+def _questions(predictions: Sequence[Prediction]) -> list[tuple[str, str]]:
+    return [(prediction.track, prediction.question) for prediction in predictions]

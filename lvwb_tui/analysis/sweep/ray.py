@@ -47,7 +47,7 @@ class RemoteResult:
 
 
 def pack(plan: Plan, progress: Progress) -> RemoteJob:
-    """The data is pinned here, or workers might each fall back on different items."""
+    """Prepare a plan for a worker, with its data pinned so that all get the same items."""
     chosen = suite_plan(plan)
     workload = load_workload(plan, progress)
     prompts = {
@@ -75,7 +75,7 @@ def data_files(job: RemoteJob) -> Files:
 
 
 def run_remote_job(job: RemoteJob, files: Files, opener: Opener) -> RemoteResult | LvwbError:
-    """On the worker, whose own journal lets a retry there go on where the last try stopped."""
+    """Run a job on a worker, whose own journal lets a retry go on where the last try stopped."""
     if job.version != __version__:
         return LvwbError(
             f"The worker has lvwb {__version__}, and this machine {job.version}.",
@@ -130,7 +130,7 @@ _FORMS = "Give the head node's HOST:PORT, ray://HOST:PORT, or auto on one of its
 def run_on_cluster(
     address: str, plans: Sequence[Plan], folder: Path, opener: Opener, study: Study
 ) -> Iterator[tuple[int, Path | LvwbError]]:
-    """Yields each plan's place as its result comes home. Leaving ends the tasks that remain."""
+    """Yield each plan's place and result as it arrives. Leaving ends the remaining tasks."""
     study.progress = "Reading the data…"
     jobs = [pack(plan, lambda *_: study.control.checkpoint()) for plan in plans]
     distinct = {job.plan.data: job for job in jobs}
@@ -151,7 +151,7 @@ def run_on_cluster(
             study.control.checkpoint()
             study.progress = f"{len(plans) - len(waiting)} of {len(plans)} runs are home"
             for done in ray.wait(list(waiting), timeout=0.2)[0]:
-                yield waiting.pop(done), _bring_home(done, folder, study)
+                yield waiting.pop(done), _save_remote_result(done, folder, study)
     finally:
         ray.shutdown()
 
@@ -159,13 +159,13 @@ def run_on_cluster(
 def _connect(address: str) -> None:
     try:
         if address != "auto":
-            _knock(address)
+            _check_reachable(address)
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, ImportError, RayError) as error:
         raise LvwbError(f"Cannot join a Ray cluster at {address}: {error}", _FORMS) from error
 
 
-def _knock(address: str) -> None:
+def _check_reachable(address: str) -> None:
     """Ray would go on trying a dead address for minutes, and start a cluster for `local`."""
     parts = urlsplit(address if "://" in address else f"//{address}")
     if not (parts.hostname and parts.port) or parts.scheme not in ("", "ray"):
@@ -174,7 +174,7 @@ def _knock(address: str) -> None:
 
 
 def _resources(plan: Plan) -> dict[str, int]:
-    """By default as many CPUs as the smallest node has, so that any node can take the run."""
+    """Choose a task's resources: by default the CPUs of the smallest node, so any can take it."""
     list_nodes: Any = ray.nodes
     nodes = [node["Resources"] for node in list_nodes() if node["Alive"]]
     with_gpu = [] if plan.cpu else [node for node in nodes if node.get("GPU", 0) >= 1]
@@ -186,7 +186,7 @@ def _resources(plan: Plan) -> dict[str, int]:
     return {"num_cpus": plan.threads or min(cpus, default=1), "num_gpus": int(bool(with_gpu))}
 
 
-def _bring_home(task: Any, folder: Path, study: Study) -> Path | LvwbError:
+def _save_remote_result(task: Any, folder: Path, study: Study) -> Path | LvwbError:
     try:
         remote: RemoteResult | LvwbError = ray.get(task)
     except RayError as error:

@@ -1,4 +1,4 @@
-"""A condition's lines as a track's result, and the gap between two conditions."""
+"""Scores a condition's predictions, and measures the gap between two conditions."""
 
 from collections.abc import Mapping
 from statistics import fmean
@@ -43,48 +43,52 @@ _COLUMNS = (
 )
 
 
-def record_of(line: Prediction) -> metrics.Record:
+def record_of(prediction: Prediction) -> metrics.Record:
     return metrics.Record(
-        item=msgspec.convert(line.item, Item),
-        trial=line.details["trial"],
-        status=_STATUSES.get(line.outcome or "", "ok"),
-        answer=line.extracted or None,
-        ms=line.ms,
-        confidence=line.confidence,
+        item=msgspec.convert(prediction.item, Item),
+        trial=prediction.details["trial"],
+        status=_STATUSES.get(prediction.outcome or "", "ok"),
+        answer=prediction.extracted or None,
+        ms=prediction.ms,
+        confidence=prediction.confidence,
     )
 
 
-def summarise(lines: Predictions, reference: Mapping[str, Score] | None = None) -> TrackResult:
-    records = list(map(record_of, lines))
-    found = metrics.condition_metrics(records, lines[0].details["items_in_file"])
+def summarise(
+    predictions: Predictions, reference: Mapping[str, Score] | None = None
+) -> TrackResult:
+    records = list(map(record_of, predictions))
+    found = metrics.condition_metrics(records, predictions[0].details["items_in_file"])
     low, high = found["interval"] or (None, None)
-    whole = _by_item(lines)
+    whole = _by_item(predictions)
     figures = {name: found[name] for name in _FIGURES}
     whole = replace(whole, figures=figures | {"bootstrap_low": low, "bootstrap_high": high})
     if low != high and metrics.can_resample(metrics.pair_values(records)):
         whole = replace(whole, bounds=(low, high))
-    levels = scores_by(lines, lambda line: line.type, _by_item)
+    levels = scores_by(predictions, lambda prediction: prediction.type, _by_item)
     return replace(
-        track_result(lines, accuracy_metric("Accuracy", lines), whole, _by_item),
+        track_result(predictions, accuracy_metric("Accuracy", predictions), whole, _by_item),
         groups={name: levels[name] for name in _DIFFICULTIES if name in levels} | levels,
-        adapter="systemone" if lines[0].details["native"] else "schema",
-        thinking_budget=budget_of(lines[0]),
-        native_thinking=any(line.thought != "none" for line in lines),
+        adapter="systemone" if predictions[0].details["native"] else "schema",
+        thinking_budget=budget_of(predictions[0]),
+        native_thinking=any(prediction.thought != "none" for prediction in predictions),
         baselines=dict(reference or {}),
         columns=_COLUMNS,
     )
 
 
-def rescore(lines: Predictions) -> TrackResult:
-    return summarise(list(map(graded, lines)))
+def rescore(predictions: Predictions) -> TrackResult:
+    return summarise(list(map(graded, predictions)))
 
 
-def budget_of(line: Prediction) -> int:
-    return int(line.track.partition("@")[2])
+def budget_of(prediction: Prediction) -> int:
+    return int(prediction.track.partition("@")[2])
 
 
 def contrast(a: Predictions, b: Predictions) -> Contrast | None:
-    ours, theirs = (metrics.pair_values(list(map(record_of, lines))) for lines in (a, b))
+    ours, theirs = (
+        metrics.pair_values(list(map(record_of, predictions))) for predictions in (a, b)
+    )
     if {d: set(pairs) for d, pairs in ours.items()} != {d: set(p) for d, p in theirs.items()}:
         return None
     gaps = metrics.minus(theirs, ours)
@@ -95,8 +99,8 @@ def contrast(a: Predictions, b: Predictions) -> Contrast | None:
     return Contrast(a=x, b=y, interval=(low, high)) if low < high else None
 
 
-def thinking_gains(lines: Predictions) -> list[str]:
-    (least, plain), *others = grouped(lines, lambda line: line.track).items()
+def thinking_gains(predictions: Predictions) -> list[str]:
+    (least, plain), *others = grouped(predictions, lambda prediction: prediction.track).items()
     return [
         f"{name} minus {least}: {points(gap.b - gap.a)} points (95% {points_range(gap.interval)})."
         for name, own in others
@@ -104,7 +108,7 @@ def thinking_gains(lines: Predictions) -> list[str]:
     ]
 
 
-def _by_item(lines: Predictions) -> Score:
-    """An item's trials go together, so the interval counts each item once."""
-    score, items = share_right(lines), len({line.id for line in lines})
+def _by_item(predictions: Predictions) -> Score:
+    """Score the trials, with an interval that counts each item once."""
+    score, items = share_right(predictions), len({prediction.id for prediction in predictions})
     return replace(score, bounds=wilson_interval(score.accuracy * items, items))

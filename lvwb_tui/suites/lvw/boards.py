@@ -21,7 +21,7 @@ class Boards:
     fresh_items: bool
 
     def changes(self, track: str) -> dict[str, object]:
-        """By the words for a board's title."""
+        """Return where the track departs from 0.1.0, by the words for a board's title."""
         changes: dict[str, object] = {}
         budgets, usual = (
             [source.for_reply(track, short=short) for short in (True, False)]
@@ -35,7 +35,7 @@ class Boards:
     def of(
         self, track: str, tasks: Sequence[Task], variant: str = "", *, counts: Mapping[str, int]
     ) -> Board:
-        """`variant` is a further departure, in words. `counts` are answers in each set."""
+        """Build a board. `variant` is a further departure, and `counts` are answers by set."""
         plan = self.plan
         changes = self.changes(track) | ({variant: variant} if variant else {})
         items = sorted((task.config, task.content_hash) for task in tasks)

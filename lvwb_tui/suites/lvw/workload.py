@@ -203,7 +203,7 @@ class _Picker:
         return [decide, with_fallbacks(ways)]
 
     def _calibration(self, test: list[Case], train: list[list[Case]]) -> calibrating.Calibration:
-        """A train case with a test case's state would let the fit see the test."""
+        """Choose the train cases to fit on, without any that has a test case's state."""
         tested = {fingerprint(case.state) for case in test}
         unseen = [[c for c in rows if fingerprint(c.state) not in tested] for rows in train]
         count = min(self._count("decide") or calibrating.TRAIN_CASES, calibrating.TRAIN_CASES)
@@ -216,7 +216,7 @@ class _Picker:
         )
 
     def _upstream_may_rank(self, tracks: Sequence[Track]) -> bool:
-        """Upstream trusts the profile's name, so anything partial or altered must not pass."""
+        """Tell whether the run is whole and unaltered, since upstream trusts the profile's name."""
         plan = self._plan
         return (
             self._data.record.source == "official"

@@ -1,4 +1,4 @@
-"""A case becomes a request, its reply a line, and the lines a pass rate."""
+"""Turns a case into a request, marks its reply, and works out the pass rate."""
 
 import json
 import re
@@ -45,18 +45,20 @@ def request_for(case: Case, *, thinking: bool, seed: int, system_prompt: str) ->
 
 
 def with_tools_in_prompt(request: Generate) -> Generate:
-    """For a model whose manifest says that it calls tools, though its template shows none."""
-    lines = [
+    """Put the tools in the prompt, for a model whose template shows none."""
+    predictions = [
         "You may call one of these tools:",
         *(json.dumps(tool, ensure_ascii=False) for tool in request.tools),
         'To do so, reply with <tool_call>{"name": ..., "arguments": {...}}</tool_call>.',
     ]
-    return replace(request, messages=_with_system(request.messages, "\n".join(lines)), tools=())
+    return replace(
+        request, messages=_with_system(request.messages, "\n".join(predictions)), tools=()
+    )
 
 
 def attempt(track: str, case: Case, request: Generate) -> Attempt:
     (reply,) = yield [request]
-    line = Prediction(
+    prediction = Prediction(
         track=track,
         config=case.category,
         id=case.id,
@@ -68,9 +70,9 @@ def attempt(track: str, case: Case, request: Generate) -> Attempt:
         item=msgspec.to_builtins(case),
     )
     if isinstance(reply, Failed):
-        return [failed(line, reply)]
+        return [failed(prediction, reply)]
     assert isinstance(reply, Generated)
-    return [_marked(with_reply(line, reply))]
+    return [_marked(with_reply(prediction, reply))]
 
 
 def judge(case: Case, text: str) -> Verdict:
@@ -80,19 +82,23 @@ def judge(case: Case, text: str) -> Verdict:
 def expectation(case: Case) -> str:
     wanted = case.metadata.get("expected_keywords") if case.expected is None else case.expected
     if case.evaluator == "structural_count":
-        return f"{case.metadata.get('unit', 'line')}s {case.metadata.get('op', '==')} {wanted}"
+        return (
+            f"{case.metadata.get('unit', 'prediction')}s {case.metadata.get('op', '==')} {wanted}"
+        )
     return wanted if isinstance(wanted, str) else json.dumps(wanted, ensure_ascii=False)
 
 
-def summarise(lines: Predictions) -> TrackResult:
-    track = track_result(lines, accuracy_metric("Pass rate", lines), share_right(lines))
-    rated = [line for line in lines if "difficulty" in line.item]
-    levels = scores_by(rated, lambda line: line.item["difficulty"], share_right)
+def summarise(predictions: Predictions) -> TrackResult:
+    track = track_result(
+        predictions, accuracy_metric("Pass rate", predictions), share_right(predictions)
+    )
+    rated = [prediction for prediction in predictions if "difficulty" in prediction.item]
+    levels = scores_by(rated, lambda prediction: prediction.item["difficulty"], share_right)
     sets = list(track.per_config)[:_MOST_COLUMNS]
     return replace(
         track,
         groups={name: levels[name] for name in _DIFFICULTIES if name in levels} | levels,
-        native_thinking=any(line.thought != "none" for line in lines),
+        native_thinking=any(prediction.thought != "none" for prediction in predictions),
         columns=(
             *(Column(key=f"per_config.{name}", title=name) for name in sets),
             Column(key="mean_output_tokens", title="Tok/answer", format="count"),
@@ -101,21 +107,23 @@ def summarise(lines: Predictions) -> TrackResult:
     )
 
 
-def rescore(lines: Predictions) -> TrackResult:
-    return summarise([line if line.error else _marked(line) for line in lines])
+def rescore(predictions: Predictions) -> TrackResult:
+    return summarise(
+        [prediction if prediction.error else _marked(prediction) for prediction in predictions]
+    )
 
 
-def _marked(line: Prediction) -> Prediction:
+def _marked(prediction: Prediction) -> Prediction:
     try:
-        verdict = judge(msgspec.convert(line.item, Case), line.output)
+        verdict = judge(msgspec.convert(prediction.item, Case), prediction.output)
     except TimeoutError:
         return failed(
-            line, Failed(f"The pattern took more than {REGEX_SECONDS:g} s on this reply.")
+            prediction, Failed(f"The pattern took more than {REGEX_SECONDS:g} s on this reply.")
         )
     outcome: Outcome = "wrong" if verdict.readable else "unparsed"
-    outcome = "right" if verdict.passed else "out_of_budget" if line.truncated else outcome
+    outcome = "right" if verdict.passed else "out_of_budget" if prediction.truncated else outcome
     detail = verdict.detail.encode(errors="replace").decode()
-    return marked(line, outcome, detail, " ".join(line.output.split())[:80])
+    return marked(prediction, outcome, detail, " ".join(prediction.output.split())[:80])
 
 
 def _with_system(turns: tuple[Message, ...], text: str) -> tuple[Message, ...]:

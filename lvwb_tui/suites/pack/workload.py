@@ -33,7 +33,9 @@ def load_workload(plan: Plan, progress: Progress) -> Workload:
     chosen = _filtered(pack, plan)
     absent = {one.case.id: why for one in chosen if (why := why_not_run(one, manifest))}
     able = [one.case for one in chosen if one.case.id not in absent]
-    cases = picked(able, lambda case: case.category, (), plan.limit or SMOKE_CASES * smoke)
+    cases = picked(
+        able, lambda case: case.category, (), plan.limit or (SMOKE_CASES if smoke else 0)
+    )
     if not cases:
         reasons = " ".join(not_applicable_lines(absent)) or "None has that category and difficulty."
         raise LvwbError(f"No chosen case can run. {reasons}", "Choose other cases.")
@@ -51,7 +53,7 @@ def load_workload(plan: Plan, progress: Progress) -> Workload:
 
 
 def why_not_run(placed: Placed, manifest: Manifest | None = None) -> str:
-    """Whatever the model."""
+    """Return why no model can run this case, or an empty string."""
     case = placed.case
     if reason := NOT_RUN.get("performance" if case.dimension == "performance" else case.evaluator):
         return reason
@@ -67,7 +69,7 @@ def why_not_run(placed: Placed, manifest: Manifest | None = None) -> str:
 
 
 def _required(case: Case) -> list[str]:
-    tools = ["tool_calling"] * bool(case.tools)
+    tools = ["tool_calling"] if case.tools else []
     return [*case.requires_modalities, *case.requires_capabilities, *tools]
 
 

@@ -1,4 +1,4 @@
-"""A run's lines as Task Avg and its parts, and the gap between two runs."""
+"""Works out Task Avg and its parts, and the gap between two runs."""
 
 from collections.abc import Sequence
 from statistics import fmean
@@ -26,10 +26,10 @@ _SET_COLUMNS = (
 )
 
 
-def summarise(lines: Predictions) -> TrackResult:
-    own = grouped(lines, lambda line: line.config)
+def summarise(predictions: Predictions) -> TrackResult:
+    own = grouped(predictions, lambda prediction: prediction.config)
     benchmarks = {name: asked_in(rows[0]).benchmark for name, rows in own.items()}
-    sums = Sums(_answers(lines))
+    sums = Sums(_answers(predictions))
     draws = sums.scores(sums.weighted(sums.weights(resampled)))
 
     def bounded(score: Score, value: float | None, names: Sequence[str]) -> Score:
@@ -41,23 +41,25 @@ def summarise(lines: Predictions) -> TrackResult:
     sets = {name: _benchmark_score(rows) for name, rows in own.items()}
     sets = {name: bounded(s, s.figures[metrics.ADJUSTED], [name]) for name, s in sets.items()}
     complete = len(sets) == next(iter(benchmarks.values())).category_size and all(
-        sum(not line.error for line in own[name]) == benchmark.definition.decision_count
+        sum(not prediction.error for prediction in own[name]) == benchmark.definition.decision_count
         for name, benchmark in benchmarks.items()
     )
-    whole, groups = replace(share_right(lines), unscored=INCOMPLETE), {}
+    whole, groups = replace(share_right(predictions), unscored=INCOMPLETE), {}
     if complete:
         tasks = metrics.task_scores((own[name][0].type, s.headline) for name, s in sets.items())
-        whole = bounded(share_right(lines), metrics.task_average(tasks), list(sets))
+        whole = bounded(share_right(predictions), metrics.task_average(tasks), list(sets))
         for task, value in tasks.items():
             names = [name for name in sets if own[name][0].type == task]
-            part = share_right([line for name in names for line in own[name]])
+            part = share_right([prediction for name in names for prediction in own[name]])
             groups[task.capitalize()] = bounded(part, value, names)
-    masses = [line.label_mass for line in lines if line.label_mass is not None]
+    masses = [
+        prediction.label_mass for prediction in predictions if prediction.label_mass is not None
+    ]
     track = replace(
-        track_result(lines, TASK_AVG, whole),
+        track_result(predictions, TASK_AVG, whole),
         per_config=sets,
         groups=groups,
-        adapter=lines[0].details["adapter"],
+        adapter=predictions[0].details["adapter"],
         label_mass=round(fmean(masses), 4) if masses else None,
         columns=_columns(list(sets), complete),
         set_columns=_SET_COLUMNS,
@@ -65,12 +67,14 @@ def summarise(lines: Predictions) -> TrackResult:
     return replace(track, warnings=(*track.warnings, *_warnings(track)))
 
 
-def rescore(lines: Predictions) -> TrackResult:
-    return summarise([judged(line, asked_in(line).decision) for line in lines])
+def rescore(predictions: Predictions) -> TrackResult:
+    return summarise(
+        [judged(prediction, asked_in(prediction).decision) for prediction in predictions]
+    )
 
 
 def contrast(a: Predictions, b: Predictions) -> Contrast | None:
-    """The interval resamples groups of cases; the test swaps the two runs' answers in them."""
+    """Compare two runs, by resampling groups of cases and by swapping the runs' answers."""
     runs = ours, theirs = Sums(_answers(a)), Sums(_answers(b))
     kept = ours.weights(lambda _, groups: np.ones((1, groups)))
     if not all(whole := [run.scores(run.weighted(kept)) for run in runs]):
@@ -88,19 +92,25 @@ def contrast(a: Predictions, b: Predictions) -> Contrast | None:
     return Contrast(a=x, b=y, interval=interval, p_value=(as_far + 1) / (DRAWS + 1))
 
 
-def benchmark_metrics(lines: Predictions) -> metrics.Metrics:
-    benchmark = asked_in(lines[0]).benchmark
-    answers = [(asked.decision, shares) for asked, shares in _answers(lines)]
+def benchmark_metrics(predictions: Predictions) -> metrics.Metrics:
+    benchmark = asked_in(predictions[0]).benchmark
+    answers = [(asked.decision, shares) for asked, shares in _answers(predictions)]
     return metrics.benchmark_metrics(benchmark.definition.task, answers, benchmark.baselines)
 
 
-def _answers(lines: Predictions) -> list[Scored]:
-    return [(asked_in(line), line.probabilities) for line in lines if not line.error]
+def _answers(predictions: Predictions) -> list[Scored]:
+    return [
+        (asked_in(prediction), prediction.probabilities)
+        for prediction in predictions
+        if not prediction.error
+    ]
 
 
-def _benchmark_score(lines: Predictions) -> Score:
-    found = benchmark_metrics(lines)
-    return replace(share_right(lines), figures=found | {"primary": found[TASKS[lines[0].type]]})
+def _benchmark_score(predictions: Predictions) -> Score:
+    found = benchmark_metrics(predictions)
+    return replace(
+        share_right(predictions), figures=found | {"primary": found[TASKS[predictions[0].type]]}
+    )
 
 
 def _columns(sets: Sequence[str], complete: bool) -> tuple[Column, ...]:

@@ -41,7 +41,7 @@ def attempt(scenario: Scenario) -> Attempt:
             episode.take(reply.text)
         else:
             failure = reply
-    line = Prediction(
+    prediction = Prediction(
         track="workspace",
         config=scenario.category,
         id=scenario.id,
@@ -57,35 +57,43 @@ def attempt(scenario: Scenario) -> Attempt:
             "cut_off": sum(reply.finish != "stop" for reply in replies),
         },
     )
-    line = _marked(line, episode)
-    return [failed(line, failure) if isinstance(failure, Failed) else line]
+    prediction = _marked(prediction, episode)
+    return [failed(prediction, failure) if isinstance(failure, Failed) else prediction]
 
 
-def summarise(lines: Predictions) -> TrackResult:
-    cut_off = sum(line.details["cut_off"] for line in lines)
+def summarise(predictions: Predictions) -> TrackResult:
+    cut_off = sum(prediction.details["cut_off"] for prediction in predictions)
     figures: dict[str, float | None] = {
-        "mean_steps": sum(line.details["steps"] for line in lines) / len(lines),
+        "mean_steps": sum(prediction.details["steps"] for prediction in predictions)
+        / len(predictions),
         "cut_off_replies": cut_off,
         # Of those that were completed. Under a schema there should be none.
-        "invalid_replies": max(0, sum(line.details["invalid"] for line in lines) - cut_off),
+        "invalid_replies": max(
+            0, sum(prediction.details["invalid"] for prediction in predictions) - cut_off
+        ),
     }
-    whole = replace(share_right(lines), figures=figures)
+    whole = replace(share_right(predictions), figures=figures)
     kinds = scores_by(
-        lines, lambda p: _HIDDEN if p.config == "injection" else _ORDINARY, share_right
+        predictions, lambda p: _HIDDEN if p.config == "injection" else _ORDINARY, share_right
     )
-    idle = _idle_score(list(map(_scenario, lines)))
+    idle = _idle_score(list(map(_scenario, predictions)))
     return replace(
-        track_result(lines, Metric(key="accuracy", title="Passed", guess=idle.accuracy), whole),
+        track_result(
+            predictions, Metric(key="accuracy", title="Passed", guess=idle.accuracy), whole
+        ),
         groups=dict(sorted(kinds.items(), reverse=True)),
         baselines={"Finishing at once": idle},
         columns=_COLUMNS,
     )
 
 
-def rescore(lines: Predictions) -> TrackResult:
-    """Plays the stored replies through a new workspace."""
+def rescore(predictions: Predictions) -> TrackResult:
+    """Play the stored replies through a new workspace, and score them."""
     return summarise(
-        [p if p.error else _marked(p, replayed(_scenario(p), p.details["replies"])) for p in lines]
+        [
+            p if p.error else _marked(p, replayed(_scenario(p), p.details["replies"]))
+            for p in predictions
+        ]
     )
 
 
@@ -94,11 +102,11 @@ def _idle_score(scenarios: Sequence[Scenario]) -> Score:
     return Score(n=len(scenarios), accuracy=round(passed / len(scenarios), 4))
 
 
-def _scenario(line: Prediction) -> Scenario:
-    return msgspec.convert(line.item, Scenario)
+def _scenario(prediction: Prediction) -> Scenario:
+    return msgspec.convert(prediction.item, Scenario)
 
 
-def _marked(line: Prediction, episode: Episode) -> Prediction:
+def _marked(prediction: Prediction, episode: Episode) -> Prediction:
     faults, checks = episode.faults(), counted(len(episode.scenario.expect), "check")
     outcome: Outcome = "out_of_budget" if episode.failure == "step limit" else "wrong"
     ended = episode.failure or episode.status or "stopped"
@@ -107,5 +115,7 @@ def _marked(line: Prediction, episode: Episode) -> Prediction:
         f"After {counted(len(episode.steps), 'step')}, {verdict}. {faults[0][1] if faults else ''}"
     )
     counts = {"steps": len(episode.steps), "invalid": episode.invalid_replies}
-    line = replace(line, sections=sections(episode), details=line.details | counts)
-    return marked(line, outcome if faults else "right", why.strip(), ended)
+    prediction = replace(
+        prediction, sections=sections(episode), details=prediction.details | counts
+    )
+    return marked(prediction, outcome if faults else "right", why.strip(), ended)

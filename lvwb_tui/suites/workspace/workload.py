@@ -64,6 +64,6 @@ def describe_data(plan: Plan, progress: Progress) -> DataReport:
 def _open(plan: Plan, progress: Progress) -> tuple[list[Scenario], DataRecord, str]:
     if not is_generated(plan.data):
         return open_scenarios(plan.data, progress)
-    name = "lvwb's scenarios" + f", seed {plan.seed}" * bool(plan.seed)
+    name = f"lvwb's scenarios, seed {plan.seed}" if plan.seed else "lvwb's scenarios"
     scenarios = generate(plan.seed, plan.limit or _GENERATED)
     return scenarios, DataRecord(source="builtin", name=name), ""

@@ -171,7 +171,7 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
         width = max(len(one_line(name)) for facts in sections.values() for name in facts) + 2
         room = max(20, self.app.size.width - width - 7)
         for index, (title, facts) in enumerate(sections.items()):
-            yield "\n" * bool(index) + title, "bold $text-secondary"
+            yield f"\n{title}" if index else title, "bold $text-secondary"
             for name, value in facts.items():
                 for part, piece in enumerate(chop_cells(one_line(value), room)):
                     yield text((f"  {'' if part else one_line(name):<{width}}", MUTED), piece)

@@ -24,7 +24,7 @@ class FolderWatch:
         self._files: dict[str, SavedRun | LvwbError] = {}
 
     def changes(self, folder: Path) -> Standings | None:
-        """None if all is as it was at the last call, which costs one `stat` for each file."""
+        """Return the new standings, or None if no file has changed since the last call."""
         try:
             stamps = _stamps(folder)
         except OSError as error:

@@ -36,7 +36,7 @@ class ReplyStream(Static):
 
 
 def _name(config: str, item: str) -> str:
-    """An id often holds the name of its set, which need not take room twice."""
+    """Name an item, without repeating the name of its set if its id holds that."""
     return one_line(f"{config} {item.rpartition(f'{config}_')[2]}")
 
 

@@ -160,7 +160,7 @@ class LivePage(Page):
             self.app.push_screen(Read("Notes", notes(self._shown)))
 
     def _hurry(self) -> None:
-        """A key's effect should show before the app's next tick."""
+        """Tick early, so that a key's effect shows at once."""
         self.tick()
         for delay in (0.05, 0.15, 0.3):
             self.set_timer(delay, partial(self.app.run_action, "tick"))
@@ -217,7 +217,7 @@ class LivePage(Page):
         self._logged = queued, state.lines_logged
 
     def _update(self, selector: str, content: Content, *, layout: bool) -> None:
-        """Laying the screen out again costs far more than repainting one widget."""
+        """Update a widget only if it changed, and lay the screen out only if that is needed."""
         widget = self.query_one(selector, Static)
         if content != widget.content:
             widget.update(content, layout=layout or widget.size.height > 1)

@@ -14,7 +14,7 @@ HEADING = "bold $text-secondary"
 
 
 def describe_plans(previews: Sequence[tuple[str, Preview]], *, roomy: bool) -> Content:
-    """The models share their items, and differ in what is stored and how long they take."""
+    """Describe the items that the models share, and each one's stored replies and time."""
     first = previews[0][1]
     revision = f" at {first.data.revision[:7]}" if first.data.revision else ""
     rows: list[Part] = [text(("Items", HEADING), f" from {first.data.name}", (revision, MUTED))]
@@ -40,7 +40,7 @@ def describe_plans(previews: Sequence[tuple[str, Preview]], *, roomy: bool) -> C
 
 
 def describe_reading(report: DataReport | None) -> Content:
-    """Which columns of the user's own data were taken for what."""
+    """Say which columns of the user's own data were taken for what."""
     if not (report and report.columns):
         return Content()
     types = ", ".join(f"{count:,} {kind}" for kind, count in report.answer_types.items())

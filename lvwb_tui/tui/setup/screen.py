@@ -177,7 +177,7 @@ class SetupPage(Page):
             self.notify(f"Saved. Run it with: lvwb run {name}")
 
     def _plans(self) -> list[tuple[str, Plan, int]]:
-        """A name, a plan and the size of the weights, for each chosen model."""
+        """Return a name, a plan and the size of the weights for each chosen model."""
         plan = self.state.plan
         return [
             (

@@ -200,7 +200,7 @@ interval over the narrower one that **enter** shows.
             self.app.push_screen(page)
 
     def _hurry(self) -> None:
-        """A key's effect should show before the app's next tick."""
+        """Tick early, so that a key's effect shows at once."""
         for delay in (0.01, 0.15, 0.3):
             self.set_timer(delay, partial(self.app.run_action, "tick"))
 

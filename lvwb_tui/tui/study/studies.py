@@ -31,7 +31,7 @@ def offer(models: int) -> list[Content]:
 
 
 def new_speed_test(state: AppState, row: int) -> tuple[Study, str]:
-    """With its command."""
+    """Return a speed test of one model, and its command."""
     plan = _plans("speed", state)[row]
     return speed_study(plan, SpeedGrid(), state.queue.opener), speed_command(plan)
 
