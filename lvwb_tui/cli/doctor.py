@@ -13,7 +13,7 @@ from lvwb_tui.engines.llama.native import describe_build
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import check_writable
 from lvwb_tui.formatting import byte_size, counted
-from lvwb_tui.models.hub import cached_dataset, repo_quants
+from lvwb_tui.hub import TIMEOUT_SECONDS, Repo, cached_dataset, list_repo
 from lvwb_tui.models.presets import find_preset
 from lvwb_tui.models.unconverted import EXTRA_PACKAGES, HOW_TO_INSTALL, extra_is_installed
 from lvwb_tui.run.machine import describe_machine
@@ -95,7 +95,7 @@ def _results() -> str:
 def _hub() -> str:
     preset = find_preset(FIRST_PLAN.model)
     assert preset
-    repo_quants(preset.repo)
+    list_repo(Repo(preset.repo), seconds=TIMEOUT_SECONDS)
     return "reachable"
 
 

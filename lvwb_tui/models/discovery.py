@@ -11,6 +11,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.hub import cached_listing, cached_models, file_size
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.describe import (
     FoundModel,
@@ -22,14 +23,6 @@ from lvwb_tui.models.describe import (
 )
 from lvwb_tui.models.folders import read_settings
 from lvwb_tui.models.gguf_header import part_names
-from lvwb_tui.models.hub_cache import (
-    COMMIT,
-    Repo,
-    cached_commit,
-    cached_listing,
-    cached_model_ids,
-    file_size,
-)
 from lvwb_tui.models.locate import Weights, local_gguf, locate_offline
 from lvwb_tui.models.ollama import ollama_models, ollama_stores
 from lvwb_tui.models.reference import resolve
@@ -90,27 +83,19 @@ def _located(choice: ModelChoice, source: str) -> Iterator[_Candidate]:
 
 
 def _in_hub_cache() -> Iterator[_Candidate]:
-    for repo in cached_model_ids():
-        for revision in _revisions(Repo(repo)):
-            listing = cached_listing(Repo(repo, revision=revision))
-            # A folder named like the repo, in the working directory, would otherwise win.
-            reference = f"hf://{repo}" if os.path.lexists(repo) else repo
-            base = ModelChoice(reference=reference, revision="" if revision == "main" else revision)
-            for path in sorted(listing.sizes) if listing else ():
-                folder, _, name = path.rpartition("/")
-                if is_model_gguf(path):
-                    yield from _located(replace(base, file=path), "Hub cache")
-                elif name in _CONFIGS:
-                    choice = replace(base, subfolder=folder, format="safetensors")
-                    yield from _located(choice, "Hub cache")
-
-
-def _revisions(repo: Repo) -> list[str]:
-    commits = []
-    with contextlib.suppress(OSError):
-        commits = sorted(path.name for path in (repo.folder / "snapshots").iterdir())
-    main = cached_commit(repo)
-    return ["main", *(commit for commit in commits if commit != main and COMMIT.fullmatch(commit))]
+    for repo in cached_models():
+        listing = cached_listing(repo)
+        # A folder named like the repo, in the working directory, would otherwise win.
+        reference = f"hf://{repo.id}" if os.path.lexists(repo.id) else repo.id
+        revision = "" if repo.revision == "main" else repo.revision
+        base = ModelChoice(reference=reference, revision=revision)
+        for path in sorted(listing.sizes) if listing else ():
+            folder, _, name = path.rpartition("/")
+            if is_model_gguf(path):
+                yield from _located(replace(base, file=path), "Hub cache")
+            elif name in _CONFIGS:
+                choice = replace(base, subfolder=folder, format="safetensors")
+                yield from _located(choice, "Hub cache")
 
 
 def _in_ollama() -> Iterator[_Candidate]:

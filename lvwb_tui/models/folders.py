@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.models.hub_cache import file_size
+from lvwb_tui.hub import file_size
 from lvwb_tui.models.selection import INDEX
 
 # What trainers call the folders that they save to, whatever the model.

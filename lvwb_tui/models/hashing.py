@@ -6,11 +6,11 @@ import os
 import re
 import sys
 import time
-import uuid
 from pathlib import Path
 
 from lvwb_tui import paths
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import replace_file
 from lvwb_tui.progress import Progress, no_progress
 
 # Timestamps are coarse (2 s on FAT), so a file this fresh can change again and keep its stamp.
@@ -93,11 +93,5 @@ def _recall(entry: Path, stamp: str) -> str:
 
 
 def _remember(entry: Path, stamp: str, digest: str) -> None:
-    draft = entry.with_suffix(f".{uuid.uuid4().hex}")
     with contextlib.suppress(OSError):
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(f"{stamp} {digest}", encoding="ascii")
-            draft.replace(entry)
-        finally:
-            draft.unlink(missing_ok=True)
+        replace_file(entry, f"{stamp} {digest}".encode())

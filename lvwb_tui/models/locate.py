@@ -6,12 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lvwb_tui import hub
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.hub import Listing, Repo, download, file_size
 from lvwb_tui.models.folders import check_complete, file_sizes, folder_name, read_settings
 from lvwb_tui.models.gguf_header import SPLIT_NAME, part_names, read_header
-from lvwb_tui.models.hub_cache import Listing, Repo, cached_listing, file_size, remember_commit
 from lvwb_tui.models.ollama import blob_name
-from lvwb_tui.models.reference import Target
+from lvwb_tui.models.presets import model_presets
+from lvwb_tui.models.reference import Target, did_you_mean, nearby_paths
 from lvwb_tui.models.selection import (
     TO_RUN_THE_GGUF,
     UNQUANTISED,
@@ -42,11 +44,10 @@ class Weights:
 
 
 def locate(target: Target, progress: Progress, fetch: Fetch | None = None) -> Weights:
-    """Without `fetch`, safetensors are downloaded for conversion."""
-    # The picker imports this module before its first paint, and httpx is slow to import.
-    from lvwb_tui.models import hub_api
-    from lvwb_tui.models.download import download
+    """Return a target's weights, downloading what is missing.
 
+    Without `fetch`, safetensors are downloaded for conversion.
+    """
     if target.path:
         return _local(target, target.path)
     cached = locate_offline(target)
@@ -59,12 +60,11 @@ def locate(target: Target, progress: Progress, fetch: Fetch | None = None) -> We
     ):
         return cached
     try:
-        seconds = hub_api.HURRIED_SECONDS if cached else hub_api.PATIENT_SECONDS
-        listing = hub_api.list_repo(_repo(target), progress, seconds)
-    except LvwbError:
-        if cached:
-            return cached
-        raise
+        listing = hub.listing_or_cached(hub_repo(target), cached, progress)
+    except hub.HubRefused as error:
+        raise _with_near_names(error, target.repo) from None
+    if isinstance(listing, Weights):
+        return listing
     picked = select(listing.sizes, target)
     if isinstance(picked, GgufOption):
         if target.file and picked.quant:
@@ -72,7 +72,8 @@ def locate(target: Target, progress: Progress, fetch: Fetch | None = None) -> We
         download(listing, picked.parts, progress)
     else:
         (fetch or _fetch_for_conversion)(listing, picked, target, progress)
-    remember_commit(listing)
+    _keep_unchanged_quants(listing, progress)
+    hub.remember_commit(listing)
     return _from_snapshot(listing, picked)
 
 
@@ -80,7 +81,7 @@ def locate_offline(target: Target) -> Weights | None:
     """None when a Hub model is not wholly in the cache. A faulty local path raises."""
     if target.path:
         return _local(target, target.path)
-    if not (listing := cached_listing(_repo(target))):
+    if not (listing := hub.cached_listing(hub_repo(target))):
         return None
     try:
         picked = select(listing.sizes, target)
@@ -105,8 +106,29 @@ def check_requantisable(file: str, has: str, wanted: str) -> None:
     check_quant(wanted)
 
 
-def _repo(target: Target) -> Repo:
+def hub_repo(target: Target) -> Repo:
     return Repo(target.repo, revision=target.revision or "main")
+
+
+def _with_near_names(error: LvwbError, name: str) -> LvwbError:
+    """Offer the presets, cached models and paths that a refused name may be a slip for."""
+    known = {preset.repo for preset in model_presets()} | {repo.id for repo in hub.cached_models()}
+    question = did_you_mean(name, [*known, *nearby_paths(name)], cutoff=0.92)
+    if name in known or not question:
+        return error
+    return LvwbError(error.cause, f"{question} If it is private, {hub.LOG_IN}.")
+
+
+def _keep_unchanged_quants(listing: Listing, progress: Progress) -> None:
+    """Link GGUFs fetched at an earlier commit into this snapshot, so that they run offline."""
+    blobs = listing.repo.folder / "blobs"
+    held = [
+        path
+        for path, blob in listing.blobs.items()
+        if path.endswith(".gguf") and file_size(blobs / blob) == listing.sizes[path]
+    ]
+    with contextlib.suppress(LvwbError):
+        download(listing, held, progress)
 
 
 def _fetch_for_conversion(
@@ -114,7 +136,6 @@ def _fetch_for_conversion(
 ) -> None:
     from lvwb_tui.models.convert import check_convertible, check_quant
     from lvwb_tui.models.convert.refusals import is_an_adapter, no_tokenizer_json
-    from lvwb_tui.models.download import download
 
     check_quant(target.quant or "F16")
     if picked.is_adapter:

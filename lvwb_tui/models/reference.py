@@ -9,11 +9,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.hub import REPO_ID
 from lvwb_tui.models.address import is_address
 from lvwb_tui.models.choice import HUB_HOST, ModelChoice
 from lvwb_tui.models.presets import find_preset, model_presets
 
-REPO_ID = r"[A-Za-z0-9_][A-Za-z0-9_.-]*/[A-Za-z0-9_][A-Za-z0-9_.-]*"
 _HUB_ID = re.compile(rf"({REPO_ID})/?(?:@([^:]+))?(?::(.+))?")
 _HUB_PAGE = re.compile(
     rf"({REPO_ID})(?:/(blob|resolve|tree)/(refs/pr/\d+|[^/]+)(?:/(.+))?|(:[^/]+))?"

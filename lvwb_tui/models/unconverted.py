@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.hub import file_size
 from lvwb_tui.models.choice import ModelChoice
-from lvwb_tui.models.hub_cache import file_size
 
 HOW_TO_INSTALL = 'Install it in lvwb\'s checkout, with `.venv/bin/pip install -e ".[hf]"`.'
 CHOOSE_A_TEXT_MODEL = "Choose a decoder-only model that writes text."

@@ -8,16 +8,14 @@ import pytest
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.prepare import prepare_model
-from tests.support.fake_hub import hub  # noqa: F401
 from tests.support.tiny_gguf import write_tiny_gguf
 
 
 @pytest.fixture(autouse=True)
 def isolated(request, tmp_path, monkeypatch):
-    """No test here sees the user's models, or any Hub but its own."""
+    """Hide the user's models from every test here."""
     if request.node.get_closest_marker("real_model"):
         return
-    request.getfixturevalue("hub")
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "user"))
     monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path / "ollama"))

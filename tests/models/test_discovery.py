@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import psutil
 
+from lvwb_tui.hub import Repo, download, list_repo, remember_commit
 from lvwb_tui.models import discovery
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.discovery import (
@@ -12,9 +13,6 @@ from lvwb_tui.models.discovery import (
     fits_in_memory,
     inspect_local,
 )
-from lvwb_tui.models.download import download
-from lvwb_tui.models.hub_api import list_repo
-from lvwb_tui.models.hub_cache import Repo, remember_commit
 from lvwb_tui.models.prepare import prepare_model
 from lvwb_tui.models.presets import find_preset
 from lvwb_tui.progress import no_progress

@@ -1,25 +1,26 @@
 import hashlib
+import logging
+import os
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
 
 from lvwb_tui.errors import Cancelled
-from lvwb_tui.models import download
+from lvwb_tui.hub import cache_folder
 from lvwb_tui.models.choice import ModelChoice
-from lvwb_tui.models.hub_cache import cache_folder
 from lvwb_tui.models.prepare import prepare_model
 from tests.support.fake_hub import FakeHub
 
 CHOICE = ModelChoice(reference="org/m")
+CHUNK = 1 << 16
 
 
 @pytest.fixture(autouse=True)
-def content(hub, gguf_bytes, monkeypatch):
-    monkeypatch.setattr(download, "RETRY_PAUSES", (0, 0))
+def content(hub, gguf_bytes):
     hub.add_repo("org/m", {"m.gguf": gguf_bytes()})
     return gguf_bytes()
 
@@ -41,57 +42,82 @@ def test_progress_counts_bytes_up_to_the_total(content):
     assert (counts[0], counts[-1]) == ((0, len(content)), (len(content), len(content)))
 
 
-@pytest.mark.parametrize("ignore_range", [False, True])
-def test_a_stalled_download_is_cancelled_and_resumed(hub, content, ignore_range):
-    hub.stall_after = 100_000
-    cancel_when(lambda _, done: done == 100_000)
-    hub.stall_after, hub.ignore_range = None, ignore_range
+def test_a_stalled_download_is_cancelled_and_starts_again(hub, content):
+    hub.stall_after = CHUNK + 100
+    cancel_when(lambda _, done: done == CHUNK)
+    hub.stall_after = None
+    hub.stopping.set()  # ends the stalled connection, as the timeout would
     assert prepare_model(CHOICE).path.read_bytes() == content
-    assert hub.downloaded == [("m.gguf", 0), ("m.gguf", 100_000)]
+    assert hub.downloaded[-1] == ("m.gguf", 0)
     assert list(cache_folder().rglob("*.incomplete")) == []
 
 
-def test_waiting_for_a_silent_hub_or_another_download_is_cancelled(hub, content):
+def test_waiting_for_another_download_is_cancelled_and_nothing_comes_later(hub, content):
     lock = cache_folder() / ".locks/models--org--m" / f"{hashlib.sha256(content).hexdigest()}.lock"
     lock.parent.mkdir(parents=True)
     with FileLock(lock):
-        cancel_when(lambda activity, _: activity.startswith("Waiting for another download"))
-    hub.silent, asked = True, len(hub.requests)
-    cancel_when(lambda *_: len(hub.requests) > asked)
+        cancel_when(lambda *_: any("/resolve/" in path for path, _ in hub.requests))
+        assert hub.downloaded == []
+    for thread in threading.enumerate():
+        if thread.name == "lvwb-background":
+            thread.join()
+    assert list(cache_folder().glob("*/blobs/*")) == []
+
+
+def test_waiting_for_a_silent_hub_is_cancelled(hub):
+    hub.silent = True
+    cancel_when(lambda *_: hub.requests)
     assert hub.downloaded == []
 
 
-def test_dropped_connections_are_picked_up_while_they_bring_bytes(hub, content):
-    hub.cut_after = 60_000
+def test_dropped_connections_are_picked_up_quietly(hub, content, caplog):
+    hub.cut_after = CHUNK
+    logging.getLogger("huggingface_hub").addHandler(caplog.handler)
     assert prepare_model(CHOICE).path.read_bytes() == content
-    assert [start for _, start in hub.downloaded] == list(range(0, len(content), 60_000))
+    logging.getLogger("huggingface_hub").removeHandler(caplog.handler)
+    assert [start for _, start in hub.downloaded] == list(range(0, len(content), CHUNK))
+    assert caplog.records == []
 
 
 def test_retries_end_when_they_bring_nothing(hub, refusal):
-    hub.cut_after, hub.ignore_range = 60_000, True
+    hub.cut_after = 0
     assert "cannot be reached" in refusal("org/m")
-    assert len(hub.downloaded) == 3
+    assert len(hub.downloaded) == 6
 
 
-def test_damaged_bytes_never_enter_the_cache(hub, content, refusal):
-    hub.corrupt = True
-    assert "arrived damaged" in refusal("org/m")
-    hub.corrupt = False
+@pytest.mark.parametrize("stage", ["/revision/", "/tree/", "/resolve/"])
+def test_a_rate_limit_is_waited_out(hub, content, stage):
+    hub.refusals = [(stage, 429, {"RateLimit": '"api";r=0;t=55'})] * 2
     assert prepare_model(CHOICE).path.read_bytes() == content
+    assert set(hub.pauses) == {56}
+
+
+@pytest.mark.parametrize("stage", ["/revision/", "/tree/", "/resolve/"])
+def test_a_busy_hub_is_asked_again(hub, content, stage):
+    hub.refusals = [(stage, 503, {})] * 2
+    assert prepare_model(CHOICE).path.read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("status", "message"),
+    [(401, "does not accept your token"), (404, "lists m.gguf in org/m"), (503, "busy or down")],
+)
+def test_a_file_that_is_listed_but_not_served(hub, refusal, status, message):
+    hub.refusals = [("/resolve/", status, {})] * 10
+    assert message in refusal("org/m")
 
 
 def test_a_cached_file_that_was_cut_or_deleted_is_fetched_again(content):
     path = prepare_model(CHOICE).path
     path.write_bytes(content[:1000])
     assert prepare_model(CHOICE).path.read_bytes() == content
-    path.write_bytes(bytes(len(content)))
-    path.unlink()
+    path.resolve().unlink()
     assert prepare_model(CHOICE).path.read_bytes() == content
 
 
 def test_free_disk_is_checked_first(hub, refusal, monkeypatch):
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1_000_000))
-    assert "has 1 MB free" in refusal("org/m")
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    assert "has 0.00 MB free" in refusal("org/m")
     assert hub.downloaded == []
 
 
@@ -111,7 +137,7 @@ def test_without_symbolic_links_the_snapshot_holds_the_file(hub, content, monkey
     def forbid(*_):
         raise PermissionError
 
-    monkeypatch.setattr(Path, "symlink_to", forbid)
+    monkeypatch.setattr(os, "symlink", forbid)
     path = prepare_model(CHOICE).path
     assert (path.is_symlink(), path.read_bytes()) == (False, content)
     assert prepare_model(CHOICE).path == path

@@ -1,8 +1,28 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+
 import pytest
+from huggingface_hub import HfApi, close_session
 
 from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.models.hub import HubModel, cached_dataset, fetch_dataset, repo_quants, search_hub
-from tests.support.fake_hub import closed_endpoint
+from lvwb_tui.hub import (
+    HubModel,
+    Repo,
+    cache_folder,
+    cached_dataset,
+    fetch_dataset,
+    list_dataset,
+    list_repo,
+    search_models,
+)
+from lvwb_tui.models.selection import gguf_options
+from lvwb_tui.progress import no_progress
+from tests.support.command import complete
+from tests.support.fake_hub import FakeHub, closed_endpoint
 
 FILES = {"a/test.parquet": b"a" * 100, "b/test.parquet": b"b" * 9000, "README.md": "Hi", "e": ""}
 PARQUET = ["**/*.parquet"]
@@ -28,23 +48,40 @@ def test_a_dataset_is_fetched_then_found_without_the_network(hub, commit, monkey
 
 
 def test_an_interrupted_update_leaves_the_last_complete_snapshot(hub, commit):
-    def cancel(activity, done, total):
-        if done > 1000:
-            raise Cancelled
+    def interrupt():
+        def cancel(*_):
+            if hub.downloaded and hub.downloaded[-1][0] == "b/test.parquet":
+                raise Cancelled
 
-    hub.stall_after = 2000
-    with pytest.raises(Cancelled):
-        fetch_dataset("org/data", PARQUET, cancel)
+        hub.stall_after, hub.downloaded, hub.stopping = 2000, [], threading.Event()
+        with pytest.raises(Cancelled):
+            fetch_dataset("org/data", PARQUET, cancel)
+        hub.stall_after = None
+        hub.stopping.set()
+
+    interrupt()
     assert cached_dataset("org/data") is None
-    hub.stall_after = None
-    complete = fetch_dataset("org/data", PARQUET)
+    whole = fetch_dataset("org/data", PARQUET)
     newer = hub.add_repo("org/data", FILES | {"b/test.parquet": b"c" * 9000}, repo_type="dataset")
-    hub.stall_after = 2000
-    with pytest.raises(Cancelled):
-        fetch_dataset("org/data", PARQUET, cancel)
-    assert cached_dataset("org/data") == complete
-    hub.stall_after = None
+    interrupt()
+    assert cached_dataset("org/data") == whole
     assert fetch_dataset("org/data", PARQUET)[1] == newer
+
+
+def test_the_notes_of_release_0_2_0_still_serve_offline(write_files, monkeypatch):
+    commit, sizes = "c" * 40, {"a.csv": 2, "b.csv": 5}
+    repo = {"id": "org/data", "kind": "dataset", "revision": "main"}
+    listing = {"repo": repo, "commit": commit, "sizes": sizes, "blobs": {"a.csv": "d" * 40}}
+    fetched = {"commit": commit, "sizes": sizes, "fetched": ["a.csv"]}
+    files = {
+        f"snapshots/{commit}/a.csv": b"hi",
+        "lvwb/main.json": json.dumps(fetched).encode(),
+        "lvwb/listings/main.json": json.dumps(listing).encode(),
+    }
+    folder = write_files(cache_folder() / "datasets--org--data", files)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert fetch_dataset("org/data", ["a.*"]) == (folder / "snapshots" / commit, commit)
+    assert list_dataset("org/data", "", no_progress).sizes == sizes
 
 
 @pytest.mark.parametrize(
@@ -66,12 +103,13 @@ def test_search_and_quants(hub):
     hub.add_repo("org/tiny-gguf", files, downloads=5)
     hub.add_repo("org/tiny", {"model.safetensors": b"1"}, downloads=9)
     hub.add_repo("org/other", {"README.md": "Hi"})
-    assert search_hub(" tiny") == [
+    assert search_models(" tiny") == [
         HubModel("org/tiny", 9, False),
         HubModel("org/tiny-gguf", 5, True),
     ]
-    assert len(search_hub("tiny", limit=1)) == 1
-    assert repo_quants("org/tiny-gguf") == [
+    assert len(search_models("tiny", limit=1)) == 1
+    options = gguf_options(list_repo(Repo("org/tiny-gguf")).sizes)
+    assert [(option.quant, option.file, option.size_bytes) for option in options] == [
         ("Q4_K_M", "m-Q4_K_M.gguf", 2),
         ("Q8_0", "m-Q8_0-00001-of-00002.gguf", 5),
     ]
@@ -80,10 +118,57 @@ def test_search_and_quants(hub):
 def test_search_that_is_refused_or_unreachable(hub, monkeypatch):
     hub.status = 403
     with pytest.raises(LvwbError, match="refused the search"):
-        search_hub("tiny")
+        search_models("tiny")
     monkeypatch.setenv("HF_ENDPOINT", closed_endpoint())
     with pytest.raises(LvwbError, match="cannot be reached"):
-        search_hub("tiny")
+        search_models("tiny")
     monkeypatch.setenv("HF_ENDPOINT", "no-scheme")
     with pytest.raises(LvwbError, match="HF_ENDPOINT is not a web address"):
-        search_hub("tiny")
+        search_models("tiny")
+
+
+def test_a_stale_token_is_not_a_missing_repo(hub, commit, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", hub.STALE_TOKEN)
+    for ask in (lambda: fetch_dataset("org/data", PARQUET), lambda: search_models("tiny")):
+        with pytest.raises(LvwbError, match=r"does not accept your token.*is expired") as caught:
+            ask()
+        assert hub.STALE_TOKEN not in str(caught.value)
+    monkeypatch.setenv("HF_TOKEN", "")
+    assert fetch_dataset("org/data", PARQUET)[1] == commit
+    with pytest.raises(LvwbError, match="no dataset org/dta"):
+        fetch_dataset("org/dta", PARQUET)
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or not shutil.which("openssl"), reason="needs OpenSSL's trust store"
+)
+def test_a_certificate_is_accepted_once_the_system_trusts_it(tmp_path, monkeypatch):
+    pem = tmp_path / "proxy.pem"
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=proxy -addext"
+    names = ["subjectAltName=IP:127.0.0.1", "-keyout", pem, "-out", pem]
+    subprocess.run([*make.split(), *names], check=True, capture_output=True)
+    with FakeHub(certificate=pem) as proxy:
+        commit = proxy.add_repo("org/m", {"a": "a"})
+        monkeypatch.setenv("HF_ENDPOINT", proxy.endpoint)
+        with pytest.raises(LvwbError, match="certificate is not trusted"):
+            list_repo(Repo("org/m"))
+        monkeypatch.setenv("SSL_CERT_FILE", str(pem))
+        close_session()
+        assert list_repo(Repo("org/m")).commit == commit
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("HF_HUB_DOWNLOAD_TIMEOUT", "soon", "not a whole number"),
+        ("all_proxy", "gopher://127.0.0.1", "proxy or certificate settings"),
+        ("HF_HUB_ENABLE_HF_TRANSFER", "1", "no model org/m"),  # the library warns about it
+    ],
+)
+def test_the_library_s_settings_give_one_clear_error(name, value, message):
+    code, _, err = complete("run", "org/m", "--data", "builtin", env=os.environ | {name: value})
+    assert (code, message in err, "huggingface_hub" in err) == (1, True, False), err
+
+
+def test_every_test_has_its_own_hub_and_cache(hub, tmp_path):
+    assert (HfApi().endpoint, cache_folder()) == (hub.endpoint, tmp_path / "huggingface" / "hub")

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from lvwb_tui.models import convert, hub_api
+from lvwb_tui.models import convert
 from lvwb_tui.models.gguf_header import check_gguf
 from tests.support.fake_hub import closed_endpoint
 from tests.support.tiny_gguf import write_tiny_gguf
@@ -100,6 +100,8 @@ def test_a_gated_repo_needs_the_token(hub, gguf_bytes, prepare, refusal, monkeyp
     assert "hf_opensNothing" not in message
     monkeypatch.setenv("HF_TOKEN", "hf_secret pasted badly")
     assert "secret" not in refusal("org/gated")
+    monkeypatch.setenv("HF_TOKEN", "hf_secret…")
+    assert "characters that no token has" in refusal("org/gated")
     monkeypatch.setenv("HF_TOKEN", hub.TOKEN)
     assert prepare("org/gated").label == "gated · GGUF Q4_K_M"
 
@@ -108,10 +110,12 @@ def test_a_gated_repo_needs_the_token(hub, gguf_bytes, prepare, refusal, monkeyp
     ("outage", "message"),
     [
         ("refusing", "cannot be reached"),
-        ("silent", "no answer in"),
+        ("silent", "cannot be reached"),
+        ("stale token", "does not accept your token"),
         ("offline", "HF_HUB_OFFLINE is set"),
         (200, "something else answered"),
         (403, "refused org/Tiny-GGUF (HTTP 403)"),
+        (429, "limiting your requests"),
         (503, "busy or down"),
     ],
 )
@@ -123,8 +127,10 @@ def test_without_the_hub_only_cached_models_run(
         monkeypatch.setenv("HF_ENDPOINT", closed_endpoint())
     elif outage == "silent":
         hub.silent = True
-        monkeypatch.setattr(hub_api, "HURRIED_SECONDS", 0.1)
-        monkeypatch.setattr(hub_api, "PATIENT_SECONDS", 0.1)
+        monkeypatch.setattr("lvwb_tui.hub.CACHED_TIMEOUT_SECONDS", 0.1)
+        monkeypatch.setattr("lvwb_tui.hub.TIMEOUT_SECONDS", 0.1)
+    elif outage == "stale token":
+        monkeypatch.setenv("HF_TOKEN", hub.STALE_TOKEN)
     elif outage == "offline":
         monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     else:

@@ -131,7 +131,7 @@ def test_presets_cover_the_published_runs():
 
 def test_importing_the_model_layer_loads_no_slow_library():
     code = (
-        "import sys, lvwb_tui.models.prepare, lvwb_tui.models.discovery, lvwb_tui.models.hub;"
+        "import sys, lvwb_tui.models.prepare, lvwb_tui.models.discovery, lvwb_tui.hub;"
         "print({'numpy', 'gguf', 'llama_cpp', 'huggingface_hub'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

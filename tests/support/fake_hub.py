@@ -1,22 +1,26 @@
 """A Hugging Face Hub on loopback.
 
-Import the `hub` fixture into a test module or conftest, or use `with FakeHub() as hub` and give
-`hub.environment(folder)` to a subprocess.
+Every test gets one, through the `hub` fixture; only those marked `real_model` keep the user's Hub
+and cache. Or use `with FakeHub() as hub` and give `hub.environment(folder)` to a subprocess.
 """
 
 import hashlib
+import importlib
 import json
+import os
 import re
 import socket
+import ssl
+import tempfile
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import parse_qs, unquote, urlsplit
 
-# It reads the environment once, at import: that must happen before any test redirects it.
-import huggingface_hub.constants  # noqa: F401
 import pytest
+from huggingface_hub import close_session, constants
 
 _API = re.compile(r"/api/(model|dataset)s/([^/]+/[^/]+)/(revision|tree)/([^/]+)")
 _FILE = re.compile(r"/(?:(dataset)s/)?([^/]+/[^/]+)/(resolve)/([^/]+)/(.+)")
@@ -28,6 +32,35 @@ def closed_endpoint():
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         return f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+def _environment(endpoint, folder):
+    return {
+        "HF_ENDPOINT": endpoint,
+        "HF_HOME": str(folder),
+        "HF_HUB_CACHE": str(Path(folder) / "hub"),
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "HF_HUB_OFFLINE": "0",
+        "TRANSFORMERS_OFFLINE": "0",
+        "HF_TOKEN": "hf_opensNothing",
+        "HF_TOKEN_PATH": str(Path(folder) / "token"),
+        "no_proxy": "127.0.0.1",
+    }
+
+
+def _shut_out_the_real_hub():
+    """Cover what runs outside any test, such as a module's fixtures. Return the user's settings."""
+    nowhere = _environment(closed_endpoint(), _SCRATCH.name)
+    # Kept in the environment, because xdist's workers inherit the changed one.
+    own = json.dumps({name: os.environ.get(name) for name in nowhere})
+    own = os.environ.setdefault("LVWB_TEST_USER_HUB", own)
+    os.environ.update(nowhere)
+    importlib.reload(constants)
+    return json.loads(own)
+
+
+_SCRATCH = tempfile.TemporaryDirectory(prefix="lvwb-no-hub-")
+_USER_SETTINGS = _shut_out_the_real_hub()
 
 
 def blob_id(path, content):
@@ -46,23 +79,29 @@ class _Repo:
 
 class FakeHub:
     TOKEN = "hf_opensGatedRepos"
+    STALE_TOKEN = "hf_expiredLongAgo"
 
-    def __init__(self):
+    def __init__(self, certificate=None):
         self.repos = {}
         self.requests = []  # (path, headers)
         self.downloaded = []  # (path in the repo, first byte asked for)
         self.page_size = 1000
         self.status = None  # answers everything with this status
+        self.refusals = []  # (part of a path, status, headers), each answered once
+        self.pauses = []  # the seconds that the client would have slept between retries
         self.silent = False  # accepts requests and never answers
         self.cut_after = None  # drops each download after this many bytes
         self.stall_after = None  # goes quiet after this many bytes
-        self.ignore_range = False
-        self.corrupt = False
         self.redirect_to = None  # the endpoint that serves large files
         self.stopping = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.hub = self
-        self.endpoint = f"http://127.0.0.1:{self._server.server_port}"
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        scheme = "https" if certificate else "http"
+        self.endpoint = f"{scheme}://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -74,19 +113,11 @@ class FakeHub:
         self._server.server_close()
 
     def environment(self, folder):
-        """Points a client here, with its cache under `folder` and none of the user's settings."""
-        return {
-            "HF_ENDPOINT": self.endpoint,
-            "HF_HOME": str(folder),
-            "HF_HUB_CACHE": str(Path(folder) / "hub"),
-            "HF_HUB_OFFLINE": "0",
-            "TRANSFORMERS_OFFLINE": "0",
-            "HF_TOKEN": "hf_opensNothing",
-            "no_proxy": "127.0.0.1",
-        }
+        """Point a client here, with its cache under `folder` and none of the user's settings."""
+        return _environment(self.endpoint, folder)
 
     def add_repo(self, repo, files, repo_type="model", gated=False, revision="main", downloads=0):
-        """`files` is a folder, or maps paths to bytes, text or a Path. Returns the new commit."""
+        """Commit a folder, or a map of paths to bytes, text or a Path. Return the commit."""
         if isinstance(files, Path):
             files = {p.relative_to(files).as_posix(): p for p in files.rglob("*") if p.is_file()}
         contents = {path: _as_bytes(content) for path, content in files.items()}
@@ -98,12 +129,37 @@ class FakeHub:
         return commit
 
 
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def hub(request, tmp_path, monkeypatch):
+    """Serve a fake Hub, and make huggingface_hub follow `monkeypatch.setenv`."""
+
+    def setenv(name, value, prepend=None):
+        pytest.MonkeyPatch.setenv(monkeypatch, name, value, prepend)
+        if name.startswith(("HF_", "TRANSFORMERS_")):
+            importlib.reload(constants)  # it reads the environment only at import
+
+    monkeypatch.setenv = setenv
     with FakeHub() as fake:
-        for name, value in fake.environment(tmp_path / "huggingface").items():
-            monkeypatch.setenv(name, value)
+        settings = _USER_SETTINGS
+        if not request.node.get_closest_marker("real_model"):
+            settings = fake.environment(tmp_path / "huggingface")
+            clock = SimpleNamespace(sleep=fake.pauses.append)
+            for module in ("file_download", "utils._http"):
+                monkeypatch.setattr(f"huggingface_hub.{module}.time", clock)
+        for name, value in settings.items():
+            monkeypatch.delenv(name, raising=False)
+            if value is not None:
+                pytest.MonkeyPatch.setenv(monkeypatch, name, value)
+        importlib.reload(constants)
         yield fake
+    # An abandoned request would go on retrying through the next test's connection pool.
+    for thread in threading.enumerate():
+        if thread.name == "lvwb-background":
+            thread.join(5)
+    close_session()
+    for name, value in _environment(closed_endpoint(), _SCRATCH.name).items():
+        pytest.MonkeyPatch.setenv(monkeypatch, name, value)
+    importlib.reload(constants)
 
 
 def _as_bytes(content):
@@ -118,11 +174,16 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.hub = self.server.hub
-        self.hub.requests.append((self.path, dict(self.headers)))
+        self.hub.requests.append((self.path, self.headers))
         url = urlsplit(self.path)
         self.query = {key: values[0] for key, values in parse_qs(url.query).items()}
         if self.hub.silent:
             self.hub.stopping.wait()
+        elif refusal := next((r for r in self.hub.refusals if r[0] in url.path), None):
+            self.hub.refusals.remove(refusal)
+            self._send(refusal[1], headers=refusal[2])
+        elif self.headers["Authorization"] == f"Bearer {FakeHub.STALE_TOKEN}":
+            self._send(401, headers={"X-Error-Message": 'User Access Token "old" is expired'})
         elif self.hub.status:
             self._send(self.hub.status, b"<html>Sign in to this network</html>")
         elif url.path == "/api/models":
@@ -137,7 +198,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _repo(self, kind, name, action, revision, path=None):
         repo = self.hub.repos.get((kind, name))
         if not repo:
-            return self._send(401, headers={"X-Error-Code": "RepoNotFound"})
+            status = 404 if self.headers["Authorization"] else 401
+            return self._send(status, headers={"X-Error-Code": "RepoNotFound"})
         commit = repo.refs.get(revision, revision)
         if commit not in repo.commits:
             return self._send(404, headers={"X-Error-Code": "RevisionNotFound"})
@@ -153,7 +215,13 @@ class _Handler(BaseHTTPRequestHandler):
         if path not in files:
             return self._send(404, headers={"X-Error-Code": "EntryNotFound"})
         if self.hub.redirect_to and path.endswith(_LARGE):
-            return self._send(302, headers={"Location": self.hub.redirect_to + self.path})
+            headers = {
+                "Location": self.hub.redirect_to + self.path,
+                "X-Repo-Commit": commit,
+                "X-Linked-Etag": f'"{blob_id(path, files[path])}"',
+                "X-Linked-Size": len(files[path]),
+            }
+            return self._send(302, headers=headers)
         return self._file(path, files[path], commit)
 
     def _search(self):
@@ -186,17 +254,16 @@ class _Handler(BaseHTTPRequestHandler):
         self._json(entries[start:end], headers)
 
     def _file(self, path, content, commit):
-        asked = int(self.headers.get("Range", "bytes=0-").removeprefix("bytes=").split("-")[0])
-        start = 0 if self.hub.ignore_range else asked
-        body = content[start:-1] + b"?" if self.hub.corrupt else content[start:]
+        start = int(self.headers.get("Range", "bytes=0-").removeprefix("bytes=").split("-")[0])
+        body = content[start:]
         headers = {"ETag": f'"{blob_id(path, content)}"', "X-Repo-Commit": commit}
         if start:
             headers["Content-Range"] = f"bytes {start}-{len(content) - 1}/{len(content)}"
         if self.command == "GET":
-            self.hub.downloaded.append((path, asked))
+            self.hub.downloaded.append((path, start))
         stall = self.hub.stall_after
         self._send(206 if start else 200, body, headers, stall or self.hub.cut_after)
-        if stall and stall < len(body):
+        if stall and stall < len(body) and self.command == "GET":
             self.hub.stopping.wait()
 
     def _json(self, value, headers=None):

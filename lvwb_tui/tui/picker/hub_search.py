@@ -9,7 +9,7 @@ from textual.widgets import Input, Static
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted
-from lvwb_tui.models.hub import search_hub
+from lvwb_tui.hub import search_models
 from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.dialogs import Dialog
 from lvwb_tui.tui.picker.line import Line
@@ -53,7 +53,7 @@ class SearchHub(Dialog[str]):
         grid.show(_COLUMNS, [])
         self._say("Searching…")
         try:
-            found = await detached(search_hub, query)
+            found = await detached(search_models, query)
         except LvwbError as error:
             self._say(lines("Search is not available.", (error.cause, MUTED), "", _WITHOUT_SEARCH))
             return

@@ -12,14 +12,13 @@ from textual.widgets import Button, Static
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING, byte_size
-from lvwb_tui.models import hub_api
+from lvwb_tui.hub import TIMEOUT_SECONDS, list_repo
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.convert.quants import FILE_TYPES
 from lvwb_tui.models.describe import fits_in_memory
-from lvwb_tui.models.hub import repo_quants
-from lvwb_tui.models.hub_cache import Repo
+from lvwb_tui.models.locate import hub_repo
 from lvwb_tui.models.reference import Target, resolve
-from lvwb_tui.models.selection import UNQUANTISED, Safetensors, select
+from lvwb_tui.models.selection import UNQUANTISED, Safetensors, gguf_options, select
 from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.dialogs import Dialog
 from lvwb_tui.tui.picker.entries import SAFETENSORS, Entry, checked_entry, finished
@@ -44,39 +43,39 @@ def quant_entries(entry: Entry) -> list[Entry]:
             "Choose its F16 file, its safetensors or its Hub repo.",
         )
     try:
-        files = _published(entry, target)
+        sizes = list_repo(hub_repo(target), seconds=TIMEOUT_SECONDS).sizes
     except LvwbError:
         if stored in UNQUANTISED and entry.model.downloaded:
             return _made(entry, stored)
         raise
-    if not files:
-        return _made(_with_safetensors_size(entry, target), SAFETENSORS)
+    if not (files := _published(entry, target, sizes)):
+        return _made(_with_safetensors_size(entry, target, sizes), SAFETENSORS)
     if stored not in UNQUANTISED:
         return files
     published = {file.runs_as for file in files}
     return files + [made for made in _made(entry, stored) if made.runs_as not in published]
 
 
-def _published(entry: Entry, target: Target) -> list[Entry]:
+def _published(entry: Entry, target: Target, sizes: dict[str, int]) -> list[Entry]:
+    """Return a row for each GGUF model among a repo's files."""
     entries = []
     folder = f"{target.subfolder}/" if target.subfolder else ""
-    for quant, file, size in repo_quants(target.repo, target.revision):
-        if file.startswith(folder):
-            choice = ModelChoice(reference=target.repo, revision=target.revision, file=file)
+    for option in gguf_options(sizes):
+        if option.file.startswith(folder):
+            choice = ModelChoice(reference=target.repo, revision=target.revision, file=option.file)
             found = checked_entry(choice)
             model = replace(
                 found.model,
-                quant=quant or found.model.quant,
-                size_bytes=size,
+                quant=option.quant or found.model.quant,
+                size_bytes=option.size_bytes,
                 params=found.model.params or entry.model.params,
             )
-            entries.append(replace(found, model=model, fits=fits_in_memory(size)))
+            entries.append(replace(found, model=model, fits=fits_in_memory(option.size_bytes)))
     return entries
 
 
-def _with_safetensors_size(entry: Entry, target: Target) -> Entry:
-    """Raises for a repo that has no weights at all."""
-    sizes = hub_api.list_repo(Repo(target.repo, revision=target.revision or "main")).sizes
+def _with_safetensors_size(entry: Entry, target: Target, sizes: dict[str, int]) -> Entry:
+    """Fill in the size of a repo's safetensors. Raise if it has no weights at all."""
     picked = select(sizes, target)
     size = sum(sizes[path] for path in picked.weights) if isinstance(picked, Safetensors) else 0
     return replace(entry, model=replace(entry.model, size_bytes=size))
