@@ -1,3 +1,6 @@
+import gc
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -60,6 +63,22 @@ async def test_typing_filters_and_marks_survive_it():
         await press(pilot, "escape", "4", "question_mark")
         assert pilot.app.went_to[-1] == "board"
         assert isinstance(pilot.app.screen, Help)
+
+
+async def test_quick_edits_leave_no_coroutine_unawaited(recwarn):
+    async with picker() as pilot:
+        for letter in "qwen":  # each edit cancels the last one's worker before it has started
+            pilot.app.screen.action_type(letter)
+            pilot.app.screen.action_move(0)
+        await until(pilot, lambda: not row(pilot, "lfm2-350m"))
+    gc.collect()
+    assert [str(w.message) for w in recwarn if "never awaited" in str(w.message)] == []
+
+
+def test_the_first_paint_imports_no_hub_client():
+    code = "import sys, lvwb_tui.tui.picker.screen; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not loaded & {"huggingface_hub", "httpx2", "lvwb_tui.tui.app"}
 
 
 async def test_models_on_disk_are_described_and_companions_left_out(tmp_path, monkeypatch):

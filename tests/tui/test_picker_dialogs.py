@@ -56,6 +56,16 @@ async def test_folders_are_added_remembered_and_removed(tmp_path):
         assert load_preferences().folders == ()
 
 
+async def test_a_folder_that_cannot_be_remembered_is_a_message(tmp_path, home):
+    (home / "preferences.json").mkdir(parents=True)
+    async with picker() as pilot:
+        await press(pilot, "ctrl+l")
+        paste(pilot, tmp_path)
+        await until(pilot, lambda: pilot.app.screen.query_one("Line").value)
+        await press(pilot, "enter")
+        await until_shown(pilot, "Cannot write preferences")
+
+
 async def test_a_searched_repo_gives_a_marked_row_for_each_chosen_quant(hub):
     files = {"t-Q4_K_M.gguf": "4", "t-Q8_0.gguf": "8" * 2000, "t-Q2_K.gguf": "2", "mmproj.gguf": ""}
     hub.add_repo("org/teeny-GGUF", files, downloads=1234)

@@ -1,10 +1,8 @@
 """The first screen: choose one model, or mark several."""
 
 import string
-import time
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import ClassVar
 
 from textual import events, on, work
 from textual.app import ComposeResult
@@ -16,35 +14,23 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.run.plans import model_choice
-from lvwb_tui.store.preferences import load_preferences
+from lvwb_tui.store.preferences import load_preferences, remember
 from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.messages import ModelsChosen, PresetChosen
 from lvwb_tui.tui.page import Page
-from lvwb_tui.tui.picker import servers, table
+from lvwb_tui.tui.picker import table
 from lvwb_tui.tui.picker.catalogue import Catalogue, by_key
-from lvwb_tui.tui.picker.entries import (
-    SERVER,
-    Entry,
-    Key,
-    checked_entry,
-    discovered_entries,
-    saved_entries,
-    unchecked_entry,
-)
+from lvwb_tui.tui.picker.entries import SERVER, Entry, checked_entry, saved_entries, unchecked_entry
 from lvwb_tui.tui.picker.line import Line
-from lvwb_tui.tui.picker.table import MarkableGrid
-from lvwb_tui.tui.picker.typed import typed_entry
+from lvwb_tui.tui.picker.scanning import scan_disk
+from lvwb_tui.tui.picker.table import TYPED, MarkableGrid
+from lvwb_tui.tui.picker.typed import Typed
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import MUTED, text
 from lvwb_tui.tui.widgets.grid import Grid
 
-if TYPE_CHECKING:
-    from lvwb_tui.tui.app import LvwbApp
-
-_TYPED = ("typed",)  # the key of the row for a reference in the filter
 _FILTER_HINT = "↓ then space marks · esc clears"
 _NO_DETAILS = "Press esc to see every model, or ctrl+o to browse this disk."
-_REDRAW_SECONDS = 0.25  # while scanning
 
 
 class PickerPage(Page):
@@ -100,8 +86,7 @@ Paste a server's address, or type it and press **enter**, to list its models.
         )
         self._details = Static()
         self._next = Static(id="next-step")
-        self._filtered_by = ""
-        self._typed: Entry | None = None
+        self._typed = Typed()
         self._browsed = Path()
         self._endings_seen = -1
 
@@ -125,7 +110,7 @@ Paste a server's address, or type it and press **enter**, to list its models.
         self._grid.go_to(remembered)
 
     def on_screen_resume(self) -> None:
-        """A run that has ended since the last scan may have downloaded its model."""
+        """Scan again if a run has ended since, because it may have downloaded its model."""
         endings = sum(run.progress.ending is not None for run in self.state.queue.runs)
         if endings != self._endings_seen:
             self._endings_seen = endings
@@ -149,15 +134,17 @@ Paste a server's address, or type it and press **enter**, to list its models.
     @on(Line.Pasted)
     @work(group="pasted", exclusive=True)
     async def _pasted(self, event: Line.Pasted) -> None:
-        """Text pasted into other text may be only part of an address."""
-        if event.text.strip() == (typed := self._filter.value).strip():
+        """Ask a server for its models at once if its whole address was pasted."""
+        if event.text.strip() == self._filter.value.strip():
             self._apply_filter()
-            await self._settle_typed(typed)
-            if self._typed and self._typed.is_address and typed == self._filtered_by:
-                self._ask_server(self._typed)
+            typed = self._typed
+            await self._settle_typed()
+            if typed is self._typed and typed.entry and typed.entry.is_address:
+                self._ask_server(typed.entry)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """Once the filter has the focus, a priority key would overtake those on their way to it."""
+        """Turn the letter bindings off while the filter has the focus."""
+        # A priority key would overtake those that are on their way to the filter.
         return action != "type" or self.focused is not self._filter
 
     def action_type(self, typed: str) -> None:
@@ -179,7 +166,7 @@ Paste a server's address, or type it and press **enter**, to list its models.
         key = self._grid.key
         self._filter.clear()
         self._apply_filter()
-        self._grid.go_to(model_choice(self.state.plan) if key in (None, _TYPED) else key)
+        self._grid.go_to(model_choice(self.state.plan) if key in (None, TYPED) else key)
         self.set_focus(self._grid)
 
     @on(MarkableGrid.MarkClicked)
@@ -226,25 +213,30 @@ Paste a server's address, or type it and press **enter**, to list its models.
                 self._adopt(repo)
 
         # A path on this disk or a server's address is nothing to send to the Hub.
-        is_local = self._typed is not None and self._typed.model.source in ("Folder", SERVER)
+        typed = self._typed.entry
+        is_local = typed is not None and typed.model.source in ("Folder", SERVER)
         self.app.push_screen(SearchHub("" if is_local else self._filter.value), chosen)
 
     def action_folders(self) -> None:
         from lvwb_tui.tui.picker.folders import Folders
 
         def changed(folders: tuple[str, ...]) -> None:
-            cast("LvwbApp", self.app).keep(folders=folders)
+            try:
+                remember(folders=folders)
+            except LvwbError as error:
+                self.notify(str(error), severity="warning")
             self._scan()
 
         self.app.push_screen(Folders(load_preferences().folders, changed))
 
     @property
     def current(self) -> Entry | None:
+        """The row under the cursor."""
         key = self._grid.key
-        return self._typed if key == _TYPED else self.catalogue.get(key)
+        return self._typed.entry if key == TYPED else self.catalogue.get(key)
 
     def _plain_model(self, treated: str) -> Entry | None:
-        """The row under the cursor, unless it is one that the user is told cannot be used."""
+        """Return the row under the cursor, or tell the user why it cannot be `treated` so."""
         if not (entry := self.current):
             return None
         if entry.model.problem:
@@ -259,7 +251,7 @@ Paste a server's address, or type it and press **enter**, to list its models.
 
     @work(group="choose", exclusive=True)
     async def _choose(self) -> None:
-        await self._settle_typed(self._filter.value)
+        await self._settle_typed()
         if self.current and self.current.is_address:
             self._ask_server(self.current)
             return
@@ -290,16 +282,10 @@ Paste a server's address, or type it and press **enter**, to list its models.
 
     @work(group="server", exclusive=True)
     async def _ask_server(self, address: Entry) -> None:
-        self._typed = asking = servers.while_asking(address)
-        self._show()
-        try:
-            entries = await detached(servers.served_entries, address.model.choice)
-        except LvwbError as error:
-            if self._typed is asking:
-                self._typed = servers.after_failure(address, error)
-        else:
+        typed = self._typed
+        if entries := await typed.ask_server(address, self._show):
             self.catalogue.replace_served(entries)
-            if self._typed is asking:
+            if typed is self._typed:
                 self._point_at(entries[0])
         self._show()
 
@@ -310,20 +296,24 @@ Paste a server's address, or type it and press **enter**, to list its models.
 
     @on(Input.Changed)
     def _apply_filter(self) -> None:
-        if self._filter.value != self._filtered_by:
-            self._filtered_by, self._typed = self._filter.value, None
-            self._filter.border_subtitle = _FILTER_HINT if self._filtered_by else None
+        if self._filter.value != self._typed.text:
+            self._typed = Typed(self._filter.value)
+            self._filter.border_subtitle = _FILTER_HINT if self._typed.text else None
             self._show()
             self._grid.action_jump(0)
-            self.run_worker(self._settle_typed(self._filtered_by), group="typed", exclusive=True)
+            self._settle_typed_soon()
 
-    async def _settle_typed(self, typed: str) -> None:
-        entry = await detached(typed_entry, typed) if typed and not self._typed else None
-        if entry and not self._typed and typed == self._filtered_by:
-            self._typed = entry
+    @work(group="typed", exclusive=True)
+    async def _settle_typed_soon(self) -> None:
+        await self._settle_typed()
+
+    async def _settle_typed(self) -> None:
+        """Show a row for the model or server that the filter names, if it names one."""
+        typed = self._typed
+        if await typed.look_up() and typed is self._typed:
             self._show()
-            if not entry.model.problem:
-                self._grid.go_to(_TYPED)
+            if typed.entry and not typed.entry.model.problem:
+                self._grid.go_to(TYPED)
 
     @work(group="saved", exclusive=True)
     async def _load_saved(self) -> None:
@@ -332,42 +322,22 @@ Paste a server's address, or type it and press **enter**, to list its models.
 
     @work(group="scan", exclusive=True)
     async def _scan(self) -> None:
-        catalogue, self.scanning = self.catalogue, True
+        self.scanning = True
         self._show()
-        for group in (catalogue.added, catalogue.presets):
-            for key, old in list(group.items()):
-                new = await detached(checked_entry, old.model.choice, old.model.source)
-                # Only the Hub knows the size of a file that is not downloaded.
-                if not old.checked or old.model.downloaded or new.model.downloaded:
-                    group[key] = new
-        self._show()
-        found: dict[Key, Entry] = {}
-        entries = discovered_entries((await detached(load_preferences)).folders)
-        while batch := by_key(await detached(_for_a_moment, entries)):
-            found |= batch
-            catalogue.found |= batch
-            self._show()
-        catalogue.replace_found(found)
+        await scan_disk(self.catalogue, self._show)
         self.scanning = False
         self._show()
 
     def _show(self) -> None:
-        marked = {entry.key for entry in self.catalogue.marked}
-        sections = self.catalogue.sections(self._filtered_by)
-        rows = []
-        if typed := self._typed:
-            rows += [
-                table.heading("Use this"),
-                table.row(_TYPED, typed, marked=typed.key in marked),
-            ]
-        for title, entries in sections:
-            rows.append(table.heading(title))
-            rows += [table.row(e.key, e, marked=e.key in marked) for e in entries]
+        sections = self.catalogue.sections(self._typed.text)
+        rows = table.rows(self._typed.entry, sections, self.catalogue.marked)
         self._grid.show(table.columns(narrow=self.app.size.width < 110), rows)
-        count = counted(len(self.catalogue), "model")
-        if self._filtered_by:
-            count = f"{sum(len(entries) for _, entries in sections)} of {count}"
-        self._grid.border_title = count + " · scanning…" * self.scanning
+        title = counted(len(self.catalogue), "model")
+        if self._typed.text:
+            title = f"{sum(len(entries) for _, entries in sections)} of {title}"
+        if self.scanning:
+            title += " · scanning…"
+        self._grid.border_title = title
 
     @on(Grid.Highlighted)
     def _describe(self) -> None:
@@ -376,22 +346,4 @@ Paste a server's address, or type it and press **enter**, to list its models.
         self.query_one("#details").border_title = text(entry.model.name) if entry else None
         ready = bool(marked or (entry and not entry.model.problem))
         self.query_one(Button).disabled = not ready
-        if marked:
-            names = ", ".join(f"{e.model.name} {e.runs_as}".strip() for e in marked)
-            step = text((f"{len(marked)} marked", "bold"), (f": {names}", MUTED))
-        elif entry and entry.is_address:
-            step = text(("Next: list the models of ", MUTED), (entry.model.name, "bold"))
-        elif entry and ready:
-            step = text(("Next: set up a run of ", MUTED), (entry.model.name, "bold"))
-        else:
-            step = text(("Choose another model." if entry else "", MUTED))
-        self._next.update(step, layout=False)
-
-
-def _for_a_moment(entries: Iterator[Entry]) -> list[Entry]:
-    batch, deadline = [], time.monotonic() + _REDRAW_SECONDS
-    for entry in entries:
-        batch.append(entry)
-        if time.monotonic() > deadline:
-            break
-    return batch
+        self._next.update(table.next_step(entry, marked), layout=False)

@@ -1,6 +1,6 @@
-"""How the picker's rows look, in the list and in the pane below it."""
+"""Draws the picker's rows, the details of one of them, and the line with the next step."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 from textual import events
 from textual.content import Content
@@ -12,11 +12,12 @@ from lvwb_tui.tui.text import BAD, MUTED, WARN, Part, lines, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 
 MARKED, UNMARKED, BARRED = "●", "○", "✗"
+TYPED = ("typed",)  # the key of the row for a reference in the filter
 _MARK_WIDTH = 3
 
 
 class MarkableGrid(Grid):
-    """A click on a row's first sign marks it."""
+    """A grid whose rows can be marked by a click on their first sign."""
 
     class MarkClicked(Message):
         pass
@@ -45,11 +46,25 @@ def columns(*, narrow: bool) -> list[GridColumn]:
     ]
 
 
-def heading(title: str) -> GridRow:
+def rows(
+    typed: Entry | None, sections: Sequence[tuple[str, list[Entry]]], marked: Sequence[Entry]
+) -> list[GridRow]:
+    """Return the row for a typed reference, then each section under its heading."""
+    keys = {entry.key for entry in marked}
+    shown = []
+    if typed:
+        shown += [_heading("Use this"), _row(TYPED, typed, marked=typed.key in keys)]
+    for title, entries in sections:
+        shown.append(_heading(title))
+        shown += [_row(entry.key, entry, marked=entry.key in keys) for entry in entries]
+    return shown
+
+
+def _heading(title: str) -> GridRow:
     return GridRow(None, [Cell(title, "accent")], heading=True)
 
 
-def row(key: Hashable, entry: Entry, *, marked: bool) -> GridRow:
+def _row(key: Hashable, entry: Entry, *, marked: bool) -> GridRow:
     model = entry.model
     sign = BARRED if model.problem else "▸" if entry.saved else MARKED if marked else UNMARKED
     on_disk = None if entry.is_served else model.downloaded
@@ -80,7 +95,20 @@ def details(entry: Entry) -> Content:
     return lines(*parts, text((entry.where, MUTED)))
 
 
+def next_step(entry: Entry | None, marked: Sequence[Entry]) -> Content:
+    """Say what enter will do with the marked models, or else the one under the cursor."""
+    if marked:
+        names = ", ".join(f"{e.model.name} {e.runs_as}".strip() for e in marked)
+        return text((f"{len(marked)} marked", "bold"), (f": {names}", MUTED))
+    if entry and entry.is_address:
+        return text(("Next: list the models of ", MUTED), (entry.model.name, "bold"))
+    if entry and not entry.model.problem:
+        return text(("Next: set up a run of ", MUTED), (entry.model.name, "bold"))
+    return text(("Choose another model." if entry else "", MUTED))
+
+
 def _first_steps(entry: Entry) -> str:
+    """Say what happens before this model runs, such as a download or a conversion."""
     if not entry.checked or entry.is_address:
         return ""
     if entry.is_served:
