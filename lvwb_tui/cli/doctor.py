@@ -32,6 +32,7 @@ class Finding:
 
 
 def diagnose() -> list[Finding]:
+    """Run each check, and return one finding for each."""
     checks: list[tuple[str, Callable[[], str], State]] = [
         ("machine", _machine, "failed"),
         ("engine", lambda: describe_build()["version"], "failed"),

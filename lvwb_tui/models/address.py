@@ -28,7 +28,7 @@ class Address:
 
     @property
     def root(self) -> str:
-        """What a server's own routes hang from."""
+        """The address under which a server's own routes lie, without the API's path."""
         return f"{self.scheme}://{self.host}{self.path.removesuffix('/v1').removesuffix('/api')}"
 
     @property
@@ -47,7 +47,7 @@ def is_address(text: str) -> bool:
 
 
 def server_target(choice: ModelChoice) -> tuple[Address, str]:
-    """The server that a choice names, and the model wanted from it, which may be empty."""
+    """Return the server that a choice names, and the model wanted from it, which may be empty."""
     text, wanted = choice.reference.strip().strip("\"'"), choice.server_model.strip()
     if choice.backend == "ollama" and not is_address(text):
         if wanted and wanted != text:
@@ -70,7 +70,7 @@ def server_target(choice: ModelChoice) -> tuple[Address, str]:
 
 
 def ollama_address() -> Address:
-    """As Ollama reads OLLAMA_HOST: the scheme, the host and the port may each be left out."""
+    """Read OLLAMA_HOST as Ollama does: the scheme, host and port may each be left out."""
     text = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'")
     if "://" not in text:
         host, slash, path = text.partition("/")
@@ -85,7 +85,7 @@ def ollama_address() -> Address:
 
 
 def parse_address(text: str) -> Address:
-    """An error never repeats the text, which may hold a password."""
+    """Parse a server's address. An error never repeats the text, which may hold a password."""
     if re.search("[@?#]", text):
         raise LvwbError(
             "A server's address cannot hold a user, a password or a query.",

@@ -51,7 +51,7 @@ class ReadyModel:
 
 
 def check_source(choice: ModelChoice) -> None:
-    """Refuses flags that the model's source would ignore."""
+    """Refuse flags that the model's source would ignore."""
     server = names_a_server(choice)
     if server and re.match(r"(https?://)?[^/]*@|.*[?#]", choice.reference.strip().strip("\"'")):
         # The address goes into results and the journal, so it is not repeated here either.

@@ -54,12 +54,12 @@ class FoundModel:
 
 
 def fits_in_memory(size_bytes: int) -> bool:
-    """An estimate against the memory free now. The engine checks again when it loads."""
+    """Estimate whether weights fit in the memory free now. The engine checks again on loading."""
     return size_bytes * 1.1 + _WORKING_MEMORY <= psutil.virtual_memory().available
 
 
 def inspect_local(choice: ModelChoice) -> FoundModel | None:
-    """None when the weights are not on this disk, or the choice names nothing."""
+    """Describe a chosen model, or return None if it is not on this disk or names nothing."""
     try:
         target = resolve(choice)
     except LvwbError:
@@ -116,7 +116,7 @@ def describe(weights: Weights, choice: ModelChoice, source: str) -> FoundModel:
 
 
 def is_worth_offering(weights: Weights) -> bool:
-    """False for what is no language model or LoRA adapter for one. A broken GGUF is shown."""
+    """Return whether these are a language model, a LoRA adapter for one, or a broken GGUF."""
     try:
         if not weights.is_safetensors:
             return _generates_text(read_header(gguf_parts(weights.path)[0]))
@@ -139,7 +139,7 @@ def _generates_text(header: GgufHeader) -> bool:
 
 
 def _why_not_converted(folder: Path, name: str) -> LvwbError | None:
-    """Raises for a model that transformers could not run either."""
+    """Return why a model cannot be converted. Raise if transformers could not run it either."""
     from lvwb_tui.models.convert import check_convertible
     from lvwb_tui.models.convert.refusals import no_tokenizer_json
 

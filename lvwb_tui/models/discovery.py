@@ -39,7 +39,7 @@ _Candidate = tuple[Weights, ModelChoice, str]
 
 
 def discover_models(extra_folders: Sequence[Path] = ()) -> Iterator[FoundModel]:
-    """Each model once, as soon as it is found."""
+    """Yield each model once, as soon as it is found."""
     roots = [
         *((folder, "LM Studio") for folder in _lm_studio_folders()),
         (_llama_cpp_folder(), "llama.cpp"),
@@ -120,7 +120,7 @@ def _in_folders(roots: Sequence[tuple[Path, str]]) -> Iterator[_Candidate]:
 
 
 def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Folders and the names of their files, breadth first. Links are followed, but only once."""
+    """Yield folders and the names of their files, breadth first. Each link is followed once."""
     waiting = deque([(root, 0)])
     visited: set[str] = set()
     while waiting and len(visited) < MOST_FOLDERS:

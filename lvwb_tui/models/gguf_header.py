@@ -60,7 +60,7 @@ class GgufHeader:
 
 
 def read_header(path: Path) -> GgufHeader:
-    """The header of one file. The weights are not looked at."""
+    """Read the header of one file, without looking at the weights."""
     try:
         with path.open("rb") as file:
             _check_magic(path, file.read(512))
@@ -78,7 +78,10 @@ def read_header(path: Path) -> GgufHeader:
 
 
 def check_gguf(path: Path) -> GgufHeader:
-    """The header of a complete language model, with `params` counted over all its parts."""
+    """Check that a GGUF is a whole language model, and return its header.
+
+    Its `params` are counted over all the parts.
+    """
     parts = gguf_parts(path)
     headers = [read_header(part) for part in parts]
     first = headers[0]
@@ -97,7 +100,7 @@ def check_gguf(path: Path) -> GgufHeader:
 
 
 def is_companion(header: GgufHeader) -> bool:
-    """Whether this is a projector, an adapter or another file that only accompanies a model."""
+    """Return whether this file only accompanies a model, as a projector or an adapter does."""
     try:
         _check_kind(Path(), header)
     except LvwbError:
@@ -106,7 +109,7 @@ def is_companion(header: GgufHeader) -> bool:
 
 
 def part_names(name: str) -> list[str]:
-    """The names of all parts of a split file, given any one; otherwise just the name."""
+    """Return the names of all parts of a split file, given any one; otherwise just the name."""
     match = SPLIT_NAME.search(name)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         return [name]
@@ -115,7 +118,7 @@ def part_names(name: str) -> list[str]:
 
 
 def gguf_parts(path: Path) -> list[Path]:
-    """Every part of a model in order, whichever part was given."""
+    """Return every part of a model in order, whichever part was given."""
     parts = [path.parent / name for name in part_names(path.name)]
     try:
         missing = [part for part in parts if not part.is_file()]
@@ -200,7 +203,7 @@ def _unfinished(path: Path) -> LvwbError:
 
 
 class _Cursor:
-    """Little-endian reads that raise EOFError before trusting a length beyond the file's end."""
+    """A little-endian reader that raises EOFError for a length beyond the file's end."""
 
     def __init__(self, file: BinaryIO, start: int) -> None:
         self.file = file
@@ -233,7 +236,7 @@ class _Cursor:
         return self.number(_SCALARS[kind])
 
     def array(self) -> tuple[list[Any] | None, int]:
-        """The items, or None for a long array, and how many there are."""
+        """Read an array, and return its items (None if it is long) and how many there are."""
         kind, count = self.number("I"), self.number("Q")
         if count <= _LONGEST_KEPT_ARRAY:
             return [self.value(kind) for _ in range(count)], count
@@ -294,7 +297,7 @@ def _parse(cursor: _Cursor) -> GgufHeader:
 
 
 def _read_tensor(cursor: _Cursor) -> tuple[list[int], range]:
-    """A tensor's shape and its bytes within the data; no bytes for a type too new to size."""
+    """Read a tensor's shape and its range in the data, which is empty for an unknown type."""
     from gguf.constants import GGML_QUANT_SIZES
 
     name, dimensions = cursor.string(), cursor.number("I")

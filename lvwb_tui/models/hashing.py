@@ -43,7 +43,7 @@ def file_sha256(path: Path, progress: Progress = no_progress) -> str:
 
 
 def content_sha256(parts: list[Path], progress: Progress) -> str:
-    """Of the file; for several parts, of their hashes in order."""
+    """Return the SHA-256 of a file; for several parts, that of their hashes in order."""
     digests = [file_sha256(part, progress) for part in parts]
     return (
         digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()

@@ -78,7 +78,7 @@ def locate(target: Target, progress: Progress, fetch: Fetch | None = None) -> We
 
 
 def locate_offline(target: Target) -> Weights | None:
-    """None when a Hub model is not wholly in the cache. A faulty local path raises."""
+    """Return a target's weights, or None if they are not wholly cached. A faulty path raises."""
     if target.path:
         return _local(target, target.path)
     if not (listing := hub.cached_listing(hub_repo(target))):
@@ -93,7 +93,7 @@ def locate_offline(target: Target) -> Weights | None:
 
 
 def check_requantisable(file: str, has: str, wanted: str) -> None:
-    """Refuses a quant that cannot be made from a GGUF of the type `has`."""
+    """Refuse a quant that cannot be made from a GGUF of the type `has`."""
     if not wanted or (has and has == quant_in_name(wanted)):
         return
     if has not in UNQUANTISED:
@@ -197,7 +197,7 @@ def _local(target: Target, path: Path) -> Weights:
 
 
 def local_gguf(path: Path, name: str = "") -> Weights:
-    """A GGUF file as its name and size describe it; nothing is checked yet."""
+    """Describe a GGUF file by its name and size, without checking it."""
     parts = [path.parent / part for part in part_names(path.name)]
     name = name or re.sub(r"\.gguf$", "", SPLIT_NAME.sub("", path.name), flags=re.IGNORECASE)
     first = parts[0] if file_size(parts[0]) is not None else path
@@ -221,7 +221,7 @@ def _local_folder(target: Target, root: Path, named: str = "") -> Weights:
     if options and not target.file and target.format != "safetensors":
         picked = _pick_local(sorted(options, key=preference), target)
     else:
-        picked = select(_deeper(root, target) | sizes, target)
+        picked = select(_weight_folders(root, target) | sizes, target)
     if named and isinstance(picked, Safetensors) and named not in picked.weights:
         raise LvwbError(
             f"{named} lies beside {picked.weights[0]}, which is the one that would be converted.",
@@ -245,8 +245,8 @@ def _with_true_quant(root: Path, option: GgufOption) -> GgufOption:
     return option
 
 
-def _deeper(root: Path, target: Target) -> dict[str, int]:
-    """Stand-ins for the folders that hold weights, so that a refusal can list them."""
+def _weight_folders(root: Path, target: Target) -> dict[str, int]:
+    """Return stand-ins for the folders that hold weights, so that a refusal can list them."""
     found = []
     with contextlib.suppress(OSError):
         found = [*root.glob("*/*.safetensors"), *root.glob("*/*.gguf")]

@@ -17,7 +17,7 @@ def ollama_stores() -> list[Path]:
 
 
 def ollama_models(store: Path) -> Iterator[tuple[str, Path]]:
-    """Each model's name, as `ollama list` shows it, and its weights."""
+    """Yield each model's name, as `ollama list` shows it, and its weights."""
     manifests: list[Path] = []
     with contextlib.suppress(OSError):
         manifests = sorted((store / "manifests").glob("*/*/*/*"))
@@ -29,7 +29,7 @@ def ollama_models(store: Path) -> Iterator[tuple[str, Path]]:
 
 
 def blob_name(path: Path) -> str:
-    """The name that Ollama gives this file, or nothing when it is not one of its models."""
+    """Return the name that Ollama gives this file, or an empty string if it has none."""
     if path.parent.name != "blobs":
         return ""
     return next((name for name, blob in ollama_models(path.parent.parent) if blob == path), "")

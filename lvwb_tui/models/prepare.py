@@ -12,7 +12,7 @@ from lvwb_tui.progress import Progress, no_progress
 
 
 def prepare_model(choice: ModelChoice, progress: Progress = no_progress) -> ReadyModel:
-    """Downloads, converts and quantises as needed. Each step is cached."""
+    """Download, convert and quantise a model as needed. Each step is cached."""
     target = resolve(choice)
     weights = locate(target, progress)
     runnable, converted_from = _as_gguf(weights, target.quant, progress)
@@ -35,7 +35,7 @@ def prepare_model(choice: ModelChoice, progress: Progress = no_progress) -> Read
 
 
 def _as_gguf(weights: Weights, wanted: str, progress: Progress) -> tuple[Weights, str]:
-    """The weights in the wanted quant, and what they were made from if they had to be made."""
+    """Return the weights in the wanted quant, and what they were made from, if anything."""
     if weights.is_safetensors:
         from lvwb_tui.models.convert import check_quant, convert_safetensors
 

@@ -56,14 +56,14 @@ def normal_quant(text: str) -> str:
 
 
 def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    """A question that offers the nearest known names, or nothing when none is near."""
+    """Return a question that offers the nearest known names, or an empty string."""
     by_lower = {candidate.lower(): candidate for candidate in known if candidate != name}
     near = difflib.get_close_matches(name.lower(), by_lower, n=3, cutoff=cutoff)
     return f"Did you mean {' or '.join(by_lower[match] for match in near)}?" if near else ""
 
 
 def nearby_paths(text: str) -> list[str]:
-    """What lies beside a mistyped path, spelled the way the user began it."""
+    """List what lies beside a mistyped path, spelled the way the user began it."""
     name = Path(text).name
     before = text[: text.rfind(name)]
     try:

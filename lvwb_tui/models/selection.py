@@ -51,7 +51,7 @@ class Safetensors:
 
 
 def quant_in_name(path: str) -> str:
-    """The quant that a file's name gives, or else its folders."""
+    """Return the quant that a file's name gives, or else the names of its folders."""
     for text in reversed(path.upper().split("/")):
         if names := [normal_quant(name) for name in _QUANT.findall(text)]:
             # "model-f16-Q4_K_M" was made from F16 and is Q4_K_M.
@@ -60,21 +60,21 @@ def quant_in_name(path: str) -> str:
 
 
 def is_model_gguf(path: str) -> bool:
-    """Whether a name is that of a model's only or first part."""
+    """Return whether a name is that of a model's only or first part."""
     name = PurePosixPath(path).name
     is_first = name.lower().endswith(".gguf") and part_names(name)[0] == name
     return is_first and not _NOT_A_MODEL.search(name)
 
 
 def usual_weights(names: Sequence[str]) -> list[str]:
-    """A folder may hold its weights twice, as model.safetensors and consolidated.safetensors."""
+    """Pick the weights' files, leaving out a second copy such as consolidated.safetensors."""
     weights = [name for name in names if name.endswith(".safetensors")]
     shards = [name for name in weights if re.fullmatch(r"model-\d+-of-\d+\.safetensors", name)]
     return ["model.safetensors"] if "model.safetensors" in weights else shards or weights
 
 
 def gguf_options(files: Mapping[str, int]) -> list[GgufOption]:
-    """One option for each model among files and their sizes, the default first."""
+    """Return one option for each model among files and their sizes, the default first."""
     options = [_option(path, files) for path in files if is_model_gguf(path)]
     return sorted(options, key=preference)
 
@@ -90,7 +90,7 @@ def select(files: Mapping[str, int], target: Target) -> GgufOption | Safetensors
     folder = f"{target.subfolder}/" if target.subfolder else ""
     inside = {path: size for path, size in files.items() if path.startswith(folder)}
     if target.file:
-        return _whole(_named_gguf(files, target, where), files, where)
+        return _with_all_parts(_named_gguf(files, target, where), files, where)
     if folder and not inside:
         folders = sorted({path.rpartition("/")[0] for path in files} - {""})
         raise LvwbError(
@@ -99,7 +99,7 @@ def select(files: Mapping[str, int], target: Target) -> GgufOption | Safetensors
         )
     options = gguf_options(inside)
     if options and target.format != "safetensors":
-        return _whole(pick_quant(options, target.quant, where), files, where)
+        return _with_all_parts(pick_quant(options, target.quant, where), files, where)
     if target.format == "gguf":
         raise LvwbError(f"{where} has no GGUF model.", "Drop --format to convert its safetensors.")
     return _safetensors(inside, folder, where)
@@ -125,7 +125,7 @@ def _option(path: str, files: Mapping[str, int]) -> GgufOption:
     return GgufOption(quant_in_name(path), parts, sum(files.get(part, 0) for part in parts))
 
 
-def _whole(option: GgufOption, files: Mapping[str, int], where: str) -> GgufOption:
+def _with_all_parts(option: GgufOption, files: Mapping[str, int], where: str) -> GgufOption:
     if missing := [part for part in option.parts if part not in files]:
         raise LvwbError(
             f"This model comes in {len(option.parts)} parts, and {where} lacks {missing[0]}.",

@@ -19,12 +19,12 @@ _MARKS_AN_EMBEDDER = "modules.json"  # sentence-transformers writes it
 
 
 def extra_is_installed() -> bool:
-    """Imports nothing."""
+    """Return whether the hf extra is installed, without importing it."""
     return all(find_spec(package) for package in EXTRA_PACKAGES)
 
 
 def check_extra(refusal: LvwbError | None) -> None:
-    """`refusal` is why the model cannot be converted, if that is why it needs transformers."""
+    """Raise unless the hf extra is installed. `refusal` is why the model cannot be converted."""
     if not extra_is_installed():
         need = (
             f"{refusal.cause} transformers may run it, but"
@@ -35,13 +35,16 @@ def check_extra(refusal: LvwbError | None) -> None:
 
 
 def own_classes(config: dict[str, Any]) -> dict[str, Any]:
-    """The repo's own code for each of transformers' Auto classes."""
+    """Return the repo's own code for each of transformers' Auto classes."""
     classes = config.get("auto_map")
     return classes if isinstance(classes, dict) else {}
 
 
 def check_writes_text(config: dict[str, Any], names: Collection[str], model: str) -> None:
-    """`names` are the files beside the config. A config that names no class passes."""
+    """Refuse a model that does not continue a prompt.
+
+    `names` are the files beside the config. A config that names no class passes.
+    """
     classes = str(config.get("architectures") or "")
     if config.get("is_encoder_decoder"):
         kind = "an encoder-decoder model"
@@ -81,7 +84,7 @@ def unusable_base(error: LvwbError) -> LvwbError:
 
 
 def named_base(config: dict[str, Any], folder: Path) -> ModelChoice:
-    """The model that an adapter's config names. A path may be relative to the adapter."""
+    """Return the model that an adapter's config names. A path may be relative to the adapter."""
     reference = str(config.get("base_model_name_or_path") or "")
     if not reference:
         raise LvwbError(

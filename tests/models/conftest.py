@@ -25,7 +25,7 @@ def isolated(request, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def gguf_bytes(tmp_path_factory):
-    """Makes the bytes of a tiny model that states the given file type."""
+    """Make the bytes of a tiny model that states the given file type."""
     folder = tmp_path_factory.mktemp("ggufs")
 
     def make(quant="Q4_K_M", seed=0):
@@ -40,7 +40,7 @@ def gguf_bytes(tmp_path_factory):
 
 @pytest.fixture
 def write_split():
-    """Writes a model of three 32 x 32 matrices in three parts, and returns their paths."""
+    """Write a model of three 32 x 32 matrices in three parts, and return their paths."""
 
     def write(path):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -59,7 +59,7 @@ def write_split():
 
 @pytest.fixture
 def checkpoint_files():
-    """The files of a safetensors model, sound enough to be chosen and described."""
+    """Return the files of a safetensors model, sound enough to be chosen and described."""
     config = {
         "architectures": ["LlamaForCausalLM"],
         "model_type": "llama",
@@ -98,7 +98,7 @@ def prepare():
 
 @pytest.fixture
 def refusal(prepare):
-    """The message with which a choice is refused."""
+    """Return the message with which a choice is refused."""
 
     def refuse(reference, **flags):
         with pytest.raises(LvwbError) as caught:

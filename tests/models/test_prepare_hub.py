@@ -17,7 +17,7 @@ def commit(hub, gguf_bytes):
 
 @pytest.fixture
 def converted(tmp_path, monkeypatch):
-    """Stands in for the converter, and records the files and quant that it was given."""
+    """Stand in for the converter, and record the files and quant that it was given."""
     calls = []
 
     def record(folder, quant, progress):

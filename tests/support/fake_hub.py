@@ -28,7 +28,7 @@ _LARGE = (".gguf", ".safetensors", ".parquet")
 
 
 def closed_endpoint():
-    """The address of a loopback port that was ours a moment ago and now refuses."""
+    """Return the address of a loopback port that was ours a moment ago and now refuses."""
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         return f"http://127.0.0.1:{listener.getsockname()[1]}"

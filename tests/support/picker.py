@@ -31,7 +31,7 @@ def paste(pilot, text):
 
 
 async def chosen(pilot):
-    """Presses enter, and gives the models that set-up would get."""
+    """Press enter, and return the models that set-up would get."""
     pilot.app.went_to.clear()
     send(pilot, "enter")
     await until(pilot, lambda: pilot.app.went_to == ["setup"])
@@ -39,6 +39,6 @@ async def chosen(pilot):
 
 
 def row(pilot, name):
-    """The words of a model's row, from its mark on."""
+    """Return the words of a model's row, from its mark on."""
     rows = [line.strip("│▌ ").split() for line in shown(pilot).splitlines()]
     return next((words for words in rows if words[1:2] == [name] and words[0] in "○●✗▸"), None)

@@ -105,4 +105,6 @@ def _listing(path: Path, for_folder: bool) -> tuple[Path, list[GridRow]]:
             elif is_model_gguf(child.name):
                 key = None if for_folder else _Step(child, chooses=True)
                 rows.append(GridRow(key, [child.name, byte_size(local_gguf(child).size_bytes)]))
-    return folder, rows + folders[folder == folder.parent :]
+    if folder == folder.parent:  # the root has no row for its parent
+        del folders[0]
+    return folder, rows + folders

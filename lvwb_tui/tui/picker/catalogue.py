@@ -30,7 +30,7 @@ class Catalogue:
             self.added[entry.key] = entry
 
     def replace_served(self, entries: list[Entry]) -> None:
-        """Takes all that one server has now."""
+        """Replace one server's rows with the models that it has now."""
         others = (entry for entry in self.served.values() if entry.where != entries[0].where)
         self.served = by_key([*entries, *others])
 
@@ -40,7 +40,7 @@ class Catalogue:
             self.add(entry)
 
     def sections(self, typed: str) -> list[tuple[str, list[Entry]]]:
-        """Those with a row that has every typed word."""
+        """Return the rows that have every typed word, by section, without empty sections."""
         presets, listed = self.presets.values(), self.found.keys() | self.served.keys()
         groups = {
             "On servers": list(self.served.values()),
@@ -62,7 +62,7 @@ class Catalogue:
         return [entry for entry in entries if entry and not entry.model.problem]
 
     def mark(self, entry: Entry) -> None:
-        """It is added too, so that it outlives the filter that showed it."""
+        """Mark a model, and add it, so that it outlives the filter that showed it."""
         self.add(entry)
         if entry.key not in self._marks:
             self._marks.append(entry.key)

@@ -1,4 +1,4 @@
-"""The picker's rows, and how each kind is learned. Only `unchecked_entry` keeps off the disk."""
+"""Makes the picker's rows for references, presets and the models found on this disk."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -54,18 +54,18 @@ class Entry:
 
 
 def unchecked_entry(choice: ModelChoice, source: str) -> Entry:
-    """What the reference alone tells."""
+    """Make a row from the reference alone, without reading the disk."""
     if names_a_server(choice):
         return server_entry(choice, source)
     preset = find_preset(choice.reference)
     name = preset.name if preset else PurePath(choice.reference).name or choice.reference
     model = FoundModel(choice=choice, name=name, source=source, downloaded=False)
     where = preset.repo if preset else choice.reference
-    return replace(finished(_as_promised(model, preset), where), checked=False)
+    return replace(described_entry(_with_preset_figures(model, preset), where), checked=False)
 
 
 def server_entry(choice: ModelChoice, source: str = "") -> Entry:
-    """The server is not contacted."""
+    """Make a row for a server's address or model, without contacting the server."""
     model = FoundModel(choice=choice, name="server", source=source or SERVER)
     try:
         address, wanted = server_target(choice)
@@ -86,12 +86,14 @@ def checked_entry(choice: ModelChoice, source: str = "") -> Entry:
         return replace(entry, model=model, checked=True)
     found = inspect_local(choice)
     # Another quant in the cache is not what a preset would run.
-    if not found or (_is_plain(choice, preset) and preset and found.quant != preset.weights):
+    if not found or (_is_plain_preset(choice, preset) and preset and found.quant != preset.weights):
         name, quant = target.repo.partition("/")[2], quant_in_name(target.file)
         found = FoundModel(choice=choice, name=name, source="Hub", quant=quant, downloaded=False)
-        found = _as_promised(found, preset)
+        found = _with_preset_figures(found, preset)
     found = replace(found, name=preset.name if preset else found.name)
-    return finished(replace(found, source=source or found.source), _where(target), target.repo)
+    return described_entry(
+        replace(found, source=source or found.source), _where(target), target.repo
+    )
 
 
 def saved_entries() -> list[Entry]:
@@ -113,7 +115,7 @@ def saved_entries() -> list[Entry]:
 
 
 def discovered_entries(folders: Sequence[str]) -> Iterator[Entry]:
-    """Without those that a preset's row already stands for."""
+    """Yield a row for each model on this disk that no preset's row already stands for."""
     from lvwb_tui.models.discovery import discover_models
 
     presets = {(preset.repo, preset.subfolder, preset.weights) for preset in model_presets()}
@@ -123,10 +125,10 @@ def discovered_entries(folders: Sequence[str]) -> Iterator[Entry]:
         except LvwbError:  # deleted since it was found
             continue
         if target.revision or (target.repo, target.subfolder, model.quant) not in presets:
-            yield finished(model, _where(target), target.repo)
+            yield described_entry(model, _where(target), target.repo)
 
 
-def finished(model: FoundModel, where: str, repo: str = "") -> Entry:
+def described_entry(model: FoundModel, where: str, repo: str = "") -> Entry:
     preset = find_preset(model.choice.reference)
     repo = preset.repo if preset else repo
     for other in model_presets():
@@ -156,15 +158,15 @@ def _loaded_size(model: FoundModel, wanted: str) -> int:
     return size_allowance(model.params, wanted)
 
 
-def _is_plain(choice: ModelChoice, preset: ModelPreset | None) -> bool:
+def _is_plain_preset(choice: ModelChoice, preset: ModelPreset | None) -> bool:
     return preset is not None and choice == ModelChoice(reference=choice.reference)
 
 
-def _as_promised(model: FoundModel, preset: ModelPreset | None) -> FoundModel:
-    """With the figures that the preset gives for a model not yet seen."""
+def _with_preset_figures(model: FoundModel, preset: ModelPreset | None) -> FoundModel:
+    """Fill in the figures that a preset gives for a model that is not downloaded."""
     if not preset:
         return model
-    if _is_plain(model.choice, preset) or preset.weights == SAFETENSORS:
+    if _is_plain_preset(model.choice, preset) or preset.weights == SAFETENSORS:
         model = replace(model, quant=preset.weights, size_bytes=preset.size_bytes)
     return replace(model, params=preset.params)
 

@@ -25,7 +25,7 @@ _WITHOUT_SEARCH = "Press esc, then type or paste a Hub id or link into the filte
 
 
 class SearchHub(Dialog[str]):
-    """Gives the id of the chosen repo."""
+    """A dialog that searches the Hub, and gives the id of the chosen repo."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("down", "app.focus_next", "Results")]
     HINT = "enter search or choose · tab switch · esc close"

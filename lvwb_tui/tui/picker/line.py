@@ -8,7 +8,7 @@ from lvwb_tui.formatting import literal
 
 
 class Line(Input):
-    """It neither blinks nor passes control characters on to the terminal."""
+    """An input that neither blinks nor passes control characters on to the terminal."""
 
     class Pasted(Message):
         def __init__(self, text: str) -> None:

@@ -21,7 +21,7 @@ from lvwb_tui.models.reference import Target, resolve
 from lvwb_tui.models.selection import UNQUANTISED, Safetensors, gguf_options, select
 from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.dialogs import Dialog
-from lvwb_tui.tui.picker.entries import SAFETENSORS, Entry, checked_entry, finished
+from lvwb_tui.tui.picker.entries import SAFETENSORS, Entry, checked_entry, described_entry
 from lvwb_tui.tui.picker.table import MARKED, UNMARKED, MarkableGrid
 from lvwb_tui.tui.text import WARN, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
@@ -30,13 +30,14 @@ _COLUMNS = [GridColumn("  Quant"), GridColumn("From", shrink_to=20), GridColumn(
 
 
 def quant_entries(entry: Entry) -> list[Entry]:
+    """Return a row for each quant that a model's repo has, or that can be made from it."""
     stored = entry.made_from or entry.model.quant
     if entry.is_served or stored in ("transformers", "adapter"):
         way = "on a server" if entry.is_served else "through transformers"
         raise LvwbError(f"{entry.model.name} runs {way}, so it has no quants.", "Run it as it is.")
     target = resolve(entry.model.choice)
     if stored == SAFETENSORS or (target.path and stored in UNQUANTISED):
-        return _made(entry, stored)
+        return _made_here(entry, stored)
     if target.path:
         raise LvwbError(
             f"{entry.model.name} is already quantised, so no other quant can be made from it.",
@@ -46,14 +47,14 @@ def quant_entries(entry: Entry) -> list[Entry]:
         sizes = list_repo(hub_repo(target), seconds=TIMEOUT_SECONDS).sizes
     except LvwbError:
         if stored in UNQUANTISED and entry.model.downloaded:
-            return _made(entry, stored)
+            return _made_here(entry, stored)
         raise
     if not (files := _published(entry, target, sizes)):
-        return _made(_with_safetensors_size(entry, target, sizes), SAFETENSORS)
+        return _made_here(_with_safetensors_size(entry, target, sizes), SAFETENSORS)
     if stored not in UNQUANTISED:
         return files
     published = {file.runs_as for file in files}
-    return files + [made for made in _made(entry, stored) if made.runs_as not in published]
+    return files + [made for made in _made_here(entry, stored) if made.runs_as not in published]
 
 
 def _published(entry: Entry, target: Target, sizes: dict[str, int]) -> list[Entry]:
@@ -81,9 +82,11 @@ def _with_safetensors_size(entry: Entry, target: Target, sizes: dict[str, int]) 
     return replace(entry, model=replace(entry.model, size_bytes=size))
 
 
-def _made(entry: Entry, stored: str) -> list[Entry]:
+def _made_here(entry: Entry, stored: str) -> list[Entry]:
     choices = [replace(entry.model.choice, quant=quant) for quant in FILE_TYPES]
-    return [finished(replace(entry.model, choice=c, quant=stored), entry.where) for c in choices]
+    return [
+        described_entry(replace(entry.model, choice=c, quant=stored), entry.where) for c in choices
+    ]
 
 
 class ChooseQuants(Dialog[list[Entry]]):
@@ -131,7 +134,9 @@ class ChooseQuants(Dialog[list[Entry]]):
         if entry.made_from:
             size, origin = NOTHING, f"made here from {entry.made_from}"
         else:
-            size, origin = byte_size(model.size_bytes), origin + " (on disk)" * model.downloaded
+            size = byte_size(model.size_bytes)
+            if model.downloaded:
+                origin += " (on disk)"
         return GridRow(
             index, [Cell(name, "good" if marked else "plain"), Cell(origin, "muted"), size]
         )

@@ -8,7 +8,8 @@ from lvwb_tui.tui.picker.entries import Entry, server_entry
 
 
 def address_entry(address: str) -> Entry:
-    """A half-typed address is another host's, so nothing is asked until the user says so."""
+    """Make a row for a typed address, without contacting it."""
+    # A half-typed address is another host's, so nothing is asked until the user says so.
     entry = server_entry(ModelChoice(reference=address))
     about = "" if entry.model.problem else "Press enter to ask this server for its models."
     return replace(entry, about=about, is_address=not entry.model.problem)
