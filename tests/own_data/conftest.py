@@ -1,8 +1,8 @@
 import pytest
 
-from lvwb_tui.suites.lvw.own.dataset import OwnDataset
-from lvwb_tui.suites.lvw.own.files import read_table
-from lvwb_tui.suites.lvw.own.options import parse_options
+from lvwb_tui.data.dataset import OwnDataset
+from lvwb_tui.data.options import parse_options
+from lvwb_tui.data.table_files import read_table
 
 
 @pytest.fixture

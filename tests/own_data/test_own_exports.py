@@ -3,8 +3,8 @@
 import pytest
 
 from lvwb_scorer.marking import mark_reply
+from lvwb_tui.data import delimited, table
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.suites.lvw.own import delimited, table
 
 ITEMS = [('Say "hi"?', ("x", "y"), "B", "mc"), ("Half of 5?", (), "2.5", "number")]
 EXPORTS = {

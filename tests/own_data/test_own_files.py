@@ -8,8 +8,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from lvwb_tui.data import table
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.suites.lvw.own import table
 from tests.support.data import jsonl
 
 seeded = settings(

@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from lvwb_tui.data.sources import converted, fetch_from_github, has_sha256, read_rows
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import existing_path
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
 from lvwb_tui.suites.jf100.suite import JF100
-from lvwb_tui.suites.sources import converted, fetch_from_github, has_sha256, read_rows
 
 REPOSITORY = "softpudding/jev-frontier-100"
 COMMIT = "c9ca4529db22757f61a1492ad43eeb256de4b62f"

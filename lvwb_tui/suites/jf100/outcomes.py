@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from lvwb_scorer.errors import ScorerError
 from lvwb_scorer.files import read_json_lines
+from lvwb_tui.data.sources import converted, read_rows
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.progress import no_progress
 from lvwb_tui.records import Prediction, Result
@@ -17,7 +18,6 @@ from lvwb_tui.suites.base import Export
 from lvwb_tui.suites.jf100 import metrics, requests
 from lvwb_tui.suites.jf100.items import SEEDS, Item, open_items
 from lvwb_tui.suites.jf100.summary import budget_of, record_of
-from lvwb_tui.suites.sources import converted, read_rows
 
 _TEXT_ONLY = (
     "reasoning_tokens_retokenized",

@@ -9,15 +9,15 @@ from typing import Protocol
 from lvwb_scorer.dataset import DatasetFolder
 from lvwb_scorer.items import SETS, WORKFLOWS, Case, Item
 from lvwb_tui import official
+from lvwb_tui.data.dataset import OwnDataset, open_file
+from lvwb_tui.data.options import Options, parse_options
+from lvwb_tui.data.sources import is_hub_id
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import existing_path
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
 from lvwb_tui.suites.lvw.builtin import decide_rows, generated_rows
-from lvwb_tui.suites.lvw.own.dataset import OwnDataset, open_file
-from lvwb_tui.suites.lvw.own.options import Options, parse_options
-from lvwb_tui.suites.sources import is_hub_id
 
 _CONFIGS = (*WORKFLOWS, *SETS, "decide_all", "generative_all")
 _FILES = [f"{config}/*.{suffix}" for config in _CONFIGS for suffix in ("parquet", "jsonl")]
@@ -124,8 +124,8 @@ def _from_disk(path: Path, options: Options) -> OpenData:
 
 
 def _from_any_repo(repo: str, revision: str, options: Options, progress: Progress) -> OpenData:
+    from lvwb_tui.data.hub_tables import open_hub
     from lvwb_tui.models.hub import cached_dataset, list_dataset
-    from lvwb_tui.suites.lvw.own.hub import open_hub
 
     plain = options == _NO_OPTIONS
     if plain and cached_dataset(repo, _FILES, revision):

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from lvwb_tui.data.sources import converted
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.exchange import Capability
 from lvwb_tui.suites.pack.documents import Mistake, read_documents
-from lvwb_tui.suites.sources import converted
 
 MODALITIES = (
     "text",

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from lvwb_tui import paths
+from lvwb_tui.data.sources import files_at
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Message
 from lvwb_tui.files import existing_path
@@ -20,7 +21,6 @@ from lvwb_tui.suites.pack import evaluators
 from lvwb_tui.suites.pack.capabilities import CAPABILITIES, MEDIA_KEYS, MODALITIES
 from lvwb_tui.suites.pack.documents import SUFFIXES, Document, Mistake, read_documents
 from lvwb_tui.suites.pack.suite import PACK
-from lvwb_tui.suites.sources import files_at
 
 _TEXT_FIELDS = ("id", "category", "difficulty", "prompt", "messages")
 _TEXT_METADATA = ("expected_keywords", "must_not_match")

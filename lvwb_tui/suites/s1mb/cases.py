@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from lvwb_tui.data.sources import converted
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.suites.sources import converted
 
 SUM_TOLERANCE = 1e-5
 

@@ -9,6 +9,7 @@ from typing import Annotated, TypeVar
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from lvwb_tui.data.sources import converted, fetch_from_github, has_sha256, read_json, read_rows
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.files import existing_path
 from lvwb_tui.models.download import download
@@ -18,7 +19,6 @@ from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
 from lvwb_tui.suites.s1mb import catalogue
 from lvwb_tui.suites.s1mb.cases import Case, read_case
-from lvwb_tui.suites.sources import converted, fetch_from_github, has_sha256, read_json, read_rows
 
 T = TypeVar("T")
 Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*\Z")]

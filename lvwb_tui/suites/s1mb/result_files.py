@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import msgspec
 
+from lvwb_tui.data.sources import converted, read_json
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.records import Result
 from lvwb_tui.suites.base import Export, Predictions
@@ -25,7 +26,6 @@ from lvwb_tui.suites.s1mb.file_format import (
     status_of,
 )
 from lvwb_tui.suites.s1mb.summary import INCOMPLETE, benchmark_metrics
-from lvwb_tui.suites.sources import converted, read_json
 from lvwb_tui.version import __version__
 
 _SETTINGS = ("prompt_version", "template", "parallel", "context", "device", "dtype")

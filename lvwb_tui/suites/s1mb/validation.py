@@ -10,6 +10,7 @@ from typing import Any, NoReturn, TypeVar
 
 import msgspec
 
+from lvwb_tui.data.sources import files_at
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.progress import Progress
 from lvwb_tui.suites.s1mb import catalogue, metrics
@@ -22,7 +23,6 @@ from lvwb_tui.suites.s1mb.file_format import (
     status_of,
 )
 from lvwb_tui.suites.s1mb.release import Category, open_category
-from lvwb_tui.suites.sources import files_at
 
 T = TypeVar("T")
 MOST_BYTES = 64 * 2**20

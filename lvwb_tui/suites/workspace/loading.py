@@ -5,13 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from lvwb_tui.data.sources import converted, files_at, is_hub_id, read_rows
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import existing_path
 from lvwb_tui.models.download import download
 from lvwb_tui.models.hub import list_dataset
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
-from lvwb_tui.suites.sources import converted, files_at, is_hub_id, read_rows
 from lvwb_tui.suites.workspace.scenario import Scenario
 
 DATASET = "mertkayacs/tholos-bench"

@@ -6,11 +6,11 @@ from typing import Any
 
 from lvwb_scorer.errors import ScorerError
 from lvwb_scorer.items import Case, is_number
-from lvwb_tui.suites.lvw.own.choices import literal
-from lvwb_tui.suites.lvw.own.columns import Roles
-from lvwb_tui.suites.lvw.own.entries import Entries, ids_of, set_of
-from lvwb_tui.suites.lvw.own.numerals import readings
-from lvwb_tui.suites.lvw.own.table import (
+from lvwb_tui.data.choices import literal
+from lvwb_tui.data.columns import Roles
+from lvwb_tui.data.entries import Entries, ids_of, set_of
+from lvwb_tui.data.numerals import readings
+from lvwb_tui.data.table import (
     Row,
     Table,
     cell_text,

@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from lvwb_tui.data.table import Table, check_row_count, check_size
+from lvwb_tui.data.table_files import as_written, class_names
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.models.hub_cache import Listing, is_safe_path
-from lvwb_tui.suites.lvw.own.files import as_written, class_names
-from lvwb_tui.suites.lvw.own.table import Table, check_row_count, check_size
 
 CARD = "README.md"
 _USUAL_CONFIGS = ("default", "all", "main")

@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from lvwb_tui.data.decoding import decode
+from lvwb_tui.data.delimited import read_delimited
+from lvwb_tui.data.json_rows import looks_like_json, read_json
+from lvwb_tui.data.options import Options
+from lvwb_tui.data.table import MAX_BYTES, Table, check_row_count, check_size, column_key
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.suites.lvw.own.decoding import decode
-from lvwb_tui.suites.lvw.own.delimited import read_delimited
-from lvwb_tui.suites.lvw.own.json_rows import looks_like_json, read_json
-from lvwb_tui.suites.lvw.own.options import Options
-from lvwb_tui.suites.lvw.own.table import MAX_BYTES, Table, check_row_count, check_size, column_key
 
 _SAVE_AS_CSV = "If it is a spreadsheet, save the sheet as CSV UTF-8 and give that file."
 _OTHER_FORMATS = {

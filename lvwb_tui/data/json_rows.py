@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from lvwb_tui.data.columns import header_strength
+from lvwb_tui.data.options import Options
+from lvwb_tui.data.table import Table, check_row_count, column_key, quoted, too_deep
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.suites.lvw.own.columns import header_strength
-from lvwb_tui.suites.lvw.own.options import Options
-from lvwb_tui.suites.lvw.own.table import Table, check_row_count, column_key, quoted, too_deep
 
 _BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a\x1e]++|(?://|#)[^\n]*+)*+")
 _POWERSHELL_LIST = ("value", "Count")

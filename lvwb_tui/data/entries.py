@@ -5,8 +5,8 @@ import unicodedata
 from dataclasses import dataclass, field
 
 from lvwb_scorer.items import Case, Item
-from lvwb_tui.suites.lvw.own.columns import Roles
-from lvwb_tui.suites.lvw.own.table import Row
+from lvwb_tui.data.columns import Roles
+from lvwb_tui.data.table import Row
 
 
 @dataclass

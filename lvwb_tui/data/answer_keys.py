@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_lowercase
 
+from lvwb_tui.data.choices import Choices
+from lvwb_tui.data.columns import option_label
+from lvwb_tui.data.numerals import readings
+from lvwb_tui.data.table import Row, column_key, quoted
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.suites.lvw.own.choices import Choices
-from lvwb_tui.suites.lvw.own.columns import option_label
-from lvwb_tui.suites.lvw.own.numerals import readings
-from lvwb_tui.suites.lvw.own.table import Row, column_key, quoted
 
 WAYS = {
     "letter": "a letter or label",

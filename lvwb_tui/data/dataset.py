@@ -7,14 +7,14 @@ from functools import lru_cache
 from pathlib import Path
 
 from lvwb_scorer.items import Case, Item
+from lvwb_tui.data.cases import read_cases
+from lvwb_tui.data.columns import Roles, find_roles
+from lvwb_tui.data.items import read_items
+from lvwb_tui.data.options import Options
+from lvwb_tui.data.table import Table, quoted
+from lvwb_tui.data.table_files import read_table
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.formatting import counted
-from lvwb_tui.suites.lvw.own.cases import read_cases
-from lvwb_tui.suites.lvw.own.columns import Roles, find_roles
-from lvwb_tui.suites.lvw.own.files import read_table
-from lvwb_tui.suites.lvw.own.items import read_items
-from lvwb_tui.suites.lvw.own.options import Options
-from lvwb_tui.suites.lvw.own.table import Table, quoted
 
 _LONG_ANSWER_WORDS = 12
 

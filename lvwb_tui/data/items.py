@@ -8,13 +8,13 @@ from typing import Any
 
 from lvwb_scorer.errors import ScorerError
 from lvwb_scorer.items import Item
-from lvwb_tui.suites.lvw.own.answer_keys import Keyed, resolve
-from lvwb_tui.suites.lvw.own.choices import Choices, literal, read_choices
-from lvwb_tui.suites.lvw.own.columns import Roles
-from lvwb_tui.suites.lvw.own.entries import Entries, ids_of, set_of
-from lvwb_tui.suites.lvw.own.numerals import Numbers, readings
-from lvwb_tui.suites.lvw.own.options import Options
-from lvwb_tui.suites.lvw.own.table import Numeral, Row, Table, quoted
+from lvwb_tui.data.answer_keys import Keyed, resolve
+from lvwb_tui.data.choices import Choices, literal, read_choices
+from lvwb_tui.data.columns import Roles
+from lvwb_tui.data.entries import Entries, ids_of, set_of
+from lvwb_tui.data.numerals import Numbers, readings
+from lvwb_tui.data.options import Options
+from lvwb_tui.data.table import Numeral, Row, Table, quoted
 
 _WORKED_ANSWER = re.compile(r"(?:^|\s)#### *([^\s#][^\n#]*)\Z")  # as in GSM8K
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL|ERROR)!|#{3,})")

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import filterfalse
 
+from lvwb_tui.data.table import quoted
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.suites.lvw.own.table import quoted
 
 _FIX = "Save it as UTF-8, or name its encoding, as in --data-options encoding=cp1252."
 _MARKS = (

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
+from lvwb_tui.data.dataset import OwnDataset
+from lvwb_tui.data.hub_layout import CARD, Layout, find_layout, load_files
+from lvwb_tui.data.options import Options
+from lvwb_tui.data.table import Table, check_size
+from lvwb_tui.data.table_files import read_table
 from lvwb_tui.errors import check_choice
 from lvwb_tui.models.download import download
 from lvwb_tui.models.hub_cache import Listing
 from lvwb_tui.progress import Progress
-from lvwb_tui.suites.lvw.own.dataset import OwnDataset
-from lvwb_tui.suites.lvw.own.files import read_table
-from lvwb_tui.suites.lvw.own.hub_layout import CARD, Layout, find_layout, load_files
-from lvwb_tui.suites.lvw.own.options import Options
-from lvwb_tui.suites.lvw.own.table import Table, check_size
 
 _USUAL_SPLITS = ("test", "validation", "dev", "train")
 _READ_HERE = (".parquet", ".csv", ".tsv", ".json", ".jsonl", ".ndjson")

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
-from lvwb_tui.suites.lvw.own.table import Numeral, Row, plain_decimal, quoted
+from lvwb_tui.data.table import Numeral, Row, plain_decimal, quoted
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:

@@ -9,10 +9,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from lvwb_tui.errors import LvwbError
-from lvwb_tui.suites.lvw.own.columns import header_strength
-from lvwb_tui.suites.lvw.own.options import Options
-from lvwb_tui.suites.lvw.own.table import (
+from lvwb_tui.data.columns import header_strength
+from lvwb_tui.data.options import Options
+from lvwb_tui.data.table import (
     MAX_ROWS,
     BareNA,
     Row,
@@ -22,6 +21,7 @@ from lvwb_tui.suites.lvw.own.table import (
     column_key,
     quoted,
 )
+from lvwb_tui.errors import LvwbError
 
 DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from itertools import takewhile
 from string import ascii_lowercase
 
+from lvwb_tui.data.options import Options
+from lvwb_tui.data.table import Table, column_key, quoted
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.suites.lvw.own.options import Options
-from lvwb_tui.suites.lvw.own.table import Table, column_key, quoted
 
 Roles = dict[str, list[str]]
 """The keys of the columns that play each role."""

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Any
 
-from lvwb_tui.suites.lvw.own.columns import option_label
-from lvwb_tui.suites.lvw.own.table import BareNA, Row, column_key, quoted
+from lvwb_tui.data.columns import option_label
+from lvwb_tui.data.table import BareNA, Row, column_key, quoted
 
 _FIX = 'Write them as a list, such as ["red", "green"], or in columns A, B, C.'
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

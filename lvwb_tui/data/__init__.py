@@ -1,0 +1,1 @@
+"""`--data` to rows and items, for every suite."""

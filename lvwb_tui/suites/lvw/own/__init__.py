@@ -1,1 +1,0 @@
-"""The user's own questions: a file or a Hub dataset becomes items or cases."""
