@@ -1,11 +1,11 @@
 """LvW-bench as a suite: its tracks, its sets and the choices that make sense for it."""
 
 from lvwb_tui import official
+from lvwb_tui.data.options import parse_options
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.metrics import CAREFUL
 from lvwb_tui.plan import Plan
 from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
-from lvwb_tui.suites.lvw.own.options import parse_options
 from lvwb_tui.suites.lvw.profiles import profiles
 
 _WORKFLOWS = {

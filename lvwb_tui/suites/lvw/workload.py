@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from lvwb_scorer.items import Case, Item
 from lvwb_tui import official
+from lvwb_tui.data.entries import set_name
 from lvwb_tui.errors import LvwbError, check_choice, scorer_errors
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.plan import Plan
@@ -20,7 +21,6 @@ from lvwb_tui.suites.lvw.boards import Boards
 from lvwb_tui.suites.lvw.curve import Curve, track_name
 from lvwb_tui.suites.lvw.data import BuiltinDataset, open_selected
 from lvwb_tui.suites.lvw.deciding import ADAPTERS, DecideCase, case_hash
-from lvwb_tui.suites.lvw.own.entries import set_name
 from lvwb_tui.suites.lvw.profiles import Budgets, profiles
 from lvwb_tui.suites.lvw.summary import baselines, summarise_decide, summarise_replies
 from lvwb_tui.suites.picking import spread, with_fallbacks
