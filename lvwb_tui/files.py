@@ -1,17 +1,42 @@
-"""Reads text as people's editors and shells save it."""
+"""Reads the text files that users bring, and writes files atomically."""
 
-import codecs
+import json
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from lvwb_tui.errors import LvwbError
 
+# With all its encodings to choose from, chardet takes some plain ASCII for UTF-7 or ISO 2022, and
+# misreads more short files.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("cp932", "gb18030", "big5hkscs", "cp949"),
+    *("mac-roman", "cp850", "cp866", "koi8-r", "iso8859-9"),
+)
+_NON_ASCII_WORD = re.compile(r"(?<![A-Za-z])[A-Za-z]*+[^\x00-\x7f]\w*")
+
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+
+    def guess(self) -> str:
+        """Describe a legacy encoding with a word to check it by, or return "" for Unicode."""
+        word = None if self.encoding.startswith("utf") else _NON_ASCII_WORD.search(self.text)
+        if not word:
+            return ""
+        return f"is not UTF-8 and was read as {self.encoding}, which gives {word[0][:40]!r}"
+
 
 def existing_path(text: str) -> Path | None:
+    """Return the path that the text names, or None if nothing is there."""
     try:
         path = Path(text).expanduser()
         return path if text and path.exists() else None
@@ -19,31 +44,56 @@ def existing_path(text: str) -> Path | None:
         return None
 
 
-def read_utf8(path: Path) -> bytes:
-    """The file's text as UTF-8 without a byte-order mark; Windows tools often write UTF-16."""
+def read_bytes(path: Path, most: int = -1) -> bytes:
     try:
-        raw = path.read_bytes()
+        with path.open("rb") as stream:
+            return stream.read(most)
     except FileNotFoundError:
         raise LvwbError(f"{path} does not exist.", "Check the path.") from None
     except OSError as error:
         raise LvwbError(
             f"{path} cannot be read: {error.strerror}.", "Name a file that you may read."
         ) from error
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16", errors="replace").encode()
-    return raw.removeprefix(codecs.BOM_UTF8)
+
+
+def decode(raw: bytes, name: str, encoding: str = "") -> Decoded:
+    """Turn a file's bytes into text. chardet finds the encoding unless one is given."""
+    if not encoding:
+        import chardet
+
+        found = chardet.detect(
+            raw,
+            max_bytes=len(raw) + 1,
+            include_encodings=_ENCODINGS,
+            prefer_superset=True,
+            compat_names=False,
+        )
+        encoding = found["encoding"] or "utf-8"  # it names none for ASCII with control characters
+    try:
+        text = raw.decode(encoding)
+    except UnicodeError as error:
+        line = raw.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        cause = f"Line {line} of {name} is not valid {encoding} text."
+        raise LvwbError(cause, "Save it as UTF-8.") from None
+    if text.isascii() and len(text) == len(raw):
+        encoding = "utf-8"  # the name to show for plain ASCII
+    return Decoded(text.lstrip("\ufeff"), encoding)
 
 
 def read_text(path: Path) -> str:
-    try:
-        text = read_utf8(path).decode()
-    except UnicodeDecodeError:
-        raise LvwbError(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    """Read a text file in any encoding, with LF line ends."""
+    return decode(read_bytes(path), str(path)).text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_utf8(path: Path) -> bytes:
+    """Read JSON that lvwb wrote, as UTF-8. A Windows tool may have saved it again as UTF-16."""
+    raw = read_bytes(path)
+    return decode(raw, str(path), json.detect_encoding(raw)).text.encode()
 
 
 @contextmanager
 def writing(what: str, place: Path) -> Iterator[None]:
+    """Turn a failure to write into an `LvwbError`."""
     try:
         yield
     except OSError as error:
@@ -60,6 +110,7 @@ def check_writable(what: str, folder: Path) -> None:
 
 
 def replace_file(path: Path, content: bytes) -> None:
+    """Write a file atomically, so that a crash leaves its old content or its new content."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:

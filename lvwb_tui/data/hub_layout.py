@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from lvwb_tui.data.table import Table, check_row_count, check_size
-from lvwb_tui.data.table_files import as_written, class_names
+from lvwb_tui.data.table_files import add_arrow_rows, class_names
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.models.hub_cache import Listing, is_safe_path
 
@@ -85,8 +85,7 @@ def load_files(name: str, layout: Layout, files: Sequence[Path]) -> Table:
         check_row_count(name, len(rows))
         check_size(name, rows.data.nbytes)
         table.class_names = class_names(rows.features.to_dict())
-        records = enumerate(map(as_written, rows.to_list()), start=1)
-        table.add_records((f"Row {number}", row) for number, row in records)
+        add_arrow_rows(table, rows.to_list())
     return table
 
 

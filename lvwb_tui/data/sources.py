@@ -1,25 +1,17 @@
 """Reads and fetches the files that a suite's items come from."""
 
 import hashlib
-import json
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
 
-import msgspec
-
-from lvwb_scorer.files import read_json_lines
 from lvwb_tui import paths
-from lvwb_tui.errors import LvwbError, scorer_errors
+from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import existing_path, read_text
 from lvwb_tui.models.background import in_background
 from lvwb_tui.models.hub_cache import write_atomically
 from lvwb_tui.progress import Progress
-
-T = TypeVar("T")
-Row = tuple[str, dict[str, Any]]  # its place, such as "Line 3 of items.jsonl", and its fields
 
 GITHUB = "https://raw.githubusercontent.com"
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -58,43 +50,6 @@ def has_sha256(path: Path, wanted: str) -> bool:
     return any(hashlib.sha256(form.encode()).hexdigest() == wanted.lower() for form in forms)
 
 
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        cause = f"Line {error.lineno} of {path} is not valid JSON: {error.msg.lower()}."
-    except (ValueError, RecursionError):
-        cause = f"{path} is nested too deeply, or has too long a number."
-    raise LvwbError(cause, "Repair the file, or fetch a fresh copy.")
-
-
-def read_rows(path: Path) -> Iterator[Row]:
-    """Parquet, JSON Lines, or JSON that holds one object or a list of them."""
-    if path.suffix.lower() == ".parquet":
-        rows = _parquet_rows(path)
-    elif path.suffix.lower() == ".json":
-        rows = held if isinstance(held := read_json(path), list) else [held]
-    else:
-        with scorer_errors():
-            yield from read_json_lines(path)
-        return
-    for number, row in enumerate(rows, 1):
-        place = f"Row {number} of {path}" if len(rows) > 1 else str(path)
-        yield place, converted(row, dict[str, Any], place)
-
-
-def converted(value: Any, kind: type[T], place: str) -> T:
-    """Also refuses what no request or result could hold."""
-    try:
-        json.dumps(value, ensure_ascii=False, allow_nan=False, default=str).encode()
-        return msgspec.convert(value, kind, strict=False)
-    except msgspec.ValidationError as error:
-        problem = str(error).replace("`$.", "`").replace("`", "'")
-    except (ValueError, RecursionError):
-        problem = "It holds NaN, half a Unicode character, or too deep a nesting"
-    raise LvwbError(f"{place} does not fit the format. {problem}.", "Repair it.")
-
-
 def fetch_from_github(
     repo: str, commit: str, files: Sequence[str], progress: Progress
 ) -> list[Path]:
@@ -131,13 +86,3 @@ def _texts(base: str, names: Sequence[str]) -> Generator[tuple[str, str], None, 
         f"{base}/{names[0]} cannot be fetched: {reason}.",
         "Check your network and proxy, or give a copy with --data.",
     )
-
-
-def _parquet_rows(path: Path) -> list[Any]:
-    import pyarrow
-    from pyarrow import parquet
-
-    try:
-        return list(parquet.read_table(path).to_pylist())
-    except (pyarrow.ArrowException, OSError) as error:
-        raise LvwbError(f"{path} is not readable Parquet: {error}.", "Fetch it again.") from error

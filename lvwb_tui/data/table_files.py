@@ -6,12 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from lvwb_tui.data.decoding import decode
+from lvwb_scorer.files import parse_parquet
 from lvwb_tui.data.delimited import read_delimited
 from lvwb_tui.data.json_rows import looks_like_json, read_json
 from lvwb_tui.data.options import Options
 from lvwb_tui.data.table import MAX_BYTES, Table, check_row_count, check_size, column_key
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, scorer_errors
+from lvwb_tui.files import decode, read_bytes
 
 _SAVE_AS_CSV = "If it is a spreadsheet, save the sheet as CSV UTF-8 and give that file."
 _OTHER_FORMATS = {
@@ -27,14 +28,7 @@ _FENCED = re.compile(r"\s*```[\w-]*[ \t]*(\n.*\n)[ \t]*```\s*", re.DOTALL)
 
 def read_table(path: Path, options: Options, name: str = "") -> Table:
     table = Table(name or path.name)
-    try:
-        check_size(table.name, path.stat().st_size)
-        with path.open("rb") as stream:
-            raw = stream.read(MAX_BYTES + 1)  # a pipe has no size
-    except OSError as error:
-        raise LvwbError(
-            f"{path} cannot be read: {error.strerror}.", "Name a file that you may read."
-        ) from None
+    raw = read_bytes(path, MAX_BYTES + 1)
     check_size(table.name, len(raw))
     for magic, (what, next_step) in _OTHER_FORMATS.items():
         if raw.startswith(magic):
@@ -47,7 +41,7 @@ def read_table(path: Path, options: Options, name: str = "") -> Table:
 
 
 def class_names(features: Any) -> dict[str, list[str]]:
-    """The names that `datasets` keeps for the numbers in a `ClassLabel` column."""
+    """Return the names that `datasets` keeps for the numbers in each `ClassLabel` column."""
     return {
         column_key(name): list(map(str, feature["names"]))
         for name, feature in features.items()
@@ -56,7 +50,11 @@ def class_names(features: Any) -> dict[str, list[str]]:
 
 
 def _read_text(table: Table, raw: bytes, options: Options) -> None:
-    decoded = decode(raw, table.name, options.encoding)
+    try:
+        decoded = decode(raw, table.name, options.encoding)
+    except LvwbError as error:
+        fix = "Save it as UTF-8, or name its encoding, as in --data-options encoding=cp1252."
+        raise LvwbError(error.cause, fix) from None
     text = decoded.text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1]
@@ -67,42 +65,38 @@ def _read_text(table: Table, raw: bytes, options: Options) -> None:
     else:
         read_delimited(table, text, options)
     table.facts["encoding"] = decoded.encoding
-    table.notices += [decoded.notice] if decoded.notice else []
+    if not options.encoding and (guess := decoded.guess()):
+        table.notices.append(
+            f"{table.name} {guess}. "
+            "If that is wrong, name the encoding with --data-options encoding=NAME."
+        )
 
 
 def _read_parquet(table: Table, raw: bytes) -> None:
-    import pyarrow
-    import pyarrow.parquet
+    def check(rows: int, size: int) -> None:
+        check_row_count(table.name, rows)
+        check_size(table.name, size)
 
-    try:
-        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(raw))
-        check_row_count(table.name, file.metadata.num_rows)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_size(table.name, sum(group.total_byte_size for group in groups))
-        rows: list[dict[str, Any]] = []
-        size = 0
-        for batch in file.iter_batches(batch_size=256, use_threads=False):
-            check_size(table.name, size := size + batch.nbytes)  # repeats are stored only once
-            rows += map(as_written, batch.to_pylist())
-    except (OSError, ValueError, OverflowError, pyarrow.ArrowException):
-        raise LvwbError(
-            f"{table.name} is not a readable parquet file.", "Save or fetch it again."
-        ) from None
+    with scorer_errors():
+        parquet = parse_parquet(raw, table.name, check)
     with suppress(LookupError, TypeError, ValueError, AttributeError):
-        about = json.loads(file.schema_arrow.metadata[b"huggingface"])
+        about = json.loads(parquet.metadata[b"huggingface"])
         table.class_names = class_names(about["info"]["features"])
     table.facts["format"] = "parquet"
-    table.add_records((f"Row {number}", row) for number, row in enumerate(rows, start=1))
+    add_arrow_rows(table, parquet.rows)
 
 
-def as_written(row: dict[str, Any]) -> dict[str, Any]:
-    """Arrow gives each object the keys of all rows, with nulls, and gives a map as pairs."""
+def add_arrow_rows(table: Table, rows: list[dict[str, Any]]) -> None:
+    table.add_records(
+        (f"Row {number}", {name: _as_written(value) for name, value in row.items()})
+        for number, row in enumerate(rows, start=1)
+    )
 
-    def restored(value: Any) -> Any:
-        if isinstance(value, list) and value and isinstance(value[0], tuple):
-            return {str(key): restored(inner) for key, inner in value}
-        if isinstance(value, dict):
-            return {key: restored(inner) for key, inner in value.items() if inner is not None}
-        return list(map(restored, value)) if isinstance(value, list) else value
 
-    return {name: restored(value) for name, value in row.items()}
+def _as_written(value: Any) -> Any:
+    """Undo Arrow's changes: it pads objects with nulls, and gives a map as a list of pairs."""
+    if isinstance(value, list) and value and isinstance(value[0], tuple):
+        return {str(key): _as_written(inner) for key, inner in value}
+    if isinstance(value, dict):
+        return {key: _as_written(inner) for key, inner in value.items() if inner is not None}
+    return list(map(_as_written, value)) if isinstance(value, list) else value

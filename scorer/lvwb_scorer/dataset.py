@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from lvwb_scorer.errors import ScorerError
-from lvwb_scorer.files import read_json_lines
+from lvwb_scorer.files import read_json_lines, read_parquet_rows
 from lvwb_scorer.items import SETS, WORKFLOWS, Case, Item
 
 _Entry = TypeVar("_Entry", Case, Item)
@@ -39,14 +39,14 @@ class DatasetFolder:
             )
 
     def cases(self, workflow: str, split: str = "test") -> list[Case] | None:
-        """The workflow's cases in file order, or None if the folder lacks them."""
+        """Return the workflow's cases in file order, or None if the folder lacks them."""
         if own := self._load(workflow, split, Case.from_row, "workflow"):
             return list(own)
         joined = self._load("decide_all", split, Case.from_row, "workflow")
         return [case for case in joined if case.workflow == workflow] or None
 
     def items(self, config: str) -> list[Item] | None:
-        """The set's items in file order, or None if the folder lacks them."""
+        """Return the set's items in file order, or None if the folder lacks them."""
         if own := self._load(config, "test", Item.from_row, "config"):
             return list(own)
         joined = self._load("generative_all", "test", Item.from_row, "config")
@@ -71,9 +71,8 @@ def _read(
     _check_shards(files)
     entries: dict[str, _Entry] = {}
     for file in files:
-        for place, row in (
-            _parquet_rows(file) if file.suffix == ".parquet" else read_json_lines(file)
-        ):
+        read_rows = read_parquet_rows if file.suffix == ".parquet" else read_json_lines
+        for place, row in read_rows(file):
             try:
                 entry = build(defaults | row)
             except ScorerError as error:
@@ -95,23 +94,3 @@ def _check_shards(files: list[Path]) -> None:
             f"{files[0].parent} holds only {len(files)} of its {expected} parquet shards.",
             "Fetch the missing shards.",
         )
-
-
-def _parquet_rows(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError:
-        raise ScorerError(
-            f"Reading {file} needs pyarrow, which is not installed.",
-            "Install pyarrow, or give the dataset as JSON Lines.",
-        ) from None
-    try:
-        with file.open("rb") as stream:
-            rows = pyarrow.parquet.ParquetFile(stream).read(use_threads=False).to_pylist()
-    except (OSError, ValueError, pyarrow.ArrowException):
-        raise ScorerError(
-            f"{file} is not a readable parquet file.", "Delete it and fetch a fresh copy."
-        ) from None
-    for number, row in enumerate(rows, start=1):
-        yield f"Row {number} of {file}", row

@@ -137,16 +137,14 @@ def test_an_unwritable_folder_is_explained(tmp_path):
 
 def test_a_write_that_filled_the_disk_can_be_repeated(folder, tmp_path, monkeypatch):
     write_dataset(folder, seed=1)
-    write_bytes = Path.write_bytes
 
-    def fill_disk(path, data):
-        if path.parent.name != "generative_all":
-            return write_bytes(path, data)
-        write_bytes(path, data[:100])
-        raise OSError(errno.ENOSPC, "No space left on device")
+    def fill_disk(descriptor):
+        if any((folder / "generative_all").glob(".*.partial")):
+            os.ftruncate(descriptor, 100)
+            raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", fill_disk)
+        patch.setattr(os, "fsync", fill_disk)
         with pytest.raises(LvwbError, match="No space left"):
             write_dataset(folder, seed=2)
     assert read(folder, "generative_all/test") == generated_rows(1)

@@ -69,13 +69,22 @@ def test_text_that_looks_like_syntax_is_kept(read, opened):
         ("gbk", "中国的首都在哪里"),
         ("cp950", "天空是什麼顏色"),
         ("cp949", "한국의 수도는"),
-        ("mac_roman", "Martínez doesn’t"),
+        ("mac_roman", "Où est la fenêtre de l’école"),
     ],
 )
 def test_a_code_page_is_recognised_and_reported(opened, encoding, text):
     dataset = opened(f"question,answer\n{text},1\n".encode(encoding))
     assert dataset.items("questions")[0].prompt == text
     assert "is not UTF-8" in dataset.notices[0]
+
+
+def test_a_wrong_guess_on_a_short_file_is_shown_and_can_be_overruled(opened):
+    file = "question,answer\nMartínez doesn’t,1\n".encode("mac_roman")
+    guessed = opened(file)
+    first_word = guessed.items("questions")[0].prompt.split()[0]
+    assert f"read as {guessed.facts['encoding']}, which gives {first_word!r}" in guessed.notices[0]
+    named = opened(file, "encoding=mac_roman")
+    assert (named.items("questions")[0].prompt, named.notices) == ("Martínez doesn’t", [])
 
 
 @pytest.mark.parametrize(

@@ -141,12 +141,19 @@ def test_columns_can_be_named_and_joined(read):
         ('{"question": "Q", "answer": 1}\n{"question": "R', "Line 2.*not valid JSON"),
         ('{"question": "Q", "answer": "1", "x": ' + "[" * 70 + "]" * 70 + "}", "64 levels"),
         pytest.param("[" * 100_000, "64 levels", id="very deep"),
-        ("question,answer\nZürich,é\n".encode() + b"caf\xe9,1\n", "Line 3.*not valid utf-8"),
+        (b"question,answer\nQ,1\n\x01\x02\xe9\x03", "Line 3.*not valid utf-8.*encoding="),
     ],
 )
 def test_a_bad_file_gets_its_cause(read, file, message):
     with pytest.raises(LvwbError, match=message):
         read(file)
+
+
+def test_a_file_of_mixed_encodings_is_reported_and_is_refused_as_utf8(opened):
+    file = "question,answer\nZürich,é\n".encode() + b"caf\xe9,1\n"
+    assert "is not UTF-8 and was read as" in opened(file).notices[0]
+    with pytest.raises(LvwbError, match=r"Line 3.*not valid utf-8"):
+        opened(file, "encoding=utf-8")
 
 
 @pytest.mark.parametrize(("limit", "message"), [("MAX_ROWS", "2 rows"), ("MAX_BYTES", "MiB")])

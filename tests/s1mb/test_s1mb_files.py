@@ -41,7 +41,7 @@ def test_a_limited_run_exports_as_partial_with_every_hash(release, tmp_path, lvw
     assert file["model"]["training_exposure"] == [EXPOSURE]
     assert lvwb("validate", out, "--data", release).out.count(" valid") == 3
     (out / "broken.json").write_text('{"a": 1, "a": 1}')
-    assert "repeats a key" in lvwb("validate", out, "--data", release, code=1).out
+    assert "a key is given twice" in lvwb("validate", out, "--data", release, code=1).out
 
 
 def test_validate_finds_each_kind_of_fault(run, release, tmp_path):

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from lvwb_tui.data.sources import converted, fetch_from_github, has_sha256, read_rows
+from lvwb_tui.data.rows import converted, read_rows
+from lvwb_tui.data.sources import fetch_from_github, has_sha256
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import existing_path
 from lvwb_tui.fingerprint import fingerprint

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from lvwb_scorer.errors import ScorerError
 from lvwb_scorer.files import read_json_lines
-from lvwb_tui.data.sources import converted, read_rows
+from lvwb_tui.data.rows import converted, read_rows
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.progress import no_progress
 from lvwb_tui.records import Prediction, Result

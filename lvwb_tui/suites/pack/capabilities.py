@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from lvwb_tui.data.sources import converted
+from lvwb_tui.data.rows import converted
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.exchange import Capability
 from lvwb_tui.suites.pack.documents import Mistake, read_documents
@@ -51,7 +51,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
 
 def read_manifest(name: str) -> Manifest:
     path = Path(name).expanduser()
-    match read_documents(path):
+    documents, _ = read_documents(path)
+    match documents:
         case [*_, Mistake() as mistake]:
             raise LvwbError(f"{path}:{mistake.line}: {mistake.what}.", "Repair the manifest.")
         case [document] if not isinstance(document, Mistake):

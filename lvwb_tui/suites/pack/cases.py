@@ -64,7 +64,7 @@ class Pack:
     cases: Sequence[Placed]
     record: DataRecord
     pinned: str
-    doubts: Sequence[str]  # keys that have no effect
+    doubts: Sequence[str]  # keys that have no effect, and guessed encodings
 
 
 def open_pack(data: str) -> Pack:
@@ -80,7 +80,10 @@ def open_pack(data: str) -> Pack:
     cases: dict[str, Placed] = {}
     mistakes, doubts = [], []
     for file in files_at(path, SUFFIXES):
-        for found in read_documents(file):
+        documents, guess = read_documents(file)
+        if guess:
+            doubts.append(f"{file} {guess}. If that is wrong, save it as UTF-8.")
+        for found in documents:
             if isinstance(found, Document) and "model_id" in found.typed:
                 continue  # a manifest, which counts only when --manifest names it
             case, own = (None, [found]) if isinstance(found, Mistake) else _read(found)

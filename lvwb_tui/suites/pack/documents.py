@@ -1,4 +1,4 @@
-"""YAML and JSON files as mappings that know their lines."""
+"""Reads YAML and JSON files as mappings, with the line number of each key."""
 
 import json
 import re
@@ -10,11 +10,12 @@ from typing import Any
 import yaml
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import read_text
+from lvwb_tui.files import decode, read_bytes
 
 SUFFIXES = (".yaml", ".yml", ".json")
 _MOST_VALUES = 1_000_000  # in a file, since a few nested aliases can stand for billions
-# The rest stays text, where YAML would make `no` false, `007` 7 and `19:30` 1170.
+# The scalars that are read as values. The rest stays text, where
+# YAML would make `no` false, `007` 7 and `19:30` 1170.
 _VALUE = re.compile(r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?(e[-+]?[0-9]+)?", re.I)
 _TAG = "tag:yaml.org,2002:"
 
@@ -33,12 +34,13 @@ class Document:
     written: dict[str, Any]  # with numbers and booleans as their text
 
 
-def read_documents(path: Path) -> list[Document | Mistake]:
-    """A file holds documents, and each is a mapping or a list of them."""
+def read_documents(path: Path) -> tuple[list[Document | Mistake], str]:
+    """Return a file's mappings and mistakes, and a remark if its encoding was guessed."""
     found: list[Document | Mistake] = []
-    text = ""
+    text = guess = ""
     try:
-        text = read_text(path)
+        decoded = decode(read_bytes(path), str(path))
+        text, guess = decoded.text, decoded.guess()
         reader = _Reader(text.replace("\t", " ") if path.suffix.lower() == ".json" else text)
         while reader.check_node():
             found += reader.documents(reader.get_node())
@@ -46,21 +48,22 @@ def read_documents(path: Path) -> list[Document | Mistake]:
         found.append(Mistake(1, error.cause.removeprefix(f"{path} ").rstrip(".")))
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        begun = f" ({error.context} from line {_line(error.context_mark)})" * bool(
-            error.context_mark
-        )
+        begun = ""
+        if error.context_mark:
+            begun = f" ({error.context} from line {_line(error.context_mark)})"
         found.append(Mistake(_line(mark), f"this is not YAML: {error.problem}{begun}"))
     except yaml.reader.ReaderError as error:
         found.append(Mistake(text.count("\n", 0, error.position) + 1, "a control character"))
     except RecursionError:
         found.append(Mistake(1, "it is nested too deeply, or an alias holds itself"))
-    return found
+    return found, guess
 
 
 class _Reader(yaml.SafeLoader):
     _values = 0
 
     def documents(self, root: yaml.Node | None) -> Iterator[Document | Mistake]:
+        """Yield the mappings of a YAML document, which is one mapping or a list of them."""
         if root is None or root.tag == f"{_TAG}null":
             return
         for node in root.value if isinstance(root, yaml.SequenceNode) else [root]:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from lvwb_tui.data.sources import converted
+from lvwb_tui.data.rows import converted
 from lvwb_tui.errors import LvwbError
 
 SUM_TOLERANCE = 1e-5

@@ -9,7 +9,8 @@ from typing import Annotated, TypeVar
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from lvwb_tui.data.sources import converted, fetch_from_github, has_sha256, read_json, read_rows
+from lvwb_tui.data.rows import converted, read_json, read_rows
+from lvwb_tui.data.sources import fetch_from_github, has_sha256
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.files import existing_path
 from lvwb_tui.models.download import download

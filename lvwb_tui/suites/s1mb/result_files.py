@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import msgspec
 
-from lvwb_tui.data.sources import converted, read_json
+from lvwb_tui.data.rows import converted, read_json
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.records import Result
 from lvwb_tui.suites.base import Export, Predictions

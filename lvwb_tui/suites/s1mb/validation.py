@@ -1,15 +1,15 @@
 """Applies upstream's checks to its result files, whoever wrote them."""
 
-import json
 import lzma
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
+from lvwb_tui.data.rows import parse_strict_json
 from lvwb_tui.data.sources import files_at
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.progress import Progress
@@ -65,8 +65,7 @@ def _read(file: Path, kind: type[T]) -> T:
         with opener(file, "rb") as stream:
             raw = stream.read(MOST_BYTES + 1)
         _require(len(raw) <= MOST_BYTES, "it is larger than 64 MiB")
-        fields = json.loads(raw, object_pairs_hook=_without_repeats, parse_constant=_refuse)
-        return msgspec.convert(fields, kind)
+        return msgspec.convert(parse_strict_json(raw), kind)
     except (OSError, EOFError, lzma.LZMAError, ValueError, RecursionError) as error:
         raise _Invalid(str(error)) from None
     except msgspec.ValidationError as error:
@@ -146,15 +145,6 @@ def _is_utc(text: str) -> bool:
         return datetime.fromisoformat(text).utcoffset() == timedelta()
     except ValueError:
         return False
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    _require(len(fields := dict(pairs)) == len(pairs), "an object repeats a key")
-    return fields
-
-
-def _refuse(constant: str) -> NoReturn:
-    raise _Invalid(f"it holds {constant}")
 
 
 def _require(holds: bool, fault: str) -> None:

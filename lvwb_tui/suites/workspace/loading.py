@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from lvwb_tui.data.sources import converted, files_at, is_hub_id, read_rows
+from lvwb_tui.data.rows import converted, read_rows
+from lvwb_tui.data.sources import files_at, is_hub_id
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import existing_path
 from lvwb_tui.models.download import download

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any
 
 from jsonschema import Draft202012Validator, validators
 from jsonschema.exceptions import best_match
+
+from lvwb_tui.data.rows import NotStrictJson, parse_strict_json
 
 Schema = dict[str, Any]
 Columns = Mapping[str, Sequence[str]]  # by table
@@ -80,8 +82,10 @@ def step_schema(tools: Sequence[str], columns: Columns) -> Schema:
 def read_step(text: str, tools: Sequence[str], columns: Columns) -> Step:
     """What may be null may be left out, since a server's schema is not always as strict."""
     try:
-        value = json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse)
+        value = parse_strict_json(text)
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
+    except NotStrictJson as error:
+        raise InvalidStep(str(error)) from None
     except (ValueError, RecursionError):
         raise InvalidStep("it is not one complete JSON object") from None
     _check(
@@ -126,13 +130,3 @@ def _filled(value: Any, schema: Schema) -> Any:
 def _check(value: Any, schema: Schema) -> None:
     if error := best_match(_Validator(schema).iter_errors(value)):
         raise InvalidStep(": ".join([*map(str, error.absolute_path), error.message[:200]]))
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(fields := dict(pairs)) < len(pairs):
-        raise InvalidStep("a key is given twice")
-    return fields
-
-
-def _refuse(constant: str) -> NoReturn:
-    raise InvalidStep(f"{constant} is not a JSON number")

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-import uuid
 from pathlib import Path
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import read_text, replace_file
 from lvwb_tui.suites.lvw.builtin.card import DEFAULT_CONFIG, dataset_card
 from lvwb_tui.suites.lvw.builtin.rows import SPLITS, WORKFLOWS, Row, decide_rows, generated_rows
 
@@ -69,16 +69,16 @@ def _write_files(folder: Path, files: dict[Path, bytes]) -> None:
         if _occupied(path) and not (_is_plain_file(path) and _digest(path.read_bytes()) in ours):
             raise _in_the_way(path)
     # The manifest goes first and keeps the old digests, so an interrupted call can be repeated.
-    _replace(manifest, "\n".join([_MANIFEST_HEADING, *sorted(ours), ""]).encode())
+    replace_file(manifest, "\n".join([_MANIFEST_HEADING, *sorted(ours), ""]).encode())
     for path, content in files.items():
-        _replace(path, content)
+        replace_file(path, content)
 
 
 def _recorded_digests(manifest: Path) -> set[str]:
     if not _occupied(manifest):
         return set()
     if _is_plain_file(manifest):
-        lines = manifest.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        lines = read_text(manifest).splitlines()
         if lines[:1] == [_MANIFEST_HEADING]:
             return set(lines[1:])
     raise _in_the_way(manifest)
@@ -102,13 +102,3 @@ def _in_the_way(path: Path) -> LvwbError:
         f"{path} already exists, and lvwb did not write it or it has been edited since.",
         "Choose an empty folder, or move that file away; nothing was changed.",
     )
-
-
-def _replace(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
