@@ -14,12 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from lvwb_tui.data.hub import Snapshot, is_safe_path
 from lvwb_tui.data.table import Table, check_row_count, check_size
 from lvwb_tui.data.table_files import add_arrow_rows, class_names
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.models.hub_cache import Listing, is_safe_path
 
-CARD = "README.md"
+_CARD = "README.md"
 _USUAL_CONFIGS = ("default", "all", "main")
 _DATA_SUFFIXES = {".parquet", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".arrow"}
 _OWN_METADATA = ("dataset_infos.json", "dataset_info.json", "state.json", "dataset_dict.json")
@@ -33,30 +33,27 @@ class Layout:
     class_names: dict[str, list[str]]
 
 
-def find_layout(listing: Listing, config: str) -> Layout:
-    name = listing.repo.id
+def find_layout(snapshot: Snapshot, config: str) -> Layout:
+    name = snapshot.repo
     paths = [
         path
-        for path in listing.sizes
+        for path in snapshot.sizes
         if _DATA_SUFFIXES.intersection(Path(path).suffixes[-2:]) and path not in _OWN_METADATA
     ]
     if not paths:
-        script = any(path.endswith(".py") for path in listing.sizes)
+        script = any(path.endswith(".py") for path in snapshot.sizes)
         raise LvwbError(
             f"{name} has no parquet, CSV, JSON or Arrow files"
             + (", only a loading script, which lvwb never runs." if script else "."),
             f"Try its parquet copy: --data {name}@refs/convert/parquet.",
         )
+    card = snapshot.fetch([_CARD])[0] if _CARD in snapshot.sizes else None
     with _datasets(name) as (datasets, scratch):
         folder = scratch / "repo"
         for path in paths:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).touch()
-        default = ""
-        if CARD in listing.sizes:
-            default = _check_card(
-                name, Path(shutil.copyfile(listing.snapshot / CARD, folder / CARD))
-            )
+        default = _check_card(name, Path(shutil.copyfile(card, folder / _CARD))) if card else ""
         configs = datasets.get_dataset_config_names(str(folder))
         config = config or default or _usual_config(name, configs)
         check_choice(f"config of {name}", config, configs)

@@ -6,20 +6,20 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from lvwb_tui.data.github import GitHubRepo
 from lvwb_tui.data.rows import converted, read_rows
-from lvwb_tui.data.sources import fetch_from_github, has_sha256
+from lvwb_tui.data.sources import LocalData, has_sha256, resolve_data
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import existing_path
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
-from lvwb_tui.suites.jf100.suite import JF100
 
 REPOSITORY = "softpudding/jev-frontier-100"
 COMMIT = "c9ca4529db22757f61a1492ad43eeb256de4b62f"
 SHA256 = "dd107ba90de381eaa479408492e81d7222115782e5fe601ab43986f94cd1d0fa"
 LETTERS = ("A", "B", "C", "D")
 SEEDS = (101, 202, 303)  # by trial
+_UPSTREAM = GitHubRepo(REPOSITORY, COMMIT)
 
 
 class Item(Struct, frozen=True, kw_only=True):
@@ -52,22 +52,21 @@ class ItemFile:
 
 def open_items(data: str, progress: Progress) -> ItemFile:
     official = DataRecord(source="official", name="JF100 0.1.0", revision=COMMIT)
-    if JF100.has_named(data):
-        (path,) = fetch_from_github(REPOSITORY, COMMIT, ["data/items.jsonl"], progress)
-        if not has_sha256(path, SHA256):
-            path.unlink()
-            raise LvwbError(
-                "The JF100 item file does not have its published SHA-256.",
-                "Run the command again to download it afresh.",
-            )
-        return ItemFile(_read(path), official, "")
-    if not (given := existing_path(data)):
-        raise LvwbError(f"There is no data at {data}.", "Give --data a file of JF100 items.")
-    inside = (given / name for name in ("items.jsonl", "data/items.jsonl"))
-    path = next((file for file in inside if file.is_file()), given)
-    custom = DataRecord(source="local", name=f"custom items ({path.name})")
-    record = official if has_sha256(path, SHA256) else custom
-    return ItemFile(_read(path), record, str(path.absolute()))
+    source = resolve_data(data, {"": _UPSTREAM}, "a file of JF100 items")
+    if isinstance(source, LocalData):
+        inside = (source.path / name for name in ("items.jsonl", "data/items.jsonl"))
+        path = next((file for file in inside if file.is_file()), source.path)
+        custom = DataRecord(source="local", name=f"custom items ({path.name})")
+        record = official if has_sha256(path, SHA256) else custom
+        return ItemFile(_read(path), record, str(path.absolute()))
+    (path,) = _UPSTREAM.fetch(["data/items.jsonl"], progress)
+    if not has_sha256(path, SHA256):
+        path.unlink()
+        raise LvwbError(
+            "The JF100 item file does not have its published SHA-256.",
+            "Run the command again to download it afresh.",
+        )
+    return ItemFile(_read(path), official, "")
 
 
 def _read(path: Path) -> list[Item]:

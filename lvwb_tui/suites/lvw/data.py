@@ -10,10 +10,11 @@ from lvwb_scorer.dataset import DatasetFolder
 from lvwb_scorer.items import SETS, WORKFLOWS, Case, Item
 from lvwb_tui import official
 from lvwb_tui.data.dataset import OwnDataset, open_file
+from lvwb_tui.data.hub import HubDataset
+from lvwb_tui.data.hub_tables import open_hub
 from lvwb_tui.data.options import Options, parse_options
-from lvwb_tui.data.sources import is_hub_id
+from lvwb_tui.data.sources import LocalData, resolve_data
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import existing_path
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
@@ -22,6 +23,8 @@ from lvwb_tui.suites.lvw.builtin import decide_rows, generated_rows
 _CONFIGS = (*WORKFLOWS, *SETS, "decide_all", "generative_all")
 _FILES = [f"{config}/*.{suffix}" for config in _CONFIGS for suffix in ("parquet", "jsonl")]
 _NO_OPTIONS = Options()
+_OFFICIAL = HubDataset(official.DATASET)
+_NAMED: dict[str, str | HubDataset] = {"": "auto", "builtin": "builtin", "official": _OFFICIAL}
 
 
 class Dataset(Protocol):
@@ -75,30 +78,23 @@ def open_selected(plan: Plan, progress: Progress) -> OpenData:
 
 
 def open_data(name: str, progress: Progress, options: Options = _NO_OPTIONS) -> OpenData:
-    """An empty name takes the official data if it can be had, and the built-in data if not."""
-    if name == "builtin":
+    """Open a `--data` value. An empty one takes the official data, or else the built-in data."""
+    expected = "official, builtin, a file, a folder, or a Hub dataset as org/name"
+    source = resolve_data(name, _NAMED, expected, any_hub_id=True)
+    if isinstance(source, LocalData):
+        return _from_disk(source, options)
+    if isinstance(source, HubDataset):
+        return _from_hub(source, options, progress)
+    if source == "builtin":
         return _builtin()
-    if name in ("", "auto"):
-        try:
-            return _from_hub(official.DATASET, "", progress, prefer_cached=True)
-        except LvwbError as error:
-            return _builtin(
-                f"Using the built-in data, which does not compare with the published table: "
-                f"the official data cannot be had. {error.cause}"
-            )
-    repo, _, revision = name.partition("@")
-    if repo == "official":
-        return _from_hub(official.DATASET, revision, progress)
-    if path := existing_path(name):
-        return _from_disk(path, options)
-    if not is_hub_id(repo):
-        raise LvwbError(
-            f"There is no data at {name}.",
-            "Give --data official, builtin, a file, a folder, or a Hub dataset as org/name.",
+    try:
+        fetched = _OFFICIAL.cached(_FILES) or _OFFICIAL.fetch_matching(_FILES, progress)
+    except LvwbError as error:
+        return _builtin(
+            f"Using the built-in data, which does not compare with the published table: "
+            f"the official data cannot be had. {error.cause}"
         )
-    if repo == official.DATASET and options == _NO_OPTIONS:
-        return _from_hub(repo, revision, progress)
-    return _from_any_repo(repo, revision, options, progress)
+    return _benchmark_layout(_OFFICIAL.repo, *fetched)
 
 
 def dataset_folder(name: str, progress: Progress) -> DatasetFolder | None:
@@ -107,37 +103,33 @@ def dataset_folder(name: str, progress: Progress) -> DatasetFolder | None:
     return dataset if isinstance(dataset, DatasetFolder) else None
 
 
-def _from_disk(path: Path, options: Options) -> OpenData:
-    pinned = str(path.absolute())
+def _from_disk(source: LocalData, options: Options) -> OpenData:
+    path = source.path
     if not path.is_dir():
         dataset = open_file(path, options)
-        return OpenData(
-            dataset, DataRecord(source="local", name=path.name), pinned, dataset.notices
-        )
+        record = DataRecord(source="local", name=path.name)
+        return OpenData(dataset, record, source.pinned, dataset.notices)
     if options != _NO_OPTIONS:
         raise LvwbError(
             f"{path} is a folder, and --columns and --data-options describe a file.",
             "Give --data the file that holds the questions.",
         )
-    record = DataRecord(source="local", name=path.resolve().name)
-    return OpenData(DatasetFolder(path), record, pinned)
+    return OpenData(DatasetFolder(path), source.record, source.pinned)
 
 
-def _from_any_repo(repo: str, revision: str, options: Options, progress: Progress) -> OpenData:
-    from lvwb_tui.data.hub_tables import open_hub
-    from lvwb_tui.models.hub import cached_dataset, list_dataset
-
-    plain = options == _NO_OPTIONS
-    if plain and cached_dataset(repo, _FILES, revision):
-        return _from_hub(repo, revision, progress)
-    listing = list_dataset(repo, revision, progress)
-    if plain and any(fnmatchcase(path, glob) for path in listing.sizes for glob in _FILES):
-        return _from_hub(repo, revision, progress)
-    dataset = open_hub(listing, options, progress)
+def _from_hub(source: HubDataset, options: Options, progress: Progress) -> OpenData:
+    """Read a repo in the benchmark's layout if it has that, and as a table of questions if not."""
+    repo, plain = source.repo, options == _NO_OPTIONS
+    if plain and (repo == official.DATASET or source.cached(_FILES)):
+        return _benchmark_layout(repo, *source.fetch_matching(_FILES, progress))
+    snapshot = source.snapshot(progress)
+    if plain and any(fnmatchcase(path, glob) for path in snapshot.sizes for glob in _FILES):
+        return _benchmark_layout(repo, *source.fetch_matching(_FILES, progress))
+    dataset = open_hub(snapshot, options, progress)
     part = ", ".join(filter(None, (options.config, options.split)))
     name = f"{repo} ({part})" if part else repo
-    record = DataRecord(source="hub", name=name, revision=listing.commit)
-    return OpenData(dataset, record, f"{repo}@{listing.commit}", dataset.notices)
+    record = DataRecord(source="hub", name=name, revision=snapshot.commit)
+    return OpenData(dataset, record, snapshot.pinned, dataset.notices)
 
 
 def _builtin(*notices: str) -> OpenData:
@@ -145,13 +137,7 @@ def _builtin(*notices: str) -> OpenData:
     return OpenData(BuiltinDataset(), record, "builtin", notices)
 
 
-def _from_hub(
-    repo: str, revision: str, progress: Progress, *, prefer_cached: bool = False
-) -> OpenData:
-    from lvwb_tui.models.hub import cached_dataset, fetch_dataset
-
-    cached = cached_dataset(repo, _FILES, revision) if prefer_cached else None
-    folder, commit = cached or fetch_dataset(repo, _FILES, progress, revision=revision)
+def _benchmark_layout(repo: str, folder: Path, commit: str) -> OpenData:
     if repo == official.DATASET:
         record = DataRecord(source="official", name="official data", revision=commit)
     else:

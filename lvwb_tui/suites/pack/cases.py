@@ -11,16 +11,14 @@ import msgspec
 from msgspec import Meta, Struct
 
 from lvwb_tui import paths
-from lvwb_tui.data.sources import files_at
+from lvwb_tui.data.sources import LocalData, files_at, resolve_data
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Message
-from lvwb_tui.files import existing_path
 from lvwb_tui.formatting import counted
 from lvwb_tui.records import DataRecord
 from lvwb_tui.suites.pack import evaluators
 from lvwb_tui.suites.pack.capabilities import CAPABILITIES, MEDIA_KEYS, MODALITIES
 from lvwb_tui.suites.pack.documents import SUFFIXES, Document, Mistake, read_documents
-from lvwb_tui.suites.pack.suite import PACK
 
 _TEXT_FIELDS = ("id", "category", "difficulty", "prompt", "messages")
 _TEXT_METADATA = ("expected_keywords", "must_not_match")
@@ -68,15 +66,12 @@ class Pack:
 
 
 def open_pack(data: str) -> Pack:
-    if PACK.has_named(data):
-        path, record = (
-            paths.bundled("presets/starter-pack.yaml"),
-            DataRecord(source="builtin", name="starter pack"),
-        )
-    elif given := existing_path(data):
-        path, record = given, DataRecord(source="local", name=given.resolve().name)
+    starter = paths.bundled("presets/starter-pack.yaml")
+    source = resolve_data(data, {"": starter}, "a YAML file or a folder")
+    if isinstance(source, LocalData):
+        path, record, pinned = source.path, source.record, source.pinned
     else:
-        raise LvwbError(f"There is no pack at {data}.", "Give --data a YAML file or a folder.")
+        path, record, pinned = starter, DataRecord(source="builtin", name="starter pack"), ""
     cases: dict[str, Placed] = {}
     mistakes, doubts = [], []
     for file in files_at(path, SUFFIXES):
@@ -102,7 +97,7 @@ def open_pack(data: str) -> Pack:
         )
     if not cases:
         raise LvwbError(f"{path} holds no cases.", "docs/packs.md shows how to write one.")
-    return Pack(list(cases.values()), record, data and str(path.absolute()), doubts)
+    return Pack(list(cases.values()), record, pinned, doubts)
 
 
 def _read(document: Document) -> tuple[Case | None, list[Mistake]]:

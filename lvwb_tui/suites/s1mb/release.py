@@ -9,13 +9,11 @@ from typing import Annotated, TypeVar
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from lvwb_tui.data.github import GitHubRepo
+from lvwb_tui.data.hub import HubDataset, Snapshot, is_safe_path
 from lvwb_tui.data.rows import converted, read_json, read_rows
-from lvwb_tui.data.sources import fetch_from_github, has_sha256
+from lvwb_tui.data.sources import LocalData, has_sha256, resolve_data
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.files import existing_path
-from lvwb_tui.models.download import download
-from lvwb_tui.models.hub import list_dataset
-from lvwb_tui.models.hub_cache import Listing, is_safe_path
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
 from lvwb_tui.suites.s1mb import catalogue
@@ -62,10 +60,10 @@ class _Manifest(Struct):
 class Release:
     """Files are fetched and verified only when they are first needed."""
 
-    def __init__(self, folder: Path, listing: Listing | None, progress: Progress) -> None:
-        self._folder, self._listing, self._progress = folder, listing, progress
+    def __init__(self, folder: Path, snapshot: Snapshot | None, progress: Progress) -> None:
+        self._folder, self._snapshot, self._progress = folder, snapshot, progress
         self._checksums: dict[str, str] | None = None
-        if listing or (folder / _CHECKSUMS).exists():
+        if snapshot or (folder / _CHECKSUMS).exists():
             (path,) = self._files([_CHECKSUMS])
             self._checksums = _read(path, dict[str, str])
         active, held = (_read(path, _Manifest).evaluation for path in self._files([_ACTIVE, _ALL]))
@@ -109,12 +107,12 @@ class Release:
         return cases
 
     def _files(self, names: Sequence[str]) -> list[Path]:
-        listing = self._listing
+        snapshot = self._snapshot
         for name in names:
-            if not is_safe_path(name) or (listing and name not in listing.sizes):
+            if not is_safe_path(name) or (snapshot and name not in snapshot.sizes):
                 raise LvwbError(f"{name} is not a file of this data.", _FRESH_COPY)
-        if listing:
-            download(listing, names, self._progress)
+        if snapshot:
+            snapshot.fetch(names)
         for name in names:
             if not (path := self._folder / name).is_file():
                 raise LvwbError(f"{path} does not exist.", "Give --data a folder of S1MB data.")
@@ -152,25 +150,21 @@ class Category:
 
 
 def open_category(data: str, progress: Progress) -> Category:
-    name, _, revision = data.partition("@")
-    if name in catalogue.SOURCES:
-        return _published(name, revision, progress)
-    if not (path := existing_path(data)):
-        choices = ", ".join(catalogue.SOURCES)
-        raise LvwbError(f"There is no data at {data}.", f"Give --data {choices} or a folder.")
-    return _local(path.absolute(), progress)
+    named = {name: HubDataset(source.dataset) for name, source in catalogue.SOURCES.items()}
+    source = resolve_data(data, named, f"{', '.join(named)} or a folder")
+    if isinstance(source, LocalData):
+        return _local(source.path.absolute(), progress)
+    return _published(data.partition("@")[0], source.snapshot(progress), progress)
 
 
-def _published(name: str, revision: str, progress: Progress) -> Category:
-    repo, commit = catalogue.SOURCES[name]
-    listing = list_dataset(repo, revision, progress)
-    release = Release(listing.snapshot, listing, progress)
-    record = DataRecord(source="official", name=f"S1MB {name}", revision=listing.commit)
-    known: tuple[Release, DataRecord, str, str] = release, record, f"{name}@{listing.commit}", repo
+def _published(name: str, snapshot: Snapshot, progress: Progress) -> Category:
+    definitions = GitHubRepo(catalogue.REPOSITORY, catalogue.SOURCES[name].commit)
+    release = Release(snapshot.folder, snapshot, progress)
+    record = DataRecord(source="official", name=f"S1MB {name}", revision=snapshot.commit)
+    known = release, record, f"{name}@{snapshot.commit}", snapshot.repo
 
     def fetched(kind: str, ids: Sequence[str]) -> list[Path]:
-        files = [f"evaluator/data/{kind}/{one}.json" for one in ids]
-        return fetch_from_github(catalogue.REPOSITORY, commit, files, progress)
+        return definitions.fetch([f"evaluator/data/{kind}/{one}.json" for one in ids], progress)
 
     try:
         ids = _read(fetched("categories", [name])[0], _Category).benchmarks

@@ -5,12 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from lvwb_tui.data.hub import HubDataset
 from lvwb_tui.data.rows import converted, read_rows
-from lvwb_tui.data.sources import files_at, is_hub_id
+from lvwb_tui.data.sources import LocalData, files_at, resolve_data
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import existing_path
-from lvwb_tui.models.download import download
-from lvwb_tui.models.hub import list_dataset
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
 from lvwb_tui.suites.workspace.scenario import Scenario
@@ -22,23 +20,16 @@ _NULL_COUNTS_IN = ("args", "rows", "where", "has", "set", "row_match")
 
 
 def open_scenarios(data: str, progress: Progress) -> tuple[list[Scenario], DataRecord, str]:
-    """With their record, and the `--data` value that gives them again."""
-    repo, _, revision = data.partition("@")
-    if repo != "official" and (path := existing_path(data)):
-        record = DataRecord(source="local", name=path.resolve().name)
-        return _read(files_at(path, _SUFFIXES), data), record, str(path.absolute())
-    if not is_hub_id(repo := DATASET if repo == "official" else repo):
-        raise LvwbError(
-            f"There are no scenarios at {data}.",
-            "Give --data official, a folder, a JSON Lines file, or a Hub dataset as org/name.",
-        )
-    listing = list_dataset(repo, revision, progress)
-    kinds = ([name for name in sorted(listing.sizes) if name.endswith(end)] for end in _SUFFIXES)
-    names = next(filter(None, kinds), [])
-    download(listing, names, progress)
-    record = DataRecord(source="hub", name=repo, revision=listing.commit)
-    files = [listing.snapshot / name for name in names]
-    return _read(files, repo), record, f"{repo}@{listing.commit}"
+    """Return the scenarios, their record, and the `--data` value that gives them again."""
+    expected = "official, a folder, a JSON Lines file, or a Hub dataset as org/name"
+    source = resolve_data(data, {"official": HubDataset(DATASET)}, expected, any_hub_id=True)
+    if isinstance(source, LocalData):
+        return _read(files_at(source.path, _SUFFIXES), data), source.record, source.pinned
+    snapshot = source.snapshot(progress)
+    kinds = ([name for name in sorted(snapshot.sizes) if name.endswith(end)] for end in _SUFFIXES)
+    files = snapshot.fetch(next(filter(None, kinds), []))
+    record = DataRecord(source="hub", name=source.repo, revision=snapshot.commit)
+    return _read(files, source.repo), record, snapshot.pinned
 
 
 def _read(files: list[Path], name: str) -> list[Scenario]:
