@@ -45,6 +45,22 @@ def test_what_pandas_writes(read):
     assert [read(file) for file in files] == [ITEMS] * len(files)
 
 
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [
+        ('\t"a, b"\xa0 ', "a, b"),
+        ('"Hello" in French?', '"Hello" in French?'),
+        ('"Say "hi" now"', '"Say "hi" now"'),
+        (r'"Is \sqrt{4} \"two\"?"', r'Is \sqrt{4} "two"?'),
+        ('"Open C:\\"', "Open C:\\"),
+        ('"a,NA,""NA"",b"', 'a,NA,"NA",b'),
+        pytest.param('"' + "x" * 200_000 + '"', "x" * 200_000, id="past csv's usual limit"),
+    ],
+)
+def test_quotes_in_a_cell_are_read_as_they_were_meant(read, cell, text):
+    assert read(f'question,answer\n{cell},"yes, sir"\n') == [(text, (), "yes, sir", "exact")]
+
+
 def test_text_that_looks_like_syntax_is_kept(read, opened):
     assert read('"question","A","B","answer"\n"Namibia?","NM","NA","B"\n')[0][1] == ("NM", "NA")
     assert read('[{"question": "a // b, ]", "answer": 1},]')[0][0] == "a // b, ]"
