@@ -1,4 +1,4 @@
-"""Rows with a state, typed questions and their gold become cases."""
+"""Turns rows with a state, typed questions and their gold into cases."""
 
 import json
 from collections import defaultdict
@@ -6,7 +6,7 @@ from typing import Any
 
 from lvwb_scorer.errors import ScorerError
 from lvwb_scorer.items import Case, is_number
-from lvwb_tui.data.choices import literal
+from lvwb_tui.data.choices import parse_literal
 from lvwb_tui.data.columns import Roles
 from lvwb_tui.data.entries import Entries, ids_of, set_of
 from lvwb_tui.data.numerals import readings
@@ -15,8 +15,8 @@ from lvwb_tui.data.table import (
     Table,
     cell_text,
     check_depth,
+    normalise_text,
     quoted,
-    same_lines_and_accents,
     too_deep,
 )
 
@@ -77,12 +77,14 @@ def _decoded(row: Row, column: str) -> Any:
         except RecursionError:
             raise too_deep(row.place) from None
         except ValueError:
-            if text.startswith("{") and (value := literal(text)) is None:  # pandas prints Python
+            if (
+                text.startswith("{") and (value := parse_literal(text)) is None
+            ):  # pandas prints Python
                 raise row.fault(f"its {column} is not valid JSON", "Repair it.") from None
     check_depth(row.place, value)
     text = json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
     row.check_unicode(text)
-    return json.loads(same_lines_and_accents(text))
+    return json.loads(normalise_text(text))
 
 
 def _question(value: Any) -> Any:
@@ -96,7 +98,7 @@ def _question(value: Any) -> Any:
 
 
 def _gold(row: Row, name: str, gold: Any, question: dict[str, Any]) -> dict[str, float]:
-    """A probability for each option. Marking would drop those that it cannot place."""
+    """Return each option's gold probability. Refuse an unknown option, which marking would drop."""
     spellings = _spellings(question)
     masses: dict[str, float] = defaultdict(float)
     for key, given in _distribution(gold, question["type"]).items():
@@ -119,7 +121,7 @@ def _gold(row: Row, name: str, gold: Any, question: dict[str, Any]) -> dict[str,
 
 
 def _distribution(gold: Any, kind: str) -> dict[str, Any]:
-    """A bare label gets all the mass."""
+    """Return the gold as a probability for each label. A bare label gets all of it."""
     if isinstance(gold, dict):
         fields = _lower_keys(gold)
         masses = fields.get("probabilities", None if {"label", "noul"} & set(fields) else gold)
@@ -134,7 +136,7 @@ def _distribution(gold: Any, kind: str) -> dict[str, Any]:
 
 
 def _spellings(question: dict[str, Any]) -> dict[str, str]:
-    """The option that each way of writing a gold label means."""
+    """Map each way of writing a gold label to the option that it means."""
     kind, criteria = question["type"], question.get("criteria")
     if kind == "noul":
         return {"true": "true", "false": "false", "yes": "true", "no": "false"}

@@ -1,4 +1,4 @@
-"""A row's options, from a list, from text in one cell, or from a column each."""
+"""Reads a row's options from a list, from text in one cell, or from a column each."""
 
 import ast
 import json
@@ -52,7 +52,7 @@ def _parse(row: Row, cell: Any) -> Any:
     text = row.clean(cell)
     text = f"[{text[2:-1]}]" if re.fullmatch(r"c\(.*\)", text, re.DOTALL) else text  # from R
     if text.startswith(("[", "{")) or re.match(r"\(['\"]", text):
-        if (value := literal(text)) is not None:
+        if (value := parse_literal(text)) is not None:
             return value
         if re.search(r"""['"{]""", text) or not text.endswith("]"):
             raise row.fault(f"its choices, {quoted(text)}, are not a complete list", _FIX)
@@ -64,11 +64,12 @@ def _parse(row: Row, cell: Any) -> Any:
     return [part for part in text.split(separator) if part.strip()]
 
 
-def literal(text: str) -> list[Any] | dict[Any, Any] | None:
-    """JSON, or what Python prints. NumPy leaves out the commas, which would join the options."""
+def parse_literal(text: str) -> list[Any] | dict[Any, Any] | None:
+    """Parse a list or an object written as JSON or as Python prints it, or return None."""
     try:
         value = json.loads(text, strict=False)
     except (ValueError, RecursionError):
+        # NumPy prints no commas, and Python would join the strings.
         source = _NUMPY_TOKEN.sub(lambda m: (m[1] or "") + (", " if m[2] else ""), text)
         try:
             with warnings.catch_warnings(action="ignore"):  # about backslashes in the text
@@ -111,7 +112,7 @@ def _is_flat(value: Any) -> bool:
 
 
 def _without_prefixes(choices: Choices) -> Choices:
-    """The prompt adds the letters, so `A) red` must not become `A) A) red`."""
+    """Remove the letter from options such as `A) red`, since the prompt adds its own."""
     bare = []
     for letter, text in zip(ascii_uppercase * 4, choices.texts, strict=False):
         match = _PREFIX.fullmatch(text)

@@ -46,7 +46,7 @@ _OPTION = re.compile(
 
 
 def header_strength(keys: Collection[str], options: Options) -> int:
-    """How many columns are known, or 0 if those that every table needs are not."""
+    """Count the known columns in a possible header, or return 0 if a required one is missing."""
     roles = _roles(keys, options)
     present = {role: found for role, found in roles.items() if set(found) <= set(keys)}
     return sum(map(len, present.values())) if set(_needed(roles)[:2]) <= set(present) else 0
@@ -79,7 +79,7 @@ def find_roles(table: Table, options: Options) -> Roles:
 
 
 def option_label(key: str) -> str:
-    """What an answer would call this column of options: `b` for `option_b`."""
+    """Return the label of an option's column, such as `b` for `option_b`."""
     match = _OPTION.fullmatch(key)
     return match[2] if match else key
 
@@ -100,7 +100,7 @@ def _roles(keys: Collection[str], options: Options) -> Roles:
         if role == "question" and usual:
             usual = _with_context(usual[0], free)
         elif role == "answer" and not usual and "q" in free and "b" not in free:
-            usual = ["a"] * ("a" in free)
+            usual = ["a"] if "a" in free else []
         elif role == "choices" and not usual:
             usual = _option_columns(free)
         if found := named.get(role, usual):
@@ -111,7 +111,7 @@ def _roles(keys: Collection[str], options: Options) -> Roles:
 
 
 def _named(name: str, keys: Collection[str]) -> list[str]:
-    """`passage+question` names two columns; an empty name turns the role off."""
+    """Return the keys that a `--columns` value names: two for `passage+question`, none if empty."""
     if column_key(name) in keys:
         return [column_key(name)]
     return [column_key(part) for part in name.split("+") if part.strip()]

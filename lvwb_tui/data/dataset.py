@@ -1,4 +1,4 @@
-"""A table as a dataset that a run can draw from."""
+"""Turns the user's table into sets of items or cases."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -47,7 +47,7 @@ class OwnDataset:
         for case in entries.cases:
             self._cases[case.workflow, "test"].append(case)
         self.facts |= entries.facts
-        self.notices += [*entries.notices, *self._cautions(entries.items)]
+        self.notices += [*entries.notices, *self._warnings(entries.items)]
 
     def cases(self, workflow: str, split: str = "test") -> list[Case] | None:
         return self._cases.get((workflow, split))
@@ -56,13 +56,13 @@ class OwnDataset:
         return self._items.get(config)
 
     def sets(self, track: str) -> Mapping[str, int]:
-        """The sets that can feed a track, with their sizes."""
+        """Return the sets that can feed a track, with their sizes."""
         if track != "decide":
             return {name: len(items) for name, items in self._items.items()}
         return {name: len(rows) for (name, split), rows in self._cases.items() if split == "test"}
 
     def add_train(self, table: Table, options: Options) -> None:
-        """Only the Prior baseline needs these cases, so a fault in them stops nothing."""
+        """Add train cases. Only the Prior baseline needs them, so a fault is just a notice."""
         try:
             roles = find_roles(table, options)
             for case in read_cases(table, roles).cases if "state" in roles else ():
@@ -71,7 +71,7 @@ class OwnDataset:
             self.notices.append(f"There is no Prior baseline. {error.cause}")
 
     def _split(self, table: Table, roles: Roles, options: Options) -> Table:
-        """A file may hold its train rows too, told apart by a `split` column."""
+        """Keep the rows of the wanted split, if a `split` column tells test rows from others."""
         if "split" in table.facts or not ("split" in roles or options.split):
             return table
         splits = defaultdict(list)
@@ -91,25 +91,25 @@ class OwnDataset:
             self.add_train(replace(table, rows=splits["train"]), options)
         return replace(table, rows=splits[wanted])
 
-    def _cautions(self, items: Sequence[Item]) -> list[str]:
-        cautions = []
+    def _warnings(self, items: Sequence[Item]) -> list[str]:
+        warnings = []
         if self.skipped:
             more = ", and more" if len(self.skipped) > 3 else ""
             skipped = f"Skipped {counted(len(self.skipped), 'row')}"
-            cautions.append(f"{skipped}: {'; '.join(self.skipped[:3])}{more}.")
+            warnings.append(f"{skipped}: {'; '.join(self.skipped[:3])}{more}.")
         exact = [item.answer for item in items if item.answer_type == "exact"]
         if long := [answer for answer in exact if len(answer.split()) > _LONG_ANSWER_WORDS]:
-            cautions.append(
+            warnings.append(
                 f"{counted(len(long), 'long answer')}, such as {quoted(long[0])}, must be matched "
                 "word for word. Raise --answer-budget so that a reply has room."
             )
         bare = [i for i in items if not i.choices and i.answer.lower() in tuple("abcdeабвгд")]
         if len(bare) == len(items) > 1 and self.unused_columns:
-            cautions.append(
+            warnings.append(
                 "Every answer is a letter, but no options were found. Unless the questions "
                 "hold them, name their columns, as in --columns choices=First+Second+Third."
             )
-        return cautions
+        return warnings
 
 
 def open_file(path: Path, options: Options) -> OwnDataset:

@@ -1,4 +1,4 @@
-"""What items and cases have in common: a set, an id, and an account of how they were read."""
+"""Sets and ids for items and cases, and the record of how they were read."""
 
 import re
 import unicodedata
@@ -19,19 +19,19 @@ class Entries:
 
 
 def set_name(text: str) -> str:
-    """A name that `--configs` can take, the same in any letter case."""
+    """Normalise a set's name, so that `--configs` can take it in any letter case."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return re.sub(r"[\s,./\x00-\x1f]+", "_", folded).strip("_")
 
 
 def set_of(row: Row, roles: Roles, default: str) -> str:
-    """The default is not the file's name, so that a renamed file keeps its boards."""
+    """Return the row's set. It never depends on the file's name, so renaming keeps the boards."""
     texts = (_whole(row.text(key)) for key in roles.get("set", ()))
     return set_name(" ".join(texts)) or default
 
 
 def ids_of(rows: list[Row], roles: Roles) -> list[str]:
-    """The data's ids if they tell the rows apart, or else the rows' places."""
+    """Return the rows' own ids, or their numbers if an id is missing or repeats."""
     ids = ["_".join(_whole(row.text(key)) for key in roles.get("id", ())) for row in rows]
     if all(ids) and len(set(ids)) == len(ids):
         return ids

@@ -69,7 +69,7 @@ def find_layout(snapshot: Snapshot, config: str) -> Layout:
 
 
 def load_files(name: str, layout: Layout, files: Sequence[Path]) -> Table:
-    """For what only `datasets` reads: Arrow, and compressed files."""
+    """Read Arrow or compressed files, which only `datasets` can."""
     table = Table(name, facts={"format": layout.builder})
     with _datasets(name) as (datasets, scratch):
         rows = datasets.load_dataset(
@@ -97,7 +97,7 @@ def _usual_config(name: str, configs: list[str]) -> str:
 
 
 def _check_card(name: str, card: Path) -> str:
-    """Refuses a card that points outside its repo, and gives its default config, if any."""
+    """Refuse a card that points outside its repo, and return its default config, if any."""
     from huggingface_hub import DatasetCard
 
     def texts(value: Any) -> list[str]:
@@ -118,7 +118,7 @@ def _check_card(name: str, card: Path) -> str:
 
 @contextmanager
 def _datasets(name: str) -> Iterator[tuple[Any, Path]]:
-    """The library, made to stay off the terminal and the network, and a scratch folder."""
+    """Yield the `datasets` module, kept quiet and offline, and a scratch folder."""
     import datasets
 
     datasets.disable_progress_bars()

@@ -1,4 +1,4 @@
-"""Rows with a question and an answer become items."""
+"""Turns rows with a question and an answer into items."""
 
 import re
 import unicodedata
@@ -8,8 +8,8 @@ from typing import Any
 
 from lvwb_scorer.errors import ScorerError
 from lvwb_scorer.items import Item
-from lvwb_tui.data.answer_keys import Keyed, resolve
-from lvwb_tui.data.choices import Choices, literal, read_choices
+from lvwb_tui.data.answer_keys import ChoiceQuestion, resolve_answers
+from lvwb_tui.data.choices import Choices, parse_literal, read_choices
 from lvwb_tui.data.columns import Roles
 from lvwb_tui.data.entries import Entries, ids_of, set_of
 from lvwb_tui.data.numerals import Numbers, readings
@@ -55,13 +55,13 @@ def read_items(table: Table, roles: Roles, options: Options) -> Entries:
     )
     if keyed := [d for d in drafts if d.type == "mc"]:
         declared = options.answers or ("index0" if classes else "")
-        questions = [Keyed(d.row, d.answer, d.choices) for d in keyed]
-        places, entries.facts["answers"] = resolve(questions, declared)
+        questions = [ChoiceQuestion(d.row, d.answer, d.choices) for d in keyed]
+        places, entries.facts["answers"] = resolve_answers(questions, declared)
         for draft, place in zip(keyed, places, strict=True):
             draft.answer = ascii_uppercase[sum(map(bool, draft.choices.texts[:place]))]
     for draft, item_id in zip(drafts, ids_of([d.row for d in drafts], roles), strict=True):
         entries.items.append(_item(draft, item_id, roles, numbers))
-    entries.notices += _doubts(drafts, entries.items)
+    entries.notices += _warnings(drafts, entries.items)
     if numbers.mark:
         entries.facts["decimal"] = numbers.mark
     if numbers.commas_read and not options.decimal:
@@ -72,8 +72,8 @@ def read_items(table: Table, roles: Roles, options: Options) -> Entries:
     return entries
 
 
-def _doubts(drafts: list[_Draft], items: list[Item]) -> list[str]:
-    """Answers that can be read, but look like an accident."""
+def _warnings(drafts: list[_Draft], items: list[Item]) -> list[str]:
+    """Warn of answers that can be read but look like an accident."""
     texts = [d for d, item in zip(drafts, items, strict=True) if item.answer_type == "exact"]
     numbers = sum(item.answer_type == "number" for item in items)
     rare = len(texts) * 4 <= numbers
@@ -117,12 +117,12 @@ def _draft(row: Row, roles: Roles, options: Options, classes: list[str]) -> _Dra
 
 
 def _answers(row: Row, keys: list[str]) -> list[str]:
-    """The answer, and then any others that are as good."""
+    """Return the row's answer, followed by any others that are also right."""
     texts = []
     for key in keys:
         value = row.cells.get(key)
         if key == "answers" and isinstance(value, str) and value.startswith(("[", "{")):
-            value = literal(value) or value  # a data frame's list, saved as CSV
+            value = parse_literal(value) or value  # a data frame's list, saved as CSV
         value = value.get("text", value) if isinstance(value, dict) else value  # as in SQuAD
         for one in value if isinstance(value, list) else [value]:
             text = replace(row, cells={key: one}).text(key)

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines, in the shapes that people and data frames write."""
+"""Reads JSON and JSON Lines as a table, in the shapes that people and data frames write."""
 
 import json
 import re
@@ -14,23 +14,23 @@ from lvwb_tui.errors import LvwbError
 _BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a\x1e]++|(?://|#)[^\n]*+)*+")
 _POWERSHELL_LIST = ("value", "Count")
 _COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
-_SLIPS = re.compile(
+_COMMENT_OR_LAST_COMMA = re.compile(
     rf'("(?:[^"\\]++|\\.)*+"?)|{_COMMENT}|,(?=(?:\s++|(?>{_COMMENT}))*+[\]}}])', re.DOTALL
 )
 Records = list[tuple[str, Any]]
 
 
 def looks_like_json(text: str) -> bool:
-    """A CSV title such as `[Draft] Quiz` does not."""
+    """Tell whether the text starts as JSON does. A CSV title such as `[Draft] Quiz` does not."""
     start = _skip(text, 0)
     return bool(re.match(r'\{\s*(["\'}/]|\w+\s*:)|\[\s*[\[{\]/]', text[start : start + 4096]))
 
 
-def read_json(table: Table, text: str, options: Options) -> None:
+def read_json_table(table: Table, text: str, options: Options) -> None:
     try:
         values = list(_values(text, table.name, options))
     except _NotJson:
-        values = list(_values(_SLIPS.sub(_blanked, text), table.name, options))
+        values = list(_values(_COMMENT_OR_LAST_COMMA.sub(_blanked, text), table.name, options))
     several = len(values) > 1
     table.facts["format"] = "JSON Lines" if several else "JSON"
     records: Records = []
@@ -56,7 +56,10 @@ def _skip(text: str, start: int) -> int:
 
 
 def _blanked(match: re.Match[str]) -> str:
-    """Comments and last commas, as people type them. What follows keeps its line and column."""
+    """Replace a comment or a trailing comma with spaces, so that errors keep their positions.
+
+    The JSON5 parsers would read LaTeX such as `\\sqrt` as `sqrt`, where `json` refuses it.
+    """
     return match[1] or re.sub(".", " ", match[0])
 
 
@@ -78,6 +81,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _values(text: str, name: str, options: Options) -> Iterator[tuple[int, Any]]:
+    """Yield each top-level JSON value with the number of its first line."""
     rows = 0
 
     @lru_cache(maxsize=256)
@@ -85,7 +89,7 @@ def _values(text: str, name: str, options: Options) -> Iterator[tuple[int, Any]]
         return _is_row(dict.fromkeys(keys), options)
 
     def counted_object(pairs: list[tuple[str, Any]]) -> Any:
-        """Refuses a long array without reading the rest of it."""
+        """Build an object and count it, so that too long an array is refused before its end."""
         nonlocal rows
         value = _object(pairs)
         check_row_count(name, rows := rows + is_row(keys := tuple(value)))
@@ -116,6 +120,7 @@ def _values(text: str, name: str, options: Options) -> Iterator[tuple[int, Any]]
 
 
 def _rows(value: Any, options: Options) -> list[Any]:
+    """Find the rows in a JSON value, whichever of the usual shapes it has."""
     if isinstance(value, list) and value and all(isinstance(row, list) for row in value):
         return _under_header(value[0], value[1:])
     if not isinstance(value, dict):
@@ -155,7 +160,7 @@ def _under_header(names: list[Any], rows: list[list[Any]]) -> list[Any]:
 
 
 def _from_columns(columns: dict[str, Any]) -> list[Any]:
-    """A list or a numbered object for each column, as pandas and `datasets` write."""
+    """Turn a list or a numbered object for each column, as pandas writes, into rows."""
     values = list(columns.values())
     if all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
         return [dict(zip(columns, cells, strict=True)) for cells in zip(*values, strict=True)]

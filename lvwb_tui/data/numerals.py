@@ -1,4 +1,4 @@
-"""Numbers as people write them, with either decimal mark."""
+"""Reads numbers as people write them, with either decimal mark."""
 
 import re
 import unicodedata
@@ -27,7 +27,7 @@ _FIX = "Give --data-options decimal=point or decimal=comma, or type=exact if it 
 
 
 def readings(text: str) -> dict[str, str]:
-    """The plain number under each decimal mark that can read it."""
+    """Map each decimal mark that can read the text to the plain number that it gives."""
     if len(text) > 40:
         return {}
     plain = unicodedata.normalize("NFKC", text) if re.search("[０-９]", text) else text
@@ -41,7 +41,7 @@ def readings(text: str) -> dict[str, str]:
 
 
 class Numbers:
-    """Reads a table's numbers by the decimal mark that its unmistakable ones show."""
+    """A reader of one table's numbers, using the decimal mark that the unambiguous ones show."""
 
     def __init__(self, texts: Iterable[str], declared: str, *, semicolons: bool) -> None:
         seen = {mark for text in texts if len(found := readings(text)) == 1 for mark in found}
@@ -50,7 +50,7 @@ class Numbers:
         self.commas_read = ""  # an example
 
     def answer(self, row: Row, text: str, *, certain: bool) -> str | None:
-        """The plain number, or None for text. `certain`: the user says that it is a number."""
+        """Return the plain number, or None for text. `certain` means that the user said number."""
         if (ledger := _LEDGER_NEGATIVE.fullmatch(text)) and readings(ledger[1] or ledger[2]):
             if not certain:
                 raise row.fault(
@@ -72,7 +72,7 @@ class Numbers:
         raise row.fault(f"{quoted(text)} could be {found['point']} or {found['comma']}", _FIX)
 
     def option(self, text: str) -> str:
-        """Undoes what a spreadsheet does to a number. In doubt, an option stays as written."""
+        """Undo a spreadsheet's formatting of a numeric option. In doubt, keep it as written."""
         if re.fullmatch(r"-?(0|[1-9]\d*)\.0", text):
             return text.removesuffix(".0")
         # Without semicolons, `1,2` is as likely to mean statements 1 and 2.

@@ -1,4 +1,4 @@
-"""`--columns` and `--data-options`: what the user says about data that cannot say it itself."""
+"""Parses `--columns` and `--data-options`, which say how to read the user's data."""
 
 import re
 from collections.abc import Collection, Mapping

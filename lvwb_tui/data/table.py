@@ -89,25 +89,27 @@ class Table:
 
 @lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
-    """`Option A`, `option_a` and `optionA` are one column."""
+    """Normalise a column's name, so that `Option A`, `option_a` and `optionA` are the same."""
     folded = unicodedata.normalize("NFKC", name).casefold()
     return re.sub(r"[\W_]+", "", folded) or folded.strip()
 
 
 def cell_text(value: Any) -> str:
+    """Return a cell as text, without padding, invisible characters or Excel's `="…"`."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bool):
         return str(value)
     if isinstance(value, int | float | Decimal):
         return Numeral(plain_decimal(Decimal(str(value))))
-    text = _FIXED_SPACE.sub(" ", _INVISIBLE.sub("", same_lines_and_accents(str(value)))).strip()
+    text = _FIXED_SPACE.sub(" ", _INVISIBLE.sub("", normalise_text(str(value)))).strip()
     if guarded := _EXCEL_TEXT.fullmatch(text):
         return guarded[1]
     return text.capitalize() if text.lower() in ("true", "false") else text  # Excel writes TRUE
 
 
-def same_lines_and_accents(text: str) -> str:
+def normalise_text(text: str) -> str:
+    """Compose accents (NFC) and end lines with LF."""
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -117,7 +119,7 @@ def plain_decimal(number: Decimal) -> str:
 
 
 def quoted(text: str) -> str:
-    """A cell, short enough for a message."""
+    """Quote a cell for a message, shortened to 40 characters."""
     return repr(text if len(text) <= 40 else f"{text[:39]}…")
 
 

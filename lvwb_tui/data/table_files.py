@@ -8,7 +8,7 @@ from typing import Any
 
 from lvwb_scorer.files import parse_parquet
 from lvwb_tui.data.delimited import read_delimited
-from lvwb_tui.data.json_rows import looks_like_json, read_json
+from lvwb_tui.data.json_rows import looks_like_json, read_json_table
 from lvwb_tui.data.options import Options
 from lvwb_tui.data.table import MAX_BYTES, Table, check_row_count, check_size, column_key
 from lvwb_tui.errors import LvwbError, scorer_errors
@@ -61,7 +61,7 @@ def _read_text(table: Table, raw: bytes, options: Options) -> None:
     if not text.strip():
         raise LvwbError(f"{table.name} is empty.", "Save or export it again.")
     if looks_like_json(text):
-        read_json(table, text, options)
+        read_json_table(table, text, options)
     else:
         read_delimited(table, text, options)
     table.facts["encoding"] = decoded.encoding

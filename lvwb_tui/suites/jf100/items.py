@@ -1,4 +1,4 @@
-"""The item file, and an item as each trial shows it."""
+"""Fetches and reads JF100's item file."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +34,7 @@ class Item(Struct, frozen=True, kw_only=True):
     rationale: str | None = None
 
     def shown(self, trial: int) -> dict[str, str]:
+        """Return the options as a trial shows them: each trial rotates them by one place."""
         return {x: self.options[LETTERS[(j + trial) % 4]] for j, x in enumerate(LETTERS)}
 
     def gold(self, trial: int) -> str:

@@ -1,4 +1,4 @@
-"""Upstream's outcome file: one JSON line for each system, item and trial."""
+"""Writes and scores upstream's outcome file: one JSON line for each system, item and trial."""
 
 import json
 import math
@@ -47,17 +47,17 @@ class _Row(Struct, frozen=True, kw_only=True):
 def export(wanted: Export) -> dict[str, bytes]:
     if wanted.exposure or wanted.publish:
         raise LvwbError("JF100 has no such metadata.", "Leave out --exposure and --publish.")
-    rows = [_row(result, line) for result, lines in wanted.runs for line in lines]
+    rows = [_row(result, one) for result, predictions in wanted.runs for one in predictions]
     if len({(row["system"], row["item_id"], row["trial"]) for row in rows}) < len(rows):
         raise LvwbError(
             "Two of these runs are of one model at one budget.", "Export them one at a time."
         )
-    lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-    return {"outcomes.jsonl": lines.encode()}
+    text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+    return {"outcomes.jsonl": text.encode()}
 
 
 def score_file(path: Path, data: str) -> dict[str, Any] | None:
-    """Each system's metrics, with its gaps to the others. None for any other kind of file."""
+    """Return each system's metrics and its gaps to the others, or None for another kind of file."""
     if not _is_outcome_file(path):
         return None
     items = {item.id: item for item in open_items(data, no_progress).items}
@@ -110,8 +110,12 @@ def _checked(row: _Row, items: dict[str, Item], place: str) -> metrics.Record:
     return record
 
 
-def _row(result: Result, line: Prediction) -> dict[str, Any]:
-    record, native, budget = record_of(line), line.details["native"], budget_of(line)
+def _row(result: Result, prediction: Prediction) -> dict[str, Any]:
+    record, native, budget = (
+        record_of(prediction),
+        prediction.details["native"],
+        budget_of(prediction),
+    )
     item, trial, model = record.item, record.trial, result.title
     if native:
         served = str(result.settings.get("server_model", model))
@@ -119,7 +123,7 @@ def _row(result: Result, line: Prediction) -> dict[str, Any]:
     else:
         prompt = str(result.settings.get("system_prompt", ""))
         body = requests.chat_body(requests.chat_request(item, trial, budget, prompt))
-    written = not (native or line.error)
+    written = not (native or prediction.error)
     return {
         "item_id": item.id,
         "trial": trial,
@@ -127,29 +131,29 @@ def _row(result: Result, line: Prediction) -> dict[str, Any]:
         "answer": record.answer,
         "correct": record.correct,
         "status": record.status,
-        "elapsed_ms": line.ms,
+        "elapsed_ms": prediction.ms,
         "domain": item.domain,
         "difficulty": item.difficulty,
         "pair_id": item.pair_id,
         "request_sha256": requests.body_hash(body),
-        **dict(zip(_TEXT_ONLY, _token_facts(line) if written else [None] * 8, strict=True)),
-        "confidence": line.confidence if native else None,
-        "usage": _usage(line) if written else None,
-        "finish_reason": ("stop" if line.finish == "stop" else "length") if written else None,
+        **dict(zip(_TEXT_ONLY, _token_facts(prediction) if written else [None] * 8, strict=True)),
+        "confidence": prediction.confidence if native else None,
+        "usage": _usage(prediction) if written else None,
+        "finish_reason": ("stop" if prediction.finish == "stop" else "length") if written else None,
         "system": model if native else f"{model} / {budget or 'off'}",
         "model": model,
         "budget": None if native else budget,
     }
 
 
-def _token_facts(line: Prediction) -> list[object]:
-    details, probability = line.details, line.confidence
+def _token_facts(prediction: Prediction) -> list[object]:
+    details, probability = prediction.details, prediction.confidence
     has_probabilities = "thought_tokens" in details
     return [
-        details.get("thought_tokens") if line.reasoning else 0,
-        bool(line.reasoning),
+        details.get("thought_tokens") if prediction.reasoning else 0,
+        bool(prediction.reasoning),
         has_probabilities,
-        line.output_tokens if has_probabilities else 0,
+        prediction.output_tokens if has_probabilities else 0,
         probability,
         math.log(probability) if probability else None,
         details.get("token_index"),
@@ -157,11 +161,11 @@ def _token_facts(line: Prediction) -> list[object]:
     ]
 
 
-def _usage(line: Prediction) -> dict[str, object]:
-    prompt = line.details["prompt_tokens"]
+def _usage(prediction: Prediction) -> dict[str, object]:
+    prompt = prediction.details["prompt_tokens"]
     return {
-        "completion_tokens": line.output_tokens,
+        "completion_tokens": prediction.output_tokens,
         "prompt_tokens": prompt,
-        "total_tokens": line.output_tokens + prompt,
+        "total_tokens": prediction.output_tokens + prompt,
         "prompt_tokens_details": None,
     }

@@ -1,4 +1,4 @@
-"""Finds the items that `--data` names."""
+"""Opens the data that `--data` names for the LvW suite."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ _NAMED: dict[str, str | HubDataset] = {"": "auto", "builtin": "builtin", "offici
 
 
 class Dataset(Protocol):
-    """Both methods give None for a config that the data lacks."""
+    """A source of cases and items. Both methods return None for a config that it lacks."""
 
     def cases(self, workflow: str, split: str = "test") -> list[Case] | None: ...
 
@@ -57,7 +57,7 @@ class OpenData:
 
     @property
     def own(self) -> OwnDataset | None:
-        """Data that is not in the benchmark's layout, and so names its own sets."""
+        """The dataset, if it is the user's own table and not in the benchmark's layout."""
         return self.dataset if isinstance(self.dataset, OwnDataset) else None
 
     def sets(self, track: str) -> Sequence[str]:
@@ -98,7 +98,7 @@ def open_data(name: str, progress: Progress, options: Options = _NO_OPTIONS) -> 
 
 
 def dataset_folder(name: str, progress: Progress) -> DatasetFolder | None:
-    """The files behind a `--data` value; the built-in data has none."""
+    """Return the dataset folder that a `--data` value names, or None for other kinds of data."""
     dataset = open_data(name, progress).dataset
     return dataset if isinstance(dataset, DatasetFolder) else None
 

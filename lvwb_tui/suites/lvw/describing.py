@@ -1,4 +1,4 @@
-"""What lvwb understood of some data, for a person to check before a run."""
+"""Describes how some data was read, for a person to check before a run."""
 
 from collections.abc import Mapping
 

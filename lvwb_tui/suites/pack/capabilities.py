@@ -1,4 +1,4 @@
-"""What a case asks of a model, and why lvwb or a manifest rules it out."""
+"""The modalities and capabilities that a case may require, and the manifests that list them."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -36,7 +36,7 @@ MEDIA_KEYS = ("image_generator", "image_file", "video_file", "video_files", "aud
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
-    """Its other fields are not read, so its endpoint is never contacted."""
+    """What a model can do. Other fields are ignored, so its endpoint is never contacted."""
 
     model_id: str
     name: str

@@ -1,4 +1,4 @@
-"""A pack's cases, with every mistake in them named by its file and line."""
+"""Reads a pack's cases, and names each mistake by its file and line."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -52,6 +52,8 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 @dataclass(frozen=True)
 class Placed:
+    """A case, and where it was written."""
+
     case: Case
     file: Path
     place: str  # as `file:line`
@@ -123,14 +125,16 @@ def _read(document: Document) -> tuple[Case | None, list[Mistake]]:
 
 
 def _fields(document: Document) -> dict[str, Any]:
-    """Any other key is metadata, and an entry of `metadata` itself wins."""
+    """Return a case's fields. Unknown keys become metadata, where `metadata`'s own entries win."""
 
     def merged(values: dict[str, Any]) -> dict[str, Any]:
         others = {k: v for k, v in values.items() if k not in (*Case.__struct_fields__, *_IGNORED)}
         return others | own if isinstance(own := values.get("metadata") or {}, dict) else others
 
     typed, written = document.typed, document.written
-    texts = [*_TEXT_FIELDS, *["expected"] * (typed.get("evaluator") not in evaluators.OF_VALUES)]
+    texts = list(_TEXT_FIELDS)
+    if typed.get("evaluator") not in evaluators.OF_VALUES:
+        texts.append("expected")
     fields = {
         key: written[key] if key in texts else typed[key]
         for key in Case.__struct_fields__
@@ -143,6 +147,7 @@ def _fields(document: Document) -> dict[str, Any]:
 
 
 def _faults(case: Case) -> Iterator[tuple[str, str]]:
+    """Yield each key that keeps the case from running, and what is wrong with it."""
     for key, known in (
         ("requires_modalities", MODALITIES),
         ("requires_capabilities", CAPABILITIES),
@@ -161,6 +166,7 @@ def _faults(case: Case) -> Iterator[tuple[str, str]]:
 
 
 def _doubts(document: Document, case: Case) -> Iterator[tuple[int, str]]:
+    """Yield the line and a warning for each key that has no effect."""
     if case.evaluator not in evaluators.EVALUATORS:
         return
     options = evaluators.options_used(case.evaluator, case.expected)

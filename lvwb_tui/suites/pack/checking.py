@@ -16,7 +16,7 @@ def describe_data(plan: Plan, progress: Progress) -> DataReport:
     pack = open_pack(plan.data)
     absent = {one.case.id: why for one in pack.cases if (why := why_not_run(one))}
     able = [one for one in pack.cases if one.case.id not in absent]
-    weak = [f"{one.place}: {one.case.id} {flaw}." for one in able for flaw in _flaws(one.case)]
+    weak = [f"{one.place}: {one.case.id} {flaw}." for one in able for flaw in _weaknesses(one.case)]
     first = (able or pack.cases)[0].case
     return DataReport(
         name=pack.record.name,
@@ -31,7 +31,8 @@ def describe_data(plan: Plan, progress: Progress) -> DataReport:
     )
 
 
-def _flaws(case: Case) -> Iterator[str]:
+def _weaknesses(case: Case) -> Iterator[str]:
+    """Yield the ways in which a case's check could mark a reply wrongly."""
     try:
         if judge(case, "").passed:
             yield "passes on an empty reply"

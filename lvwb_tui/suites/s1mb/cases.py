@@ -1,4 +1,4 @@
-"""A subset's rows, checked and joined to their targets."""
+"""Checks S1MB's rows, and joins each decision to its target."""
 
 import json
 import math
@@ -14,7 +14,7 @@ SUM_TOLERANCE = 1e-5
 
 
 class Decision(Struct, frozen=True, kw_only=True):
-    """Every mapping is by criterion id, in stored order."""
+    """One question about a case. Its mappings are keyed by criterion id, in stored order."""
 
     id: str
     type: str

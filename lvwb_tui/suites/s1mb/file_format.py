@@ -57,7 +57,7 @@ class Model(Strict, frozen=True, kw_only=True):
 
 
 class Metadata(Strict, frozen=True, kw_only=True):
-    """Of a submission."""
+    """A submission's metadata.json."""
 
     model_id: str
     display_name: str
@@ -78,7 +78,7 @@ class Counts(Strict, frozen=True, kw_only=True):
     abstained: Count = 0
 
 
-class Line(Strict, frozen=True, kw_only=True):
+class FilePrediction(Strict, frozen=True, kw_only=True):
     case_id: str
     question_id: str
     probabilities: dict[str, float] | None = None
@@ -104,16 +104,16 @@ class ResultFile(Strict, frozen=True, kw_only=True):
     metrics: dict[str, float | None]
     elapsed_seconds: Annotated[float, Meta(ge=0)]
     environment: dict[str, Any]
-    predictions: list[Line]
+    predictions: list[FilePrediction]
 
 
-def counts_of(lines: list[Line], expected: int) -> Counts:
+def counts_of(predictions: list[FilePrediction], expected: int) -> Counts:
     return Counts(
-        cases=len({line.case_id for line in lines}),
+        cases=len({one.case_id for one in predictions}),
         expected=expected,
-        succeeded=sum(line.error is None and line.abstention is None for line in lines),
-        failed=sum(line.error is not None for line in lines),
-        abstained=sum(line.abstention is not None for line in lines),
+        succeeded=sum(one.error is None and one.abstention is None for one in predictions),
+        failed=sum(one.error is not None for one in predictions),
+        abstained=sum(one.abstention is not None for one in predictions),
     )
 
 

@@ -1,4 +1,4 @@
-"""A category's definitions and its verified data, from the Hub or from a folder."""
+"""Opens a category's definitions and its verified data, from the Hub or from a folder."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -58,7 +58,7 @@ class _Manifest(Struct):
 
 
 class Release:
-    """Files are fetched and verified only when they are first needed."""
+    """One release of S1MB's data. Files are fetched and verified when they are first needed."""
 
     def __init__(self, folder: Path, snapshot: Snapshot | None, progress: Progress) -> None:
         self._folder, self._snapshot, self._progress = folder, snapshot, progress
@@ -178,7 +178,7 @@ def _published(name: str, snapshot: Snapshot, progress: Progress) -> Category:
 
 
 def _local(path: Path, progress: Progress) -> Category:
-    """A folder with one category, or the file of one of several."""
+    """Open a folder that defines one category, or one category's file in a folder of several."""
     folder = path if path.is_dir() else path.parent.parent
     files = sorted((folder / "categories").glob("[!.]*.json")) if path.is_dir() else [path]
     if len(files) != 1:

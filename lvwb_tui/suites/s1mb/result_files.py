@@ -18,7 +18,7 @@ from lvwb_tui.suites.s1mb.catalogue import ENGLISH
 from lvwb_tui.suites.s1mb.file_format import (
     Exposure,
     Exposures,
-    Line,
+    FilePrediction,
     Metadata,
     Model,
     ResultFile,
@@ -35,10 +35,12 @@ def export(wanted: Export) -> dict[str, bytes]:
     if len(wanted.runs) > 1 and (wanted.exposure or wanted.publish):
         raise LvwbError("--exposure and --publish are about one model.", "Name one run.")
     files: dict[str, bytes] = {}
-    for result, lines in wanted.runs:
-        own = grouped(lines, lambda line: line.config)
+    for result, predictions in wanted.runs:
+        own = grouped(predictions, lambda prediction: prediction.config)
         model = _model(result, _exposure(wanted.exposure, own) if wanted.exposure else None)
-        made = {name: _encoded(_file(result, model, rows, lines)) for name, rows in own.items()}
+        made = {
+            name: _encoded(_file(result, model, rows, predictions)) for name, rows in own.items()
+        }
         if wanted.publish:
             return _submission(result, model, made)
         files |= {f"{_safe(result.run_id)}/{_safe(name)}.json": text for name, text in made.items()}
@@ -71,24 +73,27 @@ def _model(result: Result, exposure: list[Exposure] | None) -> Model:
     )
 
 
-def _file(result: Result, model: Model, lines: Predictions, whole_run: Predictions) -> ResultFile:
-    asked = list(map(asked_in, lines))
+def _file(
+    result: Result, model: Model, predictions: Predictions, whole_run: Predictions
+) -> ResultFile:
+    asked = list(map(asked_in, predictions))
     definition = asked[0].benchmark.definition
-    predictions = [
-        Line(
-            case_id=line.id,
-            question_id=line.question,
-            probabilities=None if line.error else line.probabilities,
-            error=line.error or None,
+    written = [
+        FilePrediction(
+            case_id=prediction.id,
+            question_id=prediction.question,
+            probabilities=None if prediction.error else prediction.probabilities,
+            error=prediction.error or None,
         )
-        for line in lines
+        for prediction in predictions
     ]
-    hashes = {line.id: one.input_hash for line, one in zip(lines, asked, strict=True)}
+    hashes = {p.id: one.input_hash for p, one in zip(predictions, asked, strict=True)}
     environment: dict[str, Any] = {"input_hashes": hashes | asked[0].unasked, **result.system}
     if result.data and (repo := result.settings.get("dataset")):
         environment["dataset_source"] = {"repo_id": repo, "revision": result.data.revision}
-    counts = counts_of(predictions, definition.decision_count)
-    share = len(lines) / len(whole_run)  # benchmarks run together, so none has a time of its own
+    counts = counts_of(written, definition.decision_count)
+    # Benchmarks run together, so none has a time of its own.
+    share = len(predictions) / len(whole_run)
     return ResultFile(
         format_version=1,
         run_id=_safe(result.run_id),
@@ -99,10 +104,10 @@ def _file(result: Result, model: Model, lines: Predictions, whole_run: Predictio
         provenance="measured",
         status=status_of(counts),
         counts=counts,
-        metrics=benchmark_metrics(lines),
+        metrics=benchmark_metrics(predictions),
         elapsed_seconds=round((result.tracks["s1mb"].wall_seconds or 0) * share, 3),
         environment=environment,
-        predictions=predictions,
+        predictions=written,
     )
 
 

@@ -35,7 +35,7 @@ class _Invalid(Exception):
 
 
 def validate(path: Path, data: str, progress: Progress) -> dict[str, str]:
-    """Each file's first fault, or nothing."""
+    """Map each result file to its first fault, or to an empty string if it is valid."""
     files = [file for file in files_at(path, (".json", ".xz")) if file.is_file()]
     if not files:
         raise LvwbError(
@@ -123,14 +123,16 @@ def _check_against(result: ResultFile, category: Category) -> None:
 def _answers(result: ResultFile, cases: Sequence[Case]) -> list[metrics.Answer]:
     left = {(case.id, decision.id): decision for case in cases for decision in case.decisions}
     answers: list[metrics.Answer] = []
-    for line in result.predictions:
-        name = f"the prediction for {line.case_id} {line.question_id}"
-        if not (decision := left.pop((line.case_id, line.question_id), None)):
+    for prediction in result.predictions:
+        name = f"the prediction for {prediction.case_id} {prediction.question_id}"
+        if not (decision := left.pop((prediction.case_id, prediction.question_id), None)):
             raise _Invalid(f"{name} is unknown or repeated")
-        if line.error is None:
-            sound = line.abstention or is_distribution(line.probabilities or {}, decision.target)
+        if prediction.error is None:
+            sound = prediction.abstention or is_distribution(
+                prediction.probabilities or {}, decision.target
+            )
             _require(bool(sound), f"{name} is no distribution over its criteria")
-            answers.append((decision, line.probabilities))
+            answers.append((decision, prediction.probabilities))
     return answers
 
 

@@ -33,7 +33,7 @@ def open_scenarios(data: str, progress: Progress) -> tuple[list[Scenario], DataR
 
 
 def _read(files: list[Path], name: str) -> list[Scenario]:
-    """Among several files, one that holds no scenario is something else, such as results."""
+    """Read scenarios. Among several files, skip any that holds none, such as a file of results."""
     scenarios: dict[str, Scenario] = {}
     for file in files:
         rows = list(read_rows(file))
@@ -51,7 +51,7 @@ def _read(files: list[Path], name: str) -> list[Scenario]:
 
 
 def _unpacked(row: dict[str, Any]) -> dict[str, Any]:
-    """A table of scenarios may hold their nested fields as JSON text."""
+    """Parse the nested fields that a table of scenarios holds as JSON text."""
     for key in _NESTED:
         if isinstance(text := row.get(key), str):
             with suppress(ValueError, RecursionError):
@@ -60,7 +60,7 @@ def _unpacked(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _without_nulls(value: Any, but_in: tuple[str, ...]) -> Any:
-    """Such a table also fills in every field that another row has."""
+    """Drop the nulls that a table pads its rows with, except under the keys in `but_in`."""
     if isinstance(value, list):
         return [_without_nulls(inner, but_in) for inner in value]
     if not isinstance(value, dict):

@@ -61,7 +61,7 @@ class InvalidStep(Exception):
 
 @dataclass
 class Step:
-    """An invalid one has no tool."""
+    """One tool call and its result. An invalid step has no tool."""
 
     thought: str = ""
     tool: str = ""
@@ -80,7 +80,7 @@ def step_schema(tools: Sequence[str], columns: Columns) -> Schema:
 
 
 def read_step(text: str, tools: Sequence[str], columns: Columns) -> Step:
-    """What may be null may be left out, since a server's schema is not always as strict."""
+    """Parse and check a reply. A nullable argument may be missing, as some servers allow that."""
     try:
         value = parse_strict_json(text)
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
@@ -103,7 +103,7 @@ def compact(value: Any) -> str:
 
 
 def _forms(tool: str, columns: Columns) -> dict[str, Schema]:
-    """The tool's arguments; for one that writes cells, those for each table."""
+    """Return the schema of a tool's arguments: one for each table, if the tool writes cells."""
     if tool not in ("table_add", "table_update") or not columns:
         return {"": _object(ARGUMENTS[tool])}
     forms = {}

@@ -16,7 +16,7 @@ _REASON_SUBSET = 40
 
 
 def write_dataset(folder: Path, seed: int = 0) -> dict[str, int]:
-    """Writes every config and a dataset card; returns the rows of each `config/split`."""
+    """Write every config and a dataset card, and return the row count of each `config/split`."""
     folder = folder.expanduser()
     configs = _configs(seed)
     tables = {
