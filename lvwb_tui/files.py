@@ -5,8 +5,9 @@ import os
 import re
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ _ENCODINGS = (
     *("mac-roman", "cp850", "cp866", "koi8-r", "iso8859-9"),
 )
 _NON_ASCII_WORD = re.compile(r"(?<![A-Za-z])[A-Za-z]*+[^\x00-\x7f]\w*")
+_guesses: ContextVar[dict[str, None]] = ContextVar("guesses")
 
 
 class Decoded(NamedTuple):
@@ -80,15 +82,32 @@ def decode(raw: bytes, name: str, encoding: str = "") -> Decoded:
     return Decoded(text.lstrip("\ufeff"), encoding)
 
 
+def decode_unicode(raw: bytes, name: str) -> str:
+    """Decode what a program wrote as UTF-8, and a Windows tool may have saved again as UTF-16."""
+    return decode(raw, name, json.detect_encoding(raw)).text
+
+
 def read_text(path: Path) -> str:
     """Read a text file in any encoding, with LF line ends."""
-    return decode(read_bytes(path), str(path)).text.replace("\r\n", "\n").replace("\r", "\n")
+    decoded = decode(read_bytes(path), str(path))
+    if (guess := decoded.guess()) and (notices := _guesses.get(None)) is not None:
+        notices[f"{path} {guess}. If that is wrong, save it as UTF-8."] = None
+    return decoded.text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_utf8(path: Path) -> bytes:
-    """Read JSON that lvwb wrote, as UTF-8. A Windows tool may have saved it again as UTF-16."""
-    raw = read_bytes(path)
-    return decode(raw, str(path), json.detect_encoding(raw)).text.encode()
+    """Read JSON that lvwb wrote, as UTF-8."""
+    return decode_unicode(read_bytes(path), str(path)).encode()
+
+
+@contextmanager
+def guessed_encodings() -> Iterator[Collection[str]]:
+    """Collect a notice for each file whose encoding `read_text` guesses on this thread."""
+    token = _guesses.set(notices := dict[str, None]())
+    try:
+        yield notices
+    finally:
+        _guesses.reset(token)
 
 
 @contextmanager

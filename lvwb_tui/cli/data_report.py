@@ -7,16 +7,16 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import not_applicable_lines
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import no_progress
+from lvwb_tui.run.plans import describe_data
 from lvwb_tui.suites.base import DataReport, Suite
 from lvwb_tui.suites.registry import check_for_suite
 
 
 def show_data(suite: Suite, data: str, columns: str, data_options: str, *, as_json: bool) -> None:
-    if not (describe := suite.hooks().describe):
-        raise LvwbError(f"The {suite.name} suite cannot describe data.", "Leave --data out.")
     plan = Plan(model="", suite=suite.name, data=data, columns=columns, data_options=data_options)
     check_for_suite(plan)
-    report = describe(plan, no_progress)
+    if not (report := describe_data(plan, no_progress)):
+        raise LvwbError(f"The {suite.name} suite cannot describe data.", "Leave --data out.")
     if as_json:
         print_json(asdict(report))
     else:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lvwb_tui import paths
+from lvwb_tui.background import run_in_background
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import replace_file, writing
-from lvwb_tui.models.background import in_background
 from lvwb_tui.progress import Progress
 
 GITHUB = "https://raw.githubusercontent.com"
@@ -25,7 +25,8 @@ class GitHubRepo:
         if missing := [name for name in names if not (folder / name).is_file()]:
             downloads = _download(f"{GITHUB}/{self.repo}/{self.commit}", missing)
             label = f"Downloading {self.repo}"
-            for name, content in in_background(downloads, lambda: progress(label, 0, 0)):
+            fetched = run_in_background(lambda _: list(downloads), lambda: progress(label, 0, 0))
+            for name, content in fetched:
                 with writing("the data", folder):
                     replace_file(folder / name, content)
         return [folder / name for name in names]

@@ -1,13 +1,11 @@
-"""Datasets on the Hub. The client is imported on first use, since it is slow to load."""
+"""A dataset on the Hub, and its files at one commit."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lvwb_tui.models.hub_cache import Listing, is_safe_path
+from lvwb_tui.hub import Listing, cached_dataset, download, fetch_dataset, list_dataset
 from lvwb_tui.progress import Progress
-
-__all__ = ["HubDataset", "Snapshot", "is_safe_path"]
 
 
 class Snapshot:
@@ -20,8 +18,6 @@ class Snapshot:
         self.pinned = f"{self.repo}@{self.commit}"
 
     def fetch(self, names: Sequence[str]) -> list[Path]:
-        from lvwb_tui.models.download import download
-
         download(self._listing, names, self._progress)
         return [self.folder / name for name in names]
 
@@ -32,18 +28,12 @@ class HubDataset:
     revision: str = ""
 
     def snapshot(self, progress: Progress) -> Snapshot:
-        from lvwb_tui.models.hub import list_dataset
-
         return Snapshot(list_dataset(self.repo, self.revision, progress), progress)
 
     def fetch_matching(self, patterns: Sequence[str], progress: Progress) -> tuple[Path, str]:
         """Fetch the files that match, and return their folder and its commit."""
-        from lvwb_tui.models.hub import fetch_dataset
-
         return fetch_dataset(self.repo, patterns, progress, revision=self.revision)
 
     def cached(self, patterns: Sequence[str]) -> tuple[Path, str] | None:
         """Return what `fetch_matching` last gave, if the files are still there."""
-        from lvwb_tui.models.hub import cached_dataset
-
         return cached_dataset(self.repo, patterns, self.revision)

@@ -14,10 +14,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lvwb_tui.data.hub import Snapshot, is_safe_path
+from lvwb_tui.data.hub import Snapshot
 from lvwb_tui.data.table import Table, check_row_count, check_size
 from lvwb_tui.data.table_files import add_arrow_rows, class_names
 from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.hub import is_safe_path
 
 _CARD = "README.md"
 _USUAL_CONFIGS = ("default", "all", "main")

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.engines.registry import check_backend
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import existing_path, read_text
+from lvwb_tui.files import existing_path, guessed_encodings, read_text
 from lvwb_tui.models.choice import ModelChoice, check_source, names_a_server
 from lvwb_tui.models.presets import find_preset
 from lvwb_tui.options import Group
 from lvwb_tui.plan import DEFAULTS, OPTIONS, Plan, check_options, options_in, recorded_settings
 from lvwb_tui.progress import Progress
-from lvwb_tui.suites.base import Workload
+from lvwb_tui.suites.base import DataReport, Workload
 from lvwb_tui.suites.registry import check_for_suite, find_suite
 
 _CHOICE_FIELDS = options_in(Group.MODEL)
@@ -62,9 +62,20 @@ def suite_plan(plan: Plan) -> Plan:
 def load_workload(plan: Plan, progress: Progress) -> Workload:
     """Have the plan's suite read its items, and add the plan's options to its settings."""
     progress("Reading the data", 0, 0)
-    asked = suite_plan(plan)
-    workload = find_suite(plan.suite).hooks().load(asked, progress)
-    return dataclasses.replace(workload, settings={**workload.settings, **recorded_settings(asked)})
+    with guessed_encodings() as guesses:
+        asked = suite_plan(plan)
+        workload = find_suite(plan.suite).hooks().load(asked, progress)
+    settings = {**workload.settings, **recorded_settings(asked)}
+    return dataclasses.replace(workload, settings=settings, notices=(*guesses, *workload.notices))
+
+
+def describe_data(plan: Plan, progress: Progress) -> DataReport | None:
+    """Have the plan's suite say what it understands of the data, if it can."""
+    if not (describe := find_suite(plan.suite).hooks().describe):
+        return None
+    with guessed_encodings() as guesses:
+        report = describe(suite_plan(plan), progress)
+    return dataclasses.replace(report, notices=[*guesses, *report.notices])
 
 
 def with_suite(plan: Plan, name: str) -> Plan:

@@ -48,9 +48,8 @@ def test_every_shared_case_is_scored_or_has_a_reason():
 
 def test_a_pack_in_a_code_page_is_read_and_the_guess_is_shown(write):
     path = write("id: a\nprompt: Is the café open?\nexpected: shut\n", encoding="cp1252")
-    pack = open_pack(str(path))
-    assert pack.cases[0].case.prompt == "Is the café open?"
-    assert "was read as cp1252, which gives 'café'" in pack.doubts[0]
+    assert open_pack(str(path)).cases[0].case.prompt == "Is the café open?"
+    assert "was read as cp1252, which gives 'café'" in preview(plan(path)).notices[0]
 
 
 def test_the_starter_pack_has_no_weak_case_and_reads_the_same_however_it_is_saved(write):

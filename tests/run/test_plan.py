@@ -9,8 +9,9 @@ from lvwb_tui.cli.flags import build_plan, given_flags
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Generate, Message
 from lvwb_tui.plan import Plan, command_line
+from lvwb_tui.progress import no_progress
 from lvwb_tui.run.eta import Eta
-from lvwb_tui.run.plans import anchored, check_plan, engine_options, mode, suite_plan
+from lvwb_tui.run.plans import anchored, check_plan, engine_options, load_workload, mode, suite_plan
 from lvwb_tui.store.user_presets import find_user_preset, save_user_preset
 
 EVERYTHING = Plan(
@@ -124,3 +125,14 @@ def test_thinking_markers_reach_the_engine_as_a_pair():
     )
     with pytest.raises(LvwbError, match="an opener and a closer"):
         check_plan(Plan(model="m", thinking_markers="<r>"))
+
+
+def test_a_prompt_in_a_legacy_encoding_is_read_and_the_guess_is_shown(tmp_path):
+    prompt = "Réponds très brièvement, s'il te plaît, et toujours en français."
+    (tmp_path / "prompt.txt").write_bytes(prompt.encode("cp1252"))
+    plan = Plan(
+        model="", data="builtin", profile="smoke", system_prompt=str(tmp_path / "prompt.txt")
+    )
+    workload = load_workload(plan, no_progress)
+    assert workload.settings["system_prompt"] == prompt
+    assert "was read as cp1252, which gives 'Réponds'" in workload.notices[0]

@@ -7,13 +7,12 @@ from functools import cached_property
 from pathlib import Path
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.hub import Listing, download
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.convert.checkpoint import find_shards, read_json
 from lvwb_tui.models.convert.refusals import unreadable
 from lvwb_tui.models.convert.safetensors_index import StoredTensor, read_index
-from lvwb_tui.models.download import download
 from lvwb_tui.models.folders import check_vocabulary, has_vocabulary
-from lvwb_tui.models.hub_cache import Listing
 from lvwb_tui.models.locate import Weights, locate
 from lvwb_tui.models.reference import Target, resolve
 from lvwb_tui.models.selection import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Safetensors

@@ -1,12 +1,12 @@
 """Reads and checks a safetensors folder, using only its settings and tensor headers."""
 
-import codecs
 import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import decode_unicode
 from lvwb_tui.models.convert.architecture import Architecture, read_architecture
 from lvwb_tui.models.convert.refusals import (
     FETCH_AGAIN,
@@ -77,10 +77,9 @@ def read_text(path: Path) -> str:
         raise unreadable(path, error) from error
     if data.startswith(LFS_SIGNATURE):
         raise lfs_pointer(path)
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if is_utf16 else "utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError as error:
+        return decode_unicode(data, str(path)).replace("\r\n", "\n")
+    except LvwbError as error:
         raise damaged(path, "is not UTF-8 text") from error
 
 

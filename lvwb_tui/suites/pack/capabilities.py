@@ -51,7 +51,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
 
 def read_manifest(name: str) -> Manifest:
     path = Path(name).expanduser()
-    documents, _ = read_documents(path)
+    documents = read_documents(path)
     match documents:
         case [*_, Mistake() as mistake]:
             raise LvwbError(f"{path}:{mistake.line}: {mistake.what}.", "Repair the manifest.")

@@ -64,7 +64,7 @@ class Pack:
     cases: Sequence[Placed]
     record: DataRecord
     pinned: str
-    doubts: Sequence[str]  # keys that have no effect, and guessed encodings
+    doubts: Sequence[str]  # keys that have no effect
 
 
 def open_pack(data: str) -> Pack:
@@ -77,10 +77,7 @@ def open_pack(data: str) -> Pack:
     cases: dict[str, Placed] = {}
     mistakes, doubts = [], []
     for file in files_at(path, SUFFIXES):
-        documents, guess = read_documents(file)
-        if guess:
-            doubts.append(f"{file} {guess}. If that is wrong, save it as UTF-8.")
-        for found in documents:
+        for found in read_documents(file):
             if isinstance(found, Document) and "model_id" in found.typed:
                 continue  # a manifest, which counts only when --manifest names it
             case, own = (None, [found]) if isinstance(found, Mistake) else _read(found)

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import decode, read_bytes
+from lvwb_tui.files import read_text
 
 SUFFIXES = (".yaml", ".yml", ".json")
 _MOST_VALUES = 1_000_000  # in a file, since a few nested aliases can stand for billions
@@ -34,13 +34,12 @@ class Document:
     written: dict[str, Any]  # with numbers and booleans as their text
 
 
-def read_documents(path: Path) -> tuple[list[Document | Mistake], str]:
-    """Return a file's mappings and mistakes, and a remark if its encoding was guessed."""
+def read_documents(path: Path) -> list[Document | Mistake]:
+    """Return a file's mappings and mistakes."""
     found: list[Document | Mistake] = []
-    text = guess = ""
+    text = ""
     try:
-        decoded = decode(read_bytes(path), str(path))
-        text, guess = decoded.text, decoded.guess()
+        text = read_text(path)
         reader = _Reader(text.replace("\t", " ") if path.suffix.lower() == ".json" else text)
         while reader.check_node():
             found += reader.documents(reader.get_node())
@@ -56,7 +55,7 @@ def read_documents(path: Path) -> tuple[list[Document | Mistake], str]:
         found.append(Mistake(text.count("\n", 0, error.position) + 1, "a control character"))
     except RecursionError:
         found.append(Mistake(1, "it is nested too deeply, or an alias holds itself"))
-    return found, guess
+    return found
 
 
 class _Reader(yaml.SafeLoader):

@@ -18,7 +18,13 @@ from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.formatting import counted
 from lvwb_tui.options import Group
 from lvwb_tui.plan import DEFAULTS, Plan, command_line, option_text
-from lvwb_tui.run.plans import MODEL_FIELDS, anchored, check_plan, suite_plan, with_model
+from lvwb_tui.run.plans import (
+    MODEL_FIELDS,
+    anchored,
+    check_plan,
+    describe_data,
+    with_model,
+)
 from lvwb_tui.run.preview import preview
 from lvwb_tui.store.user_presets import (
     check_preset_name,
@@ -27,7 +33,6 @@ from lvwb_tui.store.user_presets import (
     user_preset_names,
 )
 from lvwb_tui.suites.base import DataReport
-from lvwb_tui.suites.registry import find_suite
 from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.dialogs import AskLine, Choose, ChooseMany, Confirm
 from lvwb_tui.tui.messages import RunsRequested
@@ -266,8 +271,8 @@ class SetupPage(Page):
 
         with suppress(Cancelled):
             try:
-                if has_other_data(plan) and (describe := find_suite(plan.suite).hooks().describe):
-                    report = await detached(describe, suite_plan(plan), progress)
+                if has_other_data(plan):
+                    report = await detached(describe_data, plan, progress)
                 previews = [
                     (name, await detached(preview, plan, size, progress))
                     for name, plan, size in plans
