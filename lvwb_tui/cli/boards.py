@@ -1,9 +1,12 @@
 """A leaderboard as text, Markdown or JSON."""
 
+from dataclasses import replace
+
 import msgspec
 
 from lvwb_tui.cli.output import print_table, say
 from lvwb_tui.formatting import one_line
+from lvwb_tui.metrics import CAREFUL, ORIGINAL
 from lvwb_tui.store.export import markdown_table, markdown_text
 from lvwb_tui.store.leaderboard import Ranking, Row
 
@@ -15,6 +18,8 @@ _LEGEND = {
 
 
 def print_board(ranking: Ranking, *, markdown: bool) -> None:
+    if list(ranking.columns.metrics) == [ORIGINAL]:  # the same columns with or without own runs
+        ranking = replace(ranking, columns=replace(ranking.columns, metrics=(ORIGINAL, CAREFUL)))
     header = ["#", "Model", *ranking.columns.titles()]
     title = one_line(f"{ranking.track} · {ranking.board.title} · n = {ranking.n}")
     general = [_row(ranking, row) for row in ranking.rows if not row.entry.specialist]

@@ -182,7 +182,7 @@ def _unpaired(
         return None
     count = suite.hooks().count_units
     ours, theirs = (
-        {c: (track.per_config[c].value(metric) or 0, count(track, c)) for c in shared}
+        {c: (track.per_config[c].value(metric) or 0.0, count(track, c)) for c in shared}
         for track in (a.track, b.track)
     )
     weights = {config: min(ours[config][1], theirs[config][1]) for config in shared}
