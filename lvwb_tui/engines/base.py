@@ -8,6 +8,21 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import LONG_CONTEXT, Capability, Reply, Request
 
 Setting = str | int | float | bool
+CapabilityChecks = dict[Capability, str]
+"""The capabilities that an engine offers, each with why this model lacks it, or an empty string."""
+
+NEEDS_TEXT_OUTPUT: tuple[Capability, ...] = (
+    "generate",
+    "close thoughts",
+    "follow schemas",
+    "think, then follow a schema",
+    "call tools",
+    "read long prompts",
+)
+_DEFAULT_REASONS: dict[Capability, str] = {
+    "decide natively": "it is not a native decision model",
+    "close thoughts": "its thinking cannot be cut short",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,26 +57,26 @@ def short_context(tokens: int) -> str:
     return f"it holds only {tokens:,} tokens" if tokens else "the size of its context is unknown"
 
 
+def passing(checks: CapabilityChecks) -> frozenset[Capability]:
+    return frozenset(capability for capability, reason in checks.items() if not reason)
+
+
 @dataclass(frozen=True, kw_only=True)
 class EngineInfo:
     backend: str  # as `model.backend` in a result
     build: str  # as `system.engine` in a result
     identity: str  # everything beside the request that decides a reply; part of the journal key
+    capabilities: frozenset[Capability]  # what it can do; anything else is N/A
+    reasons: Mapping[Capability, str] = field(default_factory=dict)  # for what it cannot do
     native_thinking: bool = False
-    unable: Mapping[Capability, str] = field(default_factory=dict)  # what it cannot do, and why
-    decides_natively: bool = False
-    closes_thoughts: bool = False  # it honours a thinking budget, and branches
     known_weights: bool = True  # if not, as on a server, a reply serves only the run that got it
 
-    def why_not(self, ability: Capability) -> str:
-        """Empty if the engine has the ability."""
-        if ability == "decide natively" and not self.decides_natively:
-            return self.unable.get(ability, "it is not a native decision model")
-        if ability == "close thoughts" and not self.closes_thoughts:
-            return self.unable.get("generate", "its thinking cannot be cut short")
-        if ability in ("decide", "decide natively"):
-            return self.unable.get(ability, "")
-        return self.unable.get("generate") or self.unable.get(ability, "")
+    def why_not(self, capability: Capability) -> str:
+        """Return why the engine lacks the capability, or an empty string if it has it."""
+        if capability in self.capabilities:
+            return ""
+        default = _DEFAULT_REASONS.get(capability, f"its engine cannot {capability}")
+        return self.reasons.get(capability) or default
 
 
 @dataclass(frozen=True)

@@ -148,3 +148,8 @@ REASONS = {
 def test_the_reasons_for_n_a_are_those_of_release_0_2_0(info_of, name):
     info = info_of(name)
     assert {capability: info.why_not(capability) for capability in TEXT_MODEL} == REASONS[name]
+
+
+@pytest.mark.parametrize("name", REASONS)
+def test_a_new_capability_is_n_a_on_every_engine(info_of, name):
+    assert info_of(name).why_not("read images") == "its engine cannot read images"

@@ -99,7 +99,7 @@ def test_systemone_agrees_with_the_in_process_engine(connect, tmp_path):
     assert {ask.type for each in cases for ask in each.questions} == {"choice", "score", "noul"}
     with llama_server(model, KEY) as server, in_process(model) as local:
         engine = connect(server, IN_ORDER)
-        assert set(engine.info.unable) == {"decide", "generate"}
+        assert engine.info.capabilities == {"decide natively"}
         assert largest_difference(answer(local, cases), answer(engine, cases)) < TOLERANCE
 
 

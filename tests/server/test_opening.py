@@ -14,7 +14,7 @@ def test_a_lone_model_needs_no_name(serve, connect):
     engine = connect(server)
     assert (engine.record.label, engine.record.format) == (f"Tiny-F16 · {server.host}", "server")
     assert (engine.info.backend, engine.info.known_weights) == ("openai", False)
-    assert not engine.info.unable.keys() & {"decide", "generate"}
+    assert engine.info.capabilities == {"decide", "generate"}
     assert connect(server, server_model="tiny-f16").info.identity == engine.info.identity
 
 
@@ -64,7 +64,7 @@ def test_what_is_no_model_server_gets_a_cause(serve, connect, response, message)
 )
 def test_without_logprobs_decide_is_left_to_sampling(serve, connect, response):
     server = serve(lambda seen: response if (seen.body or {}).get("logprobs") else None)
-    assert connect(server).info.unable.keys() & {"decide", "generate"} == {"decide"}
+    assert connect(server).info.capabilities == {"generate"}
 
 
 def test_a_busy_moment_does_not_pass_for_a_lack_of_logprobs(serve, connect):

@@ -141,7 +141,7 @@ def test_parallel_is_the_number_in_flight(serve, connect):
 def test_a_decision_model_never_gets_the_chat_prompt(serve, connect, outputs):
     server = serve(outputs=outputs)
     engine = connect(server)
-    assert engine.info.decides_natively
+    assert "decide natively" in engine.info.capabilities
     assert engine.info.why_not("decide")
     assert bool(engine.info.why_not("generate")) == ("text" not in outputs)
     with pytest.raises(LvwbError, match="decision model"):
@@ -156,7 +156,7 @@ def test_a_decision_model_never_gets_the_chat_prompt(serve, connect, outputs):
 def test_a_listing_in_typesafes_shape_is_of_decision_models(serve, connect):
     listing = Raw(200, {"models": [{"name": "jev", "release_date": "2026-01-01"}]})
     engine = connect(serve(lambda seen: listing if seen.path == "/v1/models" else None))
-    assert engine.info.decides_natively
+    assert "decide natively" in engine.info.capabilities
 
 
 @pytest.mark.parametrize(

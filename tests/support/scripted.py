@@ -3,7 +3,7 @@
 import threading
 from dataclasses import dataclass, field
 
-from lvwb_tui.engines.base import EngineInfo, Finished, Streamed
+from lvwb_tui.engines.base import NEEDS_TEXT_OUTPUT, EngineInfo, Finished, Streamed, passing
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.exchange import Decide, Decided, Generated, LabelDistribution, spelled_label
 from lvwb_tui.fingerprint import fingerprint
@@ -11,6 +11,16 @@ from lvwb_tui.plan import Plan
 from lvwb_tui.records import ModelRecord
 from lvwb_tui.run.events import RunFinished
 from lvwb_tui.run.runner import Run
+
+USUAL = (
+    "decide",
+    "generate",
+    "follow schemas",
+    "think, then follow a schema",
+    "call tools",
+    "read long prompts",
+)
+OPT_IN = {"decides_natively": "decide natively", "closes_thoughts": "close thoughts"}
 
 
 def said(request, text, **fields):
@@ -58,8 +68,8 @@ class Script:
 
     respond: object = None  # takes a request and gives a reply; the default guesses
     weights: str = ""
-    unable: dict = field(default_factory=dict)
-    info: dict = field(default_factory=dict)  # more fields of `EngineInfo`
+    unable: dict = field(default_factory=dict)  # capabilities to take away, with their reasons
+    info: dict = field(default_factory=dict)  # more fields of `EngineInfo`, or keys of `OPT_IN`
     hold_after: int | None = None  # waits, mid-reply, once this many requests are answered
     answered: list = field(default_factory=list)
     holding: threading.Event = field(default_factory=threading.Event)
@@ -86,13 +96,13 @@ class Script:
 
 class ScriptedEngine:
     def __init__(self, script, identity):
-        self.info = EngineInfo(
-            backend="llama.cpp",
-            build="scripted",
-            identity=identity,
-            unable=script.unable,
-            **script.info,
-        )
+        fields = dict(script.info)
+        added = [capability for key, capability in OPT_IN.items() if fields.pop(key, False)]
+        checks = dict.fromkeys([*USUAL, *added], "") | script.unable
+        if reason := script.unable.get("generate"):
+            checks |= dict.fromkeys(NEEDS_TEXT_OUTPUT, reason)
+        fields = {"capabilities": passing(checks), "reasons": checks} | fields
+        self.info = EngineInfo(backend="llama.cpp", build="scripted", identity=identity, **fields)
         self._script = script
         self._queue = []
         self._streamed = set()

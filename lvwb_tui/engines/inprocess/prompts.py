@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from lvwb_tui.engines.base import EngineOptions, Setting, short_context
+from lvwb_tui.engines.base import CapabilityChecks, EngineOptions, Setting, short_context
 from lvwb_tui.engines.chat_template import PLAIN_TEMPLATE, ChatTemplate
 from lvwb_tui.engines.inprocess.jobs import shared_start
 from lvwb_tui.engines.inprocess.vocabulary import Vocabulary
 from lvwb_tui.engines.thinking import NO_THINKING, THINK, Markers, find_markers
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Capability, Generate, Message
+from lvwb_tui.exchange import Generate, Message
 from lvwb_tui.formatting import counted
 
 if TYPE_CHECKING:
@@ -72,13 +72,16 @@ class Prompter:
             "Check the item's text and the chat template.",
         )
 
-    def unable(self) -> dict[Capability, str]:
-        lacks: dict[Capability, str] = {
+    def capability_checks(self) -> CapabilityChecks:
+        return {
+            "decide": "",
+            "generate": "",
+            "close thoughts": "",
+            "follow schemas": "",
             "think, then follow a schema": "" if self.native_thinking else NO_THINKING,
             "call tools": "" if self.template.shows_tools() else "its template shows it no tools",
             "read long prompts": short_context(self.trained_context),
         }
-        return {ability: reason for ability, reason in lacks.items() if reason}
 
     def lasting_length(self, request: Generate, tokens: list[int]) -> int:
         """How many of the prompt's tokens a longer last message, or further turns, leave alone."""

@@ -11,6 +11,7 @@ from lvwb_tui.engines.base import (
     Setting,
     Streamed,
     check_options,
+    passing,
 )
 from lvwb_tui.engines.inprocess import make_job
 from lvwb_tui.engines.inprocess.admission import Admission
@@ -26,7 +27,7 @@ from lvwb_tui.engines.llama.vocabulary import GgufVocabulary
 from lvwb_tui.engines.llama.weights import Weights
 from lvwb_tui.engines.resources import usable_cores
 from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.exchange import Capability, Request
+from lvwb_tui.exchange import Request
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.models.choice import ReadyModel
 from lvwb_tui.progress import Progress, no_progress
@@ -206,10 +207,7 @@ class LlamaEngine:
     def _describe(self, model: ReadyModel) -> EngineInfo:
         weights = self._weights
         prompter = self._reader if isinstance(self._reader, Prompter) else None
-        unable: dict[Capability, str] = prompter.unable() if prompter else {}
-        if prompter is None:
-            reason = "it is a decision model, which picks among options and writes no text"
-            unable = {"decide": reason, "generate": reason}
+        checks = self._reader.capability_checks()
         build = native.build_name()
         identity = fingerprint(
             ENGINE_VERSION,
@@ -225,7 +223,6 @@ class LlamaEngine:
             build=build,
             identity=identity,
             native_thinking=bool(prompter and prompter.native_thinking),
-            unable=unable,
-            decides_natively=prompter is None,
-            closes_thoughts=prompter is not None,
+            capabilities=passing(checks),
+            reasons=checks,
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lvwb_tui.engines.base import Setting
+from lvwb_tui.engines.base import NEEDS_TEXT_OUTPUT, CapabilityChecks, Setting
 from lvwb_tui.engines.chat_template import sandbox
 from lvwb_tui.engines.inprocess.sampling import softmax
 from lvwb_tui.engines.inprocess.spans import Logits
@@ -60,6 +60,10 @@ class Readout:
             self._template = sandbox().from_string(source)
         except Exception as error:
             raise self._template_failure(error) from error
+
+    def capability_checks(self) -> CapabilityChecks:
+        reason = "it is a decision model, which picks among options and writes no text"
+        return {"decide natively": "", "decide": reason, **dict.fromkeys(NEEDS_TEXT_OUTPUT, reason)}
 
     def settings(self) -> dict[str, Setting]:
         settings: dict[str, Setting] = {"template": "systemone", "decision_type": self.type}

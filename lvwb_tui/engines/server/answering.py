@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from lvwb_tui.engines.base import Setting
+from lvwb_tui.engines.base import NEEDS_TEXT_OUTPUT, CapabilityChecks, Setting
 from lvwb_tui.engines.menus import labelled
 from lvwb_tui.engines.server import probing, systemone
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
@@ -41,32 +41,29 @@ class Answerer:
         self._client = chat.client
         self._thoughts = ThoughtFinder(markers)
         self._logprobs: probing.Logprobs | None = None
-        self._lacks: dict[Capability, str] = {}
+        self.checks: CapabilityChecks = {}  # filled in by `probe`
 
     async def probe(self, needs: Collection[Capability] = ()) -> None:
         if self.model.decides:
             await self.ping()
+            self.checks["decide natively"] = ""
+            self.checks["decide"] = "it is a decision model, which never gets the chat prompt"
         if self.model.writes:
             await probing.settle_fields(self.chat)
-            self._lacks = await probing.find_lacks(self.chat, needs)
+            self.checks |= await probing.check_writing(self.chat, needs)
+        else:
+            reason = "it is a decision model, which writes no text"
+            self.checks |= dict.fromkeys(NEEDS_TEXT_OUTPUT, reason)
         if not self.model.decides:
             self._logprobs = await probing.find_logprobs(self.chat)
+            reason = "the server gives no log-probabilities for it"
+            self.checks["decide"] = "" if self._logprobs else reason
 
     async def ping(self) -> None:
         if self.model.decides:
             await systemone.decide_natively(self._client, self.model.id, systemone.PROBE)
         else:
             await probing.ping(self.chat)
-
-    def unable(self) -> dict[Capability, str]:
-        unable = dict(self._lacks)
-        if self.model.decides:
-            unable["decide"] = "it is a decision model, which never gets the chat prompt"
-        elif not self._logprobs:
-            unable["decide"] = "the server gives no log-probabilities for it"
-        if not self.model.writes:
-            unable["generate"] = "it is a decision model, which writes no text"
-        return unable
 
     def settings(self) -> dict[str, Setting]:
         if not self.model.writes:
@@ -188,8 +185,8 @@ class Answerer:
             answer_tokens=_answer_tokens(completion.picked, parted.text),
         )
 
-    def _require(self, ability: Capability) -> None:
-        if reason := self.unable().get(ability):
+    def _require(self, capability: Capability) -> None:
+        if reason := self.checks[capability]:
             raise LvwbError(
                 f"{self.model.name} cannot be asked in this way: {reason}.",
                 "Choose another model, track or adapter.",

@@ -6,7 +6,7 @@ import socket
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from lvwb_tui.engines.base import Engine, EngineInfo, EngineOptions
+from lvwb_tui.engines.base import Engine, EngineInfo, EngineOptions, passing
 from lvwb_tui.engines.resources import usable_cores
 from lvwb_tui.engines.server.answering import Answerer
 from lvwb_tui.engines.server.client import Client
@@ -79,8 +79,8 @@ def start_llama_server(
             identity=fingerprint(
                 ENGINE_VERSION, ready.file_sha256, build, options.cpu, batching, length=32
             ),
-            unable=answerer.unable(),
-            decides_natively=True,
+            capabilities=passing(answerer.checks),
+            reasons=answerer.checks,
         )
         hosting = Hosting(
             settings={"threads": threads, "context": context, "decision_type": ready.decision_type},

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 
-from lvwb_tui.engines.base import Engine, EngineInfo, EngineOptions
+from lvwb_tui.engines.base import Engine, EngineInfo, EngineOptions, passing
 from lvwb_tui.engines.server.answering import Answerer
 from lvwb_tui.engines.server.chat import Chat
 from lvwb_tui.engines.server.client import Client
@@ -57,8 +57,8 @@ def open_server(
             # With all that the listing tells of the weights, so a swap is seen where it can be.
             identity=fingerprint(ENGINE_VERSION, address.api, is_ollama, model, length=32),
             native_thinking=answerer.chat.native_thinking,
-            unable=answerer.unable(),
-            decides_natively=model.decides,
+            capabilities=passing(answerer.checks),
+            reasons=answerer.checks,
             known_weights=False,
         )
         record = ModelRecord(

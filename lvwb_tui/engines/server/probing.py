@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from lvwb_tui.engines.base import short_context
+from lvwb_tui.engines.base import CapabilityChecks, short_context
 from lvwb_tui.engines.chat_template import PROBE_TOOL
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
 from lvwb_tui.engines.server.faults import Fault, malformed
@@ -84,23 +84,22 @@ async def find_logprobs(chat: Chat) -> Logprobs | None:
     return None
 
 
-async def find_lacks(chat: Chat, needs: Collection[Capability]) -> dict[Capability, str]:
+async def check_writing(chat: Chat, needs: Collection[Capability]) -> CapabilityChecks:
     """A server may take a field and ignore it, so only what it then writes counts."""
-    lacks = dict.fromkeys(TRIED_ON_REQUEST, "the server was not tried for that")
+    checks = dict.fromkeys(TRIED_ON_REQUEST, "the server was not tried for that")
     held = replace(PROBE, max_tokens=160, json_schema=_SCHEMA)
     thinking = replace(held, thinking=True, thinking_budget=4)
     if "follow schemas" in needs:
         followed = _follows(await _tried(chat, held))
-        lacks["follow schemas"] = "" if followed else "the server holds no reply to a JSON schema"
+        checks["follow schemas"] = "" if followed else "the server holds no reply to a JSON schema"
     if "think, then follow a schema" in needs:
         reply = await _tried(chat, thinking) if isinstance(chat, OpenAiChat) else None
         able = reply and reply.reasoning.strip() and _follows(reply)
         reason = f"{NO_THINKING}, or the server does not end its thoughts at a budget"
-        lacks["think, then follow a schema"] = "" if able else reason
+        checks["think, then follow a schema"] = "" if able else reason
     if "call tools" in needs:
-        lacks["call tools"] = "" if await _shows_tools(chat) else "the server shows it no tools"
-    lacks["read long prompts"] = short_context(chat.context)
-    return {ability: reason for ability, reason in lacks.items() if reason}
+        checks["call tools"] = "" if await _shows_tools(chat) else "the server shows it no tools"
+    return {"generate": "", "read long prompts": short_context(chat.context), **checks}
 
 
 async def _shows_tools(chat: Chat) -> bool:

@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 import torch
 
-from lvwb_tui.engines.base import EngineInfo, EngineOptions, Finished, Setting, Streamed
+from lvwb_tui.engines.base import EngineInfo, EngineOptions, Finished, Setting, Streamed, passing
 from lvwb_tui.engines.inprocess import make_job
 from lvwb_tui.engines.inprocess.admission import Admission
 from lvwb_tui.engines.inprocess.jobs import Job
@@ -157,11 +157,12 @@ class TransformersEngine:
             "repeatable" if self._parallel == 1 else "batched",
             length=32,
         )
+        checks = self._prompter.capability_checks()
         return EngineInfo(
             backend="transformers",
             build=build,
             identity=identity,
             native_thinking=self._prompter.native_thinking,
-            unable=self._prompter.unable(),
-            closes_thoughts=True,
+            capabilities=passing(checks),
+            reasons=checks,
         )
