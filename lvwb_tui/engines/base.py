@@ -1,13 +1,16 @@
 """What the runner needs from anything that answers requests."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import LONG_CONTEXT, Capability, Reply, Request
+from lvwb_tui.records import ModelRecord
 
 Setting = str | int | float | bool
+Log = Callable[[str], None]
+Opened = tuple[ModelRecord, "Engine"]
 CapabilityChecks = dict[Capability, str]
 """The capabilities that an engine offers, each with why this model lacks it, or an empty string."""
 

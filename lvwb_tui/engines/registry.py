@@ -1,70 +1,61 @@
-"""From a plan's model to an engine that is ready to work."""
+"""The engines that lvwb has, and the choice of one for a model.
+
+To add an engine, write its package and add an entry to the end of `ENGINES`.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
-from lvwb_tui.engines import aborts
-from lvwb_tui.engines.base import Engine, EngineOptions
-from lvwb_tui.errors import NotConvertible, check_choice
-from lvwb_tui.models.choice import ModelChoice, ReadyModel, names_a_server
+from lvwb_tui.engines.base import EngineOptions, Log, Opened
+from lvwb_tui.errors import check_choice
+from lvwb_tui.models.choice import ModelChoice, names_a_server
 from lvwb_tui.progress import Progress
-from lvwb_tui.records import ModelRecord
 
-Log = Callable[[str], None]
-Opened = tuple[ModelRecord, Engine]
+__all__ = ["Log", "Opened", "check_backend", "open_engine"]
+
+EngineOpener = Callable[[ModelChoice, EngineOptions, Progress, Log], Opened]
+
+
+@dataclass(frozen=True)
+class EngineEntry:
+    backends: tuple[str, ...]  # its names for --backend
+    takes: Callable[[ModelChoice], bool]  # whether it also takes a choice that does not name it
+    import_opener: Callable[[], EngineOpener]  # late, since an engine's imports are slow
+
+
+def _llama() -> EngineOpener:
+    from lvwb_tui.engines.llama.opening import open_gguf
+
+    return open_gguf
+
+
+def _transformers() -> EngineOpener:
+    from lvwb_tui.engines.transformers.opening import open_transformers
+
+    return open_transformers
+
+
+def _server() -> EngineOpener:
+    from lvwb_tui.engines.server import open_server
+
+    return open_server
+
+
+# A later entry wins, so the first is the default.
+ENGINES = (
+    EngineEntry(("llama",), lambda choice: True, _llama),
+    EngineEntry(("hf",), lambda choice: bool(choice.base or choice.dtype), _transformers),
+    EngineEntry(("openai", "ollama"), names_a_server, _server),
+)
 
 
 def check_backend(name: str) -> None:
     if name:
-        check_choice("backend", name, ("auto", "llama", "hf", "openai", "ollama"))
+        check_choice("backend", name, ["auto", *(b for entry in ENGINES for b in entry.backends)])
 
 
 def open_engine(
     choice: ModelChoice, options: EngineOptions, progress: Progress, log: Log
 ) -> Opened:
-    if names_a_server(choice):
-        from lvwb_tui.engines.server import open_server
-
-        return open_server(choice, options, progress, log)
-    return _open_files(choice, options, progress, log)
-
-
-def _open_files(
-    choice: ModelChoice, options: EngineOptions, progress: Progress, log: Log
-) -> Opened:
-    from lvwb_tui.engines.transformers import open_transformers, wants_transformers
-    from lvwb_tui.models.prepare import prepare_model
-
-    if wants_transformers(choice):
-        return open_transformers(choice, options, progress, log)
-    try:
-        ready = prepare_model(choice, progress)
-    except NotConvertible as refusal:
-        return open_transformers(choice, options, progress, log, refusal)
-    progress("Loading the model", 0, 0)
-    engine = _gguf_engine(ready, options, progress, log)
-    record = ModelRecord(
-        label=ready.label,
-        input=ready.input,
-        format="gguf",
-        repo=ready.repo,
-        sha=ready.sha,
-        file=ready.file,
-        quant=ready.quant,
-        size_bytes=ready.size_bytes,
-        backend=engine.info.backend,
-        file_sha256=ready.file_sha256,
-        params=str(ready.params or ""),
-        converted_from=ready.converted_from,
-    )
-    return record, engine
-
-
-def _gguf_engine(ready: ReadyModel, options: EngineOptions, progress: Progress, log: Log) -> Engine:
-    from lvwb_tui.engines.llama import READABLE_DECISION_TYPES, open_llama_engine
-
-    if ready.decision_type and ready.decision_type not in READABLE_DECISION_TYPES:
-        from lvwb_tui.engines.server import start_llama_server
-
-        return start_llama_server(ready, options, progress, log)
-    aborts.arm()
-    return open_llama_engine(ready, options, progress=progress, log=log)
+    entry = next(e for e in reversed(ENGINES) if choice.backend in e.backends or e.takes(choice))
+    return entry.import_opener()(choice, options, progress, log)

@@ -9,6 +9,7 @@ import pytest
 from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.engines.llama import native, open_llama_engine
 from lvwb_tui.engines.server import launching, open_server, opening
+from lvwb_tui.engines.transformers.opening import open_transformers
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.models.choice import ModelChoice, ReadyModel
 from lvwb_tui.progress import no_progress
@@ -41,8 +42,6 @@ def info_of(tmp_path, monkeypatch, serve):  # noqa: F811
 
     def transformers(options):
         pytest.importorskip("transformers")
-        from lvwb_tui.engines.transformers import open_transformers
-
         package = "lvwb_tui.engines.transformers"
         monkeypatch.setattr(f"{package}.engine.version", lambda library: "1.0")
         monkeypatch.setattr(f"{package}.opening.content_sha256", lambda *_: SHA)

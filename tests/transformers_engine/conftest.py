@@ -1,7 +1,7 @@
 import pytest
 
 from lvwb_tui.engines.base import EngineOptions
-from lvwb_tui.engines.registry import _open_files
+from lvwb_tui.engines.registry import open_engine
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.convert import jobs
@@ -29,7 +29,7 @@ def opened(hub, log, monkeypatch):
     def open_(reference, parallel=4, **flags):
         choice = ModelChoice(reference=str(reference), **flags)
         options = EngineOptions(parallel=parallel, threads=1, cpu=True)
-        record, engine = _open_files(choice, options, no_progress, log.append)
+        record, engine = open_engine(choice, options, no_progress, log.append)
         engines.append(engine)
         return record, engine
 

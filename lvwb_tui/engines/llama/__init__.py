@@ -1,8 +1,6 @@
 """The in-process llama.cpp engine. Importing this package does not load llama.cpp."""
 
-from collections.abc import Callable
-
-from lvwb_tui.engines.base import Engine, EngineOptions
+from lvwb_tui.engines.base import Engine, EngineOptions, Log
 from lvwb_tui.models.choice import ReadyModel
 from lvwb_tui.progress import Progress, no_progress
 
@@ -14,7 +12,7 @@ def open_llama_engine(
     options: EngineOptions,
     *,
     progress: Progress = no_progress,
-    log: Callable[[str], None] | None = None,
+    log: Log | None = None,
 ) -> Engine:
     """Loads the model. Raises `LvwbError` if it, or llama-cpp-python itself, cannot be loaded."""
     from lvwb_tui.engines.llama.engine import LlamaEngine

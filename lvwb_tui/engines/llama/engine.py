@@ -1,13 +1,14 @@
 """The `Engine` that runs a GGUF in this process."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
 from lvwb_tui.engines.base import (
     EngineInfo,
     EngineOptions,
     Finished,
+    Log,
     Setting,
     Streamed,
     check_options,
@@ -47,7 +48,7 @@ class LlamaEngine:
         options: EngineOptions,
         *,
         progress: Progress = no_progress,
-        log: Callable[[str], None] | None = None,
+        log: Log | None = None,
     ) -> None:
         check_options(options, "llama.cpp", parallel=MAX_PARALLEL, threads=MAX_THREADS)
         self._parallel = options.parallel

@@ -3,10 +3,9 @@
 import asyncio
 import secrets
 import socket
-from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from lvwb_tui.engines.base import Engine, EngineInfo, EngineOptions, passing
+from lvwb_tui.engines.base import Engine, EngineInfo, EngineOptions, Log, passing
 from lvwb_tui.engines.resources import usable_cores
 from lvwb_tui.engines.server.answering import Answerer
 from lvwb_tui.engines.server.client import Client
@@ -31,7 +30,7 @@ LOADING_SECONDS = 600
 
 
 def start_llama_server(
-    ready: ReadyModel, options: EngineOptions, progress: Progress, log: Callable[[str], None]
+    ready: ReadyModel, options: EngineOptions, progress: Progress, log: Log
 ) -> Engine:
     about = f"{ready.label} is a decision model of the type {ready.decision_type}"
     program = find_program(about)

@@ -1,9 +1,9 @@
 """From a server's address to an engine that has tried its model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
-from lvwb_tui.engines.base import Engine, EngineInfo, EngineOptions, passing
+from lvwb_tui.engines.base import EngineInfo, EngineOptions, Log, Opened, passing
 from lvwb_tui.engines.server.answering import Answerer
 from lvwb_tui.engines.server.chat import Chat
 from lvwb_tui.engines.server.client import Client
@@ -34,8 +34,8 @@ _ONCE_IT_IS_BACK = "The replies so far are kept. Resume the run once the server 
 
 
 def open_server(
-    choice: ModelChoice, options: EngineOptions, progress: Progress, log: Callable[[str], None]
-) -> tuple[ModelRecord, Engine]:
+    choice: ModelChoice, options: EngineOptions, progress: Progress, log: Log
+) -> Opened:
     address, wanted = server_target(choice)
     refuse_template(options)
     host = address.host

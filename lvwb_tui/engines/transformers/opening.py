@@ -1,12 +1,12 @@
 """From the user's choice to a transformers engine. PyTorch is imported only once it is needed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from lvwb_tui.engines.base import Engine, EngineOptions, check_options
+from lvwb_tui.engines.base import EngineOptions, Log, Opened, check_options
 from lvwb_tui.engines.transformers.files import ModelFiles, gather
 from lvwb_tui.engines.transformers.library_log import LibraryLog
 from lvwb_tui.errors import LvwbError, NotConvertible
@@ -22,13 +22,14 @@ MAX_PARALLEL = 64
 MAX_THREADS = 512
 
 
-def open_engine(
+def open_transformers(
     choice: ModelChoice,
     options: EngineOptions,
     progress: Progress,
-    log: Callable[[str], None],
+    log: Log,
     refusal: NotConvertible | None = None,
-) -> tuple[ModelRecord, Engine]:
+) -> Opened:
+    """Open a model. `refusal` is why the converter turned it down, if it was asked first."""
     _check_flags(choice, refusal)
     check_options(options, "The transformers engine", parallel=MAX_PARALLEL, threads=MAX_THREADS)
     trusted = choice.trust_remote_code

@@ -1,0 +1,42 @@
+"""Prepares a model as a GGUF and opens it, or hands it to an engine that can run it."""
+
+from lvwb_tui.engines import aborts
+from lvwb_tui.engines.base import EngineOptions, Log, Opened
+from lvwb_tui.engines.llama import READABLE_DECISION_TYPES, open_llama_engine
+from lvwb_tui.errors import NotConvertible
+from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.models.prepare import prepare_model
+from lvwb_tui.progress import Progress
+from lvwb_tui.records import ModelRecord
+
+
+def open_gguf(choice: ModelChoice, options: EngineOptions, progress: Progress, log: Log) -> Opened:
+    try:
+        ready = prepare_model(choice, progress)
+    except NotConvertible as refusal:
+        from lvwb_tui.engines.transformers.opening import open_transformers
+
+        return open_transformers(choice, options, progress, log, refusal)
+    progress("Loading the model", 0, 0)
+    if ready.decision_type and ready.decision_type not in READABLE_DECISION_TYPES:
+        from lvwb_tui.engines.server import start_llama_server
+
+        engine = start_llama_server(ready, options, progress, log)
+    else:
+        aborts.arm()
+        engine = open_llama_engine(ready, options, progress=progress, log=log)
+    record = ModelRecord(
+        label=ready.label,
+        input=ready.input,
+        format="gguf",
+        repo=ready.repo,
+        sha=ready.sha,
+        file=ready.file,
+        quant=ready.quant,
+        size_bytes=ready.size_bytes,
+        backend=engine.info.backend,
+        file_sha256=ready.file_sha256,
+        params=str(ready.params or ""),
+        converted_from=ready.converted_from,
+    )
+    return record, engine
