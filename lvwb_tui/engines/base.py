@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import LONG_CONTEXT, Capability, Reply, Request
+from lvwb_tui.exchange import Capability, Reply, Request
 from lvwb_tui.records import ModelRecord
 
 Setting = str | int | float | bool
 Log = Callable[[str], None]
+Stream = Callable[[str, bool, int], None]  # new text, whether it is thought, tokens so far
 Opened = tuple[ModelRecord, "Engine"]
 CapabilityChecks = dict[Capability, str]
 """The capabilities that an engine offers, each with why this model lacks it, or an empty string."""
@@ -37,27 +37,6 @@ class EngineOptions:
     thinking_markers: tuple[str, str] | None = None  # opener and closer, if not those found
     shortcuts: bool = True  # guess repeated tokens, and evaluate the prompts' shared start once
     needs: tuple[Capability, ...] = ()  # a server is tried for these, beyond deciding and writing
-
-
-def check_options(options: EngineOptions, engine: str, *, parallel: int, threads: int) -> None:
-    """`parallel` and `threads` are the most that this engine takes."""
-    if not 1 <= options.parallel <= parallel:
-        raise LvwbError(
-            f"{engine} cannot run {options.parallel} requests at once.",
-            f"Give --parallel a number from 1 to {parallel}.",
-        )
-    if not 0 <= options.threads <= threads:
-        raise LvwbError(
-            f"{engine} cannot use {options.threads} threads.",
-            f"Give --threads a number from 1 to {threads}, or leave it out.",
-        )
-
-
-def short_context(tokens: int) -> str:
-    """Why a model that holds this many tokens cannot read long prompts, or nothing."""
-    if tokens > LONG_CONTEXT:
-        return ""
-    return f"it holds only {tokens:,} tokens" if tokens else "the size of its context is unknown"
 
 
 def passing(checks: CapabilityChecks) -> frozenset[Capability]:

@@ -6,6 +6,10 @@ from pathlib import Path
 
 import psutil
 
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import byte_size
+
+HEADROOM_BYTES = 256 * 2**20  # for compute buffers and the rest of the program
 CGROUP_ROOT = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
 
@@ -46,6 +50,14 @@ def available_memory() -> int:
                 cache = sum(int(stat.get(field, 0)) for field in cache_fields)
                 room.append(int(limit[0]) - int(usage[0]) + cache)
     return max(0, min(room))
+
+
+def context_too_large(tokens: int, needed_bytes: int, free_bytes: int) -> LvwbError:
+    return LvwbError(
+        f"The longest request needs a context of {tokens:,} tokens, which takes "
+        f"{byte_size(needed_bytes)} of memory, and {byte_size(free_bytes)} is free.",
+        "Close other programs, lower --reason-budget, or choose a smaller model.",
+    )
 
 
 def _cgroup_folders(controller: str) -> Iterator[Path]:

@@ -4,7 +4,8 @@ from lvwb_tui.engines.inprocess.deciding import DecideJob
 from lvwb_tui.engines.inprocess.generating import GenerateJob
 from lvwb_tui.engines.inprocess.jobs import Job, RefusedJob
 from lvwb_tui.engines.inprocess.prompts import Prompter
-from lvwb_tui.errors import RequestRefused
+from lvwb_tui.engines.menus import labelled
+from lvwb_tui.errors import LvwbError, RequestRefused
 from lvwb_tui.exchange import Generate, Request
 
 
@@ -17,4 +18,15 @@ def make_job(request: Request, prompter: Prompter) -> Job:
             if len(request.messages) < 2:  # nothing simpler could work
                 raise
             return RefusedJob(failure.cause)
-    return DecideJob(request, prompter)
+    if request.native:
+        raise LvwbError(
+            f"{prompter.model} is not a native decision model.", "Run it with --adapter auto."
+        )
+    questions = [labelled(question, prompter.vocabulary.is_label) for question in request.questions]
+    for question in questions:
+        if len(question.labels) < len(question.menu):
+            return RefusedJob(
+                f"The question has {len(question.menu)} options, and the model has only "
+                f"{len(question.labels)} labels of one token."
+            )
+    return DecideJob(questions, prompter)

@@ -7,9 +7,8 @@ from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since, shared_start
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.sampling import softmax, top_tokens
 from lvwb_tui.engines.inprocess.spans import Span
-from lvwb_tui.engines.menus import labelled
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import TOP_TOKENS, Decide, Decided, Failed, LabelDistribution, Question
+from lvwb_tui.exchange import TOP_TOKENS, Decided, LabelDistribution, Question
 
 
 @dataclass(frozen=True)
@@ -25,15 +24,9 @@ class DecideJob:
     may_be_cut = False
     leaves = 0
 
-    def __init__(self, request: Decide, prompter: Prompter) -> None:
-        if request.native:
-            raise LvwbError(
-                f"{prompter.model} is not a native decision model.", "Run it with --adapter auto."
-            )
+    def __init__(self, questions: list[Question], prompter: Prompter) -> None:
         self._prompter = prompter
-        asks = [labelled(ask, prompter.vocabulary.is_label) for ask in request.questions]
-        self._too_wide = next((ask for ask in asks if len(ask.labels) < len(ask.menu)), None)
-        self._questions = [self._prepare(ask) for ask in asks]
+        self._questions = [self._prepare(question) for question in questions]
         prompts = [question.tokens for question in self._questions]
         self._shared = shared_start(prompts)
         self.opening = self._shared or next(iter(prompts), [])
@@ -44,11 +37,6 @@ class DecideJob:
     def run(self, slot: Slot) -> Steps:
         started = time.perf_counter()
         prompter = self._prompter
-        if ask := self._too_wide:
-            return Failed(
-                f"The question has {len(ask.menu)} options, and the model has only "
-                f"{len(ask.labels)} labels of one token."
-            )
         evaluated = len(self._shared)
         if self._shared:
             yield Span(slot.main, self._shared, wants_logits=False)

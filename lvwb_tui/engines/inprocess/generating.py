@@ -6,10 +6,12 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from lvwb_tui.engines.base import Stream
 from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.spans import Logits, Sequence, Span
-from lvwb_tui.engines.inprocess.writing import Stream, Writing
+from lvwb_tui.engines.inprocess.writing import Writing
+from lvwb_tui.engines.rules import check_max_tokens, needs_loop_detection
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Finish, Generate, Generated
 
@@ -122,13 +124,9 @@ def _unseen(text: str, thinking: bool, tokens: int) -> None:
 def _check(request: Generate) -> None:
     if request.json_schema is not None and (request.prefill or request.answer_cue):
         raise LvwbError("A reply under a JSON schema cannot be begun for it.", "Use only one.")
-    if request.stop_loops and request.thinking_budget:
+    if needs_loop_detection(request) and request.thinking_budget:
         raise LvwbError("A thought in a loop is closed by its budget.", "Leave out --stop-loops.")
-    if request.max_tokens < 1:
-        raise LvwbError(
-            f"A reply cannot be written in {request.max_tokens} tokens.",
-            "Give a budget of at least 1.",
-        )
+    check_max_tokens(request)
     if request.thinking_budget is not None or request.branches:
         ladder = [0, *request.branches, request.thinking_budget or 0, request.max_tokens]
         if ladder != sorted(set(ladder)):

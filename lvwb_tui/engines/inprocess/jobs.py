@@ -4,11 +4,12 @@ A job's `run` yields the tokens that it wants evaluated, and is sent the logits 
 """
 
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Protocol
 
+from lvwb_tui.engines.base import Stream
 from lvwb_tui.engines.inprocess.spans import Logits, Sequence, Span
 from lvwb_tui.exchange import Failed, Reply
 
@@ -21,7 +22,7 @@ class Slot:
 
     main: Sequence
     branch: Sequence
-    stream: Callable[[str, bool, int], None]  # new text, whether it is thought, tokens so far
+    stream: Stream
 
 
 class Job(Protocol):

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from lvwb_tui.engines.base import CapabilityChecks, EngineOptions, Setting, short_context
+from lvwb_tui.engines.base import CapabilityChecks, EngineOptions, Setting
 from lvwb_tui.engines.chat_template import PLAIN_TEMPLATE, ChatTemplate
 from lvwb_tui.engines.inprocess.jobs import shared_start
 from lvwb_tui.engines.inprocess.vocabulary import Vocabulary
+from lvwb_tui.engines.rules import why_no_long_prompts
 from lvwb_tui.engines.thinking import NO_THINKING, THINK, Markers, find_markers
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Generate, Message
@@ -80,7 +81,7 @@ class Prompter:
             "follow schemas": "",
             "think, then follow a schema": "" if self.native_thinking else NO_THINKING,
             "call tools": "" if self.template.shows_tools() else "its template shows it no tools",
-            "read long prompts": short_context(self.trained_context),
+            "read long prompts": why_no_long_prompts(self.trained_context),
         }
 
     def lasting_length(self, request: Generate, tokens: list[int]) -> int:

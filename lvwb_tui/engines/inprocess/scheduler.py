@@ -11,6 +11,7 @@ from lvwb_tui.engines.inprocess.spans import Logits, Pool, Sequence, Span
 from lvwb_tui.exchange import Failed, Reply
 
 SEQUENCES_PER_JOB = 2
+CPU_BATCH, GPU_BATCH = 256, 512  # tokens in one step
 
 Waiting = deque[tuple[int, Job]]  # tickets and their jobs, oldest first
 

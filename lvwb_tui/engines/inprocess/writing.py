@@ -7,14 +7,14 @@ from typing import Self
 
 import numpy as np
 
+from lvwb_tui.engines.base import Stream
 from lvwb_tui.engines.inprocess.echoes import Echo
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.sampling import TokenPicker, softmax, top_tokens
 from lvwb_tui.engines.inprocess.spans import Logits, Sequence, Span
+from lvwb_tui.engines.rules import needs_loop_detection
 from lvwb_tui.engines.thinking import ThoughtSplitter
 from lvwb_tui.exchange import Finish, Generate, TopTokens
-
-Stream = Callable[[str, bool, int], None]  # new text, whether it is thought, tokens so far
 
 
 class Writing:
@@ -82,7 +82,7 @@ class Writing:
             self.answer_tokens.append((shown.decode(errors="replace"), probability))
         if vocabulary.ends_reply(token) or (self._guide and self._guide.over):
             self.ending = "stop"
-        elif request.stop_loops and not request.sampler.temperature and self._echo.is_looping():
+        elif needs_loop_detection(request) and self._echo.is_looping():
             self.ending = "loop"
         if not self._show(self._utf8.decode(shown), stream):
             stream("", self.parts.thought == "open", self.count)

@@ -11,7 +11,6 @@ from lvwb_tui.engines.base import (
     Log,
     Setting,
     Streamed,
-    check_options,
     passing,
 )
 from lvwb_tui.engines.inprocess import make_job
@@ -19,14 +18,20 @@ from lvwb_tui.engines.inprocess.admission import Admission
 from lvwb_tui.engines.inprocess.echoes import LONGEST_GUESS
 from lvwb_tui.engines.inprocess.jobs import Job
 from lvwb_tui.engines.inprocess.prompts import Prompter
-from lvwb_tui.engines.inprocess.scheduler import SEQUENCES_PER_JOB, Scheduler, Waiting
+from lvwb_tui.engines.inprocess.scheduler import (
+    CPU_BATCH,
+    GPU_BATCH,
+    SEQUENCES_PER_JOB,
+    Scheduler,
+    Waiting,
+)
 from lvwb_tui.engines.llama import native, sizing
 from lvwb_tui.engines.llama.context import CELL_BLOCK, MAX_SEQUENCES, Context, Effort, Shape
-from lvwb_tui.engines.llama.native_job import NativeJob
-from lvwb_tui.engines.llama.readout import Readout
+from lvwb_tui.engines.llama.readout import NativeJob, Readout
 from lvwb_tui.engines.llama.vocabulary import GgufVocabulary
 from lvwb_tui.engines.llama.weights import Weights
-from lvwb_tui.engines.resources import usable_cores
+from lvwb_tui.engines.resources import HEADROOM_BYTES, usable_cores
+from lvwb_tui.engines.rules import check_options
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.exchange import Request
 from lvwb_tui.fingerprint import fingerprint
@@ -37,7 +42,6 @@ from lvwb_tui.progress import Progress, no_progress
 ENGINE_VERSION = 1
 MAX_PARALLEL = (MAX_SEQUENCES - 1) // SEQUENCES_PER_JOB
 MAX_THREADS = 512  # ggml's limit
-CPU_BATCH, GPU_BATCH = 256, 512  # tokens in one step
 GROWTH = 2048  # tokens that a conversation may gain, since a new context would lose them all
 
 
@@ -166,7 +170,7 @@ class LlamaEngine:
         sequences = self._parallel * SEQUENCES_PER_JOB + self._shortcuts
         least = max(*needs, 1 if self._one_pass else self._weights.smallest_context)
         free_bytes = self._weights.free_memory() + (self._cost.of(held, sequences) if held else 0)
-        if held >= least and self._cost.of(wanted, sequences) + sizing.HEADROOM_BYTES > free_bytes:
+        if held >= least and self._cost.of(wanted, sequences) + HEADROOM_BYTES > free_bytes:
             return
         cells = sizing.affordable_cells(
             wanted, least=least, sequences=sequences, cost=self._cost, free_bytes=free_bytes

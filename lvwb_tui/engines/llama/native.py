@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from lvwb_tui.engines.base import Log
 from lvwb_tui.errors import LvwbError
 
 _DEBUG, _ERROR, _CONTINUED = 1, 4, 5  # ggml_log_level
@@ -44,7 +45,7 @@ def start_backends() -> None:
 class NativeLog:
     """Receives llama.cpp's log lines from its creation until `close`."""
 
-    def __init__(self, listener: Callable[[str], None] | None = None) -> None:
+    def __init__(self, listener: Log | None = None) -> None:
         self._listener = listener
         self._unfinished = ""
         self._level = 0

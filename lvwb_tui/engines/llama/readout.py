@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +10,15 @@ import numpy as np
 
 from lvwb_tui.engines.base import NEEDS_TEXT_OUTPUT, CapabilityChecks, Setting
 from lvwb_tui.engines.chat_template import sandbox
+from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since, shared_start
 from lvwb_tui.engines.inprocess.sampling import softmax
-from lvwb_tui.engines.inprocess.spans import Logits
+from lvwb_tui.engines.inprocess.spans import Logits, Span
 from lvwb_tui.engines.llama import READABLE_DECISION_TYPES
 from lvwb_tui.engines.llama.d1_labels import d1_labels
 from lvwb_tui.engines.llama.vocabulary import GgufVocabulary
 from lvwb_tui.engines.llama.weights import Weights
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Question
+from lvwb_tui.exchange import Decide, Decided, LabelDistribution, Question, Request
 
 _BUCKETS = ((2, "2"), (5, "3_5"), (10, "6_10"), (math.inf, "11"))  # by the most options in each
 _GET_IT_AGAIN = "Download or convert the file again, or choose another model."
@@ -162,3 +164,39 @@ def _with_control_broken(value: Any, control: re.Pattern[str]) -> Any:
     if isinstance(value, dict):
         return dict(_with_control_broken(list(value.items()), control))
     return value
+
+
+class NativeJob:
+    """A causal model evaluates the prompts' common start once, and continues whole copies of it."""
+
+    may_be_cut = False
+    leaves = 0
+
+    def __init__(self, request: Request, readout: Readout) -> None:
+        if not (isinstance(request, Decide) and request.native):
+            raise LvwbError(
+                f"{readout.model} is a decision model, which takes no chat prompt.",
+                "Choose a model that writes text.",
+            )
+        self._readout = readout
+        self._questions = [readout.prepare(request.state, ask) for ask in request.questions]
+        prompts = [question.tokens for question in self._questions]
+        self._shared = [] if readout.one_pass else shared_start(prompts)
+        self.opening = self._shared
+        self.prompt_length = self.cells = max(map(len, prompts), default=0)
+
+    def run(self, slot: Slot) -> Steps:
+        started = time.perf_counter()
+        evaluated = len(self._shared)
+        if self._shared:
+            yield Span(slot.main, self._shared, wants_logits=False)
+        readings = []
+        for question in self._questions:
+            own = question.tokens[len(self._shared) :]
+            slot.branch.copy_from(slot.main)
+            logits = yield Span(slot.branch, own)
+            evaluated += len(own)
+            shares = question.probabilities(logits)
+            confidence = self._readout.confidence(shares) if question.is_choice else None
+            readings.append(LabelDistribution(question.prompt, (), shares, confidence))
+        return Decided(tuple(readings), prompt_tokens=evaluated, ms=ms_since(started))

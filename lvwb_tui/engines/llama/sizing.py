@@ -6,10 +6,7 @@ from dataclasses import dataclass
 
 from lvwb_tui.engines.inprocess.spans import Span
 from lvwb_tui.engines.llama.context import CELL_BLOCK, Context
-from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import byte_size
-
-HEADROOM_BYTES = 256 * 2**20  # for compute buffers and the rest of the program
+from lvwb_tui.engines.resources import HEADROOM_BYTES, context_too_large
 
 
 @dataclass(frozen=True)
@@ -44,11 +41,7 @@ def affordable_cells(
     least = _whole_blocks(least)
     spare = free_bytes - HEADROOM_BYTES - cost.of(least, sequences)
     if spare < 0:
-        raise LvwbError(
-            f"The longest request needs a context of {least:,} tokens, which takes "
-            f"{byte_size(free_bytes - spare)} of memory, and {byte_size(free_bytes)} is free.",
-            "Close other programs, lower --reason-budget, or choose a smaller model.",
-        )
+        raise context_too_large(least, free_bytes - spare, free_bytes)
     most = least + spare // max(cost.per_cell, 1) // CELL_BLOCK * CELL_BLOCK
     return max(least, min(wanted, most))
 

@@ -1,12 +1,13 @@
 """Turns lvwb's requests into a server's, and its replies into lvwb's."""
 
 import itertools
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from lvwb_tui.engines.base import NEEDS_TEXT_OUTPUT, CapabilityChecks, Setting
+from lvwb_tui.engines.base import NEEDS_TEXT_OUTPUT, CapabilityChecks, Setting, Stream
 from lvwb_tui.engines.menus import labelled
+from lvwb_tui.engines.rules import check_max_tokens, needs_loop_detection
 from lvwb_tui.engines.server import probing, systemone
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
 from lvwb_tui.engines.server.faults import malformed
@@ -29,7 +30,6 @@ from lvwb_tui.exchange import (
     spelled_label,
 )
 
-Show = Callable[[str, bool, int], None]  # new text, whether it is thought, tokens so far
 _CHARACTERS_PER_TOKEN = 4  # only where the server counts none
 
 
@@ -88,7 +88,7 @@ class Answerer:
                 f"{self.model.name} is not a native decision model.", "Leave --adapter out."
             )
 
-    async def answer(self, request: Request, show: Show) -> Reply:
+    async def answer(self, request: Request, show: Stream) -> Reply:
         if isinstance(request, Generate):
             return await self._generate(request, show)
         if request.native:
@@ -142,7 +142,7 @@ class Answerer:
             prompt or _as_sent(way.turn(ask.messages)), top, labels
         ), completion
 
-    async def _generate(self, request: Generate, show: Show) -> Generated:
+    async def _generate(self, request: Generate, show: Stream) -> Generated:
         turn = Turn(
             request.messages,
             request.max_tokens,
@@ -201,7 +201,7 @@ class Answerer:
         unsupported = {
             "continue a reply that is already begun": bool(request.prefill),
             "close a thought after a thinking budget": budgeted and not held,
-            "stop a reply that loops": request.stop_loops,
+            "stop a reply that loops": needs_loop_detection(request),
             "report the probabilities of a whole reply": request.logprobs > 0,
         }
         for name in ("top_k", "top_p", "min_p", "presence_penalty"):
@@ -213,11 +213,7 @@ class Answerer:
                     f"Through this server, lvwb cannot {ability}.",
                     "Run the model from its file, or without that setting.",
                 )
-        if request.max_tokens < 1:
-            raise LvwbError(
-                f"A reply cannot be written in {request.max_tokens} tokens.",
-                "Give a budget of at least 1.",
-            )
+        check_max_tokens(request)
 
 
 def _lettered(ask: Question) -> Question:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import httpx
 
+from lvwb_tui.engines.base import Log
 from lvwb_tui.engines.server import bodies
 from lvwb_tui.engines.server.faults import (
     Fault,
@@ -45,7 +46,7 @@ PATIENCE = Patience()
 
 
 class Client:
-    def __init__(self, address: Address, key: Key, note: Callable[[str], None]) -> None:
+    def __init__(self, address: Address, key: Key, note: Log) -> None:
         self.address = address
         self.key = key
         self.patience = PATIENCE

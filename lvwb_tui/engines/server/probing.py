@@ -4,8 +4,9 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from lvwb_tui.engines.base import CapabilityChecks, short_context
+from lvwb_tui.engines.base import CapabilityChecks
 from lvwb_tui.engines.chat_template import PROBE_TOOL
+from lvwb_tui.engines.rules import why_no_long_prompts
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
 from lvwb_tui.engines.server.faults import Fault, malformed
 from lvwb_tui.engines.server.openai import OpenAiChat
@@ -69,14 +70,12 @@ async def settle_fields(chat: Chat) -> None:
 async def find_logprobs(chat: Chat) -> Logprobs | None:
     """The protocol asks at temperature 0. Where that sharpens the figures, 1 leaves them alone."""
     for top in (TOP_TOKENS, _SHORTER_TOP):
-        try:
-            cold, warm = Logprobs(top, 0.0), Logprobs(top, 1.0)
-            at_zero = (await _ask(chat, cold)).top
-            at_one = (await _ask(chat, warm)).top or (await _ask(chat, warm, seed=1)).top
-        except Fault as fault:
-            if not fault.is_refusal:
-                raise
-            await ping(chat)  # an outage must not pass for a lack of logprobs
+        cold, warm = Logprobs(top, 0.0), Logprobs(top, 1.0)
+        if (at_zero := await _top_tokens(chat, cold)) is None:
+            continue
+        if (at_one := await _top_tokens(chat, warm)) == ():
+            at_one = await _top_tokens(chat, warm, seed=1)
+        if at_one is None:
             continue
         if len(at_one) < 2:
             return cold if _gap(at_zero) < math.inf else None
@@ -99,7 +98,7 @@ async def check_writing(chat: Chat, needs: Collection[Capability]) -> Capability
         checks["think, then follow a schema"] = "" if able else reason
     if "call tools" in needs:
         checks["call tools"] = "" if await _shows_tools(chat) else "the server shows it no tools"
-    return {"generate": "", "read long prompts": short_context(chat.context), **checks}
+    return {"generate": "", "read long prompts": why_no_long_prompts(chat.context), **checks}
 
 
 async def _shows_tools(chat: Chat) -> bool:
@@ -135,8 +134,9 @@ async def _refusal(chat: Chat) -> Fault | None:
     return None
 
 
-async def _ask(chat: Chat, way: Logprobs, seed: int = 0) -> Completion:
-    return await chat.client.retrying(lambda: chat.complete(way.turn(PROBE.messages, seed)))
+async def _top_tokens(chat: Chat, way: Logprobs, seed: int = 0) -> TopTokens | None:
+    completion = await _tried(chat, way.turn(PROBE.messages, seed))
+    return completion.top if completion else None
 
 
 def _gap(top: TopTokens) -> float:

@@ -7,11 +7,13 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from lvwb_tui.engines.base import Log
 from lvwb_tui.engines.server import guardian
+from lvwb_tui.engines.server.keys import HIDDEN
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
 
@@ -36,7 +38,7 @@ def find_program(needed_for: str) -> str:
 
 
 class ServerProcess:
-    def __init__(self, command: Sequence[str], secret: str, note: Callable[[str], None]) -> None:
+    def __init__(self, command: Sequence[str], secret: str, note: Log) -> None:
         self._tail: deque[str] = deque(maxlen=30)
         # The user's own settings could open it to the network. Arguments are public, the key not.
         environment = {
@@ -87,10 +89,10 @@ class ServerProcess:
         process.wait()
         self._reader.join(2)
 
-    def _read(self, secret: str, note: Callable[[str], None]) -> None:
+    def _read(self, secret: str, note: Log) -> None:
         assert self._guardian.stdout
         with self._guardian.stdout as output:
             for data in output:
-                if line := data.decode(errors="replace").rstrip().replace(secret, "[key]"):
+                if line := data.decode(errors="replace").rstrip().replace(secret, HIDDEN):
                     self._tail.append(line)
                     note(line)

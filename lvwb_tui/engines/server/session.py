@@ -3,10 +3,11 @@
 import asyncio
 import queue
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from concurrent import futures
 from typing import Any, TypeVar
 
+from lvwb_tui.engines.base import Log
 from lvwb_tui.engines.server.client import Client
 from lvwb_tui.engines.server.keys import Key
 from lvwb_tui.models.address import Address
@@ -19,7 +20,7 @@ _CLOSING_SECONDS = 0.25
 
 
 class Session:
-    def __init__(self, address: Address, key: Key, log: Callable[[str], None]) -> None:
+    def __init__(self, address: Address, key: Key, log: Log) -> None:
         self._log = log
         self._notes: queue.SimpleQueue[str] = queue.SimpleQueue()
         self.client = Client(address, key, self.note)

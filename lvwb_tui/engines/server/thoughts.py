@@ -1,8 +1,8 @@
 """Finds a reply's thought, whether the server has split it off or left it in the content."""
 
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+from lvwb_tui.engines.base import Stream
 from lvwb_tui.engines.server.chat import Completion
 from lvwb_tui.engines.server.keys import Key
 from lvwb_tui.engines.thinking import KNOWN_MARKERS, Markers, ThoughtSplitter
@@ -62,11 +62,7 @@ class LiveReply:
     """Shows a reply as it grows. After a retry, only what goes beyond the earlier attempt."""
 
     def __init__(
-        self,
-        finder: ThoughtFinder,
-        key: Key,
-        opened: Markers | None,
-        show: Callable[[str, bool, int], None],
+        self, finder: ThoughtFinder, key: Key, opened: Markers | None, show: Stream
     ) -> None:
         self._markers = opened or finder.markers[0]
         self._opened = opened is not None

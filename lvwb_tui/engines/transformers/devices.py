@@ -2,11 +2,9 @@
 
 import torch
 
-from lvwb_tui.engines.resources import available_memory
+from lvwb_tui.engines.resources import HEADROOM_BYTES, available_memory
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import byte_size
-
-HEADROOM_BYTES = 256 * 2**20  # for activations and the rest of the program
 
 
 def best_device(cpu: bool) -> str:

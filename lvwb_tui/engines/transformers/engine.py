@@ -12,23 +12,26 @@ from lvwb_tui.engines.base import EngineInfo, EngineOptions, Finished, Setting, 
 from lvwb_tui.engines.inprocess import make_job
 from lvwb_tui.engines.inprocess.admission import Admission
 from lvwb_tui.engines.inprocess.jobs import Job
-from lvwb_tui.engines.inprocess.scheduler import SEQUENCES_PER_JOB, Scheduler, Waiting
-from lvwb_tui.engines.resources import usable_cores
+from lvwb_tui.engines.inprocess.scheduler import (
+    CPU_BATCH,
+    GPU_BATCH,
+    SEQUENCES_PER_JOB,
+    Scheduler,
+    Waiting,
+)
+from lvwb_tui.engines.resources import HEADROOM_BYTES, context_too_large, usable_cores
 from lvwb_tui.engines.transformers import devices
-from lvwb_tui.engines.transformers.context import TorchContext
 from lvwb_tui.engines.transformers.library_log import LibraryLog
 from lvwb_tui.engines.transformers.loading import Loaded, failing_as
-from lvwb_tui.engines.transformers.network import Network
+from lvwb_tui.engines.transformers.network import Network, TorchContext
 from lvwb_tui.engines.transformers.prompts import make_prompter
 from lvwb_tui.engines.transformers.trial import try_network
-from lvwb_tui.errors import Cancelled, LvwbError
+from lvwb_tui.errors import Cancelled
 from lvwb_tui.exchange import Request
 from lvwb_tui.fingerprint import fingerprint
-from lvwb_tui.formatting import byte_size
 
 # Raise it with any change that can alter a reply, so that journalled replies are not reused.
 ENGINE_VERSION = 1
-CPU_BATCH, GPU_BATCH = 256, 512  # tokens in one step
 _CACHE_COPIES = 3  # while a stack is rebuilt: the old one, its rows, and the new one
 _TRIAL_TEXT = "The first of these two texts is a good deal longer than the other one is."
 
@@ -134,14 +137,9 @@ class TransformersEngine:
         if tokens <= self._longest:
             return
         free, each = devices.free_memory(self._device), tokens * self._token_bytes
-        fitting = (free - devices.HEADROOM_BYTES) // max(each, 1)
+        fitting = (free - HEADROOM_BYTES) // max(each, 1)
         if fitting < 1:
-            raise LvwbError(
-                f"The longest request needs a context of {tokens:,} tokens, which takes "
-                f"{byte_size(each + devices.HEADROOM_BYTES)} of memory, "
-                f"and {byte_size(free)} is free.",
-                "Close other programs, lower --reason-budget, or choose a smaller model.",
-            )
+            raise context_too_large(tokens, each + HEADROOM_BYTES, free)
         self._longest, self._width = tokens, min(self._parallel, fitting)
 
     def _describe(self, loaded: Loaded, content: str) -> EngineInfo:

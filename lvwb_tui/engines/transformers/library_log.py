@@ -4,9 +4,11 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from lvwb_tui.engines.base import Log
 
 _LOGGERS = ("transformers", "huggingface_hub", "peft", "accelerate", "torch")
 _this_thread = threading.local()  # `written` collects its output while it is being captured
@@ -39,7 +41,7 @@ class _Collector(logging.Handler):
 
 
 class LibraryLog:
-    def __init__(self, log: Callable[[str], None]) -> None:
+    def __init__(self, log: Log) -> None:
         self._log = log
         self._written: list[str] = []
         self._taken: dict[logging.Logger, tuple[list[logging.Handler], bool]] = {}

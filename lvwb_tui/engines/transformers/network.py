@@ -2,16 +2,17 @@
 
 import copy
 import inspect
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
 
-Logits = NDArray[np.float32]
+from lvwb_tui.engines.inprocess.spans import Logits, Span
+
 Mode = Literal["batched", "one sequence a pass", "whole prompts", "no cache"]
 
 _CACHE_NAMES = ("cache", "past_key_values", "cache_params", "state")  # by version and architecture
@@ -149,3 +150,31 @@ def _long_rope_switch(config: Any) -> int:
     if rope.get("rope_type") != "longrope":
         return 0
     return int(rope.get("original_max_position_embeddings") or config.max_position_embeddings)
+
+
+class TorchContext:
+    cells = sys.maxsize  # caches grow as needed; the number of sequences is what bounds them
+    most_guesses = 0
+
+    def __init__(self, network: Network, sequences: int, batch_size: int) -> None:
+        self._network = network
+        self.sequences = [Sequence() for _ in range(sequences)]
+        self.batch_size = batch_size
+
+    def reset(self, wipe: bool = False) -> None:
+        for sequence in self.sequences:
+            sequence.clear()
+
+    def decode(self, spans: list[Span]) -> list[Logits]:
+        """Replies being written share one pass. A prompt gets its own, so it needs no padding."""
+        network = self._network
+        wishes = {cast(Sequence, span.sequence): span for span in spans}
+        writing = [s for s, span in wishes.items() if s.length and len(span.tokens) == 1]
+        rows: dict[Sequence, Logits] = {}
+        if len(writing) > 1 and network.mode == "batched":
+            logits = network.extend_together(writing, [wishes[s].tokens[0] for s in writing])
+            rows.update(zip(writing, logits, strict=True))
+        for sequence, span in wishes.items():
+            if sequence not in rows:
+                rows[sequence] = network.extend(sequence, span.tokens, span.wants_logits)
+        return [rows[sequence] for sequence in wishes]

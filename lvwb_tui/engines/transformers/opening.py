@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from lvwb_tui.engines.base import EngineOptions, Log, Opened, check_options
+from lvwb_tui.engines.base import EngineOptions, Log, Opened
+from lvwb_tui.engines.rules import check_options
 from lvwb_tui.engines.transformers.files import ModelFiles, gather
 from lvwb_tui.engines.transformers.library_log import LibraryLog
 from lvwb_tui.errors import LvwbError, NotConvertible

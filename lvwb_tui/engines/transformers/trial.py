@@ -1,13 +1,14 @@
 """Finds the fastest way to run a model that still gives the logits of one plain pass."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 
-from lvwb_tui.engines.transformers.network import Logits, Mode, Network, Sequence
+from lvwb_tui.engines.base import Log
+from lvwb_tui.engines.inprocess.spans import Logits
+from lvwb_tui.engines.transformers.network import Mode, Network, Sequence
 
 _SHORT = 5  # tokens in the shorter of the two sequences
 # The root mean square difference allowed, as a share of the logits' standard deviation.
@@ -20,9 +21,7 @@ class Trial:
     cache_bytes_per_token: int
 
 
-def try_network(
-    network: Network, tokens: list[int], dtype: str, log: Callable[[str], None]
-) -> Trial:
+def try_network(network: Network, tokens: list[int], dtype: str, log: Log) -> Trial:
     """Sets the network's mode. Not every architecture honours padding, or continues its cache."""
     whole, cache = network.first_pass(tokens)
     expected = np.stack([whole, network.first_pass(tokens[:_SHORT])[0]])
