@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.measuring import measure_lvwb
 from lvwb_scorer import Item, mark_reply
 from lvwb_tui import load_predictions, load_result
-from lvwb_tui.engines.inprocess.echoes import Echo
+from lvwb_tui.engines.inprocess.prompt_lookup import PromptLookup
 from lvwb_tui.engines.llama import native
 from lvwb_tui.engines.llama.vocabulary import GgufVocabulary
 from lvwb_tui.engines.llama.weights import Weights
@@ -22,36 +22,38 @@ from lvwb_tui.progress import no_progress
 from lvwb_tui.records import Prediction
 
 
-def replay(model: Path, lines: Sequence[Prediction]) -> None:
+def replay(model: Path, predictions: Sequence[Prediction]) -> None:
     """Cuts the stored replies, since a second run's would also drift with its batches."""
     native.start_backends()
     ready = ReadyModel(path=model, label="", input="", size_bytes=0, file_sha256="")
     stopped = changed = lost = saved = 0
     with closing(Weights(ready, cpu=True, progress=no_progress, log=native.NativeLog())) as weights:
         vocabulary = GgufVocabulary(weights.handle)
-        for line in lines:
-            echo, tokens = Echo(vocabulary.tokenize(line.prompt)), vocabulary.tokenize(line.output)
+        for prediction in predictions:
+            lookup = PromptLookup(vocabulary.tokenize(prediction.prompt))
+            tokens = vocabulary.tokenize(prediction.output)
             for count, token in enumerate(tokens, 1):
-                echo.add(token)
-                if echo.is_looping():
+                lookup.add(token)
+                if lookup.is_looping():
                     text = b"".join(vocabulary.pieces[t] for t in tokens[:count])
-                    item = Item.from_row(line.item)
+                    item = Item.from_row(prediction.item)
                     right = mark_reply(item, text.decode(errors="replace"), cut_off=True).careful
                     stopped, saved = stopped + 1, saved + len(tokens) - count
-                    changed += right != (line.outcome == "right")
-                    lost += line.outcome == "right" and not right
+                    changed += right != (prediction.outcome == "right")
+                    lost += prediction.outcome == "right" and not right
                     break
-    share = saved / sum(line.output_tokens for line in lines)
-    print(f"{stopped} of {len(lines)} replies would stop, saving {share:.0%} of the output tokens.")
+    share = saved / sum(prediction.output_tokens for prediction in predictions)
+    total = len(predictions)
+    print(f"{stopped} of {total} replies would stop, saving {share:.0%} of the output tokens.")
     print(f"{changed} careful verdicts would change; {lost} of them were right.")
 
 
-def flags_for(lines: Sequence[Prediction], folder: Path) -> list[str]:
-    for line in lines:
-        (folder / line.config).mkdir(parents=True, exist_ok=True)
-        with (folder / line.config / "test.jsonl").open("a", encoding="utf-8") as file:
-            print(json.dumps(line.item), file=file)
-    return ["--data", str(folder), "--track", lines[0].track, "--profile", "full"]
+def flags_for(predictions: Sequence[Prediction], folder: Path) -> list[str]:
+    for prediction in predictions:
+        (folder / prediction.config).mkdir(parents=True, exist_ok=True)
+        with (folder / prediction.config / "test.jsonl").open("a", encoding="utf-8") as file:
+            print(json.dumps(prediction.item), file=file)
+    return ["--data", str(folder), "--track", predictions[0].track, "--profile", "full"]
 
 
 def main() -> None:
@@ -60,14 +62,14 @@ def main() -> None:
     parser.add_argument("result")
     parser.add_argument("--replay-only", action="store_true")
     options = parser.parse_args()
-    lines = load_predictions(options.result)
-    replay(Path(options.model), lines)
+    predictions = load_predictions(options.result)
+    replay(Path(options.model), predictions)
     if options.replay_only:
         return
-    whole = load_result(options.result).tracks[lines[0].track].wall_seconds
+    whole = load_result(options.result).tracks[predictions[0].track].wall_seconds
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        flags = [*flags_for(lines, folder / "items"), "--stop-loops"]
+        flags = [*flags_for(predictions, folder / "items"), "--stop-loops"]
         stopping = measure_lvwb(options.model, flags, folder)
         print(f"--stop-loops: {stopping}; {whole / stopping.seconds:.2f}x as fast as {whole} s")
 

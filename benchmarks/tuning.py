@@ -22,7 +22,7 @@ from lvwb_tui.records import Prediction
 
 VARIANTS = (
     "as released",
-    "no guesses",
+    "no prompt lookup",
     "one decode a step",
     "no flash attention",
     "32-bit cache",
@@ -49,13 +49,13 @@ def _apply(variant: str) -> None:
         return params
 
     context._parameters = parameters
-    if variant == "no guesses":
-        engine.LONGEST_GUESS = 0
+    if variant == "no prompt lookup":
+        engine.MAX_DRAFT_TOKENS = 0
     if variant == "one decode a step":
         Scheduler._groups = lambda self: [self._running[:]]
 
 
-def _replay(model: Path, lines: Sequence[Prediction], variant: str, most: int) -> float:
+def _replay(model: Path, predictions: Sequence[Prediction], variant: str, most: int) -> float:
     _apply(variant)
     from lvwb_tui.engines.inprocess import writing
     from lvwb_tui.engines.llama.engine import LlamaEngine
@@ -75,15 +75,15 @@ def _replay(model: Path, lines: Sequence[Prediction], variant: str, most: int) -
     options = EngineOptions(parallel=width, chat_template="{{ messages[-1].content }}")
     with closing(LlamaEngine(ready, options)) as engine:
         tokenize = engine._reader.vocabulary.tokenize
-        scripts = [tokenize(line.output or ".")[:most] for line in lines]
+        scripts = [tokenize(prediction.output or ".")[:most] for prediction in predictions]
         requests = [
             Generate(
-                (Message("user", line.prompt),),
+                (Message("user", prediction.prompt),),
                 len(script),
                 sampler=Sampler(seed=number),
                 stop_loops=variant == "stop loops",
             )
-            for number, (line, script) in enumerate(zip(lines, scripts, strict=True))
+            for number, (prediction, script) in enumerate(zip(predictions, scripts, strict=True))
         ]
         engine.check(requests)
         began, left = time.perf_counter(), len(requests)
@@ -107,10 +107,18 @@ def main() -> None:
     parser.add_argument("--child", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:
-        lines = [line for line in load_predictions(options.result) if line.track == options.track]
-        lines = [line for line in lines if line.finish == "stop" or not options.ended]
-        lines = lines[:: max(1, len(lines) // options.items)][: options.items]
-        print(_replay(options.model, lines, options.child, options.tokens))
+        predictions = [
+            prediction
+            for prediction in load_predictions(options.result)
+            if prediction.track == options.track
+        ]
+        predictions = [
+            prediction
+            for prediction in predictions
+            if prediction.finish == "stop" or not options.ended
+        ]
+        predictions = predictions[:: max(1, len(predictions) // options.items)][: options.items]
+        print(_replay(options.model, predictions, options.child, options.tokens))
         return
     took: dict[str, list[float]] = {v: [] for v in (VARIANTS[0], *options.variants.split(","))}
     for number in range(options.rounds):

@@ -9,15 +9,17 @@ from msgspec.structs import replace
 from lvwb_tui.exchange import Question
 
 
-def labelled(ask: Question, is_token: Callable[[str], bool]) -> Question:
+def labelled(question: Question, is_token: Callable[[str], bool]) -> Question:
     """With fewer labels than options, if the vocabulary has no more."""
-    if not ask.menu:
-        return ask
-    labels = tuple(islice(filter(is_token, _candidates()), len(ask.menu)))
-    *earlier, last = ask.messages
-    lines = "".join(f"{label}) {text}\n" for label, text in zip(labels, ask.menu, strict=False))
-    shown = replace(last, content=f"{last.content}{lines}\n{ask.closing}")
-    return replace(ask, messages=(*earlier, shown), labels=labels)
+    if not question.menu:
+        return question
+    labels = tuple(islice(filter(is_token, _candidates()), len(question.menu)))
+    *earlier, last = question.messages
+    lines = "".join(
+        f"{label}) {text}\n" for label, text in zip(labels, question.menu, strict=False)
+    )
+    shown = replace(last, content=f"{last.content}{lines}\n{question.closing}")
+    return replace(question, messages=(*earlier, shown), labels=labels)
 
 
 def _candidates() -> Iterator[str]:

@@ -19,9 +19,9 @@ def worst_difference(path, cases, replies):
     differences = []
     with ColdModel(path) as cold:
         for request, reply in zip(cases, replies, strict=True):
-            for question, reading in zip(request.questions, reply.readings, strict=True):
-                expected = cold.label_masses(reading.prompt, question.labels)
-                got = np.array(reading.labels)
+            for question, distribution in zip(request.questions, reply.readings, strict=True):
+                expected = cold.label_masses(distribution.prompt, question.labels)
+                got = np.array(distribution.labels)
                 differences += [*(got - expected), *(got / got.sum() - expected / expected.sum())]
     return np.abs(differences).max()
 
@@ -103,7 +103,7 @@ def test_a_state_is_evaluated_once(tiny, open_engine):
     [reply] = answer(open_engine(tiny()), [request])
     shared = 1 + len(f"user\n{request.state}")
     with ColdModel(tiny()) as cold:
-        separately = sum(len(cold.tokens(reading.prompt)) for reading in reply.readings)
+        separately = sum(len(cold.tokens(distribution.prompt)) for distribution in reply.readings)
     assert reply.prompt_tokens == separately - 2 * shared
 
 

@@ -49,11 +49,11 @@ def test_later_turns_cost_their_new_tokens_and_give_the_same_replies(
     assert engine.settings()["tokens_evaluated"] <= once + 3 * 4 * each_turn < 1.3 * once
 
 
-def test_abilities_are_read_from_the_file(tiny, open_engine):
+def test_capabilities_are_read_from_the_file(tiny, open_engine):
     plain = open_engine(tiny()).info
     able = open_engine(tiny(chat_template="{{ tools }}" + CHATML, context_length=40_000)).info
-    for ability in ("call tools", "read long prompts"):
-        assert (bool(plain.why_not(ability)), able.why_not(ability)) == (True, "")
+    for capability in ("call tools", "read long prompts"):
+        assert (bool(plain.why_not(capability)), able.why_not(capability)) == (True, "")
 
 
 def test_turns_that_the_template_refuses_fail_alone(tiny, open_engine):

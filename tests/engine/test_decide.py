@@ -18,13 +18,13 @@ def read(engine, question):
 
 def test_top_holds_the_twenty_likeliest_with_raw_probabilities(tiny, open_engine):
     path = tiny()
-    reading = read(open_engine(path), ask("Pick."))
+    distribution = read(open_engine(path), ask("Pick."))
     with ColdModel(path) as cold:
-        expected = cold.probabilities(reading.prompt)
+        expected = cold.probabilities(distribution.prompt)
         order = np.argsort(-expected)[:20]
-        assert [text for text, _ in reading.top] == [cold.pieces[token] for token in order]
-    assert [share for _, share in reading.top] == pytest.approx(expected[order], rel=0.01)
-    assert set("ABCDE0123") <= {text for text, _ in reading.top}
+        assert [text for text, _ in distribution.top] == [cold.pieces[token] for token in order]
+    assert [share for _, share in distribution.top] == pytest.approx(expected[order], rel=0.01)
+    assert set("ABCDE0123") <= {text for text, _ in distribution.top}
 
 
 def test_a_label_adds_up_its_spellings(tiny, open_engine):
@@ -32,14 +32,14 @@ def test_a_label_adds_up_its_spellings(tiny, open_engine):
         says([NEWLINE, ord("A")])(tensors)
         tensors["output"][[SPACE_A, ord("B"), ord("a")]] = tensors["output"][ord("A")]
 
-    reading = read(open_engine(tiny(edit=edit)), ask("Pick.", "ABC"))
-    assert reading.labels == pytest.approx((0.5, 0.25, 0), abs=1e-4)
+    distribution = read(open_engine(tiny(edit=edit)), ask("Pick.", "ABC"))
+    assert distribution.labels == pytest.approx((0.5, 0.25, 0), abs=1e-4)
 
 
 def test_labels_outside_the_top_twenty_keep_their_mass(tiny, open_engine):
-    reading = read(open_engine(tiny()), ask("Pick.", "XY"))
-    assert not {"X", "Y"} & {text for text, _ in reading.top}
-    assert all(0 < mass < reading.top[-1][1] for mass in reading.labels)
+    distribution = read(open_engine(tiny()), ask("Pick.", "XY"))
+    assert not {"X", "Y"} & {text for text, _ in distribution.top}
+    assert all(0 < mass < distribution.top[-1][1] for mass in distribution.labels)
 
 
 @pytest.mark.parametrize(
@@ -63,11 +63,11 @@ def test_labels_are_read_after_the_thought(tiny, open_engine, template_end):
         chat_template=CHATML + template_end,
     )
     engine = open_engine(path)
-    reading = read(engine, ask("Pick.", "AB"))
+    distribution = read(engine, ask("Pick.", "AB"))
     flagged = ["began to think in 1 decision" in remark for remark in engine.remarks()]
     assert flagged == ([] if template_end else [True])
-    assert reading.prompt.endswith("assistant\n[THINK][/THINK]")
-    assert reading.labels[1] > 0.99
+    assert distribution.prompt.endswith("assistant\n[THINK][/THINK]")
+    assert distribution.labels[1] > 0.99
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

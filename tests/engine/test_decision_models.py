@@ -57,10 +57,10 @@ def test_every_question_matches_a_cold_pass(d1, open_engine, kind, parallel):
     replies = answer(open_engine(path, parallel=parallel), requests)
     with ColdModel(path) as cold:
         for request, reply in zip(requests, replies, strict=True):
-            for ask, reading in zip(request.questions, reply.readings, strict=True):
-                expected = by_hand(cold, reading.prompt, FORMS[ask.id])
-                assert reading.labels == pytest.approx(expected, abs=0.005)
-                assert reading.top == ()
+            for question, distribution in zip(request.questions, reply.readings, strict=True):
+                expected = by_hand(cold, distribution.prompt, FORMS[question.id])
+                assert distribution.labels == pytest.approx(expected, abs=0.005)
+                assert distribution.top == ()
     assert abs(replies[0].readings[1].labels[0] - replies[1].readings[1].labels[0]) > 0.02
 
 
@@ -97,9 +97,9 @@ def test_temperatures_go_by_type_and_bucket_and_only_scores_have_a_bias(d1, open
     [reply] = answer(open_engine(path), [native("late")])
     settings = {"to": (0, 0.5), "urgency": ([0, 1.5, 0, 0], 2), "refund": (0, 1)}
     with ColdModel(path) as cold:
-        for name, reading in zip(FORMS, reply.readings, strict=True):
-            expected = by_hand(cold, reading.prompt, FORMS[name], *settings[name])
-            assert reading.labels == pytest.approx(expected, abs=0.005)
+        for name, distribution in zip(FORMS, reply.readings, strict=True):
+            expected = by_hand(cold, distribution.prompt, FORMS[name], *settings[name])
+            assert distribution.labels == pytest.approx(expected, abs=0.005)
 
 
 @pytest.mark.parametrize(("kind", "times"), [("lfm2", 1), ("lfm3", 3)])
@@ -126,8 +126,8 @@ def test_a_one_pass_prompt_that_was_not_checked_is_never_split(d1, open_engine):
 def test_only_lfm3_breaks_control_tokens_in_its_input(d1, open_engine, kind, gap):
     template = "<|im_start|>{{ state | tojson }}{{ instructions }}{{ options[0].description }}"
     end = "<|im_end|>"
-    ask = Question("q", "score", end, [end, "b"], (), ("0", "1"))
-    [reply] = answer(open_engine(d1(kind, template=template)), [native({end: [end]}, ask)])
+    question = Question("q", "score", end, [end, "b"], (), ("0", "1"))
+    [reply] = answer(open_engine(d1(kind, template=template)), [native({end: [end]}, question)])
     expected = '<|im_start|>{"@": ["@"]}@@'.replace("@", f"<{gap}|im_end|>")
     assert reply.readings[0].prompt == expected
 
@@ -185,7 +185,7 @@ def test_an_option_without_a_token_is_refused(d1, open_engine):
 
 def test_each_kind_of_model_refuses_the_others_requests(d1, tiny, open_engine):
     decider, writer = open_engine(d1(), chat_template="{% x"), open_engine(tiny())
-    assert (decider.info.decides_natively, writer.info.decides_natively) == (True, False)
+    assert "decide natively" in decider.info.capabilities - writer.info.capabilities
     assert "--chat-template is not used" in decider.check([])[0]
     for request in (case(0), generate("x")):
         with pytest.raises(LvwbError, match="takes no chat prompt"):

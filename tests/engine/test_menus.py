@@ -20,11 +20,11 @@ def menu(state, options, question="Which?"):
 
 def test_255_options_get_distinct_single_tokens_and_no_cut(tiny, open_engine):
     (reply,) = answer(open_engine(tiny(words=PAIRS)), [Decide(None, (menu("x", 255),))])
-    (reading,) = reply.readings
-    labels = re.findall(r"^(\w+)\) \d+$", reading.prompt, re.M)
+    (distribution,) = reply.readings
+    labels = re.findall(r"^(\w+)\) \d+$", distribution.prompt, re.M)
     assert labels == [*ascii_uppercase, *PAIRS[:229]]
-    assert (len(reading.labels), min(reading.labels) > 0) == (255, True)
-    assert sum(reading.labels) <= 1
+    assert (len(distribution.labels), min(distribution.labels) > 0) == (255, True)
+    assert sum(distribution.labels) <= 1
 
 
 def test_a_menu_wider_than_the_vocabulary_fails_alone(tiny, open_engine):
@@ -47,4 +47,4 @@ def test_a_state_of_32k_tokens_is_evaluated_once_or_not_at_all(tiny, open_engine
         assert (type(reply), evaluated) == (Failed, 0)
     else:
         assert 32_768 < evaluated == reply.prompt_tokens < 33_000
-        assert len({reading.labels for reading in reply.readings}) == 3
+        assert len({distribution.labels for distribution in reply.readings}) == 3

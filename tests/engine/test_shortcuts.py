@@ -1,10 +1,10 @@
-"""Guesses and the shared start save work, and must change no reply."""
+"""Prompt lookup and the shared prefix save work, and must change no reply."""
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lvwb_tui.engines.inprocess.echoes import LOOP_TOKENS, Echo
+from lvwb_tui.engines.inprocess.prompt_lookup import LOOP_TOKENS, PromptLookup
 from lvwb_tui.engines.llama.context import Context
 from lvwb_tui.exchange import Sampler
 from tests.engine.driving import answer, generate, words
@@ -14,27 +14,27 @@ from tests.support.tiny_gguf import EOS
 FOREVER = says([NEWLINE, *b"abcda"])
 
 
-def echo_of(prompt, reply):
-    echo = Echo(list(prompt))
+def lookup_of(prompt, reply):
+    lookup = PromptLookup(list(prompt))
     for token in reply:
-        echo.add(token)
-    return echo
+        lookup.add(token)
+    return lookup
 
 
-def test_a_cycle_is_guessed_round_and_round_and_a_miss_backs_off():
-    assert bytes(echo_of(b"x", b"abc" * 9).guess(8)) == b"abcabcab"
-    assert echo_of(b"x", b"abc" * 9 + b"z").guess(8) == []
-    assert bytes(echo_of(b"the quick brown fox", b"> the quick").guess(8)) == b" b"
+def test_a_cycle_is_drafted_repeatedly_and_a_miss_backs_off():
+    assert bytes(lookup_of(b"x", b"abc" * 9).draft(8)) == b"abcabcab"
+    assert lookup_of(b"x", b"abc" * 9 + b"z").draft(8) == []
+    assert bytes(lookup_of(b"the quick brown fox", b"> the quick").draft(8)) == b" b"
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.binary(max_size=5), st.text("ab", max_size=9), st.text("abc", min_size=1, max_size=40))
 def test_a_loop_is_told_only_when_the_reply_ends_in_three_exact_repeats(prompt, start, cycle):
-    echo, reply = Echo(list(prompt)), b""
+    lookup, reply = PromptLookup(list(prompt)), b""
     for token in (start + cycle * 200).encode():
-        echo.add(token)
+        lookup.add(token)
         reply += bytes([token])
-        if echo.is_looping():
+        if lookup.is_looping():
             break
     lengths = ((p, max(3 * p, LOOP_TOKENS)) for p in range(1, len(reply)))
     assert any(n <= len(reply) and reply[-n:-p] == reply[p - n :] for p, n in lengths)
@@ -61,7 +61,7 @@ def test_a_loop_takes_few_passes_and_ends_exactly_at_its_budget(tiny, open_engin
     assert len(passes) < 40
 
 
-def test_the_start_that_prompts_share_is_evaluated_once(tiny, open_engine):
+def test_the_prefix_that_prompts_share_is_evaluated_once(tiny, open_engine):
     engine = open_engine(tiny(edit=says([NEWLINE, EOS])))
     replies = answer(engine, [generate(f"Same start {n}") for n in range(4)])
     shared = len("<user\nSame start ")

@@ -68,14 +68,14 @@ def test_a_refusal_of_one_request_fails_at_once(serve, connect, response):
 def test_a_hang_times_out(serve, connect):
     server = serve(on_work(HANG))
     engine = connect(server)
-    engine._session.client.patience = dataclasses.replace(QUICK, silence=0.3)
+    engine._session.client.policy = dataclasses.replace(QUICK, read_timeout=0.3)
     assert answer(engine, [generate("hi")]) == [Failed("The server was silent for 0.3 s.", True)]
     assert len(server.work) == 2
 
 
 def test_waits_double_and_follow_retry_after_up_to_a_bound(serve, connect, monkeypatch):
     waits, sleep = [], asyncio.sleep
-    monkeypatch.setattr(client, "PATIENCE", client.Patience(attempts=8))
+    monkeypatch.setattr(client, "RETRY_POLICY", client.RetryPolicy(attempts=8))
     monkeypatch.setattr(client.random, "uniform", min)
     monkeypatch.setattr(asyncio, "sleep", lambda wait: (wait and waits.append(wait)) or sleep(0))
     date = email.utils.formatdate(time.time() + 100, usegmt=True)

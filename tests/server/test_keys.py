@@ -19,7 +19,7 @@ def key(serve, monkeypatch):
 
 def test_an_echoed_key_reaches_no_file_and_no_event(serve, home, caplog):
     escaped = KEY.replace("/", "\\/").replace("s", "\\u0073")
-    echoes = [
+    prompt_lookup = [
         Raw(400, {"error": {"message": f"Bad key {KEY}"}}),
         Raw(400, f'{{"detail": "{escaped}"}}'.encode()),
         Raw(400, f"{'x' * 285} {KEY}".encode()),  # where a message is cut short
@@ -28,7 +28,7 @@ def test_an_echoed_key_reaches_no_file_and_no_event(serve, home, caplog):
         Says(f"Your key is {KEY}.", {"reasoning": KEY}, top={KEY: 0.5, "A": 0.2}),
     ]
     caplog.set_level("INFO")
-    server = serve(first_then(*echoes[:-1], *echoes[-1:] * 9))
+    server = serve(first_then(*prompt_lookup[:-1], *prompt_lookup[-1:] * 9))
     run = list(Run(smoke_plan(server.url, configs=("generated",), limit=4, parallel=1)))
     assert isinstance(run[-1], RunFinished)
     assert {seen.headers["Authorization"] for seen in server.seen} == {f"Bearer {KEY}"}

@@ -97,7 +97,7 @@ def test_it_is_private_and_its_death_is_explained(model, program, monkeypatch):
         assert httpx.post(url, json={}, trust_env=False, verify=False).status_code == 401
         assert not {"LVWB_API_KEY", "LLAMA_ARG_HOST"} & server.environ().keys()
         assert server.environ()["LLAMA_API_KEY"] not in " ".join(server.cmdline())
-        assert all(reading.labels for reading in answer(engine, [NATIVE])[0].readings)
+        assert all(distribution.labels for distribution in answer(engine, [NATIVE])[0].readings)
         server.kill()
         eventually(lambda: not any(t.name == "lvwb-server-log" for t in threading.enumerate()))
         with pytest.raises(LvwbError, match=r"stopped .*exit status -9.*Resume"):

@@ -96,7 +96,11 @@ def test_the_thinking_switch_reaches_the_template(connect, tmp_path):
 def test_systemone_agrees_with_the_in_process_engine(connect, tmp_path):
     model = tiny_decision_gguf(tmp_path / "d1.gguf")
     cases = builtin_requests("decide", limit=1, adapter="systemone")
-    assert {ask.type for each in cases for ask in each.questions} == {"choice", "score", "noul"}
+    assert {question.type for each in cases for question in each.questions} == {
+        "choice",
+        "score",
+        "noul",
+    }
     with llama_server(model, KEY) as server, in_process(model) as local:
         engine = connect(server, IN_ORDER)
         assert engine.info.capabilities == {"decide natively"}
@@ -108,7 +112,7 @@ def test_a_real_model_gets_the_same_prompt_tokens_and_probabilities(connect):
     model = real_model_gguf()
     cases = builtin_requests("decide")
     requests = builtin_requests("answer", limit=10) + builtin_requests("reason", limit=10)
-    turns = [(ask.messages, False) for each in cases for ask in each.questions]
+    turns = [(question.messages, False) for each in cases for question in each.questions]
     turns += [(request.messages, request.thinking) for request in requests]
     assert len(turns) == 50
     with llama_server(model, KEY) as server, in_process(model) as local:

@@ -124,6 +124,7 @@ def test_a_switch_that_breaks_the_servers_template_is_left_out(serve, connect):
         {"json_schema": {}},
         {"tools": ({"type": "function"},)},
         {"logprobs": 3},
+        {"stop_loops": True},
         {"max_tokens": 0},
     ],
 )

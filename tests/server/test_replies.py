@@ -25,7 +25,7 @@ NATIVE = Decide(
 def test_both_shapes_of_logprobs_and_labels_missing_from_them(serve, connect, arrays):
     engine = connect(serve(arrays=arrays))
     (decided,) = answer(engine, [case(0)])
-    labels = [share for reading in decided.readings for share in reading.labels]
+    labels = [share for distribution in decided.readings for share in distribution.labels]
     assert labels == pytest.approx([0.6, 0.2, 0, 0, 0, 0.1, 0, 0, 0.6, 0.2])
     assert decided.readings[0].top[1] == (" B", pytest.approx(0.2))
     assert engine.settings()["labels_missing"] == 5
@@ -101,7 +101,9 @@ def test_a_reply_is_shown_as_it_grows_and_once_despite_a_retry(serve, connect):
 def test_an_ignored_thinking_switch_is_flagged_and_no_label_read(serve, connect, says):
     engine = connect(serve(on_work(says)))
     decided, _ = answer(engine, [case(0), generate("hi")])
-    assert not any(reading.top or any(reading.labels) for reading in decided.readings)
+    assert not any(
+        distribution.top or any(distribution.labels) for distribution in decided.readings
+    )
     assert engine.settings()["thoughts_although_off"] == 4
     assert "thinking switch was ignored in 4 replies" in engine.remarks()[0]
 
@@ -147,7 +149,11 @@ def test_a_decision_model_never_gets_the_chat_prompt(serve, connect, outputs):
     with pytest.raises(LvwbError, match="decision model"):
         engine.check([case(0)])
     (decided,) = answer(engine, [NATIVE])
-    assert [reading.labels for reading in decided.readings] == [(0, 1), (0, 1), (0.25, 0.75)]
+    assert [distribution.labels for distribution in decided.readings] == [
+        (0, 1),
+        (0, 1),
+        (0.25, 0.75),
+    ]
     (sent,) = server.work
     assert list(sent.body["state"]) + list(sent.body["questions"]["pick"]["criteria"]) == [*"bayx"]
     assert any("chat" in seen.path for seen in server.seen) == ("text" in outputs)

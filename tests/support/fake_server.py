@@ -14,7 +14,7 @@ import pytest
 from lvwb_tui.engines.server import client, probing, systemone
 
 TOP = {"A": 0.5, " B": 0.2, "(A": 0.1, "1": 0.1, "The": 0.05}
-QUICK = client.Patience(attempts=3, first_wait=0.001)
+QUICK = client.RetryPolicy(attempts=3, first_wait=0.001)
 
 
 @dataclass
@@ -127,7 +127,9 @@ class FakeServer:
         if seen.path in routes:
             return Raw(200, routes[seen.path])
         if seen.path == "/v1/systemone":
-            answers = {name: _decision(ask) for name, ask in seen.body["questions"].items()}
+            answers = {
+                name: _decision(question) for name, question in seen.body["questions"].items()
+            }
             return Raw(200, {"answers": answers, "usage": {"input_tokens": 50}})
         is_chat = seen.path == "/v1/chat/completions" or (self.ollama and seen.path == "/api/chat")
         return Says() if is_chat else Raw(404, b"404 page not found")
@@ -212,7 +214,7 @@ class _Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def serve(monkeypatch):
     """Starts fake servers, with short waits between attempts. OLLAMA_HOST names the latest."""
-    monkeypatch.setattr(client, "PATIENCE", QUICK)
+    monkeypatch.setattr(client, "RETRY_POLICY", QUICK)
     monkeypatch.delenv("LVWB_API_KEY", raising=False)
     servers = []
 

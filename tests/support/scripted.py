@@ -29,18 +29,18 @@ def said(request, text, **fields):
 
 
 def read(request, top):
-    """`top(ask)` gives the likeliest tokens of each question."""
+    """`top(question)` gives the likeliest tokens of each question."""
 
-    def mass(ask, label):
-        return sum(share for token, share in top(ask).items() if spelled_label(token) == label)
+    def mass(question, label):
+        return sum(share for token, share in top(question).items() if spelled_label(token) == label)
 
     readings = [
         LabelDistribution(
-            f"<user>{ask.messages[-1].content}",
-            tuple(top(ask).items()),
-            tuple(mass(ask, label) for label in ask.labels),
+            f"<user>{question.messages[-1].content}",
+            tuple(top(question).items()),
+            tuple(mass(question, label) for label in question.labels),
         )
-        for ask in request.questions
+        for question in request.questions
     ]
     return Decided(tuple(readings), prompt_tokens=100, ms=120.0)
 
@@ -53,8 +53,11 @@ def guess(request, model=""):
 
     if isinstance(request, Decide):
 
-        def top(ask):
-            return dict.fromkeys(ask.labels, 0.05) | {pick(ask.labels, ask): 0.6, "The": 0.1}
+        def top(question):
+            return dict.fromkeys(question.labels, 0.05) | {
+                pick(question.labels, question): 0.6,
+                "The": 0.1,
+            }
 
         return read(request, top)
     text = pick(["Answer: A", "Answer: <B>", "Answer: 3", "I am not sure."], request)

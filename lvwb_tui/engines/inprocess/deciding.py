@@ -3,10 +3,10 @@
 import time
 from dataclasses import dataclass
 
-from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since, shared_start
+from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since, shared_prefix
+from lvwb_tui.engines.inprocess.kv_cache import Span
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.sampling import softmax, top_tokens
-from lvwb_tui.engines.inprocess.spans import Span
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import TOP_TOKENS, Decided, LabelDistribution, Question
 
@@ -22,14 +22,14 @@ class DecideJob:
     """Evaluates the prompts' common start once, and continues a whole copy of it per question."""
 
     may_be_cut = False
-    leaves = 0
+    cached_prefix_length = 0
 
     def __init__(self, questions: list[Question], prompter: Prompter) -> None:
         self._prompter = prompter
         self._questions = [self._prepare(question) for question in questions]
         prompts = [question.tokens for question in self._questions]
-        self._shared = shared_start(prompts)
-        self.opening = self._shared or next(iter(prompts), [])
+        self._shared = shared_prefix(prompts)
+        self.prompt_tokens = self._shared or next(iter(prompts), [])
         self._empty_thought = prompter.vocabulary.tokenize(prompter.markers.empty_thought)
         self.prompt_length = max(map(len, prompts), default=0)
         self.cells = self.prompt_length + len(self._empty_thought)
@@ -40,12 +40,12 @@ class DecideJob:
         evaluated = len(self._shared)
         if self._shared:
             yield Span(slot.main, self._shared, wants_logits=False)
-        readings = []
+        distributions = []
         for question in self._questions:
             prompt = question.prompt
             slot.branch.copy_from(slot.main)
             logits = yield Span(slot.branch, question.tokens[len(self._shared) :])
-            if logits.argmax() == prompter.opening_token:  # the answer comes after the thought
+            if logits.argmax() == prompter.thought_opener:  # the answer comes after the thought
                 prompter.thoughts_although_off += 1
                 prompter.decisions_after_a_thought += 1
                 prompt += prompter.markers.empty_thought
@@ -54,23 +54,23 @@ class DecideJob:
             probabilities = softmax(logits)
             top = top_tokens(probabilities, TOP_TOKENS, prompter.vocabulary)
             labels = tuple(float(probabilities[tokens].sum()) for tokens in question.label_tokens)
-            readings.append(LabelDistribution(prompt, top, labels))
-        return Decided(tuple(readings), prompt_tokens=evaluated, ms=ms_since(started))
+            distributions.append(LabelDistribution(prompt, top, labels))
+        return Decided(tuple(distributions), prompt_tokens=evaluated, ms=ms_since(started))
 
-    def _prepare(self, ask: Question) -> _Question:
+    def _prepare(self, question: Question) -> _Question:
         prompter = self._prompter
-        label_tokens = [prompter.vocabulary.spellings(label) for label in ask.labels]
-        for label, tokens in zip(ask.labels, label_tokens, strict=True):
+        label_tokens = [prompter.vocabulary.spellings(label) for label in question.labels]
+        for label, tokens in zip(question.labels, label_tokens, strict=True):
             if not tokens:
                 raise LvwbError(
                     f"{prompter.model} has no single token for the label {label!r} of the "
-                    f"question {ask.id!r}, so its first token cannot tell the options apart.",
+                    f"question {question.id!r}, so its first token cannot tell the options apart.",
                     "Give the question fewer options, or run the other tracks with --track.",
                 )
-            if not ask.menu and ask.labels.count(label) > 1:
+            if not question.menu and question.labels.count(label) > 1:
                 raise LvwbError(
-                    f"The question {ask.id!r} uses the label {label!r} more than once.",
+                    f"The question {question.id!r} uses the label {label!r} more than once.",
                     "Give each option a label of its own.",
                 )
-        prompt = prompter.render(ask.messages)
+        prompt = prompter.render(question.messages)
         return _Question(prompt, prompter.tokenize(prompt), label_tokens)

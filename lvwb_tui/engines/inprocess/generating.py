@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from lvwb_tui.engines.base import Stream
 from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since
+from lvwb_tui.engines.inprocess.kv_cache import KvSequence, Logits, Span
 from lvwb_tui.engines.inprocess.prompts import Prompter
-from lvwb_tui.engines.inprocess.spans import Logits, Sequence, Span
-from lvwb_tui.engines.inprocess.writing import Writing
+from lvwb_tui.engines.inprocess.writing import ReplyWriter
 from lvwb_tui.engines.rules import check_max_tokens, needs_loop_detection
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Finish, Generate, Generated
@@ -28,10 +28,12 @@ class GenerateJob:
         rendered = prompter.render(request.messages, thinking=request.thinking, tools=request.tools)
         self._opened = prompter.markers.left_open(rendered)
         self._prompt = rendered + request.prefill
-        self.opening = self._tokens = prompter.tokenize(self._prompt)
+        self.prompt_tokens = self._tokens = prompter.tokenize(self._prompt)
         self.prompt_length = len(self._tokens)
         lasts = request.lasting and not request.branches
-        self.leaves = prompter.lasting_length(request, self._tokens) if lasts else 0
+        self.cached_prefix_length = (
+            prompter.stable_prefix_length(request, self._tokens) if lasts else 0
+        )
         closings = [self._closing(native) for native in (True, False) if request.thinking_budget]
         if request.json_schema is not None and request.thinking:
             closings = [prompter.markers.empty_thought + prompter.markers.after]
@@ -43,71 +45,73 @@ class GenerateJob:
     def run(self, slot: Slot) -> Steps:
         self._started = time.perf_counter()
         request = self._request
-        writing = Writing(request, self._prompter, self._tokens, opened=self._opened)
-        if self.leaves:
-            yield Span(slot.main, writing.take_pending(self.leaves), wants_logits=False)
+        writer = ReplyWriter(request, self._prompter, self._tokens, opened=self._opened)
+        if self.cached_prefix_length:
+            yield Span(
+                slot.main, writer.take_pending(self.cached_prefix_length), wants_logits=False
+            )
             slot.branch.copy_from(slot.main)
         branches = []
         for budget in request.branches:
-            yield from self._think(writing, slot, budget)
-            if not self._is_thinking(writing):
+            yield from self._think(writer, slot, budget)
+            if not self._is_thinking(writer):
                 break  # every larger budget gives the same reply
             slot.branch.copy_from(slot.main)
-            branches.append((yield from self._answer(writing.fork(), slot.branch, _unseen)))
+            branches.append((yield from self._answer(writer.fork(), slot.branch, _do_not_stream)))
             slot.branch.clear()
-        yield from self._think(writing, slot, request.thinking_budget or 0)
-        reply = yield from self._answer(writing, slot.main, slot.stream)
+        yield from self._think(writer, slot, request.thinking_budget or 0)
+        reply = yield from self._answer(writer, slot.main, slot.stream)
         if reply.thought != "none" and not (request.thinking or request.prefill):
             self._prompter.thoughts_although_off += 1
         branches += [reply] * (len(request.branches) - len(branches))
         return replace(reply, branches=tuple(branches))
 
-    def _think(self, writing: Writing, slot: Slot, budget: int) -> Generator[Span, Logits, None]:
-        thinking = partial(self._is_thinking, writing)
-        yield from writing.write(slot.main, slot.stream, min(budget, self._room), thinking)
+    def _think(self, writer: ReplyWriter, slot: Slot, budget: int) -> Generator[Span, Logits, None]:
+        thinking = partial(self._is_thinking, writer)
+        yield from writer.write(slot.main, slot.stream, min(budget, self._room), thinking)
         if self._request.json_schema is not None:  # as llama-server does
-            limit = min(writing.count + _LONGEST_CHARACTER, self._room)
-            yield from writing.write(slot.main, slot.stream, limit, lambda: writing.mid_character)
+            limit = min(writer.count + _LONGEST_CHARACTER, self._room)
+            yield from writer.write(slot.main, slot.stream, limit, lambda: writer.mid_character)
 
-    def _is_thinking(self, writing: Writing) -> bool:
+    def _is_thinking(self, writer: ReplyWriter) -> bool:
         """With a cue to give, working that is written out in the open counts as thinking too."""
-        parts = writing.parts
-        return not writing.ending and bool(
+        parts = writer.parts
+        return not writer.ending and bool(
             self._request.answer_cue or parts.thought == "open" or parts.undecided
         )
 
     def _answer(
-        self, writing: Writing, sequence: Sequence, stream: Stream
+        self, writer: ReplyWriter, sequence: KvSequence, stream: Stream
     ) -> Generator[Span, Logits, Generated]:
         request = self._request
-        forced = bool(request.thinking_budget) and self._is_thinking(writing)
+        forced = bool(request.thinking_budget) and self._is_thinking(writer)
         if forced:
-            writing.insert(self._closing(writing.parts.thought == "open"), stream)
-        wanted = writing.count + request.max_tokens - (request.thinking_budget or 0)
+            writer.insert(self._closing(writer.parts.thought == "open"), stream)
+        wanted = writer.count + request.max_tokens - (request.thinking_budget or 0)
         if request.json_schema is not None:  # one cap for the thought, its markers and the answer
-            wanted = request.max_tokens - writing.inserted
-        start = len(writing.parts.text)
+            wanted = request.max_tokens - writer.inserted
+        start = len(writer.parts.text)
 
         def answered() -> bool:
             """After the cue's line a model would go back to working, beyond its budget."""
             cued = forced and bool(request.answer_cue)
-            return cued and "\n" in writing.parts.text[start:].lstrip()
+            return cued and "\n" in writer.parts.text[start:].lstrip()
 
-        yield from writing.write(sequence, stream, min(wanted, self._room), lambda: not answered())
-        writing.end(stream)
+        yield from writer.write(sequence, stream, min(wanted, self._room), lambda: not answered())
+        writer.end(stream)
         finish: Finish = "context" if wanted > self._room else "length"
         return Generated(
             prompt=self._prompt,
-            text=writing.parts.text,
+            text=writer.parts.text,
             prompt_tokens=self.prompt_length,
-            output_tokens=writing.count,
+            output_tokens=writer.count,
             ms=ms_since(self._started),
-            finish=writing.ending or ("stop" if answered() else finish),
-            reasoning=writing.parts.reasoning,
-            thought=writing.parts.thought,
-            logprobs=tuple(writing.logprobs),
+            finish=writer.ending or ("stop" if answered() else finish),
+            reasoning=writer.parts.reasoning,
+            thought=writer.parts.thought,
+            logprobs=tuple(writer.logprobs),
             forced=forced,
-            answer_tokens=tuple(writing.answer_tokens),
+            answer_tokens=tuple(writer.answer_tokens),
         )
 
     def _closing(self, native: bool) -> str:
@@ -117,7 +121,7 @@ class GenerateJob:
         return f"\n{cue}" if cue else ""
 
 
-def _unseen(text: str, thinking: bool, tokens: int) -> None:
+def _do_not_stream(text: str, thinking: bool, tokens: int) -> None:
     """Branches are not streamed, or they would seem to be part of the thought."""
 
 
@@ -128,8 +132,8 @@ def _check(request: Generate) -> None:
         raise LvwbError("A thought in a loop is closed by its budget.", "Leave out --stop-loops.")
     check_max_tokens(request)
     if request.thinking_budget is not None or request.branches:
-        ladder = [0, *request.branches, request.thinking_budget or 0, request.max_tokens]
-        if ladder != sorted(set(ladder)):
+        budgets = [0, *request.branches, request.thinking_budget or 0, request.max_tokens]
+        if budgets != sorted(set(budgets)):
             raise LvwbError(
                 "Each thinking budget must be above zero and leave room for an answer.",
                 "For a budget of zero, turn thinking off.",

@@ -10,7 +10,7 @@ from itertools import takewhile
 from typing import Protocol
 
 from lvwb_tui.engines.base import Stream
-from lvwb_tui.engines.inprocess.spans import Logits, Sequence, Span
+from lvwb_tui.engines.inprocess.kv_cache import KvSequence, Logits, Span
 from lvwb_tui.exchange import Failed, Reply
 
 Steps = Generator[Span, Logits, Reply]
@@ -20,36 +20,38 @@ Steps = Generator[Span, Logits, Reply]
 class Slot:
     """What the scheduler lends to a job."""
 
-    main: Sequence
-    branch: Sequence
+    main: KvSequence
+    branch: KvSequence
     stream: Stream
 
 
 class Job(Protocol):
-    opening: list[int]  # the tokens that it will ask for first
+    prompt_tokens: list[int]  # the tokens that it will ask for first
     prompt_length: int  # of its longest prompt
     cells: int  # the most that it holds in the cache at once
     may_be_cut: bool  # the trained context ends before its budget does
-    leaves: int  # of its opening's tokens, how many it leaves in its branch for a next_turn
+    cached_prefix_length: (
+        int  # of its opening's tokens, how many it leaves in its branch for a next_turn
+    )
 
     def run(self, slot: Slot) -> Steps: ...
 
 
 class RefusedJob:
-    prompt_length = leaves = 0
+    prompt_length = cached_prefix_length = 0
     cells = 1
     may_be_cut = False
 
     def __init__(self, why: str) -> None:
         self._why = why
-        self.opening: list[int] = []
+        self.prompt_tokens: list[int] = []
 
     def run(self, slot: Slot) -> Steps:
         yield from ()
         return Failed(self._why)
 
 
-def shared_start(prompts: list[list[int]]) -> list[int]:
+def shared_prefix(prompts: list[list[int]]) -> list[int]:
     """Each prompt keeps at least its last token, since that is where its logits come from."""
     if len(prompts) < 2:
         return []

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from lvwb_tui.engines.base import CapabilityChecks, EngineOptions, Setting
 from lvwb_tui.engines.chat_template import PLAIN_TEMPLATE, ChatTemplate
-from lvwb_tui.engines.inprocess.jobs import shared_start
+from lvwb_tui.engines.inprocess.jobs import shared_prefix
 from lvwb_tui.engines.inprocess.vocabulary import Vocabulary
 from lvwb_tui.engines.rules import why_no_long_prompts
 from lvwb_tui.engines.thinking import NO_THINKING, THINK, Markers, find_markers
@@ -45,7 +45,7 @@ class Prompter:
         )
         declared = _override(options) or find_markers(self.template.source, vocabulary.is_token)
         self.markers = declared or THINK  # any model may have learnt to spell these out
-        self.opening_token = vocabulary.first_token(declared.opener) if declared else None
+        self.thought_opener = vocabulary.first_token(declared.opener) if declared else None
         self.native_thinking = bool(
             options.thinking_markers
             or self.template.has_thinking_switch
@@ -84,14 +84,14 @@ class Prompter:
             "read long prompts": why_no_long_prompts(self.trained_context),
         }
 
-    def lasting_length(self, request: Generate, tokens: list[int]) -> int:
+    def stable_prefix_length(self, request: Generate, tokens: list[int]) -> int:
         """How many of the prompt's tokens a longer last message, or further turns, leave alone."""
         *earlier, last = request.messages
         kept = Message(last.role, last.content[: request.lasting])
         longer = Message(last.role, f"{kept.content}\n\n?")
-        sequels = [*earlier, longer], [*earlier, kept, Message("assistant", "?"), kept]
-        prompts = (self.render(turns, thinking=request.thinking) for turns in sequels)
-        return len(shared_start([tokens, *map(self.tokenize, prompts)]))
+        next_turns = [*earlier, longer], [*earlier, kept, Message("assistant", "?"), kept]
+        prompts = (self.render(turns, thinking=request.thinking) for turns in next_turns)
+        return len(shared_prefix([tokens, *map(self.tokenize, prompts)]))
 
     @cached_property
     def schemas(self) -> "Schemas":

@@ -24,8 +24,8 @@ def softmax(logits: Scores) -> NDArray[np.float64]:
 def likeliest(scores: Scores, count: int) -> NDArray[np.intp]:
     """The indices of the highest scores, highest first; of equal scores, the lowest index first."""
     count = min(count, len(scores))
-    contenders = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
-    return contenders[np.argsort(-scores[contenders], kind="stable")[:count]]
+    candidates = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    return candidates[np.argsort(-scores[candidates], kind="stable")[:count]]
 
 
 def top_tokens(probabilities: Scores, count: int, vocabulary: Vocabulary) -> TopTokens:

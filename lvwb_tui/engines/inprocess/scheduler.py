@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lvwb_tui.engines.base import Finished, Streamed
-from lvwb_tui.engines.inprocess.jobs import Job, Slot, Steps, shared_start
-from lvwb_tui.engines.inprocess.spans import Logits, Pool, Sequence, Span
+from lvwb_tui.engines.inprocess.jobs import Job, Slot, Steps, shared_prefix
+from lvwb_tui.engines.inprocess.kv_cache import KvCache, KvSequence, Logits, Span
 from lvwb_tui.exchange import Failed, Reply
 
 SEQUENCES_PER_JOB = 2
@@ -28,80 +28,83 @@ class _Running:
 class Scheduler:
     """A job starts only when all its cells are free, so the cache never fills under it."""
 
-    def __init__(self, context: Pool, waiting: Waiting, *, continues: bool = False) -> None:
+    def __init__(self, cache: KvCache, waiting: Waiting, *, reuse_turns: bool = False) -> None:
         """A sequence left over from the jobs' pairs holds the start that prompts share.
 
         With `continues`, a conversation's next request takes over what the last one left.
         """
-        self.context = context
-        self._continues = continues
-        self._parked: list[_Running] = []  # finished in the last step, and kept until this one
-        sequences = context.sequences
-        self._stem = sequences[-1] if len(sequences) % SEQUENCES_PER_JOB else None
-        self._stem_tokens: list[int] = []
+        self.cache = cache
+        self._reuse_turns = reuse_turns
+        self._retained: list[_Running] = []  # finished in the last step, and kept until this one
+        sequences = cache.sequences
+        self._prefix = sequences[-1] if len(sequences) % SEQUENCES_PER_JOB else None
+        self._prefix_tokens: list[int] = []
         self._waiting = waiting
         self._running: list[_Running] = []
         self._events: list[Streamed | Finished] = []
-        self._tainted = False  # the cache may hold NaN, which even masked cells pass on
+        self._may_hold_nan = False  # the cache may hold NaN, which even masked cells pass on
 
     @property
     def idle(self) -> bool:
-        return not (self._running or self._parked)
+        return not (self._running or self._retained)
 
     def step(self) -> list[Streamed | Finished]:
-        self._start_sequels()
+        self._start_next_turns()
         if self.idle:  # so that what ran before leaves no trace on what runs next
-            self.context.reset(wipe=self._tainted)
-            self._tainted = False
-            self._grow_stem()
+            self.cache.reset(wipe=self._may_hold_nan)
+            self._may_hold_nan = False
+            self._evaluate_shared_prefix()
         while self._can_start_next():
             self._start(*self._waiting.popleft())
         for batch in filter(None, map(self._batch_of, self._groups())):
-            rows = self.context.decode([span for _, span in batch])
+            rows = self.cache.decode([span for _, span in batch])
             for (running, span), logits in zip(batch, rows, strict=True):
                 self._advance(running, span, logits)
         events, self._events = self._events, []
         return events
 
-    def _grow_stem(self) -> None:
+    def _evaluate_shared_prefix(self) -> None:
         """As a rule it is the template's header and its system prompt."""
-        context, jobs = self.context, [job for _, job in self._waiting]
-        tokens = shared_start([job.opening for job in jobs])[: context.batch_size]
-        fits = all(job.cells + len(tokens) <= context.cells for job in jobs)
-        self._stem_tokens = tokens if self._stem and fits else []
-        if self._stem and self._stem_tokens:
-            context.decode([Span(self._stem, tokens, wants_logits=False)])
+        cache, jobs = self.cache, [job for _, job in self._waiting]
+        tokens = shared_prefix([job.prompt_tokens for job in jobs])[: cache.batch_size]
+        fits = all(job.cells + len(tokens) <= cache.cells for job in jobs)
+        self._prefix_tokens = tokens if self._prefix and fits else []
+        if self._prefix and self._prefix_tokens:
+            cache.decode([Span(self._prefix, tokens, wants_logits=False)])
 
-    def _start_sequels(self) -> None:
+    def _start_next_turns(self) -> None:
         """They go ahead of the queue, which is why no sequence need wait for one."""
-        for parked in self._parked:
-            tokens = parked.job.opening[: parked.job.leaves]
-            sequels = (
+        for retained in self._retained:
+            tokens = retained.job.prompt_tokens[: retained.job.cached_prefix_length]
+            next_turns = (
                 (ticket, job)
                 for ticket, job in self._waiting
-                if job.leaves >= len(tokens) and job.opening[: len(tokens)] == tokens
+                if job.cached_prefix_length >= len(tokens)
+                and job.prompt_tokens[: len(tokens)] == tokens
             )
-            next_turn = next(sequels, None)
-            others = sum(other.job.leaves for other in self._parked if other is not parked)
+            next_turn = next(next_turns, None)
+            others = sum(
+                other.job.cached_prefix_length for other in self._retained if other is not retained
+            )
             if next_turn and self._has_room(next_turn[1].cells + others):
                 self._waiting.remove(next_turn)
-                self._start(*next_turn, parked)
+                self._start(*next_turn, retained)
             else:
-                parked.slot.branch.clear()
-        self._parked = []
+                retained.slot.branch.clear()
+        self._retained = []
 
     def _has_room(self, cells: int) -> bool:
-        taken = len(self._stem_tokens) + sum(running.job.cells for running in self._running)
-        return not self._tainted and taken + cells <= self.context.cells
+        taken = len(self._prefix_tokens) + sum(running.job.cells for running in self._running)
+        return not self._may_hold_nan and taken + cells <= self.cache.cells
 
     def _can_start_next(self) -> bool:
-        context, running = self.context, self._running
+        cache, running = self.cache, self._running
         return (
             bool(self._waiting)
-            and (len(running) + 1) * SEQUENCES_PER_JOB <= len(context.sequences)
+            and (len(running) + 1) * SEQUENCES_PER_JOB <= len(cache.sequences)
             and self._has_room(self._waiting[0][1].cells)
             # A job that had to wait for room in the batch would be timed for that wait.
-            and sum(len(job.pending.tokens) for job in running) < context.batch_size
+            and sum(len(job.pending.tokens) for job in running) < cache.batch_size
         )
 
     def _start(self, ticket: int, job: Job, after: _Running | None = None) -> None:
@@ -109,17 +112,17 @@ class Scheduler:
             self._events.append(Streamed(ticket, text, thinking, output_tokens))
 
         taken = {s for running in self._running for s in (running.slot.main, running.slot.branch)}
-        main, branch, *_ = (s for s in self.context.sequences if s not in taken)
+        main, branch, *_ = (s for s in self.cache.sequences if s not in taken)
         slot = replace(after.slot, stream=stream) if after else Slot(main, branch, stream)
         stream("", False, 0)
         steps = job.run(slot)
         try:
-            first, size = next(steps), len(self._stem_tokens)
+            first, size = next(steps), len(self._prefix_tokens)
             if after:
                 first = _continuing(first, slot.branch)
-            elif self._stem and 0 < size < len(first.tokens):
-                shares = first.tokens[:size] == self._stem_tokens
-                first = _continuing(first, self._stem) if shares else first
+            elif self._prefix and 0 < size < len(first.tokens):
+                matches = first.tokens[:size] == self._prefix_tokens
+                first = _continuing(first, self._prefix) if matches else first
             pending = first if first.tokens else steps.send(np.empty(0, np.float32))
             self._running.append(_Running(ticket, job, slot, steps, pending))
         except StopIteration as done:
@@ -131,8 +134,8 @@ class Scheduler:
         On a CPU a batch of 64 tokens or more is cut into tiles, and each row of a tile pays for
         the cache of every sequence in it. One reply's token would make a whole prompt pay for it.
         """
-        most = self.context.most_guesses
-        alone = [job for job in self._running if 0 < most <= len(job.pending.guesses)]
+        most = self.cache.max_draft_tokens
+        alone = [job for job in self._running if 0 < most <= len(job.pending.draft)]
         others = [job for job in self._running if job not in alone]
         replies = [job for job in others if len(job.pending.tokens) == 1]
         return [*([job] for job in alone), replies, [job for job in others if job not in replies]]
@@ -140,25 +143,25 @@ class Scheduler:
     def _batch_of(self, group: list[_Running]) -> list[tuple[_Running, Span]]:
         """Oldest first, as far as there is room."""
         batch = []
-        room = self.context.batch_size
-        guesses_left = max(0, min(self.context.most_guesses + 1, room) - len(group))
+        room = self.cache.batch_size
+        draft_room = max(0, min(self.cache.max_draft_tokens + 1, room) - len(group))
         for running in group:
-            wish = running.pending
-            if tokens := wish.tokens[:room]:
-                whole = len(tokens) == len(wish.tokens)
-                guesses = wish.guesses[:guesses_left]
-                span = Span(wish.sequence, tokens, whole and wish.wants_logits, guesses)
+            pending = running.pending
+            if tokens := pending.tokens[:room]:
+                whole = len(tokens) == len(pending.tokens)
+                draft = pending.draft[:draft_room]
+                span = Span(pending.sequence, tokens, whole and pending.wants_logits, draft)
                 batch.append((running, span))
-                guesses_left -= len(guesses)
-                room -= len(tokens) + len(guesses)
+                draft_room -= len(draft)
+                room -= len(tokens) + len(draft)
         return batch
 
     def _advance(self, running: _Running, done: Span, logits: Logits) -> None:
-        wish = running.pending
-        if rest := wish.tokens[len(done.tokens) :]:
-            running.pending = Span(wish.sequence, rest, wish.wants_logits)
+        pending = running.pending
+        if rest := pending.tokens[len(done.tokens) :]:
+            running.pending = Span(pending.sequence, rest, pending.wants_logits)
         elif done.wants_logits and not np.isfinite(logits.max()):
-            self._tainted = True
+            self._may_hold_nan = True
             message = "The model's output is not a number (NaN). Its weights may be damaged."
             self._finish(running, Failed(message))
         else:
@@ -169,14 +172,14 @@ class Scheduler:
 
     def _finish(self, running: _Running, reply: Reply) -> None:
         running.slot.main.clear()
-        if self._continues and running.job.leaves and not self._tainted:
-            self._parked.append(running)
+        if self._reuse_turns and running.job.cached_prefix_length and not self._may_hold_nan:
+            self._retained.append(running)
         else:
             running.slot.branch.clear()
         self._running.remove(running)
         self._events.append(Finished(running.ticket, reply))
 
 
-def _continuing(first: Span, source: Sequence) -> Span:
+def _continuing(first: Span, source: KvSequence) -> Span:
     first.sequence.copy_from(source)
     return replace(first, tokens=first.tokens[source.length :])

@@ -8,23 +8,23 @@ from typing import Self
 import numpy as np
 
 from lvwb_tui.engines.base import Stream
-from lvwb_tui.engines.inprocess.echoes import Echo
+from lvwb_tui.engines.inprocess.kv_cache import KvSequence, Logits, Span
+from lvwb_tui.engines.inprocess.prompt_lookup import PromptLookup
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.sampling import TokenPicker, softmax, top_tokens
-from lvwb_tui.engines.inprocess.spans import Logits, Sequence, Span
 from lvwb_tui.engines.rules import needs_loop_detection
 from lvwb_tui.engines.thinking import ThoughtSplitter
 from lvwb_tui.exchange import Finish, Generate, TopTokens
 
 
-class Writing:
+class ReplyWriter:
     def __init__(
         self, request: Generate, prompter: Prompter, prompt: list[int], *, opened: bool
     ) -> None:
         """`opened`: the prompt ends in the marker that opens a thought."""
         self._request, self._prompter = request, prompter
         self._pending = prompt  # not yet evaluated
-        self._echo = Echo(prompt)
+        self._lookup = PromptLookup(prompt)
         self._picker = TokenPicker(request.sampler, prompter.vocabulary.suppressed, prompt)
         schema = request.json_schema
         self._guide = None if schema is None else prompter.schemas.guide(schema)
@@ -50,19 +50,19 @@ class Writing:
         return copy.deepcopy(self, {id(value): value for value in shared})
 
     def write(
-        self, sequence: Sequence, stream: Stream, limit: int, goes_on: Callable[[], bool]
+        self, sequence: KvSequence, stream: Stream, limit: int, should_continue: Callable[[], bool]
     ) -> Generator[Span, Logits, None]:
         """Until the model ends, the reply has `limit` tokens, or `goes_on` says no."""
 
         def wants_more() -> bool:
-            return not self.ending and self.count < limit and goes_on()
+            return not self.ending and self.count < limit and should_continue()
 
         while wants_more():
-            guesses = self._echo.guess(limit - self.count - 1) if len(self._pending) == 1 else []
-            rows = np.atleast_2d((yield Span(sequence, self._pending, guesses=guesses)))
+            draft = self._lookup.draft(limit - self.count - 1) if len(self._pending) == 1 else []
+            rows = np.atleast_2d((yield Span(sequence, self._pending, draft=draft)))
             self._take(rows[0], stream)
             used = 1
-            while used < len(rows) and self._pending == [guesses[used - 1]] and wants_more():
+            while used < len(rows) and self._pending == [draft[used - 1]] and wants_more():
                 self._take(rows[used], stream)
                 used += 1
             if used < len(rows):
@@ -75,14 +75,14 @@ class Writing:
         answering = self.parts.thought != "open"
         token, opens = self._pick(logits) if answering else (self._picker.pick(logits), False)
         self._pending, self.count = [token], self.count + 1
-        self._echo.add(token)
+        self._lookup.add(token)
         shown = self._shown(token)
         if answering and request.answer_probabilities and not opens:
             probability = float(softmax(logits)[token])
             self.answer_tokens.append((shown.decode(errors="replace"), probability))
         if vocabulary.ends_reply(token) or (self._guide and self._guide.over):
             self.ending = "stop"
-        elif needs_loop_detection(request) and self._echo.is_looping():
+        elif needs_loop_detection(request) and self._lookup.is_looping():
             self.ending = "loop"
         if not self._show(self._utf8.decode(shown), stream):
             stream("", self.parts.thought == "open", self.count)
@@ -116,7 +116,7 @@ class Writing:
         """Words put in the model's mouth, which do not count as its tokens."""
         for token in self._prompter.vocabulary.tokenize(text):
             self._pending = [*self._pending, token]
-            self._echo.add(token)
+            self._lookup.add(token)
             self._picker.note(token)
             self.inserted += 1
         self._show(self._utf8.decode(text.encode()), stream)

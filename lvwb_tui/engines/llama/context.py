@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lvwb_tui.engines.inprocess.spans import Logits, Span
+from lvwb_tui.engines.inprocess.kv_cache import Logits, Span
 from lvwb_tui.engines.llama.native import NativeLog, StopFlag, bindings
 from lvwb_tui.engines.llama.weights import Weights
 from lvwb_tui.errors import Cancelled, LvwbError
@@ -18,22 +18,22 @@ _DECODE_STOPPED = 2
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shape:
+class ContextSize:
     cells: int  # tokens that all sequences together can hold
     sequences: int
     batch: int
     threads: int
-    guesses: int = 0
+    max_draft_tokens: int = 0
 
 
 @dataclass
-class Effort:
+class DecodeStats:
     tokens: int = 0  # evaluated, guesses included
-    guesses: int = 0
+    draft_tokens: int = 0
     seconds: float = 0.0  # inside `llama_decode`
 
 
-class Sequence:
+class LlamaSequence:
     def __init__(self, memory: int, number: int) -> None:
         self._memory = memory
         self.id = number
@@ -49,7 +49,7 @@ class Sequence:
         if not llama.llama_memory_seq_rm(self._memory, self.id, self.length, -1):
             raise RuntimeError(f"llama.cpp did not rewind sequence {self.id}")
 
-    def copy_from(self, source: "Sequence") -> None:
+    def copy_from(self, source: "LlamaSequence") -> None:
         """The two then share the source's cells, so this takes no time and no room."""
         self.clear()
         llama.llama_memory_seq_cp(self._memory, source.id, self.id, -1, -1)
@@ -58,17 +58,22 @@ class Sequence:
 
 class Context:
     def __init__(
-        self, weights: Weights, shape: Shape, stop: StopFlag, log: NativeLog, effort: Effort
+        self,
+        weights: Weights,
+        size: ContextSize,
+        stop: StopFlag,
+        log: NativeLog,
+        stats: DecodeStats,
     ) -> None:
-        self.most_guesses = shape.guesses
-        self._effort = effort
+        self.max_draft_tokens = size.max_draft_tokens
+        self._stats = stats
         self._weights = weights
         self._stop = stop
         self._log = log
         log.listen()
-        self._handle = llama.llama_init_from_model(weights.handle, _parameters(weights, shape))
+        self._handle = llama.llama_init_from_model(weights.handle, _parameters(weights, size))
         if not self._handle:
-            raise self._failure(f"make a context of {shape.cells:,} tokens for")
+            raise self._failure(f"make a context of {size.cells:,} tokens for")
         stop.watch(self._handle)
         self._memory = llama.llama_get_memory(self._handle)
         self._vocabulary_size = llama.llama_vocab_n_tokens(
@@ -77,7 +82,7 @@ class Context:
         self.cells: int = llama.llama_n_ctx(self._handle)
         self.batch_size: int = llama.llama_n_batch(self._handle)  # may be less than was asked
         self._batch = llama.llama_batch_init(self.batch_size, 0, 1)
-        self.sequences = [Sequence(self._memory, number) for number in range(shape.sequences)]
+        self.sequences = [LlamaSequence(self._memory, number) for number in range(size.sequences)]
 
     @property
     def predicts_tokens(self) -> bool:
@@ -93,18 +98,18 @@ class Context:
         began = time.perf_counter()
         status = llama.llama_decode(self._handle, self._batch)
         llama.llama_synchronize(self._handle)  # a GPU would still be at work
-        self._effort.seconds += time.perf_counter() - began
+        self._stats.seconds += time.perf_counter() - began
         if status == _DECODE_STOPPED or self._stop.is_set():
             raise Cancelled
         if status != 0:
             raise self._failure("run")
-        self._effort.tokens += self._batch.n_tokens
+        self._stats.tokens += self._batch.n_tokens
         for span in spans:
-            _own(span).length += len(span.tokens) + len(span.guesses)
-            self._effort.guesses += len(span.guesses)
+            _own(span).length += len(span.tokens) + len(span.draft)
+            self._stats.draft_tokens += len(span.draft)
         return [self._logits(span, end) for span, end in zip(spans, ends, strict=True)]
 
-    def state_bytes(self, sequence: Sequence) -> int:
+    def state_bytes(self, sequence: LlamaSequence) -> int:
         return int(llama.llama_state_seq_get_size(self._handle, sequence.id))
 
     def reset(self, *, wipe: bool = False) -> None:
@@ -121,7 +126,7 @@ class Context:
 
     def _fill_batch(self, spans: list[Span]) -> list[int]:
         """Returns the index of each span's last token before its guesses."""
-        size = sum(len(span.tokens) + len(span.guesses) for span in spans)
+        size = sum(len(span.tokens) + len(span.draft) for span in spans)
         if size > self.batch_size:  # llama.cpp would abort
             raise ValueError(f"{size} tokens do not fit a batch of {self.batch_size}")
         batch = self._batch
@@ -130,7 +135,7 @@ class Context:
         for span in spans:
             number = _own(span).id
             ends.append(index + len(span.tokens))
-            for position, token in enumerate((*span.tokens, *span.guesses), span.sequence.length):
+            for position, token in enumerate((*span.tokens, *span.draft), span.sequence.length):
                 index += 1
                 batch.token[index] = token
                 batch.pos[index] = position
@@ -146,7 +151,7 @@ class Context:
         pointer = llama.llama_get_logits_ith(self._handle, index)
         if not pointer:
             raise self._failure("get token probabilities from")
-        rows = (1 + len(span.guesses),) if span.guesses else ()
+        rows = (1 + len(span.draft),) if span.draft else ()
         return np.ctypeslib.as_array(pointer, (*rows, self._vocabulary_size))
 
     def _failure(self, action: str) -> LvwbError:
@@ -157,19 +162,19 @@ class Context:
         )
 
 
-def _own(span: Span) -> Sequence:
-    assert isinstance(span.sequence, Sequence)
+def _own(span: Span) -> LlamaSequence:
+    assert isinstance(span.sequence, LlamaSequence)
     return span.sequence
 
 
-def _parameters(weights: Weights, shape: Shape) -> object:
+def _parameters(weights: Weights, size: ContextSize) -> object:
     params = llama.llama_context_default_params()
-    params.n_ctx = shape.cells
-    params.n_batch = params.n_ubatch = shape.batch
+    params.n_ctx = size.cells
+    params.n_batch = params.n_ubatch = size.batch
     # Room for logits is otherwise reserved for every token of a batch.
-    params.n_outputs_max = shape.sequences + shape.guesses
-    params.n_seq_max = shape.sequences
-    params.n_threads = params.n_threads_batch = shape.threads
+    params.n_outputs_max = size.sequences + size.max_draft_tokens
+    params.n_seq_max = size.sequences
+    params.n_threads = params.n_threads_batch = size.threads
     # In one pool a copy is free, and sequence ids need not be contiguous to share a pass. With
     # flash attention each sequence still reads only its own cells.
     params.kv_unified = True

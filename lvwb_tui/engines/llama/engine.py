@@ -15,8 +15,8 @@ from lvwb_tui.engines.base import (
 )
 from lvwb_tui.engines.inprocess import make_job
 from lvwb_tui.engines.inprocess.admission import Admission
-from lvwb_tui.engines.inprocess.echoes import LONGEST_GUESS
 from lvwb_tui.engines.inprocess.jobs import Job
+from lvwb_tui.engines.inprocess.prompt_lookup import MAX_DRAFT_TOKENS
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.scheduler import (
     CPU_BATCH,
@@ -26,7 +26,13 @@ from lvwb_tui.engines.inprocess.scheduler import (
     Waiting,
 )
 from lvwb_tui.engines.llama import native, sizing
-from lvwb_tui.engines.llama.context import CELL_BLOCK, MAX_SEQUENCES, Context, Effort, Shape
+from lvwb_tui.engines.llama.context import (
+    CELL_BLOCK,
+    MAX_SEQUENCES,
+    Context,
+    ContextSize,
+    DecodeStats,
+)
 from lvwb_tui.engines.llama.readout import NativeJob, Readout
 from lvwb_tui.engines.llama.vocabulary import GgufVocabulary
 from lvwb_tui.engines.llama.weights import Weights
@@ -62,7 +68,7 @@ class LlamaEngine:
         self._waiting: Waiting = deque()
         self._context: Context | None = None
         self._scheduler: Scheduler | None = None
-        self._effort = Effort()
+        self._stats = DecodeStats()
         self._cells = 0  # of the latest context
         with ExitStack() as cleanup:
             self._log = cleanup.enter_context(closing(native.NativeLog(log)))
@@ -75,7 +81,7 @@ class LlamaEngine:
             if self._one_pass:  # its convolution layers would mix the sequences of a batch
                 self._parallel = 1
             self._cost = self._try_model()
-            self._effort = Effort()  # without the trial
+            self._stats = DecodeStats()  # without the trial
             self._reader = readout or Prompter(
                 weights.label,
                 GgufVocabulary(weights.handle),
@@ -102,9 +108,9 @@ class LlamaEngine:
             "batch": min(self._batch_for(self._cells), self._cells),
             "flash_attention": self._log.flash_attention,
             "prefix_reuse": "across requests" if self._shortcuts else "within a decide case",
-            "tokens_evaluated": self._effort.tokens,
-            "tokens_guessed": self._effort.guesses,
-            "decode_seconds": round(self._effort.seconds, 2),
+            "tokens_evaluated": self._stats.tokens,
+            "tokens_guessed": self._stats.draft_tokens,
+            "decode_seconds": round(self._stats.seconds, 2),
             "device": weights.device,
             "gpu_layers": weights.layers if weights.gpus else 0,
         }
@@ -116,7 +122,7 @@ class LlamaEngine:
         if self._unused_template:
             warnings.append("--chat-template is not used: a decision model takes no chat prompt.")
         if needs := [job.cells for job in jobs if self._admission.fits(job)]:
-            growth = GROWTH if any(job.leaves for job in jobs) else 0
+            growth = GROWTH if any(job.cached_prefix_length for job in jobs) else 0
             self._make_room(needs, growth)
             if self._cells < sizing.wanted_cells(needs, self._parallel):
                 warnings.append(
@@ -177,7 +183,7 @@ class LlamaEngine:
         )
         self._close_context()
         self._context = self._open_context(cells, sequences)
-        self._scheduler = Scheduler(self._context, self._waiting, continues=self._shortcuts)
+        self._scheduler = Scheduler(self._context, self._waiting, reuse_turns=self._shortcuts)
         self._cells = self._context.cells
 
     def _batch_for(self, cells: int) -> int:
@@ -185,11 +191,15 @@ class LlamaEngine:
 
     def _open_context(self, cells: int, sequences: int) -> Context:
         batch = self._batch_for(cells)
-        guesses = LONGEST_GUESS if self._shortcuts and self._weights.can_rewind else 0
-        shape = Shape(
-            cells=cells, sequences=sequences, batch=batch, threads=self._threads, guesses=guesses
+        draft = MAX_DRAFT_TOKENS if self._shortcuts and self._weights.can_rewind else 0
+        size = ContextSize(
+            cells=cells,
+            sequences=sequences,
+            batch=batch,
+            threads=self._threads,
+            max_draft_tokens=draft,
         )
-        return Context(self._weights, shape, self._stop, self._log, self._effort)
+        return Context(self._weights, size, self._stop, self._log, self._stats)
 
     def _close_context(self) -> None:
         context, self._context, self._scheduler = self._context, None, None

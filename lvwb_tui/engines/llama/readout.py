@@ -10,9 +10,9 @@ import numpy as np
 
 from lvwb_tui.engines.base import NEEDS_TEXT_OUTPUT, CapabilityChecks, Setting
 from lvwb_tui.engines.chat_template import sandbox
-from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since, shared_start
+from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since, shared_prefix
+from lvwb_tui.engines.inprocess.kv_cache import Logits, Span
 from lvwb_tui.engines.inprocess.sampling import softmax
-from lvwb_tui.engines.inprocess.spans import Logits, Span
 from lvwb_tui.engines.llama import READABLE_DECISION_TYPES
 from lvwb_tui.engines.llama.d1_labels import d1_labels
 from lvwb_tui.engines.llama.vocabulary import GgufVocabulary
@@ -73,40 +73,46 @@ class Readout:
             settings |= {"prefix_reuse": "none", "questions_per_pass": 1}
         return settings
 
-    def prepare(self, state: Any, ask: Question) -> NativeQuestion:
-        keys = ask.labels
-        labels = d1_labels(ask.type, keys, self.type, self._vocabulary.tokenize)
+    def prepare(self, state: Any, question: Question) -> NativeQuestion:
+        keys = question.labels
+        labels = d1_labels(question.type, keys, self.type, self._vocabulary.tokenize)
         for key, label in zip(keys, labels, strict=True):
             if not label.tokens:
                 raise LvwbError(
                     f"{self.model} has no single token for the option {key!r} of the "
-                    f"question {ask.id!r}.",
+                    f"question {question.id!r}.",
                     "Give the question fewer options, or choose another model.",
                 )
-        described = dict(zip(keys, ask.criteria, strict=True)) if ask.type == "score" else None
-        descriptions = described or ask.criteria or {}
+        described = (
+            dict(zip(keys, question.criteria, strict=True)) if question.type == "score" else None
+        )
+        descriptions = described or question.criteria or {}
         options = [
             {"key": key, "description": descriptions.get(key), "label": label.text}
             for key, label in zip(keys, labels, strict=True)
         ]
         prompt = self._render(
-            id=ask.id, type=ask.type, instructions=ask.instructions, state=state, options=options
+            id=question.id,
+            type=question.type,
+            instructions=question.instructions,
+            state=state,
+            options=options,
         )
         return NativeQuestion(
             prompt,
             self._vocabulary.tokenize(prompt),  # the template writes the start token
             [label.tokens for label in labels],
-            self._bias(ask),
-            self._temperature(ask),
-            ask.type == "choice",
+            self._bias(question),
+            self._temperature(question),
+            question.type == "choice",
         )
 
-    def confidence(self, shares: tuple[float, ...]) -> float:
+    def confidence(self, probabilities: tuple[float, ...]) -> float:
         """Of a choice, as llama-server reports it."""
-        chance = 1 / len(shares)
-        if self.type == "lfm3-d1" or len(shares) == 1:
-            return max(shares)
-        return max(0.0, (max(shares) - chance) / (1 - chance))
+        chance = 1 / len(probabilities)
+        if self.type == "lfm3-d1" or len(probabilities) == 1:
+            return max(probabilities)
+        return max(0.0, (max(probabilities) - chance) / (1 - chance))
 
     def _render(self, **inputs: Any) -> str:
         if self._control:
@@ -119,14 +125,14 @@ class Readout:
             raise self._template_failure("it wrote nothing")
         return prompt
 
-    def _temperature(self, ask: Question) -> float:
-        bucket = next(name for most, name in _BUCKETS if len(ask.labels) <= most)
-        general = self._number(f"temperature.{ask.type}", 1.0, above=0)
-        return self._number(f"temperature.{ask.type}.{bucket}", general, above=0)
+    def _temperature(self, question: Question) -> float:
+        bucket = next(name for most, name in _BUCKETS if len(question.labels) <= most)
+        general = self._number(f"temperature.{question.type}", 1.0, above=0)
+        return self._number(f"temperature.{question.type}.{bucket}", general, above=0)
 
-    def _bias(self, ask: Question) -> list[float]:
-        levels = len(ask.labels)
-        if ask.type != "score":
+    def _bias(self, question: Question) -> list[float]:
+        levels = len(question.labels)
+        if question.type != "score":
             return [0.0] * levels
         return [self._number(f"score_bias.{levels}.{level}", 0.0) for level in range(levels)]
 
@@ -170,7 +176,7 @@ class NativeJob:
     """A causal model evaluates the prompts' common start once, and continues whole copies of it."""
 
     may_be_cut = False
-    leaves = 0
+    cached_prefix_length = 0
 
     def __init__(self, request: Request, readout: Readout) -> None:
         if not (isinstance(request, Decide) and request.native):
@@ -179,10 +185,12 @@ class NativeJob:
                 "Choose a model that writes text.",
             )
         self._readout = readout
-        self._questions = [readout.prepare(request.state, ask) for ask in request.questions]
+        self._questions = [
+            readout.prepare(request.state, question) for question in request.questions
+        ]
         prompts = [question.tokens for question in self._questions]
-        self._shared = [] if readout.one_pass else shared_start(prompts)
-        self.opening = self._shared
+        self._shared = [] if readout.one_pass else shared_prefix(prompts)
+        self.prompt_tokens = self._shared
         self.prompt_length = self.cells = max(map(len, prompts), default=0)
 
     def run(self, slot: Slot) -> Steps:
@@ -190,13 +198,13 @@ class NativeJob:
         evaluated = len(self._shared)
         if self._shared:
             yield Span(slot.main, self._shared, wants_logits=False)
-        readings = []
+        distributions = []
         for question in self._questions:
             own = question.tokens[len(self._shared) :]
             slot.branch.copy_from(slot.main)
             logits = yield Span(slot.branch, own)
             evaluated += len(own)
-            shares = question.probabilities(logits)
-            confidence = self._readout.confidence(shares) if question.is_choice else None
-            readings.append(LabelDistribution(question.prompt, (), shares, confidence))
-        return Decided(tuple(readings), prompt_tokens=evaluated, ms=ms_since(started))
+            probabilities = question.probabilities(logits)
+            confidence = self._readout.confidence(probabilities) if question.is_choice else None
+            distributions.append(LabelDistribution(question.prompt, (), probabilities, confidence))
+        return Decided(tuple(distributions), prompt_tokens=evaluated, ms=ms_since(started))

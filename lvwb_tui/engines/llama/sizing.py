@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lvwb_tui.engines.inprocess.spans import Span
+from lvwb_tui.engines.inprocess.kv_cache import Span
 from lvwb_tui.engines.llama.context import CELL_BLOCK, Context
 from lvwb_tui.engines.resources import HEADROOM_BYTES, context_too_large
 

@@ -9,9 +9,9 @@ from lvwb_tui.engines.base import NEEDS_TEXT_OUTPUT, CapabilityChecks, Setting, 
 from lvwb_tui.engines.menus import labelled
 from lvwb_tui.engines.rules import check_max_tokens, needs_loop_detection
 from lvwb_tui.engines.server import probing, systemone
+from lvwb_tui.engines.server.anomalies import Anomalies
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
-from lvwb_tui.engines.server.faults import malformed
-from lvwb_tui.engines.server.findings import Findings
+from lvwb_tui.engines.server.errors import malformed
 from lvwb_tui.engines.server.listing import ServerModel
 from lvwb_tui.engines.server.thoughts import LiveReply, ThoughtFinder
 from lvwb_tui.errors import LvwbError
@@ -37,10 +37,10 @@ class Answerer:
     def __init__(self, chat: Chat, model: ServerModel, markers: tuple[str, str] | None) -> None:
         self.chat = chat
         self.model = model
-        self.findings = Findings()
+        self.anomalies = Anomalies()
         self._client = chat.client
         self._thoughts = ThoughtFinder(markers)
-        self._logprobs: probing.Logprobs | None = None
+        self._logprobs: probing.LogprobsMethod | None = None
         self.checks: CapabilityChecks = {}  # filled in by `probe`
 
     async def probe(self, needs: Collection[Capability] = ()) -> None:
@@ -49,7 +49,7 @@ class Answerer:
             self.checks["decide natively"] = ""
             self.checks["decide"] = "it is a decision model, which never gets the chat prompt"
         if self.model.writes:
-            await probing.settle_fields(self.chat)
+            await probing.find_refused_fields(self.chat)
             self.checks |= await probing.check_writing(self.chat, needs)
         else:
             reason = "it is a decision model, which writes no text"
@@ -68,9 +68,9 @@ class Answerer:
     def settings(self) -> dict[str, Setting]:
         if not self.model.writes:
             return {}
-        settings = {"template": "server", **self.chat.settings(), **self.findings.settings()}
-        if way := self._logprobs:
-            settings |= {"top_logprobs": way.top, "logprobs_temperature": way.temperature}
+        settings = {"template": "server", **self.chat.settings(), **self.anomalies.settings()}
+        if method := self._logprobs:
+            settings |= {"top_logprobs": method.top, "logprobs_temperature": method.temperature}
         return settings
 
     def prepare(self, request: Request) -> None:
@@ -81,8 +81,8 @@ class Answerer:
             self.chat.make_room(request.messages, request.max_tokens)
         elif not request.native:
             self._require("decide")
-            for ask in request.questions:
-                self.chat.make_room(_lettered(ask).messages, 1)
+            for question in request.questions:
+                self.chat.make_room(_lettered(question).messages, 1)
         elif not self.model.decides:
             raise LvwbError(
                 f"{self.model.name} is not a native decision model.", "Leave --adapter out."
@@ -94,23 +94,23 @@ class Answerer:
         if request.native:
             return await systemone.decide_natively(self._client, self.model.id, request)
         listed = self._logprobs.top if self._logprobs else 0
-        if (widest := max(len(ask.menu) for ask in request.questions)) > listed:
+        if (widest := max(len(question.menu) for question in request.questions)) > listed:
             return Failed(
                 f"The question has {widest} options, and the server lists only its {listed} "
                 "likeliest tokens. Run the model from its file."
             )
         # One after another, so that a server which caches prompts reads the state once.
-        read = [await self._read(_lettered(ask)) for ask in request.questions]
+        read = [await self._read(_lettered(question)) for question in request.questions]
         return Decided(
-            tuple(reading for reading, _ in read),
+            tuple(distribution for distribution, _ in read),
             prompt_tokens=sum(completion.prompt_tokens or 0 for _, completion in read),
             ms=sum(completion.ms for _, completion in read),
         )
 
-    async def _read(self, ask: Question) -> tuple[LabelDistribution, Completion]:
-        way, seeds = self._logprobs, itertools.count()
-        assert way
-        prompt = await self.chat.prompt(way.turn(ask.messages))
+    async def _read(self, question: Question) -> tuple[LabelDistribution, Completion]:
+        method, seeds = self._logprobs, itertools.count()
+        assert method
+        prompt = await self.chat.prompt(method.turn(question.messages))
 
         def thinks(completion: Completion) -> bool:
             first = completion.top[0][0] if completion.top else completion.content
@@ -118,28 +118,28 @@ class Answerer:
             return bool(opened or completion.thoughts or self._thoughts.opens_thought(first))
 
         async def attempt() -> Completion:
-            completion = await self.chat.complete(way.turn(ask.messages, next(seeds)))
+            completion = await self.chat.complete(method.turn(question.messages, next(seeds)))
             # Ollama lists nothing for a model whose likeliest move is to end its turn.
             ended = completion.finish == "stop" and completion.contents == [""]
-            if not (completion.top or thinks(completion) or (ended and not way.temperature)):
+            if not (completion.top or thinks(completion) or (ended and not method.temperature)):
                 raise malformed("has no log-probabilities")
             return completion
 
         completion = await self._client.retrying(attempt)
-        findings, top = self.findings, completion.top
-        findings.check_prompt(ask.messages, completion)
+        anomalies, top = self.anomalies, completion.top
+        anomalies.check_prompt(question.messages, completion)
         if thinks(completion):  # a label here would be the first word of a thought
-            findings.thoughts_although_off += 1
+            anomalies.thoughts_although_off += 1
             top = ()
-        spelled = [(spelled_label(token), share) for token, share in top]
+        spelled = [(spelled_label(token), probability) for token, probability in top]
         labels = tuple(
-            sum((s for text, s in spelled if text == label), 0.0) for label in ask.labels
+            sum((s for text, s in spelled if text == label), 0.0) for label in question.labels
         )
         if top:
-            findings.labels_asked += len(labels)
-            findings.labels_missing += labels.count(0)
+            anomalies.labels_asked += len(labels)
+            anomalies.labels_missing += labels.count(0)
         return LabelDistribution(
-            prompt or _as_sent(way.turn(ask.messages)), top, labels
+            prompt or _as_sent(method.turn(question.messages)), top, labels
         ), completion
 
     async def _generate(self, request: Generate, show: Stream) -> Generated:
@@ -168,21 +168,21 @@ class Answerer:
             return completion
 
         completion = await self._client.retrying(attempt)
-        parted = self._thoughts.part(completion, prompt, turn.thinking)
-        self.findings.check_prompt(turn.messages, completion)
-        thought = parted.thought == "open" or bool(parted.reasoning)
-        self.findings.thoughts_although_off += thought and not turn.thinking
-        self.findings.replies_uncounted += completion.output_tokens is None
+        split = self._thoughts.split(completion, prompt, turn.thinking)
+        self.anomalies.check_prompt(turn.messages, completion)
+        thought = split.thought == "open" or bool(split.reasoning)
+        self.anomalies.thoughts_although_off += thought and not turn.thinking
+        self.anomalies.replies_uncounted += completion.output_tokens is None
         return Generated(
             prompt=prompt or _as_sent(turn),
-            text=key.hide_in_reply(parted.text),
+            text=key.hide_in_reply(split.text),
             prompt_tokens=completion.prompt_tokens or 0,
             output_tokens=completion.output_tokens or _estimated_tokens(completion),
             ms=completion.ms,
             finish=_finish(completion, turn.max_tokens),
-            reasoning=key.hide_in_reply(parted.reasoning),
-            thought=parted.thought,
-            answer_tokens=_answer_tokens(completion.picked, parted.text),
+            reasoning=key.hide_in_reply(split.reasoning),
+            thought=split.thought,
+            answer_tokens=_answer_tokens(completion.picked, split.text),
         )
 
     def _require(self, capability: Capability) -> None:
@@ -193,31 +193,31 @@ class Answerer:
             )
 
     def _refuse_unsupported(self, request: Generate) -> None:
-        budgeted, held = request.thinking_budget is not None, request.json_schema is not None
-        if held:
+        budgeted, constrained = request.thinking_budget is not None, request.json_schema is not None
+        if constrained:
             self._require("think, then follow a schema" if budgeted else "follow schemas")
         if request.tools:
             self._require("call tools")
         unsupported = {
             "continue a reply that is already begun": bool(request.prefill),
-            "close a thought after a thinking budget": budgeted and not held,
+            "close a thought after a thinking budget": budgeted and not constrained,
             "stop a reply that loops": needs_loop_detection(request),
             "report the probabilities of a whole reply": request.logprobs > 0,
         }
         for name in ("top_k", "top_p", "min_p", "presence_penalty"):
             is_set = getattr(request.sampler, name) != getattr(Sampler(), name)
             unsupported[f"set {name}"] = is_set and name in self.chat.refused
-        for ability, wanted in unsupported.items():
+        for action, wanted in unsupported.items():
             if wanted:
                 raise LvwbError(
-                    f"Through this server, lvwb cannot {ability}.",
+                    f"Through this server, lvwb cannot {action}.",
                     "Run the model from its file, or without that setting.",
                 )
         check_max_tokens(request)
 
 
-def _lettered(ask: Question) -> Question:
-    return labelled(ask, lambda label: len(label) == 1)
+def _lettered(question: Question) -> Question:
+    return labelled(question, lambda label: len(label) == 1)
 
 
 def _is_null(completion: Completion) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from lvwb_tui.engines.server.faults import Fault, malformed
+from lvwb_tui.engines.server.errors import ServerError, malformed
 
 MAX_DOCUMENT_BYTES = 16_000_000  # one JSON body, or one event of a stream
 MAX_STREAM_BYTES = 64_000_000
@@ -39,7 +39,7 @@ async def read_events(response: httpx.Response, hide: Hide) -> AsyncIterator[Any
 def decode(data: bytes, hide: Hide) -> Any:
     """Python's reader, since servers written in it send -Infinity."""
     if data.count(b",") > MAX_VALUES:
-        raise Fault(f"sent a reply of more than {MAX_VALUES:,} values")
+        raise ServerError(f"sent a reply of more than {MAX_VALUES:,} values")
     try:
         value = json.loads(data.decode("utf-8-sig", errors="replace"))
     except RecursionError:
@@ -105,9 +105,9 @@ async def _lines(response: httpx.Response) -> AsyncIterator[bytes]:
     yield bytes(unfinished)
 
 
-def _too_large(limit: int) -> Fault:
-    return Fault(f"sent a reply of more than {limit // 1_000_000} MB")
+def _too_large(limit: int) -> ServerError:
+    return ServerError(f"sent a reply of more than {limit // 1_000_000} MB")
 
 
-def _too_deep() -> Fault:
-    return Fault(f"sent a reply nested more than {MAX_NESTING} deep")
+def _too_deep() -> ServerError:
+    return ServerError(f"sent a reply nested more than {MAX_NESTING} deep")

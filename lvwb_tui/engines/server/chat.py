@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from lvwb_tui.engines.base import Setting
 from lvwb_tui.engines.server.bodies import member
 from lvwb_tui.engines.server.client import Client
-from lvwb_tui.engines.server.faults import Fault, error_detail, malformed
+from lvwb_tui.engines.server.errors import ServerError, error_detail, malformed
 from lvwb_tui.exchange import Message, Sampler, TopTokens
 
 Watcher = Callable[[str, bool], None]
@@ -96,7 +96,7 @@ class Chat(ABC):
     def make_room(self, messages: Sequence[Message], max_tokens: int) -> None:  # noqa: B027
         """Where the context's size is the client's to choose."""
 
-    def adapt_to(self, refusal: Fault) -> bool:
+    def adapt_to(self, refusal: ServerError) -> bool:
         """Whether the refusal named another way to ask."""
         return False
 
@@ -111,7 +111,7 @@ class Chat(ABC):
         )
         completion.ms = (time.perf_counter() - began) * 1000
         if completion.finish in ("error", "abort", "content_filter", "load", "unload"):
-            raise Fault(
+            raise ServerError(
                 f"ended the reply with the reason {error_detail(completion.finish)}",
                 transient=completion.finish != "content_filter",
             )

@@ -11,13 +11,13 @@ import httpx
 
 from lvwb_tui.engines.base import Log
 from lvwb_tui.engines.server import bodies
-from lvwb_tui.engines.server.faults import (
-    Fault,
-    SilenceError,
+from lvwb_tui.engines.server.errors import (
+    ReadTimeoutError,
+    ServerError,
     UnreachableError,
     error_detail,
     raise_if_error,
-    status_fault,
+    status_error,
 )
 from lvwb_tui.engines.server.keys import Key
 from lvwb_tui.errors import LvwbError
@@ -30,80 +30,82 @@ MAX_REDIRECTS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Patience:
+class RetryPolicy:
     """Times are in seconds."""
 
     attempts: int = 5
-    silent_attempts: int = 2
+    timeout_attempts: int = 2
     first_wait: float = 1.0  # doubled after each attempt
     longest_wait: float = 120.0  # whatever Retry-After asks for
-    connecting: float = 10.0
-    silence: float = 600.0  # a request may queue behind long replies on a slow machine
-    listing_silence: float = 15.0
+    connect_timeout: float = 10.0
+    read_timeout: float = 600.0  # a request may queue behind long replies on a slow machine
+    listing_timeout: float = 15.0
 
 
-PATIENCE = Patience()
+RETRY_POLICY = RetryPolicy()
 
 
 class Client:
     def __init__(self, address: Address, key: Key, note: Log) -> None:
         self.address = address
         self.key = key
-        self.patience = PATIENCE
+        self.policy = RETRY_POLICY
         self.retries = 0
         self._note = note
-        self._http = _http_client(address, key, self.patience)
+        self._http = _http_client(address, key, self.policy)
 
     async def close(self) -> None:
         await self._http.aclose()
 
     async def retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        patience, failures, silences = self.patience, 0, 0
+        policy, failures, timeouts = self.policy, 0, 0
         while True:
             try:
                 return await attempt()
-            except Fault as fault:
+            except ServerError as error:
                 failures += 1
-                silences += isinstance(fault, SilenceError)
-                spent = failures >= patience.attempts or silences >= patience.silent_attempts
-                if spent or not fault.transient:
+                timeouts += isinstance(error, ReadTimeoutError)
+                spent = failures >= policy.attempts or timeouts >= policy.timeout_attempts
+                if spent or not error.transient:
                     raise
-                back_off = patience.first_wait * 2 ** (failures - 1) * random.uniform(1, 1.25)
-                wait = min(max(back_off, fault.wait), patience.longest_wait)
+                back_off = policy.first_wait * 2 ** (failures - 1) * random.uniform(1, 1.25)
+                wait = min(max(back_off, error.wait), policy.longest_wait)
                 self.retries += 1
-                self._note(f"The server {fault}. Asking again in {wait:.0f} s.")
+                self._note(f"The server {error}. Asking again in {wait:.0f} s.")
             await asyncio.sleep(wait)
 
     async def get(self, url: str) -> dict[str, Any]:
-        return await self.post(url, None, silence=self.patience.listing_silence)
+        return await self.post(url, None, timeout=self.policy.listing_timeout)
 
-    async def post(self, url: str, body: Any, silence: float = 0) -> dict[str, Any]:
+    async def post(self, url: str, body: Any, timeout: float = 0) -> dict[str, Any]:
         received: list[dict[str, Any]] = []
-        await self.exchange(url, body, received.append, silence)
+        await self.exchange(url, body, received.append, timeout)
         if len(received) != 1:
-            raise Fault("sent a stream where one reply was asked for")
+            raise ServerError("sent a stream where one reply was asked for")
         return received[0]
 
     async def exchange(
-        self, url: str, body: Any, take: Callable[[dict[str, Any]], None], silence: float = 0
+        self, url: str, body: Any, take: Callable[[dict[str, Any]], None], timeout: float = 0
     ) -> bool:
         """One attempt. Hands over each JSON object, and tells whether the end was announced."""
-        silence = silence or self.patience.silence
+        timeout = timeout or self.policy.read_timeout
         try:
-            async with asyncio.timeout(silence) as deadline:
+            async with asyncio.timeout(timeout) as deadline:
                 response = await self._send(url, body)
                 try:
-                    return await self._read(response, take, deadline, silence)
+                    return await self._read(response, take, deadline, timeout)
                 finally:
                     await response.aclose()
         except TimeoutError:
-            raise SilenceError(f"was silent for {silence:g} s", transient=True) from None
+            raise ReadTimeoutError(f"was silent for {timeout:g} s", transient=True) from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise UnreachableError(f"cannot be reached{self._why(error)}", transient=True) from None
         except (httpx.HTTPError, OSError) as error:
-            raise Fault(f"broke off the connection{self._why(error)}", transient=True) from None
+            raise ServerError(
+                f"broke off the connection{self._why(error)}", transient=True
+            ) from None
         except httpx.InvalidURL as error:
-            raise Fault(f"cannot be asked{self._why(error)}") from None
+            raise ServerError(f"cannot be asked{self._why(error)}") from None
 
     async def _send(self, url: str, body: Any) -> httpx.Response:
         if body is None:
@@ -121,27 +123,31 @@ class Client:
             status = response.status_code
             if _origin(onward.url) != _origin(request.url):
                 where = error_detail(self.key.hide(_origin(onward.url)))
-                raise Fault(f"redirects to {where}, where lvwb does not follow", status=status)
+                raise ServerError(
+                    f"redirects to {where}, where lvwb does not follow", status=status
+                )
             if onward.method != request.method:
-                raise Fault(f"answered HTTP {status}, a redirect that would drop the request")
+                raise ServerError(f"answered HTTP {status}, a redirect that would drop the request")
             request = onward
-        raise Fault(f"redirects more than {MAX_REDIRECTS} times")
+        raise ServerError(f"redirects more than {MAX_REDIRECTS} times")
 
     async def _read(
         self,
         response: httpx.Response,
         take: Callable[[dict[str, Any]], None],
         deadline: asyncio.Timeout,
-        silence: float,
+        timeout: float,
     ) -> bool:
         if not response.is_success:
-            raise status_fault(response.status_code, await self._said(response), response.headers)
+            raise status_error(
+                response.status_code, await self._error_body(response), response.headers
+            )
         if not bodies.is_stream(response):
             take(self._checked(bodies.decode(await bodies.read_body(response), self._hide)))
             return True
         ended = False
         async for event in bodies.read_events(response, self._hide):
-            deadline.reschedule(asyncio.get_running_loop().time() + silence)
+            deadline.reschedule(asyncio.get_running_loop().time() + timeout)
             if event is bodies.STREAM_END:
                 ended = True
             else:
@@ -157,12 +163,12 @@ class Client:
         raise_if_error(body)
         return dict(body)
 
-    async def _said(self, response: httpx.Response) -> Any:
+    async def _error_body(self, response: httpx.Response) -> Any:
         data = b""
         try:
             data = await bodies.read_body(response)
             return bodies.decode(data, self.key.hide)
-        except Fault:
+        except ServerError:
             is_markup = data.lstrip().startswith((b"<", b"{", b"["))
             return "" if is_markup else self.key.hide(data.decode(errors="replace"))
 
@@ -175,7 +181,7 @@ def _origin(url: httpx.URL) -> str:
     return f"{url.scheme}://{url.netloc.decode()}"
 
 
-def _http_client(address: Address, key: Key, patience: Patience) -> httpx.AsyncClient:
+def _http_client(address: Address, key: Key, policy: RetryPolicy) -> httpx.AsyncClient:
     limits = httpx.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=2)
     headers = {"User-Agent": f"lvwb/{__version__}", "Accept-Encoding": "identity"}
     try:
@@ -185,7 +191,7 @@ def _http_client(address: Address, key: Key, patience: Patience) -> httpx.AsyncC
             direct = httpx.AsyncHTTPTransport(verify=address.scheme == "https", limits=limits)
         return httpx.AsyncClient(
             headers=headers | key.headers(),
-            timeout=httpx.Timeout(None, connect=patience.connecting),
+            timeout=httpx.Timeout(None, connect=policy.connect_timeout),
             limits=limits,
             transport=direct,
         )

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from lvwb_tui.engines.base import EngineInfo, Finished, Setting, Streamed
 from lvwb_tui.engines.server.answering import Answerer
-from lvwb_tui.engines.server.faults import Fault
+from lvwb_tui.engines.server.errors import ServerError
 from lvwb_tui.engines.server.session import TICK_SECONDS, Session
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.exchange import Failed, Reply, Request
@@ -23,7 +23,7 @@ class Hosting:
     """What differs between a server that is running and one that lvwb started."""
 
     close: Callable[[], None]
-    explain_outage: Callable[[Fault], LvwbError]
+    explain_outage: Callable[[ServerError], LvwbError]
     settings: Mapping[str, Setting] = field(default_factory=dict)
     warnings: Sequence[str] = ()
 
@@ -44,8 +44,8 @@ class ServerEngine:
         self._slots = asyncio.Semaphore(parallel)
         self._updates: queue.SimpleQueue[Streamed | Finished | None] = queue.SimpleQueue()
         self._interrupted = threading.Event()
-        self._health_check: asyncio.Future[Fault | None] | None = None
-        self._halt: Exception | None = None
+        self._health_check: asyncio.Future[ServerError | None] | None = None
+        self._fatal_error: Exception | None = None
 
     @property
     def info(self) -> EngineInfo:
@@ -61,7 +61,7 @@ class ServerEngine:
         return list(self._hosting.warnings)
 
     def remarks(self) -> list[str]:
-        return self._answerer.findings.remarks()
+        return self._answerer.anomalies.remarks()
 
     def submit(self, ticket: int, request: Request) -> None:
         if self._interrupted.is_set():
@@ -71,15 +71,15 @@ class ServerEngine:
 
     def step(self) -> list[Streamed | Finished]:
         """Replies that have arrived are always handed over before anything is raised."""
-        halt = Cancelled() if self._interrupted.is_set() else self._halt
+        error = Cancelled() if self._interrupted.is_set() else self._fatal_error
         arrived = []
         with suppress(queue.Empty):
-            arrived.append(self._updates.get(block=not halt, timeout=TICK_SECONDS))
+            arrived.append(self._updates.get(block=not error, timeout=TICK_SECONDS))
         arrived += [self._updates.get() for _ in range(self._updates.qsize())]
-        self._session.pass_on_notes()
+        self._session.flush_notes()
         updates = [update for update in arrived if update]
-        if halt and not any(isinstance(update, Finished) for update in updates):
-            raise halt
+        if error and not any(isinstance(update, Finished) for update in updates):
+            raise error
         return updates
 
     def interrupt(self) -> None:
@@ -95,31 +95,31 @@ class ServerEngine:
             self._updates.put(Streamed(ticket, text, thinking, tokens))
 
         async with self._slots:
-            if self._halt:
+            if self._fatal_error:
                 return
             show("", False, 0)
             try:
                 try:
                     reply: Reply = await self._answerer.answer(request, show)
-                except Fault as fault:
-                    reply = await self._failed(fault)
+                except ServerError as error:
+                    reply = await self._failed(error)
                 self._updates.put(Finished(ticket, reply))
             except Exception as error:  # an outage or a bug, for `step` to raise
-                self._halt = self._halt or error
+                self._fatal_error = self._fatal_error or error
                 self._updates.put(None)
 
-    async def _failed(self, fault: Fault) -> Failed:
+    async def _failed(self, error: ServerError) -> Failed:
         """The request that worked at the start tells one bad item from a server that is down."""
-        if fault.may_hit_everything:
+        if error.may_be_outage:
             if not self._health_check or self._health_check.done():
                 self._health_check = asyncio.wrap_future(self._session.start(self._outage()))
             if outage := await asyncio.shield(self._health_check):
                 raise self._hosting.explain_outage(outage)
-        return Failed(f"The server {fault}.", fault.transient or fault.status == 401)
+        return Failed(f"The server {error}.", error.transient or error.status == 401)
 
-    async def _outage(self) -> Fault | None:
+    async def _outage(self) -> ServerError | None:
         try:
             await self._answerer.ping()
-        except Fault as fault:
-            return fault
+        except ServerError as error:
+            return error
         return None

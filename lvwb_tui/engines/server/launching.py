@@ -10,7 +10,7 @@ from lvwb_tui.engines.resources import usable_cores
 from lvwb_tui.engines.server.answering import Answerer
 from lvwb_tui.engines.server.client import Client
 from lvwb_tui.engines.server.engine import ENGINE_VERSION, Hosting, ServerEngine
-from lvwb_tui.engines.server.faults import Fault
+from lvwb_tui.engines.server.errors import ServerError
 from lvwb_tui.engines.server.keys import Key
 from lvwb_tui.engines.server.listing import LLAMA_CPP, Listing, list_models
 from lvwb_tui.engines.server.openai import OpenAiChat
@@ -55,9 +55,9 @@ def start_llama_server(
         process = cleanup.enter_context(closing(ServerProcess(command, secret, session.note)))
 
         def explain(
-            fault: Fault, next_step: str = "Resume the run to start it again."
+            error: ServerError, next_step: str = "Resume the run to start it again."
         ) -> LvwbError:
-            how = f"stopped ({process.last_words()})" if process.has_ended else fault
+            how = f"stopped ({process.exit_reason()})" if process.has_ended else error
             return LvwbError(f"llama-server, running {ready.label}, {how}.", next_step)
 
         client = session.client
@@ -69,8 +69,8 @@ def start_llama_server(
             answerer = Answerer(chat, model, options.thinking_markers)
             session.wait(answerer.probe(), "Trying the model", progress)
             build = session.wait(llama_cpp_build(client), "Trying the model", progress)
-        except Fault as fault:
-            raise explain(fault, f"It may be too old for this model. {INSTALL}") from None
+        except ServerError as error:
+            raise explain(error, f"It may be too old for this model. {INSTALL}") from None
         batching = "repeatable" if options.parallel == 1 else "batched"
         info = EngineInfo(
             backend="llama.cpp",
@@ -102,7 +102,7 @@ async def _once_loaded(client: Client, process: ServerProcess) -> Listing:
         try:
             await client.get(f"{client.address.root}/health")
             return await list_models(client, "openai")
-        except Fault as fault:
-            if process.has_ended or not fault.transient or clock() > deadline:
+        except ServerError as error:
+            if process.has_ended or not error.transient or clock() > deadline:
                 raise
         await asyncio.sleep(TICK_SECONDS)

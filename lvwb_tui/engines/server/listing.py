@@ -6,7 +6,7 @@ from typing import Any
 
 from lvwb_tui.engines.server.bodies import count, member
 from lvwb_tui.engines.server.client import Client
-from lvwb_tui.engines.server.faults import Fault, UnreachableError, malformed
+from lvwb_tui.engines.server.errors import ServerError, UnreachableError, malformed
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
 from lvwb_tui.models.reference import did_you_mean
@@ -46,17 +46,17 @@ async def list_models(client: Client, backend: str) -> Listing:
         return await _ollama(client)
     try:
         listing = _read_listing(await client.get(f"{client.address.api}/models"))
-    except Fault as fault:
-        if fault.status not in (404, 405):
+    except ServerError as error:
+        if error.status not in (404, 405):
             raise
         listing = Listing("", ())
     if backend == "openai" or listing.kind in (LLAMA_CPP, VLLM):
         return listing
     try:
         return await _ollama(client)
-    except Fault as fault:
+    except ServerError as error:
         # An Ollama that stumbles here must not be taken for another server.
-        if isinstance(fault, UnreachableError) or (fault.transient and listing.kind == "library"):
+        if isinstance(error, UnreachableError) or (error.transient and listing.kind == "library"):
             raise
         return listing
 
@@ -128,7 +128,7 @@ def _model(entry: dict[str, Any]) -> ServerModel:
 async def _ollama(client: Client) -> Listing:
     version = member(await client.get(f"{client.address.root}/api/version"), "version", str)
     if not version:
-        raise Fault("is not Ollama")
+        raise ServerError("is not Ollama")
     tags = await client.get(f"{client.address.root}/api/tags")
     models = (
         ServerModel(

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from lvwb_tui.engines.server.bodies import member
-from lvwb_tui.engines.server.faults import malformed
+from lvwb_tui.engines.server.errors import malformed
 from lvwb_tui.exchange import TOP_TOKENS, TopTokens
 
 _ROUNDING = 0.01  # how far above zero a log-probability may stray

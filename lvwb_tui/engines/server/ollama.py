@@ -7,7 +7,7 @@ from lvwb_tui.engines.base import Setting
 from lvwb_tui.engines.server.bodies import count, member
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn, calls_as_text
 from lvwb_tui.engines.server.client import Client
-from lvwb_tui.engines.server.faults import Fault
+from lvwb_tui.engines.server.errors import ServerError
 from lvwb_tui.engines.server.listing import trained_context
 from lvwb_tui.engines.server.logprobs import first_top, picked_tokens
 from lvwb_tui.exchange import Message
@@ -23,7 +23,7 @@ class OllamaChat(Chat):
         super().__init__(client, model, f"{client.address.root}/api/chat")
         capabilities = member(shown, "capabilities", list)
         if capabilities and "completion" not in capabilities:
-            raise Fault("says that this model does not write text")
+            raise ServerError("says that this model does not write text")
         self.native_thinking = "thinking" in (capabilities or ())
         self.context = trained_context(shown)
         self._context = 0
@@ -79,4 +79,4 @@ class OllamaChat(Chat):
             completion.prompt_tokens = count(event, "prompt_eval_count")
             completion.output_tokens = count(event, "eval_count")
         elif event.get("done") is None or "message" not in event:
-            raise Fault("sent a reply that is not one of Ollama's", transient=True)
+            raise ServerError("sent a reply that is not one of Ollama's", transient=True)

@@ -5,7 +5,7 @@ from typing import Any
 from lvwb_tui.engines.server.bodies import count, member
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn, calls_as_text
 from lvwb_tui.engines.server.client import Client
-from lvwb_tui.engines.server.faults import Fault, malformed
+from lvwb_tui.engines.server.errors import ServerError, malformed
 from lvwb_tui.engines.server.listing import LLAMA_CPP, VLLM
 from lvwb_tui.engines.server.logprobs import first_top, picked_tokens
 
@@ -64,7 +64,7 @@ class OpenAiChat(Chat):
             body |= {"stream": True, "stream_options": {"include_usage": True}}
         return {name: value for name, value in body.items() if name not in self.refused}
 
-    def adapt_to(self, refusal: Fault) -> bool:
+    def adapt_to(self, refusal: ServerError) -> bool:
         newer = "max_completion_tokens"
         if self._budget_field == newer or newer not in str(refusal):
             return False
@@ -91,12 +91,10 @@ class OpenAiChat(Chat):
             return ""
         url = f"{self.client.address.root}/apply-template"
         try:
-            reply = await self.client.post(
-                url, self.body(turn), self.client.patience.listing_silence
-            )
+            reply = await self.client.post(url, self.body(turn), self.client.policy.listing_timeout)
             return member(reply, "prompt", str) or ""
-        except Fault as fault:  # the request itself is what counts
-            self._shows_prompts = fault.status != 404
+        except ServerError as error:  # the request itself is what counts
+            self._shows_prompts = error.status != 404
             return ""
 
 

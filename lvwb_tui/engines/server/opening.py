@@ -8,7 +8,7 @@ from lvwb_tui.engines.server.answering import Answerer
 from lvwb_tui.engines.server.chat import Chat
 from lvwb_tui.engines.server.client import Client
 from lvwb_tui.engines.server.engine import ENGINE_VERSION, Hosting, ServerEngine
-from lvwb_tui.engines.server.faults import Fault
+from lvwb_tui.engines.server.errors import ServerError
 from lvwb_tui.engines.server.keys import Key
 from lvwb_tui.engines.server.listing import (
     LLAMA_CPP,
@@ -48,8 +48,8 @@ def open_server(
             answerer, build = session.wait(
                 _try_model(client, listing, model, options), f"Trying {model.name}", progress
             )
-        except Fault as fault:
-            raise fault.as_error(host, _CHECK_THE_ADDRESS) from None
+        except ServerError as error:
+            raise error.as_error(host, _CHECK_THE_ADDRESS) from None
         is_ollama = listing.kind == OLLAMA
         info = EngineInfo(
             backend="ollama" if is_ollama else "openai",
@@ -73,7 +73,7 @@ def open_server(
         hosting = Hosting(
             settings={"server": address.api, "server_model": model.id},
             warnings=list(_warnings(answerer, options)),
-            explain_outage=lambda fault: fault.as_error(host, _ONCE_IT_IS_BACK),
+            explain_outage=lambda error: error.as_error(host, _ONCE_IT_IS_BACK),
             close=cleanup.pop_all().close,
         )
     return record, ServerEngine(session, answerer, info, options.parallel, hosting)
@@ -85,8 +85,8 @@ def server_models(choice: ModelChoice) -> tuple[ServerModel, ...]:
     with closing(Session(address, Key.from_environment(), lambda line: None)) as session:
         try:
             listing = session.wait(list_models(session.client, choice.backend), "", no_progress)
-        except Fault as fault:
-            raise fault.as_error(address.host, _CHECK_THE_ADDRESS) from None
+        except ServerError as error:
+            raise error.as_error(address.host, _CHECK_THE_ADDRESS) from None
     return listing.models or (choose_model(listing, "", address.host),)
 
 
@@ -101,7 +101,7 @@ def refuse_template(options: EngineOptions) -> None:
 async def llama_cpp_build(client: Client) -> str:
     try:
         build = (await client.get(f"{client.address.root}/props")).get("build_info")
-    except Fault:
+    except ServerError:
         build = None
     return f"llama-server {one_line(str(build or ''))[:40]}".strip()
 
@@ -110,9 +110,9 @@ async def _listing(client: Client, backend: str) -> Listing:
     async def attempt() -> Listing:
         try:
             return await list_models(client, backend)
-        except Fault as fault:
+        except ServerError as error:
             # A server may be busy or loading. Anything else is most likely a wrong address.
-            fault.transient &= bool(fault.status)
+            error.transient &= bool(error.status)
             raise
 
     return await client.retrying(attempt)

@@ -8,7 +8,7 @@ from lvwb_tui.engines.base import CapabilityChecks
 from lvwb_tui.engines.chat_template import PROBE_TOOL
 from lvwb_tui.engines.rules import why_no_long_prompts
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
-from lvwb_tui.engines.server.faults import Fault, malformed
+from lvwb_tui.engines.server.errors import ServerError, malformed
 from lvwb_tui.engines.server.openai import OpenAiChat
 from lvwb_tui.engines.thinking import NO_THINKING
 from lvwb_tui.exchange import TOP_TOKENS, Capability, Message, Sampler, TopTokens
@@ -31,7 +31,7 @@ _SAME_GAP = 0.2  # relative; batching moves the figures a little
 
 
 @dataclass(frozen=True)
-class Logprobs:
+class LogprobsMethod:
     """How to get first-token probabilities that no temperature has sharpened."""
 
     top: int
@@ -53,7 +53,7 @@ async def ping(chat: Chat) -> None:
     await chat.client.retrying(attempt)
 
 
-async def settle_fields(chat: Chat) -> None:
+async def find_refused_fields(chat: Chat) -> None:
     """Leaves in `chat.refused` the optional fields that this server will not take."""
     if not await _refusal(chat):
         return
@@ -67,10 +67,10 @@ async def settle_fields(chat: Chat) -> None:
             chat.refused.add(name)
 
 
-async def find_logprobs(chat: Chat) -> Logprobs | None:
+async def find_logprobs(chat: Chat) -> LogprobsMethod | None:
     """The protocol asks at temperature 0. Where that sharpens the figures, 1 leaves them alone."""
     for top in (TOP_TOKENS, _SHORTER_TOP):
-        cold, warm = Logprobs(top, 0.0), Logprobs(top, 1.0)
+        cold, warm = LogprobsMethod(top, 0.0), LogprobsMethod(top, 1.0)
         if (at_zero := await _top_tokens(chat, cold)) is None:
             continue
         if (at_one := await _top_tokens(chat, warm)) == ():
@@ -86,13 +86,13 @@ async def find_logprobs(chat: Chat) -> Logprobs | None:
 async def check_writing(chat: Chat, needs: Collection[Capability]) -> CapabilityChecks:
     """A server may take a field and ignore it, so only what it then writes counts."""
     checks = dict.fromkeys(TRIED_ON_REQUEST, "the server was not tried for that")
-    held = replace(PROBE, max_tokens=160, json_schema=_SCHEMA)
-    thinking = replace(held, thinking=True, thinking_budget=4)
+    constrained = replace(PROBE, max_tokens=160, json_schema=_SCHEMA)
+    thinking = replace(constrained, thinking=True, thinking_budget=4)
     if "follow schemas" in needs:
-        followed = _follows(await _tried(chat, held))
+        followed = _follows(await _complete_or_none(chat, constrained))
         checks["follow schemas"] = "" if followed else "the server holds no reply to a JSON schema"
     if "think, then follow a schema" in needs:
-        reply = await _tried(chat, thinking) if isinstance(chat, OpenAiChat) else None
+        reply = await _complete_or_none(chat, thinking) if isinstance(chat, OpenAiChat) else None
         able = reply and reply.reasoning.strip() and _follows(reply)
         reason = f"{NO_THINKING}, or the server does not end its thoughts at a budget"
         checks["think, then follow a schema"] = "" if able else reason
@@ -103,18 +103,18 @@ async def check_writing(chat: Chat, needs: Collection[Capability]) -> Capability
 
 async def _shows_tools(chat: Chat) -> bool:
     """A template without them leaves the prompt as long as it was."""
-    plain = await _tried(chat, PROBE)
-    armed = await _tried(chat, replace(PROBE, max_tokens=16, tools=(PROBE_TOOL,)))
-    if not (plain and armed and plain.prompt_tokens and armed.prompt_tokens):
-        return armed is not None
-    return armed.prompt_tokens > plain.prompt_tokens + 10
+    plain = await _complete_or_none(chat, PROBE)
+    with_tools = await _complete_or_none(chat, replace(PROBE, max_tokens=16, tools=(PROBE_TOOL,)))
+    if not (plain and with_tools and plain.prompt_tokens and with_tools.prompt_tokens):
+        return with_tools is not None
+    return with_tools.prompt_tokens > plain.prompt_tokens + 10
 
 
-async def _tried(chat: Chat, turn: Turn) -> Completion | None:
+async def _complete_or_none(chat: Chat, turn: Turn) -> Completion | None:
     try:
         return await chat.client.retrying(lambda: chat.complete(turn))
-    except Fault as fault:
-        if not fault.is_refusal:
+    except ServerError as error:
+        if not error.is_refusal:
             raise
         await ping(chat)  # an outage must not pass for a lack
         return None
@@ -124,18 +124,18 @@ def _follows(completion: Completion | None) -> bool:
     return bool(completion and "".join(completion.content.split()) == '{"zq":7}')
 
 
-async def _refusal(chat: Chat) -> Fault | None:
+async def _refusal(chat: Chat) -> ServerError | None:
     try:
         await ping(chat)
-    except Fault as fault:
-        if not fault.is_refusal:
+    except ServerError as error:
+        if not error.is_refusal:
             raise
-        return fault
+        return error
     return None
 
 
-async def _top_tokens(chat: Chat, way: Logprobs, seed: int = 0) -> TopTokens | None:
-    completion = await _tried(chat, way.turn(PROBE.messages, seed))
+async def _top_tokens(chat: Chat, method: LogprobsMethod, seed: int = 0) -> TopTokens | None:
+    completion = await _complete_or_none(chat, method.turn(PROBE.messages, seed))
     return completion.top if completion else None
 
 

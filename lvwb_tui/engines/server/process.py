@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from lvwb_tui.engines.base import Log
-from lvwb_tui.engines.server import guardian
+from lvwb_tui.engines.server import watchdog
 from lvwb_tui.engines.server.keys import HIDDEN
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
@@ -47,8 +47,8 @@ class ServerProcess:
             if not name.startswith("LLAMA_ARG_") and name != "LVWB_API_KEY"
         }
         try:
-            self._guardian = subprocess.Popen(
-                [sys.executable, "-I", "-S", str(Path(guardian.__file__)), *command],
+            self._watchdog = subprocess.Popen(
+                [sys.executable, "-I", "-S", str(Path(watchdog.__file__)), *command],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -69,7 +69,7 @@ class ServerProcess:
     def has_ended(self) -> bool:
         return not self._reader.is_alive()
 
-    def last_words(self) -> str:
+    def exit_reason(self) -> str:
         """Its first complaint, which names the cause, and how it ended."""
         lines = list(self._tail)
         complaints = [line for line in lines[:-1] if "error" in line.lower() or " E " in line]
@@ -78,7 +78,7 @@ class ServerProcess:
         )
 
     def close(self) -> None:
-        process = self._guardian
+        process = self._watchdog
         assert process.stdin
         if process.stdin.closed:
             return
@@ -90,8 +90,8 @@ class ServerProcess:
         self._reader.join(2)
 
     def _read(self, secret: str, note: Log) -> None:
-        assert self._guardian.stdout
-        with self._guardian.stdout as output:
+        assert self._watchdog.stdout
+        with self._watchdog.stdout as output:
             for data in output:
                 if line := data.decode(errors="replace").rstrip().replace(secret, HIDDEN):
                     self._tail.append(line)

@@ -41,14 +41,14 @@ class Session:
         while not future.done():
             progress(activity, 0, 0)
             futures.wait([future], TICK_SECONDS)
-            self.pass_on_notes()
+            self.flush_notes()
         return future.result()
 
     def note(self, line: str) -> None:
         """From any thread. The log itself is called only on the thread that owns the session."""
         self._notes.put(line)
 
-    def pass_on_notes(self) -> None:
+    def flush_notes(self) -> None:
         for _ in range(self._notes.qsize()):
             self._log(self._notes.get())
 
@@ -57,7 +57,7 @@ class Session:
         if not self._closing.is_set() and self._thread.is_alive():
             self._loop.call_soon_threadsafe(self._closing.set)
             self._thread.join(_CLOSING_SECONDS)
-        self.pass_on_notes()
+        self.flush_notes()
 
     def _serve(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
@@ -69,7 +69,7 @@ class Session:
         for future in self._started.copy():
             future.cancel()
         while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
-            _, stubborn = await asyncio.wait(tasks, timeout=TICK_SECONDS)
-            for task in stubborn:
+            _, unfinished = await asyncio.wait(tasks, timeout=TICK_SECONDS)
+            for task in unfinished:
                 task.cancel()
         await self.client.close()

@@ -7,7 +7,7 @@ from typing import Any
 
 from lvwb_tui.engines.server.bodies import count, member
 from lvwb_tui.engines.server.client import Client
-from lvwb_tui.engines.server.faults import malformed
+from lvwb_tui.engines.server.errors import malformed
 from lvwb_tui.exchange import Decide, Decided, LabelDistribution, Question
 
 PROBE = Decide(
@@ -35,11 +35,11 @@ _TRUTH = {
 
 
 async def decide_natively(client: Client, model: str, request: Decide) -> Decided:
-    questions = {ask.id: _question(ask) for ask in request.questions}
+    questions = {question.id: _question(question) for question in request.questions}
 
-    def shown(ask: Question) -> str:
+    def shown(question: Question) -> str:
         """The server builds the prompt and does not tell it, so this is what was sent."""
-        sent = {"state": request.state, "questions": {ask.id: questions[ask.id]}}
+        sent = {"state": request.state, "questions": {question.id: questions[question.id]}}
         return json.dumps(sent, indent=2, ensure_ascii=False)
 
     async def attempt() -> Decided:
@@ -49,49 +49,58 @@ async def decide_natively(client: Client, model: str, request: Decide) -> Decide
         ms = (time.perf_counter() - began) * 1000
         if (answers := member(reply, "answers", dict)) is None:
             raise malformed("has no answers")
-        readings = tuple(
-            _reading(ask, shown(ask), member(answers, ask.id, dict)) for ask in request.questions
+        distributions = tuple(
+            _distribution(question, shown(question), member(answers, question.id, dict))
+            for question in request.questions
         )
-        return Decided(readings, count(reply.get("usage"), "input_tokens") or 0, ms)
+        return Decided(distributions, count(reply.get("usage"), "input_tokens") or 0, ms)
 
     return await client.retrying(attempt)
 
 
-def _question(ask: Question) -> dict[str, Any]:
-    fields = {"type": ask.type, "instructions": ask.instructions, "criteria": ask.criteria}
+def _question(question: Question) -> dict[str, Any]:
+    fields = {
+        "type": question.type,
+        "instructions": question.instructions,
+        "criteria": question.criteria,
+    }
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _shares(ask: Question, answer: dict[str, Any] | None) -> tuple[float, ...]:
+def _probabilities(question: Question, answer: dict[str, Any] | None) -> tuple[float, ...]:
     """From `probabilities`, else `noul`, else `choice`. None at all for an unanswered question."""
     given = member(answer, "probabilities", dict)
     if not given and (noul := member(answer, "noul", object)) is not None:
-        given = {"true": noul, "false": 1 - _share(noul)}
+        given = {"true": noul, "false": 1 - _probability(noul)}
     if not given and (choice := member(answer, "choice", str)) is not None:
         given = {choice: 1.0}
-    shares = dict.fromkeys(ask.labels, 0.0)
+    probabilities = dict.fromkeys(question.labels, 0.0)
     for key, value in (given or {}).items():
-        label = _TRUTH.get(key, key) if ask.type == "noul" else key
-        if label in shares:
-            shares[label] += _share(value)
-    return tuple(shares.values()) if any(shares.values()) else ()
+        label = _TRUTH.get(key, key) if question.type == "noul" else key
+        if label in probabilities:
+            probabilities[label] += _probability(value)
+    return tuple(probabilities.values()) if any(probabilities.values()) else ()
 
 
-def _reading(ask: Question, prompt: str, answer: dict[str, Any] | None) -> LabelDistribution:
+def _distribution(
+    question: Question, prompt: str, answer: dict[str, Any] | None
+) -> LabelDistribution:
     confidence, choice, kind = (member(answer, k, object) for k in ("confidence", "choice", "type"))
     is_share = isinstance(confidence, int | float) and 0 <= confidence <= 1
-    proper = member(answer, "noul" if ask.type == "noul" else "probabilities", object) is not None
+    proper = (
+        member(answer, "noul" if question.type == "noul" else "probabilities", object) is not None
+    )
     return LabelDistribution(
         prompt,
         (),
-        _shares(ask, answer),
+        _probabilities(question, answer),
         confidence=float(confidence) if is_share else None,
-        choice=choice if choice in ask.labels else "",
-        improper=not (proper and kind in (None, ask.type)),
+        choice=choice if choice in question.labels else "",
+        improper=not (proper and kind in (None, question.type)),
     )
 
 
-def _share(value: Any) -> float:
+def _probability(value: Any) -> float:
     if not isinstance(value, int | float) or abs(value) > 1e6 or math.isnan(value):
         raise malformed("has a probability that is not a number")
     return max(float(value), 0.0)

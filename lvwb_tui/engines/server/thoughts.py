@@ -8,7 +8,7 @@ from lvwb_tui.engines.server.keys import Key
 from lvwb_tui.engines.thinking import KNOWN_MARKERS, Markers, ThoughtSplitter
 
 
-class Parted(NamedTuple):
+class SplitReply(NamedTuple):
     text: str
     reasoning: str
     thought: Literal["none", "closed", "open"]
@@ -30,19 +30,19 @@ class ThoughtFinder:
             return self._opened_by_template.get(thinking)
         return next((markers for markers in self.markers if markers.left_open(prompt)), None)
 
-    def part(self, completion: Completion, prompt: str, thinking: bool) -> Parted:
+    def split(self, completion: Completion, prompt: str, thinking: bool) -> SplitReply:
         content, cut_off = completion.content, completion.finish == "length"
         if reasoning := completion.reasoning.strip():
             is_open = cut_off and not content.strip()
-            return Parted(content.lstrip(), reasoning, "open" if is_open else "closed")
+            return SplitReply(content.lstrip(), reasoning, "open" if is_open else "closed")
         markers = next((m for m in self.markers if content.lstrip().startswith(m.opener)), None)
         opened = markers is None
         markers = markers or self._opened_earlier(content, prompt, thinking, cut_off)
         if not markers:
-            return Parted(content, "", "none")
+            return SplitReply(content, "", "none")
         splitter = ThoughtSplitter(markers, opened=opened)
         splitter.feed(content, last=True)
-        return Parted(splitter.text, splitter.reasoning, splitter.thought)
+        return SplitReply(splitter.text, splitter.reasoning, splitter.thought)
 
     def _opened_earlier(
         self, content: str, prompt: str, thinking: bool, cut_off: bool

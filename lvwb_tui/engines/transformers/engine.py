@@ -23,7 +23,7 @@ from lvwb_tui.engines.resources import HEADROOM_BYTES, context_too_large, usable
 from lvwb_tui.engines.transformers import devices
 from lvwb_tui.engines.transformers.library_log import LibraryLog
 from lvwb_tui.engines.transformers.loading import Loaded, failing_as
-from lvwb_tui.engines.transformers.network import Network, TorchContext
+from lvwb_tui.engines.transformers.network import Network, TorchKvCache
 from lvwb_tui.engines.transformers.prompts import make_prompter
 from lvwb_tui.engines.transformers.trial import try_network
 from lvwb_tui.errors import Cancelled
@@ -43,7 +43,7 @@ class TransformersEngine:
         """`content` names the files that were loaded. The engine closes `log`."""
         self._name, self._device, self._log = loaded.files.name, loaded.device, log
         self._warnings = loaded.warnings
-        self._parallel = self._width = options.parallel
+        self._parallel = self._effective_parallel = options.parallel
         self._longest = 0  # the most tokens that any request so far needs
         self._stop = threading.Event()
         self._waiting: Waiting = deque()
@@ -59,7 +59,7 @@ class TransformersEngine:
         self._token_bytes = trial.cache_bytes_per_token * _CACHE_COPIES
         self._batch = CPU_BATCH if loaded.device == "cpu" else GPU_BATCH
         reuses_prefix = self._network.mode in ("batched", "one sequence a pass")
-        self._continues = reuses_prefix and options.shortcuts and options.parallel > 1
+        self._reuse_turns = reuses_prefix and options.shortcuts and options.parallel > 1
         self._settings: dict[str, Setting] = {
             "threads": threads,
             "trained_context": self._prompter.trained_context,
@@ -80,15 +80,15 @@ class TransformersEngine:
         return self._info
 
     def settings(self) -> dict[str, Setting]:
-        return {"parallel": self._width} | self._settings | self._prompter.settings()
+        return {"parallel": self._effective_parallel} | self._settings | self._prompter.settings()
 
     def check(self, requests: Sequence[Request]) -> list[str]:
         jobs = [self._job(request) for request in requests]
         fitting = [job for job in jobs if self._admission.fits(job)]
         warnings = [*self._warnings, *self._admission.warnings(jobs)]
         self._make_room(max((job.cells for job in fitting), default=0))
-        if self._width < self._parallel:
-            warnings.append(f"Memory is short, so only {self._width} can run at once.")
+        if self._effective_parallel < self._parallel:
+            warnings.append(f"Memory is short, so only {self._effective_parallel} can run at once.")
         if self._network.mode == "no cache":
             warnings.append(f"{self._name} has no cache that works here, so writing will be slow.")
         return warnings
@@ -104,8 +104,10 @@ class TransformersEngine:
     def step(self) -> list[Streamed | Finished]:
         self._raise_if_interrupted()
         if not self._scheduler or self._scheduler.idle:
-            context = TorchContext(self._network, self._width * SEQUENCES_PER_JOB, self._batch)
-            self._scheduler = Scheduler(context, self._waiting, continues=self._continues)
+            cache = TorchKvCache(
+                self._network, self._effective_parallel * SEQUENCES_PER_JOB, self._batch
+            )
+            self._scheduler = Scheduler(cache, self._waiting, reuse_turns=self._reuse_turns)
         advice = "If memory ran out, lower --parallel. Finished replies are kept."
         with self._log.capturing(), failing_as(f"{self._name} failed while running", advice):
             events = self._scheduler.step()
@@ -140,7 +142,7 @@ class TransformersEngine:
         fitting = (free - HEADROOM_BYTES) // max(each, 1)
         if fitting < 1:
             raise context_too_large(tokens, each + HEADROOM_BYTES, free)
-        self._longest, self._width = tokens, min(self._parallel, fitting)
+        self._longest, self._effective_parallel = tokens, min(self._parallel, fitting)
 
     def _describe(self, loaded: Loaded, content: str) -> EngineInfo:
         libraries = ["transformers", "torch", *(["peft"] if loaded.files.adapter else [])]

@@ -14,7 +14,7 @@ _LOGGERS = ("transformers", "huggingface_hub", "peft", "accelerate", "torch")
 _this_thread = threading.local()  # `written` collects its output while it is being captured
 
 
-class _Diverted:
+class _ThreadRedirect:
     """A stream that stays itself for every other thread, such as the one that draws."""
 
     def __init__(self, stream: Any) -> None:
@@ -58,17 +58,17 @@ class LibraryLog:
     @contextmanager
     def capturing(self) -> Iterator[None]:
         """Collects this thread's prints and warnings, and logs them at the end."""
-        streams = {name: _Diverted(getattr(sys, name)) for name in ("stdout", "stderr")}
-        for name, diverted in streams.items():
-            setattr(sys, name, diverted)
+        streams = {name: _ThreadRedirect(getattr(sys, name)) for name in ("stdout", "stderr")}
+        for name, redirect in streams.items():
+            setattr(sys, name, redirect)
         _this_thread.written = self._written
         try:
             yield
         finally:
             _this_thread.written = None
-            for name, diverted in streams.items():
-                if getattr(sys, name) is diverted:  # else the app has ended, and put back its own
-                    setattr(sys, name, diverted.stream)
+            for name, redirect in streams.items():
+                if getattr(sys, name) is redirect:  # else the app has ended, and put back its own
+                    setattr(sys, name, redirect.stream)
             self._flush()
 
     def write(self, line: str) -> None:

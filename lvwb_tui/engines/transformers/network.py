@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
 
-from lvwb_tui.engines.inprocess.spans import Logits, Span
+from lvwb_tui.engines.inprocess.kv_cache import Logits, Span
 
 Mode = Literal["batched", "one sequence a pass", "whole prompts", "no cache"]
 
@@ -19,52 +19,52 @@ _CACHE_NAMES = ("cache", "past_key_values", "cache_params", "state")  # by versi
 
 
 @dataclass(eq=False)
-class Sequence:
+class TorchSequence:
     """Like llama.cpp's, it can only be emptied or copied whole."""
 
     tokens: list[int] = field(default_factory=list)
     cache: Any = None  # None while it is empty or in a stack
-    stack: "Stack | None" = None
+    batch: "BatchedCache | None" = None
 
     @property
     def length(self) -> int:
         return len(self.tokens)
 
     def clear(self) -> None:
-        self.stand_alone()
+        self.unbatch()
         self.tokens, self.cache = [], None
 
-    def copy_from(self, source: "Sequence") -> None:
+    def copy_from(self, source: "TorchSequence") -> None:
         self.clear()
-        source.stand_alone()
+        source.unbatch()
         self.tokens, self.cache = list(source.tokens), copy.deepcopy(source.cache)
 
     def rewind(self, tokens: int) -> None:
-        raise RuntimeError("this cache takes no guesses, so it has none to take back")
+        raise RuntimeError("this cache takes no draft tokens, so it has none to take back")
 
-    def stand_alone(self) -> None:
-        if self.stack:
-            self.stack.dissolve()
+    def unbatch(self) -> None:
+        if self.batch:
+            self.batch.split()
 
 
-class Stack:
+class BatchedCache:
     """The caches of sequences that advance together, as one that is padded on the left."""
 
-    def __init__(self, members: list[Sequence]) -> None:
+    def __init__(self, members: list[TorchSequence]) -> None:
         for member in members:
-            member.stand_alone()
+            member.unbatch()
         self.members = members
         self.cache = DynamicCache()
         for index, layers in enumerate(zip(*(m.cache.layers for m in members), strict=True)):
             keys, values = [layer.keys for layer in layers], [layer.values for layer in layers]
             self.cache.update(_stacked(keys), _stacked(values), index)
         for member in members:
-            member.cache, member.stack = None, self
+            member.cache, member.batch = None, self
 
-    def dissolve(self) -> None:
+    def split(self) -> None:
         for row, member in enumerate(self.members):
             own = (slice(row, row + 1), slice(None), slice(-member.length, None))
-            member.cache, member.stack = DynamicCache(), None
+            member.cache, member.batch = DynamicCache(), None
             for index, layer in enumerate(self.cache.layers):
                 member.cache.update(layer.keys[own], layer.values[own], index)
 
@@ -93,15 +93,17 @@ class Network:
         logits, cache = self._forward([tokens], use_cache=True)
         return logits[0], cache
 
-    def can_stack(self, cache: Any) -> bool:
+    def can_batch(self, cache: Any) -> bool:
         return (
             type(cache) is DynamicCache
             and all(type(k) in (DynamicLayer, DynamicSlidingWindowLayer) for k in cache.layers)
             and not self._rope_switch  # the longest row would choose the rope for all
         )
 
-    def extend(self, sequence: Sequence, tokens: list[int], wants_logits: bool = True) -> Logits:
-        sequence.stand_alone()
+    def extend(
+        self, sequence: TorchSequence, tokens: list[int], wants_logits: bool = True
+    ) -> Logits:
+        sequence.unbatch()
         before = sequence.length
         sequence.tokens += tokens
         anew = self.mode == "no cache" or (self.mode == "whole prompts" and len(tokens) > 1)
@@ -119,15 +121,15 @@ class Network:
         logits, sequence.cache = self._forward([tokens], use_cache=True, **inputs)
         return logits[0]
 
-    def extend_together(self, sequences: list[Sequence], tokens: list[int]) -> list[Logits]:
+    def extend_together(self, sequences: list[TorchSequence], tokens: list[int]) -> list[Logits]:
         """One more token for each sequence, in one pass."""
-        stack = sequences[0].stack
-        if not stack or stack.members != sequences:
-            stack = Stack(sequences)
+        batch = sequences[0].batch
+        if not batch or batch.members != sequences:
+            batch = BatchedCache(sequences)
         lengths = torch.tensor([[s.length] for s in sequences], device=self._device)
         longest = max(sequence.length for sequence in sequences)
         seen = torch.arange(longest + 1, device=self._device) >= longest - lengths
-        inputs = {self._cache_name: stack.cache, "attention_mask": seen.long()}
+        inputs = {self._cache_name: batch.cache, "attention_mask": seen.long()}
         if "position_ids" in self._takes:
             inputs["position_ids"] = lengths
         logits, _ = self._forward([[token] for token in tokens], use_cache=True, **inputs)
@@ -152,13 +154,13 @@ def _long_rope_switch(config: Any) -> int:
     return int(rope.get("original_max_position_embeddings") or config.max_position_embeddings)
 
 
-class TorchContext:
+class TorchKvCache:
     cells = sys.maxsize  # caches grow as needed; the number of sequences is what bounds them
-    most_guesses = 0
+    max_draft_tokens = 0
 
     def __init__(self, network: Network, sequences: int, batch_size: int) -> None:
         self._network = network
-        self.sequences = [Sequence() for _ in range(sequences)]
+        self.sequences = [TorchSequence() for _ in range(sequences)]
         self.batch_size = batch_size
 
     def reset(self, wipe: bool = False) -> None:
@@ -168,13 +170,13 @@ class TorchContext:
     def decode(self, spans: list[Span]) -> list[Logits]:
         """Replies being written share one pass. A prompt gets its own, so it needs no padding."""
         network = self._network
-        wishes = {cast(Sequence, span.sequence): span for span in spans}
-        writing = [s for s, span in wishes.items() if s.length and len(span.tokens) == 1]
-        rows: dict[Sequence, Logits] = {}
+        by_sequence = {cast(TorchSequence, span.sequence): span for span in spans}
+        writing = [s for s, span in by_sequence.items() if s.length and len(span.tokens) == 1]
+        rows: dict[TorchSequence, Logits] = {}
         if len(writing) > 1 and network.mode == "batched":
-            logits = network.extend_together(writing, [wishes[s].tokens[0] for s in writing])
+            logits = network.extend_together(writing, [by_sequence[s].tokens[0] for s in writing])
             rows.update(zip(writing, logits, strict=True))
-        for sequence, span in wishes.items():
+        for sequence, span in by_sequence.items():
             if sequence not in rows:
                 rows[sequence] = network.extend(sequence, span.tokens, span.wants_logits)
-        return [rows[sequence] for sequence in wishes]
+        return [rows[sequence] for sequence in by_sequence]

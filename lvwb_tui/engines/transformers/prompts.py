@@ -87,17 +87,17 @@ class TokenizerVocabulary(Vocabulary):
 
     def _pieces(self, added: dict[int, str]) -> list[bytes]:
         """Each token's bytes. Decoding would turn part of a character into U+FFFD."""
-        spell = self._speller()
+        decode = self._piece_decoder()
         pieces = [b""] * self.size
         for name, token in self._tokenizer.get_vocab().items():
             if token < self.size:
-                pieces[token] = name if isinstance(name, bytes) else spell(name, token)
+                pieces[token] = name if isinstance(name, bytes) else decode(name, token)
         for token, text in added.items():
             if token < self.size:
                 pieces[token] = text.encode()
         return pieces
 
-    def _speller(self) -> Callable[[str, int], bytes]:
+    def _piece_decoder(self) -> Callable[[str, int], bytes]:
         tokenizer = self._tokenizer
         sample = str(tokenizer.convert_ids_to_tokens(self.tokenize("a a")))
         if "Ġ" in sample:

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from lvwb_tui.engines.base import Log
-from lvwb_tui.engines.inprocess.spans import Logits
-from lvwb_tui.engines.transformers.network import Mode, Network, Sequence
+from lvwb_tui.engines.inprocess.kv_cache import Logits
+from lvwb_tui.engines.transformers.network import Mode, Network, TorchSequence
 
 _SHORT = 5  # tokens in the shorter of the two sequences
 # The root mean square difference allowed, as a share of the logits' standard deviation.
@@ -44,14 +44,14 @@ def try_network(network: Network, tokens: list[int], dtype: str, log: Log) -> Tr
 def _candidates(network: Network, cache: Any, dtype: str) -> list[Mode]:
     if cache is None:
         return []
-    if network.can_stack(cache):
+    if network.can_batch(cache):
         return ["batched", "one sequence a pass", "whole prompts"]
     # In 16 bits, rounding could hide a recurrent state that is lost between pieces of a prompt.
     return ["one sequence a pass", "whole prompts"] if dtype == "float32" else ["whole prompts"]
 
 
 def _in_pieces(network: Network, tokens: list[int]) -> Logits:
-    long, short = Sequence(), Sequence()
+    long, short = TorchSequence(), TorchSequence()
     network.extend(short, tokens[: _SHORT - 1])
     long.copy_from(short)
     network.extend(long, tokens[_SHORT - 1 : -1])

@@ -1,6 +1,6 @@
 """What the scheduler needs from a model: a few token sequences that it can extend together."""
 
-from collections import abc
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Logits = NDArray[np.float32]
 
 
-class Sequence(Protocol):
+class KvSequence(Protocol):
     """Recurrent layers allow it only to be emptied or copied whole."""
 
     @property
@@ -29,20 +29,20 @@ class Sequence(Protocol):
 class Span:
     """Tokens to append to a sequence."""
 
-    sequence: Sequence
+    sequence: KvSequence
     tokens: list[int]
     wants_logits: bool = True  # after the last of them
     # Appended too, as far as there is room. The logits then have a further row after each one.
-    guesses: abc.Sequence[int] = ()
+    draft: Sequence[int] = ()
 
 
-class Pool(Protocol):
+class KvCache(Protocol):
     cells: int  # tokens that all sequences together can hold
     batch_size: int
-    most_guesses: int  # in one decode
+    max_draft_tokens: int  # in one decode
 
     @property
-    def sequences(self) -> abc.Sequence[Sequence]: ...
+    def sequences(self) -> Sequence[KvSequence]: ...
 
     def decode(self, spans: list[Span]) -> list[Logits]:
         """Each span's logits (empty if it wants none), which are valid until the next decode."""

@@ -11,10 +11,10 @@ from lvwb_tui.formatting import one_line
 
 LONGEST_DETAIL = 300  # characters of a server's own words
 _TRANSIENT_STATUSES = (408, 425, 429)
-_LASTING_STATUSES = (501, 505)
+_PERMANENT_STATUSES = (501, 505)
 
 
-class Fault(Exception):
+class ServerError(Exception):
     """Its message ends a sentence about the server, and holds no key."""
 
     def __init__(
@@ -31,7 +31,7 @@ class Fault(Exception):
         return self.status in (400, 422, 500, 501)
 
     @property
-    def may_hit_everything(self) -> bool:
+    def may_be_outage(self) -> bool:
         """Not the request's own fault, so the next one may fare no better."""
         return self.transient or 300 <= self.status <= 399 or 401 <= self.status <= 404
 
@@ -44,20 +44,20 @@ class Fault(Exception):
         return LvwbError(f"The server at {server} {self}.", next_step)
 
 
-class UnreachableError(Fault):
+class UnreachableError(ServerError):
     """No connection was made."""
 
 
-class SilenceError(Fault):
+class ReadTimeoutError(ServerError):
     """The server sent nothing for too long."""
 
 
-def status_fault(status: int, body: Any, headers: Mapping[str, str]) -> Fault:
+def status_error(status: int, body: Any, headers: Mapping[str, str]) -> ServerError:
     detail = error_detail(body)
-    return Fault(
+    return ServerError(
         f"answered HTTP {status}" + (f": {detail}" if detail else ""),
         transient=status in _TRANSIENT_STATUSES
-        or (status >= 500 and status not in _LASTING_STATUSES),
+        or (status >= 500 and status not in _PERMANENT_STATUSES),
         status=status,
         wait=_retry_after(headers),
     )
@@ -70,12 +70,12 @@ def raise_if_error(body: Any) -> None:
     if error := body.get("error"):
         code = error.get("code") if isinstance(error, dict) else None
         if isinstance(code, int) and 400 <= code <= 599:
-            raise status_fault(code, body, {})
-        raise Fault(f"reported an error: {error_detail(body)}", transient=True)
+            raise status_error(code, body, {})
+        raise ServerError(f"reported an error: {error_detail(body)}", transient=True)
 
 
-def malformed(how: str) -> Fault:
-    return Fault(f"sent a reply that {how}", transient=True)
+def malformed(how: str) -> ServerError:
+    return ServerError(f"sent a reply that {how}", transient=True)
 
 
 def error_detail(body: Any) -> str:

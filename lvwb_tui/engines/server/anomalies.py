@@ -14,7 +14,7 @@ _FEWEST_TOKENS_PER_WORD = 0.9
 
 
 @dataclass
-class Findings:
+class Anomalies:
     labels_asked: int = 0
     labels_missing: int = 0  # from the top list
     thoughts_although_off: int = 0

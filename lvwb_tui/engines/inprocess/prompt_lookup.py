@@ -1,12 +1,12 @@
 """Notices where a text repeats itself, to guess its next tokens and to tell a loop."""
 
-KEY_TOKENS = 3  # a repeat is found by this many
-LONGEST_GUESS = 63  # with the token before them, a whole tile of llama.cpp's attention kernel
+NGRAM_SIZE = 3  # a repeat is found by this many
+MAX_DRAFT_TOKENS = 63  # with the token before them, a whole tile of llama.cpp's attention kernel
 LOOP_REPEATS = 3
 LOOP_TOKENS = 64  # shorter repeats are ordinary text
 
 
-class Echo:
+class PromptLookup:
     def __init__(self, prompt: list[int]) -> None:
         self._tokens: list[int] = []
         self._follows: dict[tuple[int, ...], int] = {}  # the place after a key's last appearance
@@ -19,7 +19,7 @@ class Echo:
     def add(self, token: int) -> None:
         tokens = self._tokens
         tokens.append(token)
-        key = tuple(tokens[-KEY_TOKENS:])
+        key = tuple(tokens[-NGRAM_SIZE:])
         if self._matched and tokens[self._source] == token:
             self._source += 1
             self._matched += 1
@@ -31,12 +31,12 @@ class Echo:
                 self._matched += 1
         self._follows[key] = len(tokens)
 
-    def guess(self, most: int) -> list[int]:
+    def draft(self, most: int) -> list[int]:
         """The longer the repeat, the longer the guess. A miss ends it, which backs off."""
         period = len(self._tokens) - self._source
         # A guessed token costs about two thirds of a token on its own, so most must be right.
         count = self._matched if self._matched >= max(period, 16) else (self._matched - 3) // 3
-        count = min(count, most, LONGEST_GUESS)
+        count = min(count, most, MAX_DRAFT_TOKENS)
         return [self._tokens[self._source + step % period] for step in range(count)]
 
     def is_looping(self) -> bool:
