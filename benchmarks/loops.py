@@ -23,7 +23,7 @@ from lvwb_tui.records import Prediction
 
 
 def replay(model: Path, predictions: Sequence[Prediction]) -> None:
-    """Cuts the stored replies, since a second run's would also drift with its batches."""
+    """Print what stopping loops would change in the stored replies. A new run's would drift."""
     native.start_backends()
     ready = ReadyModel(path=model, label="", input="", size_bytes=0, file_sha256="")
     stopped = changed = lost = saved = 0

@@ -19,7 +19,7 @@ class Message(Value, frozen=True):
 
 
 class Sampler(Value, frozen=True):
-    """The defaults are greedy decoding with every filter off."""
+    """Sampling settings. The defaults are greedy decoding with every filter off."""
 
     temperature: float = 0.0
     top_k: int = 0
@@ -108,8 +108,8 @@ class Generated(Value, frozen=True, tag="generated"):
 class LabelDistribution(Value, frozen=True):
     """The first-token distribution for one question, untouched by any sampler.
 
-    A native reading has no `top`. Its labels are the options' probabilities, or none if the
-    question was not answered.
+    From a native decision model it has no `top`, and `labels` holds the options' probabilities, or
+    nothing if the question was not answered.
     """
 
     prompt: str
@@ -122,12 +122,12 @@ class LabelDistribution(Value, frozen=True):
 
 class Decided(Value, frozen=True, tag="decided"):
     readings: tuple[LabelDistribution, ...]  # in the order of the questions
-    prompt_tokens: int  # evaluated, so a shared state counts once
+    prompt_tokens: int  # evaluated, so a shared prefix counts once
     ms: float
 
 
 class Failed(Value, frozen=True, tag="failed"):
-    """This one request could not be answered. The run goes on, and the reply is never reused."""
+    """The reply to a request that could not be answered. It is never reused; the run goes on."""
 
     message: str
     transient: bool = False  # asking again later may work, so the run stays resumable
@@ -137,5 +137,5 @@ Reply = Generated | Decided | Failed
 
 
 def spelled_label(token_text: str) -> str:
-    """The label that a token spells once its decoration is gone, by the LvW-bench rule."""
+    """Return a token's text without spaces and punctuation around it, by the LvW-bench rule."""
     return token_text.strip().strip("()*.:")

@@ -1,4 +1,4 @@
-"""The last word when llama.cpp fails an assertion and takes the process down."""
+"""Tells the user what happened when llama.cpp fails an assertion and ends the process."""
 
 from collections.abc import Callable
 
@@ -6,13 +6,13 @@ _handler: Callable[[str], None] | None = None
 
 
 def on_native_abort(handler: Callable[[str], None] | None) -> None:
-    """The handler gets advice for the user, on any thread. The process dies when it returns."""
+    """Set the handler of the message. It runs on any thread, and the process dies after it."""
     global _handler
     _handler = handler
 
 
 def arm() -> None:
-    """Loads llama.cpp, which is slow, so it waits until a model is about to be opened."""
+    """Install the abort hook. This loads llama.cpp, so call it just before a model is opened."""
     from lvwb_tui.engines.llama.native import set_abort_hook
 
     if _handler:

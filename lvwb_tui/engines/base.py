@@ -1,4 +1,4 @@
-"""What the runner needs from anything that answers requests."""
+"""The `Engine` protocol, with its options, its description and its events."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -35,7 +35,7 @@ class EngineOptions:
     cpu: bool = False  # no GPU offload
     chat_template: str = ""  # Jinja text that replaces the model's own
     thinking_markers: tuple[str, str] | None = None  # opener and closer, if not those found
-    shortcuts: bool = True  # guess repeated tokens, and evaluate the prompts' shared start once
+    shortcuts: bool = True  # prompt-lookup decoding, and reuse of prefixes across requests
     needs: tuple[Capability, ...] = ()  # a server is tried for these, beyond deciding and writing
 
 
@@ -63,7 +63,7 @@ class EngineInfo:
 
 @dataclass(frozen=True)
 class Streamed:
-    """More of a reply that is still being written."""
+    """The next piece of a reply that is still being written."""
 
     ticket: int
     text: str  # what is new since the last update; may be empty
@@ -78,19 +78,19 @@ class Finished:
 
 
 class Engine(Protocol):
-    """Queues requests and answers them in any order. Only `interrupt` is thread-safe."""
+    """A queue of requests that are answered in any order. Only `interrupt` is thread-safe."""
 
     @property
     def info(self) -> EngineInfo: ...
 
     def settings(self) -> dict[str, Setting]:
-        """What was really used so far (threads, context, device...), for the record."""
+        """Return the settings really used so far (threads, context, device...), for the result."""
 
     def check(self, requests: Sequence[Request]) -> list[str]:
-        """Before any work: raise `LvwbError` if these cannot run here, else return warnings."""
+        """Return warnings before any work, or raise `LvwbError` if the requests cannot run."""
 
     def remarks(self) -> list[str]:
-        """After the work: warnings about what it saw on the way."""
+        """Return warnings about what happened during the work."""
 
     def submit(self, ticket: int, request: Request) -> None: ...
 

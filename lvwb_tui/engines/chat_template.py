@@ -77,7 +77,7 @@ class ChatTemplate:
         thinking: bool = False,
         tools: Sequence[dict[str, Any]] = (),
     ) -> str:
-        """The prompt up to the point where the assistant's reply begins."""
+        """Return the prompt up to the point where the assistant's reply begins."""
         if not self.takes_system:
             messages = _without_system_turns(messages)
         prompt = self._render(messages, self._as_parts, thinking, tools)
@@ -136,7 +136,7 @@ class ChatTemplate:
 
 
 def _without_system_turns(messages: Sequence[Message]) -> list[Message]:
-    """Moves the instructions to the top of the first user turn."""
+    """Move the system messages to the top of the first user turn."""
     instructions = [message.content for message in messages if message.role == "system"]
     rest = [message for message in messages if message.role != "system"]
     if not instructions:
@@ -147,7 +147,7 @@ def _without_system_turns(messages: Sequence[Message]) -> list[Message]:
 
 
 class _GenerationTag(Extension):
-    """`{% generation %}` marks the assistant's text for training, and changes no output."""
+    """The `{% generation %}` tag, which marks text for training and changes no output."""
 
     tags = {"generation"}  # noqa: RUF012 (Jinja declares it as a set)
 
@@ -157,7 +157,7 @@ class _GenerationTag(Extension):
 
 
 def sandbox() -> ImmutableSandboxedEnvironment:
-    """Jinja as models' templates expect it."""
+    """Return a sandboxed Jinja environment with what chat templates expect."""
     environment = ImmutableSandboxedEnvironment(
         trim_blocks=True, lstrip_blocks=True, extensions=[loopcontrols, _GenerationTag]
     )
@@ -168,7 +168,7 @@ def sandbox() -> ImmutableSandboxedEnvironment:
 
 
 def _to_json(value: Any, ensure_ascii: bool = False, **options: Any) -> str:
-    """Jinja's own filter escapes HTML and sorts keys, which models were not trained on."""
+    """Dump JSON as models saw it in training. Jinja's own filter escapes HTML and sorts keys."""
     return json.dumps(value, ensure_ascii=ensure_ascii, **options)
 
 

@@ -10,7 +10,7 @@ from lvwb_tui.exchange import Question
 
 
 def labelled(question: Question, is_token: Callable[[str], bool]) -> Question:
-    """With fewer labels than options, if the vocabulary has no more."""
+    """Return the question with its menu labelled and listed. The labels may run out first."""
     if not question.menu:
         return question
     labels = tuple(islice(filter(is_token, _candidates()), len(question.menu)))
@@ -23,7 +23,7 @@ def labelled(question: Question, is_token: Callable[[str], bool]) -> Question:
 
 
 def _candidates() -> Iterator[str]:
-    """Capitals first, since a model may reply to the label `a` with `A`."""
+    """Yield possible labels, capitals first, since a model may reply to `a` with `A`."""
     upper, lower = ascii_uppercase, ascii_lowercase
     for letters in ((upper,), (upper, upper), (upper, lower), (lower, lower), (lower,)):
         yield from map("".join, product(*letters))

@@ -25,7 +25,7 @@ _MEMORY_FILES = (
 
 
 def usable_cores() -> int:
-    """Physical cores. One thread too many makes ggml's spinning workers many times slower."""
+    """Count usable physical cores. One thread too many makes ggml many times slower."""
     limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
     if hasattr(psutil.Process, "cpu_affinity"):  # not on macOS
         limits.append(len(psutil.Process().cpu_affinity()))
@@ -61,7 +61,7 @@ def context_too_large(tokens: int, needed_bytes: int, free_bytes: int) -> LvwbEr
 
 
 def _cgroup_folders(controller: str) -> Iterator[Path]:
-    """This process's group and those above it, since any of them may set the limit."""
+    """Yield this process's control group and its parents, since any may set the limit."""
     for line in _text(OWN_CGROUPS).splitlines():
         _, controllers, group = line.split(":", 2)
         if not controllers or controller in controllers.split(","):

@@ -1,4 +1,4 @@
-"""Finds a model's thinking markers, and parts a reply into its thought and its answer."""
+"""Finds a model's thinking markers, and splits a reply into its thought and its answer."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Markers:
+    """The text around a thought. Its field names and values are part of an engine's identity."""
+
     opener: str
     closer: str
     inside: str = ""  # what this family's templates write within an empty thought
@@ -20,7 +22,7 @@ class Markers:
         return prompt.rstrip().endswith(self.opener)
 
     def close(self, prompt: str) -> str:
-        """The prompt, with the thought that it leaves open closed at once."""
+        """Return the prompt, with any thought that it leaves open closed at once."""
         if prompt.endswith(self.opener):  # a template that writes no line breaks gets none
             return prompt + self.closer
         if self.left_open(prompt):
@@ -44,21 +46,20 @@ KNOWN_MARKERS = (
 
 
 def find_markers(template: str, is_token: Callable[[str], bool]) -> Markers | None:
-    """The pair that the template writes, or else the pair that the vocabulary has tokens for."""
+    """Return the pair that the template writes, or else one that the vocabulary has tokens for."""
     written = (m for m in KNOWN_MARKERS if m.opener in template or m.closer in template)
     in_vocabulary = (m for m in KNOWN_MARKERS if is_token(m.closer))
     return next(written, None) or next(in_vocabulary, None)
 
 
 class ThoughtSplitter:
-    """Reads a reply as it arrives, however its markers are cut into pieces.
+    """A splitter of a streamed reply into thought and answer, even where a marker is cut in two.
 
     A thought opens only at the start of the reply or at the end of the prompt. Later markers are
-    ordinary text.
+    ordinary text. `opened` says that the prompt before the prefill ends in the opener.
     """
 
     def __init__(self, markers: Markers, *, opened: bool = False, prefill: str = "") -> None:
-        """`opened`: the prompt before the prefill ends in the opener."""
         self._markers = markers
         self._held = ""  # text that may yet turn out to be part of a marker
         self._thought_text = ""
@@ -76,11 +77,11 @@ class ThoughtSplitter:
 
     @property
     def undecided(self) -> bool:
-        """Neither a thought nor the answer has begun."""
+        """Whether neither a thought nor the answer has begun."""
         return self.thought == "none" and not self.text.strip()
 
     def feed(self, piece: str, *, last: bool = False) -> list[tuple[str, bool]]:
-        """Returns the text that is now certain, in parts, each with whether it is thought."""
+        """Add a piece, and return the text that is now certain as (text, is thought) pairs."""
         self._held += piece
         if self.thought == "none" and not self._answering:
             start = self._held.lstrip()

@@ -44,7 +44,7 @@ class PacedEngine(ScriptedEngine):
 
     def step(self):
         script, events = self._script, []
-        script.now += PER_STEP + COLD_START * self._cold
+        script.now += PER_STEP + (COLD_START if self._cold else 0)
         self._cold = False
         if script.hold_after is not None and len(script.answered) >= script.hold_after:
             script.holding.set()

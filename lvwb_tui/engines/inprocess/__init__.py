@@ -10,7 +10,7 @@ from lvwb_tui.exchange import Generate, Request
 
 
 def make_job(request: Request, prompter: Prompter) -> Job:
-    """Raises `LvwbError` for a request that this model cannot honour."""
+    """Return the job that answers a request. Raise `LvwbError` if this model cannot run it."""
     if isinstance(request, Generate):
         try:
             return GenerateJob(request, prompter)

@@ -1,4 +1,4 @@
-"""Turns away the prompts that a model cannot hold. Nothing is ever cut to fit."""
+"""Fails the requests whose prompts exceed the model's context. Nothing is truncated."""
 
 from collections.abc import Sequence
 

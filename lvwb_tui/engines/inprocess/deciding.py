@@ -19,7 +19,7 @@ class _Question:
 
 
 class DecideJob:
-    """Evaluates the prompts' common start once, and continues a whole copy of it per question."""
+    """A job that evaluates its prompts' shared prefix once, and copies it for each question."""
 
     may_be_cut = False
     cached_prefix_length = 0

@@ -1,4 +1,4 @@
-"""The job that writes a reply, and with a thinking budget closes the thought and branches."""
+"""The job that generates a reply, with its thinking budget and its branches at smaller budgets."""
 
 import time
 from collections.abc import Generator
@@ -74,7 +74,7 @@ class GenerateJob:
             yield from writer.write(slot.main, slot.stream, limit, lambda: writer.mid_character)
 
     def _is_thinking(self, writer: ReplyWriter) -> bool:
-        """With a cue to give, working that is written out in the open counts as thinking too."""
+        """Return whether the model is thinking. With an answer cue, unmarked reasoning counts."""
         parts = writer.parts
         return not writer.ending and bool(
             self._request.answer_cue or parts.thought == "open" or parts.undecided
@@ -93,7 +93,7 @@ class GenerateJob:
         start = len(writer.parts.text)
 
         def answered() -> bool:
-            """After the cue's line a model would go back to working, beyond its budget."""
+            """Return whether the cue's line is complete. After it a model would reason again."""
             cued = forced and bool(request.answer_cue)
             return cued and "\n" in writer.parts.text[start:].lstrip()
 
@@ -122,7 +122,7 @@ class GenerateJob:
 
 
 def _do_not_stream(text: str, thinking: bool, tokens: int) -> None:
-    """Branches are not streamed, or they would seem to be part of the thought."""
+    """Discard a branch's text, which would otherwise look like part of the thought."""
 
 
 def _check(request: Generate) -> None:

@@ -1,4 +1,4 @@
-"""What it takes to answer one request, written as if the request had the model to itself.
+"""The protocol of a job, which answers one request as if it had the model to itself.
 
 A job's `run` yields the tokens that it wants evaluated, and is sent the logits that follow them.
 """
@@ -18,7 +18,7 @@ Steps = Generator[Span, Logits, Reply]
 
 @dataclass(frozen=True)
 class Slot:
-    """What the scheduler lends to a job."""
+    """The sequences and the output stream that the scheduler lends to a job."""
 
     main: KvSequence
     branch: KvSequence
@@ -26,18 +26,18 @@ class Slot:
 
 
 class Job(Protocol):
-    prompt_tokens: list[int]  # the tokens that it will ask for first
+    prompt_tokens: list[int]  # its prompt, or its prompts' shared prefix
     prompt_length: int  # of its longest prompt
     cells: int  # the most that it holds in the cache at once
     may_be_cut: bool  # the trained context ends before its budget does
-    cached_prefix_length: (
-        int  # of its opening's tokens, how many it leaves in its branch for a next_turn
-    )
+    cached_prefix_length: int  # of `prompt_tokens`, kept in its branch for the next turn
 
     def run(self, slot: Slot) -> Steps: ...
 
 
 class RefusedJob:
+    """A job that fails at once, so that one unanswerable request does not stop the run."""
+
     prompt_length = cached_prefix_length = 0
     cells = 1
     may_be_cut = False
@@ -52,7 +52,7 @@ class RefusedJob:
 
 
 def shared_prefix(prompts: list[list[int]]) -> list[int]:
-    """Each prompt keeps at least its last token, since that is where its logits come from."""
+    """Return the prompts' common tokens, leaving each at least one to get its logits from."""
     if len(prompts) < 2:
         return []
     columns = zip(*(tokens[:-1] for tokens in prompts), strict=False)

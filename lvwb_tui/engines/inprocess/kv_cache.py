@@ -1,4 +1,4 @@
-"""What the scheduler needs from a model: a few token sequences that it can extend together."""
+"""What the scheduler needs from a model: a KV cache whose sequences it can extend together."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ Logits = NDArray[np.float32]
 
 
 class KvSequence(Protocol):
-    """Recurrent layers allow it only to be emptied or copied whole."""
+    """One token sequence in the cache. With recurrent layers, it is only ever copied whole."""
 
     @property
     def length(self) -> int: ...
@@ -19,10 +19,10 @@ class KvSequence(Protocol):
     def clear(self) -> None: ...
 
     def copy_from(self, source: Any) -> None:
-        """The source is another sequence of the same pool."""
+        """Replace this sequence with a copy of another one in the same cache."""
 
     def rewind(self, tokens: int) -> None:
-        """Only for guesses, so only in a pool that takes them."""
+        """Remove rejected draft tokens. It is called only if the cache takes drafts."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Span:
     sequence: KvSequence
     tokens: list[int]
     wants_logits: bool = True  # after the last of them
-    # Appended too, as far as there is room. The logits then have a further row after each one.
+    # Draft tokens, appended as far as there is room. The logits then have a further row after each one.
     draft: Sequence[int] = ()
 
 
@@ -45,7 +45,7 @@ class KvCache(Protocol):
     def sequences(self) -> Sequence[KvSequence]: ...
 
     def decode(self, spans: list[Span]) -> list[Logits]:
-        """Each span's logits (empty if it wants none), which are valid until the next decode."""
+        """Append the spans and return each one's logits, if wanted, valid until the next decode."""
 
     def reset(self, *, wipe: bool = False) -> None:
-        """Back to the layout of a new pool. `wipe` also zeroes the stale values."""
+        """Empty every sequence. `wipe` also zeroes the stale values."""

@@ -1,6 +1,6 @@
-"""Notices where a text repeats itself, to guess its next tokens and to tell a loop."""
+"""Finds where a text repeats itself, for prompt-lookup decoding and for loop detection."""
 
-NGRAM_SIZE = 3  # a repeat is found by this many
+NGRAM_SIZE = 3  # tokens by which a repeat is found
 MAX_DRAFT_TOKENS = 63  # with the token before them, a whole tile of llama.cpp's attention kernel
 LOOP_REPEATS = 3
 LOOP_TOKENS = 64  # shorter repeats are ordinary text
@@ -32,9 +32,9 @@ class PromptLookup:
         self._follows[key] = len(tokens)
 
     def draft(self, most: int) -> list[int]:
-        """The longer the repeat, the longer the guess. A miss ends it, which backs off."""
+        """Return up to `most` draft tokens. A longer match gives more, and a mismatch resets it."""
         period = len(self._tokens) - self._source
-        # A guessed token costs about two thirds of a token on its own, so most must be right.
+        # A draft token costs about two thirds of a token on its own, so most must be right.
         count = self._matched if self._matched >= max(period, 16) else (self._matched - 3) // 3
         count = min(count, most, MAX_DRAFT_TOKENS)
         return [self._tokens[self._source + step % period] for step in range(count)]

@@ -61,7 +61,7 @@ class Prompter:
         thinking: bool = False,
         tools: Sequence[dict[str, Any]] = (),
     ) -> str:
-        """Some templates open a thought whatever the switch says. Off, it is closed again."""
+        """Render the prompt. With thinking off, close a thought that the template opens anyway."""
         prompt = self.template.render(messages, thinking=thinking, tools=tools)
         return prompt if thinking else self.markers.close(prompt)
 
@@ -85,7 +85,7 @@ class Prompter:
         }
 
     def stable_prefix_length(self, request: Generate, tokens: list[int]) -> int:
-        """How many of the prompt's tokens a longer last message, or further turns, leave alone."""
+        """Count the leading tokens that a longer last message or further turns would keep."""
         *earlier, last = request.messages
         kept = Message(last.role, last.content[: request.lasting])
         longer = Message(last.role, f"{kept.content}\n\n?")

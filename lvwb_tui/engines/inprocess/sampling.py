@@ -1,4 +1,4 @@
-"""From logits to probabilities and tokens."""
+"""Turns logits into probabilities and sampled tokens."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ def softmax(logits: Scores) -> NDArray[np.float64]:
 
 
 def likeliest(scores: Scores, count: int) -> NDArray[np.intp]:
-    """The indices of the highest scores, highest first; of equal scores, the lowest index first."""
+    """Return the indices of the highest scores, highest first. Ties go to the lowest index."""
     count = min(count, len(scores))
     candidates = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
     return candidates[np.argsort(-scores[candidates], kind="stable")[:count]]
@@ -34,7 +34,7 @@ def top_tokens(probabilities: Scores, count: int, vocabulary: Vocabulary) -> Top
 
 
 class TokenPicker:
-    """Picks one reply's tokens. It has its own random stream, which batching cannot disturb.
+    """The sampler of one reply. It has its own random stream, which batching cannot disturb.
 
     The order is llama.cpp's: presence penalty, top-k, top-p, min-p, then temperature.
     """
@@ -49,7 +49,7 @@ class TokenPicker:
         self._recent = deque(prompt[-window:] if window else (), maxlen=window or None)
 
     def pick(self, logits: Scores, guide: "Guide | None" = None) -> int:
-        """As in llama.cpp, the schema is applied only after a pick that it does not allow."""
+        """Pick a token. As in llama.cpp, the schema is applied only after a pick it forbids."""
         if self._suppressed or self._sampler.presence_penalty:
             logits = logits.copy()
             logits[self._suppressed] = -np.inf
@@ -61,7 +61,7 @@ class TokenPicker:
         return token
 
     def note(self, token: int) -> None:
-        """One that was put in the model's mouth."""
+        """Count a token that lvwb inserted towards the presence penalty."""
         if self._sampler.penalty_window:
             self._recent.append(token)
 

@@ -22,17 +22,17 @@ class _Running:
     job: Job
     slot: Slot
     steps: Steps
-    pending: Span  # what is left of the job's last wish
+    pending: Span  # what is left of the span that the job last yielded
 
 
 class Scheduler:
-    """A job starts only when all its cells are free, so the cache never fills under it."""
+    """A runner of jobs in batches. A job starts only once all its cache cells are free.
+
+    Each job gets two sequences. If the cache has one more, it holds the prompts' shared prefix.
+    With `reuse_turns`, a conversation's next turn starts from the last turn's cached prefix.
+    """
 
     def __init__(self, cache: KvCache, waiting: Waiting, *, reuse_turns: bool = False) -> None:
-        """A sequence left over from the jobs' pairs holds the start that prompts share.
-
-        With `continues`, a conversation's next request takes over what the last one left.
-        """
         self.cache = cache
         self._reuse_turns = reuse_turns
         self._retained: list[_Running] = []  # finished in the last step, and kept until this one
@@ -42,7 +42,7 @@ class Scheduler:
         self._waiting = waiting
         self._running: list[_Running] = []
         self._events: list[Streamed | Finished] = []
-        self._may_hold_nan = False  # the cache may hold NaN, which even masked cells pass on
+        self._may_hold_nan = False  # even masked cells pass NaN on
 
     @property
     def idle(self) -> bool:
@@ -64,7 +64,7 @@ class Scheduler:
         return events
 
     def _evaluate_shared_prefix(self) -> None:
-        """As a rule it is the template's header and its system prompt."""
+        """Cache the waiting prompts' shared prefix, usually the header and system prompt."""
         cache, jobs = self.cache, [job for _, job in self._waiting]
         tokens = shared_prefix([job.prompt_tokens for job in jobs])[: cache.batch_size]
         fits = all(job.cells + len(tokens) <= cache.cells for job in jobs)
@@ -73,7 +73,7 @@ class Scheduler:
             cache.decode([Span(self._prefix, tokens, wants_logits=False)])
 
     def _start_next_turns(self) -> None:
-        """They go ahead of the queue, which is why no sequence need wait for one."""
+        """Start the next turns ahead of the queue, so that no prefix is retained for long."""
         for retained in self._retained:
             tokens = retained.job.prompt_tokens[: retained.job.cached_prefix_length]
             next_turns = (
@@ -129,10 +129,10 @@ class Scheduler:
             self._events.append(Finished(ticket, done.value))
 
     def _groups(self) -> list[list[_Running]]:
-        """The jobs that share a decode: each long guess, the other replies, and the prompts.
+        """Group the jobs by decode: each long draft alone, the other replies, then the prompts.
 
-        On a CPU a batch of 64 tokens or more is cut into tiles, and each row of a tile pays for
-        the cache of every sequence in it. One reply's token would make a whole prompt pay for it.
+        On a CPU a batch of 64 tokens or more is cut into tiles, and each row of a tile pays for the
+        cache of every sequence in it. One reply's token would make a whole prompt pay for it.
         """
         most = self.cache.max_draft_tokens
         alone = [job for job in self._running if 0 < most <= len(job.pending.draft)]
@@ -141,7 +141,7 @@ class Scheduler:
         return [*([job] for job in alone), replies, [job for job in others if job not in replies]]
 
     def _batch_of(self, group: list[_Running]) -> list[tuple[_Running, Span]]:
-        """Oldest first, as far as there is room."""
+        """Fill one batch from the group, oldest job first."""
         batch = []
         room = self.cache.batch_size
         draft_room = max(0, min(self.cache.max_draft_tokens + 1, room) - len(group))

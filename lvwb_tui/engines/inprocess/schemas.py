@@ -1,4 +1,4 @@
-"""Holds a reply to a JSON schema, with llguidance."""
+"""Constrains a reply to a JSON schema, with llguidance."""
 
 import json
 from functools import lru_cache
@@ -16,7 +16,7 @@ _SPACE = r" |\n{1,2}[ \t]{0,20}"  # what llama-server allows between two JSON to
 
 
 class Guide:
-    """One reply's place in its schema."""
+    """The state of one reply within its schema's grammar."""
 
     def __init__(self, matcher: LLMatcher, size: int) -> None:
         self._matcher, self._size = matcher, size

@@ -22,11 +22,11 @@ class Vocabulary(ABC):
 
     @abstractmethod
     def tokenize(self, text: str) -> list[int]:
-        """Special tokens are parsed, and none is added."""
+        """Tokenize the text, parsing special tokens and adding none."""
 
     @abstractmethod
     def tokenize_prompt(self, prompt: str) -> list[int]:
-        """With one BOS if the model or its template wants one, and never two."""
+        """Tokenize a prompt, with exactly one BOS if the model or its template wants one."""
 
     def text(self, token: int) -> str:
         return self.pieces[token].decode(errors="replace") if 0 <= token < self.size else ""
@@ -35,16 +35,16 @@ class Vocabulary(ABC):
         return text.encode() in self.pieces
 
     def first_token(self, text: str) -> int:
-        """Not counting the bare space that some tokenizers put before any text."""
+        """Return the text's first token, skipping the space that some tokenizers put first."""
         tokens = self.tokenize(text)
         return next((token for token in tokens if self.text(token).strip()), tokens[0])
 
     def spellings(self, label: str) -> list[int]:
-        """Every token that counts as this label."""
+        """Return every token that counts as this label."""
         return self._tokens_by_label.get(label, [])
 
     def is_label(self, text: str) -> bool:
-        """Whether the model would write it as one token."""
+        """Return whether the model would write the text as one token."""
         if text not in self._labels:
             pieces = (self.text(token).strip() for token in self.tokenize(text))
             self._labels[text] = list(filter(None, pieces)) == [text]

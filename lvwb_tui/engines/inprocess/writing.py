@@ -1,4 +1,4 @@
-"""One reply, token by token."""
+"""Generates one reply, token by token."""
 
 import codecs
 import copy
@@ -21,7 +21,7 @@ class ReplyWriter:
     def __init__(
         self, request: Generate, prompter: Prompter, prompt: list[int], *, opened: bool
     ) -> None:
-        """`opened`: the prompt ends in the marker that opens a thought."""
+        """Start a reply. `opened` says that the prompt ends in a thought's opening marker."""
         self._request, self._prompter = request, prompter
         self._pending = prompt  # not yet evaluated
         self._lookup = PromptLookup(prompt)
@@ -41,7 +41,7 @@ class ReplyWriter:
         return bool(self._utf8.getstate()[0])
 
     def take_pending(self, count: int) -> list[int]:
-        """The start of the prompt, for the caller to have evaluated."""
+        """Remove and return the prompt's first tokens, which the caller then evaluates."""
         taken, self._pending = self._pending[:count], self._pending[count:]
         return taken
 
@@ -52,7 +52,7 @@ class ReplyWriter:
     def write(
         self, sequence: KvSequence, stream: Stream, limit: int, should_continue: Callable[[], bool]
     ) -> Generator[Span, Logits, None]:
-        """Until the model ends, the reply has `limit` tokens, or `goes_on` says no."""
+        """Generate until the reply ends, has `limit` tokens, or `should_continue` is false."""
 
         def wants_more() -> bool:
             return not self.ending and self.count < limit and should_continue()
@@ -90,7 +90,7 @@ class ReplyWriter:
             self._write_markers(token, stream, opened=opens, was_thinking=not answering)
 
     def _pick(self, logits: Logits) -> tuple[int, bool]:
-        """Outside a thought. Also tells whether the token begins one that the schema waits for."""
+        """Pick a token outside a thought, and say if it opens one that the schema waits for."""
         guide, prompter = self._guide, self._prompter
         if guide and self._request.thinking and not self.count and self.parts.undecided:
             opener = prompter.vocabulary.first_token(prompter.markers.opener)
@@ -104,7 +104,7 @@ class ReplyWriter:
     def _write_markers(
         self, last: int, stream: Stream, *, opened: bool, was_thinking: bool
     ) -> None:
-        """A schema would allow neither the rest of an opener nor the gap after a closer."""
+        """Insert the rest of an opener or the gap after a closer, which a schema would forbid."""
         markers = self._prompter.markers
         if opened:
             begun = self._prompter.vocabulary.text(last).lstrip()
@@ -113,7 +113,7 @@ class ReplyWriter:
             self.insert(markers.after, stream)
 
     def insert(self, text: str, stream: Stream) -> None:
-        """Words put in the model's mouth, which do not count as its tokens."""
+        """Append text to the reply without counting it among the model's tokens."""
         for token in self._prompter.vocabulary.tokenize(text):
             self._pending = [*self._pending, token]
             self._lookup.add(token)
@@ -131,7 +131,7 @@ class ReplyWriter:
         return bool(parts)
 
     def _shown(self, token: int) -> bytes:
-        """Control tokens are not text, unless they mark a thought or may mark a tool call."""
+        """Return a token's visible bytes. A control token shows only in markers or with tools."""
         vocabulary, markers = self._prompter.vocabulary, self._prompter.markers
         if vocabulary.ends_reply(token):
             return b""

@@ -14,7 +14,7 @@ def open_llama_engine(
     progress: Progress = no_progress,
     log: Log | None = None,
 ) -> Engine:
-    """Loads the model. Raises `LvwbError` if it, or llama-cpp-python itself, cannot be loaded."""
+    """Load the model. Raise `LvwbError` if it, or llama-cpp-python itself, cannot be loaded."""
     from lvwb_tui.engines.llama.engine import LlamaEngine
 
     return LlamaEngine(model, options, progress=progress, log=log)

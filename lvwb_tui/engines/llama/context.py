@@ -1,4 +1,4 @@
-"""A llama.cpp context: one pool of cache cells, shared by a few token sequences."""
+"""A llama.cpp context as a `KvCache`: one pool of cells, shared by a few token sequences."""
 
 import time
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class ContextSize:
 
 @dataclass
 class DecodeStats:
-    tokens: int = 0  # evaluated, guesses included
+    tokens: int = 0  # evaluated, draft tokens included
     draft_tokens: int = 0
     seconds: float = 0.0  # inside `llama_decode`
 
@@ -50,7 +50,7 @@ class LlamaSequence:
             raise RuntimeError(f"llama.cpp did not rewind sequence {self.id}")
 
     def copy_from(self, source: "LlamaSequence") -> None:
-        """The two then share the source's cells, so this takes no time and no room."""
+        """Copy another sequence. The two share its cells, so this costs no time or memory."""
         self.clear()
         llama.llama_memory_seq_cp(self._memory, source.id, self.id, -1, -1)
         self.length = source.length
@@ -125,7 +125,7 @@ class Context:
             llama.llama_free(handle)
 
     def _fill_batch(self, spans: list[Span]) -> list[int]:
-        """Returns the index of each span's last token before its guesses."""
+        """Fill the batch, and return the index of each span's last token before its draft."""
         size = sum(len(span.tokens) + len(span.draft) for span in spans)
         if size > self.batch_size:  # llama.cpp would abort
             raise ValueError(f"{size} tokens do not fit a batch of {self.batch_size}")
@@ -145,7 +145,7 @@ class Context:
         return ends
 
     def _logits(self, span: Span, index: int) -> Logits:
-        """llama.cpp keeps the rows side by side, in the order of the batch."""
+        """Return a view of the span's logits, whose rows llama.cpp keeps in batch order."""
         if not span.wants_logits:
             return np.empty(0, np.float32)
         pointer = llama.llama_get_logits_ith(self._handle, index)

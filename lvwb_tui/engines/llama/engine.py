@@ -154,7 +154,7 @@ class LlamaEngine:
 
     @property
     def _shortcuts(self) -> bool:
-        """They change a request's batches, so the repeatable mode takes none."""
+        """Whether to use shortcuts. They change a request's batches, so --parallel 1 has none."""
         return self._wants_shortcuts and self._parallel > 1
 
     def _raise_if_interrupted(self) -> None:
@@ -168,12 +168,12 @@ class LlamaEngine:
         return make_job(request, self._reader)
 
     def _make_room(self, needs: list[int], growth: int = 0) -> None:
-        """Replaces the context with a larger one if that helps and nothing is running in it."""
+        """Replace the context with a larger one if that helps and nothing is running in it."""
         wanted = sizing.wanted_cells([need + growth for need in needs], self._parallel)
         held = self._cells if self._scheduler else 0
         if self._scheduler and (wanted <= held or not self._scheduler.idle):
             return
-        sequences = self._parallel * SEQUENCES_PER_JOB + self._shortcuts
+        sequences = self._parallel * SEQUENCES_PER_JOB + (1 if self._shortcuts else 0)
         least = max(*needs, 1 if self._one_pass else self._weights.smallest_context)
         free_bytes = self._weights.free_memory() + (self._cost.of(held, sequences) if held else 0)
         if held >= least and self._cost.of(wanted, sequences) + HEADROOM_BYTES > free_bytes:
@@ -207,7 +207,7 @@ class LlamaEngine:
             context.close()
 
     def _try_model(self) -> sizing.CacheCost:
-        """Shows that the model runs, which also keeps the warm-up out of the first timing."""
+        """Check that the model runs and measure its cache. This also warms it up."""
         weights = self._weights
         if weights.is_text_decoder or self._one_pass:
             with closing(self._open_context(CELL_BLOCK, sequences=1)) as context:

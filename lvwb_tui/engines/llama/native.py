@@ -21,7 +21,7 @@ _GPU_DEVICE_TYPES = (1, 2)  # ggml_backend_dev_type: dedicated and integrated
 
 @functools.cache
 def bindings() -> Any:
-    """The `llama_cpp` module, with its log kept off the terminal."""
+    """Import and return the `llama_cpp` module, with its log kept off the terminal."""
     # GNU OpenMP reads this as it loads. With its default, waiting threads spin for so long that
     # one other busy program slows generation several times over.
     if "OMP_WAIT_POLICY" not in os.environ:
@@ -43,7 +43,7 @@ def start_backends() -> None:
 
 
 class NativeLog:
-    """Receives llama.cpp's log lines from its creation until `close`."""
+    """A receiver of llama.cpp's log lines, from its creation until `close`."""
 
     def __init__(self, listener: Log | None = None) -> None:
         self._listener = listener
@@ -54,12 +54,12 @@ class NativeLog:
         _logs.append(self)
 
     def listen(self) -> None:
-        """Call before native work. Other code, such as quantising, may have taken the log since."""
+        """Reclaim the log before native work, since other code, such as quantising, takes it."""
         _capture_log(bindings())
         self._first_error = ""
 
     def reason(self) -> str:
-        """The first error since `listen`; the later ones only say that a caller failed."""
+        """Return the first error since `listen`. Later ones only say that a caller failed."""
         reason = re.sub(r"^(\w+: )+(error loading model[\w ]*: )?", "", self._first_error)
         return reason.rstrip(". ") or "its log gives no reason"
 
@@ -110,7 +110,7 @@ _ABORT_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(_on_abort)
 
 
 def set_abort_hook(hook: Callable[[str], None] | None) -> None:
-    """Has `hook` called with the message of a failed native assertion, on any thread.
+    """Have `hook` called with the message of a failed native assertion, on any thread.
 
     The process dies when the hook returns, so it must flush what it writes. Without a working
     llama.cpp nothing can abort, and this does nothing.
@@ -123,7 +123,7 @@ def set_abort_hook(hook: Callable[[str], None] | None) -> None:
 
 
 class StopFlag:
-    """Stops a decode from another thread.
+    """A flag that stops a decode from another thread.
 
     llama.cpp polls hundreds of times a decode. C's `strlen` on this buffer answers without the GIL.
     """
@@ -179,7 +179,7 @@ def build_name() -> str:
 
 
 def describe_build() -> dict[str, str]:
-    """What is installed and accelerated. Raises `LvwbError` if llama.cpp cannot be loaded."""
+    """Describe the installed build and its devices. Raise `LvwbError` if it cannot be loaded."""
     llama = bindings()
     devices = [f"{gpu.description} ({gpu.backend})" for gpu in gpus()]
     system = llama.llama_print_system_info().decode(errors="replace")
@@ -194,7 +194,7 @@ def describe_build() -> dict[str, str]:
 
 @functools.cache
 def _ggml(name: str, result: Any, *arguments: Any) -> Any:
-    """A ggml function that the bindings leave out."""
+    """Return a ggml function that the bindings leave out."""
     llama = bindings()
     library = llama.llama_cpp._lib
     # Windows does not look for a symbol in the libraries that a library depends on.

@@ -108,7 +108,7 @@ class Readout:
         )
 
     def confidence(self, probabilities: tuple[float, ...]) -> float:
-        """Of a choice, as llama-server reports it."""
+        """Return the confidence of a choice, as llama-server reports it."""
         chance = 1 / len(probabilities)
         if self.type == "lfm3-d1" or len(probabilities) == 1:
             return max(probabilities)
@@ -155,14 +155,14 @@ class Readout:
 
 
 def _control_starts(vocabulary: GgufVocabulary) -> re.Pattern[str] | None:
-    """Matches the first character of each spelling of a control token."""
+    """Return a pattern for the first character of any control token's text."""
     texts = map(vocabulary.text, filter(vocabulary.is_control, range(vocabulary.size)))
     spellings = "|".join(re.escape(text) for text in texts if len(text) > 1)
     return re.compile(f"(?={spellings}).", re.DOTALL) if spellings else None
 
 
 def _with_control_broken(value: Any, control: re.Pattern[str]) -> Any:
-    """A zero-width space keeps an input's text from being read as a control token."""
+    """Insert a zero-width space wherever the input spells a control token, so it stays text."""
     if isinstance(value, str):
         return control.sub("\\g<0>\u200b", value)
     if isinstance(value, list | tuple):
@@ -173,7 +173,7 @@ def _with_control_broken(value: Any, control: re.Pattern[str]) -> Any:
 
 
 class NativeJob:
-    """A causal model evaluates the prompts' common start once, and continues whole copies of it."""
+    """A job for a native decision model. A causal one evaluates the shared prefix only once."""
 
     may_be_cut = False
     cached_prefix_length = 0

@@ -19,7 +19,7 @@ class CacheCost:
 
 
 def measure_cache_cost(context: Context) -> CacheCost:
-    """Decodes two tokens and sees the state grow, which works on every architecture."""
+    """Measure the cache's size by decoding two tokens, which works on every architecture."""
     sequence = context.sequences[0]
     sizes = []
     for _ in range(2):
@@ -30,14 +30,14 @@ def measure_cache_cost(context: Context) -> CacheCost:
 
 
 def wanted_cells(needs: Sequence[int], parallel: int) -> int:
-    """Enough for the largest jobs to run side by side."""
+    """Return enough cells for the largest jobs to run at once."""
     return _whole_blocks(sum(heapq.nlargest(parallel, needs)))
 
 
 def affordable_cells(
     wanted: int, *, least: int, sequences: int, cost: CacheCost, free_bytes: int
 ) -> int:
-    """As many of the wanted cells as fit. Raises `LvwbError` if the least do not."""
+    """Return as many of the wanted cells as fit. Raise `LvwbError` if `least` do not."""
     least = _whole_blocks(least)
     spare = free_bytes - HEADROOM_BYTES - cost.of(least, sequences)
     if spare < 0:

@@ -9,7 +9,7 @@ llama = bindings()
 
 
 class GgufVocabulary(Vocabulary):
-    """Token texts are read once into `pieces`: asking llama.cpp for an unknown id would abort."""
+    """A GGUF's tokenizer. It reads `pieces` once, since llama.cpp aborts on an unknown id."""
 
     def __init__(self, model: int) -> None:
         self._handle = handle = llama.llama_model_get_vocab(model)

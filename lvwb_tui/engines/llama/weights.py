@@ -59,9 +59,10 @@ class Weights:
 
     @property
     def smallest_context(self) -> int:
-        """A LongRoPE model such as Phi changes its position encoding with the context's size.
+        """The smallest context to allocate, which is above a LongRoPE model's short range.
 
-        Staying above its short range keeps a reply independent of what else is in the run.
+        Such a model, like Phi, changes its position encoding with the context's size. Staying above
+        that range keeps a reply independent of what else is in the run.
         """
         scaling = f"{self.architecture}.rope.scaling"
         short_range = self.metadata(f"{scaling}.original_context_length")
@@ -70,18 +71,18 @@ class Weights:
         return 1
 
     def template(self, name: str = "") -> str:
-        """The chat template, or the one of that name. Empty if there is none."""
+        """Return the chat template, or the one of that name, or an empty string."""
         source: bytes = llama.llama_model_chat_template(self.handle, name.encode() or None) or b""
         return source.decode(errors="replace")
 
     def metadata(self, key: str) -> str:
-        """A short scalar value as text, or "" if there is none."""
+        """Return a short scalar value as text, or an empty string."""
         buffer = ctypes.create_string_buffer(256)
         llama.llama_model_meta_val_str(self.handle, key.encode(), buffer, len(buffer))
         return buffer.value.decode(errors="replace")
 
     def free_memory(self) -> int:
-        """Where the cache goes."""
+        """Return the free bytes on the device that holds the cache."""
         return sum(gpu.free_bytes for gpu in gpus()) if self.gpus else available_memory()
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""What a server was seen to do that bears on the scores."""
+"""Counts the server behaviour that may distort scores, and words the warnings about it."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ class Anomalies:
     replies_uncounted: int = 0
 
     def check_prompt(self, messages: Sequence[Message], completion: Completion) -> None:
-        """No usual tokenizer needs fewer tokens than there are words."""
+        """Count the prompt as cut if the server says so, or reports fewer tokens than words."""
         words = sum(len(_WORD.findall(message.content)) for message in messages)
         too_few = 0 < (completion.prompt_tokens or 0) < words * _FEWEST_TOKENS_PER_WORD
         self.prompts_cut += completion.truncated or too_few

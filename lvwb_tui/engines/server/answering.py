@@ -74,7 +74,7 @@ class Answerer:
         return settings
 
     def prepare(self, request: Request) -> None:
-        """Raises `LvwbError` for a request that cannot be honoured."""
+        """Make room for a request in the context, or raise `LvwbError` if it cannot run."""
         if isinstance(request, Generate):
             self._require("generate")
             self._refuse_unsupported(request)
@@ -138,9 +138,8 @@ class Answerer:
         if top:
             anomalies.labels_asked += len(labels)
             anomalies.labels_missing += labels.count(0)
-        return LabelDistribution(
-            prompt or _as_sent(method.turn(question.messages)), top, labels
-        ), completion
+        shown = prompt or _as_sent(method.turn(question.messages))
+        return LabelDistribution(shown, top, labels), completion
 
     async def _generate(self, request: Generate, show: Stream) -> Generated:
         turn = Turn(
@@ -221,12 +220,12 @@ def _lettered(question: Question) -> Question:
 
 
 def _is_null(completion: Completion) -> bool:
-    """A budget that ends in hidden reasoning leaves null content too, and is no fault."""
+    """Return whether the content is null, other than because the budget ended in reasoning."""
     return not (completion.contents or completion.thoughts or completion.finish == "length")
 
 
 def _answer_tokens(picked: Sequence[tuple[str, float]], answer: str) -> TopTokens:
-    """The last tokens, from the one in which the answer begins."""
+    """Return the reply's tokens from the one in which the answer begins."""
     start = "".join(text for text, _ in picked).rfind(answer.strip())
     ends = itertools.accumulate(len(text) for text, _ in picked)
     found = (token for token, end in zip(picked, ends, strict=True) if end > start)

@@ -28,7 +28,7 @@ async def read_body(response: httpx.Response) -> bytes:
 
 
 async def read_events(response: httpx.Response, hide: Hide) -> AsyncIterator[Any]:
-    """Server-sent events and JSON lines alike. OpenAI's closing line gives `STREAM_END`."""
+    """Yield server-sent events or JSON lines. OpenAI's closing line gives `STREAM_END`."""
     async for line in _lines(response):
         if line.startswith(b"error:"):  # older llama-servers
             yield {"error": decode(line.removeprefix(b"error:"), hide)}
@@ -37,7 +37,7 @@ async def read_events(response: httpx.Response, hide: Hide) -> AsyncIterator[Any
 
 
 def decode(data: bytes, hide: Hide) -> Any:
-    """Python's reader, since servers written in it send -Infinity."""
+    """Parse JSON with Python's reader, since servers written in Python send -Infinity."""
     if data.count(b",") > MAX_VALUES:
         raise ServerError(f"sent a reply of more than {MAX_VALUES:,} values")
     try:
@@ -50,7 +50,7 @@ def decode(data: bytes, hide: Hide) -> Any:
 
 
 def member(value: Any, name: str, kind: type) -> Any:
-    """None if it is absent or null. A value of another kind is a fault."""
+    """Return an object's field, or None if it is absent or null. Raise if it has another type."""
     if not isinstance(value, dict | None):
         raise malformed(f"has no object where {name} should be")
     found = (value or {}).get(name)
@@ -60,7 +60,7 @@ def member(value: Any, name: str, kind: type) -> Any:
 
 
 def count(value: Any, name: str) -> int | None:
-    """Counts are only reported, so a senseless one is treated as absent."""
+    """Return a count, or None if it is absent or implausible. Counts are only reported."""
     found = value.get(name) if isinstance(value, dict) else None
     return int(found) if isinstance(found, int | float) and 0 < found < 2**31 else None
 
@@ -92,7 +92,7 @@ async def _chunks(response: httpx.Response, limit: int) -> AsyncIterator[bytes]:
 
 
 async def _lines(response: httpx.Response) -> AsyncIterator[bytes]:
-    """httpx's own would also break a line at U+2028, which JSON may hold unescaped."""
+    """Yield the lines. httpx's own reader also splits at U+2028, which JSON may hold unescaped."""
     unfinished = bytearray()
     async for chunk in _chunks(response, MAX_STREAM_BYTES):
         *ends, rest = chunk.split(b"\n")

@@ -63,14 +63,14 @@ class Completion:
 
 
 def calls_as_text(message: Any) -> str:
-    """Suites read a tool call from the reply's text, as they must for a model in this process."""
+    """Return a message's tool calls as text, which is where suites read them from."""
     calls = (member(call, "function", dict) for call in member(message, "tool_calls", list) or ())
     named = ({"name": c.get("name"), "arguments": c.get("arguments") or {}} for c in calls if c)
     return "".join(f"<tool_call>{json.dumps(c, ensure_ascii=False)}</tool_call>" for c in named)
 
 
 class Chat(ABC):
-    """A subclass knows one API's field names."""
+    """A chat API. Each subclass knows one API's field names."""
 
     OPTIONAL: ClassVar[tuple[str, ...]] = ()  # fields that a strict server may refuse
 
@@ -87,24 +87,24 @@ class Chat(ABC):
 
     @abstractmethod
     def read(self, event: dict[str, Any], completion: Completion) -> None:
-        """Adds a whole reply, or one event of a stream."""
+        """Add a whole reply, or one event of a stream, to the completion."""
 
     async def prompt(self, turn: Turn) -> str:
-        """The prompt as the model sees it, or nothing if the server will not tell."""
+        """Return the prompt as the model sees it, or "" if the server does not show it."""
         return ""
 
     def make_room(self, messages: Sequence[Message], max_tokens: int) -> None:  # noqa: B027
-        """Where the context's size is the client's to choose."""
+        """Grow the context for a request, on servers that let the client set its size."""
 
     def adapt_to(self, refusal: ServerError) -> bool:
-        """Whether the refusal named another way to ask."""
+        """Switch to another field if the refusal names one, and return whether it did."""
         return False
 
     def settings(self) -> dict[str, Setting]:
         return {"refused_fields": ", ".join(sorted(self.refused))} if self.refused else {}
 
     async def complete(self, turn: Turn, watcher: Watcher | None = None) -> Completion:
-        """One attempt."""
+        """Send the request once, without retries."""
         completion, began = Completion(watcher), time.perf_counter()
         ended = await self.client.exchange(
             self.url, self.body(turn), lambda event: self.read(event, completion)

@@ -1,4 +1,4 @@
-"""HTTP to one server and to no other, with bounded retries."""
+"""An HTTP client that talks to one server only, with bounded retries."""
 
 import asyncio
 import json
@@ -31,7 +31,7 @@ MAX_REDIRECTS = 3
 
 @dataclass(frozen=True, kw_only=True)
 class RetryPolicy:
-    """Times are in seconds."""
+    """How often to retry and how long to wait, in seconds."""
 
     attempts: int = 5
     timeout_attempts: int = 2
@@ -87,7 +87,7 @@ class Client:
     async def exchange(
         self, url: str, body: Any, take: Callable[[dict[str, Any]], None], timeout: float = 0
     ) -> bool:
-        """One attempt. Hands over each JSON object, and tells whether the end was announced."""
+        """Send once, pass each JSON object to `take`, and return whether the end was marked."""
         timeout = timeout or self.policy.read_timeout
         try:
             async with asyncio.timeout(timeout) as deadline:

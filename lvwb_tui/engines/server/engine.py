@@ -70,7 +70,7 @@ class ServerEngine:
         self._session.start(self._work(ticket, request))
 
     def step(self) -> list[Streamed | Finished]:
-        """Replies that have arrived are always handed over before anything is raised."""
+        """Return the updates so far. An error is raised only once no finished reply is left."""
         error = Cancelled() if self._interrupted.is_set() else self._fatal_error
         arrived = []
         with suppress(queue.Empty):
@@ -109,7 +109,7 @@ class ServerEngine:
                 self._updates.put(None)
 
     async def _failed(self, error: ServerError) -> Failed:
-        """The request that worked at the start tells one bad item from a server that is down."""
+        """Fail one request, or raise if repeating the first probe shows the server to be down."""
         if error.may_be_outage:
             if not self._health_check or self._health_check.done():
                 self._health_check = asyncio.wrap_future(self._session.start(self._outage()))

@@ -1,4 +1,4 @@
-"""What can go wrong in one exchange with a server."""
+"""The errors of one exchange with a server."""
 
 import email.utils
 import math
@@ -15,7 +15,7 @@ _PERMANENT_STATUSES = (501, 505)
 
 
 class ServerError(Exception):
-    """Its message ends a sentence about the server, and holds no key."""
+    """A failed exchange. Its message completes "The server ...", and holds no key."""
 
     def __init__(
         self, message: str, *, transient: bool = False, status: int = 0, wait: float = 0.0
@@ -27,12 +27,12 @@ class ServerError(Exception):
 
     @property
     def is_refusal(self) -> bool:
-        """The request's content may be the cause. A template that chokes on it gives 500."""
+        """Whether the request's content may be the cause. A failing template gives 500."""
         return self.status in (400, 422, 500, 501)
 
     @property
     def may_be_outage(self) -> bool:
-        """Not the request's own fault, so the next one may fare no better."""
+        """Whether the cause may lie outside this request, so that others would fail too."""
         return self.transient or 300 <= self.status <= 399 or 401 <= self.status <= 404
 
     def as_error(self, server: str, otherwise: str) -> LvwbError:
@@ -45,11 +45,11 @@ class ServerError(Exception):
 
 
 class UnreachableError(ServerError):
-    """No connection was made."""
+    """A failure to connect."""
 
 
 class ReadTimeoutError(ServerError):
-    """The server sent nothing for too long."""
+    """A server that sent nothing for too long."""
 
 
 def status_error(status: int, body: Any, headers: Mapping[str, str]) -> ServerError:
@@ -64,7 +64,7 @@ def status_error(status: int, body: Any, headers: Mapping[str, str]) -> ServerEr
 
 
 def raise_if_error(body: Any) -> None:
-    """Some servers report an error under status 200, as all must once a stream has begun."""
+    """Raise for an error in a body with status 200, which is how streams report one."""
     if not isinstance(body, dict):
         raise malformed("is not a JSON object")
     if error := body.get("error"):
@@ -79,7 +79,7 @@ def malformed(how: str) -> ServerError:
 
 
 def error_detail(body: Any) -> str:
-    """The message in the error shapes of OpenAI, Ollama and FastAPI, or else the text itself."""
+    """Return the message of an OpenAI, Ollama or FastAPI error, or else the text itself."""
     if isinstance(body, list):
         body = "; ".join(filter(None, map(error_detail, body[:5])))
     if isinstance(body, dict):

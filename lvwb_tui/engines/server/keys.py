@@ -41,7 +41,7 @@ class Key:
         return self.hide(text) if self._is_long else text
 
     def split_unfinished(self, text: str) -> tuple[str, str]:
-        """What may be shown of a growing reply, and an end that may be the start of the key."""
+        """Split streamed text into what may be shown, and an end that may begin the key."""
         text = self.hide_in_reply(text)
         longest = min(len(text), len(self._secret) - 1) if self._is_long else 0
         held = next((n for n in range(longest, 0, -1) if text.endswith(self._secret[:n])), 0)

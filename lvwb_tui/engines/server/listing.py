@@ -17,6 +17,8 @@ _MOST_NAMES_SHOWN = 30
 
 @dataclass(frozen=True, kw_only=True)
 class ServerModel:
+    """A model that a server lists. Its field names and values are part of the engine's identity."""
+
     id: str
     aliases: tuple[str, ...] = ()
     writes: bool = True
@@ -28,7 +30,7 @@ class ServerModel:
 
     @property
     def name(self) -> str:
-        """llama-server names a model by its whole path."""
+        """The name to show. llama-server's id is the model's whole path."""
         is_file = self.id.lower().endswith(".gguf")
         return one_line(self.id.replace("\\", "/").rpartition("/")[2][:-5] if is_file else self.id)
 
@@ -106,7 +108,7 @@ def _read_listing(body: dict[str, Any]) -> Listing:
 
 
 def _context(entry: dict[str, Any]) -> int:
-    """As vLLM or llama-server tells it."""
+    """Return the context size that vLLM or llama-server lists, or 0."""
     meta = _table(entry, "meta")
     sizes = _size(entry, "max_model_len"), _size(meta, "n_ctx"), _size(meta, "n_ctx_train")
     return min(filter(None, sizes), default=0)
@@ -144,7 +146,7 @@ async def _ollama(client: Client) -> Listing:
 
 
 def trained_context(shown: dict[str, Any]) -> int:
-    """From the reply to Ollama's /api/show; 0 when it does not say."""
+    """Return the context size in the reply to Ollama's /api/show, or 0."""
     info = _table(shown, "model_info")
     return count(info, f"{info.get('general.architecture')}.context_length") or 0
 

@@ -13,7 +13,7 @@ _SPACE_MARK = re.compile("^[▁Ġ]")  # some servers give a vocabulary's own spe
 
 
 def first_top(logprobs: Any) -> TopTokens:
-    """Empty if there is none. Takes token objects, bare or in `content`, or parallel arrays."""
+    """Return the first token's alternatives, from token objects or parallel arrays, or ()."""
     if isinstance(logprobs, dict) and logprobs.get("content"):
         logprobs = logprobs["content"]
     if isinstance(logprobs, list):
@@ -35,7 +35,7 @@ def first_top(logprobs: Any) -> TopTokens:
 
 
 def picked_tokens(logprobs: Any) -> TopTokens:
-    """The reply's own tokens, where the server lists them as objects."""
+    """Return the reply's own tokens, if the server lists them as objects."""
     entries = logprobs.get("content") if isinstance(logprobs, dict) else logprobs
     return tuple(
         (member(entry, "token", str) or "", _probability(member(entry, "logprob", object)))

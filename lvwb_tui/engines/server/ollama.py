@@ -19,7 +19,7 @@ _BYTES_PER_TOKEN = 2  # on the safe side for prose and JSON
 
 class OllamaChat(Chat):
     def __init__(self, client: Client, model: str, shown: dict[str, Any]) -> None:
-        """`shown` is the reply to /api/show."""
+        """Read the model's capabilities from `shown`, the reply to /api/show."""
         super().__init__(client, model, f"{client.address.root}/api/chat")
         capabilities = member(shown, "capabilities", list)
         if capabilities and "completion" not in capabilities:

@@ -32,7 +32,7 @@ class OpenAiChat(Chat):
         self._shows_prompts = kind == LLAMA_CPP
 
     def body(self, turn: Turn) -> dict[str, Any]:
-        """Every filter is named, since a server's own defaults are seldom off."""
+        """Build the request. It names every filter, since servers' defaults are seldom off."""
         sampler = turn.sampler
         body: dict[str, Any] = {
             "model": self.model,

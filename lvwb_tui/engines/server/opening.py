@@ -1,4 +1,4 @@
-"""From a server's address to an engine that has tried its model."""
+"""Connects to a running server, probes its model and builds the engine."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -80,7 +80,7 @@ def open_server(
 
 
 def server_models(choice: ModelChoice) -> tuple[ServerModel, ...]:
-    """Asks once, for someone who is waiting."""
+    """List a server's models, without retries, since the user is waiting."""
     address, _ = server_target(choice)
     with closing(Session(address, Key.from_environment(), lambda line: None)) as session:
         try:

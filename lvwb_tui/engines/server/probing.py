@@ -32,7 +32,7 @@ _SAME_GAP = 0.2  # relative; batching moves the figures a little
 
 @dataclass(frozen=True)
 class LogprobsMethod:
-    """How to get first-token probabilities that no temperature has sharpened."""
+    """The settings that give first-token probabilities that no temperature has sharpened."""
 
     top: int
     temperature: float
@@ -43,7 +43,7 @@ class LogprobsMethod:
 
 
 async def ping(chat: Chat) -> None:
-    """Raises `Fault` unless the server answers the smallest request."""
+    """Raise `ServerError` unless the server answers the smallest request."""
 
     async def attempt() -> None:
         completion = await chat.complete(replace(PROBE, stream=True))
@@ -54,7 +54,7 @@ async def ping(chat: Chat) -> None:
 
 
 async def find_refused_fields(chat: Chat) -> None:
-    """Leaves in `chat.refused` the optional fields that this server will not take."""
+    """Set `chat.refused` to the optional fields that this server will not take."""
     if not await _refusal(chat):
         return
     chat.refused = set(chat.OPTIONAL)
@@ -68,7 +68,7 @@ async def find_refused_fields(chat: Chat) -> None:
 
 
 async def find_logprobs(chat: Chat) -> LogprobsMethod | None:
-    """The protocol asks at temperature 0. Where that sharpens the figures, 1 leaves them alone."""
+    """Find how to get raw probabilities: at temperature 0, or at 1 if 0 sharpens them."""
     for top in (TOP_TOKENS, _SHORTER_TOP):
         cold, warm = LogprobsMethod(top, 0.0), LogprobsMethod(top, 1.0)
         if (at_zero := await _top_tokens(chat, cold)) is None:
@@ -84,7 +84,7 @@ async def find_logprobs(chat: Chat) -> LogprobsMethod | None:
 
 
 async def check_writing(chat: Chat, needs: Collection[Capability]) -> CapabilityChecks:
-    """A server may take a field and ignore it, so only what it then writes counts."""
+    """Try the needed capabilities, judging by replies, since a server may ignore a field."""
     checks = dict.fromkeys(TRIED_ON_REQUEST, "the server was not tried for that")
     constrained = replace(PROBE, max_tokens=160, json_schema=_SCHEMA)
     thinking = replace(constrained, thinking=True, thinking_budget=4)
@@ -102,7 +102,7 @@ async def check_writing(chat: Chat, needs: Collection[Capability]) -> Capability
 
 
 async def _shows_tools(chat: Chat) -> bool:
-    """A template without them leaves the prompt as long as it was."""
+    """Return whether tools reach the model, which shows as a longer prompt."""
     plain = await _complete_or_none(chat, PROBE)
     with_tools = await _complete_or_none(chat, replace(PROBE, max_tokens=16, tools=(PROBE_TOOL,)))
     if not (plain and with_tools and plain.prompt_tokens and with_tools.prompt_tokens):
@@ -116,7 +116,7 @@ async def _complete_or_none(chat: Chat, turn: Turn) -> Completion | None:
     except ServerError as error:
         if not error.is_refusal:
             raise
-        await ping(chat)  # an outage must not pass for a lack
+        await ping(chat)  # an outage must not pass for a missing capability
         return None
 
 
@@ -140,5 +140,5 @@ async def _top_tokens(chat: Chat, method: LogprobsMethod, seed: int = 0) -> TopT
 
 
 def _gap(top: TopTokens) -> float:
-    """The log-odds of the likeliest token to the last one listed, which temperature divides."""
+    """Return the log-odds of the likeliest token to the last listed, which temperature divides."""
     return math.log(top[0][1]) - math.log(top[-1][1]) if len(top) > 1 and top[-1][1] else math.inf

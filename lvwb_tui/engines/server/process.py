@@ -70,7 +70,7 @@ class ServerProcess:
         return not self._reader.is_alive()
 
     def exit_reason(self) -> str:
-        """Its first complaint, which names the cause, and how it ended."""
+        """Return the first error in its output, which names the cause, and its exit status."""
         lines = list(self._tail)
         complaints = [line for line in lines[:-1] if "error" in line.lower() or " E " in line]
         return "; ".join(

@@ -45,7 +45,7 @@ class Session:
         return future.result()
 
     def note(self, line: str) -> None:
-        """From any thread. The log itself is called only on the thread that owns the session."""
+        """Queue a log line from any thread. Only the session's owner calls the log itself."""
         self._notes.put(line)
 
     def flush_notes(self) -> None:
@@ -53,7 +53,7 @@ class Session:
             self._log(self._notes.get())
 
     def close(self) -> None:
-        """Hangs up, which tells the server to stop work. A slow name look-up is left behind."""
+        """Disconnect, which tells the server to stop work. Do not wait for a slow DNS look-up."""
         if not self._closing.is_set() and self._thread.is_alive():
             self._loop.call_soon_threadsafe(self._closing.set)
             self._thread.join(_CLOSING_SECONDS)

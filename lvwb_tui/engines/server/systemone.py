@@ -38,7 +38,7 @@ async def decide_natively(client: Client, model: str, request: Decide) -> Decide
     questions = {question.id: _question(question) for question in request.questions}
 
     def shown(question: Question) -> str:
-        """The server builds the prompt and does not tell it, so this is what was sent."""
+        """Return what was sent, in place of the prompt that the server keeps to itself."""
         sent = {"state": request.state, "questions": {question.id: questions[question.id]}}
         return json.dumps(sent, indent=2, ensure_ascii=False)
 
@@ -68,7 +68,7 @@ def _question(question: Question) -> dict[str, Any]:
 
 
 def _probabilities(question: Question, answer: dict[str, Any] | None) -> tuple[float, ...]:
-    """From `probabilities`, else `noul`, else `choice`. None at all for an unanswered question."""
+    """Read `probabilities`, else `noul`, else `choice`. Return () if there is no answer."""
     given = member(answer, "probabilities", dict)
     if not given and (noul := member(answer, "noul", object)) is not None:
         given = {"true": noul, "false": 1 - _probability(noul)}

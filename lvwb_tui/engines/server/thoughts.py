@@ -21,7 +21,7 @@ class ThoughtFinder:
         self._opened_by_template: dict[bool, Markers] = {}  # by the thinking switch
 
     def opens_thought(self, token: str) -> bool:
-        """A marker may take several tokens, of which the first is long enough to tell."""
+        """Return whether the token begins an opening marker, which may take several tokens."""
         token = token.strip()
         return len(token) > 3 and any(markers.opener.startswith(token) for markers in self.markers)
 
@@ -59,7 +59,7 @@ class ThoughtFinder:
 
 
 class LiveReply:
-    """Shows a reply as it grows. After a retry, only what goes beyond the earlier attempt."""
+    """A reply being streamed. After a retry, it shows only what goes beyond the last attempt."""
 
     def __init__(
         self, finder: ThoughtFinder, key: Key, opened: Markers | None, show: Stream

@@ -18,7 +18,7 @@ def device_name(device: str) -> str:
 
 
 def free_memory(device: str) -> int:
-    """Apple's GPU shares the main memory."""
+    """Return the device's free bytes. Apple's GPU shares the main memory."""
     return int(torch.cuda.mem_get_info()[0]) if device == "cuda" else available_memory()
 
 
@@ -31,8 +31,10 @@ def check_room_for_weights(name: str, params: int, dtype: str, device: str) -> N
     needed, free = params * getattr(torch, dtype).itemsize + HEADROOM_BYTES, free_memory(device)
     if needed > free:
         remedies = ["Close other programs"]
-        remedies += ["pass --dtype bfloat16"] if dtype == "float32" else []
-        remedies += ["pass --cpu"] if device == "cuda" else []
+        if dtype == "float32":
+            remedies.append("pass --dtype bfloat16")
+        if device == "cuda":
+            remedies.append("pass --cpu")
         raise LvwbError(
             f"{name} needs {byte_size(needed)} of memory as {dtype}, "
             f"and {byte_size(free)} is free.",

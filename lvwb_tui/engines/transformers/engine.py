@@ -32,7 +32,7 @@ from lvwb_tui.fingerprint import fingerprint
 
 # Raise it with any change that can alter a reply, so that journalled replies are not reused.
 ENGINE_VERSION = 1
-_CACHE_COPIES = 3  # while a stack is rebuilt: the old one, its rows, and the new one
+_CACHE_COPIES = 3  # while a batched cache is rebuilt: the old one, its rows, and the new one
 _TRIAL_TEXT = "The first of these two texts is a good deal longer than the other one is."
 
 
@@ -40,7 +40,7 @@ class TransformersEngine:
     def __init__(
         self, loaded: Loaded, options: EngineOptions, content: str, log: LibraryLog
     ) -> None:
-        """`content` names the files that were loaded. The engine closes `log`."""
+        """Try the model. `content` is its files' fingerprint. The engine closes `log`."""
         self._name, self._device, self._log = loaded.files.name, loaded.device, log
         self._warnings = loaded.warnings
         self._parallel = self._effective_parallel = options.parallel
@@ -117,7 +117,7 @@ class TransformersEngine:
         self._stop.set()
 
     def close(self) -> None:
-        """Frees the weights now, since the next model of a queue needs the room."""
+        """Free the weights now, since the next model of a queue needs the memory."""
         self._stop.set()
         self._scheduler = self._network.model = None
         self._waiting.clear()
@@ -135,7 +135,7 @@ class TransformersEngine:
             return make_job(request, self._prompter)
 
     def _make_room(self, tokens: int) -> None:
-        """Padding makes every row as long as the longest, so that decides how many fit."""
+        """Limit the requests in flight to those that fit, each padded to the longest."""
         if tokens <= self._longest:
             return
         free, each = devices.free_memory(self._device), tokens * self._token_bytes

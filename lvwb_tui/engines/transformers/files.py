@@ -1,4 +1,4 @@
-"""Brings a model's files, and its adapter's, to this disk. The weights come after every check."""
+"""Finds or downloads a model's files and its adapter's. The weights come after every check."""
 
 import re
 from collections.abc import Callable, Collection
@@ -74,7 +74,7 @@ class ModelFiles:
 
     @property
     def parts(self) -> list[Part]:
-        """The one that the user named comes first."""
+        """The adapter and the model, with the one that the user named first."""
         return [self.adapter, self.model] if self.adapter else [self.model]
 
     @property

@@ -15,7 +15,7 @@ _this_thread = threading.local()  # `written` collects its output while it is be
 
 
 class _ThreadRedirect:
-    """A stream that stays itself for every other thread, such as the one that draws."""
+    """A stream that diverts only a capturing thread's writes, and not those of the UI."""
 
     def __init__(self, stream: Any) -> None:
         self.stream = stream
@@ -50,14 +50,14 @@ class LibraryLog:
         os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
     def take_over_loggers(self) -> None:
-        """Call it after the imports, which is when the libraries add their handlers."""
+        """Replace the libraries' log handlers. Call it after the imports, which add them."""
         for logger in map(logging.getLogger, _LOGGERS):
             self._taken.setdefault(logger, (logger.handlers, logger.propagate))
             logger.handlers, logger.propagate = [_Collector(self._written)], False
 
     @contextmanager
     def capturing(self) -> Iterator[None]:
-        """Collects this thread's prints and warnings, and logs them at the end."""
+        """Collect this thread's prints and warnings, and log them at the end."""
         streams = {name: _ThreadRedirect(getattr(sys, name)) for name in ("stdout", "stderr")}
         for name, redirect in streams.items():
             setattr(sys, name, redirect)
@@ -72,7 +72,7 @@ class LibraryLog:
             self._flush()
 
     def write(self, line: str) -> None:
-        """For use while capturing, when `log` itself would be captured if it printed."""
+        """Log a line while capturing, when `log` itself would be captured if it printed."""
         self._written.append(f"{line}\n")
 
     def close(self) -> None:

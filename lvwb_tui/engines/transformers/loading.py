@@ -38,7 +38,7 @@ class Loaded:
 
 @contextmanager
 def failing_as(cause: str, next_step: str) -> Iterator[None]:
-    """The libraries, and a repo's own code, can raise anything."""
+    """Turn any error of the libraries, or of a repo's own code, into an `LvwbError`."""
     try:
         yield
     except (LvwbError, Cancelled):
@@ -49,7 +49,7 @@ def failing_as(cause: str, next_step: str) -> Iterator[None]:
 
 
 def check_known(folder: Path, name: str, trusted: bool) -> None:
-    """Refuses a model by its config alone, so before its weights are downloaded."""
+    """Refuse a model by its config alone, before its weights are downloaded."""
     config = read_json(folder / "config.json")
     family = str(config.get("model_type"))
     if _has_own_model(config) and trusted:
@@ -126,7 +126,7 @@ def _has_own_model(config: dict[str, Any]) -> bool:
 
 
 def _needs_own_code(folder: Path, config: dict[str, Any]) -> bool:
-    """Repos keep their code after transformers has gained the class, and then need it no more."""
+    """Return whether the repo's own code defines a class that transformers lacks."""
     tokenizer = read_optional_json(folder / "tokenizer_config.json")
     needed = [str(tokenizer.get("tokenizer_class"))] if tokenizer.get("auto_map") else []
     if _has_own_model(config):
@@ -153,29 +153,26 @@ def _stored_type(part: Part) -> str:
 
 
 def _weights_file(part: Part) -> str:
-    """Named outright, so that transformers reads the files that were hashed and no others."""
+    """Return the file to load, so that transformers reads only the files that were hashed."""
     return part.shards[0].name if len(part.shards) == 1 else INDEX
 
 
 def _check_weights(report: dict[str, Any], name: str) -> list[str]:
-    """transformers fills what is missing with random numbers, and goes on."""
+    """Refuse missing or misshapen tensors, which would be random, and warn of unused ones."""
     misshapen = [entry[0] for entry in report["mismatched_keys"]]
-    for keys, fault in ((report["missing_keys"], "lacks"), (misshapen, "has another shape for")):
+    for keys, problem in ((report["missing_keys"], "lacks"), (misshapen, "has another shape for")):
         if keys:
             raise LvwbError(
-                f"{name} {fault} {min(keys)}, which its config.json calls for.",
+                f"{name} {problem} {min(keys)}, which its config.json calls for.",
                 "Use the config.json that was saved with these weights, or save the model again.",
             )
-    unused = report["unexpected_keys"]
-    return (
-        [f"{name} has tensors that its model does not use, such as {min(unused)}."]
-        if unused
-        else []
-    )
+    if unused := report["unexpected_keys"]:
+        return [f"{name} has tensors that its model does not use, such as {min(unused)}."]
+    return []
 
 
 def _with_adapter(model: Any, adapter: Part, base: str) -> Any:
-    """The adapter stays apart from the weights: merging would round it away in 16 bits."""
+    """Apply the adapter without merging it, since 16-bit weights would round it away."""
     import peft
 
     misfit = f"The adapter {adapter.weights.name} does not fit {base}"
@@ -186,14 +183,14 @@ def _with_adapter(model: Any, adapter: Part, base: str) -> Any:
         wrapped = peft.PeftModel(model, config)
         report = wrapped.load_adapter(str(adapter.folder), "default", torch_device="cpu")
     extra = [key for key in report.unexpected_keys if not _SECOND_COPY.search(key)]
-    for keys, fault in ((report.missing_keys, "it lacks"), (extra, "it adds")):
+    for keys, problem in ((report.missing_keys, "it lacks"), (extra, "it adds")):
         if keys:
-            raise LvwbError(f"{misfit}: {fault} {min(keys)}.", _CHECK_THE_BASE)
+            raise LvwbError(f"{misfit}: {problem} {min(keys)}.", _CHECK_THE_BASE)
     return wrapped.get_base_model()
 
 
 def _fit_embedding(model: Any, adapter: Part) -> None:
-    """An adapter that was trained with added tokens holds the whole embedding, resized."""
+    """Resize the embedding to the adapter's, if that was trained with added tokens."""
     embedding = model.get_input_embeddings()
     name = next(name for name, module in model.named_modules() if module is embedding)
     for tensor in adapter.tensors:

@@ -20,10 +20,10 @@ _CACHE_NAMES = ("cache", "past_key_values", "cache_params", "state")  # by versi
 
 @dataclass(eq=False)
 class TorchSequence:
-    """Like llama.cpp's, it can only be emptied or copied whole."""
+    """A `KvSequence` with a cache of its own. It can only be cleared or copied whole."""
 
     tokens: list[int] = field(default_factory=list)
-    cache: Any = None  # None while it is empty or in a stack
+    cache: Any = None  # None while it is empty or in a `BatchedCache`
     batch: "BatchedCache | None" = None
 
     @property
@@ -77,7 +77,7 @@ def _stacked(rows: list[Any]) -> Any:
 
 class Network:
     def __init__(self, model: Any, device: str, between_layers: Callable[[], None]) -> None:
-        """`between_layers` may raise, to stop a pass half way."""
+        """Wrap the model. `between_layers` may raise, to stop a pass half way."""
         self.model = model
         self.mode: Mode = "no cache"
         self._device = device
@@ -89,7 +89,7 @@ class Network:
                 layer.register_forward_pre_hook(lambda *_: between_layers())
 
     def first_pass(self, tokens: list[int]) -> tuple[Logits, Any]:
-        """The plainest use of the model: the logits after these tokens, and its own cache."""
+        """Run one plain pass, and return the last logits and the model's own cache."""
         logits, cache = self._forward([tokens], use_cache=True)
         return logits[0], cache
 
@@ -122,7 +122,7 @@ class Network:
         return logits[0]
 
     def extend_together(self, sequences: list[TorchSequence], tokens: list[int]) -> list[Logits]:
-        """One more token for each sequence, in one pass."""
+        """Append one token to each sequence, in one pass."""
         batch = sequences[0].batch
         if not batch or batch.members != sequences:
             batch = BatchedCache(sequences)
@@ -147,7 +147,7 @@ class Network:
 
 
 def _long_rope_switch(config: Any) -> int:
-    """The length beyond which LongRoPE encodes every position differently; 0 for other models."""
+    """Return the length beyond which LongRoPE changes its encoding, or 0 for other models."""
     rope = getattr(config, "rope_parameters", None) or {}
     if rope.get("rope_type") != "longrope":
         return 0
@@ -155,6 +155,8 @@ def _long_rope_switch(config: Any) -> int:
 
 
 class TorchKvCache:
+    """A network with a few sequences, as the `KvCache` that the scheduler drives."""
+
     cells = sys.maxsize  # caches grow as needed; the number of sequences is what bounds them
     max_draft_tokens = 0
 
@@ -168,7 +170,7 @@ class TorchKvCache:
             sequence.clear()
 
     def decode(self, spans: list[Span]) -> list[Logits]:
-        """Replies being written share one pass. A prompt gets its own, so it needs no padding."""
+        """Decode the replies in one pass, and each prompt alone so that it needs no padding."""
         network = self._network
         by_sequence = {cast(TorchSequence, span.sequence): span for span in spans}
         writing = [s for s, span in by_sequence.items() if s.length and len(span.tokens) == 1]

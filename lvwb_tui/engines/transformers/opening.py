@@ -1,4 +1,4 @@
-"""From the user's choice to a transformers engine. PyTorch is imported only once it is needed."""
+"""Opens a model with the transformers engine. PyTorch is imported only once it is needed."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -120,7 +120,7 @@ def _content(files: ModelFiles, record: ModelRecord, with_code: bool) -> str:
 
 @contextmanager
 def _unchanged(files: ModelFiles) -> Iterator[None]:
-    """What is loaded must be what was hashed, though a trainer may be writing to the folder."""
+    """Raise if the files change inside the block, since what is loaded must be what was hashed."""
 
     def stamps() -> list[tuple[int, int, int]]:
         paths = [path for part in files.parts for path in (*part.shards, *part.settings(True))]

@@ -1,4 +1,4 @@
-"""A transformers tokenizer, under the rules of the llama.cpp engine."""
+"""Builds a `Prompter` from a transformers tokenizer, under the rules of the llama.cpp engine."""
 
 import re
 from collections.abc import Callable
@@ -32,7 +32,7 @@ _BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 
 class TokenizerVocabulary(Vocabulary):
     def __init__(self, loaded: Loaded, size: int) -> None:
-        """`size` is the model's, which may have more or fewer tokens than the tokenizer."""
+        """Wrap the tokenizer. `size` is the model's, which may differ from the tokenizer's."""
         self._tokenizer = tokenizer = loaded.tokenizer
         self._model = loaded.files.name
         self.size = size
@@ -81,12 +81,12 @@ class TokenizerVocabulary(Vocabulary):
         return tokens
 
     def _automatic_start(self) -> list[int]:
-        """What the tokenizer puts before every text."""
+        """Return the tokens that the tokenizer puts before every text."""
         plain, whole = self.tokenize("a"), list(self._tokenizer.encode("a"))
         return whole[: whole.index(plain[0])] if plain and plain[0] in whole else []
 
     def _pieces(self, added: dict[int, str]) -> list[bytes]:
-        """Each token's bytes. Decoding would turn part of a character into U+FFFD."""
+        """Return each token's bytes. Decoding would turn part of a character into U+FFFD."""
         decode = self._piece_decoder()
         pieces = [b""] * self.size
         for name, token in self._tokenizer.get_vocab().items():
@@ -117,7 +117,7 @@ def _ids(config: Any, field: str) -> list[int]:
 
 
 def _byte_level_table() -> dict[int, int]:
-    """Byte-level BPE writes the bytes that do not print as the characters from U+0100 on."""
+    """Map back the characters from U+0100 on, which byte-level BPE uses for unprintable bytes."""
     hidden = [byte for byte in range(256) if not chr(byte).isprintable() or byte == ord(" ")]
     return dict(enumerate(hidden, start=256))
 

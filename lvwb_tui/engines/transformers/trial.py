@@ -22,7 +22,7 @@ class Trial:
 
 
 def try_network(network: Network, tokens: list[int], dtype: str, log: Log) -> Trial:
-    """Sets the network's mode. Not every architecture honours padding, or continues its cache."""
+    """Set the network's mode. Not every architecture honours padding, or continues its cache."""
     whole, cache = network.first_pass(tokens)
     expected = np.stack([whole, network.first_pass(tokens[:_SHORT])[0]])
     for mode in _candidates(network, cache, dtype):
@@ -62,7 +62,7 @@ def _in_pieces(network: Network, tokens: list[int]) -> Logits:
 
 
 def _attention_bytes(cache: Any) -> int:
-    """Recurrent layers are left out, since their state does not grow."""
+    """Return the size of the attention cache. Recurrent state does not grow, so it is left out."""
     layers = getattr(cache, "layers", [])
     held = [getattr(layer, part, None) for layer in layers for part in ("keys", "values")]
     return sum(tensor.nbytes for tensor in held if isinstance(tensor, torch.Tensor))
