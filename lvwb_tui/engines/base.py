@@ -95,7 +95,7 @@ class Engine(Protocol):
     def submit(self, ticket: int, request: Request) -> None: ...
 
     def step(self) -> list[Streamed | Finished]:
-        """Do a short stretch of the queued work. Raises `Cancelled` once interrupted."""
+        """Do a short stretch of the queued work. Raise `Cancelled` once interrupted."""
 
     def interrupt(self) -> None: ...
 

@@ -32,7 +32,7 @@ class Span:
     sequence: KvSequence
     tokens: list[int]
     wants_logits: bool = True  # after the last of them
-    # Draft tokens, appended as far as there is room. The logits then have a further row after each one.
+    # Draft tokens, appended as far as there is room. Each adds a row to the logits.
     draft: Sequence[int] = ()
 
 

@@ -13,8 +13,7 @@ from lvwb_tui.engines.base import (
     Streamed,
     passing,
 )
-from lvwb_tui.engines.inprocess import make_job
-from lvwb_tui.engines.inprocess.admission import Admission
+from lvwb_tui.engines.inprocess.admission import Admission, make_job
 from lvwb_tui.engines.inprocess.jobs import Job
 from lvwb_tui.engines.inprocess.prompt_lookup import MAX_DRAFT_TOKENS
 from lvwb_tui.engines.inprocess.prompts import Prompter
@@ -91,12 +90,8 @@ class LlamaEngine:
             )
             self._admission = Admission(weights.label, weights.trained_context)
             self._unused_template = bool(readout and options.chat_template)
-            self._info = self._describe(model)
+            self.info = self._describe(model)
             self._cleanup = cleanup.pop_all()
-
-    @property
-    def info(self) -> EngineInfo:
-        return self._info
 
     def settings(self) -> dict[str, Setting]:
         weights = self._weights

@@ -39,17 +39,13 @@ class ServerEngine:
     ) -> None:
         self._session = session
         self._answerer = answerer
-        self._info = info
+        self.info = info
         self._hosting = hosting
         self._slots = asyncio.Semaphore(parallel)
         self._updates: queue.SimpleQueue[Streamed | Finished | None] = queue.SimpleQueue()
         self._interrupted = threading.Event()
         self._health_check: asyncio.Future[ServerError | None] | None = None
         self._fatal_error: Exception | None = None
-
-    @property
-    def info(self) -> EngineInfo:
-        return self._info
 
     def settings(self) -> dict[str, Setting]:
         retries = self._session.client.retries

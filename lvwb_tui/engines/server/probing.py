@@ -16,11 +16,6 @@ from lvwb_tui.exchange import TOP_TOKENS, Capability, Message, Sampler, TopToken
 # Many first tokens are likely here, so a sharpened distribution stands out.
 PROBE = Turn((Message("user", "Pick any letter from A to E. Reply with the letter only."),), 1)
 _SHORTER_TOP = 5  # the cap on several hosted services
-TRIED_ON_REQUEST: tuple[Capability, ...] = (
-    "follow schemas",
-    "think, then follow a schema",
-    "call tools",
-)
 _SCHEMA = {  # which no model would follow unasked
     "type": "object",
     "properties": {"zq": {"type": "integer", "enum": [7]}},
@@ -85,7 +80,8 @@ async def find_logprobs(chat: Chat) -> LogprobsMethod | None:
 
 async def check_writing(chat: Chat, needs: Collection[Capability]) -> CapabilityChecks:
     """Try the needed capabilities, judging by replies, since a server may ignore a field."""
-    checks = dict.fromkeys(TRIED_ON_REQUEST, "the server was not tried for that")
+    optional: list[Capability] = ["follow schemas", "think, then follow a schema", "call tools"]
+    checks = dict.fromkeys(optional, "the server was not tried for that")
     constrained = replace(PROBE, max_tokens=160, json_schema=_SCHEMA)
     thinking = replace(constrained, thinking=True, thinking_budget=4)
     if "follow schemas" in needs:

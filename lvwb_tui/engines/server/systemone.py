@@ -10,28 +10,11 @@ from lvwb_tui.engines.server.client import Client
 from lvwb_tui.engines.server.errors import malformed
 from lvwb_tui.exchange import Decide, Decided, LabelDistribution, Question
 
-PROBE = Decide(
-    "The door is open.",
-    (
-        Question(
-            "door",
-            "choice",
-            "How is the door?",
-            {"open": "Open", "shut": "Shut"},
-            (),
-            ("open", "shut"),
-        ),
-    ),
-    native=True,
-)
-_TRUTH = {
-    "yes": "true",
-    "Yes": "true",
-    "True": "true",
-    "no": "false",
-    "No": "false",
-    "False": "false",
-}
+_DOOR = {"open": "Open", "shut": "Shut"}
+_PROBE_QUESTION = Question("door", "choice", "How is the door?", _DOOR, (), tuple(_DOOR))
+PROBE = Decide("The door is open.", (_PROBE_QUESTION,), native=True)
+_TRUTH = dict.fromkeys(("yes", "Yes", "True"), "true")
+_TRUTH |= dict.fromkeys(("no", "No", "False"), "false")
 
 
 async def decide_natively(client: Client, model: str, request: Decide) -> Decided:

@@ -9,8 +9,7 @@ from importlib.metadata import version
 import torch
 
 from lvwb_tui.engines.base import EngineInfo, EngineOptions, Finished, Setting, Streamed, passing
-from lvwb_tui.engines.inprocess import make_job
-from lvwb_tui.engines.inprocess.admission import Admission
+from lvwb_tui.engines.inprocess.admission import Admission, make_job
 from lvwb_tui.engines.inprocess.jobs import Job
 from lvwb_tui.engines.inprocess.scheduler import (
     CPU_BATCH,
@@ -73,11 +72,7 @@ class TransformersEngine:
         if loaded.files.adapter:
             base = loaded.files.model
             self._settings["base"] = f"{base.target.input}@{base.weights.commit}".rstrip("@")
-        self._info = self._describe(loaded, content)
-
-    @property
-    def info(self) -> EngineInfo:
-        return self._info
+        self.info = self._describe(loaded, content)
 
     def settings(self) -> dict[str, Setting]:
         return {"parallel": self._effective_parallel} | self._settings | self._prompter.settings()
