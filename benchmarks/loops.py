@@ -15,8 +15,7 @@ from lvwb_scorer import Item, mark_reply
 from lvwb_tui import load_predictions, load_result
 from lvwb_tui.engines.inprocess.prompt_lookup import PromptLookup
 from lvwb_tui.engines.llama import native
-from lvwb_tui.engines.llama.vocabulary import GgufVocabulary
-from lvwb_tui.engines.llama.weights import Weights
+from lvwb_tui.engines.llama.weights import GgufVocabulary, Weights
 from lvwb_tui.models.choice import ReadyModel
 from lvwb_tui.progress import no_progress
 from lvwb_tui.records import Prediction

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from lvwb_tui.version import __version__
 
 if TYPE_CHECKING:
-    from lvwb_tui.analysis.rescoring import rescore
+    from lvwb_tui.analysis.suite_files import rescore
     from lvwb_tui.errors import LvwbError
     from lvwb_tui.plan import Plan
     from lvwb_tui.run.events import (
@@ -41,7 +41,7 @@ _MODULES = {
     "LvwbError": "errors",
     "Plan": "plan",
     "Run": "run.runner",
-    "rescore": "analysis.rescoring",
+    "rescore": "analysis.suite_files",
     "load_predictions": "store.results",
     "load_result": "store.results",
 }

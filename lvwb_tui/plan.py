@@ -18,6 +18,7 @@ MAX_THREADS = 512
 _COUNT = 0, 2**31 - 1
 
 _items = partial(Option, Group.ITEMS)
+_reading = partial(_items, unset="auto", requires="data", per_suite=True, recorded=True)
 _protocol = partial(Option, Group.PROTOCOL, per_suite=True, recorded=True, protocol=True)
 _model = partial(Option, Group.MODEL)
 _engine = partial(Option, Group.ENGINE)
@@ -72,26 +73,11 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         str, _items("official, builtin, a file, a folder or a Hub dataset.", "Data", "auto")
     ] = ""
     columns: Annotated[
-        str,
-        _items(
-            "Which columns of your data hold what, such as question=Prompt,answer=Gold.",
-            "Columns",
-            "auto",
-            requires="data",
-            per_suite=True,
-            recorded=True,
-        ),
+        str, _reading("Which columns hold what, such as question=Prompt,answer=Gold.", "Columns")
     ] = ""
     data_options: Annotated[
         str,
-        _items(
-            "How to read your data: KEY=VALUE for type, answers, decimal, encoding, config, split.",
-            "Data options",
-            "auto",
-            requires="data",
-            per_suite=True,
-            recorded=True,
-        ),
+        _reading("KEY=VALUE for type, answers, decimal, encoding, config, split.", "Data options"),
     ] = ""
     limit: Annotated[
         int,

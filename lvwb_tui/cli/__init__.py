@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError
 
-from lvwb_tui.cli import comparing, exports, listing, maintenance, results, runs, speed, studies
+from lvwb_tui.cli import comparing, exports, listing, maintenance, results, runs, studies
 from lvwb_tui.cli.output import INTERRUPTED, complain
 from lvwb_tui.errors import LvwbError
 
@@ -27,7 +27,7 @@ for _command in (runs.tui, runs.run, runs.resume, listing.models, listing.tasks)
 app.command(results.leaderboard, alias="lb", group=_READ)
 for _reader in (results.results, results.rescore, exports.export, exports.validate, exports.submit):
     app.command(_reader, group=_READ)
-for _chooser in (comparing.compare, studies.race, studies.sweep, speed.speed, comparing.report):
+for _chooser in (comparing.compare, studies.race, studies.sweep, studies.speed, comparing.report):
     app.command(_chooser, group=_CHOOSE)
 for _chore in (
     maintenance.dataset,

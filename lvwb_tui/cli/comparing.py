@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lvwb_tui.cli.flags import Json
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
@@ -23,7 +24,7 @@ def compare(
     tracks: str = "",
     flips: bool = False,
     fail_if_worse: bool = False,
-    json: bool = False,
+    json: Json = False,
 ) -> int:
     """Say whether run B is better than run A, and how sure that is.
 
@@ -41,8 +42,6 @@ def compare(
         List the items that only one of them got right.
     fail_if_worse
         Exit with 3 if B is shown to be worse on any track.
-    json
-        Print JSON.
     """
     from lvwb_tui.analysis.compare import comparison
     from lvwb_tui.analysis.compare.text import comparison_json
@@ -117,7 +116,7 @@ def report(
     """
     from lvwb_tui.analysis.compare.text import comparison_json
     from lvwb_tui.analysis.loaded_run import find_and_load
-    from lvwb_tui.analysis.report import build_report, save_report
+    from lvwb_tui.analysis.report.page import build_report, save_report
 
     if not runs:
         raise LvwbError("No run is named.", "`lvwb results` lists saved runs.")

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from lvwb_tui.cli.flags import Json
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.cli.results import one_format, saved_runs
 from lvwb_tui.errors import LvwbError
@@ -47,8 +48,8 @@ def export(
         md=md, csv=csv, eval_results=eval_results, sqlite=bool(sqlite), upstream=bool(upstream)
     )
     if upstream:
-        from lvwb_tui.analysis.exporting import export_upstream
         from lvwb_tui.analysis.loaded_run import load_run
+        from lvwb_tui.analysis.suite_files import export_upstream
 
         named = [load_run(find_run(run)) for run in runs]
         files = export_upstream(named, upstream.expanduser(), exposure, publish=publish)
@@ -65,7 +66,7 @@ def export(
         raise LvwbError("This format holds one run.", "Name one; `lvwb results` lists them.")
 
 
-def validate(path: Path, /, *, suite: str = "s1mb", data: str = "", json: bool = False) -> int:
+def validate(path: Path, /, *, suite: str = "s1mb", data: str = "", json: Json = False) -> int:
     """Apply a benchmark's own checks to its result files. Exits with 1 if one fails.
 
     Parameters
@@ -76,8 +77,6 @@ def validate(path: Path, /, *, suite: str = "s1mb", data: str = "", json: bool =
         The benchmark. Default: s1mb.
     data
         The data that was run. Default: the Hub dataset and revision that each file names.
-    json
-        Print JSON.
     """
     from lvwb_tui.progress import no_progress
     from lvwb_tui.suites.registry import find_suite

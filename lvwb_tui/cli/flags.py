@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from lvwb_tui.options import Group
 from lvwb_tui.plan import DEFAULTS, OPTIONS, TYPES, Plan, flag_of, parse_option
 
+Json = Annotated[bool, Parameter(help="Print JSON.")]
 _GROUPS = {group: cyclopts.Group.create_ordered(group.value) for group in Group}
 _API_KEY = Parameter(
     help="A server's key. LVWB_API_KEY keeps it out of your shell's history.",
@@ -53,7 +54,7 @@ def given_flags(flags: RunFlags | None) -> dict[str, Any]:
 def build_plan(model: str, given: dict[str, Any], base: Plan | None = None) -> Plan:
     """Apply flags to the saved preset that `model` names, or else to `base`."""
     from lvwb_tui.run.plans import with_suite
-    from lvwb_tui.store.user_presets import find_user_preset
+    from lvwb_tui.store.preferences import find_user_preset
 
     values = {
         name: parse_option(name, value) if isinstance(value, str) else value

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from lvwb_tui.cli.flags import Json
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING, byte_size, parameter_count
@@ -9,7 +10,7 @@ from lvwb_tui.metrics import RIGHT
 from lvwb_tui.plan import DEFAULTS, Plan, command_line
 
 
-def models(*folders: Path, local: bool = False, json: bool = False) -> None:
+def models(*folders: Path, local: bool = False, json: Json = False) -> None:
     """List the presets, or the models on this disk.
 
     Parameters
@@ -18,8 +19,6 @@ def models(*folders: Path, local: bool = False, json: bool = False) -> None:
         Look for models in these folders too. Implies --local.
     local
         List what is in the Hub cache, LM Studio, llama.cpp, Ollama and your added folders.
-    json
-        Print JSON.
     """
     if local or folders:
         _list_local(folders, json)
@@ -33,7 +32,7 @@ def tasks(
     data: str = "",
     columns: str = "",
     data_options: str = "",
-    json: bool = False,
+    json: Json = False,
 ) -> None:
     """List the tracks, sets and profiles, or show how some data is read.
 
@@ -47,8 +46,6 @@ def tasks(
         Which columns hold what, such as question=Prompt,answer=Gold.
     data_options
         How to read the data: KEY=VALUE for type, answers, decimal, encoding, config, split.
-    json
-        Print JSON.
     """
     from dataclasses import asdict
 
@@ -88,7 +85,7 @@ def tasks(
 
 def _list_presets(as_json: bool) -> None:
     from lvwb_tui.models.presets import model_presets
-    from lvwb_tui.store.user_presets import find_user_preset, user_preset_names
+    from lvwb_tui.store.preferences import find_user_preset, user_preset_names
 
     fields = ("name", "repo", "subfolder", "kind", "mode", "weights", "description")
     built_in = [{field: getattr(preset, field) for field in fields} for preset in model_presets()]

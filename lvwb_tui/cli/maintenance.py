@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
+from lvwb_tui.cli.flags import Json
 from lvwb_tui.cli.output import print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import byte_size, counted
@@ -15,14 +16,8 @@ def version_line() -> str:
     return f"lvwb {__version__} ({BENCH} {BENCH_VERSION})"
 
 
-def version(*, json: bool = False) -> None:
-    """Print the program's and the benchmark's version.
-
-    Parameters
-    ----------
-    json
-        Print JSON.
-    """
+def version(*, json: Json = False) -> None:
+    """Print the program's and the benchmark's version."""
     from lvwb_tui.official import BENCH_VERSION
 
     if json:
@@ -52,14 +47,8 @@ def dataset(folder: Path, /, *, seed: int = 0, json: bool = False) -> None:
         print_table(["Split", "Rows"], [[name, str(rows)] for name, rows in counts.items()])
 
 
-def selftest(*, json: bool = False) -> int:
-    """Check the scorer and the built-in data, with no model and no network.
-
-    Parameters
-    ----------
-    json
-        Print JSON.
-    """
+def selftest(*, json: Json = False) -> int:
+    """Check the scorer and the built-in data, with no model and no network."""
     from lvwb_tui.suites.lvw.selftest import run_checks
 
     checks = run_checks()
@@ -72,14 +61,8 @@ def selftest(*, json: bool = False) -> int:
     return 0 if all(checks.values()) else 1
 
 
-def doctor(*, json: bool = False) -> int:
-    """Show what is installed, accelerated and reachable.
-
-    Parameters
-    ----------
-    json
-        Print JSON.
-    """
+def doctor(*, json: Json = False) -> int:
+    """Show what is installed, accelerated and reachable."""
     from lvwb_tui.cli.doctor import diagnose
 
     findings = diagnose()
@@ -97,7 +80,7 @@ def cache(
     *,
     conversions: bool = False,
     replies: bool = False,
-    json: bool = False,
+    json: Json = False,
 ) -> None:
     """List or prune converted models and stored replies. Results are never touched.
 
@@ -111,8 +94,6 @@ def cache(
         Prune converted models; they are made again when needed.
     replies
         Prune stored replies, apart from those of unfinished runs.
-    json
-        Print JSON.
     """
     from lvwb_tui.cli.cache import list_cache, prune_conversions, prune_replies
 

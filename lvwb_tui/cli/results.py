@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lvwb_tui.cli.flags import Json
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING
@@ -11,15 +12,13 @@ if TYPE_CHECKING:
     from lvwb_tui.store.results import SavedRun
 
 
-def results(folder: Path | None = None, /, *, json: bool = False) -> None:
+def results(folder: Path | None = None, /, *, json: Json = False) -> None:
     """List saved runs, newest first.
 
     Parameters
     ----------
     folder
         Default: results/ under LVWB_HOME.
-    json
-        Print JSON.
     """
     from lvwb_tui.store.results import created_at
 
@@ -55,7 +54,7 @@ def leaderboard(
     *,
     profile: str | None = None,
     md: bool = False,
-    json: bool = False,
+    json: Json = False,
 ) -> None:
     """Rank saved runs, like with like.
 
@@ -68,8 +67,6 @@ def leaderboard(
         the boards of your newest run, and only those of its suite.
     md
         Print Markdown.
-    json
-        Print JSON.
     """
     from lvwb_tui.cli.boards import board_json, print_board
     from lvwb_tui.store.leaderboard import rankings
@@ -114,10 +111,10 @@ def rescore(file: str, /, *, data: str = "", json: bool = False) -> None:
     json
         Changes nothing.
     """
-    from lvwb_tui.analysis import rescoring
+    from lvwb_tui.analysis import suite_files
     from lvwb_tui.store.results import find_run
 
-    report = rescoring.rescore(find_run(file), data)
+    report = suite_files.rescore(find_run(file), data)
     print_json(report)
     for track, figures in report.items():
         if missing := figures.get("missing"):

@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING
 
-from lvwb_tui.cli.flags import RunFlags, build_plan, given_flags
+from lvwb_tui.cli.flags import Json, RunFlags, build_plan, given_flags
 from lvwb_tui.cli.output import INTERRUPTED, complain, note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 
@@ -26,7 +26,7 @@ def run(model: str, /, *, flags: RunFlags | None = None, json: bool = False) -> 
     return _follow(Run(build_plan(model, given_flags(flags))), json)
 
 
-def resume(run: str = "", /, *, list: bool = False, json: bool = False) -> int:
+def resume(run: str = "", /, *, list: bool = False, json: Json = False) -> int:
     """Finish an interrupted run.
 
     Parameters
@@ -35,8 +35,6 @@ def resume(run: str = "", /, *, list: bool = False, json: bool = False) -> int:
         Its id or its name. Default: the newest.
     list
         List the unfinished runs instead.
-    json
-        Print JSON.
     """
     from lvwb_tui.run.resuming import find_unfinished, stored_plan
     from lvwb_tui.run.runner import Run

@@ -1,4 +1,4 @@
-"""Asks `datasets` which files of a Hub repo make up each config and split.
+"""Finds a Hub dataset's configs and splits, and reads one as a table.
 
 It is shown a stand-in folder: the repo's card and an empty file for each data file. So nothing is
 downloaded before it is needed, and there is no script for it to run.
@@ -14,16 +14,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lvwb_tui.data.hub import Snapshot
+from lvwb_tui.data.dataset import OwnDataset
+from lvwb_tui.data.options import Options
+from lvwb_tui.data.sources import Snapshot
 from lvwb_tui.data.table import Table, check_row_count, check_size
-from lvwb_tui.data.table_files import add_arrow_rows, class_names
+from lvwb_tui.data.table_files import add_arrow_rows, class_names, read_table
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.hub import is_safe_path
+from lvwb_tui.progress import Progress
 
 _CARD = "README.md"
 _USUAL_CONFIGS = ("default", "all", "main")
 _DATA_SUFFIXES = {".parquet", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".arrow"}
 _OWN_METADATA = ("dataset_infos.json", "dataset_info.json", "state.json", "dataset_dict.json")
+_USUAL_SPLITS = ("test", "validation", "dev", "train")
+_READ_HERE = (".parquet", ".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+_last: dict[tuple[Path, Options], OwnDataset] = {}  # set-up asks again after every change
 
 
 @dataclass(frozen=True)
@@ -140,3 +146,43 @@ def _datasets(name: str) -> Iterator[tuple[Any, Path]]:
                 f"The datasets library cannot read {name}: {reason.rstrip('.')}.",
                 "Download the file with the questions, and give it to --data.",
             ) from error
+
+
+def open_hub(snapshot: Snapshot, options: Options, progress: Progress) -> OwnDataset:
+    if dataset := _last.get((snapshot.folder, options)):
+        return dataset
+    progress(f"Reading {snapshot.repo}", 0, 0)
+    layout = find_layout(snapshot, options.config)
+    table = read_split(snapshot, layout, options.split, options)
+    dataset, split = OwnDataset(table, options), table.facts["split"]
+    if split == "train" and not options.split:
+        dataset.notices.append(f"{snapshot.repo} has no test split, so its train split is asked.")
+    if dataset.sets("decide") and split != "train" and "train" in layout.splits:
+        dataset.add_train(read_split(snapshot, layout, "train", options), options)
+    _last.clear()
+    _last[snapshot.folder, options] = dataset
+    return dataset
+
+
+def read_split(snapshot: Snapshot, layout: Layout, split: str, options: Options) -> Table:
+    """Fetch and read a split. An empty name takes the first of the usual splits."""
+    split = split or next(s for s in (*_USUAL_SPLITS, *layout.splits) if s in layout.splits)
+    check_choice(f"split of {snapshot.repo}", split, layout.splits)
+    paths = layout.splits[split]
+    check_size(f"The {split} split of {snapshot.repo}", sum(snapshot.sizes[path] for path in paths))
+    files = snapshot.fetch(paths)
+    if all(path.endswith(_READ_HERE) for path in paths):
+        # `datasets` would turn a CSV's 007 into 7 and its None into nothing.
+        table, *others = (read_table(snapshot.folder / path, options, path) for path in paths)
+        for other in others:
+            table.columns |= other.columns
+            table.repeated |= other.repeated
+            table.notices += other.notices
+            for row in other.rows:
+                table.add(row)
+    else:
+        table = load_files(snapshot.repo, layout, files)
+    table.name = snapshot.repo
+    table.class_names = layout.class_names | table.class_names
+    table.facts |= {"config": layout.config, "split": split}
+    return table

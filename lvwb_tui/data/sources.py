@@ -1,21 +1,95 @@
-"""Works out what a `--data` value names, and finds and verifies the files there."""
+"""Resolves `--data` to files on this disk, on the Hub or on GitHub."""
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from lvwb_tui.data.hub import HubDataset
+from lvwb_tui import paths
+from lvwb_tui.background import run_in_background
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import existing_path, read_text
+from lvwb_tui.files import existing_path, read_text, replace_file, writing
+from lvwb_tui.hub import Listing, cached_dataset, download, fetch_dataset, list_dataset
+from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
 
+GITHUB = "https://raw.githubusercontent.com"
 T = TypeVar("T")
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".xlsx")
+
+
+class Snapshot:
+    """A dataset at one commit. A file is in `folder` once it has been fetched."""
+
+    def __init__(self, listing: Listing, progress: Progress) -> None:
+        self._listing, self._progress = listing, progress
+        self.repo, self.commit, self.folder = listing.repo.id, listing.commit, listing.snapshot
+        self.sizes: Mapping[str, int] = listing.sizes  # of every file in the repo
+        self.pinned = f"{self.repo}@{self.commit}"
+
+    def fetch(self, names: Sequence[str]) -> list[Path]:
+        download(self._listing, names, self._progress)
+        return [self.folder / name for name in names]
+
+
+@dataclass(frozen=True)
+class HubDataset:
+    repo: str
+    revision: str = ""
+
+    def snapshot(self, progress: Progress) -> Snapshot:
+        return Snapshot(list_dataset(self.repo, self.revision, progress), progress)
+
+    def fetch_matching(self, patterns: Sequence[str], progress: Progress) -> tuple[Path, str]:
+        """Fetch the files that match, and return their folder and its commit."""
+        return fetch_dataset(self.repo, patterns, progress, revision=self.revision)
+
+    def cached(self, patterns: Sequence[str]) -> tuple[Path, str] | None:
+        """Return what `fetch_matching` last gave, if the files are still there."""
+        return cached_dataset(self.repo, patterns, self.revision)
+
+
+@dataclass(frozen=True)
+class GitHubRepo:
+    repo: str
+    commit: str
+
+    def fetch(self, names: Sequence[str], progress: Progress) -> list[Path]:
+        """Download the files that are not yet under LVWB_HOME, and return the paths of all."""
+        folder = paths.home() / "data" / self.repo.replace("/", "--") / self.commit
+        if missing := [name for name in names if not (folder / name).is_file()]:
+            downloads = _download(f"{GITHUB}/{self.repo}/{self.commit}", missing)
+            label = f"Downloading {self.repo}"
+            fetched = run_in_background(lambda _: list(downloads), lambda: progress(label, 0, 0))
+            for name, content in fetched:
+                with writing("the data", folder):
+                    replace_file(folder / name, content)
+        return [folder / name for name in names]
+
+
+def _download(base: str, names: Sequence[str]) -> Generator[tuple[str, bytes], None, None]:
+    import httpx
+
+    try:
+        with httpx.Client(follow_redirects=True, timeout=20) as client:
+            with ThreadPoolExecutor(8) as pool:
+                replies = pool.map(lambda name: client.get(f"{base}/{name}"), names)
+                for name, reply in zip(names, replies, strict=True):
+                    yield name, reply.raise_for_status().content
+            return
+    except httpx.HTTPStatusError as error:
+        reason = f"HTTP {error.response.status_code}"
+    except (httpx.HTTPError, ImportError, OSError, ValueError):
+        reason = "the connection failed"
+    raise LvwbError(
+        f"{base}/{names[0]} cannot be fetched: {reason}.",
+        "Check your network and proxy, or give a copy with --data.",
+    )
 
 
 @dataclass(frozen=True)

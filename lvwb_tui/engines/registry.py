@@ -11,8 +11,6 @@ from lvwb_tui.errors import check_choice
 from lvwb_tui.models.choice import ModelChoice, names_a_server
 from lvwb_tui.progress import Progress
 
-__all__ = ["Log", "Opened", "check_backend", "open_engine"]
-
 EngineOpener = Callable[[ModelChoice, EngineOptions, Progress, Log], Opened]
 
 

@@ -21,10 +21,9 @@ from lvwb_tui.models.describe import (
     inspect_local,
     is_worth_offering,
 )
-from lvwb_tui.models.folders import read_settings
+from lvwb_tui.models.folders import ollama_models, ollama_stores, read_settings
 from lvwb_tui.models.gguf_header import part_names
 from lvwb_tui.models.locate import Weights, local_gguf, locate_offline
-from lvwb_tui.models.ollama import ollama_models, ollama_stores
 from lvwb_tui.models.reference import resolve
 from lvwb_tui.models.selection import ADAPTER_CONFIG, is_model_gguf
 

@@ -1,9 +1,10 @@
-"""What a model's folder is called, and whether it holds a whole model."""
+"""Names the models in folders and in Ollama's store, and tells whether they are whole."""
 
+import contextlib
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.hub import file_size
 from lvwb_tui.models.selection import INDEX
 
+_WEIGHTS = "application/vnd.ollama.image.model"
 # What trainers call the folders that they save to, whatever the model.
 _GENERIC_FOLDER = re.compile(
     r"(checkpoint|ckpt|(global[-_]?)?step|epoch|ep|iter)[-_]?\d+"
@@ -19,6 +21,42 @@ _GENERIC_FOLDER = re.compile(
     re.IGNORECASE,
 )
 _VOCABULARY = re.compile(r"tokenizer\.json|vocab\.(json|txt)|tekken\.json|.*\.(model|tiktoken)")
+
+
+def ollama_stores() -> list[Path]:
+    if chosen := os.environ.get("OLLAMA_MODELS"):
+        return [Path(chosen).expanduser()]
+    # The second is where the Linux service keeps them.
+    return [Path.home() / ".ollama" / "models", Path("/usr/share/ollama/.ollama/models")]
+
+
+def ollama_models(store: Path) -> Iterator[tuple[str, Path]]:
+    """Yield each model's name, as `ollama list` shows it, and its weights."""
+    manifests: list[Path] = []
+    with contextlib.suppress(OSError):
+        manifests = sorted((store / "manifests").glob("*/*/*/*"))
+    for manifest in manifests:
+        _, owner, model, tag = manifest.parts[-4:]
+        name = f"{model}:{tag}" if owner == "library" else f"{owner}/{model}:{tag}"
+        if digest := _weights_digest(manifest):
+            yield name, store / "blobs" / digest.replace(":", "-")
+
+
+def blob_name(path: Path) -> str:
+    """Return the name that Ollama gives this file, or an empty string if it has none."""
+    if path.parent.name != "blobs":
+        return ""
+    return next((name for name, blob in ollama_models(path.parent.parent) if blob == path), "")
+
+
+def _weights_digest(manifest: Path) -> str:
+    try:
+        layers = json.loads(manifest.read_bytes())["layers"]
+        kinds = {layer["mediaType"]: str(layer["digest"]) for layer in layers}
+    except (OSError, ValueError, LookupError, TypeError):
+        return ""
+    # Without its adapter the base weights are not the model that bears this name.
+    return "" if "application/vnd.ollama.image.adapter" in kinds else kinds.get(_WEIGHTS, "")
 
 
 def read_settings(path: Path) -> dict[str, Any]:

@@ -9,9 +9,14 @@ from pathlib import Path
 from lvwb_tui import hub
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.hub import Listing, Repo, download, file_size
-from lvwb_tui.models.folders import check_complete, file_sizes, folder_name, read_settings
+from lvwb_tui.models.folders import (
+    blob_name,
+    check_complete,
+    file_sizes,
+    folder_name,
+    read_settings,
+)
 from lvwb_tui.models.gguf_header import SPLIT_NAME, part_names, read_header
-from lvwb_tui.models.ollama import blob_name
 from lvwb_tui.models.presets import model_presets
 from lvwb_tui.models.reference import Target, did_you_mean, nearby_paths
 from lvwb_tui.models.selection import (

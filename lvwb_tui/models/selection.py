@@ -19,7 +19,7 @@ _QUANT = re.compile(
     r"(?<![A-Z0-9])(?:[IT]?Q\d(?:_(?:XXS|XS|XL|NL|[KSML]|\d))*|BF16|FP?16|FP?32|MXFP4)(?![A-Z0-9])"
 )
 _NOT_A_MODEL = re.compile(r"mmproj|(?:^|[.-])imatrix(?:\.dat)?\.gguf$|^\._", re.IGNORECASE)
-_SETTINGS = (
+SETTINGS_FILES = (
     "config.json",
     "generation_config.json",
     "tokenizer.json",
@@ -27,7 +27,6 @@ _SETTINGS = (
     "special_tokens_map.json",
     "chat_template.jinja",
     "chat_template.json",
-    INDEX,
 )
 
 
@@ -169,7 +168,7 @@ def _safetensors(files: Mapping[str, int], folder: str, where: str) -> Safetenso
         )
     return Safetensors(
         folder,
-        tuple(folder + name for name in _SETTINGS if name in names),
+        tuple(folder + name for name in (*SETTINGS_FILES, INDEX) if name in names),
         tuple(folder + name for name in weights),
     )
 

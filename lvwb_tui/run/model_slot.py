@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Self
 
-from lvwb_tui.engines.base import Engine
-from lvwb_tui.engines.registry import Log, Opened, open_engine
+from lvwb_tui.engines.base import Engine, Log, Opened
+from lvwb_tui.engines.registry import open_engine
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
 from lvwb_tui.run.job import Control

@@ -15,7 +15,6 @@ from lvwb_tui.formatting import counted
 from lvwb_tui.plan import Plan, results_folder
 from lvwb_tui.records import Figure, ModelRecord, Result, TrackResult
 from lvwb_tui.run.attempts import TrackAttempts, runnable_tracks
-from lvwb_tui.run.context import RunContext
 from lvwb_tui.run.events import (
     Ending,
     EngineLogged,
@@ -32,7 +31,7 @@ from lvwb_tui.run.machine import describe_machine
 from lvwb_tui.run.model_slot import ModelSlot, Opener, open_model
 from lvwb_tui.run.plans import anchored, check_plan, load_workload, mode
 from lvwb_tui.run.preview import outline
-from lvwb_tui.run.track_runner import TrackRunner
+from lvwb_tui.run.track_runner import RunContext, TrackRunner
 from lvwb_tui.store.journal import Journal
 from lvwb_tui.store.results import save_run
 from lvwb_tui.suites.base import Track, Workload

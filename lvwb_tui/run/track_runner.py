@@ -1,24 +1,70 @@
-"""Keeps the engine busy with one track, and journals each reply as it arrives."""
+"""Keeps the engine busy with a run's tracks, and journals each reply as it arrives."""
 
 import itertools
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
+import msgspec
 from msgspec.structs import replace
 
 from lvwb_scorer.statistics import median_latency, round_half_away
-from lvwb_tui.engines.base import Engine, Finished, Streamed
+from lvwb_tui.engines.base import Engine, EngineInfo, Finished, Streamed
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed, Generated, Request
-from lvwb_tui.records import TrackResult
-from lvwb_tui.run.attempts import TaskAttempt, TrackAttempts, reply_key
-from lvwb_tui.run.context import RunContext
+from lvwb_tui.plan import Plan
+from lvwb_tui.records import ModelRecord, TrackResult
+from lvwb_tui.run.attempts import TaskAttempt, TrackAttempts, journal_lookup, reply_key
 from lvwb_tui.run.eta import Eta, planned_work
-from lvwb_tui.run.events import ItemFinished, Paced, ReplyGrew, TrackFinished, TrackStarted
-from lvwb_tui.store.journal import Spent
+from lvwb_tui.run.events import Event, ItemFinished, Paced, ReplyGrew, TrackFinished, TrackStarted
+from lvwb_tui.run.job import Control
+from lvwb_tui.run.machine import MemoryWatch
+from lvwb_tui.store.journal import Journal, Spent
+from lvwb_tui.suites.base import Track
 
 REPORT_SECONDS = 0.25
+
+
+class RunContext:
+    """Begins a run in the journal, or takes over the waiting one that has the same `identity`."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        control: Control,
+        emit: Callable[[Event], None],
+        *,
+        plan: Plan,
+        model: ModelRecord,
+        engine: EngineInfo,
+        identity: str,
+        tasks: int,
+        prefer: str = "",
+        state: str = "unfinished",
+    ) -> None:
+        self.journal, self.control, self.emit = journal, control, emit
+        self.entry = journal.begin(
+            identity=identity,
+            engine=engine.identity,
+            plan=msgspec.json.encode(plan).decode(),
+            label=model.label,
+            size_bytes=model.size_bytes,
+            tasks=tasks,
+            prefer=prefer,
+            state=state,
+        )
+        self.run_id = self.entry.id
+        self.memory = MemoryWatch()
+        self.in_flight = 2 * plan.parallel  # requests handed to the engine at once
+        self.done = 0  # tasks, over all tracks
+        self.worth_retrying = 0  # requests that failed for a reason that may pass
+        reuse = engine.known_weights and not plan.fresh
+        self._lookup = journal_lookup(journal, engine.identity, self.run_id, reuse=reuse)
+
+    def attempts(self, track: Track) -> TrackAttempts:
+        """Start a track's attempts, and answer them from the journal as far as it can."""
+        return TrackAttempts(track, self._lookup)
 
 
 @dataclass(frozen=True)

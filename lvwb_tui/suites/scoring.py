@@ -60,6 +60,12 @@ def scores_by(
     return {name: scoring(group) for name, group in grouped(predictions, key).items()}
 
 
+def by_difficulty(scores: dict[str, Score]) -> dict[str, Score]:
+    """Put the usual difficulties first, from the easiest up."""
+    usual = ("easy", "medium", "hard", "expert", "frontier")
+    return {name: scores[name] for name in usual if name in scores} | scores
+
+
 def mean_value(predictions: Predictions) -> Score:
     """Score predictions by the mean of their values, such as losses, with Student's interval."""
     values = [prediction.value for prediction in predictions if prediction.value is not None]

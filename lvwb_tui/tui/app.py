@@ -13,6 +13,7 @@ from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
 
+from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import literal
 from lvwb_tui.plan import Plan
@@ -23,13 +24,10 @@ from lvwb_tui.run.queue import QueuedRun, RunQueue
 from lvwb_tui.run.resuming import abandon, stored_plan, unfinished_runs
 from lvwb_tui.store.journal import RunEntry
 from lvwb_tui.store.preferences import load_preferences, remember
-from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.dialogs import Choose, Confirm
 from lvwb_tui.tui.live.status import queue_status
-from lvwb_tui.tui.messages import ModelsChosen, PresetChosen, RunsRequested
-from lvwb_tui.tui.page import Page, explained_bindings
-from lvwb_tui.tui.state import AppState
-from lvwb_tui.tui.widgets.nav import PLACES, Nav
+from lvwb_tui.tui.page import PLACES, Nav, Page, explained_bindings
+from lvwb_tui.tui.state import AppState, ModelsChosen, PresetChosen, RunsRequested
 
 # Redrawing takes the processor from the model: ten times a second halves its speed on two cores.
 TICK_SECONDS = 0.5

@@ -1,16 +1,56 @@
 """What every full screen has: the top line, the footer, its help and its palette commands."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.content import Content
 from textual.dom import DOMNode
 from textual.screen import Screen
-from textual.widgets import Footer
+from textual.widgets import Footer, Static
 
 from lvwb_tui.tui.state import AppState
-from lvwb_tui.tui.widgets.nav import Nav
+from lvwb_tui.tui.text import MUTED, text
+
+PLACES = {
+    "models": "Models",
+    "setup": "Set-up",
+    "run": "Run",
+    "board": "Leaderboard",
+    "choose": "Choose",
+}
+
+
+class NavLink(Static):
+    ALLOW_SELECT = False
+
+    def __init__(self, place: str, *, here: bool) -> None:
+        number = list(PLACES).index(place) + 1
+        super().__init__(text((f"{number} ", MUTED), PLACES[place]), classes="here" if here else "")
+        self._place = place
+
+    async def on_click(self) -> None:
+        await self.app.run_action(f"go('{self._place}')")
+
+
+class Nav(Horizontal):
+    def __init__(self, here: str) -> None:
+        super().__init__()
+        self._here = here
+        self._status = Static(id="nav-status")
+
+    def compose(self) -> ComposeResult:
+        yield Static("lvwb", id="nav-name")
+        for place in PLACES:
+            yield NavLink(place, here=place == self._here)
+        yield self._status
+
+    def show_status(self, status: Content) -> None:
+        if status != self._status.content:
+            self._status.update(status, layout=False)
 
 
 def explained_bindings(node: DOMNode) -> Iterator[Binding]:
@@ -42,6 +82,12 @@ class Page(Screen[None]):
 
     def compose_body(self) -> ComposeResult:
         raise NotImplementedError
+
+    def hurry(self) -> None:
+        """Tick early, so that a key's effect shows at once."""
+        self.tick()
+        for delay in (0.01, 0.15, 0.3):
+            self.set_timer(delay, partial(self.app.run_action, "tick"))
 
     def tick(self) -> None:
         """Update the page. It runs twice a second while in view, so keep it cheap."""

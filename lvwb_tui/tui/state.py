@@ -1,12 +1,31 @@
-"""What the screens share."""
+"""What the screens share, and the messages that they send to the app."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from textual.message import Message
+
 from lvwb_tui.models.describe import FoundModel
 from lvwb_tui.plan import Plan, results_folder
 from lvwb_tui.run.queue import RunQueue
+
+
+@dataclass
+class ModelsChosen(Message):
+    models: Sequence[FoundModel]
+
+
+@dataclass
+class PresetChosen(Message):
+    plan: Plan
+
+
+@dataclass
+class RunsRequested(Message):
+    plans: Sequence[tuple[str, Plan]]  # each with a name for the queue
+
 
 if TYPE_CHECKING:
     from lvwb_tui.analysis.study import Study

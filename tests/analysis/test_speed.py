@@ -3,10 +3,9 @@ import re
 
 import pytest
 
-from lvwb_tui.analysis.speed.cells import Cell
 from lvwb_tui.analysis.speed.grid import Load, SpeedGrid
 from lvwb_tui.analysis.speed.runner import speed_study
-from lvwb_tui.analysis.speed.timing import Timed, Timings
+from lvwb_tui.analysis.speed.timing import Cell, Timed, Timings
 from lvwb_tui.cli import main
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed

@@ -11,8 +11,7 @@ from lvwb_tui.analysis.candidates import (
     with_quants,
 )
 from lvwb_tui.analysis.race.runner import race_study
-from lvwb_tui.analysis.sweep.choice import choose, pareto_front
-from lvwb_tui.analysis.sweep.pooling import Pool
+from lvwb_tui.analysis.sweep.choice import Pool, choose, pareto_front
 from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.charts import Point, scatter
 from lvwb_tui.cli import main

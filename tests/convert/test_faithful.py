@@ -60,7 +60,7 @@ def logits_of(model, tokens):
 
 
 def reference_logits(config):
-    import torch
+    torch = pytest.importorskip("torch")
     from transformers import AutoConfig, AutoModelForCausalLM
 
     model = AutoModelForCausalLM.from_config(AutoConfig.for_model(**copy.deepcopy(config)))
@@ -90,6 +90,7 @@ def test_f16_logits_agree_with_transformers(tmp_path, family):
 
 @pytest.mark.real_model
 def test_f16_logits_of_smollm2_agree_with_transformers():
+    pytest.importorskip("torch")
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     prompt = (
@@ -150,6 +151,6 @@ def test_stored_rope_frequencies_are_ignored(folder):
 
 
 def test_tensors_larger_than_one_read_are_whole(folder, monkeypatch):
-    monkeypatch.setattr("lvwb_tui.models.convert.weights._CHUNK_VALUES", 1001)
+    monkeypatch.setattr("lvwb_tui.models.convert.gguf_output._CHUNK_VALUES", 1001)
     assert largest_error(folder, tiny_config(), "F32") < 2e-4
     assert largest_error(folder, tiny_config(), "BF16") < 0.2

@@ -5,7 +5,7 @@ import pytest
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.convert import convert_safetensors
-from lvwb_tui.models.convert.probes import probe_texts
+from lvwb_tui.models.convert.tokenizer_check import probe_texts
 from lvwb_tui.models.convert.tokenizer_files import read_tokenizer
 from lvwb_tui.models.convert.vocabulary import build_vocabulary
 from lvwb_tui.models.gguf_header import read_header

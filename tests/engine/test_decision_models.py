@@ -8,7 +8,7 @@ import pytest
 
 from lvwb_tui import load_predictions
 from lvwb_tui.cli import main
-from lvwb_tui.engines.llama.d1_labels import d1_labels
+from lvwb_tui.engines.llama.readout import d1_labels
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Decide, Decided, Failed, Question
 from tests.engine.driving import answer, case, generate, words

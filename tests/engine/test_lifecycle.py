@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lvwb_tui.engines.llama import native, sizing, weights
+from lvwb_tui.engines.llama import context, native, weights
 from lvwb_tui.engines.llama.context import Context
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.exchange import Generated
@@ -160,12 +160,12 @@ class TestShortMemory:
             open_engine(tiny())
 
     def test_a_request_that_does_not_fit_is_refused(self, tiny, open_engine, leave_free):
-        leave_free(sizing.HEADROOM_BYTES + 1000 * BYTES_PER_CELL)
+        leave_free(context.HEADROOM_BYTES + 1000 * BYTES_PER_CELL)
         with pytest.raises(LvwbError, match="context of 1,024 tokens"):
             open_engine(tiny()).check([generate("x", 1000)])
 
     def test_requests_take_turns_in_a_smaller_context(self, tiny, open_engine, leave_free):
-        leave_free(sizing.HEADROOM_BYTES + 700 * BYTES_PER_CELL)
+        leave_free(context.HEADROOM_BYTES + 700 * BYTES_PER_CELL)
         engine, requests = open_engine(tiny()), [generate("x" * 400)] * 4
         [warning] = engine.check(requests)
         assert "Memory is short" in warning

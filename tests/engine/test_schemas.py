@@ -5,7 +5,7 @@ import pytest
 
 from lvwb_tui.engines.inprocess.sampling import TokenPicker
 from lvwb_tui.exchange import Sampler
-from lvwb_tui.suites.jf100.requests import SCHEMA
+from lvwb_tui.suites.jf100.trials import SCHEMA
 from tests.engine.driving import answer, generate
 from tests.engine.scripted import ALWAYS_OPEN, END_THINK, NEWLINE, THINK, THINK_TOKENS, says
 from tests.support.tiny_gguf import CHATML

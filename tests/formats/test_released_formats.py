@@ -10,9 +10,8 @@ import pytest
 from lvwb_tui import Plan, Run, RunFinished, load_predictions, load_result, rescore
 from lvwb_tui.run.resuming import stored_plan, unfinished_runs
 from lvwb_tui.store.leaderboard import rankings
-from lvwb_tui.store.preferences import Preferences, load_preferences
+from lvwb_tui.store.preferences import Preferences, find_user_preset, load_preferences
 from lvwb_tui.store.results import result_json, scan_results
-from lvwb_tui.store.user_presets import find_user_preset
 from tests.support.scripted import Script, finish, smoke_plan
 
 SAVED_PLAN = Plan(

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from lvwb_tui.progress import no_progress
-from lvwb_tui.suites.jf100 import metrics, requests
+from lvwb_tui.suites.jf100 import metrics, trials
 from lvwb_tui.suites.jf100.items import open_items
 from lvwb_tui.suites.jf100.trials import Condition
 from tests.support.jf100 import write_items
@@ -22,15 +22,13 @@ def test_request_bodies_give_the_published_hashes():
     spec = shared("spec/jf100.md").read_text(encoding="utf-8")
     instruction = re.search(r"^    (Answer the .*)$", spec, re.M)[1]
     items = {i.id: i for i in open_items(str(shared("data/jf100")), no_progress).items}
-    native = requests.native_body(requests.native_request(items["temporal-04a"], 0), "jev-1.13.0")
-    chat = requests.chat_body(
-        requests.chat_request(items["formal_logic-02b"], 1, 2048, instruction)
-    )
-    assert list(map(requests.body_hash, (native, chat))) == [
+    native = trials.native_body(trials.native_request(items["temporal-04a"], 0), "jev-1.13.0")
+    chat = trials.chat_body(trials.chat_request(items["formal_logic-02b"], 1, 2048, instruction))
+    assert list(map(trials.body_hash, (native, chat))) == [
         "37e87d05a403f71389dbfcd6e7b608f3eb7788dd7fdfe5b880219a984e83562b",
         "221d0c43e0393c4889162238f3003c000d0677cfcc73593d2f81e97400d563cc",
     ]
-    whose = list(map(requests.whose_instruction, (instruction, "", "Choose.")))
+    whose = list(map(trials.whose_instruction, (instruction, "", "Choose.")))
     assert whose == ["upstream", "lvwb", "custom"]
 
 

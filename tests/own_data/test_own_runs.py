@@ -7,7 +7,7 @@ import pyarrow.parquet
 import pytest
 
 from lvwb_tui import cli
-from lvwb_tui.analysis.rescoring import rescore
+from lvwb_tui.analysis.suite_files import rescore
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import no_progress

@@ -2,8 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from lvwb_tui.data.hub import HubDataset
-from lvwb_tui.data.sources import LocalData, resolve_data
+from lvwb_tui.data.sources import HubDataset, LocalData, resolve_data
 from lvwb_tui.errors import LvwbError
 
 NAMED = {"": "the default", "builtin": "built in", "official": HubDataset("org/bench")}

@@ -9,7 +9,7 @@ from lvwb_tui.progress import no_progress
 from lvwb_tui.run.preview import preview
 from lvwb_tui.suites.pack.capabilities import read_manifest
 from lvwb_tui.suites.pack.cases import open_pack
-from lvwb_tui.suites.pack.checking import describe_data
+from lvwb_tui.suites.pack.workload import describe_data
 from tests.support.scripted import Script, finish, said
 from tests.support.shared import shared
 

@@ -12,7 +12,7 @@ from lvwb_tui.plan import Plan, command_line
 from lvwb_tui.progress import no_progress
 from lvwb_tui.run.eta import Eta
 from lvwb_tui.run.plans import anchored, check_plan, engine_options, load_workload, mode, suite_plan
-from lvwb_tui.store.user_presets import find_user_preset, save_user_preset
+from lvwb_tui.store.preferences import find_user_preset, save_user_preset
 
 EVERYTHING = Plan(
     model="my models/it's.gguf",

@@ -5,8 +5,8 @@ import pytest
 from msgspec.structs import replace
 
 from lvwb_tui import LvwbError
-from lvwb_tui.analysis.exporting import export_upstream
 from lvwb_tui.analysis.loaded_run import load_run
+from lvwb_tui.analysis.suite_files import export_upstream
 from lvwb_tui.progress import no_progress
 from lvwb_tui.suites.s1mb.validation import validate
 from tests.support.s1mb import knowing, plan, usual_release

@@ -6,7 +6,7 @@ import pytest
 from lvwb_tui import LvwbError, Run, load_predictions, rescore
 from lvwb_tui.analysis.compare.comparison import compare
 from lvwb_tui.analysis.loaded_run import load_run
-from lvwb_tui.analysis.report import build_report
+from lvwb_tui.analysis.report.page import build_report
 from lvwb_tui.exchange import Decided, Failed, LabelDistribution
 from lvwb_tui.run.preview import preview
 from lvwb_tui.store.leaderboard import rankings

@@ -1,8 +1,8 @@
 import pytest
 
 from lvwb_scorer.items import Item, Question
-from lvwb_tui.suites.lvw.profiles import Budgets
 from lvwb_tui.suites.lvw.prompts import decision_labels, decision_prompt, item_prompt
+from lvwb_tui.suites.lvw.suite import Budgets
 from lvwb_tui.suites.picking import spread
 
 HEAD = "Read the state and answer the question.\n\nState:\n"

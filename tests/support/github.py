@@ -20,7 +20,7 @@ def github(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setattr("lvwb_tui.data.github.GITHUB", address)
+        monkeypatch.setattr("lvwb_tui.data.sources.GITHUB", address)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield folder
         server.shutdown()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from lvwb_tui.models.convert import check_quant, convert_safetensors
-from lvwb_tui.models.convert.checkpoint import SETTINGS_FILES
+from lvwb_tui.models.selection import SETTINGS_FILES
 from lvwb_tui.progress import no_progress
 from tests.support.shared import missing
 

@@ -9,6 +9,11 @@ from lvwb_tui.progress import no_progress
 from tests.support.tiny_safetensors import write_tiny_checkpoint
 
 
+@pytest.fixture(autouse=True)
+def needs_the_extra():
+    pytest.importorskip("transformers")
+
+
 @pytest.fixture
 def folder(tmp_path):
     return write_tiny_checkpoint(tmp_path / "tiny")

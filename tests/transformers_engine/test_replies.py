@@ -198,7 +198,7 @@ def test_overwriting_the_file_does_not_change_a_run(tmp_path, engine_for):
 
 def test_memory_is_checked_first(folder, engine_for, refusal, monkeypatch):
     engine = engine_for(folder)
-    available = "lvwb_tui.engines.transformers.devices.available_memory"
+    available = "lvwb_tui.engines.transformers.loading.available_memory"
     monkeypatch.setattr(available, lambda: 2**28 + 4 * 10**6)
     assert engine.check([generate("hi", 1000)]) == ["Memory is short, so only 2 can run at once."]
     with pytest.raises(LvwbError, match="lower --reason-budget"):

@@ -2,7 +2,7 @@ import pytest
 
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.describe import FoundModel
-from lvwb_tui.tui.messages import ModelsChosen
+from lvwb_tui.tui.state import ModelsChosen
 from tests.support.candidates import field_of, sums_plan
 from tests.support.pilot import (
     AWKWARD,

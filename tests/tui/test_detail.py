@@ -7,9 +7,8 @@ from lvwb_tui.metrics import CAREFUL, ORIGINAL
 from lvwb_tui.records import Board
 from lvwb_tui.store.leaderboard import rankings
 from lvwb_tui.store.results import predictions_path, scan_results
-from lvwb_tui.tui.detail.charts import budget_curve, decision_bins, reliability
+from lvwb_tui.tui.detail.charts import Tradeoff, budget_curve, decision_bins, reliability, tradeoffs
 from lvwb_tui.tui.detail.score_table import score_table
-from lvwb_tui.tui.detail.tradeoffs import Tradeoff, tradeoffs
 from tests.support.pilot import (
     AWKWARD,
     AWKWARD_SHOWN,

@@ -3,7 +3,7 @@ import threading
 from lvwb_tui import paths
 from lvwb_tui.run.resuming import unfinished_runs
 from lvwb_tui.store.results import load_result
-from lvwb_tui.tui.messages import RunsRequested
+from lvwb_tui.tui.state import RunsRequested
 from tests.support.pilot import line_with, press, running, shown, until, until_gone, until_shown
 from tests.support.scripted import Script, interrupt, said, smoke_plan
 

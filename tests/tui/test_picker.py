@@ -8,8 +8,7 @@ import pytest
 from lvwb_tui.models import discovery
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.plan import Plan
-from lvwb_tui.store.preferences import remember
-from lvwb_tui.store.user_presets import save_user_preset
+from lvwb_tui.store.preferences import remember, save_user_preset
 from lvwb_tui.tui.help import Help
 from lvwb_tui.tui.picker.entries import checked_entry
 from lvwb_tui.tui.picker.typed import as_dropped, typed_entry
@@ -40,7 +39,7 @@ async def test_enter_goes_on_and_the_app_quits_while_a_scan_hangs(monkeypatch):
         assert cells.startswith("○ smollm2-135m-instruct F16 135M 269 MB no –")
         (model,) = await chosen(pilot)
         assert model.choice == ModelChoice(reference="smollm2-135m-instruct")
-    assert all(t.daemon for t in threading.enumerate() if t.name == "lvwb-detached")
+    assert all(t.daemon for t in threading.enumerate() if t.name == "lvwb-background")
     released.set()
 
 

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from lvwb_tui import cli
 from lvwb_tui.cli import runs
-from lvwb_tui.store.user_presets import find_user_preset, save_user_preset
+from lvwb_tui.store.preferences import find_user_preset, save_user_preset
 from lvwb_tui.tui.launch import starting_plan
 from tests.support.data import serve_official_data
 from tests.support.pilot import (

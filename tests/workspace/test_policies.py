@@ -11,9 +11,9 @@ from lvwb_tui.progress import no_progress
 from lvwb_tui.suites.workspace.checks import AnyCheck
 from lvwb_tui.suites.workspace.episode import Episode, as_reply, passes, replayed
 from lvwb_tui.suites.workspace.generator import generate
-from lvwb_tui.suites.workspace.loading import open_scenarios
 from lvwb_tui.suites.workspace.steps import ARGUMENTS
 from lvwb_tui.suites.workspace.suite import CATEGORIES
+from lvwb_tui.suites.workspace.workload import open_scenarios
 from tests.support.shared import shared
 from tests.support.workspace import FINISH
 

@@ -14,8 +14,8 @@ from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.prepare import prepare_model
 from lvwb_tui.progress import no_progress
 from lvwb_tui.suites.workspace.generator import generate
-from lvwb_tui.suites.workspace.loading import DATASET, open_scenarios
 from lvwb_tui.suites.workspace.steps import step_schema
+from lvwb_tui.suites.workspace.workload import DATASET, open_scenarios
 from tests.engine.driving import answer
 from tests.support.scripted import Script, finish
 from tests.support.tiny_gguf import write_tiny_gguf

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from lvwb_tui.suites.workspace.episode import Episode, as_reply
-from lvwb_tui.suites.workspace.patterns import fits
+from lvwb_tui.suites.workspace.queries import fits
 from lvwb_tui.suites.workspace.scenario import Scenario
 from lvwb_tui.suites.workspace.steps import ARGUMENTS, compact
 

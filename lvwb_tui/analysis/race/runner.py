@@ -20,12 +20,11 @@ from lvwb_tui.formatting import counted, not_applicable_lines
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import Prediction
 from lvwb_tui.run.attempts import restrict_to_engines
-from lvwb_tui.run.context import RunContext
 from lvwb_tui.run.events import Event, ItemFinished
 from lvwb_tui.run.job import explained
 from lvwb_tui.run.model_slot import ModelSlot, Opener, open_model
 from lvwb_tui.run.plans import anchored, load_workload, suite_plan
-from lvwb_tui.run.track_runner import TrackRunner
+from lvwb_tui.run.track_runner import RunContext, TrackRunner
 from lvwb_tui.store.journal import Journal
 from lvwb_tui.suites.base import Track, Workload
 from lvwb_tui.suites.registry import find_suite

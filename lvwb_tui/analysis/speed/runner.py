@@ -7,11 +7,10 @@ from contextlib import nullcontext
 from msgspec.structs import replace
 
 from lvwb_tui.analysis.candidates import candidate_names
-from lvwb_tui.analysis.speed.cells import Cell
 from lvwb_tui.analysis.speed.grid import Load, SpeedGrid, speed_plan
 from lvwb_tui.analysis.speed.prompts import Prompts
 from lvwb_tui.analysis.speed.summary import SpeedSummary
-from lvwb_tui.analysis.speed.timing import Clock, Timer, Timings, memory_samples
+from lvwb_tui.analysis.speed.timing import Cell, Clock, Timer, Timings, memory_samples
 from lvwb_tui.analysis.study import Study
 from lvwb_tui.engines.base import Engine
 from lvwb_tui.errors import LvwbError

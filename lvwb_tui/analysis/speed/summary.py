@@ -6,8 +6,8 @@ from functools import partial
 from typing import ClassVar
 
 from lvwb_tui.analysis.loaded_run import LoadedRun
-from lvwb_tui.analysis.speed.cells import Cell
 from lvwb_tui.analysis.speed.grid import Load, SpeedGrid
+from lvwb_tui.analysis.speed.timing import Cell
 from lvwb_tui.analysis.study import Plot
 from lvwb_tui.charts import block_bar
 from lvwb_tui.errors import LvwbError

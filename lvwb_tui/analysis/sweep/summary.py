@@ -8,8 +8,7 @@ from statistics import fmean
 from lvwb_tui.analysis.compare.text import gap_json
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.study import Plot
-from lvwb_tui.analysis.sweep.choice import MOST_UNITS, UNSETTLED, choose, pareto_front
-from lvwb_tui.analysis.sweep.pooling import pool
+from lvwb_tui.analysis.sweep.choice import MOST_UNITS, UNSETTLED, choose, pareto_front, pool
 from lvwb_tui.analysis.sweep.speeds import speed_of
 from lvwb_tui.charts import Point, scatter
 from lvwb_tui.errors import LvwbError

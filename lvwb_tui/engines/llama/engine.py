@@ -24,17 +24,20 @@ from lvwb_tui.engines.inprocess.scheduler import (
     Scheduler,
     Waiting,
 )
-from lvwb_tui.engines.llama import native, sizing
+from lvwb_tui.engines.llama import native
 from lvwb_tui.engines.llama.context import (
     CELL_BLOCK,
     MAX_SEQUENCES,
+    CacheCost,
     Context,
     ContextSize,
     DecodeStats,
+    affordable_cells,
+    measure_cache_cost,
+    wanted_cells,
 )
 from lvwb_tui.engines.llama.readout import NativeJob, Readout
-from lvwb_tui.engines.llama.vocabulary import GgufVocabulary
-from lvwb_tui.engines.llama.weights import Weights
+from lvwb_tui.engines.llama.weights import GgufVocabulary, Weights
 from lvwb_tui.engines.resources import HEADROOM_BYTES, usable_cores
 from lvwb_tui.engines.rules import check_options
 from lvwb_tui.errors import Cancelled, LvwbError
@@ -119,7 +122,7 @@ class LlamaEngine:
         if needs := [job.cells for job in jobs if self._admission.fits(job)]:
             growth = GROWTH if any(job.cached_prefix_length for job in jobs) else 0
             self._make_room(needs, growth)
-            if self._cells < sizing.wanted_cells(needs, self._parallel):
+            if self._cells < wanted_cells(needs, self._parallel):
                 warnings.append(
                     "Memory is short, so fewer requests will run at once when they are long."
                 )
@@ -164,7 +167,7 @@ class LlamaEngine:
 
     def _make_room(self, needs: list[int], growth: int = 0) -> None:
         """Replace the context with a larger one if that helps and nothing is running in it."""
-        wanted = sizing.wanted_cells([need + growth for need in needs], self._parallel)
+        wanted = wanted_cells([need + growth for need in needs], self._parallel)
         held = self._cells if self._scheduler else 0
         if self._scheduler and (wanted <= held or not self._scheduler.idle):
             return
@@ -173,7 +176,7 @@ class LlamaEngine:
         free_bytes = self._weights.free_memory() + (self._cost.of(held, sequences) if held else 0)
         if held >= least and self._cost.of(wanted, sequences) + HEADROOM_BYTES > free_bytes:
             return
-        cells = sizing.affordable_cells(
+        cells = affordable_cells(
             wanted, least=least, sequences=sequences, cost=self._cost, free_bytes=free_bytes
         )
         self._close_context()
@@ -201,13 +204,13 @@ class LlamaEngine:
         if context:
             context.close()
 
-    def _try_model(self) -> sizing.CacheCost:
+    def _try_model(self) -> CacheCost:
         """Check that the model runs and measure its cache. This also warms it up."""
         weights = self._weights
         if weights.is_text_decoder or self._one_pass:
             with closing(self._open_context(CELL_BLOCK, sequences=1)) as context:
                 if context.predicts_tokens or self._one_pass:
-                    return sizing.measure_cache_cost(context)
+                    return measure_cache_cost(context)
         raise LvwbError(
             f"{weights.label} ({weights.architecture}) does not write text token by token: "
             "it is an encoder, embedding or diffusion model.",

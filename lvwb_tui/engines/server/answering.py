@@ -1,15 +1,15 @@
-"""Turns lvwb's requests into a server's, and its replies into lvwb's."""
+"""Answers requests through a server, and notes behaviour of its that may distort the scores."""
 
 import itertools
+import re
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from lvwb_tui.engines.base import NEEDS_TEXT_OUTPUT, CapabilityChecks, Setting, Stream
 from lvwb_tui.engines.menus import labelled
 from lvwb_tui.engines.rules import check_max_tokens, needs_loop_detection
 from lvwb_tui.engines.server import probing, systemone
-from lvwb_tui.engines.server.anomalies import Anomalies
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
 from lvwb_tui.engines.server.errors import malformed
 from lvwb_tui.engines.server.listing import ServerModel
@@ -22,6 +22,7 @@ from lvwb_tui.exchange import (
     Generate,
     Generated,
     LabelDistribution,
+    Message,
     Question,
     Reply,
     Request,
@@ -29,8 +30,57 @@ from lvwb_tui.exchange import (
     TopTokens,
     spelled_label,
 )
+from lvwb_tui.formatting import counted
 
+_WORD = re.compile(r"[^\W_]+")
+_FEWEST_TOKENS_PER_WORD = 0.9
 _CHARACTERS_PER_TOKEN = 4  # only where the server counts none
+
+
+@dataclass
+class Anomalies:
+    labels_asked: int = 0
+    labels_missing: int = 0  # from the top list
+    thoughts_although_off: int = 0
+    prompts_cut: int = 0
+    replies_uncounted: int = 0
+
+    def check_prompt(self, messages: Sequence[Message], completion: Completion) -> None:
+        """Count the prompt as cut if the server says so, or reports fewer tokens than words."""
+        words = sum(len(_WORD.findall(message.content)) for message in messages)
+        too_few = 0 < (completion.prompt_tokens or 0) < words * _FEWEST_TOKENS_PER_WORD
+        self.prompts_cut += completion.truncated or too_few
+
+    def settings(self) -> dict[str, Setting]:
+        return {
+            "labels_missing": self.labels_missing,
+            "thoughts_although_off": self.thoughts_although_off,
+            "prompts_cut": self.prompts_cut,
+        }
+
+    def remarks(self) -> list[str]:
+        remarks = []
+        if self.labels_missing:
+            remarks.append(
+                f"{self.labels_missing:,} of {counted(self.labels_asked, 'label')} were not among "
+                "the likeliest tokens that the server listed, and count as probability 0."
+            )
+        if self.thoughts_although_off:
+            remarks.append(
+                f"The thinking switch was ignored in {counted(self.thoughts_although_off, 'reply')}"
+                ". Turn thinking off in the server, or its thoughts use up the short budgets."
+            )
+        if self.prompts_cut:
+            remarks.append(
+                f"The server seems to have cut {counted(self.prompts_cut, 'prompt')} short. "
+                "Give it a larger context, and run again."
+            )
+        if self.replies_uncounted:
+            remarks.append(
+                f"The server gave no token count for {counted(self.replies_uncounted, 'reply')}, "
+                "so the token figures are estimates."
+            )
+        return remarks
 
 
 class Answerer:

@@ -1,9 +1,12 @@
-"""An HTTP client that talks to one server only, with bounded retries."""
+"""Sends HTTP requests to a server, with retries, on a thread where they can be cancelled."""
 
 import asyncio
 import json
+import queue
 import random
-from collections.abc import Awaitable, Callable
+import threading
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent import futures
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -22,11 +25,14 @@ from lvwb_tui.engines.server.errors import (
 from lvwb_tui.engines.server.keys import Key
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.address import Address
+from lvwb_tui.progress import Progress
 from lvwb_tui.version import __version__
 
 T = TypeVar("T")
 
 MAX_REDIRECTS = 3
+TICK_SECONDS = 0.05
+_CLOSING_SECONDS = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -201,3 +207,59 @@ def _http_client(address: Address, key: Key, policy: RetryPolicy) -> httpx.Async
             f"The environment's proxy or certificates cannot be used ({type(error).__name__}).",
             "Check HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE.",
         ) from None
+
+
+class Session:
+    def __init__(self, address: Address, key: Key, log: Log) -> None:
+        self._log = log
+        self._notes: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self.client = Client(address, key, self.note)
+        self._loop = asyncio.new_event_loop()
+        self._closing = asyncio.Event()
+        self._started: set[futures.Future[Any]] = set()
+        self._thread = threading.Thread(target=self._serve, name="lvwb-server", daemon=True)
+        self._thread.start()
+
+    def start(self, work: Coroutine[Any, Any, T]) -> futures.Future[T]:
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        self._started.add(future)
+        future.add_done_callback(self._started.discard)
+        return future
+
+    def wait(self, work: Coroutine[Any, Any, T], activity: str, progress: Progress) -> T:
+        future = self.start(work)
+        while not future.done():
+            progress(activity, 0, 0)
+            futures.wait([future], TICK_SECONDS)
+            self.flush_notes()
+        return future.result()
+
+    def note(self, line: str) -> None:
+        """Queue a log line from any thread. Only the session's owner calls the log itself."""
+        self._notes.put(line)
+
+    def flush_notes(self) -> None:
+        for _ in range(self._notes.qsize()):
+            self._log(self._notes.get())
+
+    def close(self) -> None:
+        """Disconnect, which tells the server to stop work. Do not wait for a slow DNS look-up."""
+        if not self._closing.is_set() and self._thread.is_alive():
+            self._loop.call_soon_threadsafe(self._closing.set)
+            self._thread.join(_CLOSING_SECONDS)
+        self.flush_notes()
+
+    def _serve(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._until_closed())
+
+    async def _until_closed(self) -> None:
+        await self._closing.wait()
+        # Ours first: httpx's own tasks, cancelled from outside, print warnings to the terminal.
+        for future in self._started.copy():
+            future.cancel()
+        while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+            _, unfinished = await asyncio.wait(tasks, timeout=TICK_SECONDS)
+            for task in unfinished:
+                task.cancel()
+        await self.client.close()

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 from lvwb_tui.engines.base import EngineInfo, Finished, Setting, Streamed
 from lvwb_tui.engines.server.answering import Answerer
+from lvwb_tui.engines.server.client import TICK_SECONDS, Session
 from lvwb_tui.engines.server.errors import ServerError
-from lvwb_tui.engines.server.session import TICK_SECONDS, Session
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.exchange import Failed, Reply, Request
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from lvwb_tui.engines.base import Engine, EngineInfo, EngineOptions, Log, passing
 from lvwb_tui.engines.resources import usable_cores
 from lvwb_tui.engines.server.answering import Answerer
-from lvwb_tui.engines.server.client import Client
+from lvwb_tui.engines.server.client import TICK_SECONDS, Client, Session
 from lvwb_tui.engines.server.engine import ENGINE_VERSION, Hosting, ServerEngine
 from lvwb_tui.engines.server.errors import ServerError
 from lvwb_tui.engines.server.keys import Key
@@ -16,7 +16,6 @@ from lvwb_tui.engines.server.listing import LLAMA_CPP, Listing, list_models
 from lvwb_tui.engines.server.openai import OpenAiChat
 from lvwb_tui.engines.server.opening import llama_cpp_build, refuse_template
 from lvwb_tui.engines.server.process import INSTALL, ServerProcess, find_program
-from lvwb_tui.engines.server.session import TICK_SECONDS, Session
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.models.address import Address

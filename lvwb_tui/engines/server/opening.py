@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from lvwb_tui.engines.base import EngineInfo, EngineOptions, Log, Opened, passing
 from lvwb_tui.engines.server.answering import Answerer
 from lvwb_tui.engines.server.chat import Chat
-from lvwb_tui.engines.server.client import Client
+from lvwb_tui.engines.server.client import Client, Session
 from lvwb_tui.engines.server.engine import ENGINE_VERSION, Hosting, ServerEngine
 from lvwb_tui.engines.server.errors import ServerError
 from lvwb_tui.engines.server.keys import Key
@@ -20,7 +20,6 @@ from lvwb_tui.engines.server.listing import (
 )
 from lvwb_tui.engines.server.ollama import OllamaChat
 from lvwb_tui.engines.server.openai import OpenAiChat
-from lvwb_tui.engines.server.session import Session
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import one_line

@@ -19,12 +19,11 @@ from lvwb_tui.engines.inprocess.scheduler import (
     Waiting,
 )
 from lvwb_tui.engines.resources import HEADROOM_BYTES, context_too_large, usable_cores
-from lvwb_tui.engines.transformers import devices
+from lvwb_tui.engines.transformers import loading
 from lvwb_tui.engines.transformers.library_log import LibraryLog
 from lvwb_tui.engines.transformers.loading import Loaded, failing_as
-from lvwb_tui.engines.transformers.network import Network, TorchKvCache
+from lvwb_tui.engines.transformers.network import Network, TorchKvCache, try_network
 from lvwb_tui.engines.transformers.prompts import make_prompter
-from lvwb_tui.engines.transformers.trial import try_network
 from lvwb_tui.errors import Cancelled
 from lvwb_tui.exchange import Request
 from lvwb_tui.fingerprint import fingerprint
@@ -65,7 +64,7 @@ class TransformersEngine:
             "batch": self._batch,
             "batching": self._network.mode,
             "prefix_reuse": "within a decide case" if reuses_prefix else "none",
-            "device": devices.device_name(loaded.device),
+            "device": loading.device_name(loaded.device),
             "dtype": loaded.dtype,
             "remote_code": loaded.own_code,
         }
@@ -118,7 +117,7 @@ class TransformersEngine:
         self._waiting.clear()
         self._log.close()
         gc.collect()
-        devices.release_memory(self._device)
+        loading.release_memory(self._device)
 
     def _raise_if_interrupted(self) -> None:
         if self._stop.is_set():
@@ -133,7 +132,7 @@ class TransformersEngine:
         """Limit the requests in flight to those that fit, each padded to the longest."""
         if tokens <= self._longest:
             return
-        free, each = devices.free_memory(self._device), tokens * self._token_bytes
+        free, each = loading.free_memory(self._device), tokens * self._token_bytes
         fitting = (free - HEADROOM_BYTES) // max(each, 1)
         if fitting < 1:
             raise context_too_large(tokens, each + HEADROOM_BYTES, free)

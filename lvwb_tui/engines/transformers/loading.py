@@ -1,4 +1,4 @@
-"""Reads a model, its adapter and its tokenizer into memory, or says why not."""
+"""Loads a model and its tokenizer with transformers, on a device where it fits."""
 
 import re
 from collections import Counter
@@ -12,9 +12,10 @@ import torch
 import transformers
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from lvwb_tui.engines.transformers import devices
+from lvwb_tui.engines.resources import HEADROOM_BYTES, available_memory
 from lvwb_tui.engines.transformers.files import ModelFiles, Part
 from lvwb_tui.errors import Cancelled, LvwbError
+from lvwb_tui.formatting import byte_size
 from lvwb_tui.models.convert.checkpoint import read_json, read_optional_json
 from lvwb_tui.models.selection import INDEX
 from lvwb_tui.models.unconverted import CHOOSE_A_TEXT_MODEL, own_classes
@@ -23,6 +24,41 @@ _STORED_TYPES = {"BF16": "bfloat16", "F16": "float16"}
 # PEFT saves a trained embedding again under these names, and reads only the first copy.
 _SECOND_COPY = re.compile(r"\.(modules_to_save|original_module)\.")
 _CHECK_THE_BASE = "Name the model that it was trained on with --base."
+
+
+def best_device(cpu: bool) -> str:
+    if not cpu and torch.cuda.is_available():
+        return "cuda"
+    return "mps" if not cpu and torch.backends.mps.is_available() else "cpu"
+
+
+def device_name(device: str) -> str:
+    return str(torch.cuda.get_device_name()) if device == "cuda" else device
+
+
+def free_memory(device: str) -> int:
+    """Return the device's free bytes. Apple's GPU shares the main memory."""
+    return int(torch.cuda.mem_get_info()[0]) if device == "cuda" else available_memory()
+
+
+def release_memory(device: str) -> None:
+    if device != "cpu":
+        getattr(torch, device).empty_cache()
+
+
+def check_room_for_weights(name: str, params: int, dtype: str, device: str) -> None:
+    needed, free = params * getattr(torch, dtype).itemsize + HEADROOM_BYTES, free_memory(device)
+    if needed > free:
+        remedies = ["Close other programs"]
+        if dtype == "float32":
+            remedies.append("pass --dtype bfloat16")
+        if device == "cuda":
+            remedies.append("pass --cpu")
+        raise LvwbError(
+            f"{name} needs {byte_size(needed)} of memory as {dtype}, "
+            f"and {byte_size(free)} is free.",
+            f"{', '.join(remedies)}, or choose a smaller model.",
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,10 +109,10 @@ def check_known(folder: Path, name: str, trusted: bool) -> None:
 
 def load(files: ModelFiles, *, dtype: str, cpu: bool, trusted: bool) -> Loaded:
     transformers.logging.disable_progress_bar()
-    name, device = files.model.weights.name, devices.best_device(cpu)
+    name, device = files.model.weights.name, best_device(cpu)
     dtype = dtype or ("float32" if device == "cpu" else _stored_type(files.model))
     params = sum(tensor.size for part in files.parts for tensor in part.tensors)
-    devices.check_room_for_weights(name, params, dtype, device)
+    check_room_for_weights(name, params, dtype, device)
     local = {"local_files_only": True, "trust_remote_code": trusted}
     with failing_as(f"transformers cannot read {name}'s config.json", "Check that file."):
         config = AutoConfig.from_pretrained(files.model.folder, **local)

@@ -19,16 +19,7 @@ from lvwb_tui.models.convert.refusals import (
 )
 from lvwb_tui.models.convert.safetensors_index import StoredTensor, read_index
 from lvwb_tui.models.convert.tensor_plan import HEAD, PlannedTensor, plan_tensors
-
-SETTINGS_FILES = (
-    "config.json",
-    "generation_config.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "chat_template.jinja",
-    "chat_template.json",
-)
+from lvwb_tui.models.selection import SETTINGS_FILES
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.convert import cache
-from lvwb_tui.models.convert.checkpoint import SETTINGS_FILES, read_checkpoint
+from lvwb_tui.models.convert.checkpoint import read_checkpoint
 from lvwb_tui.models.convert.quants import FLOAT_BYTES, check_quant, size_allowance
 from lvwb_tui.models.convert.refusals import unreadable
 from lvwb_tui.models.convert.supervisor import run_worker
 from lvwb_tui.models.convert.tensor_plan import lossless_type
 from lvwb_tui.models.gguf_header import SPLIT_NAME, check_gguf, gguf_parts
 from lvwb_tui.models.hashing import file_sha256
+from lvwb_tui.models.selection import SETTINGS_FILES
 from lvwb_tui.progress import Progress, no_progress
 
 # Raise this whenever the same input would give different bytes.

@@ -6,14 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from lvwb_tui.models.convert.checkpoint import Checkpoint, read_checkpoint
-from lvwb_tui.models.convert.gguf_output import write_model
+from lvwb_tui.models.convert.gguf_output import check_tied, write_model
 from lvwb_tui.models.convert.native import open_vocabulary, quantise
 from lvwb_tui.models.convert.quants import FLOAT_BYTES
 from lvwb_tui.models.convert.tensor_plan import lossless_type
 from lvwb_tui.models.convert.tokenizer_check import choose_scheme
 from lvwb_tui.models.convert.tokenizer_files import read_tokenizer
 from lvwb_tui.models.convert.vocabulary import build_vocabulary
-from lvwb_tui.models.convert.weights import check_tied
 from lvwb_tui.progress import Progress
 
 

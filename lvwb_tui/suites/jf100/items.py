@@ -6,9 +6,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from lvwb_tui.data.github import GitHubRepo
 from lvwb_tui.data.rows import converted, read_rows
-from lvwb_tui.data.sources import LocalData, has_sha256, resolve_data
+from lvwb_tui.data.sources import GitHubRepo, LocalData, has_sha256, resolve_data
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.progress import Progress

@@ -15,7 +15,7 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.progress import no_progress
 from lvwb_tui.records import Prediction, Result
 from lvwb_tui.suites.base import Export
-from lvwb_tui.suites.jf100 import metrics, requests
+from lvwb_tui.suites.jf100 import metrics, trials
 from lvwb_tui.suites.jf100.items import SEEDS, Item, open_items
 from lvwb_tui.suites.jf100.summary import budget_of, record_of
 
@@ -119,10 +119,10 @@ def _row(result: Result, prediction: Prediction) -> dict[str, Any]:
     item, trial, model = record.item, record.trial, result.title
     if native:
         served = str(result.settings.get("server_model", model))
-        body = requests.native_body(requests.native_request(item, trial), served)
+        body = trials.native_body(trials.native_request(item, trial), served)
     else:
         prompt = str(result.settings.get("system_prompt", ""))
-        body = requests.chat_body(requests.chat_request(item, trial, budget, prompt))
+        body = trials.chat_body(trials.chat_request(item, trial, budget, prompt))
     written = not (native or prediction.error)
     return {
         "item_id": item.id,
@@ -135,7 +135,7 @@ def _row(result: Result, prediction: Prediction) -> dict[str, Any]:
         "domain": item.domain,
         "difficulty": item.difficulty,
         "pair_id": item.pair_id,
-        "request_sha256": requests.body_hash(body),
+        "request_sha256": trials.body_hash(body),
         **dict(zip(_TEXT_ONLY, _token_facts(prediction) if written else [None] * 8, strict=True)),
         "confidence": prediction.confidence if native else None,
         "usage": _usage(prediction) if written else None,

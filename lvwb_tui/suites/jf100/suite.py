@@ -35,14 +35,14 @@ def _check(plan: Plan) -> None:
 
 
 def _hooks() -> Hooks:
-    from lvwb_tui.suites.jf100 import outcomes, published, summary, workload
+    from lvwb_tui.suites.jf100 import outcomes, summary, workload
 
     return Hooks(
         load=workload.load_workload,
         describe=workload.describe_data,
         rescore=partial(rescore_tracks, summary.rescore),
         contrast=summary.contrast,
-        published=published.published,
+        published=summary.published,
         export=outcomes.export,
         rescore_upstream=outcomes.score_file,
     )

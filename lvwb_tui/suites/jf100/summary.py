@@ -1,4 +1,4 @@
-"""Scores a condition's predictions, and measures the gap between two conditions."""
+"""Scores a condition's predictions, and sets them beside other conditions and published figures."""
 
 from collections.abc import Mapping
 from statistics import fmean
@@ -15,8 +15,28 @@ from lvwb_tui.suites.jf100 import metrics
 from lvwb_tui.suites.jf100.items import Item
 from lvwb_tui.suites.jf100.trials import graded
 from lvwb_tui.suites.picking import grouped
-from lvwb_tui.suites.scoring import accuracy_metric, scores_by, share_right, track_result
+from lvwb_tui.suites.scoring import (
+    accuracy_metric,
+    by_difficulty,
+    scores_by,
+    share_right,
+    track_result,
+)
 
+_RECORDS = 300
+# System, budget, correct, 95% interval, pair joint, consistency, Brier proxy.
+_ROWS = (
+    ("Jev 1.13.0", None, 231, (0.703, 0.837), 0.673, 0.85, 0.0838),
+    ("Qwen3.5 0.8B", 0, 114, (0.320, 0.440), 0.187, 0.18, 0.2046),
+    ("Qwen3.5 0.8B", 512, 117, (0.337, 0.443), 0.180, 0.14, 0.1822),
+    ("Qwen3.5 0.8B", 2048, 162, (0.473, 0.607), 0.380, 0.34, 0.1381),
+    ("Qwen3.5 2B", 0, 144, (0.420, 0.537), 0.247, 0.32, 0.2016),
+    ("Qwen3.5 2B", 512, 179, (0.523, 0.667), 0.420, 0.38, 0.1232),
+    ("Qwen3.5 2B", 2048, 246, (0.767, 0.867), 0.727, 0.68, 0.0622),
+    ("Qwen3.5 4B", 0, 168, (0.493, 0.627), 0.347, 0.48, 0.1799),
+    ("Qwen3.5 4B", 512, 235, (0.713, 0.850), 0.673, 0.65, 0.0784),
+    ("Qwen3.5 4B", 2048, 290, (0.933, 0.993), 0.947, 0.94, 0.0164),
+)
 _STATUSES = {
     "error": "service_error",
     "out_of_budget": "generation_limit",
@@ -31,16 +51,35 @@ _FIGURES = (
     "brier_as_correctness_proxy",
     "eligible_valid_answers",
 )
-_DIFFICULTIES = ("easy", "medium", "hard")
+
 _COLUMNS = (
     Column(key="figures.pair_joint_accuracy", title="Pair joint"),
     Column(key="figures.semantic_consistency", title="Consistency"),
     Column(key="figures.valid_completion_rate", title="Valid"),
     Column(key="figures.brier_as_correctness_proxy", title="Brier proxy", format="number"),
-    *(Column(key=f"groups.{name}", title=name) for name in _DIFFICULTIES),
+    *(Column(key=f"groups.{name}", title=name) for name in ("easy", "medium", "hard")),
     Column(key="mean_output_tokens", title="Tok/answer", format="count"),
     Column(key="adapter", title="Adapter", format="text"),
 )
+
+
+def published(budget: int | None = None) -> dict[str, Score]:
+    """Return the published scores: all of them, or Jev's and those at one thinking budget."""
+    return {
+        f"{system}{'' if row_budget is None else f' @{row_budget}'} (published)": Score(
+            n=_RECORDS,
+            accuracy=round(correct / _RECORDS, 4),
+            bounds=bounds,
+            figures={
+                "pair_joint_accuracy": joint,
+                "semantic_consistency": consistency,
+                "valid_completion_rate": 1.0,
+                "brier_as_correctness_proxy": brier,
+            },
+        )
+        for system, row_budget, correct, bounds, joint, consistency, brier in _ROWS
+        if budget is None or row_budget in (None, budget)
+    }
 
 
 def record_of(prediction: Prediction) -> metrics.Record:
@@ -68,7 +107,7 @@ def summarise(
     levels = scores_by(predictions, lambda prediction: prediction.type, _by_item)
     return replace(
         track_result(predictions, accuracy_metric("Accuracy", predictions), whole, _by_item),
-        groups={name: levels[name] for name in _DIFFICULTIES if name in levels} | levels,
+        groups=by_difficulty(levels),
         adapter="systemone" if predictions[0].details["native"] else "schema",
         thinking_budget=budget_of(predictions[0]),
         native_thinking=any(prediction.thought != "none" for prediction in predictions),

@@ -14,11 +14,9 @@ from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
 from lvwb_tui.suites.base import Attempt, DataReport, Task, Track, Workload
 from lvwb_tui.suites.jf100.items import Item, ItemFile, open_items
-from lvwb_tui.suites.jf100.published import published
-from lvwb_tui.suites.jf100.requests import chat_request, whose_instruction
 from lvwb_tui.suites.jf100.suite import BUDGETS, JF100, track_name
-from lvwb_tui.suites.jf100.summary import summarise, thinking_gains
-from lvwb_tui.suites.jf100.trials import Condition
+from lvwb_tui.suites.jf100.summary import published, summarise, thinking_gains
+from lvwb_tui.suites.jf100.trials import Condition, chat_request, whose_instruction
 from lvwb_tui.suites.picking import board_for, grouped, picked, with_fallbacks, workload_of
 
 

@@ -9,9 +9,9 @@ from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import Prediction
 from lvwb_tui.suites.base import Attempt
-from lvwb_tui.suites.lvw.profiles import Budgets
 from lvwb_tui.suites.lvw.prompts import SHORT_ANSWERS, conversation, item_prompt
-from lvwb_tui.suites.scoring import failed
+from lvwb_tui.suites.lvw.suite import Budgets
+from lvwb_tui.suites.scoring import failed, with_reply
 
 _THOUGHT_MARKS = {"none": "", "closed": "<think></think>", "open": "<think>"}
 _MARKED_META = ("accept", "instruction_id_list", "kwargs", "values", "edges")
@@ -54,22 +54,15 @@ def marked_reply(item: Item, track: str, reply: Reply) -> Prediction:
     cut_off = reply.finish != "stop"
     mark = mark_reply(item, output, cut_off=cut_off)
     return replace(
-        blank,
+        with_reply(blank, reply),
         output=output,
-        reasoning=reply.reasoning,
         extracted=mark.extracted,
         correct=mark.correct,
-        ms=round(reply.ms, 1),
-        output_tokens=reply.output_tokens,
         truncated=reply.thought == "open" or (cut_off and not reply.text.strip()),
         outcome=mark.outcome,
         careful_extracted=mark.careful_extracted,
         why=mark.why,
-        finish=reply.finish,
-        thought=reply.thought,
-        forced=reply.forced,
         looped=reply.finish == "loop" or (cut_off and is_looping(reply.text or reply.reasoning)),
-        prompt=reply.prompt,
     )
 
 

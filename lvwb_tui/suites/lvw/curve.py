@@ -14,8 +14,8 @@ from lvwb_tui.formatting import counted, percent, points, points_range
 from lvwb_tui.records import Board, Prediction, TrackResult
 from lvwb_tui.suites.base import Attempt, Task, Track
 from lvwb_tui.suites.lvw.answering import item_hash, item_request, marked_reply
-from lvwb_tui.suites.lvw.profiles import Budgets
 from lvwb_tui.suites.lvw.prompts import SHORT_ANSWERS
+from lvwb_tui.suites.lvw.suite import Budgets
 from lvwb_tui.suites.lvw.summary import summarise_replies
 
 ANSWER_CUE = "Answer:"

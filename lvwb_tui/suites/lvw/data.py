@@ -1,24 +1,30 @@
-"""Opens the data that `--data` names for the LvW suite."""
+"""Finds the items that `--data` names, for a run, for its description and for rescoring."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Protocol
 
+import lvwb_scorer
 from lvwb_scorer.dataset import DatasetFolder
+from lvwb_scorer.errors import MissingData
 from lvwb_scorer.items import SETS, WORKFLOWS, Case, Item
 from lvwb_tui import official
 from lvwb_tui.data.dataset import OwnDataset, open_file
-from lvwb_tui.data.hub import HubDataset
-from lvwb_tui.data.hub_tables import open_hub
+from lvwb_tui.data.hub_layout import open_hub
 from lvwb_tui.data.options import Options, parse_options
-from lvwb_tui.data.sources import LocalData, resolve_data
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.data.sources import HubDataset, LocalData, resolve_data
+from lvwb_tui.errors import LvwbError, scorer_errors
+from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.plan import Plan
-from lvwb_tui.progress import Progress
+from lvwb_tui.progress import Progress, no_progress
 from lvwb_tui.records import DataRecord
+from lvwb_tui.suites.base import DataReport, Report, StoredRun
+from lvwb_tui.suites.lvw.answering import item_hash
 from lvwb_tui.suites.lvw.builtin import decide_rows, generated_rows
+from lvwb_tui.suites.lvw.deciding import case_hash
+from lvwb_tui.suites.lvw.prompts import decision_prompt, item_prompt
 
 _CONFIGS = (*WORKFLOWS, *SETS, "decide_all", "generative_all")
 _FILES = [f"{config}/*.{suffix}" for config in _CONFIGS for suffix in ("parquet", "jsonl")]
@@ -143,3 +149,72 @@ def _benchmark_layout(repo: str, folder: Path, commit: str) -> OpenData:
     else:
         record = DataRecord(source="hub", name=repo, revision=commit)
     return OpenData(DatasetFolder(folder), record, f"{repo}@{commit}")
+
+
+def describe_data(plan: Plan, progress: Progress) -> DataReport:
+    with scorer_errors():
+        return _report(open_selected(plan, progress))
+
+
+def _report(data: OpenData) -> DataReport:
+    cases = {name: rows for name in data.sets("decide") if (rows := data.dataset.cases(name))}
+    items = {name: held for name in data.sets("answer") if (held := data.dataset.items(name))}
+    hashes = [(name, case_hash(case)) for name, rows in cases.items() for case in rows]
+    hashes += [(name, item_hash(item)) for name, rows in items.items() for item in rows]
+    types = [q.type for rows in cases.values() for case in rows for q in case.questions]
+    types += [item.answer_type for rows in items.values() for item in rows]
+    counts: Mapping[str, dict[str, int]] = {
+        track: {name: len(rows) for name, rows in (cases if track == "decide" else items).items()}
+        for track in official.TRACKS
+    }
+    if items:
+        item = next(iter(items.values()))[0]
+        prompt, answer = item_prompt(item, "answer"), item.answer
+    elif not cases:
+        raise LvwbError(
+            f"{data.record.name} holds none of the benchmark's sets.",
+            "To ask your own questions, give --data the file that holds them.",
+        )
+    else:
+        case = next(iter(cases.values()))[0]
+        question = case.questions[0]
+        prompt = decision_prompt(case.state, question)
+        answer = question.options[question.gold.index(max(question.gold))]
+    own = data.own
+    return DataReport(
+        name=data.record.name,
+        revision=data.record.revision,
+        fingerprint=fingerprint(sorted(hashes)),
+        read_as=own.facts if own else {},
+        columns=own.columns if own else {},
+        unused_columns=own.unused_columns if own else [],
+        answer_types={kind: types.count(kind) for kind in sorted(set(types))},
+        sets={track: sets for track, sets in counts.items() if sets},
+        not_applicable={track: data.why_not(track) for track in counts if not counts[track]},
+        skipped=own.skipped if own else [],
+        notices=data.notices,
+        sample_prompt=prompt,
+        sample_answer=answer,
+    )
+
+
+def rescore(run: StoredRun) -> Report:
+    file, data = run.path, run.data
+    with scorer_errors():
+        try:
+            return lvwb_scorer.rescore(file, dataset_folder(data, no_progress) if data else None)
+        except MissingData:
+            if data:
+                given = "the built-in data" if data in ("builtin", "auto") else data
+                raise LvwbError(
+                    f"{file} holds no items, and {given} does not hold upstream's.",
+                    "Leave --data out to fetch the official data, or give a copy with --data DIR.",
+                ) from None
+        try:
+            official = dataset_folder("official", no_progress)
+        except LvwbError as error:
+            raise LvwbError(
+                f"{file} holds no items, and the official data cannot be had. {error.cause}",
+                "Give a copy of the dataset with --data DIR.",
+            ) from error
+        return lvwb_scorer.rescore(file, official)

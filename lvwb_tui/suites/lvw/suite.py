@@ -1,12 +1,16 @@
-"""LvW-bench as a suite: its tracks, its sets and the choices that make sense for it."""
+"""LvW-bench as a suite: its tracks, sets and profiles, and the choices that make sense for it."""
+
+from functools import cache
+
+import msgspec
 
 from lvwb_tui import official
 from lvwb_tui.data.options import parse_options
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.metrics import CAREFUL
+from lvwb_tui.paths import bundled
 from lvwb_tui.plan import Plan
 from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
-from lvwb_tui.suites.lvw.profiles import profiles
 
 _WORKFLOWS = {
     "spot_snake": "the safest move in a game of snake",
@@ -30,10 +34,32 @@ _TRACKS = (
     TrackInfo(name="answer", description="generated answers, thinking off", sets=_SETS),
     TrackInfo(name="reason", description="generated answers, thinking on", sets=_SETS),
 )
-
-
 REPLY_OPTIONS = ("stop_loops",)
 """The options that only the answer and reason tracks heed."""
+
+
+class Budgets(msgspec.Struct, frozen=True, kw_only=True):
+    """The limits on output tokens. The defaults are those of LvW-bench 0.1.0."""
+
+    answer_budget: int = 32  # for a letter, a number or a short text
+    long_budget: int = 768  # for prose, JSON and diagrams
+    reason_budget: int = 2048
+
+    def for_reply(self, track: str, *, short: bool) -> int:
+        if track == "reason":
+            return self.reason_budget + (0 if short else self.long_budget)
+        return self.answer_budget if short else max(self.long_budget, self.answer_budget)
+
+
+class Profile(Budgets, frozen=True, kw_only=True):
+    description: str
+    items: dict[str, int]
+
+
+@cache
+def profiles() -> dict[str, Profile]:
+    text = bundled("presets/profiles.toml").read_bytes()
+    return msgspec.toml.decode(text, type=dict[str, Profile])
 
 
 def _check(plan: Plan) -> None:
@@ -63,12 +89,12 @@ def _check_calibration(plan: Plan) -> None:
 
 
 def _hooks() -> Hooks:
-    from lvwb_tui.suites.lvw import describing, rescoring, summary, workload
+    from lvwb_tui.suites.lvw import data, summary, workload
 
     return Hooks(
         load=workload.load_workload,
-        describe=describing.describe_data,
-        rescore=rescoring.rescore,
+        describe=data.describe_data,
+        rescore=data.rescore,
         chance=summary.chance,
         count_units=summary.count_units,
     )

@@ -1,6 +1,5 @@
 """Turns a track's predictions into its scores. The runner adds the speed figures."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
@@ -17,10 +16,10 @@ from lvwb_scorer.items import Case, Question
 from lvwb_scorer.statistics import bootstrap_interval, round_half_away
 from lvwb_tui import official
 from lvwb_tui.metrics import CAREFUL, ORIGINAL, Metric
-from lvwb_tui.records import OUTCOMES, Prediction, Score, TrackResult
+from lvwb_tui.records import Prediction, Score, TrackResult
 from lvwb_tui.suites.base import guessing_share
 from lvwb_tui.suites.lvw.warnings import decide_warnings, reply_warnings
-from lvwb_tui.suites.scoring import Scoring, scores_by
+from lvwb_tui.suites.scoring import Scoring, scores_by, track_result
 
 
 def summarise_decide(
@@ -45,7 +44,6 @@ def summarise_replies(predictions: Sequence[Prediction]) -> TrackResult:
     track = replace(
         _track(predictions, _score_replies),
         mean_output_tokens=round_half_away(fmean(tokens), 1) if tokens else None,
-        truncation_rate=_rounded(fmean(p.truncated for p in predictions)),
         native_thinking=predictions[0].track not in ("answer", "think@0") and thinking_share > 0.25,
         looped=sum(p.looped for p in predictions),
         per_question=scores_by(families, lambda p: f"{p.config}/{_family(p)}", _score_replies),
@@ -87,23 +85,15 @@ def _completed(
 def _track(predictions: Sequence[Prediction], scoring: Scoring) -> TrackResult:
     score = scoring(predictions)
     low, high = bootstrap_interval([p.correct for p in predictions])
-    outcomes = Counter(p.outcome for p in predictions)
-    per_config = scores_by(predictions, lambda p: p.config, scoring)
-    return TrackResult(
-        n=score.n,
-        accuracy=score.accuracy,
-        careful_accuracy=score.careful_accuracy,
-        kl_from_gold=score.kl_from_gold,
-        brier=score.brier,
-        ece=score.ece,
+    track = track_result(predictions, ORIGINAL, score, scoring)
+    return replace(
+        track,
+        score_title="",  # so that it stays in format version 1
         ci_low=_rounded(low),
         ci_high=_rounded(high),
         wilson=_rounded_interval(score, ORIGINAL),
         careful_wilson=_rounded_interval(score, CAREFUL),
-        errors=len({(p.config, p.id) for p in predictions if p.error}),
-        outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES},
-        per_config=per_config,
-        columns=official.columns(predictions[0].track, per_config),
+        columns=official.columns(predictions[0].track, track.per_config),
     )
 
 

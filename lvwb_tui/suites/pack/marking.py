@@ -15,6 +15,7 @@ from lvwb_tui.suites.pack.cases import Case
 from lvwb_tui.suites.pack.evaluators import REGEX_SECONDS, Verdict, evaluate
 from lvwb_tui.suites.scoring import (
     accuracy_metric,
+    by_difficulty,
     failed,
     marked,
     scores_by,
@@ -24,7 +25,7 @@ from lvwb_tui.suites.scoring import (
 )
 
 _LATE_THOUGHT = re.compile(r"<think>.*?(?:</think>|\Z)", re.S)  # engines part only an opening one
-_DIFFICULTIES = ("easy", "medium", "hard", "expert", "frontier")
+
 _MOST_COLUMNS = 12
 
 
@@ -97,7 +98,7 @@ def summarise(predictions: Predictions) -> TrackResult:
     sets = list(track.per_config)[:_MOST_COLUMNS]
     return replace(
         track,
-        groups={name: levels[name] for name in _DIFFICULTIES if name in levels} | levels,
+        groups=by_difficulty(levels),
         native_thinking=any(prediction.thought != "none" for prediction in predictions),
         columns=(
             *(Column(key=f"per_config.{name}", title=name) for name in sets),

@@ -17,11 +17,11 @@ _CATEGORIES = {
 
 
 def _hooks() -> Hooks:
-    from lvwb_tui.suites.pack import checking, marking, workload
+    from lvwb_tui.suites.pack import marking, workload
 
     return Hooks(
         load=workload.load_workload,
-        describe=checking.describe_data,
+        describe=workload.describe_data,
         rescore=partial(rescore_tracks, marking.rescore),
     )
 

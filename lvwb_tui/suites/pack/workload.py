@@ -1,17 +1,19 @@
-"""Sets a pack's cases up as a track, without those that cannot run."""
+"""Sets a pack's cases up as a track, and describes the pack and its weak cases."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.files import existing_path
+from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import not_applicable_lines
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
-from lvwb_tui.suites.base import Task, Track, Workload
+from lvwb_tui.suites.base import DataReport, Task, Track, Workload
 from lvwb_tui.suites.pack import marking
 from lvwb_tui.suites.pack.capabilities import (
     DETECTED,
@@ -22,6 +24,7 @@ from lvwb_tui.suites.pack.capabilities import (
 )
 from lvwb_tui.suites.pack.cases import Case, Pack, Placed, open_pack
 from lvwb_tui.suites.pack.evaluators import NOT_RUN
+from lvwb_tui.suites.pack.marking import case_hash, expectation, judge
 from lvwb_tui.suites.picking import board_for, picked, workload_of
 
 SMOKE_CASES, SMOKE_TOKENS = 2, 256
@@ -111,3 +114,35 @@ def _track(name: str, cases: Sequence[Case], pack: Pack, plan: Plan, *, overridd
         board=board_for(name, tasks, plan, *words, protocol=plan.seed),
         summarise=marking.summarise,
     )
+
+
+def describe_data(plan: Plan, progress: Progress) -> DataReport:
+    pack = open_pack(plan.data)
+    absent = {one.case.id: why for one in pack.cases if (why := why_not_run(one))}
+    able = [one for one in pack.cases if one.case.id not in absent]
+    weak = [f"{one.place}: {one.case.id} {flaw}." for one in able for flaw in _weaknesses(one.case)]
+    first = (able or pack.cases)[0].case
+    return DataReport(
+        name=pack.record.name,
+        revision="",
+        fingerprint=fingerprint(sorted(case_hash(one.case) for one in pack.cases)),
+        answer_types=dict(Counter(one.case.evaluator for one in pack.cases)),
+        sets={"pack": dict(Counter(one.case.category for one in pack.cases))},
+        not_applicable=absent,
+        notices=[*pack.doubts, *weak],
+        sample_prompt="\n\n".join(turn.content for turn in first.turns),
+        sample_answer=expectation(first),
+    )
+
+
+def _weaknesses(case: Case) -> Iterator[str]:
+    """Yield the ways in which a case's check could mark a reply wrongly."""
+    try:
+        if judge(case, "").passed:
+            yield "passes on an empty reply"
+        elif judge(case, case.turns[-1].content).passed:
+            yield "passes on an echo of its prompt"
+    except TimeoutError:
+        yield "has a pattern that is too slow on its own prompt"
+    if case.evaluator == "regex_match" and str(case.expected).startswith(r"\b-"):
+        yield r"puts \b before a minus sign, which a negative number cannot match"

@@ -9,10 +9,15 @@ from typing import Annotated, TypeVar
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from lvwb_tui.data.github import GitHubRepo
-from lvwb_tui.data.hub import HubDataset, Snapshot
 from lvwb_tui.data.rows import converted, read_json, read_rows
-from lvwb_tui.data.sources import LocalData, has_sha256, resolve_data
+from lvwb_tui.data.sources import (
+    GitHubRepo,
+    HubDataset,
+    LocalData,
+    Snapshot,
+    has_sha256,
+    resolve_data,
+)
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.hub import is_safe_path
 from lvwb_tui.progress import Progress

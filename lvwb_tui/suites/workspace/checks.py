@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from lvwb_tui.suites.workspace.patterns import all_fit, contains
+from lvwb_tui.suites.workspace.queries import all_fit, contains
 from lvwb_tui.suites.workspace.steps import Step, compact
 from lvwb_tui.suites.workspace.world import Task, World
 

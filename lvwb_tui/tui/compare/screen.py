@@ -12,13 +12,13 @@ from lvwb_tui.analysis.compare.comparison import Comparison, compare
 from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, Gap, parse_margin
 from lvwb_tui.analysis.compare.text import GAP_TITLES, gap_cells, remarks
 from lvwb_tui.analysis.loaded_run import LoadedRun, run_of
+from lvwb_tui.background import detached
 from lvwb_tui.charts import Axis
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
 from lvwb_tui.metrics import Metric
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.tui.compare.flips import FlipsPage
-from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.dialogs import AskLine
 from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.results import run_files

@@ -13,14 +13,14 @@ from textual.containers import Horizontal, ScrollableContainer, VerticalScroll
 from textual.message import Message
 from textual.widgets import Static
 
+from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
 from lvwb_tui.records import Prediction
 from lvwb_tui.store.leaderboard import Entry, Ranking
-from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.detail import charts
+from lvwb_tui.tui.detail.charts import tradeoffs
 from lvwb_tui.tui.detail.score_table import score_table
-from lvwb_tui.tui.detail.tradeoffs import tradeoffs
 from lvwb_tui.tui.inspector.items import Scope, read_predictions
 from lvwb_tui.tui.inspector.screen import InspectorPage
 from lvwb_tui.tui.page import Page

@@ -11,11 +11,11 @@ from textual.containers import Container, Horizontal, VerticalScroll
 from textual.message import Message
 from textual.widgets import Input, Static
 
+from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
 from lvwb_tui.records import OUTCOMES, Prediction
 from lvwb_tui.store.leaderboard import Entry
-from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.dialogs import Choose
 from lvwb_tui.tui.inspector import item_text
 from lvwb_tui.tui.inspector.items import (
@@ -32,7 +32,7 @@ from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import MUTED, OUTCOME_SIGNS, WARN, Part, lines, text
 from lvwb_tui.tui.widgets.grid import Grid
-from lvwb_tui.tui.widgets.grid_filter import GridFilter
+from lvwb_tui.tui.widgets.inputs import GridFilter
 from lvwb_tui.tui.widgets.tab_strip import TabStrip
 
 _SECTIONS = ("verdict", "own", "options", "thinking", "reply", "prompt")
@@ -86,7 +86,7 @@ Upstream's files hold replies but no prompts, gold or careful reading.
         self._tracks = TabStrip(id="tracks")
         self._sets = TabStrip(id="sets")
         self._outcomes = TabStrip(id="outcomes")
-        self._search = GridFilter("/ search")
+        self._search = GridFilter(placeholder="/ search")
         self._sections = {name: Static(id=name) for name in _SECTIONS}
         self._pane = VerticalScroll(*self._sections.values(), id="item", classes="pane")
 

@@ -12,10 +12,10 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.message import Message
 from textual.widgets import Input, Static
 
+from lvwb_tui.background import detached
 from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.store.leaderboard import Entry, Ranking
 from lvwb_tui.store.results import SavedRun
-from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.detail.screen import DetailPage
 from lvwb_tui.tui.dialogs import Choose, Read
 from lvwb_tui.tui.inspector.screen import InspectorPage
@@ -35,7 +35,7 @@ from lvwb_tui.tui.results.run_text import caveat_lines, figures_line, outcome_li
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import ACCENT, MUTED, WARN, lines, text
 from lvwb_tui.tui.widgets.grid import Grid
-from lvwb_tui.tui.widgets.grid_filter import GridFilter
+from lvwb_tui.tui.widgets.inputs import GridFilter
 from lvwb_tui.tui.widgets.tab_strip import TabStrip
 
 TICKS_BETWEEN_LOOKS = 4
@@ -98,7 +98,7 @@ Result files that you copy into the results folder appear by themselves.
         self._grid.add_class("pane")
         self._tracks = TabStrip(id="tracks")
         self._boards = TabStrip(id="boards")
-        self._filter = GridFilter("/ filter")
+        self._filter = GridFilter(placeholder="/ filter")
         self._notes = VerticalScroll(Static(), id="notes", classes="pane")
 
     @property

@@ -1,6 +1,5 @@
 """The live run: progress, replies as they are written, the queue and the engine's log."""
 
-from functools import partial
 from typing import ClassVar, TypeVar
 
 from textual import on
@@ -15,9 +14,8 @@ from lvwb_tui.formatting import literal
 from lvwb_tui.run.events import RunFinished
 from lvwb_tui.run.queue import QueuedRun
 from lvwb_tui.tui.dialogs import Confirm, Read
-from lvwb_tui.tui.live.reply_stream import ReplyStream
+from lvwb_tui.tui.live.panes import ReplyStream, TrackProgress
 from lvwb_tui.tui.live.status import STATUS_SIGNS, Load, headline, notes
-from lvwb_tui.tui.live.track_progress import TrackProgress
 from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import text
@@ -128,13 +126,13 @@ class LivePage(Page):
     def action_skip(self) -> None:
         if self._shown:
             self.state.queue.skip(self._shown)
-            self._hurry()
+            self.hurry()
 
     def action_cancel(self) -> None:
         def cancel(sure: bool | None) -> None:
             if sure:
                 self.state.queue.cancel()
-                self._hurry()
+                self.hurry()
 
         waiting = sum(queued.status == "waiting" for queued in self.state.queue.runs)
         if not waiting:  # one key takes it up again, so there is nothing to ask
@@ -146,7 +144,7 @@ class LivePage(Page):
     def action_retry(self) -> None:
         if self._shown:
             self.state.queue.retry(self._shown)
-            self._hurry()
+            self.hurry()
 
     def action_log(self) -> None:
         # A class on the screen would restyle every widget, and moving the focus redraws the footer.
@@ -158,12 +156,6 @@ class LivePage(Page):
     def action_notes(self) -> None:
         if self._shown:
             self.app.push_screen(Read("Notes", notes(self._shown)))
-
-    def _hurry(self) -> None:
-        """Tick early, so that a key's effect shows at once."""
-        self.tick()
-        for delay in (0.05, 0.15, 0.3):
-            self.set_timer(delay, partial(self.app.run_action, "tick"))
 
     def _show_queue(self) -> None:
         queue, grid = self.state.queue, self._queue

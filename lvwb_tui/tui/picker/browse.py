@@ -10,17 +10,17 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
+from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import byte_size
 from lvwb_tui.models.locate import local_gguf
 from lvwb_tui.models.selection import is_model_gguf
-from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.dialogs import Dialog
 from lvwb_tui.tui.picker.entries import short_path
-from lvwb_tui.tui.picker.line import Line
 from lvwb_tui.tui.picker.typed import as_dropped
 from lvwb_tui.tui.text import MUTED, WARN, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
+from lvwb_tui.tui.widgets.inputs import Line
 
 _COLUMNS = [GridColumn("Name", shrink_to=20), GridColumn("Size", right=True)]
 

@@ -1,10 +1,21 @@
-"""Every row that the picker knows, in order, and which are marked."""
+"""Holds the picker's rows and marks, and fills them from this disk without blocking the screen."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 
+from lvwb_tui.background import detached
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.presets import model_presets
-from lvwb_tui.tui.picker.entries import Entry, Key, unchecked_entry
+from lvwb_tui.store.preferences import load_preferences
+from lvwb_tui.tui.picker.entries import (
+    Entry,
+    Key,
+    checked_entry,
+    discovered_entries,
+    unchecked_entry,
+)
+
+_REDRAW_SECONDS = 0.25
 
 
 class Catalogue:
@@ -79,3 +90,31 @@ class Catalogue:
 
 def by_key(entries: Iterable[Entry]) -> dict[Key, Entry]:
     return {entry.key: entry for entry in entries}
+
+
+async def scan_disk(catalogue: Catalogue, redraw: Callable[[], None]) -> None:
+    """Check the rows that are listed, then search for other models. Redraw as they are found."""
+    for group in (catalogue.added, catalogue.presets):
+        for key, old in list(group.items()):
+            new = await detached(checked_entry, old.model.choice, old.model.source)
+            # Only the Hub knows the size of a file that is not downloaded.
+            if not old.checked or old.model.downloaded or new.model.downloaded:
+                group[key] = new
+    redraw()
+    found: dict[Key, Entry] = {}
+    entries = discovered_entries((await detached(load_preferences)).folders)
+    while batch := by_key(await detached(_next_batch, entries)):
+        found |= batch
+        catalogue.found |= batch
+        redraw()
+    catalogue.replace_found(found)
+
+
+def _next_batch(entries: Iterator[Entry]) -> list[Entry]:
+    """Take entries until the next redraw is due."""
+    batch, deadline = [], time.monotonic() + _REDRAW_SECONDS
+    for entry in entries:
+        batch.append(entry)
+        if time.monotonic() > deadline:
+            break
+    return batch

@@ -14,7 +14,7 @@ from lvwb_tui.models.reference import Target, normal_quant, resolve
 from lvwb_tui.models.selection import quant_in_name
 from lvwb_tui.plan import Plan
 from lvwb_tui.run.plans import model_choice
-from lvwb_tui.store.user_presets import find_user_preset, user_preset_names
+from lvwb_tui.store.preferences import find_user_preset, user_preset_names
 
 SAFETENSORS = "safetensors"
 SERVER = "Server"

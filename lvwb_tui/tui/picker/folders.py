@@ -11,15 +11,15 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Button, Input, Static
 
+from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.dialogs import Dialog
 from lvwb_tui.tui.picker.browse import Browse
 from lvwb_tui.tui.picker.entries import short_path
-from lvwb_tui.tui.picker.line import Line
 from lvwb_tui.tui.picker.typed import as_dropped
 from lvwb_tui.tui.text import MUTED, WARN, text
 from lvwb_tui.tui.widgets.grid import Grid, GridColumn, GridRow
+from lvwb_tui.tui.widgets.inputs import Line
 
 _ALWAYS = "The Hub cache, LM Studio, llama.cpp and Ollama are always scanned."
 

@@ -7,14 +7,14 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
+from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted
 from lvwb_tui.hub import search_models
-from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.dialogs import Dialog
-from lvwb_tui.tui.picker.line import Line
 from lvwb_tui.tui.text import MUTED, Part, lines, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
+from lvwb_tui.tui.widgets.inputs import Line
 
 _COLUMNS = [
     GridColumn("Model", shrink_to=20),

@@ -10,6 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Button, Static
 
+from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING, byte_size
 from lvwb_tui.hub import TIMEOUT_SECONDS, list_repo
@@ -19,7 +20,6 @@ from lvwb_tui.models.describe import fits_in_memory
 from lvwb_tui.models.locate import hub_repo
 from lvwb_tui.models.reference import Target, resolve
 from lvwb_tui.models.selection import UNQUANTISED, Safetensors, gguf_options, select
-from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.dialogs import Dialog
 from lvwb_tui.tui.picker.entries import SAFETENSORS, Entry, checked_entry, described_entry
 from lvwb_tui.tui.picker.table import MARKED, UNMARKED, MarkableGrid

@@ -10,24 +10,22 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Button, Input, Static
 
+from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.run.plans import model_choice
 from lvwb_tui.store.preferences import load_preferences, remember
-from lvwb_tui.tui.detached import detached
-from lvwb_tui.tui.messages import ModelsChosen, PresetChosen
 from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.picker import table
-from lvwb_tui.tui.picker.catalogue import Catalogue, by_key
+from lvwb_tui.tui.picker.catalogue import Catalogue, by_key, scan_disk
 from lvwb_tui.tui.picker.entries import SERVER, Entry, checked_entry, saved_entries, unchecked_entry
-from lvwb_tui.tui.picker.line import Line
-from lvwb_tui.tui.picker.scanning import scan_disk
 from lvwb_tui.tui.picker.table import TYPED, MarkableGrid
 from lvwb_tui.tui.picker.typed import Typed
-from lvwb_tui.tui.state import AppState
+from lvwb_tui.tui.state import AppState, ModelsChosen, PresetChosen
 from lvwb_tui.tui.text import MUTED, text
 from lvwb_tui.tui.widgets.grid import Grid
+from lvwb_tui.tui.widgets.inputs import Line
 
 _FILTER_HINT = "↓ then space marks · esc clears"
 _NO_DETAILS = "Press esc to see every model, or ctrl+o to browse this disk."

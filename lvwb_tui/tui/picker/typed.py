@@ -1,21 +1,58 @@
-"""Works out whether the text in the filter names a model or a server, or is only words."""
+"""Turns the text in the filter into a row for a model, or into rows for a server's models."""
 
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.address import is_address
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.presets import find_preset
-from lvwb_tui.tui.detached import detached
-from lvwb_tui.tui.picker import servers
-from lvwb_tui.tui.picker.entries import Entry, checked_entry
+from lvwb_tui.tui.picker.entries import Entry, checked_entry, server_entry
 
 _LOOKS_LIKE_A_REFERENCE = re.compile(r"[/\\]|\.(gguf|safetensors)$", re.IGNORECASE)
+
+
+def address_entry(address: str) -> Entry:
+    """Make a row for a typed address, without contacting it."""
+    # A half-typed address is another host's, so nothing is asked until the user says so.
+    entry = server_entry(ModelChoice(reference=address))
+    about = "" if entry.model.problem else "Press enter to ask this server for its models."
+    return replace(entry, about=about, is_address=not entry.model.problem)
+
+
+def while_asking(entry: Entry) -> Entry:
+    return replace(entry, model=replace(entry.model, problem=""), about="Asking for its models…")
+
+
+def after_failure(entry: Entry, error: LvwbError) -> Entry:
+    model = replace(entry.model, problem=str(error))
+    return replace(entry, model=model, about="Press enter to ask again.")
+
+
+def served_entries(address: ModelChoice) -> list[Entry]:
+    from lvwb_tui.engines.server import server_models
+
+    entries = []
+    for served in server_models(address):
+        entry = server_entry(replace(address, server_model=served.id))
+        model = replace(
+            entry.model,
+            name=served.name,
+            quant=served.quant,
+            params=served.params,
+            size_bytes=served.size_bytes,
+        )
+        about = "" if served.writes else "A decision model: it runs only decide."
+        if served.writes or served.decides:
+            entries.append(replace(entry, model=model, about=about))
+    if not entries:
+        raise LvwbError("None of this server's models gives text or decisions.", "Load one there.")
+    return entries
 
 
 @dataclass
@@ -37,12 +74,12 @@ class Typed:
 
     async def ask_server(self, address: Entry, redraw: Callable[[], None]) -> list[Entry]:
         """Return a server's models, or [] if it fails. `entry` shows the wait and the failure."""
-        self.entry = servers.while_asking(address)
+        self.entry = while_asking(address)
         redraw()
         try:
-            return await detached(servers.served_entries, address.model.choice)
+            return await detached(served_entries, address.model.choice)
         except LvwbError as error:
-            self.entry = servers.after_failure(address, error)
+            self.entry = after_failure(address, error)
             return []
 
 
@@ -52,7 +89,7 @@ def typed_entry(typed: str) -> Entry | None:
     if not reference or find_preset(reference):
         return None
     if is_address(reference):
-        return servers.address_entry(reference)
+        return address_entry(reference)
     is_path = os.path.lexists(Path(reference))
     if not is_path and not _LOOKS_LIKE_A_REFERENCE.search(reference):
         return None

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from textual.screen import Screen
 
-from lvwb_tui.analysis.exporting import export_upstream, has_own_files
 from lvwb_tui.analysis.loaded_run import LoadedRun, run_of
+from lvwb_tui.analysis.suite_files import export_upstream, has_own_files
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import writing
 from lvwb_tui.formatting import counted
@@ -45,7 +45,7 @@ def export(screen: Screen[None], entry: Entry) -> None:
 
 
 def save_report(screen: Screen[None], runs: Sequence[LoadedRun], *margin: float) -> None:
-    from lvwb_tui.analysis.report import build_report  # numpy is slow to import
+    from lvwb_tui.analysis.report.page import build_report  # numpy is slow to import
 
     _ask_where(screen, build_report(runs, *margin).html(), f"{slug(runs[-1].result)}.html")
 

@@ -14,6 +14,7 @@ from textual.message import Message
 from textual.widgets import Button, Static
 from textual.worker import get_current_worker
 
+from lvwb_tui.background import detached
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.formatting import counted
 from lvwb_tui.options import Group
@@ -26,19 +27,18 @@ from lvwb_tui.run.plans import (
     with_model,
 )
 from lvwb_tui.run.preview import preview
-from lvwb_tui.store.user_presets import (
+from lvwb_tui.store.preferences import (
     check_preset_name,
     find_user_preset,
     save_user_preset,
     user_preset_names,
 )
 from lvwb_tui.suites.base import DataReport
-from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.dialogs import AskLine, Choose, ChooseMany, Confirm
-from lvwb_tui.tui.messages import RunsRequested
 from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.setup.preview import describe_plans, describe_reading
 from lvwb_tui.tui.setup.settings import OTHER, Setting, has_other_data, settings_for
+from lvwb_tui.tui.state import RunsRequested
 from lvwb_tui.tui.text import BAD, MUTED, lines, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 

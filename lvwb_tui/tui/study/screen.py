@@ -13,10 +13,10 @@ from textual.widgets import Static
 
 from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, parse_margin
 from lvwb_tui.analysis.study import Plot, Study, Summary
+from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
 from lvwb_tui.tui.compare.screen import ComparePage
-from lvwb_tui.tui.detached import detached
 from lvwb_tui.tui.dialogs import AskLine, Read
 from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.state import AppState
@@ -159,12 +159,12 @@ interval over the narrower one that **enter** shows.
         self._commands = [command]
         self.state.study = study
         self.state.queue.admit(study)
-        self._hurry()
+        self.hurry()
 
     def action_cancel(self) -> None:
         if self.state.study:
             self.state.study.cancel()
-            self._hurry()
+            self.hurry()
 
     @on(Grid.Chosen)
     def action_compare(self) -> None:
@@ -198,11 +198,6 @@ interval over the narrower one that **enter** shows.
             page = ComparePage(self.state, best, other)
             page.PLACE = self.PLACE  # type: ignore[misc]
             self.app.push_screen(page)
-
-    def _hurry(self) -> None:
-        """Tick early, so that a key's effect shows at once."""
-        for delay in (0.01, 0.15, 0.3):
-            self.set_timer(delay, partial(self.app.run_action, "tick"))
 
     def _show(self) -> None:
         found, ready = self._summary, len(self.state.models) > 1

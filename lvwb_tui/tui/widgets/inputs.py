@@ -1,10 +1,14 @@
-"""A one-line input for names and paths."""
+"""One-line inputs: for names and paths, and for filtering a grid."""
+
+from typing import ClassVar
 
 from textual import events
+from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.widgets import Input
 
 from lvwb_tui.formatting import literal
+from lvwb_tui.tui.widgets.grid import Grid
 
 
 class Line(Input):
@@ -24,3 +28,17 @@ class Line(Input):
 
     def validate_value(self, value: str) -> str:
         return literal(value).replace("\n", " ").replace("\t", " ")
+
+
+class GridFilter(Line):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,down", "leave", "To the rows"),
+        Binding("escape", "drop", "Clear"),
+    ]
+
+    def action_leave(self) -> None:
+        self.screen.query_one(Grid).focus()
+
+    def action_drop(self) -> None:
+        self.clear()
+        self.action_leave()

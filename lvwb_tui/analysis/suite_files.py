@@ -1,15 +1,26 @@
-"""Writes runs as their benchmark's own files."""
+"""Hands saved runs to their suite, to be scored again or written as the benchmark's own files."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+from lvwb_scorer.errors import ScorerError
+from lvwb_scorer.files import read_json_lines
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import replace_file, writing
 from lvwb_tui.records import Result
-from lvwb_tui.store.results import stored_items
-from lvwb_tui.suites.base import Export
-from lvwb_tui.suites.registry import SUITES, suite_of
+from lvwb_tui.store.results import (
+    load_predictions,
+    load_result,
+    predictions_path,
+    result_path,
+    stored_items,
+)
+from lvwb_tui.suites.base import Export, StoredRun
+from lvwb_tui.suites.registry import SUITES, suite_of, suite_of_track
 
 
 def has_own_files(result: Result) -> bool:
@@ -45,3 +56,33 @@ def export_upstream(
         for path, content in files.items():
             replace_file(path, content)
     return list(files)
+
+
+def rescore(file: Path | str, data: Path | str = "") -> dict[str, Any]:
+    """Score a run again from its predictions. Upstream's files default to the official data."""
+    path = Path(file).expanduser()
+    for suite in SUITES.values():
+        if report := suite.hooks().rescore_upstream(path, str(data)):
+            return report
+    run = StoredRun(
+        path=path,
+        data=str(data),
+        predictions=partial(load_predictions, path),
+        counts=partial(_counts, path),
+    )
+    with stored_items(path):
+        return suite_of_track(_first_track(path)).hooks().rescore(run)
+
+
+def _first_track(path: Path) -> str:
+    """Return the track of the first prediction. The suite explains a file that is damaged."""
+    with suppress(ScorerError):
+        for _, line in read_json_lines(path if path.suffix == ".jsonl" else predictions_path(path)):
+            return str(line.get("track"))
+    return ""
+
+
+def _counts(path: Path) -> dict[str, int]:
+    beside = result_path(path)
+    tracks = load_result(beside).tracks if beside.suffix == ".json" and beside.exists() else {}
+    return {name: track.n for name, track in tracks.items()}
