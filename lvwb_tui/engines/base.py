@@ -52,6 +52,9 @@ class EngineInfo:
     reasons: Mapping[Capability, str] = field(default_factory=dict)  # for what it cannot do
     native_thinking: bool = False
     known_weights: bool = True  # if not, as on a server, a reply serves only the run that got it
+    # What a server tells about its weights, such as a digest or a path. Unlike the identity it is
+    # no part of a key, but a run is not resumed under other facts.
+    weights_facts: Mapping[str, str] = field(default_factory=dict)
 
     def why_not(self, capability: Capability) -> str:
         """Return why the engine lacks the capability, or an empty string if it has it."""

@@ -3,11 +3,15 @@
 The files in `recorded/` were written by that release, and are never recorded again. Output may
 gain fields, but each recorded field must keep its value. A test that has no file yet writes one
 and fails, so that a later release can pin what it adds.
+
+Where that release gave a wrong result, a file in `corrected/` lists the difference word for word,
+under the test's name and below a comment that says why the new value is right.
 """
 
 import hashlib
 import json
 import sqlite3
+import tomllib
 from contextlib import closing
 from pathlib import Path
 
@@ -46,6 +50,11 @@ def differences(recorded, now, place=""):
         yield f"{place} was {recorded!r}, and is {now!r}"
 
 
+def corrections(name):
+    files = (Path(__file__).parent / "corrected").glob("*.toml")
+    return {line for f in files for line in tomllib.loads(f.read_text("utf-8")).get(name, ())}
+
+
 @pytest.fixture
 def pin(request):
     """Check named values against this test's recorded file."""
@@ -58,7 +67,7 @@ def pin(request):
             lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in now.items())
             path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
             pytest.fail(f"Recorded {path.name}. Check it, and commit it.")
-        assert list(differences(json.loads(path.read_bytes()), now)) == []
+        assert set(differences(json.loads(path.read_bytes()), now)) == corrections(name)
 
     return check
 
