@@ -72,7 +72,27 @@ class Decide(Value, frozen=True, tag="decide"):
     native: bool = False  # by a decision model's own readout, and never by a chat prompt
 
 
-Request = Generate | Decide
+class ScoreText(Value, frozen=True, tag="score text"):
+    """Asks how likely each continuation is after its context. See `docs/likelihood.md`."""
+
+    pairs: tuple[tuple[str, str], ...]  # a context and its continuation
+    messages: tuple[Message, ...] = ()  # put through the chat template, before each context
+    rolling: bool = False  # score each pair as one whole text, in windows if it is long
+    window: int = 0  # the most tokens that the model reads at once; 0: as it was trained
+    shared: int = 0  # how many of the context's first characters the next requests repeat
+
+
+class ScoreTokens(Value, frozen=True, tag="score tokens"):
+    """Asks for the model's prediction of each token from `start` on."""
+
+    tokens: tuple[int, ...]
+    start: int
+    shared: int = 0  # how many of the first tokens the next requests repeat
+    keep: int = 0  # return the distribution over this many likeliest tokens at each place
+    reference: bytes = b""  # another model's `kept`, to measure the KL from
+
+
+Request = Generate | Decide | ScoreText | ScoreTokens
 Capability = Literal[
     "decide",
     "decide natively",
@@ -82,6 +102,7 @@ Capability = Literal[
     "think, then follow a schema",  # in a thinking mode of its own, within a budget
     "call tools",
     "read long prompts",  # of more than LONG_CONTEXT tokens
+    "score text",
 ]
 Finish = Literal["stop", "length", "context", "loop"]  # length: the budget ended first
 TopTokens = tuple[tuple[str, float], ...]  # text and probability, likeliest first
@@ -126,6 +147,29 @@ class Decided(Value, frozen=True, tag="decided"):
     ms: float
 
 
+class Likelihood(Value, frozen=True):
+    logprob: float  # natural, summed over the continuation's tokens
+    tokens: int
+    greedy: bool  # each of them was the likeliest
+
+
+class ScoredText(Value, frozen=True, tag="scored text"):
+    likelihoods: tuple[Likelihood, ...]  # in the order of the pairs
+    prompt_tokens: int  # evaluated, without the start that requests share
+    ms: float
+    prompt: str = ""  # the messages as the model saw them
+
+
+class ScoredTokens(Value, frozen=True, tag="scored tokens"):
+    """Holds an entry for each scored token."""
+
+    logprobs: tuple[float, ...]
+    likeliest: tuple[int, ...]  # the token that the model would have written there
+    ms: float
+    kept: bytes = b""  # see `lvwb_scorer.divergence`
+    kl: tuple[float, ...] = ()
+
+
 class Failed(Value, frozen=True, tag="failed"):
     """The reply to a request that could not be answered. It is never reused; the run goes on."""
 
@@ -133,7 +177,7 @@ class Failed(Value, frozen=True, tag="failed"):
     transient: bool = False  # asking again later may work, so the run stays resumable
 
 
-Reply = Generated | Decided | Failed
+Reply = Generated | Decided | ScoredText | ScoredTokens | Failed
 
 
 def spelled_label(token_text: str) -> str:

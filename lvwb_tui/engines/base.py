@@ -21,10 +21,12 @@ NEEDS_TEXT_OUTPUT: tuple[Capability, ...] = (
     "think, then follow a schema",
     "call tools",
     "read long prompts",
+    "score text",
 )
 _DEFAULT_REASONS: dict[Capability, str] = {
     "decide natively": "it is not a native decision model",
     "close thoughts": "its thinking cannot be cut short",
+    "score text": "a server does not say how likely a given text is, so run the model's file",
 }
 
 
@@ -50,6 +52,7 @@ class EngineInfo:
     identity: str  # everything beside the request that decides a reply; part of the journal key
     capabilities: frozenset[Capability]  # what it can do; anything else is N/A
     reasons: Mapping[Capability, str] = field(default_factory=dict)  # for what it cannot do
+    path: str = ""  # of a GGUF on this disk
     native_thinking: bool = False
     known_weights: bool = True  # if not, as on a server, a reply serves only the run that got it
     # What a server tells about its weights, such as a digest or a path. Unlike the identity it is

@@ -150,6 +150,8 @@ class TrackAttempts:
         Sets are interleaved, so that the running accuracy and the ETA represent the whole track.
         The last few go longest first, so that no long reply is left to run alone.
         """
+        if not self.track.interleaved:
+            return [attempt for attempt in self.attempts if attempt.missing]
         counts, seen = self.track.counts(), Counter[str]()
         places = {}
         for attempt in self.attempts:

@@ -5,17 +5,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from os.path import commonprefix
 
-from lvwb_tui.exchange import Generate, Request
+from lvwb_tui.exchange import Generate, Request, ScoreText, ScoreTokens
 from lvwb_tui.store.journal import Journal
 
 # Work is counted in generated tokens. On a CPU one costs about as much as 12 prompt characters.
 CHARACTERS_PER_TOKEN_OF_WORK = 12
+_CHARACTERS_A_TOKEN = 4
 SETTLING_SECONDS = 2.0
 
 
 def prompt_work(request: Request) -> float:
     if isinstance(request, Generate):
         characters = sum(len(message.content) for message in request.messages)
+    elif isinstance(request, ScoreTokens):
+        characters = _CHARACTERS_A_TOKEN * (len(request.tokens) - request.shared)
+    elif isinstance(request, ScoreText):
+        contexts = {context for context, _ in request.pairs}
+        characters = sum(len(context) - request.shared for context in contexts)
+        characters += sum(len(ending) for _, ending in request.pairs)
+        characters += sum(len(message.content) for message in request.messages)
     elif request.native:
         characters = len(str(request))
     else:

@@ -146,7 +146,7 @@ class TrackRunner:
         self._eta.finished(update.ticket, asked.request, tokens)
         if isinstance(reply, Failed):
             context.worth_retrying += reply.transient
-        else:
+        elif self._attempts.track.journalled:
             key = reply_key(self._engine.info.identity, asked.request)
             work = 0 if asked.next_turn else planned_work(asked.request)
             spent = Spent(self._unrecorded_seconds, tokens, work)

@@ -39,6 +39,8 @@ class Track:
     running_metric: Metric = RIGHT  # what the progress display averages as items finish
     fallbacks: tuple["Track", ...] = ()  # other ways to ask the same items, best first
     follows: bool = False  # an earlier track of the run makes all its requests
+    interleaved: bool = True  # if not, sets run one after another, as their items share a start
+    journalled: bool = True  # if not, its replies are too large to store
     # Turns the attempts' predictions into the final ones, where those depend on each other.
     settle: Callable[[Sequence[Prediction]], list[Prediction]] = list
     # What the whole run's predictions show, in plain sentences.

@@ -105,7 +105,7 @@ def test_it_answers_as_llama_cpp_does(tmp_path, in_process, opened, engine_for, 
     assert_same(answer(ours, requests), answer(theirs, requests), tolerance=5e-4)
     assert (ours.info.native_thinking, theirs.info.backend) == (True, "llama.cpp")
     # The jobs that both engines run may use any of these.
-    assert vars(ours._prompter).keys() == vars(theirs._reader).keys()
+    assert vars(ours.prompter).keys() == vars(theirs._reader).keys()
 
 
 def test_an_adapter_answers_as_the_merged_weights_do(tmp_path, folder, opened, engine_for):
@@ -146,7 +146,7 @@ def test_any_end_token_stops_a_reply_and_the_stream_adds_up(folder, engine_for):
     assert "".join(e.text for e in events if isinstance(e, Streamed)) == reply.text
     texts = [top[0][0] for top in reply.logprobs]
     text = next(text for text in texts[1:] if text and text.isascii())
-    stop = engine._prompter.vocabulary.pieces.index(text.encode())
+    stop = engine.prompter.vocabulary.pieces.index(text.encode())
     write_json(folder / "generation_config.json", {"eos_token_id": [VOCAB_SIZE - 1, stop]})
     (stopped,) = answer(engine_for(folder), [request])
     assert (stopped.finish, stopped.output_tokens) == ("stop", texts.index(text) + 1)

@@ -1,5 +1,6 @@
-"""Turns requests into jobs, and fails those that the model cannot take. Nothing is truncated."""
+"""Turns requests into jobs, queues them, and fails those that the model cannot take."""
 
+from collections import deque
 from collections.abc import Sequence
 
 from lvwb_tui.engines.base import Finished, Streamed
@@ -7,14 +8,19 @@ from lvwb_tui.engines.inprocess.deciding import DecideJob
 from lvwb_tui.engines.inprocess.generating import GenerateJob
 from lvwb_tui.engines.inprocess.jobs import Job, RefusedJob
 from lvwb_tui.engines.inprocess.prompts import Prompter
+from lvwb_tui.engines.inprocess.scheduler import Waiting
+from lvwb_tui.engines.inprocess.score_scheduler import WaitingScores
+from lvwb_tui.engines.inprocess.scoring import ScoreJob, TextJob, TokensJob
 from lvwb_tui.engines.menus import labelled
 from lvwb_tui.errors import LvwbError, RequestRefused
-from lvwb_tui.exchange import Failed, Generate, Request
+from lvwb_tui.exchange import Failed, Generate, Request, ScoreText, ScoreTokens
 from lvwb_tui.formatting import counted
 
 
-def make_job(request: Request, prompter: Prompter) -> Job:
+def make_job(request: Request, prompter: Prompter) -> Job | ScoreJob:
     """Return the job that answers a request. Raise `LvwbError` if this model cannot run it."""
+    if isinstance(request, ScoreText | ScoreTokens):
+        return _score_job(request, prompter)
     if isinstance(request, Generate):
         try:
             return GenerateJob(request, prompter)
@@ -36,32 +42,54 @@ def make_job(request: Request, prompter: Prompter) -> Job:
     return DecideJob(questions, prompter)
 
 
+def _score_job(request: ScoreText | ScoreTokens, prompter: Prompter) -> Job | ScoreJob:
+    try:
+        if isinstance(request, ScoreText):
+            return TextJob(request, prompter)
+        return TokensJob(request, prompter)
+    except RequestRefused as failure:
+        return RefusedJob(failure.cause)
+
+
 class Admission:
     def __init__(self, model: str, trained_context: int) -> None:
         self._model = model
         self._context = trained_context
         self._refusals: list[Streamed | Finished] = []
+        self.jobs: Waiting = deque()
+        self.scores: WaitingScores = deque()
 
-    def fits(self, job: Job) -> bool:
+    def fits(self, job: Job | ScoreJob) -> bool:
         return job.prompt_length <= self._context
 
-    def warnings(self, jobs: Sequence[Job]) -> list[str]:
+    def warnings(self, jobs: Sequence[Job | ScoreJob]) -> list[str]:
         limit = f"the {self._context:,} tokens that {self._model} can hold"
         warnings = []
         if too_long := sum(not self.fits(job) for job in jobs):
             warnings.append(f"{counted(too_long, 'prompt')} will fail, being longer than {limit}.")
-        if cut := sum(job.may_be_cut for job in jobs if self.fits(job)):
+        if lost := sum(isinstance(job, ScoreJob) and job.cut for job in jobs):
+            warnings.append(
+                f"{counted(lost, 'context')} will be scored without the beginning, being longer "
+                "than the model reads at once."
+            )
+        writing = [job for job in jobs if not isinstance(job, ScoreJob)]
+        if cut := sum(job.may_be_cut for job in writing if self.fits(job)):
             warnings.append(f"{counted(cut, 'reply')} may be cut short of the budget by {limit}.")
         return warnings
 
-    def admit(self, ticket: int, job: Job) -> bool:
+    def submit(self, ticket: int, job: Job | ScoreJob) -> None:
+        """Queue a job for the scheduler of its kind, or refuse it."""
         if not self.fits(job):
-            message = (
+            job = RefusedJob(
                 f"The prompt has {job.prompt_length:,} tokens, and the model was trained on "
                 f"at most {self._context:,}."
             )
-            self._refusals += [Streamed(ticket, "", False, 0), Finished(ticket, Failed(message))]
-        return self.fits(job)
+        if isinstance(job, RefusedJob):
+            self._refusals += [Streamed(ticket, "", False, 0), Finished(ticket, Failed(job.why))]
+        elif isinstance(job, ScoreJob):
+            self.scores.append((ticket, job))
+        else:
+            self.jobs.append((ticket, job))
 
     def take_refusals(self) -> list[Streamed | Finished]:
         refusals, self._refusals = self._refusals, []

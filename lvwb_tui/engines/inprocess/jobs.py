@@ -43,12 +43,12 @@ class RefusedJob:
     may_be_cut = False
 
     def __init__(self, why: str) -> None:
-        self._why = why
+        self.why = why
         self.prompt_tokens: list[int] = []
 
     def run(self, slot: Slot) -> Steps:
         yield from ()
-        return Failed(self._why)
+        return Failed(self.why)
 
 
 def shared_prefix(prompts: list[list[int]]) -> list[int]:

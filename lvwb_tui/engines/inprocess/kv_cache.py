@@ -34,6 +34,7 @@ class Span:
     wants_logits: bool = True  # after the last of them
     # Draft tokens, appended as far as there is room. Each adds a row to the logits.
     draft: Sequence[int] = ()
+    outputs: int = 1  # the logits have a row for each of this many last tokens
 
 
 class KvCache(Protocol):

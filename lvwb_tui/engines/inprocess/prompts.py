@@ -77,6 +77,7 @@ class Prompter:
         return {
             "decide": "",
             "generate": "",
+            "score text": "",
             "close thoughts": "",
             "follow schemas": "",
             "think, then follow a schema": "" if self.native_thinking else NO_THINKING,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lvwb_tui.engines.base import Finished, Streamed
-from lvwb_tui.engines.inprocess.jobs import Job, RefusedJob, Slot, Steps, shared_prefix
+from lvwb_tui.engines.inprocess.jobs import Job, Slot, Steps, shared_prefix
 from lvwb_tui.engines.inprocess.kv_cache import KvCache, KvSequence, Logits, Span
 from lvwb_tui.exchange import Failed, Reply
 
@@ -66,7 +66,7 @@ class Scheduler:
     def _evaluate_shared_prefix(self) -> None:
         """Cache the waiting prompts' shared prefix, usually the header and system prompt."""
         cache = self.cache
-        jobs = [job for _, job in self._waiting if not isinstance(job, RefusedJob)]
+        jobs = [job for _, job in self._waiting]
         tokens = shared_prefix([job.prompt_tokens for job in jobs])[: cache.batch_size]
         fits = all(job.cells + len(tokens) <= cache.cells for job in jobs)
         self._prefix_tokens = tokens if self._prefix and fits else []

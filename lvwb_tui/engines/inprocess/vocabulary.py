@@ -21,8 +21,8 @@ class Vocabulary(ABC):
     def is_control(self, token: int) -> bool: ...
 
     @abstractmethod
-    def tokenize(self, text: str) -> list[int]:
-        """Tokenize the text, parsing special tokens and adding none."""
+    def tokenize(self, text: str, *, special: bool = True) -> list[int]:
+        """Tokenize the text and add nothing. With `special`, parse special tokens' spellings."""
 
     @abstractmethod
     def tokenize_prompt(self, prompt: str) -> list[int]:

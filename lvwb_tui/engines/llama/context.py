@@ -27,6 +27,7 @@ class ContextSize:
     batch: int
     threads: int
     max_draft_tokens: int = 0
+    outputs: int = 0  # rows of logits in one decode, if more than the sequences and drafts need
 
 
 @dataclass
@@ -96,7 +97,7 @@ class Context:
         )
 
     def decode(self, spans: list[Span]) -> list[Logits]:
-        ends = self._fill_batch(spans)
+        firsts = self._fill_batch(spans)
         self._log.listen()
         began = time.perf_counter()
         status = llama.llama_decode(self._handle, self._batch)
@@ -110,7 +111,7 @@ class Context:
         for span in spans:
             _own(span).length += len(span.tokens) + len(span.draft)
             self._stats.draft_tokens += len(span.draft)
-        return [self._logits(span, end) for span, end in zip(spans, ends, strict=True)]
+        return [self._logits(span, first) for span, first in zip(spans, firsts, strict=True)]
 
     def state_bytes(self, sequence: LlamaSequence) -> int:
         return int(llama.llama_state_seq_get_size(self._handle, sequence.id))
@@ -128,24 +129,24 @@ class Context:
             llama.llama_free(handle)
 
     def _fill_batch(self, spans: list[Span]) -> list[int]:
-        """Fill the batch, and return the index of each span's last token before its draft."""
+        """Fill the batch, and return the index of each span's first token that has logits."""
         size = sum(len(span.tokens) + len(span.draft) for span in spans)
         if size > self.batch_size:  # llama.cpp would abort
             raise ValueError(f"{size} tokens do not fit a batch of {self.batch_size}")
         batch = self._batch
         batch.n_tokens = size
-        index, ends = -1, []
+        index, firsts = -1, []
         for span in spans:
             number = _own(span).id
-            ends.append(index + len(span.tokens))
+            firsts.append(index + len(span.tokens) + 1 - span.outputs)
             for position, token in enumerate((*span.tokens, *span.draft), span.sequence.length):
                 index += 1
                 batch.token[index] = token
                 batch.pos[index] = position
                 batch.n_seq_id[index] = 1
                 batch.seq_id[index][0] = number
-                batch.logits[index] = span.wants_logits and index >= ends[-1]
-        return ends
+                batch.logits[index] = span.wants_logits and index >= firsts[-1]
+        return firsts
 
     def _logits(self, span: Span, index: int) -> Logits:
         """Return a view of the span's logits, whose rows llama.cpp keeps in batch order."""
@@ -154,7 +155,8 @@ class Context:
         pointer = llama.llama_get_logits_ith(self._handle, index)
         if not pointer:
             raise self._failure("get token probabilities from")
-        rows = (1 + len(span.draft),) if span.draft else ()
+        count = span.outputs + len(span.draft)
+        rows = (count,) if count > 1 else ()
         return np.ctypeslib.as_array(pointer, (*rows, self._vocabulary_size))
 
     def _failure(self, action: str) -> LvwbError:
@@ -175,7 +177,7 @@ def _parameters(weights: Weights, size: ContextSize) -> object:
     params.n_ctx = size.cells
     params.n_batch = params.n_ubatch = size.batch
     # Room for logits is otherwise reserved for every token of a batch.
-    params.n_outputs_max = size.sequences + size.max_draft_tokens
+    params.n_outputs_max = max(size.outputs, size.sequences + size.max_draft_tokens)
     params.n_seq_max = size.sequences
     params.n_threads = params.n_threads_batch = size.threads
     # In one pool a copy is free, and sequence ids need not be contiguous to share a pass. With

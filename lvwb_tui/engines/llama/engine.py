@@ -1,6 +1,5 @@
 """The `Engine` that runs a GGUF in this process."""
 
-from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 
@@ -22,8 +21,14 @@ from lvwb_tui.engines.inprocess.scheduler import (
     GPU_BATCH,
     SEQUENCES_PER_JOB,
     Scheduler,
-    Waiting,
 )
+from lvwb_tui.engines.inprocess.score_scheduler import (
+    GROUP_TOKENS,
+    MOST_OUTPUTS,
+    SCORE_SEQUENCES,
+    ScoreScheduler,
+)
+from lvwb_tui.engines.inprocess.scoring import ScoreJob
 from lvwb_tui.engines.llama import native
 from lvwb_tui.engines.llama.context import (
     CELL_BLOCK,
@@ -67,9 +72,8 @@ class LlamaEngine:
         self._wants_shortcuts = options.shortcuts
         self._threads = options.threads or usable_cores()
         self._stop = native.StopFlag()
-        self._waiting: Waiting = deque()
         self._context: Context | None = None
-        self._scheduler: Scheduler | None = None
+        self._scheduler: Scheduler | ScoreScheduler | None = None
         self._stats = DecodeStats()
         self._cells = 0  # of the latest context
         with ExitStack() as cleanup:
@@ -96,6 +100,10 @@ class LlamaEngine:
             self.info = self._describe(model)
             self._cleanup = cleanup.pop_all()
 
+    @property
+    def prompter(self) -> Prompter | None:
+        return self._reader if isinstance(self._reader, Prompter) else None
+
     def settings(self) -> dict[str, Setting]:
         weights = self._weights
         settings: dict[str, Setting] = {
@@ -119,8 +127,12 @@ class LlamaEngine:
         warnings = self._admission.warnings(jobs)
         if self._unused_template:
             warnings.append("--chat-template is not used: a decision model takes no chat prompt.")
-        if needs := [job.cells for job in jobs if self._admission.fits(job)]:
-            growth = GROWTH if any(job.cached_prefix_length for job in jobs) else 0
+        fitting = [job for job in jobs if self._admission.fits(job)]
+        if needs := [job.cells for job in fitting if isinstance(job, ScoreJob)]:
+            self._make_room(needs, scoring=True)
+        writing = [job for job in fitting if not isinstance(job, ScoreJob)]
+        if needs := [job.cells for job in writing]:
+            growth = GROWTH if any(job.cached_prefix_length for job in writing) else 0
             self._make_room(needs, growth)
             if self._cells < wanted_cells(needs, self._parallel):
                 warnings.append(
@@ -129,16 +141,17 @@ class LlamaEngine:
         return warnings
 
     def remarks(self) -> list[str]:
-        return self._reader.remarks() if isinstance(self._reader, Prompter) else []
+        return self.prompter.remarks() if self.prompter else []
 
     def submit(self, ticket: int, request: Request) -> None:
-        if self._admission.admit(ticket, job := self._job(request)):
-            self._waiting.append((ticket, job))
+        self._admission.submit(ticket, self._job(request))
 
     def step(self) -> list[Streamed | Finished]:
         self._raise_if_interrupted()
-        if self._waiting:
-            self._make_room([job.cells for _, job in self._waiting])
+        if jobs := self._admission.jobs:
+            self._make_room([job.cells for _, job in jobs])
+        elif scores := self._admission.scores:
+            self._make_room([job.cells for _, job in scores], scoring=True)
         events = self._scheduler.step() if self._scheduler else []
         return self._admission.take_refusals() + events
 
@@ -159,19 +172,26 @@ class LlamaEngine:
         if self._stop.is_set():
             raise Cancelled
 
-    def _job(self, request: Request) -> Job:
+    def _job(self, request: Request) -> Job | ScoreJob:
         self._raise_if_interrupted()
         if isinstance(self._reader, Readout):
             return NativeJob(request, self._reader)
         return make_job(request, self._reader)
 
-    def _make_room(self, needs: list[int], growth: int = 0) -> None:
-        """Replace the context with a larger one if that helps and nothing is running in it."""
-        wanted = wanted_cells([need + growth for need in needs], self._parallel)
-        held = self._cells if self._scheduler else 0
-        if self._scheduler and (wanted <= held or not self._scheduler.idle):
+    def _make_room(self, needs: list[int], growth: int = 0, *, scoring: bool = False) -> None:
+        """Replace the context, if nothing runs in it and it is too small or for the other work."""
+        if self._scheduler and not self._scheduler.idle:
             return
-        sequences = self._parallel * SEQUENCES_PER_JOB + (1 if self._shortcuts else 0)
+        if isinstance(self._scheduler, ScoreScheduler) != scoring:
+            self._close_context()
+        if scoring:
+            wanted, sequences = wanted_cells([max(needs) + GROUP_TOKENS], 1), SCORE_SEQUENCES
+        else:
+            wanted = wanted_cells([need + growth for need in needs], self._parallel)
+            sequences = self._parallel * SEQUENCES_PER_JOB + (1 if self._shortcuts else 0)
+        held = self._cells if self._scheduler else 0
+        if wanted <= held:
+            return
         least = max(*needs, 1 if self._one_pass else self._weights.smallest_context)
         free_bytes = self._weights.free_memory() + (self._cost.of(held, sequences) if held else 0)
         if held >= least and self._cost.of(wanted, sequences) + HEADROOM_BYTES > free_bytes:
@@ -180,14 +200,18 @@ class LlamaEngine:
             wanted, least=least, sequences=sequences, cost=self._cost, free_bytes=free_bytes
         )
         self._close_context()
-        self._context = self._open_context(cells, sequences)
-        self._scheduler = Scheduler(self._context, self._waiting, reuse_turns=self._shortcuts)
-        self._cells = self._context.cells
+        self._context = cache = self._open_context(cells, sequences, MOST_OUTPUTS if scoring else 0)
+        self._scheduler = (
+            ScoreScheduler(cache, self._admission.scores, alone=self._parallel == 1)
+            if scoring
+            else Scheduler(cache, self._admission.jobs, reuse_turns=self._shortcuts)
+        )
+        self._cells = cache.cells
 
     def _batch_for(self, cells: int) -> int:
         return cells if self._one_pass else self._batch
 
-    def _open_context(self, cells: int, sequences: int) -> Context:
+    def _open_context(self, cells: int, sequences: int, outputs: int = 0) -> Context:
         batch = self._batch_for(cells)
         draft = MAX_DRAFT_TOKENS if self._shortcuts and self._weights.can_rewind else 0
         size = ContextSize(
@@ -196,6 +220,7 @@ class LlamaEngine:
             batch=batch,
             threads=self._threads,
             max_draft_tokens=draft,
+            outputs=outputs,
         )
         return Context(self._weights, size, self._stop, self._log, self._stats)
 
@@ -218,8 +243,7 @@ class LlamaEngine:
         )
 
     def _describe(self, model: ReadyModel) -> EngineInfo:
-        weights = self._weights
-        prompter = self._reader if isinstance(self._reader, Prompter) else None
+        weights, prompter = self._weights, self.prompter
         checks = self._reader.capability_checks()
         build = native.build_name()
         identity = fingerprint(
@@ -235,6 +259,7 @@ class LlamaEngine:
             backend="llama.cpp",
             build=build,
             identity=identity,
+            path=str(model.path),
             native_thinking=bool(prompter and prompter.native_thinking),
             capabilities=passing(checks),
             reasons=checks,

@@ -34,12 +34,14 @@ class GgufVocabulary(Vocabulary):
     def is_control(self, token: int) -> bool:
         return 0 <= token < self.size and bool(llama.llama_vocab_is_control(self._handle, token))
 
-    def tokenize(self, text: str) -> list[int]:
+    def tokenize(self, text: str, *, special: bool = True) -> list[int]:
         data = text.encode(errors="replace")
         room = len(data) + 8
         while True:
             tokens = (ctypes.c_int32 * room)()
-            count = llama.llama_tokenize(self._handle, data, len(data), tokens, room, False, True)
+            count = llama.llama_tokenize(
+                self._handle, data, len(data), tokens, room, False, special
+            )
             if count >= 0:
                 return list(tokens[:count])
             room = -count

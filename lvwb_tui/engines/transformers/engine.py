@@ -2,7 +2,6 @@
 
 import gc
 import threading
-from collections import deque
 from collections.abc import Sequence
 from importlib.metadata import version
 
@@ -16,8 +15,9 @@ from lvwb_tui.engines.inprocess.scheduler import (
     GPU_BATCH,
     SEQUENCES_PER_JOB,
     Scheduler,
-    Waiting,
 )
+from lvwb_tui.engines.inprocess.score_scheduler import ScoreScheduler
+from lvwb_tui.engines.inprocess.scoring import ScoreJob
 from lvwb_tui.engines.resources import HEADROOM_BYTES, context_too_large, usable_cores
 from lvwb_tui.engines.transformers import loading
 from lvwb_tui.engines.transformers.library_log import LibraryLog
@@ -44,23 +44,22 @@ class TransformersEngine:
         self._parallel = self._effective_parallel = options.parallel
         self._longest = 0  # the most tokens that any request so far needs
         self._stop = threading.Event()
-        self._waiting: Waiting = deque()
-        self._scheduler: Scheduler | None = None
+        self._scheduler: Scheduler | ScoreScheduler | None = None
         threads = options.threads or usable_cores()
         torch.set_num_threads(threads)
         self._network = Network(loaded.model, loaded.device, self._raise_if_interrupted)
         with failing_as(f"transformers cannot run {self._name}", "Use a GGUF of the model."):
             tokens = loaded.tokenizer.encode(_TRIAL_TEXT)[:24]
             trial = try_network(self._network, tokens, loaded.dtype, log.write)
-            self._prompter = make_prompter(loaded, trial.vocabulary_size, options)
-        self._admission = Admission(self._name, self._prompter.trained_context)
+            self.prompter = make_prompter(loaded, trial.vocabulary_size, options)
+        self._admission = Admission(self._name, self.prompter.trained_context)
         self._token_bytes = trial.cache_bytes_per_token * _CACHE_COPIES
         self._batch = CPU_BATCH if loaded.device == "cpu" else GPU_BATCH
         reuses_prefix = self._network.mode in ("batched", "one sequence a pass")
         self._reuse_turns = reuses_prefix and options.shortcuts and options.parallel > 1
         self._settings: dict[str, Setting] = {
             "threads": threads,
-            "trained_context": self._prompter.trained_context,
+            "trained_context": self.prompter.trained_context,
             "batch": self._batch,
             "batching": self._network.mode,
             "prefix_reuse": "within a decide case" if reuses_prefix else "none",
@@ -74,7 +73,7 @@ class TransformersEngine:
         self.info = self._describe(loaded, content)
 
     def settings(self) -> dict[str, Setting]:
-        return {"parallel": self._effective_parallel} | self._settings | self._prompter.settings()
+        return {"parallel": self._effective_parallel} | self._settings | self.prompter.settings()
 
     def check(self, requests: Sequence[Request]) -> list[str]:
         jobs = [self._job(request) for request in requests]
@@ -88,20 +87,17 @@ class TransformersEngine:
         return warnings
 
     def remarks(self) -> list[str]:
-        return self._prompter.remarks()
+        return self.prompter.remarks()
 
     def submit(self, ticket: int, request: Request) -> None:
-        if self._admission.admit(ticket, job := self._job(request)):
+        if self._admission.fits(job := self._job(request)):
             self._make_room(job.cells)
-            self._waiting.append((ticket, job))
+        self._admission.submit(ticket, job)
 
     def step(self) -> list[Streamed | Finished]:
         self._raise_if_interrupted()
         if not self._scheduler or self._scheduler.idle:
-            cache = TorchKvCache(
-                self._network, self._effective_parallel * SEQUENCES_PER_JOB, self._batch
-            )
-            self._scheduler = Scheduler(cache, self._waiting, reuse_turns=self._reuse_turns)
+            self._scheduler = self._next_scheduler()
         advice = "If memory ran out, lower --parallel. Finished replies are kept."
         with self._log.capturing(), failing_as(f"{self._name} failed while running", advice):
             events = self._scheduler.step()
@@ -114,7 +110,7 @@ class TransformersEngine:
         """Free the weights now, since the next model of a queue needs the memory."""
         self._stop.set()
         self._scheduler = self._network.model = None
-        self._waiting.clear()
+        self._admission.jobs.clear()
         self._log.close()
         gc.collect()
         loading.release_memory(self._device)
@@ -123,10 +119,21 @@ class TransformersEngine:
         if self._stop.is_set():
             raise Cancelled
 
-    def _job(self, request: Request) -> Job:
+    def _next_scheduler(self) -> Scheduler | ScoreScheduler:
+        sequences, admission = self._effective_parallel * SEQUENCES_PER_JOB, self._admission
+        if admission.jobs:
+            cache = TorchKvCache(self._network, sequences, self._batch)
+            return Scheduler(cache, admission.jobs, reuse_turns=self._reuse_turns)
+        kept = self._scheduler  # it holds the start that the next requests share
+        if isinstance(kept, ScoreScheduler) and len(kept.cache.sequences) == sequences + 1:
+            return kept
+        cache = TorchKvCache(self._network, sequences + 1, self._batch, pads=True)
+        return ScoreScheduler(cache, admission.scores, alone=self._parallel == 1)
+
+    def _job(self, request: Request) -> Job | ScoreJob:
         self._raise_if_interrupted()
         with self._log.capturing():
-            return make_job(request, self._prompter)
+            return make_job(request, self.prompter)
 
     def _make_room(self, tokens: int) -> None:
         """Limit the requests in flight to those that fit, each padded to the longest."""
@@ -147,16 +154,16 @@ class TransformersEngine:
             build,
             version("tokenizers"),
             (loaded.device, loaded.dtype, loaded.own_code),
-            (self._prompter.template.source, self._prompter.markers),
+            (self.prompter.template.source, self.prompter.markers),
             "repeatable" if self._parallel == 1 else "batched",
             length=32,
         )
-        checks = self._prompter.capability_checks()
+        checks = self.prompter.capability_checks()
         return EngineInfo(
             backend="transformers",
             build=build,
             identity=identity,
-            native_thinking=self._prompter.native_thinking,
+            native_thinking=self.prompter.native_thinking,
             capabilities=passing(checks),
             reasons=checks,
         )

@@ -3,7 +3,7 @@
 import copy
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
@@ -12,7 +12,7 @@ import torch
 from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
 
 from lvwb_tui.engines.base import Log
-from lvwb_tui.engines.inprocess.kv_cache import Logits, Span
+from lvwb_tui.engines.inprocess.kv_cache import KvSequence, Logits, Span
 
 Mode = Literal["batched", "one sequence a pass", "whole prompts", "no cache"]
 
@@ -59,15 +59,18 @@ class BatchedCache:
             member.unbatch()
         self.members = members
         self.cache = DynamicCache()
-        for index, layers in enumerate(zip(*(m.cache.layers for m in members), strict=True)):
+        held = (member.cache.layers for member in members if member.length)  # all or none
+        for index, layers in enumerate(zip(*held, strict=True)):
             keys, values = [layer.keys for layer in layers], [layer.values for layer in layers]
             self.cache.update(_stacked(keys), _stacked(values), index)
         for member in members:
             member.cache, member.batch = None, self
 
-    def split(self) -> None:
+    def split(self, padding: Sequence[int] = ()) -> None:
+        """Give each member its own cache. `padding` is how many tokens follow each one's last."""
         for row, member in enumerate(self.members):
-            own = (slice(row, row + 1), slice(None), slice(-member.length, None))
+            after = padding[row] if padding else 0
+            own = (slice(row, row + 1), slice(None), slice(-member.length - after, -after or None))
             member.cache, member.batch = DynamicCache(), None
             for index, layer in enumerate(self.cache.layers):
                 member.cache.update(layer.keys[own], layer.values[own], index)
@@ -94,8 +97,8 @@ class Network:
 
     def first_pass(self, tokens: list[int]) -> tuple[Logits, Any]:
         """Run one plain pass, and return the last logits and the model's own cache."""
-        logits, cache = self._forward([tokens], use_cache=True)
-        return logits[0], cache
+        logits, cache = self._forward([tokens], 1, use_cache=True)
+        return logits[0, 0], cache
 
     def can_batch(self, cache: Any) -> bool:
         return (
@@ -104,50 +107,67 @@ class Network:
             and not self._rope_switch  # the longest row would choose the rope for all
         )
 
-    def extend(
-        self, sequence: TorchSequence, tokens: list[int], wants_logits: bool = True
-    ) -> Logits:
+    def extend(self, span: Span) -> Logits:
+        sequence, tokens = _own(span), span.tokens
         sequence.unbatch()
         before = sequence.length
         sequence.tokens += tokens
         anew = self.mode == "no cache" or (self.mode == "whole prompts" and len(tokens) > 1)
-        if anew and not wants_logits:
+        if anew and not span.wants_logits:
             sequence.cache = None
             return np.zeros(0, np.float32)
         if self.mode == "no cache":
-            return self._forward([sequence.tokens], use_cache=False)[0][0]
+            logits, _ = self._forward([sequence.tokens], span.outputs, use_cache=False)
+            return _rows_of(span, logits[0])
         outgrown = before <= self._rope_switch < sequence.length  # the cache used the short rope
         if anew or outgrown or sequence.cache is None:
             sequence.cache, tokens = None, sequence.tokens
         if sequence.cache is None and self.mode == "batched":
             sequence.cache = DynamicCache()  # keeps all of a sliding window, so that rows align
         inputs = {self._cache_name: sequence.cache}
-        logits, sequence.cache = self._forward([tokens], use_cache=True, **inputs)
-        return logits[0]
+        logits, sequence.cache = self._forward([tokens], span.outputs, use_cache=True, **inputs)
+        return _rows_of(span, logits[0])
 
-    def extend_together(self, sequences: list[TorchSequence], tokens: list[int]) -> list[Logits]:
-        """Append one token to each sequence, in one pass."""
+    def extend_together(self, spans: list[Span]) -> list[Logits]:
+        """Append the spans in one pass, with padding after the shorter ones."""
+        sequences = list(map(_own, spans))
         batch = sequences[0].batch
         if not batch or batch.members != sequences:
             batch = BatchedCache(sequences)
+        width = max(len(span.tokens) for span in spans)
+        padding = [width - len(span.tokens) for span in spans]
         lengths = torch.tensor([[s.length] for s in sequences], device=self._device)
         longest = max(sequence.length for sequence in sequences)
-        seen = torch.arange(longest + 1, device=self._device) >= longest - lengths
+        seen = torch.arange(longest + width, device=self._device) >= longest - lengths
         inputs = {self._cache_name: batch.cache, "attention_mask": seen.long()}
-        if "position_ids" in self._takes:
-            inputs["position_ids"] = lengths
-        logits, _ = self._forward([[token] for token in tokens], use_cache=True, **inputs)
-        for sequence, token in zip(sequences, tokens, strict=True):
-            sequence.tokens.append(token)
-        return logits
+        if "position_ids" in self._takes:  # padding repeats one, as the next may not exist
+            steps = [[min(n, len(span.tokens) - 1) for n in range(width)] for span in spans]
+            inputs["position_ids"] = lengths + torch.tensor(steps, device=self._device)
+        rows = [span.tokens + [0] * count for span, count in zip(spans, padding, strict=True)]
+        keep = max(span.outputs + count for span, count in zip(spans, padding, strict=True))
+        logits, _ = self._forward(rows, keep, use_cache=True, **inputs)
+        for sequence, span in zip(sequences, spans, strict=True):
+            sequence.tokens += span.tokens
+        if any(padding):
+            batch.split(padding)
+        return [_rows_of(span, logits[n, : keep - padding[n]]) for n, span in enumerate(spans)]
 
-    def _forward(self, rows: list[list[int]], **inputs: Any) -> tuple[list[Logits], Any]:
+    def _forward(self, rows: list[list[int]], keep: int, **inputs: Any) -> tuple[Logits, Any]:
+        """Return the logits of each row's last `keep` tokens, and the cache."""
         if "logits_to_keep" in self._takes:
-            inputs["logits_to_keep"] = 1
+            inputs["logits_to_keep"] = keep
         with torch.inference_mode():
             output = self.model(input_ids=torch.tensor(rows, device=self._device), **inputs)
-            logits = output.logits[:, -1].float().cpu().numpy().copy()
-        return list(logits), next((output[name] for name in _CACHE_NAMES if name in output), None)
+            logits = output.logits[:, -keep:].float().cpu().numpy().copy()
+        return logits, next((output[name] for name in _CACHE_NAMES if name in output), None)
+
+
+def _own(span: Span) -> TorchSequence:
+    return cast(TorchSequence, span.sequence)
+
+
+def _rows_of(span: Span, logits: Logits) -> Logits:
+    return logits[-span.outputs :] if span.outputs > 1 else cast(Logits, logits[-1])
 
 
 def _long_rope_switch(config: Any) -> int:
@@ -164,8 +184,12 @@ class TorchKvCache:
     cells = sys.maxsize  # caches grow as needed; the number of sequences is what bounds them
     max_draft_tokens = 0
 
-    def __init__(self, network: Network, sequences: int, batch_size: int) -> None:
+    def __init__(
+        self, network: Network, sequences: int, batch_size: int, *, pads: bool = False
+    ) -> None:
+        """With `pads`, spans of several tokens share a pass too, which pays if they are short."""
         self._network = network
+        self._pads = pads
         self.sequences = [TorchSequence() for _ in range(sequences)]
         self.batch_size = batch_size
 
@@ -174,18 +198,31 @@ class TorchKvCache:
             sequence.clear()
 
     def decode(self, spans: list[Span]) -> list[Logits]:
-        """Decode the replies in one pass, and each prompt alone so that it needs no padding."""
         network = self._network
-        by_sequence = {cast(TorchSequence, span.sequence): span for span in spans}
-        writing = [s for s, span in by_sequence.items() if s.length and len(span.tokens) == 1]
-        rows: dict[TorchSequence, Logits] = {}
-        if len(writing) > 1 and network.mode == "batched":
-            logits = network.extend_together(writing, [by_sequence[s].tokens[0] for s in writing])
-            rows.update(zip(writing, logits, strict=True))
-        for sequence, span in by_sequence.items():
-            if sequence not in rows:
-                rows[sequence] = network.extend(sequence, span.tokens, span.wants_logits)
-        return [rows[sequence] for sequence in by_sequence]
+        rows: dict[KvSequence, Logits] = {}
+        for group in self._groups(spans) if network.mode == "batched" else ([s] for s in spans):
+            logits = network.extend_together(group) if group[1:] else [network.extend(group[0])]
+            rows.update(zip((span.sequence for span in group), logits, strict=True))
+        return [rows[span.sequence] for span in spans]
+
+    def _groups(self, spans: list[Span]) -> Iterator[list[Span]]:
+        """Group the spans by pass: all single tokens together, and others of a like length."""
+        if writing := [s for s in spans if s.sequence.length and len(s.tokens) == 1]:
+            yield writing
+        others = [span for span in spans if span not in writing]
+        group: list[Span] = []
+        for span in sorted(others, key=lambda s: (bool(s.sequence.length), len(s.tokens))):
+            if group and not (self._pads and _alike(group[0], span)):
+                yield group
+                group = []
+            group.append(span)
+        if group:
+            yield group
+
+
+def _alike(shorter: Span, longer: Span) -> bool:
+    begun = bool(shorter.sequence.length) == bool(longer.sequence.length)
+    return begun and len(longer.tokens) <= 1.25 * len(shorter.tokens) + 8
 
 
 @dataclass(frozen=True)
@@ -225,13 +262,13 @@ def _candidates(network: Network, cache: Any, dtype: str) -> list[Mode]:
 
 def _in_pieces(network: Network, tokens: list[int]) -> Logits:
     long, short = TorchSequence(), TorchSequence()
-    network.extend(short, tokens[: _SHORT - 1])
+    network.extend(Span(short, tokens[: _SHORT - 1]))
     long.copy_from(short)
-    network.extend(long, tokens[_SHORT - 1 : -1])
-    last = [tokens[-1], tokens[_SHORT - 1]]
+    network.extend(Span(long, tokens[_SHORT - 1 : -1]))
+    last = [Span(long, tokens[-1:]), Span(short, tokens[_SHORT - 1 : _SHORT])]
     if network.mode == "batched":
-        return np.stack(network.extend_together([long, short], last))
-    return np.stack([network.extend(long, last[:1]), network.extend(short, last[1:])])
+        return np.stack(network.extend_together(last))
+    return np.stack([network.extend(span) for span in last])
 
 
 def _attention_bytes(cache: Any) -> int:

@@ -62,9 +62,10 @@ class TokenizerVocabulary(Vocabulary):
     def is_control(self, token: int) -> bool:
         return token in self._control
 
-    def tokenize(self, text: str) -> list[int]:
+    def tokenize(self, text: str, *, special: bool = True) -> list[int]:
         whole = text.encode(errors="replace").decode()
-        return list(self._tokenizer.encode(whole, add_special_tokens=False, verbose=False))
+        plain = {} if special else {"split_special_tokens": True}
+        return list(self._tokenizer.encode(whole, add_special_tokens=False, verbose=False, **plain))
 
     def tokenize_prompt(self, prompt: str) -> list[int]:
         tokens = self.tokenize(prompt)
