@@ -52,7 +52,8 @@ def header_strength(keys: Collection[str], options: Options) -> int:
     return sum(map(len, present.values())) if set(_needed(roles)[:2]) <= set(present) else 0
 
 
-def find_roles(table: Table, options: Options) -> Roles:
+def find_roles(table: Table, options: Options, *, complete: bool = True) -> Roles:
+    """Return the table's roles. With `complete`, raise if an item would lack a part."""
     roles = _roles(table.columns, options)
     names = ", ".join(quoted(name) for name in list(table.columns.values())[:30]) or "none"
     for role, name in options.columns:
@@ -61,7 +62,7 @@ def find_roles(table: Table, options: Options) -> Roles:
                 f"{table.name} has no column {name!r} for the {role}. Its columns: {names}.",
                 "Correct --columns.",
             )
-    if missing := [role for role in _needed(roles) if role not in roles]:
+    if missing := [role for role in _needed(roles) if complete and role not in roles]:
         raise LvwbError(
             f"{table.name} has no {' or '.join(missing)} column that lvwb knows. "
             f"Its columns: {names}.",
