@@ -20,6 +20,10 @@ class NotConvertible(LvwbError):
     """Raised for safetensors that cannot become a faithful GGUF. transformers may run them."""
 
 
+class NoSuchQuant(LvwbError):
+    """Raised when a repo or a folder has GGUF files, but none of the wanted quant."""
+
+
 class RequestRefused(LvwbError):
     """Raised when a template or a schema fails on one request, and may work on others."""
 

@@ -1,6 +1,6 @@
 """The commands that race, sweep or time models."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -166,18 +166,20 @@ def _plan(model: str, given: dict[str, Any]) -> Plan:
     from lvwb_tui.models.choice import names_a_server
     from lvwb_tui.run.plans import model_choice
 
-    _refuse([f for f in given if f not in (*PLAN_FIELDS, "api_key")], "a speed test")
+    refuse_flags([f for f in given if f not in (*PLAN_FIELDS, "api_key")], "a speed test", _INSTEAD)
     plan = build_plan(model, given)
     if names_a_server(model_choice(plan)):
-        _refuse([f for f in given if f in LOCAL_FIELDS], "a server that is already running")
+        refuse_flags(
+            [f for f in given if f in LOCAL_FIELDS], "a server that is already running", _INSTEAD
+        )
     else:
-        _refuse([f for f in given if f == "api_key"], "a model that runs here")
+        refuse_flags([f for f in given if f == "api_key"], "a model that runs here")
     return plan
 
 
-def _refuse(fields: list[str], what: str) -> None:
+def refuse_flags(fields: list[str], what: str, instead: Mapping[str, str] | None = None) -> None:
     if fields:
         raise LvwbError(
             f"--{fields[0].replace('_', '-')} has no effect on {what}.",
-            _INSTEAD.get(fields[0], "Leave it out."),
+            (instead or {}).get(fields[0], "Leave it out."),
         )

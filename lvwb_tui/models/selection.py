@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, NoSuchQuant
 from lvwb_tui.models.gguf_header import part_names
 from lvwb_tui.models.reference import Target, did_you_mean, normal_quant
 
@@ -116,7 +116,7 @@ def pick_quant(options: Sequence[GgufOption], quant: str, where: str) -> GgufOpt
         next_step = f"Choose one of these with --quant: {', '.join(quants)}."
     else:
         next_step = f"Choose one of these with --file: {_listed([o.file for o in options])}."
-    raise LvwbError(f"{where} has no {quant} file.", next_step)
+    raise NoSuchQuant(f"{where} has no {quant} file.", next_step)
 
 
 def _option(path: str, files: Mapping[str, int]) -> GgufOption:
