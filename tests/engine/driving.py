@@ -3,7 +3,7 @@
 import random
 
 from lvwb_tui.engines.base import Finished
-from lvwb_tui.exchange import Decide, Generate, Message, Question
+from lvwb_tui.exchange import Decide, Generate, Message, Question, ScoreText
 
 WORDS = "the order was late and its customer asked for a refund of 12 or 340 dollars today"
 
@@ -30,6 +30,13 @@ def case(seed, state_words=30):
         ask(f"{head}Is a refund due?\nA) true\nB) false\nReply with A or B only.", "AB"),
     )
     return Decide(head, questions)
+
+
+def choice(seed, shots=""):
+    """A context and three continuations of different lengths, the first of one token."""
+    context = f"{shots}Question: {words(3 + seed, seed)}\nAnswer:"
+    endings = "A", f" {words(2, seed)}", f" {words(6 + seed, seed + 1)}"
+    return ScoreText(tuple((context, ending) for ending in endings), shared=len(shots))
 
 
 def events_of(engine, requests, *, check=True):

@@ -40,6 +40,15 @@ class ColdModel:
         spelled = np.array([piece.strip().strip("()*.:") for piece in self.pieces], dtype=object)
         return np.array([probabilities[spelled == label].sum() for label in labels])
 
+    def distributions(self, tokens, start):
+        """The log-probabilities of the whole vocabulary for each token from `start` on."""
+        with self._context() as decode:
+            rows = [decode(tokens[:start]), *(decode([token]) for token in tokens[start:-1])]
+        return np.array([row - np.logaddexp.reduce(row) for row in rows])
+
+    def logprob(self, tokens, start):
+        return self.distributions(tokens, start)[range(len(tokens) - start), tokens[start:]].sum()
+
     def greedy(self, prompt, max_tokens):
         """The text, and the number of tokens with the end token."""
         text, pending = "", self.tokens(prompt)

@@ -7,8 +7,8 @@ import pytest
 
 from lvwb_tui.engines.base import Streamed
 from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.exchange import Decide, Decided, Failed, Sampler
-from tests.engine.driving import answer, ask, case, events_of, generate, words
+from lvwb_tui.exchange import Decide, Decided, Failed, Sampler, ScoredText, ScoreText
+from tests.engine.driving import answer, ask, case, choice, events_of, generate, words
 from tests.engine.test_conversations import conversation, converse
 from tests.support.tiny_safetensors import (
     CHAT_TEMPLATE,
@@ -30,6 +30,11 @@ REQUESTS = [
     case(1, state_words=5),
     generate(words(9, 3), 9, sampler=Sampler(temperature=0.8, top_k=20, seed=3)),
     generate(words(20, 4), 7, prefill="The"),
+]
+SCORING = [
+    *(choice(seed) for seed in range(3)),
+    *(choice(seed, shots=f"{words(12, 9)}\n\n") for seed in range(2)),
+    ScoreText((("", words(30, 5)),), rolling=True, window=24),
 ]
 SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "initializer_range": 0.3}
 ATTENTION = SMALL | {"num_attention_heads": 2, "num_key_value_heads": 1, "intermediate_size": 48}
@@ -55,6 +60,10 @@ def assert_same(replies, expected, tolerance=1e-5):
                 assert (ours.prompt, len(ours.top)) == (theirs.prompt, 20)
                 assert [text for text, _ in ours.top[:3]] == [text for text, _ in theirs.top[:3]]
                 assert ours.labels == pytest.approx(theirs.labels, abs=tolerance)
+        elif isinstance(reply, ScoredText):
+            for ours, theirs in zip(reply.likelihoods, other.likelihoods, strict=True):
+                assert ours.tokens == theirs.tokens
+                assert ours.logprob == pytest.approx(theirs.logprob, abs=50 * tolerance)
         else:
             fields = ("prompt", "text", "reasoning", "output_tokens", "finish")
             assert [getattr(reply, f) for f in fields] == [getattr(other, f) for f in fields]
@@ -75,7 +84,7 @@ def test_batched_replies_are_those_of_plain_passes(folder, opened, engine_for, f
     assert (record.backend, batched.settings()["batching"]) == ("transformers", mode)
     plain = engine_for(folder, parallel=1)
     plain._network.mode = "no cache"
-    assert_same(answer(batched, REQUESTS), answer(plain, REQUESTS))
+    assert_same(answer(batched, REQUESTS + SCORING), answer(plain, REQUESTS + SCORING))
 
 
 def test_replies_share_a_pass_and_a_step_writes_one_token_of_each(folder, engine_for):
@@ -101,7 +110,7 @@ def test_it_answers_as_llama_cpp_does(tmp_path, in_process, opened, engine_for, 
         write_json(folder / "tokenizer.json", sentencepiece_tokenizer("first"))
         edit_json(folder / "tokenizer_config.json", bos_token="<|endoftext|>", add_bos_token=True)
     ours, (_, theirs) = engine_for(folder), opened(folder, quant="F32")
-    requests = [*REQUESTS[:3], REQUESTS[4], generate("Zoë 中", 8, thinking=True)]
+    requests = [*REQUESTS[:3], REQUESTS[4], generate("Zoë 中", 8, thinking=True), *SCORING]
     assert_same(answer(ours, requests), answer(theirs, requests), tolerance=5e-4)
     assert (ours.info.native_thinking, theirs.info.backend) == (True, "llama.cpp")
     # The jobs that both engines run may use any of these.
