@@ -1,5 +1,6 @@
 """Writes figures and outside text for the command line and the screen alike."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 
@@ -13,6 +14,12 @@ _UNSAFE = re.compile(
 def literal(text: str) -> str:
     """Make control characters visible, so that a reply or a name cannot drive the terminal."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def json_text(value: object) -> str:
+    """Write JSON that is safe to print: the controls that JSON leaves raw are escaped too."""
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def one_line(text: str) -> str:

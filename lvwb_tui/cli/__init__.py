@@ -1,86 +1,15 @@
-"""The `lvwb` command. Each command imports what it needs when it runs, so help stays quick."""
+"""The entry point of the `lvwb` command."""
 
-import io
-import os
-import re
-import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError
-
-from lvwb_tui.cli import comparing, exports, listing, maintenance, results, runs, studies
-from lvwb_tui.cli.output import INTERRUPTED, complain
-from lvwb_tui.errors import LvwbError
-
-_RUN, _READ, _CHOOSE, _MORE = map(Group.create_ordered, ("Run", "Results", "Choose", "More"))
-
-app = App(
-    name="lvwb",
-    help="Benchmark tiny language models on your own machine. Bare `lvwb` opens the app.",
-    version=maintenance.version_line,
-    default_parameter=Parameter(negative=(), show_default=False),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
-for _command in (runs.tui, runs.run, runs.resume, listing.models, listing.tasks):
-    app.command(_command, group=_RUN)
-app.command(results.leaderboard, alias="lb", group=_READ)
-for _reader in (results.results, results.rescore, exports.export, exports.validate, exports.submit):
-    app.command(_reader, group=_READ)
-for _chooser in (comparing.compare, studies.race, studies.sweep, studies.speed, comparing.report):
-    app.command(_chooser, group=_CHOOSE)
-for _chore in (
-    maintenance.dataset,
-    maintenance.selftest,
-    maintenance.doctor,
-    maintenance.cache,
-    maintenance.version,
-):
-    app.command(_chore, group=_MORE)
-app["--help"].group = app["--version"].group = _MORE
-
-
-@app.command(name="help", group=_MORE)
-def show_help(command: str = "", /) -> None:
-    """Show this help, or a command's."""
-    if command and command not in app:
-        raise LvwbError(f"There is no command called {command!r}.", "`lvwb help` lists them.")
-    app.help_print([command] if command else [])
+INTERRUPTED = 130  # the shell's exit code for Ctrl-C
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    _use_utf8()
-    words = [_two_dashes(word) for word in (sys.argv[1:] if arguments is None else arguments)]
-    if not words and not (sys.stdin.isatty() and sys.stdout.isatty()):
-        app.help_print([], console=app.error_console)
-        return 2
     try:
-        code = app(words or ["tui"], exit_on_error=False, print_error=False)
-        sys.stdout.flush()
-    except CycloptsError as error:
-        unknown = isinstance(error, UnknownCommandError) or words[0] not in app
-        where = "`lvwb help` lists the commands." if unknown else f"See `lvwb help {words[0]}`."
-        complain(LvwbError(str(error), where))
-        return 2 if unknown else 1
-    except LvwbError as error:
-        complain(error)
-        return 1
+        # Imported here, so that Ctrl-C during the imports gives no traceback either.
+        from lvwb_tui.cli.commands import dispatch
+
+        return dispatch(arguments)
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
-        # Python flushes once more as it exits, which would print the same error.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
-    return code if isinstance(code, int) else 0
-
-
-def _two_dashes(word: str) -> str:
-    """Turn `-profile` into `--profile`, since upstream, a Go program, takes both."""
-    return f"-{word}" if re.fullmatch(r"-[a-z][a-z-]+(=.*)?", word) else word
-
-
-def _use_utf8() -> None:
-    """Write UTF-8, or a redirected stream on Windows would fail on the dot in every label."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -1,13 +1,11 @@
 """Plain text out: results to stdout, everything else to stderr."""
 
-import json
 import sys
 from collections.abc import Iterable, Sequence
 
+from lvwb_tui.cli import INTERRUPTED as INTERRUPTED
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import NOTHING, literal, one_line
-
-INTERRUPTED = 130
+from lvwb_tui.formatting import NOTHING, json_text, literal, one_line
 
 
 def say(text: str = "") -> None:
@@ -23,7 +21,7 @@ def complain(error: LvwbError) -> None:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2, ensure_ascii=False))
+    print(json_text(value))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

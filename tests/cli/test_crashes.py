@@ -6,6 +6,7 @@ import sqlite3
 import sys
 import time
 from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 
@@ -104,3 +105,20 @@ def test_the_first_run_works_on_a_real_model():
     assert (len(result["model"]["sha"]), result["tracks"]["decide"]["coverage"]) == (40, 1)
     assert result["tracks"]["reason"]["tokens_per_second"] > 0
     assert result["peak_memory_bytes"] < 1.5e9
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("words", [["tasks", "--json"], ["--help"]])
+def test_output_to_a_full_disk_gives_a_message(words):
+    with Path("/dev/full").open("w") as full:
+        code, _, err = complete(*words, stdout=full)
+    assert (code, err.splitlines()[0]) == (
+        1,
+        "Error: The output cannot be written: No space left on device.",
+    )
+    assert len(err.splitlines()) == 2
+
+
+def test_ctrl_c_during_the_imports_gives_no_traceback(tmp_path):
+    (tmp_path / "cyclopts.py").write_text("raise KeyboardInterrupt")
+    assert complete("version", cwd=tmp_path) == (130, "", "")

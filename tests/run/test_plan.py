@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 import lvwb_tui
-from lvwb_tui.cli import app
+from lvwb_tui.cli.commands import app
 from lvwb_tui.cli.flags import build_plan, given_flags
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Generate, Message
