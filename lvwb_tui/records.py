@@ -13,6 +13,7 @@ from lvwb_tui.formatting import NOTHING
 from lvwb_tui.metrics import CAREFUL, DECISION_COLUMNS, ORIGINAL, RIGHT, Column, Interval, Metric
 
 FORMAT_VERSION = 3  # the newest. A result is written as the oldest version that can hold it.
+CAREFUL_RULES = "careful_rules"  # the setting that holds the version of the careful marking rules
 
 # "measured": the item has a value, such as a loss, and is neither right nor wrong.
 Outcome = Literal["right", "wrong", "unparsed", "out_of_budget", "error", "measured"]
@@ -192,6 +193,14 @@ class Result(Record, frozen=True, kw_only=True):
     @property
     def title(self) -> str:
         return f"{self.name} ({self.model.label})" if self.name else self.model.label
+
+    @property
+    def careful_rules(self) -> int:
+        """The version of the careful rules that marked the run, or 0 if it has no such score."""
+        if all(track.careful_accuracy is None for track in self.tracks.values()):
+            return 0
+        version = self.settings.get(CAREFUL_RULES)
+        return version if isinstance(version, int) else 1  # release 0.2.0 did not record it
 
 
 class Prediction(Record, frozen=True, kw_only=True):

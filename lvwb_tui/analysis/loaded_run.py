@@ -1,5 +1,6 @@
 """A run to be compared: a saved one with its predictions, or a published row without."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,6 @@ from pathlib import Path
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.presets import find_preset
 from lvwb_tui.records import Prediction, Result
-from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.store.results import (
     find_run,
     load_predictions,
@@ -31,15 +31,28 @@ class LoadedRun:
         found = [prediction for prediction in self.predictions if prediction.track == track]
         return found if len(found) == self.result.tracks[track].n else []
 
+    def check_predictions(self) -> list[str]:
+        """Return a warning for each track that lacks lines. Raise if a line stands twice."""
+        lines = Counter((p.track, p.config, p.id, p.question) for p in self.predictions)
+        for (track, _, item, _), count in lines.items():
+            if count > 1:
+                raise LvwbError(
+                    f"The predictions of {self.path} repeat the {track} line for {item}.",
+                    "Delete one of the two lines.",
+                )
+        found = Counter(prediction.track for prediction in self.predictions)
+        return [
+            f"The predictions of {self.path} lack {track.n - found[name]:,} of the run's "
+            f"{track.n:,} {name} lines."
+            for name, track in self.result.tracks.items()
+            if found[name] < track.n
+        ]
+
 
 def load_run(path: Path) -> LoadedRun:
     path = result_path(path)
     predictions = load_predictions(path) if predictions_path(path).exists() else []
     return LoadedRun(load_result(path), path, predictions)
-
-
-def run_of(entry: Entry) -> LoadedRun:
-    return load_run(entry.path) if entry.path else LoadedRun(entry.result)
 
 
 def find_and_load(reference: str) -> LoadedRun:

@@ -68,13 +68,13 @@ def leaderboard(
     md
         Print Markdown.
     """
+    from lvwb_tui.analysis.remarking import rankings_marked_alike
     from lvwb_tui.cli.boards import board_json, print_board
-    from lvwb_tui.store.leaderboard import rankings
     from lvwb_tui.suites.registry import suite_of
 
     one_format(md=md, json=json)
     runs = saved_runs(folder)
-    boards = rankings(runs)
+    boards = rankings_marked_alike(runs)
     wanted = "standard" if profile is None else profile
     newest = runs[0].result.tracks if runs and profile is None and not (md or json) else {}
     shown = [

@@ -50,19 +50,25 @@ def marked_reply(item: Item, track: str, reply: Reply) -> Prediction:
     if isinstance(reply, Failed):
         return failed(blank, reply)
     assert isinstance(reply, Generated)
-    output = _THOUGHT_MARKS[reply.thought] + reply.text
     cut_off = reply.finish != "stop"
-    mark = mark_reply(item, output, cut_off=cut_off)
-    return replace(
+    unmarked = replace(
         with_reply(blank, reply),
-        output=output,
+        output=_THOUGHT_MARKS[reply.thought] + reply.text,
+        truncated=reply.thought == "open" or (cut_off and not reply.text.strip()),
+        looped=reply.finish == "loop" or (cut_off and is_looping(reply.text or reply.reasoning)),
+    )
+    return with_marks(unmarked, item)
+
+
+def with_marks(prediction: Prediction, item: Item) -> Prediction:
+    mark = mark_reply(item, prediction.output, cut_off=prediction.finish != "stop")
+    return replace(
+        prediction,
         extracted=mark.extracted,
         correct=mark.correct,
-        truncated=reply.thought == "open" or (cut_off and not reply.text.strip()),
         outcome=mark.outcome,
         careful_extracted=mark.careful_extracted,
         why=mark.why,
-        looped=reply.finish == "loop" or (cut_off and is_looping(reply.text or reply.reasoning)),
     )
 
 

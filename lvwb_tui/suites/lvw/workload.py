@@ -9,13 +9,14 @@ import msgspec
 from msgspec.structs import replace
 
 from lvwb_scorer.items import Case, Item
+from lvwb_scorer.marking import CAREFUL_RULES_VERSION
 from lvwb_tui import official
 from lvwb_tui.data.entries import set_name
 from lvwb_tui.errors import LvwbError, check_choice, scorer_errors
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
-from lvwb_tui.records import Board, DataRecord
+from lvwb_tui.records import CAREFUL_RULES, Board, DataRecord
 from lvwb_tui.suites.base import Task, Track, Workload
 from lvwb_tui.suites.lvw import calibrating
 from lvwb_tui.suites.lvw.answering import answer_item, item_hash
@@ -127,7 +128,7 @@ class _Picker:
             data=replace(self._data.record, fingerprint=fingerprint(hashes)),
             pinned_data=self._data.pinned,
             tracks=tuple(tracks),
-            settings=msgspec.structs.asdict(self._budgets),
+            settings=msgspec.structs.asdict(self._budgets) | {CAREFUL_RULES: CAREFUL_RULES_VERSION},
             absent_tracks=absent_tracks,
             absent_sets=self._absent_sets,
             notices=(*self._data.notices, *self._left_out(tracks)),

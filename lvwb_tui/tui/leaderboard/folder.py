@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from lvwb_tui.analysis.remarking import rankings_marked_alike
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.store.leaderboard import Ranking, rankings
 from lvwb_tui.store.results import NotAResult, SavedRun, load_result
@@ -43,7 +44,7 @@ class FolderWatch:
             for name, problem in self._files.items()
             if isinstance(problem, LvwbError) and not isinstance(problem, NotAResult)
         }
-        return Standings(runs, rankings(list(runs.values())), problems)
+        return Standings(runs, rankings_marked_alike(list(runs.values())), problems)
 
     def _unreadable(self, folder: Path, error: OSError) -> Standings | None:
         stamps: dict[str, Stamp] = {str(folder): ()}
