@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Literal
 
 import psutil
+from platformdirs import user_cache_path
 
 from lvwb_tui import official, paths
 from lvwb_tui.engines.llama.native import describe_build
@@ -90,7 +91,13 @@ def _results() -> str:
     runs, problems = scan_results(paths.results_folder())
     if problems:
         raise problems[0]
-    return counted(len(runs), "run")
+    found = f"{counted(len(runs), 'run')} in {paths.results_folder()}"
+    if not paths.home().is_relative_to(user_cache_path()):
+        return found
+    raise LvwbError(
+        f"{found}. That is a cache folder, which a clean-up tool may empty.",
+        f"To keep your results safe, move {paths.home()} and set LVWB_HOME to its new place.",
+    )
 
 
 def _hub() -> str:

@@ -1,13 +1,18 @@
 """Commands that pass results on, in other programs' formats."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lvwb_tui.cli.flags import Json
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.cli.results import one_format, saved_runs
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted
+
+if TYPE_CHECKING:
+    from lvwb_tui.records import Prediction, Result
 
 
 def export(
@@ -114,6 +119,12 @@ def _export_database(database: Path, files: list[Path]) -> None:
 
     if not files:
         raise LvwbError("There are no saved runs.", "Name a result file, or run a model first.")
-    runs = map(load_run, files)
-    write_database(database.expanduser(), ((run.result, run.predictions) for run in runs))
+
+    def checked(file: Path) -> "tuple[Result, Sequence[Prediction]]":
+        run = load_run(file)
+        for warning in run.check_predictions():
+            note(f"Warning: {warning}")
+        return run.result, run.predictions
+
+    write_database(database.expanduser(), map(checked, files))
     note(f"Wrote {counted(len(files), 'run')} to {database}: tables runs, tracks, sets and items.")

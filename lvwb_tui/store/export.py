@@ -7,14 +7,14 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from lvwb_tui import official
+from msgspec.structs import replace
+
+from lvwb_tui import official, paths
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import (
-    one_line,
-)
-from lvwb_tui.metrics import CAREFUL, DECISION_COLUMNS, ORIGINAL
-from lvwb_tui.records import Result
-from lvwb_tui.store.results import created_at, predictions_path
+from lvwb_tui.formatting import listed, one_line
+from lvwb_tui.metrics import CAREFUL, DECISION_COLUMNS, ORIGINAL, Metric
+from lvwb_tui.records import Result, Score
+from lvwb_tui.store.results import created_at, load_predictions, predictions_path, save_run
 from lvwb_tui.store.tables import ScoreColumns, Table, remarks, run_table
 
 _EVAL_TASKS = (
@@ -65,21 +65,33 @@ def _in_lvw_bench_terms(result: Result) -> bool:
 def as_csv(result: Result) -> str:
     sheet = io.StringIO()
     writer = csv.writer(sheet, lineterminator="\n")
-    names = "model format mode profile track config n accuracy kl_from_gold brier ece"
-    plain = _in_lvw_bench_terms(result)
-    writer.writerow(names.split() if plain else [*names.split(), "score"])
+    figures = ["accuracy", "kl_from_gold", "brier", "ece"]
+    figures += [] if _in_lvw_bench_terms(result) else ["score"]
+    figures += ["careful_accuracy", "low", "high"]
+    writer.writerow(
+        ["model", "format", "mode", "profile", "track", "config", "n", *figures, "name"]
+    )
     about = result.model.label, result.model.format, result.mode, result.profile
     for name, track in result.tracks.items():
         for config, score in (("all", track), *track.per_config.items()):
-            lvw = [score.accuracy, score.kl_from_gold or 0, score.brier or 0, score.ece or 0]
-            own = [score.accuracy, None, None, None, score.value(track.metric)]
-            cells = ["" if f is None else f"{f:.4f}" for f in (lvw if plain else own)]
-            writer.writerow([*map(_cell_text, (*about, name, config)), score.n, *cells])
+            values = _csv_figures(score, track.metric)
+            cells = ["" if values[key] is None else f"{values[key]:.4f}" for key in figures]
+            labels = map(_cell_text, (*about, name, config))
+            writer.writerow([*labels, score.n, *cells, _cell_text(result.name)])
     return sheet.getvalue()
 
 
+def _csv_figures(score: Score, metric: Metric) -> dict[str, float | None]:
+    """Return a row's figures, with None for those that do not apply. The interval is `metric`'s."""
+    value = score.value(metric)
+    low, high = (None, None) if value is None else score.interval(metric)
+    plain = {key: getattr(score, key) for key in ("kl_from_gold", "brier", "ece", CAREFUL.key)}
+    accuracy = score.accuracy if metric.is_share else None
+    return plain | {"accuracy": accuracy, "score": value, "low": low, "high": high}
+
+
 def as_eval_results(result: Result) -> str:
-    check_submittable(result)
+    check_submittable(result := _official_part(result))
     label = one_line(result.model.label).replace("'", "")
     notes = f"{result.mode}, {label}, profile {result.profile}, {result.model.backend}"
     return "".join(
@@ -101,14 +113,22 @@ EXPORTS: dict[str, tuple[str, Callable[[Result], str]]] = {
 
 
 def submission_steps(result: Result, path: Path) -> str:
-    check_submittable(result)
+    check_submittable(part := _official_part(result))
     if not predictions_path(path).is_file():
         raise LvwbError(
             f"A submission needs {predictions_path(path).name}, which is not beside the result.",
             "Put the two files in one folder.",
         )
+    copied = ""
+    if extra := [name for name in result.tracks if name not in part.tracks]:
+        lines = [line for line in load_predictions(path) if line.track in part.tracks]
+        path = save_run(part, lines, paths.home() / "submissions")
+        copied = (
+            f"LvW-bench cannot read {listed(extra)}, so the files below are copies without it.\n"
+        )
     return (
-        f"lvwb uploads nothing. To submit {one_line(result.model.label)}, do one of these with\n"
+        f"{copied}lvwb uploads nothing. "
+        f"To submit {one_line(result.model.label)}, do one of these with\n"
         f"  {path}\n  {predictions_path(path)}\n\n"
         f"1. Open a discussion at https://huggingface.co/datasets/{official.DATASET}/discussions "
         f'titled "Result: {one_line(result.model.label)}". Attach both files and state the '
@@ -117,6 +137,14 @@ def submission_steps(result: Result, path: Path) -> str:
         "For the model's own page, propose the output of `lvwb export --eval-results` as "
         ".eval_results/lvw-bench.yaml in the model's repo.\n"
     )
+
+
+def _official_part(result: Result) -> Result:
+    """Leave out the tracks that `--calibrate` and `--budgets` add, which upstream cannot read."""
+    tracks = {name: track for name, track in result.tracks.items() if name in official.TRACKS}
+    if len(tracks) in (0, len(result.tracks)):
+        return result
+    return replace(result, bench=official.BENCH, tracks=tracks, findings=())
 
 
 def check_submittable(result: Result) -> None:

@@ -4,8 +4,9 @@ import itertools
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,7 +18,11 @@ from msgspec.structs import replace
 from lvwb_tui import official, paths
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import read_utf8, replace_file, writing
+from lvwb_tui.fingerprint import fingerprint
+from lvwb_tui.formatting import json_text
+from lvwb_tui.plan import Plan
 from lvwb_tui.records import FORMAT_VERSION, Prediction, Result, TrackResult
+from lvwb_tui.store.journal import Journal, journal_path
 from lvwb_tui.store.upstream import completed
 
 PREDICTIONS_SUFFIX = ".predictions.jsonl"
@@ -39,26 +44,30 @@ class SavedRun:
 def save_run(result: Result, predictions: Sequence[Prediction], folder: Path) -> Path:
     """Save a run under a free name. A run saved again, after a retry, replaces itself."""
     lines = b"".join(msgspec.json.encode(prediction) + b"\n" for prediction in predictions)
+    # All that a kill can leave is in this folder or named by it, so the rerun clears it.
+    staging = folder / f".saving-{fingerprint(result.run_id)}"
     with writing("the result", folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        for number in itertools.count(1):
-            path = folder / f"{slug(result)}{f'-{number}' if number > 1 else ''}.json"
-            again = _holds_run(path, result.run_id)
-            if again or (not path.exists() and _claim(predictions_path(path))):
-                break
+        staging.mkdir(parents=True, exist_ok=True)
         try:
-            replace_file(predictions_path(path), lines)
-            replace_file(path, result_json(result).encode())
-        except BaseException:
-            if not again:
-                predictions_path(path).unlink(missing_ok=True)
-            raise
+            replace_file(staging / "predictions", lines)
+            replace_file(staging / "result", result_json(result).encode())
+            for number in itertools.count(1):
+                path = folder / f"{slug(result)}{f'-{number}' if number > 1 else ''}.json"
+                if _holds_run(path, result.run_id) or _claim(path, staging):
+                    break
+            try:
+                (staging / "predictions").replace(predictions_path(path))
+                (staging / "result").replace(path)
+            finally:
+                if not path.exists():
+                    predictions_path(path).unlink(missing_ok=True)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
     return path
 
 
 def result_json(result: Result) -> str:
-    fields = _whole_floats_as_integers(msgspec.to_builtins(result))
-    return json.dumps(fields, indent=2, ensure_ascii=False) + "\n"
+    return json_text(_whole_floats_as_integers(msgspec.to_builtins(result))) + "\n"
 
 
 def slug(result: Result) -> str:
@@ -148,7 +157,9 @@ def find_run(reference: str) -> Path:
     path = Path(reference).expanduser()
     if os.path.isfile(path):  # noqa: PTH113 (unlike Path's, it does not raise on an illegal name)
         return path
-    for run in scan_results(paths.results_folder())[0]:
+    folders = dict.fromkeys((paths.results_folder(), *_other_folders(reference)))
+    runs = [run for folder in folders for run in scan_results(folder)[0]]
+    for run in sorted(runs, key=lambda run: created_at(run.result), reverse=True):
         by_id = len(reference) > 3 and run.result.run_id.startswith(reference)
         if by_id or (reference and reference in (run.result.name, run.path.name, run.path.stem)):
             return run.path
@@ -157,17 +168,35 @@ def find_run(reference: str) -> Path:
     )
 
 
+def _other_folders(reference: str) -> Iterator[Path]:
+    """Yield the folders that `--out` named for the journal's runs of this name or id."""
+    if not journal_path().exists():
+        return
+    with suppress(LvwbError), Journal() as journal:  # saved results do not depend on the journal
+        for entry in journal.runs():
+            with suppress(msgspec.DecodeError):
+                plan = msgspec.json.decode(entry.plan, type=Plan)
+                if plan.out and (plan.name == reference or entry.id.startswith(reference)):
+                    yield Path(plan.out)
+
+
 def delete_run(path: Path) -> None:
     with writing("changes", path.parent):
         path.unlink(missing_ok=True)
         predictions_path(path).unlink(missing_ok=True)
 
 
-def _claim(path: Path) -> bool:
-    try:
-        path.touch(exist_ok=False)
-    except FileExistsError:
+def _claim(path: Path, staging: Path) -> bool:
+    """Take a free name by making its predictions file, or the name that a killed save took."""
+    if path.exists():
         return False
+    if not (taken := staging / path.name).exists():
+        taken.touch()
+        try:
+            predictions_path(path).touch(exist_ok=False)
+        except FileExistsError:
+            taken.unlink()
+            return False
     return True
 
 

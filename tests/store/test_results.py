@@ -95,13 +95,13 @@ def test_upstreams_files_open(smollm):
 
 def test_csv_has_upstreams_columns_and_no_formula(smollm):
     rows = list(csv.reader(io.StringIO(as_csv(labelled(smollm, '=cmd(),"x"')))))
-    assert (
-        ",".join(rows[0])
-        == "model,format,mode,profile,track,config,n,accuracy,kl_from_gold,brier,ece"
+    assert ",".join(rows[0]) == (
+        "model,format,mode,profile,track,config,n,accuracy,kl_from_gold,brier,ece,"
+        "careful_accuracy,low,high,name"
     )
     assert rows[1][0] == '\'=cmd(),"x"'
-    assert rows[1][4:] == ["decide", "all", "1500", "0.2820", "0.8876", "0.5193", "0.2244"]
-    assert rows[7][4:] == ["answer", "all", "1143", "0.1584", "0.0000", "0.0000", "0.0000"]
+    assert rows[1][4:11] == ["decide", "all", "1500", "0.2820", "0.8876", "0.5193", "0.2244"]
+    assert rows[7][4:12] == ["answer", "all", "1143", "0.1584", "", "", "", ""]
 
 
 def test_markdown_keeps_a_label_as_text(smollm):
