@@ -67,6 +67,12 @@ def print_summary(result: Result) -> None:
     say(f"{one_line(result.title)} ({result.profile}{data})\n")
     print_table(*run_table(result))
     say()
+    for name, track in result.tracks.items():
+        if track.adapter == "sampled":
+            say(
+                f"{name}: sampled. Its probabilities are the shares of a few short replies, not "
+                "the model's own, so KL, Brier and ECE are rough."
+            )
     for remark in remarks(result):
         say(remark)
 
@@ -109,5 +115,6 @@ def _remark(event: events.Event) -> str:
         case events.TrackFinished():
             scores = event.scores
             took = f" in {duration(scores.wall_seconds)}" if scores.wall_seconds else ""
-            return f"{event.track}: {scores.shown(scores.metric)[0]} of {scores.n}{took}"
+            how = " (sampled)" if scores.adapter == "sampled" else ""
+            return f"{event.track}: {scores.shown(scores.metric)[0]} of {scores.n}{took}{how}"
     return ""

@@ -21,7 +21,7 @@ from lvwb_tui.run.events import Noticed, RunStarted
 from lvwb_tui.run.preview import preview
 from lvwb_tui.run.resuming import find_unfinished, stored_plan, unfinished_runs
 from lvwb_tui.store.journal import journal_path
-from tests.support.scripted import Script, finish, guess, interrupt, smoke_plan
+from tests.support.scripted import Script, finish, guess, interrupt, smoke_plan, use_script
 
 REQUESTS = 14  # in the smoke profile on the built-in data
 
@@ -205,6 +205,13 @@ def test_leaving_the_loop_cancels_and_a_pause_holds_the_work():
     assert (run.drain(wait=0.1), script.answered) == ([], [])
     run.pause(False)
     assert isinstance(list(run)[-1], RunFinished)
+
+
+@pytest.mark.parametrize("unable", [{}, {"decide": "it gives no probabilities"}])
+def test_a_run_that_falls_back_to_sampling_says_so(lvwb, monkeypatch, unable):
+    use_script(monkeypatch, Script(unable=unable))
+    printed = lvwb("run", "tiny", "--data", "builtin", "--track", "decide", "--limit", "1")
+    assert ("decide: sampled. " in printed.out, "(sampled)" in printed.err) == (bool(unable),) * 2
 
 
 def test_rescoring_counts_the_lines_that_a_cut_file_lacks():
