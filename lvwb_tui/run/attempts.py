@@ -87,6 +87,7 @@ class TaskAttempt:
         self.task = task
         self.predictions: tuple[Prediction, ...] = ()
         self.missing: dict[int, Request] = {}  # by place in the current round
+        self.earlier_requests = 0  # in the rounds before it
         self._lookup = lookup
         self._attempt = task.attempt()
         self._replies: dict[int, Reply] = {}
@@ -110,6 +111,7 @@ class TaskAttempt:
             self._advance()
 
     def _begin_round(self, requests: Sequence[Request]) -> None:
+        self.earlier_requests += len(self._replies)
         self._replies = {}
         self.missing = dict(enumerate(requests))
         self._take_stored()

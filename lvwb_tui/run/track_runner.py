@@ -135,10 +135,10 @@ class TrackRunner:
     def _streamed(self, update: Streamed) -> None:
         asked = self._asked[update.ticket]
         self._eta.grew(update.ticket, asked.request, update.output_tokens)
-        task = asked.attempt.task
-        if asked.place == min(asked.attempt.missing):  # a task's replies would run together
-            grew = ReplyGrew(self._name, task.config, task.id, update.text, update.thinking)
-            self._context.emit(grew)
+        task, number = asked.attempt.task, asked.attempt.earlier_requests + asked.place
+        self._context.emit(
+            ReplyGrew(self._name, task.config, task.id, update.text, update.thinking, number)
+        )
 
     def _finished(self, update: Finished) -> None:
         context, asked, reply = self._context, self._asked.pop(update.ticket), update.reply

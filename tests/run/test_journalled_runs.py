@@ -17,10 +17,12 @@ from lvwb_tui import (
 from lvwb_tui.cli.cache import list_cache, prune_replies
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed, Generate
-from lvwb_tui.run.events import Noticed, RunStarted
+from lvwb_tui.run.attempts import TaskAttempt
+from lvwb_tui.run.events import Noticed, ReplyGrew, RunStarted
 from lvwb_tui.run.preview import preview
 from lvwb_tui.run.resuming import find_unfinished, stored_plan, unfinished_runs
 from lvwb_tui.store.journal import journal_path
+from lvwb_tui.suites.base import Task
 from tests.support.scripted import Script, finish, guess, interrupt, smoke_plan, use_script
 
 REQUESTS = 14  # in the smoke profile on the built-in data
@@ -205,6 +207,29 @@ def test_leaving_the_loop_cancels_and_a_pause_holds_the_work():
     assert (run.drain(wait=0.1), script.answered) == ([], [])
     run.pause(False)
     assert isinstance(list(run)[-1], RunFinished)
+
+
+def test_streamed_text_names_the_request_that_it_belongs_to():
+    plan = smoke_plan(tracks=("decide",), adapter="sampled", configs=("calendar",), limit=1)
+    script = Script()
+    grown = [event for event in Run(plan, opener=script) if isinstance(event, ReplyGrew)]
+    assert sorted(event.request for event in grown) == list(range(3 * 8))
+    weights = finish(plan).result.model.file_sha256
+    texts = [guess(request, weights).text for request in script.answered]
+    assert [event.text for event in grown] == texts
+
+
+def test_requests_are_counted_on_through_later_rounds():
+    def rounds():
+        for count in (2, 3, 1):
+            yield [Generate((), 1)] * count
+        return []
+
+    attempt, numbers = TaskAttempt(Task("set", "1", "hash", rounds), lambda request: None), []
+    while attempt.missing:
+        numbers.append(attempt.earlier_requests + min(attempt.missing))
+        attempt.answer(min(attempt.missing), Failed("no"))
+    assert numbers == list(range(6))
 
 
 @pytest.mark.parametrize("unable", [{}, {"decide": "it gives no probabilities"}])
