@@ -31,7 +31,7 @@ def prune_conversions(match: str = "") -> int:
 
 def prune_replies(match: str = "") -> int:
     with Journal() as journal:
-        ended = [run for run in journal.runs() if run.state != "unfinished"]
+        ended = [run for run in journal.all_runs() if run.state != "unfinished"]
         return journal.prune([run.id for run in ended if _matches(run.label, match)])
 
 

@@ -1,11 +1,13 @@
 """Commands that run a model."""
 
+import re
 import sys
 from typing import TYPE_CHECKING
 
 from lvwb_tui.cli.flags import Json, RunFlags, build_plan, given_flags
 from lvwb_tui.cli.output import INTERRUPTED, complain, note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.plan import OPTIONS, Plan, command_line, flag_of
 
 if TYPE_CHECKING:
     from lvwb_tui.run.runner import Run
@@ -26,7 +28,15 @@ def run(model: str, /, *, flags: RunFlags | None = None, json: bool = False) -> 
     return _follow(Run(build_plan(model, given_flags(flags))), json)
 
 
-def resume(run: str = "", /, *, list: bool = False, json: Json = False) -> int:
+def resume(
+    run: str = "",
+    /,
+    *,
+    list: bool = False,
+    drop: bool = False,
+    same_weights: bool = False,
+    json: Json = False,
+) -> int:
     """Finish an interrupted run.
 
     Parameters
@@ -35,15 +45,26 @@ def resume(run: str = "", /, *, list: bool = False, json: Json = False) -> int:
         Its id or its name. Default: the newest.
     list
         List the unfinished runs instead.
+    drop
+        Give the named run up instead, so that it is no longer offered.
+    same_weights
+        Go on where a server's replies leave it unclear whether its weights have changed.
     """
-    from lvwb_tui.run.resuming import find_unfinished, stored_plan
+    from lvwb_tui.run import resuming
     from lvwb_tui.run.runner import Run
 
     if list:
         _list_unfinished(json)
         return 0
-    entry = find_unfinished(run)
-    return _follow(Run(stored_plan(entry), resumes=entry.id), json)
+    if drop and not run:
+        raise LvwbError("--drop needs a run's id or name.", "`lvwb resume --list` shows them.")
+    entry = resuming.find_unfinished(run)
+    if drop:
+        resuming.drop(entry.id)
+        note(f"Run {entry.id} is dropped.")
+        return 0
+    job = Run(resuming.stored_plan(entry), resumes=entry.id, same_weights=same_weights)
+    return _follow(job, json, resumed=True)
 
 
 def tui(
@@ -74,7 +95,7 @@ def tui(
     return launch(plan, start=bool(model))
 
 
-def _follow(run: "Run", as_json: bool) -> int:
+def _follow(run: "Run", as_json: bool, *, resumed: bool = False) -> int:
     from lvwb_tui.cli.printer import follow, print_summary
     from lvwb_tui.run.events import RunFailed, RunFinished
     from lvwb_tui.store.results import result_json
@@ -89,17 +110,34 @@ def _follow(run: "Run", as_json: bool) -> int:
         note(f"Saved {ending.path}")
         return 0
     if isinstance(ending, RunFailed):
-        complain(ending.error)
+        complain(_advised_for_resume(ending.error, run.plan) if resumed else ending.error)
     else:
         note("Interrupted.")
     if ending.run_id:
-        note(f"Finished replies are kept: run the same command, or `lvwb resume {ending.run_id}`.")
+        again = "" if resumed else " the same command, or"
+        note(f"Finished replies are kept: run{again} `lvwb resume {ending.run_id}`.")
     return 1 if isinstance(ending, RunFailed) else INTERRUPTED
 
 
-def _list_unfinished(as_json: bool) -> None:
-    from lvwb_tui.run.resuming import stored_plan, unfinished_runs
+def _advised_for_resume(error: LvwbError, plan: Plan) -> LvwbError:
+    """Add the run's own command to advice that names a flag, since `resume` does not take it."""
+    command = command_line(plan)
+    named = set(re.findall(r"--[a-z-]+", str(error))) & set(map(flag_of, OPTIONS))
+    if not named or command in error.next_step:
+        return error
+    return LvwbError(
+        error.cause,
+        f"{error.next_step}\n`lvwb resume` cannot change a run's flags, so make that change in "
+        f"the command that began it: {command}",
+    )
 
+
+def _list_unfinished(as_json: bool) -> None:
+    from lvwb_tui.run.resuming import damaged_plan, damaged_runs, stored_plan, unfinished_runs
+
+    damaged = damaged_runs()
+    for entry in damaged:
+        note(str(damaged_plan(entry)))
     rows = [
         {
             "id": entry.id,
@@ -119,5 +157,5 @@ def _list_unfinished(as_json: bool) -> None:
         for row in rows:
             row["created"] = str(row["created"])[:16].replace("T", " ")
         print_table(header, [[str(value) for value in row.values()] for row in rows])
-    else:
+    elif not damaged:
         say("No run is unfinished.")

@@ -27,8 +27,10 @@ def reply_key(engine_identity: str, request: Request) -> str:
 
 
 def journal_lookup(journal: Journal, engine_identity: str, run_id: str, *, reuse: bool) -> Lookup:
+    sources = journal.sources(run_id)
+
     def lookup(request: Request) -> tuple[Reply, bool] | None:
-        stored = journal.find(reply_key(engine_identity, request), run_id, reuse=reuse)
+        stored = journal.find(reply_key(engine_identity, request), sources, reuse=reuse)
         return (stored.reply, stored.run_id != run_id) if stored else None
 
     return lookup

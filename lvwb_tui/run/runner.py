@@ -31,10 +31,16 @@ from lvwb_tui.run.machine import describe_machine
 from lvwb_tui.run.model_slot import ModelSlot, Opener, open_model
 from lvwb_tui.run.plans import anchored, check_plan, load_workload, mode
 from lvwb_tui.run.preview import outline
+from lvwb_tui.run.resuming import lock_unfinished
 from lvwb_tui.run.track_runner import RunContext, TrackRunner
-from lvwb_tui.store.journal import Journal
+from lvwb_tui.store.journal import Journal, RunEntry
 from lvwb_tui.store.results import save_run
 from lvwb_tui.suites.base import Track, Workload
+
+_VOUCHED = (
+    "The run was resumed with --same-weights. lvwb could not confirm that one model gave all of "
+    "its replies."
+)
 
 
 class Run(Job):
@@ -43,11 +49,18 @@ class Run(Job):
     Ignore kinds of event that you do not know: later releases may add some.
     """
 
-    def __init__(self, plan: Plan, *, resumes: str = "", opener: Opener = open_model) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        *,
+        resumes: str = "",
+        same_weights: bool = False,
+        opener: Opener = open_model,
+    ) -> None:
         super().__init__()
         self.plan = plan
         self._events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-        self._runner = Runner(plan, self.control, self._events.put, opener, resumes)
+        self._runner = Runner(plan, self.control, self._events.put, opener, resumes, same_weights)
         self._ended = False
 
     def __iter__(self) -> Iterator[Event]:
@@ -84,10 +97,12 @@ class Runner:
         emit: Callable[[Event], None],
         opener: Opener,
         resumes: str = "",
+        same_weights: bool = False,
     ) -> None:
         self._plan, self._control, self._emit = plan, control, emit
         self._slot = ModelSlot(opener, control, self._progress, self._log)
-        self._resumes = resumes
+        self._resumes, self._same_weights = resumes, same_weights
+        self._resumed: RunEntry | None = None
         self._load_seconds = 0.0
         self._run_id = ""  # set once there is something to resume
 
@@ -95,7 +110,7 @@ class Runner:
         try:
             return self._prepare_and_run()
         except Cancelled:
-            return RunCancelled(self._run_id or self._resumes)
+            return RunCancelled(self._run_id)
         except LvwbError as error:
             return RunFailed(error, self._run_id)
         except Exception as bug:
@@ -107,6 +122,9 @@ class Runner:
         check_plan(self._plan)
         check_writable("results", results_folder(self._plan))
         with Journal() as journal, self._slot:
+            if self._resumes:  # before the slow work, in which another process could take it
+                self._resumed = lock_unfinished(journal, self._resumes)
+                self._run_id = self._resumes
             workload = load_workload(self._plan, self._progress)
             for notice in workload.notices:
                 self._emit(Noticed(notice))
@@ -138,7 +156,7 @@ class Runner:
             not_applicable=absent,
             peak_memory_bytes=max(context.memory.sample(), entry.peak_memory),
             load_seconds=round(self._load_seconds, 1),
-            warnings=(*warnings, *engine.remarks()),
+            warnings=(*warnings, *engine.remarks(), *([_VOUCHED] if context.basis.vouched else [])),
             findings=tuple(s for t in tracks if t.conclude for s in t.conclude(predictions)),
         )
         path = save_run(result, predictions, results_folder(self._plan))
@@ -160,7 +178,7 @@ class Runner:
         plan = self._plan
         boards = [track.board.id for track in tracks]
         labels = [plan.profile, plan.adapter, plan.name, mode(plan), plan.fresh]
-        context = RunContext(
+        return RunContext(
             journal,
             self._control,
             self._emit,
@@ -168,21 +186,12 @@ class Runner:
             model=model,
             engine=engine.info,
             identity=fingerprint(engine.info.identity, boards, labels),
-            tasks=sum(len(track.tasks) for track in tracks),
-            prefer=self._resumes,
+            tracks=tracks,
+            load=lambda: engine,
+            settings={**workload.settings, "mode": mode(plan)},
+            resumes=self._resumed,
+            same_weights=self._same_weights,
         )
-        entry = context.entry
-        if self._resumes and entry.id != self._resumes:
-            journal.end(self._resumes, "abandoned")
-            self._emit(
-                Noticed(
-                    f"The weights, the engine or the data have changed since run {self._resumes} "
-                    "began, so this is a new run."
-                )
-            )
-        elif entry.done:
-            self._emit(Noticed(f"Resuming run {entry.id} at {entry.done} of {entry.tasks}."))
-        return context
 
     def _progress(self, activity: str, done: int, total: int) -> None:
         self._control.checkpoint()

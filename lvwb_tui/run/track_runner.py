@@ -3,10 +3,9 @@
 import itertools
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-import msgspec
 from msgspec.structs import replace
 
 from lvwb_scorer.statistics import median_latency, round_half_away
@@ -14,20 +13,36 @@ from lvwb_tui.engines.base import Engine, EngineInfo, Finished, Streamed
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed, Generated, Request
 from lvwb_tui.plan import Plan
-from lvwb_tui.records import ModelRecord, TrackResult
+from lvwb_tui.records import Figure, ModelRecord, TrackResult
 from lvwb_tui.run.attempts import TaskAttempt, TrackAttempts, journal_lookup, reply_key
+from lvwb_tui.run.basis import basis_of
+from lvwb_tui.run.continuing import Continuation
 from lvwb_tui.run.eta import Eta, planned_work
-from lvwb_tui.run.events import Event, ItemFinished, Paced, ReplyGrew, TrackFinished, TrackStarted
+from lvwb_tui.run.events import (
+    Event,
+    ItemFinished,
+    Noticed,
+    Paced,
+    ReplyGrew,
+    TrackFinished,
+    TrackStarted,
+)
 from lvwb_tui.run.job import Control
 from lvwb_tui.run.machine import MemoryWatch
-from lvwb_tui.store.journal import Journal, Spent
+from lvwb_tui.run.recheck import Recheck
+from lvwb_tui.store.journal import Journal, RunEntry, Spent, new_entry
 from lvwb_tui.suites.base import Track
 
 REPORT_SECONDS = 0.25
 
 
 class RunContext:
-    """Begins a run in the journal, or takes over the waiting one that has the same `identity`."""
+    """Begins a run in the journal, or continues the waiting one that has the same `identity`.
+
+    `load` gives the engine, and is called only to ask a server for stored replies again.
+    `resumes` is a locked run that must be continued, and `same_weights` the user's word that its
+    server has not changed.
+    """
 
     def __init__(
         self,
@@ -39,20 +54,35 @@ class RunContext:
         model: ModelRecord,
         engine: EngineInfo,
         identity: str,
-        tasks: int,
-        prefer: str = "",
+        tracks: Sequence[Track],
+        load: Callable[[], Engine],
+        settings: Mapping[str, Figure] | None = None,
+        resumes: RunEntry | None = None,
+        same_weights: bool = False,
         state: str = "unfinished",
     ) -> None:
         self.journal, self.control, self.emit = journal, control, emit
-        self.entry = journal.begin(
+        new = new_entry(
             identity=identity,
             engine=engine.identity,
-            plan=msgspec.json.encode(plan).decode(),
+            plan=plan,
             label=model.label,
             size_bytes=model.size_bytes,
-            tasks=tasks,
-            prefer=prefer,
+            tasks=sum(len(track.tasks) for track in tracks),
             state=state,
+        )
+        continuation = Continuation(
+            journal=journal,
+            new=new,
+            plan=plan,
+            basis=basis_of(model, engine, tracks, settings or {}),
+            engine=engine,
+            tracks=tracks,
+            recheck=Recheck(load, control, emit),
+            notice=lambda text: emit(Noticed(text)),
+        )
+        self.entry, self.basis = (
+            continuation.resume(resumes, vouched=same_weights) if resumes else continuation.begin()
         )
         self.run_id = self.entry.id
         self.memory = MemoryWatch()

@@ -4,7 +4,7 @@ import sqlite3
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +16,7 @@ from lvwb_tui import paths
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Reply
 from lvwb_tui.files import writing
+from lvwb_tui.plan import Plan
 
 JOURNAL_VERSION = 1
 _SCHEMA = f"""
@@ -36,6 +37,11 @@ CREATE TABLE spent (
 PRAGMA user_version = {JOURNAL_VERSION};
 COMMIT;
 """
+# Release 0.2.0 reads every column of `runs` and ignores other tables, so it can still open this.
+_ADDED_TABLES = """
+CREATE TABLE IF NOT EXISTS bases (run_id TEXT PRIMARY KEY, basis BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS sources (run_id TEXT NOT NULL, source TEXT NOT NULL);
+"""
 _REPLY: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
 
 
@@ -52,6 +58,13 @@ class RunEntry:
     done: int = 0
     peak_memory: int = 0
     state: str = "unfinished"  # or finished, abandoned, or racing: a part in an unfinished race
+
+    def read_plan(self) -> Plan | None:
+        """Return the plan, or None if it is damaged."""
+        try:
+            return msgspec.json.decode(self.plan, type=Plan)
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            return None
 
 
 @dataclass(frozen=True)
@@ -76,6 +89,17 @@ class StoredModel:
     size_bytes: int
 
 
+def new_entry(
+    *, identity: str, engine: str, plan: Plan, label: str, size_bytes: int, tasks: int, state: str
+) -> RunEntry:
+    """Make the entry of a run that begins now."""
+    created = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    run_id, encoded = uuid.uuid4().hex[:12], msgspec.json.encode(plan).decode()
+    return RunEntry(
+        run_id, identity, engine, encoded, label, size_bytes, created, tasks, state=state
+    )
+
+
 def journal_path() -> Path:
     return paths.home() / "journal.sqlite"
 
@@ -92,6 +116,8 @@ class Journal:
             # Switching to WAL ignores the busy timeout, so two first starts must take turns.
             with FileLock(self._locks / "journal.lock"):
                 self._db = sqlite3.connect(self._path, timeout=60)
+                # One damaged text must not make every other run unreadable.
+                self._db.text_factory = lambda text: text.decode(errors="surrogateescape")
                 try:
                     self._prepare()
                 except BaseException:
@@ -106,43 +132,65 @@ class Journal:
         for lock in self._held.values():
             lock.release()
 
-    def begin(
-        self,
-        *,
-        identity: str,
-        engine: str,
-        plan: str,
-        label: str,
-        size_bytes: int,
-        tasks: int,
-        prefer: str = "",
-        state: str = "unfinished",
-    ) -> RunEntry:
-        """Take over a waiting run with this identity, or else start a new run."""
-        for entry in sorted(self.runs(state), key=lambda entry: entry.id != prefer):
-            if entry.identity == identity and self._try_lock(entry.id):
-                with self._transaction():
-                    taken = self._db.execute(
-                        "UPDATE runs SET plan = ? WHERE id = ? AND state = ?",
-                        (plan, entry.id, state),
-                    )
-                if taken.rowcount:
-                    return entry
-        created = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        row = (uuid.uuid4().hex[:12], identity, engine, plan, label, size_bytes, created, tasks)
-        self._try_lock(row[0])
+    def begin(self, entry: RunEntry, basis: bytes, sources: Iterable[str]) -> None:
+        """Add a new run that may use the replies of the runs in `sources`, and hold its lock."""
+        self.try_lock(entry.id)
         with self._transaction():
-            self._db.execute("INSERT INTO runs VALUES (?,?,?,?,?,?,?,?,0,0,?)", (*row, state))
-        return RunEntry(*row, state=state)
+            self._db.execute("INSERT INTO runs VALUES (?,?,?,?,?,?,?,?,?,?,?)", astuple(entry))
+            self._db.execute("INSERT INTO bases VALUES (?,?)", (entry.id, basis))
+            rows = [(entry.id, source) for source in sources]
+            self._db.executemany("INSERT INTO sources VALUES (?,?)", rows)
+
+    def claim(self, entry: RunEntry) -> bool:
+        """Lock a run, unless a process holds it or its state has changed since it was listed."""
+        if not self.try_lock(entry.id):
+            return False
+        if (now := self.run(entry.id)) and now.state == entry.state:
+            return True
+        self.release(entry.id)
+        return False
+
+    def take_over(self, run_id: str, plan: str, basis: bytes) -> None:
+        """Store the plan and the basis with which a locked run goes on."""
+        with self._transaction():
+            self._db.execute("UPDATE runs SET plan = ? WHERE id = ?", (plan, run_id))
+            self._db.execute("INSERT OR REPLACE INTO bases VALUES (?,?)", (run_id, basis))
 
     def end(self, run_id: str, state: str) -> None:
         with self._transaction():
             self._db.execute("UPDATE runs SET state = ? WHERE id = ?", (state, run_id))
+            self._db.execute("DELETE FROM bases WHERE run_id = ?", (run_id,))
 
-    def runs(self, state: str = "") -> list[RunEntry]:
+    def basis(self, run_id: str) -> bytes:
+        """Return what an unfinished run depends on, as JSON, or nothing if that is not stored."""
+        rows = self._rows("SELECT CAST(basis AS BLOB) FROM bases WHERE run_id = ?", run_id)
+        return rows[0][0] if rows else b""
+
+    def sources(self, run_id: str) -> tuple[str, ...]:
+        """Return this run, and then the interrupted runs whose replies it may use."""
+        rows = self._rows("SELECT source FROM sources WHERE run_id = ? ORDER BY rowid", run_id)
+        return (run_id, *(source for (source,) in rows))
+
+    def is_superseded(self, run_id: str) -> bool:
+        """Return whether a run that used this one's replies has finished."""
+        query = (
+            "SELECT 1 FROM sources JOIN runs ON runs.id = run_id "
+            "WHERE source = ? AND state = 'finished'"
+        )
+        return bool(self._rows(query, run_id))
+
+    def run(self, run_id: str) -> RunEntry | None:
+        rows = self._rows("SELECT * FROM runs WHERE id = ?", run_id)
+        return RunEntry(*rows[0]) if rows else None
+
+    def all_runs(self, state: str = "") -> list[RunEntry]:
         """Return all runs, or those in one state, newest first."""
         query = "SELECT * FROM runs WHERE ? IN ('', state) ORDER BY rowid DESC"
         return [RunEntry(*row) for row in self._rows(query, state)]
+
+    def runs(self, state: str = "") -> list[RunEntry]:
+        """Return those of `all_runs` whose plan can be read."""
+        return [entry for entry in self.all_runs(state) if entry.read_plan()]
 
     def resumable(self) -> list[RunEntry]:
         """Return the unfinished runs that have made progress and that no other process holds."""
@@ -152,18 +200,32 @@ class Journal:
     def is_running(self, run_id: str) -> bool:
         if run_id in self._held:
             return False
-        if not self._try_lock(run_id):
+        if not self.try_lock(run_id):
             return True
-        self._held.pop(run_id).release()
+        self.release(run_id)
         return False
 
-    def find(self, key: str, run_id: str, *, reuse: bool) -> StoredReply | None:
-        """Return the run's own reply, or else, with `reuse`, the newest from any run."""
-        query = (
-            "SELECT reply, run_id FROM replies WHERE key = ? AND (run_id = ? OR ?) "
-            "ORDER BY run_id = ? DESC, rowid DESC"
-        )
-        for stored, owner in self._rows(query, key, run_id, reuse, run_id):
+    def try_lock(self, run_id: str) -> bool:
+        """Try to lock a run. A file lock, unlike a stored flag, is freed if the process dies."""
+        lock = FileLock(self._locks / f"run-{run_id}.lock")
+        with writing("a lock", self._locks):
+            try:
+                lock.acquire(timeout=0.2)  # another process may be looking, for an instant
+            except Timeout:
+                return False
+        self._held[run_id] = lock
+        return True
+
+    def release(self, run_id: str) -> None:
+        self._held.pop(run_id).release()
+
+    def find(self, key: str, run_ids: Sequence[str], *, reuse: bool) -> StoredReply | None:
+        """Return the first of these runs' replies, or else, with `reuse`, the newest of any run."""
+        query = "SELECT reply, run_id FROM replies WHERE key = ? ORDER BY rowid DESC"
+        replies = {owner: stored for stored, owner in self._rows(query, key)}
+        for owner in (*run_ids, *(replies if reuse else ())):
+            if (stored := replies.get(owner)) is None:
+                continue
             try:
                 return StoredReply(_REPLY.decode(stored), owner)
             except (msgspec.DecodeError, ValueError):
@@ -227,17 +289,7 @@ class Journal:
         self._db.execute("PRAGMA synchronous = NORMAL")
         if version == 0:
             self._db.executescript(_SCHEMA)
-
-    def _try_lock(self, run_id: str) -> bool:
-        """Try to lock a run. A file lock, unlike a stored flag, is freed if the process dies."""
-        lock = FileLock(self._locks / f"run-{run_id}.lock")
-        with writing("a lock", self._locks):
-            try:
-                lock.acquire(timeout=0.2)  # another process may be looking, for an instant
-            except Timeout:
-                return False
-        self._held[run_id] = lock
-        return True
+        self._db.executescript(_ADDED_TABLES)
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         with self._translate_errors():

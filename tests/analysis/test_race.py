@@ -13,6 +13,7 @@ from lvwb_tui.cli import main
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed
 from lvwb_tui.run.resuming import find_unfinished, unfinished_runs
+from lvwb_tui.store.journal import Journal
 from tests.support.candidates import Field, conclude, field_of, sums_plan
 from tests.support.scripted import Script, finish, smoke_plan
 from tests.support.sums import knows
@@ -107,9 +108,29 @@ def test_an_interrupted_race_repeats_nothing_and_is_not_offered_as_a_run(plans, 
     assert (study.finished, study.error, held.open_now, unfinished_runs()) == (False, None, 0, [])
     with pytest.raises(LvwbError, match="no run called"):
         find_unfinished("mine")
-    for expected in ({"a": 13, "b": 0}, dict.fromkeys("ab", 20 if served else 0)):
+    again = dict.fromkeys("ab", 20 if served else 0)  # so few are all checked on a server
+    for expected in (again if served else {"a": 13, "b": 0}, again):
         conclude(race_study(plans("a", "b"), field := scripts()))
         assert field.asked == expected
+        with Journal() as journal:
+            assert journal.runs("racing") == []
+
+
+def test_an_interrupted_race_keeps_no_reply_of_weights_that_a_server_has_replaced(plans):
+    def scripts(known, **a):
+        info = {"known_weights": False}
+        return Field(
+            {"a": Script(knows(known), info=info, **a), "b": Script(knows(ALL), info=info)}
+        )
+
+    study = race_study(plans("a", "b"), held := scripts(ALL, hold_after=15))
+    study.start()
+    assert held.scripts["a"].holding.wait(60)
+    study.cancel()
+    study.wait()
+    found = conclude(again := race_study(plans("a", "b"), scripts(NONE)))
+    assert {p.outcome for p in found.standings[0].predictions} == {"wrong"}
+    assert any("answers as other weights would" in notice for notice in again.notices)
 
 
 def test_failed_items_are_left_out_and_failed_models_do_not_stop_the_rest(plans):

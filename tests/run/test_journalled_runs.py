@@ -18,9 +18,9 @@ from lvwb_tui.cli.cache import list_cache, prune_replies
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed, Generate
 from lvwb_tui.run.attempts import TaskAttempt
-from lvwb_tui.run.events import Noticed, ReplyGrew, RunStarted
+from lvwb_tui.run.events import ReplyGrew, RunStarted
 from lvwb_tui.run.preview import preview
-from lvwb_tui.run.resuming import find_unfinished, stored_plan, unfinished_runs
+from lvwb_tui.run.resuming import find_unfinished, unfinished_runs
 from lvwb_tui.store.journal import journal_path
 from lvwb_tui.suites.base import Task
 from tests.support.scripted import Script, finish, guess, interrupt, smoke_plan, use_script
@@ -96,14 +96,6 @@ def test_fresh_and_changed_weights_reuse_nothing(fresh, weights):
     result = finish(smoke_plan(fresh=fresh), script).result
     assert len(script.answered) == REQUESTS
     assert result.run_id != stopped.run_id
-
-
-def test_resuming_across_changed_weights_says_so_and_starts_anew():
-    entry = find_unfinished(interrupt(smoke_plan(), after=5).run_id[:6])
-    script = Script(weights="retrained")
-    events = list(Run(stored_plan(entry), resumes=entry.id, opener=script))
-    assert any(isinstance(e, Noticed) and "this is a new run" in e.text for e in events)
-    assert (len(script.answered), unfinished_runs()) == (REQUESTS, [])
 
 
 def test_errors_are_asked_again():

@@ -2,9 +2,11 @@
 
 import itertools
 
-from lvwb_tui import Run, RunFailed, RunFinished, load_predictions
+import pytest
+
+from lvwb_tui import Run, RunFailed, load_predictions
 from lvwb_tui.run.resuming import unfinished_runs
-from tests.support.fake_server import DROP, HANG, Raw, Says
+from tests.support.fake_server import DROP, HANG, Raw, Says, on_work
 from tests.support.scripted import smoke_plan
 
 REQUESTS = 2 * 3 + 2 + 2  # two cases of three questions, and two items on each other track
@@ -45,11 +47,12 @@ def test_a_failed_item_is_an_error_until_resume_asks_it_again(serve):
     assert (reason.errors, reason.outcomes["error"], reason.n) == (1, 1, 2)
     server.script, server.seen = lambda seen: None, []
     second = run(server)
-    assert [seen.text for seen in server.work] == [unlucky]
+    assert [seen.text for seen in server.work].count(unlucky) == 1
+    assert server.work[-1].text == unlucky  # after the stored requests that check the weights
     assert (marks(second), second.path) == (marks(clean), first.path)
 
 
-def test_an_outage_stops_the_run_and_nothing_is_asked_twice(serve):
+def test_an_outage_stops_the_run_and_it_goes_on_once_the_weights_are_checked(serve):
     server = serve()
     clean = run(server, parallel=1)
     server.script, server.seen = lambda seen: DROP if len(server.work) > 7 else None, []
@@ -57,8 +60,8 @@ def test_an_outage_stops_the_run_and_nothing_is_asked_twice(serve):
     assert isinstance(stopped, RunFailed)
     assert [entry.done for entry in unfinished_runs()] == [3]
     server.script, server.seen = lambda seen: None, []
-    assert marks(run(server, parallel=1)) == marks(clean)
-    assert len(server.work) == REQUESTS - 7
+    assert marks(again := run(server, parallel=1)) == marks(clean)
+    assert (again.result.run_id, len(server.work)) == (stopped.run_id, REQUESTS)
 
 
 def test_a_run_cancelled_in_a_hang_resumes(serve):
@@ -67,10 +70,25 @@ def test_a_run_cancelled_in_a_hang_resumes(serve):
     hanging.start()
     assert server.hanging.wait(60)
     hanging.cancel()
-    list(hanging)
+    *_, stopped = hanging
     server.script, server.seen = lambda seen: None, []
-    assert isinstance(run(server), RunFinished)
-    assert len(server.work) == REQUESTS - 6
+    assert run(server).result.run_id == stopped.run_id
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_other_weights_under_the_same_name_are_never_mixed_in(serve, fresh):
+    server = serve(lambda seen: DROP if len(server.work) > 7 else None)
+    stopped = run(server, parallel=1, fresh=fresh)
+    other = Says("Answer: B", top={"B": 0.7, "A": 0.1, "1": 0.01})
+    server.script = on_work(other)
+    *_, refused = Run(plan(server, parallel=1, fresh=fresh), resumes=stopped.run_id)
+    assert "The server now answers as other weights would" in refused.error.cause
+    swapped = run(server, parallel=1, fresh=fresh)
+    assert marks(swapped) == marks(run(serve(on_work(other))))
+    assert [entry.id for entry in unfinished_runs()] == [stopped.run_id]
+    server.script = lambda seen: None
+    first = run(server, parallel=1, fresh=fresh)
+    assert (first.result.run_id, marks(first)) == (stopped.run_id, marks(run(serve())))
 
 
 def test_without_logprobs_each_question_is_sampled_eight_times(serve):

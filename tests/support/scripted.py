@@ -161,9 +161,10 @@ def finish(plan=None, script=None):
     return ending
 
 
-def interrupt(plan, after):
+def interrupt(plan, after, script=None):
     """Cancels once `after` requests are answered, and gives `RunCancelled`."""
-    script = Script(hold_after=after)
+    script = script or Script()
+    script.hold_after = after
     run = Run(plan, opener=script)
     run.start()
     assert script.holding.wait(60)

@@ -31,7 +31,10 @@ class Candidate:
         if self.info and slot.engine and slot.engine.info.identity == self.info.identity:
             return slot.engine
         model, engine = slot.open(_on_this_disk(self.plan, self.model) if self.model else self.plan)
-        if self.info and self.info.identity != engine.info.identity:
+        if self.info and (
+            self.info.identity != engine.info.identity
+            or self.info.weights_facts != engine.info.weights_facts
+        ):
             raise LvwbError("Its weights changed during the race.", "Race a copy of them.")
         self.model, self.info = self.model or model, engine.info
         return engine

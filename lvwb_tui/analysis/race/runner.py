@@ -20,7 +20,7 @@ from lvwb_tui.formatting import counted, not_applicable_lines
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import Prediction
 from lvwb_tui.run.attempts import restrict_to_engines
-from lvwb_tui.run.events import Event, ItemFinished
+from lvwb_tui.run.events import Event, ItemFinished, Noticed
 from lvwb_tui.run.job import explained
 from lvwb_tui.run.model_slot import ModelSlot, Opener, open_model
 from lvwb_tui.run.plans import anchored, load_workload, suite_plan
@@ -124,6 +124,8 @@ class RaceRunner:
         """Begin the model's part in the journal, or take up that of an interrupted race."""
         assert candidate.info
         assert candidate.model
+        variant = _variant(self._track, candidate)
+        assert variant
         plan, engine = candidate.plan, candidate.info.identity
         rivals = sorted(other.info.identity for other in starters if other.info)
         self._contexts[candidate] = RunContext(
@@ -134,7 +136,8 @@ class RaceRunner:
             model=candidate.model,
             engine=candidate.info,
             identity=race_prefix(self._track.board) + fingerprint(engine, rivals, plan.fresh),
-            tasks=len(self._order),
+            tracks=[variant],
+            load=lambda: candidate.load(self._slot),
             state="racing",
         )
 
@@ -168,6 +171,8 @@ class RaceRunner:
         return [attempt.predictions for attempt in attempts.attempts]
 
     def _count(self, event: Event) -> None:
+        if isinstance(event, Noticed):
+            self._study.notice(event.text)
         left = self._asking = self._asking[1:] if isinstance(event, ItemFinished) else self._asking
         most = counted(len(self._order), self._track.unit)
         self._study.progress = f"{self._track.name} {left.start}/{left.stop}, of at most {most}"
