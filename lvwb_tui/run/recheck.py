@@ -31,7 +31,7 @@ ENOUGH_TOKENS = 160  # to go on when no text has changed
 MOST_TOKENS = 1000  # of text, to stop asking when some has
 
 # For each measure, the most that counts as noise and the least that counts as other weights.
-SHIFT_LIMITS = 0.08, 0.25  # the mean change of a log-probability
+SHIFT_LIMITS = 0.06, 0.25  # by what share of itself a probability moves, on average
 PARTING_LIMITS = 0.015, 0.05  # the share of tokens at which a text parts from the stored one
 MOST_PARTED = 1 / 6  # the share of texts that noise may change, however late in their opening
 FEWEST_PARTINGS = 3  # a near tie can change any one reply, so one or two prove nothing
@@ -112,7 +112,7 @@ class Evidence:
     def verdict(self) -> Verdict:
         verdicts = self.greedy.verdicts()
         if self.shifts:
-            verdicts.add(_judged(fmean(self.shifts), SHIFT_LIMITS))
+            verdicts.add(_judged(self._moved(), SHIFT_LIMITS))
         if "different" in verdicts:
             return "different"
         # Some servers ignore a seed, so sampled texts only count where there is little else.
@@ -123,7 +123,7 @@ class Evidence:
     def describe(self) -> str:
         seen = []
         if self.shifts:
-            seen.append(f"probabilities moved by {math.expm1(fmean(self.shifts)):.1%} on average")
+            seen.append(f"probabilities moved by {self._moved():.1%} on average")
         if texts := self.greedy.count + self.sampled.count:
             parted = self.greedy.parted + self.sampled.parted
             seen.append(f"{parted} of {counted(texts, 'text')} came out differently")
@@ -140,6 +140,9 @@ class Evidence:
             else "lvwb cannot tell whether the server still has the same weights"
         )
         return Finding(verdict, f"{opening}: {self.describe()}.")
+
+    def _moved(self) -> float:
+        return math.expm1(fmean(self.shifts))
 
     def _firm_tokens(self) -> float:
         return READING_TOKENS * len(self.shifts) + self.greedy.tokens
