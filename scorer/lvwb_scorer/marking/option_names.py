@@ -34,6 +34,12 @@ _DENIED_AFTER = re.compile(
     r"|[)\"]? (?:is not|isn't|are not|cannot be|can't be|is false)\b",
     re.IGNORECASE,
 )
+ENDORSED = re.compile(
+    r"\b(?:is|seems|would be|must be) (?:the |my )?"
+    r"(?:answer|(?:only |most )?(?:correct|right|best|accurate|appropriate)\b(?! in\b| about\b))"
+    r"|[(:–—-] ?correct\b|[✓✔✅]",
+    re.IGNORECASE,
+)
 # Options that are also everyday words name a choice only when they close a clause.
 _EVERYDAY_WORDS = {"yes", "no", "none", "all", "both", "neither", "one", "true", "false"}
 
@@ -66,6 +72,7 @@ class Label:
 
 class Options:
     def __init__(self, item: Item) -> None:
+        self.question = flatten(item.prompt)
         flat = (flatten(choice).strip(_EDGES) for choice in item.choices)
         self.wording = dict(zip(item.letters, flat, strict=False))
         self._choices = dict(zip(item.letters, item.choices, strict=False))
@@ -90,6 +97,8 @@ class Options:
         for body in (rest, unquoted, unquoted.lstrip("(-–— ")):
             if words and body.casefold().startswith(words) and _is_whole(body, 0, len(words)):
                 return Label(letter, body[len(words) :].lstrip(".)\"' "), True, True)
+        if match["mark"] == " - " and "=" in rest:
+            return None  # "A - 6 = 54" is algebra
         label = Label(letter, rest, False, bool(match["mark"]))
         if match["letter"].islower():
             # "(i) and (iii)" counts in Roman numerals, and "a metal" starts with an article.
@@ -98,6 +107,13 @@ class Options:
             return label
         if re.match(r"[=+^×]", rest) or (letter in "AI" and not _AFTER_A_LETTER.match(rest)):
             return None
+        return label
+
+    def completed(self, label: Label) -> Label:
+        """Return the label of a line that was cut off, as if its option's wording had ended."""
+        stump = label.rest.casefold().strip(_EDGES)
+        if label.marked and not label.has_wording and self.wording[label.letter].startswith(stump):
+            return Label(label.letter, "", True, True)
         return label
 
     def offers_another(self, label: Label) -> bool:
