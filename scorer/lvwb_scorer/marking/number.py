@@ -1,8 +1,11 @@
 """The careful reading of a reply whose answer is a number."""
 
 import re
+from dataclasses import replace
 
 from lvwb_scorer.items import Item
+from lvwb_scorer.marking.calculations import spell_equations
+from lvwb_scorer.marking.notation import SYMBOL, ends_in_variable, is_in_formula, spell_values
 from lvwb_scorer.marking.numerals import Numeral, find_numerals, spell_fractions
 from lvwb_scorer.marking.original import plain_decimal
 from lvwb_scorer.marking.statements import (
@@ -34,6 +37,20 @@ _CIRCUMSTANCE = re.compile(
 )
 _COUNTING = re.compile(r"\b(?:is|are|has|have|contains|appears|occurs)(?: only| exactly)? $")
 _EXPLANATION = re.compile(r"\W*(?:explanation|note|check|reasoning|solution|here|this)\b", re.I)
+_OPENS_WITH_SYMBOL = re.compile(rf"[^\w\\√π]{{0,8}}{SYMBOL}")
+_SEVERAL = re.compile(r"(?:,|,? and|,? ?&) ?$")
+_TWO_SOLUTIONS = re.compile(
+    r"\b([a-z])_?\d? ?= ?(-?[\d./]{1,20})(?:,|,? and|,? or) "
+    r"\1_?\d? ?= ?(?!\2\W*$)-?[\d./]{1,20}\W*$"
+)
+_COUNTED = re.compile(r"\bhow many (?:more |fewer |total )?([a-z]+)")
+_SHARE = re.compile(
+    r"\b(?:what(?:['’]s| is| are| was)|find|calculate|compute|determine)(?: [\w'’]+){1,3}"
+    r" (?:probability|chances?|likelihood|proportion"
+    r"|(?:pass|success|failure|win|error|interest|tax|growth) rate)\b"
+)
+_FORM_OF_SHARE = re.compile(r"percent|per cent|%|decimal|fraction|how m(?:any|uch)")
+_PROFIT = re.compile(r"\b(?:profit|gain)\b")
 
 _SPEED = re.compile(r"(\d+) ?(?:km/h|kph|mph|(?:km|kilomet\w+|miles) (?:per|an) hour)")
 _HALF_HOURS = re.compile(r"(\d+)(?:\.5 ?h| and a half h| ?h\w*,?(?: and)? 30 ?min)")
@@ -50,9 +67,31 @@ def mark_careful(item: Item, text: str, cut_off: bool) -> Verdict:
     gold = _true_gold(item, stored)
     found = f"{reading.rule} gives {quoted(reading.value)[1:-1]}"
     note = f" (the dataset rounds it down to {item.answer})" if gold != stored else ""
-    if abs(float(reading.value) - gold) < 1e-6:
-        return Verdict("right", f"{found}{note}.", reading.value)
+    # A formula, such as "3√2", has no value to compare.
+    if re.fullmatch(r"-?\d+(?:\.\d+)?", reading.value):
+        value = float(reading.value)
+        if abs(value - gold) < 1e-6:
+            return Verdict("right", f"{found}{note}.", reading.value)
+        if _is_same_share(item, value, reading.percent, gold):
+            same = f"%, which is {item.answer}" if reading.percent else f", which is {item.answer}%"
+            return Verdict("right", f"{found}{same}.", reading.value)
     return Verdict("wrong", f"{found}, not {plain_decimal(gold)}{note}.", reading.value)
+
+
+def _question(item: Item) -> str:
+    """Return the prompt from its last question on, or else its last sentence, in lower case."""
+    parts = sentences(item.prompt.lower())
+    asked = [index for index, part in enumerate(parts) if part.rstrip().endswith("?")]
+    return " ".join(parts[asked[-1] if asked else -1 :])
+
+
+def _is_same_share(item: Item, value: float, percent: bool, gold: float) -> bool:
+    """Return whether the two are 25% and 0.25, where the question leaves the form open."""
+    question = _question(item)
+    if not _SHARE.search(question) or _FORM_OF_SHARE.search(question):
+        return False
+    share, percentage = (gold, value) if percent else (value, gold)
+    return 0.01 < share <= 1 and abs(100 * share - percentage) < 1e-6
 
 
 def _true_gold(item: Item, stored: float) -> float:
@@ -78,13 +117,13 @@ def _read(item: Item, text: str, cut_off: bool) -> Reading | None:
 
 
 def _plain(text: str) -> str:
-    return spell_fractions(unwrap(text)).strip()
+    return spell_equations(spell_fractions(unwrap(spell_values(text)))).strip()
 
 
 def _reading(item: Item, numeral: Numeral, rule: str, *, stated: bool = True) -> Reading:
     in_those_units = re.search(r"\bin (?:thousand|million|billion)s\b", item.prompt)
     value = numeral.unscaled if in_those_units else numeral.value
-    return Reading(plain_decimal(value + 0.0), rule, stated)
+    return Reading(plain_decimal(value + 0.0), rule, stated, numeral.percent)
 
 
 def _stated(item: Item, text: str, statements: list[Statement], cut_off: bool) -> Reading | None:
@@ -117,9 +156,11 @@ def _read_value(
 ) -> Reading | None:
     clause = _ASIDE.split((sentences(value) or [""])[0], maxsplit=1)[0]
     numerals = find_numerals(clause)
+    if (complete or "=" not in clause) and (formula := _formula(clause, statement.cue == "box")):
+        return Reading(formula, statement.rule)
     if not numerals:
         return None
-    if len(numerals) > 1 and _is_alternative(clause, *numerals[:2]):
+    if len(numerals) > 1 and (_is_alternative(clause, *numerals[:2]) or _is_list(clause, numerals)):
         return HEDGED
     first = numerals[0]
     leads = _LEAD.fullmatch(clause, 0, first.start) and not (
@@ -136,6 +177,33 @@ def _read_value(
     return _reading(item, numeral, statement.rule) if numeral else None
 
 
+def _formula(clause: str, boxed: bool) -> str:
+    """Return the formula that a clause gives in place of a number, or an empty string."""
+    sides = re.split("[=≈]", clause)
+    if len(sides) > 1 and re.fullmatch(r" ?-?[\d.,]+ ?", sides[0]):
+        return ""
+    side = sides[-1].strip(" .")
+    numerals = find_numerals(side)
+    if _OPENS_WITH_SYMBOL.match(side):
+        return side
+    if numerals and (boxed or _LEAD.fullmatch(side, 0, numerals[0].start)):
+        start, end = numerals[0].start, numerals[0].end
+        if is_in_formula(side, start, end) or (boxed and ends_in_variable(side, end)):
+            return side
+    return ""
+
+
+def _is_list(clause: str, numerals: list[Numeral]) -> bool:
+    """Recognise "1 and -4", "(1, 2)" and "x = 1 or x = -4"."""
+    first, second = numerals[:2]
+    return bool(_TWO_SOLUTIONS.search(clause)) or bool(
+        first.value != second.value
+        and "=" not in clause
+        and _SEVERAL.match(clause, first.end, second.start)
+        and not re.match(r"%? (?!and\b|or\b)", clause[second.end :])
+    )
+
+
 def _is_alternative(text: str, first: Numeral, second: Numeral) -> bool:
     between = text[first.end : second.start]
     if "=" in text or first.value == second.value or not _ALTERNATIVE.match(between):
@@ -150,6 +218,7 @@ def _is_operand(text: str, numeral: Numeral) -> bool:
     return bool(
         _OPERATOR_AFTER.match(text, numeral.end)
         or _OPERATOR_BEFORE.search(text[max(0, numeral.start - 6) : numeral.start])
+        or is_in_formula(text, numeral.start, numeral.end)
     )
 
 
@@ -172,6 +241,8 @@ def _standing_alone(item: Item, lines: list[str], cut_off: bool) -> Reading | No
     for line, place in candidates:
         numerals = find_numerals(line[:200])
         if len(numerals) != 1 or not _LEAD.fullmatch(line, 0, numerals[0].start):
+            continue
+        if is_in_formula(line, numerals[0].start, numerals[0].end):
             continue
         rest = re.fullmatch(r"(?P<unit>[a-zA-Z/]{0,15})\W{0,4}", line[numerals[0].end :].strip())
         # A first line such as "6 boxes", with 6 in the question, starts the working.
@@ -196,7 +267,7 @@ def _closing(item: Item, text: str) -> Reading | None:
         numeral = _main_numeral(item, _plain(bold[0])) if len(bold) == 1 else None
         if numeral := numeral or _main_numeral(item, plain):
             return _reading(item, numeral, "The last sentence with a number", stated=False)
-        if numerals:
+        if numerals or re.search(SYMBOL, plain):
             return None
     return None
 
@@ -209,6 +280,8 @@ def _main_numeral(item: Item, sentence: str) -> Numeral | None:
     """The last number of a sentence, other than operands and the question's own circumstances."""
     sentence = re.sub(r"(?<=[\w%]) \([^()]{1,80}\)(?=\W*$)", "", sentence)
     given = _given(item)
+    if numeral := _in_asked_unit(item, sentence):
+        return numeral
     claim = re.split(r",? (?:because|since) |, which is ", sentence)[0]
     if "=" not in sentence and any(n.value not in given for n in find_numerals(claim)):
         sentence = claim
@@ -217,7 +290,7 @@ def _main_numeral(item: Item, sentence: str) -> Numeral | None:
     concludes = re.search(r"\b(?:so|therefore|thus|then|leaving|which)\b", sentence[equals:])
     if equals >= 0 and not concludes:
         return _result(sentence, numerals)
-    fallback = None
+    repeated = fallback = None
     for numeral in reversed(numerals):
         before = sentence[max(0, numeral.start - 24) : numeral.start]
         if numeral.start < equals:
@@ -228,7 +301,49 @@ def _main_numeral(item: Item, sentence: str) -> Numeral | None:
             not _COUNTING.search(before) or sentence[numeral.end :][:3] == " of"
         ):
             continue
-        if not (numeral.value in given and _CIRCUMSTANCE.search(before)):
-            return numeral
-        fallback = fallback or numeral
-    return fallback
+        if numeral.value in given and _CIRCUMSTANCE.search(before):
+            fallback = fallback or numeral
+        elif numeral.value not in given:
+            return _signed(item, sentence, numeral)
+        elif _repeats_question(item, sentence, numeral):
+            repeated = repeated or numeral
+        else:
+            return _signed(item, sentence, repeated or numeral)
+    return repeated or fallback
+
+
+def _word_after(text: str, numeral: Numeral) -> str:
+    word = re.match(r" ([a-z]+)", text[numeral.end : numeral.end + 30])
+    return word[1] if word else ""
+
+
+def _counted(item: Item) -> str:
+    """Return "eggs" for a question that asks "How many eggs"."""
+    return match[1] if (match := _COUNTED.search(_question(item))) else ""
+
+
+def _repeats_question(item: Item, sentence: str, numeral: Numeral) -> bool:
+    """Recognise the "2 buns" of a question that gives 2 buns and asks about something else."""
+    word = _word_after(sentence, numeral)
+    phrase = rf"(?<![\d.,]){re.escape(sentence[numeral.start : numeral.end])} {word}\b"
+    return len(word) > 3 and word != _counted(item) and bool(re.search(phrase, item.prompt))
+
+
+def _in_asked_unit(item: Item, sentence: str) -> Numeral | None:
+    """Of "2 hours, which is 120 minutes", return the amount in the unit that was asked for."""
+    if len(pair := find_numerals(sentence)[-2:]) < 2 or not (unit := _counted(item)):
+        return None
+    restates = re.fullmatch(r" [a-z]+,? (?:or|which is) ", sentence[pair[0].end : pair[1].start])
+    asked = [numeral for numeral in pair if _word_after(sentence, numeral) == unit]
+    has_units = re.fullmatch(r" [a-z]+\W*", sentence[pair[1].end :])
+    return asked[0] if restates and has_units and len(asked) == 1 else None
+
+
+def _signed(item: Item, sentence: str, numeral: Numeral) -> Numeral:
+    """Read "a loss of 40" as -40, if the question asks only for the profit."""
+    is_loss = sentence.endswith("loss of ", 0, numeral.start) or (
+        _word_after(sentence, numeral) == "loss"
+    )
+    if is_loss and _PROFIT.search(asked := _question(item)) and not re.search(r"\blos[set]", asked):
+        return replace(numeral, value=-abs(numeral.value), unscaled=-abs(numeral.unscaled))
+    return numeral

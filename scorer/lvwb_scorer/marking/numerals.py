@@ -37,6 +37,7 @@ class Numeral:
     spelt_out: bool
     # The 1.5 of "1.5 million": the question may have asked for the answer in millions.
     unscaled: float
+    percent: bool
 
 
 def spell_fractions(text: str) -> str:
@@ -51,7 +52,8 @@ def find_numerals(text: str) -> list[Numeral]:
         )
         value = unscaled * _SCALES.get((match["scale"] or "").casefold(), 1)
         if math.isfinite(value):
-            found.append(Numeral(value, match.start(), match.end(), bool(match["word"]), unscaled))
+            percent = text.startswith(("%", " %", " percent", " per cent"), match.end())
+            found.append(Numeral(value, *match.span(), bool(match["word"]), unscaled, percent))
     return found
 
 

@@ -105,6 +105,8 @@ class Reading:
     rule: str
     # Whether the reply put this forward as its answer, and did not merely mention it.
     stated: bool = True
+    # Whether a number came with a percent sign.
+    percent: bool = False
 
 
 DECLINED = Reading("", "The reply declines to answer.")
