@@ -22,6 +22,7 @@ _ANY_NUMERAL = re.compile(rf"({_NUMERAL})|,+")
 _ANSWER_LINE = re.compile(
     rf"^[ \t\f\r]*+\**+answer\**+{_GAP}[:：]{_GAP}(.+)", re.ASCII | re.IGNORECASE | re.MULTILINE
 )
+_NO_BREAK_SPACES = str.maketrans("\u00a0\u202f", "  ")
 
 _HEADER = re.compile(rf"(?:flowchart|graph){SPACE}+(?:TD|TB|LR|RL|BT);?")
 _LABEL = "{1,2000}+"  # without a bound, every unclosed bracket would read to the line's end
@@ -70,7 +71,8 @@ def plain_decimal(value: float) -> str:
 def mark_exact(item: Item, text: str) -> tuple[bool, str]:
     value = trim((_ANSWER_LINE.findall(text) or text.split("\n"))[-1])
     accepted = [item.answer, *(item.meta.get("accept") or [])]
-    return normalise(value) in map(normalise, accepted), value
+    given, *wanted = (normalise(x.translate(_NO_BREAK_SPACES)) for x in (value, *accepted))
+    return given in wanted, value
 
 
 def mark_mermaid(item: Item, text: str) -> tuple[bool, str]:
