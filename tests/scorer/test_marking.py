@@ -10,11 +10,14 @@ from hypothesis import strategies as st
 from lvwb_scorer import Item, Mark, mark_reply
 from lvwb_scorer.marking import is_looping
 
-# The `careful` labels in this file are model-labelled.
-CASES = [
-    json.loads(line)
-    for line in Path(__file__).with_name("extraction.jsonl").read_text("utf-8").splitlines()
-]
+
+def read_cases(name):
+    return list(map(json.loads, Path(__file__).with_name(name).read_text("utf-8").splitlines()))
+
+
+# The careful verdicts in both files are model-labelled.
+CASES = read_cases("extraction.jsonl")
+KINDS = read_cases("marking_kinds.jsonl")
 
 
 def item(answer_type, answer="", choices=(), **meta):
@@ -44,6 +47,25 @@ def test_extraction_cases(case):
     asked = Item.from_row({"config": "generated", "prompt": "What is asked?", **case})
     mark = mark_reply(asked, case["output"])
     assert (mark.correct, mark.careful) == (case["v010"], case["careful"])
+
+
+@pytest.mark.parametrize("case", KINDS, ids=lambda case: case["id"])
+def test_kinds_of_reply_that_are_easy_to_misread(case):
+    asked = Item.from_row({"config": "generated", **case})
+    mark = mark_reply(asked, case["output"], cut_off=case["meta"].get("cut_off", False))
+    assert mark.careful == case["correct"], mark.why
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f"])
+def test_no_break_spaces_are_white_space_in_exact_answers(space):
+    for gold, reply in (
+        ("New York", f"Answer: New{space}York"),
+        (f"New{space}York", "Answer: New York"),
+        ("ant, bee", f"ant{space},{space} bee{space}."),
+    ):
+        mark = mark_reply(item("exact", gold), reply)
+        assert (mark.correct, mark.careful) == (True, True), reply
+    assert not mark_reply(item("exact", "NewYork"), f"New{space}York").correct
 
 
 @pytest.mark.parametrize(

@@ -13,20 +13,36 @@ RELIABLE = {
     "gsm8k": lambda row: True,
     "ifeval": lambda row: set(row["meta"]["instruction_id_list"]) <= set(CHECKS),
     "mmlu_pro": lambda row: row["basis"] == "answer_is",
+    "more_models": lambda row: True,
 }
 
 
-@pytest.mark.parametrize(("name", "size"), [("gsm8k", 300), ("ifeval", 195), ("mmlu_pro", 255)])
-def test_careful_marking_agrees_on_99_percent(name, size):
+def mark(row):
+    item = Item.from_row({"config": "generated", **row})
+    return mark_reply(item, row["output"], cut_off=row["meta"].get("cut_off", False))
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "agreeing"),
+    [
+        ("gsm8k", 300, 300),
+        ("ifeval", 195, 195),
+        ("mmlu_pro", 255, 253),
+        ("second-sample/gsm8k", 200, 200),
+        ("second-sample/ifeval", 126, 125),
+        ("second-sample/mmlu_pro", 173, 172),
+        ("more_models", 877, 876),
+    ],
+)
+def test_careful_marking_agrees_with_outside_verdicts(name, size, agreeing):
     with shared(f"data/oracles/{name}.jsonl").open(encoding="utf-8") as file:
-        rows = list(filter(RELIABLE[name], map(json.loads, file)))
-    marks = [mark_reply(Item.from_row({"config": name, **row}), row["output"]) for row in rows]
-    pairs = list(zip(rows, marks, strict=True))
-    differing = [row["id"] for row, mark in pairs if mark.careful != row["correct"]]
-    original = sum(mark.correct == row["correct"] for row, mark in pairs)
+        rows = list(filter(RELIABLE[name.rpartition("/")[2]], map(json.loads, file)))
+    pairs = [(row, mark(row)) for row in rows]
+    differing = [row["id"] for row, given in pairs if given.careful != row["correct"]]
+    original = sum(given.correct == row["correct"] for row, given in pairs)
     print(f"{name}: {len(rows)} rows, 0.1.0 {original}, careful {len(rows) - len(differing)}")
     assert len(rows) == size
-    assert len(differing) <= size // 100, differing
+    assert size - len(differing) >= agreeing, differing
 
 
 @pytest.mark.parametrize("config", ["mmlu", "mmlu_pro", "truthfulqa"])

@@ -9,7 +9,10 @@ from lvwb_scorer.marking.loops import is_looping
 from lvwb_scorer.marking.text import thinking_is_unclosed, visible_text
 from lvwb_scorer.marking.verdict import Outcome, Verdict, no_answer
 
-__all__ = ["Mark", "Outcome", "is_looping", "mark_reply", "visible_text"]
+__all__ = ["CAREFUL_RULES_VERSION", "Mark", "Outcome", "is_looping", "mark_reply", "visible_text"]
+
+# Raise this with any change that can alter a careful verdict. Release 0.2.0 had version 1.
+CAREFUL_RULES_VERSION = 2
 
 _ORIGINAL = {
     "mc": original.mark_choice,
