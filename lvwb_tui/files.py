@@ -22,7 +22,18 @@ _ENCODINGS = (
     *("mac-roman", "cp850", "cp866", "koi8-r", "iso8859-9"),
 )
 _NON_ASCII_WORD = re.compile(r"(?<![A-Za-z])[A-Za-z]*+[^\x00-\x7f]\w*")
-_guesses: ContextVar[dict[str, None]] = ContextVar("guesses")
+# By their first bytes: what each is, and the next step if it is always the same.
+_OTHER_FORMATS = {
+    b"PK\x03\x04": ("an Excel workbook, a Word document or another zip archive", ""),
+    b"\xd0\xcf\x11\xe0": ("an old Excel or Office file", ""),
+    b"\x1f\x8b": ("compressed with gzip", "Unpack it and give the file inside."),
+    b"%PDF": ("a PDF", ""),
+    b"\x89PNG": ("a picture", ""),
+    b"\xff\xd8\xff": ("a picture", ""),
+    b"{\\rtf": ("rich text (RTF)", "Save it as plain text."),
+    b"version https://git-lfs": ("only a Git LFS pointer", "Fetch it with `git lfs pull`."),
+}
+_notices: ContextVar[dict[str, None]] = ContextVar("notices")
 
 
 class Decoded(NamedTuple):
@@ -87,11 +98,23 @@ def decode_unicode(raw: bytes, name: str) -> str:
     return decode(raw, name, json.detect_encoding(raw)).text
 
 
-def read_text(path: Path) -> str:
-    """Read a text file in any encoding, with LF line ends."""
-    decoded = decode(read_bytes(path), str(path))
-    if (guess := decoded.guess()) and (notices := _guesses.get(None)) is not None:
-        notices[f"{path} {guess}. If that is wrong, save it as UTF-8."] = None
+def check_format(raw: bytes, name: str, next_step: str) -> None:
+    """Refuse a file that is known not to be plain text, such as a workbook or rich text."""
+    for magic, (what, own_step) in _OTHER_FORMATS.items():
+        if raw.startswith(magic):
+            raise LvwbError(f"{name} is {what}, which lvwb does not read.", own_step or next_step)
+
+
+def read_text(path: Path, most_mib: int = 0) -> str:
+    """Read a plain text file in any encoding, with LF line ends. `most_mib` limits its size."""
+    most = most_mib * 2**20
+    raw = read_bytes(path, most + 1 if most else -1)
+    if most and len(raw) > most:
+        raise LvwbError(f"{path} is larger than {most_mib} MiB.", "Name a smaller file.")
+    check_format(raw, str(path), "Save it as plain text.")
+    decoded = decode(raw, str(path))
+    if guess := decoded.guess():
+        add_notice(f"{path} {guess}. If that is wrong, save it as UTF-8.")
     return decoded.text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -100,14 +123,23 @@ def read_utf8(path: Path) -> bytes:
     return decode_unicode(read_bytes(path), str(path)).encode()
 
 
+def add_notice(text: str) -> None:
+    """Report a doubt about how some input was read, if `collected_notices` is listening."""
+    _notices.get({})[text] = None
+
+
+def notices_so_far() -> list[str]:
+    return list(_notices.get({}))
+
+
 @contextmanager
-def guessed_encodings() -> Iterator[Collection[str]]:
-    """Collect a notice for each file whose encoding `read_text` guesses on this thread."""
-    token = _guesses.set(notices := dict[str, None]())
+def collected_notices() -> Iterator[Collection[str]]:
+    """Collect what `add_notice` is given on this thread, such as each guess of an encoding."""
+    token = _notices.set(notices := dict[str, None]())
     try:
         yield notices
     finally:
-        _guesses.reset(token)
+        _notices.reset(token)
 
 
 @contextmanager

@@ -3,18 +3,26 @@
 import dataclasses
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.engines.registry import check_backend
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import existing_path, guessed_encodings, read_text
+from lvwb_tui.files import collected_notices, existing_path
 from lvwb_tui.models.choice import ModelChoice, check_source, names_a_server
 from lvwb_tui.models.presets import find_preset
 from lvwb_tui.options import Group
-from lvwb_tui.plan import DEFAULTS, OPTIONS, Plan, check_options, options_in, recorded_settings
+from lvwb_tui.plan import (
+    DEFAULTS,
+    OPTIONS,
+    Plan,
+    check_options,
+    flag_of,
+    options_in,
+    recorded_settings,
+)
 from lvwb_tui.progress import Progress
+from lvwb_tui.run.text_options import read_chat_template, read_file_or_text
 from lvwb_tui.suites.base import DataReport, Workload
 from lvwb_tui.suites.registry import check_for_suite, find_suite
 
@@ -51,9 +59,9 @@ def suite_plan(plan: Plan) -> Plan:
     asked = {name: getattr(plan, name) for name in options_in(Group.ITEMS, Group.PROTOCOL)}
     for name, value in asked.items():
         if name == "chat_template":
-            asked[name] = _chat_template(value)
+            asked[name] = read_chat_template(value)
         elif OPTIONS[name].path == "file or text":
-            asked[name] = _file_or_text(value).strip()
+            asked[name] = read_file_or_text(flag_of(name), value).strip()
     if not plan.tracks and (preset := find_preset(plan.model)) and preset.kind == "decision":
         asked["tracks"] = find_suite(plan.suite).decision_tracks
     return replace(DEFAULTS, **asked | {"budgets": tuple(sorted(set(plan.budgets)))})
@@ -62,20 +70,20 @@ def suite_plan(plan: Plan) -> Plan:
 def load_workload(plan: Plan, progress: Progress) -> Workload:
     """Have the plan's suite read its items, and add the plan's options to its settings."""
     progress("Reading the data", 0, 0)
-    with guessed_encodings() as guesses:
+    with collected_notices() as notices:
         asked = suite_plan(plan)
         workload = find_suite(plan.suite).hooks().load(asked, progress)
     settings = {**workload.settings, **recorded_settings(asked)}
-    return dataclasses.replace(workload, settings=settings, notices=(*guesses, *workload.notices))
+    return dataclasses.replace(workload, settings=settings, notices=(*notices, *workload.notices))
 
 
 def describe_data(plan: Plan, progress: Progress) -> DataReport | None:
     """Have the plan's suite say what it understands of the data, if it can."""
     if not (describe := find_suite(plan.suite).hooks().describe):
         return None
-    with guessed_encodings() as guesses:
+    with collected_notices() as notices:
         report = describe(suite_plan(plan), progress)
-    return dataclasses.replace(report, notices=[*guesses, *report.notices])
+    return dataclasses.replace(report, notices=[*notices, *report.notices])
 
 
 def with_suite(plan: Plan, name: str) -> Plan:
@@ -93,7 +101,7 @@ def engine_options(plan: Plan) -> EngineOptions:
         threads=plan.threads,
         cpu=plan.cpu,
         thinking_markers=_markers(plan.thinking_markers),
-        chat_template=_chat_template(plan.chat_template),
+        chat_template=read_chat_template(plan.chat_template),
         needs=find_suite(plan.suite).needs,
     )
 
@@ -125,26 +133,3 @@ def _markers(text: str) -> tuple[str, str] | None:
     raise LvwbError(
         "--thinking-markers takes an opener and a closer.", "Write it like '<think> </think>'."
     )
-
-
-def _chat_template(value: str) -> str:
-    """Read Jinja, or the template inside a `tokenizer_config.json` or `chat_template.json`."""
-    text = _file_or_text(value)
-    try:
-        config = msgspec.json.decode(text, type=dict)
-    except (msgspec.DecodeError, RecursionError):
-        return text
-    if not isinstance(template := config.get("chat_template"), str):
-        raise LvwbError(f"{value} has no chat_template text.", "Name a Jinja file.")
-    return template
-
-
-def _file_or_text(value: str) -> str:
-    """Read the file that the value names, or return the value itself."""
-    # A single word is taken for a file, so that a mistyped path never becomes the prompt.
-    one_word = len(value.split()) == 1 and "{" not in value
-    if path := existing_path(value):
-        return read_text(path)
-    if one_word or (Path(value).suffix in (".txt", ".md", ".jinja", ".j2") and "\n" not in value):
-        raise LvwbError(f"{value} does not exist.", "Name a file, or give the text itself.")
-    return value
