@@ -1,9 +1,18 @@
 """Describes a run option. `Plan` declares each one once, and everything else reads that."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from decimal import Decimal
 from enum import Enum
 from typing import Literal
+
+from lvwb_tui.errors import LvwbError
+
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_DECIMAL = re.compile(r"[-+]?\d{1,30}(\.\d{0,30})?(e\+?\d\d?)?", re.IGNORECASE)
+_ONE_OR_A_THOUSAND = re.compile(r"[-+]?\d{1,3}\.000")
 
 
 class Group(Enum):
@@ -39,3 +48,31 @@ class Option:
     @property
     def description(self) -> str:
         return f"{self.help} The run gets a board of its own." if self.board else self.help
+
+
+def whole_number(flag: str, text: str) -> int:
+    """Read a whole number, such as `12`, `12.0`, `1e3` or `1,000`. A fraction is never rounded."""
+    written = text.strip()
+    if _THOUSANDS.fullmatch(written):
+        written = written.replace(",", "")
+    if _DECIMAL.fullmatch(written) and not _ONE_OR_A_THOUSAND.fullmatch(written):
+        numerator, denominator = Decimal(written).as_integer_ratio()
+        if denominator == 1:
+            return numerator
+    with suppress(ValueError):
+        return int(written, 0)  # such as 0x10 or 1_000
+    raise LvwbError(
+        f"{text!r} is not a whole number.", f"Give {flag} a number in plain digits, such as 10."
+    )
+
+
+def whole_numbers(flag: str, text: str) -> tuple[int, ...]:
+    """Read whole numbers that have commas or spaces between them."""
+    # `2,048` would otherwise be taken for 2 and 48.
+    if not re.search(r"\d,0\d\d\b", text):
+        with suppress(LvwbError):
+            return tuple(whole_number(flag, word) for word in text.replace(",", " ").split())
+    raise LvwbError(
+        f"{text!r} is not a list of whole numbers.",
+        f"Give {flag} numbers in plain digits, with commas only between them.",
+    )

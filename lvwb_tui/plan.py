@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+from collections.abc import Iterable, Set
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -11,7 +12,7 @@ import msgspec
 
 from lvwb_tui import paths
 from lvwb_tui.errors import LvwbError, check_choice, check_range
-from lvwb_tui.options import Group, Option
+from lvwb_tui.options import Group, Option, whole_number, whole_numbers
 
 MAX_PARALLEL = 64
 MAX_THREADS = 512
@@ -77,7 +78,10 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = ""
     data_options: Annotated[
         str,
-        _reading("KEY=VALUE for type, answers, decimal, encoding, config, split.", "Data options"),
+        _reading(
+            "KEY=VALUE for type, answers, decimal, quoting, media, encoding, config, split.",
+            "Data options",
+        ),
     ] = ""
     limit: Annotated[
         int,
@@ -226,11 +230,40 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     notes: Annotated[str, _record("Free text to keep in the result.")] = ""
     out: Annotated[str, _record("The results folder.", unset="results/ under LVWB_HOME")] = ""
 
+    def __post_init__(self) -> None:
+        """Convert what Python callers pass, such as a `Path` or a list, to the declared types."""
+        for name in self.__struct_fields__:
+            msgspec.structs.force_setattr(self, name, _as_declared(name, getattr(self, name)))
 
-DEFAULTS = Plan(model="")
+
 _DECLARED = {f.name: get_args(f.type) for f in msgspec.structs.fields(Plan) if f.name != "model"}
 OPTIONS: dict[str, Option] = {name: option for name, (_, option) in _DECLARED.items()}
 TYPES: dict[str, Any] = {name: kind for name, (kind, _) in _DECLARED.items()}
+
+
+def _as_declared(name: str, value: Any) -> Any:
+    kind = TYPES.get(name, str)
+    if type(value) is kind or kind is bool:
+        return value
+    if value is None and name in OPTIONS:
+        return getattr(DEFAULTS, name)
+    if kind is str and isinstance(value, str | os.PathLike):
+        return os.fsdecode(value)
+    if kind is int or isinstance(value, str):
+        return parse_option(name, str(value))
+    entries = list(value) if isinstance(value, Iterable) else [value]
+    if isinstance(value, Set):
+        entries.sort(key=str)  # a set's order changes from one process to the next
+    if kind == tuple[int, ...]:
+        return tuple(whole_number(flag_of(name), str(entry)) for entry in entries)
+    if kind == tuple[str, ...]:
+        return tuple(map(str, entries))
+    if name == "difficulty":
+        return option_text(entries)
+    raise LvwbError(f"A plan's {name} cannot be {value!r}.", "Give it as a string.")
+
+
+DEFAULTS = Plan(model="")
 
 
 def options_in(*groups: Group) -> list[str]:
@@ -250,19 +283,10 @@ def changed_options(plan: Plan) -> dict[str, Any]:
 def parse_option(name: str, text: str) -> Any:
     """Turn what the user typed into the option's value. Empty text gives the default."""
     kind = TYPES[name]
-    try:
-        if kind is int:
-            return int(text.replace(",", "") or getattr(DEFAULTS, name))
-        if kind == tuple[int, ...]:
-            return tuple(map(int, text.replace(",", " ").split()))
-    except ValueError:
-        if kind is int:
-            raise LvwbError(
-                f"{text!r} is not a whole number.", "Empty means the default."
-            ) from None
-        raise LvwbError(
-            f"{text!r} is not a list of whole numbers.", "Write it like 0,128,512,2048."
-        ) from None
+    if kind is int:
+        return whole_number(flag_of(name), text) if text.strip() else getattr(DEFAULTS, name)
+    if kind == tuple[int, ...]:
+        return whole_numbers(flag_of(name), text)
     if kind == tuple[str, ...]:
         names = (word.strip() for word in text.split(","))
         return tuple(dict.fromkeys(word for word in names if word not in ("", "all")))

@@ -1,16 +1,24 @@
 """Builds the flags of `run` and its kin from the plan's options, and a plan from those flags."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, field, make_dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import cyclopts
-from cyclopts import Parameter
+from cyclopts import Parameter, Token
 from msgspec.structs import replace
 
-from lvwb_tui.options import Group
+from lvwb_tui.options import Group, whole_number
 from lvwb_tui.plan import DEFAULTS, OPTIONS, TYPES, Plan, flag_of, parse_option
 
+
+def _whole_number(_: Any, tokens: Sequence[Token]) -> int:
+    return whole_number(tokens[0].keyword or "it", tokens[0].value)
+
+
+Whole = Annotated[int, Parameter(converter=_whole_number)]
+"""The type of a flag that takes a whole number. With a plain `int`, cyclopts rounds 0.1 to 0."""
 Json = Annotated[bool, Parameter(help="Print JSON.")]
 _GROUPS = {group: cyclopts.Group.create_ordered(group.value) for group in Group}
 _API_KEY = Parameter(
@@ -32,7 +40,8 @@ def _flag(name: str) -> Any:
         help=" ".join(sentences),
         group=_GROUPS[option.group],
     )
-    return Annotated[(kind if kind in (int, bool) else str) | None, parameter]
+    taken: Any = Whole if kind is int else bool if kind is bool else str
+    return Annotated[taken | None, parameter]
 
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from lvwb_tui.cli.flags import Json
+from lvwb_tui.cli.flags import Json, Whole
 from lvwb_tui.cli.output import print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import byte_size, counted
@@ -26,7 +26,7 @@ def version(*, json: Json = False) -> None:
         say(version_line())
 
 
-def dataset(folder: Path, /, *, seed: int = 0, json: bool = False) -> None:
+def dataset(folder: Path, /, *, seed: Whole = 0, json: bool = False) -> None:
     """Write the built-in data as a dataset that `datasets.load_dataset` reads.
 
     Parameters

@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING
 
-from lvwb_tui.cli.flags import Json, RunFlags, build_plan, given_flags
+from lvwb_tui.cli.flags import Json, RunFlags, Whole, build_plan, given_flags
 from lvwb_tui.cli.output import INTERRUPTED, complain, note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 
@@ -47,7 +47,7 @@ def resume(run: str = "", /, *, list: bool = False, json: Json = False) -> int:
 
 
 def tui(
-    model: str = "", /, *, flags: RunFlags | None = None, web: bool = False, port: int = 8000
+    model: str = "", /, *, flags: RunFlags | None = None, web: bool = False, port: Whole = 8000
 ) -> int:
     """Open the full-screen app.
 

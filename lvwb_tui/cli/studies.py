@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from lvwb_tui.cli.flags import Json, RunFlags, build_plan, given_flags
+from lvwb_tui.cli.flags import Json, RunFlags, Whole, build_plan, given_flags
 from lvwb_tui.cli.output import INTERRUPTED, note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
@@ -121,8 +121,8 @@ def speed(
     *,
     concurrency: str | None = None,
     contexts: str | None = None,
-    max_tokens: int | None = None,
-    repeats: int | None = None,
+    max_tokens: Whole | None = None,
+    repeats: Whole | None = None,
     json: Json = False,
     flags: Annotated[RunFlags | None, Parameter(show=False)] = None,
 ) -> int:

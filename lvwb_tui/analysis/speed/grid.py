@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from lvwb_tui.errors import LvwbError, check_range
 from lvwb_tui.models.choice import names_a_server
+from lvwb_tui.options import whole_numbers
 from lvwb_tui.plan import MAX_PARALLEL, Plan, command_line
 from lvwb_tui.run.plans import MODEL_FIELDS, model_choice
 
@@ -53,15 +54,7 @@ class SpeedGrid:
 
 
 def parse_counts(flag: str, text: str) -> tuple[int, ...]:
-    if text.strip().lower() == "none":
-        return ()
-    try:
-        return tuple(int(word) for word in text.replace(",", " ").split())
-    except ValueError:
-        raise LvwbError(
-            f"{flag} {text!r} is not a list of whole numbers.",
-            "Put commas between them, or write none.",
-        ) from None
+    return () if text.strip().lower() == "none" else whole_numbers(flag, text)
 
 
 def speed_plan(plan: Plan) -> Plan:
