@@ -46,9 +46,10 @@ def _print(report: DataReport) -> None:
     print_table(["Set", "Rows", "Tracks"], rows)
     for line in not_applicable_lines(report.not_applicable):
         say(line)
-    say("\nThe first prompt:\n")
-    for line in report.sample_prompt.split("\n"):
-        say(f"    {line}".rstrip())
+    if report.sample_prompt:
+        say("\nThe first prompt:\n")
+        for line in report.sample_prompt.split("\n"):
+            say(f"    {line}".rstrip())
     if report.sample_answer:
         say(f"\nIts answer: {report.sample_answer}")
     for notice in report.notices:

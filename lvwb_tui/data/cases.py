@@ -24,7 +24,8 @@ _ROUNDING = 0.05
 
 
 def read_cases(table: Table, roles: Roles) -> Entries:
-    entries, rows = Entries(), []
+    entries = Entries()
+    rows = entries.rows
     for row in table.rows:
         empty = [r for r in ("state", "questions", "gold") if _is_empty(row.cells.get(roles[r][0]))]
         if empty:

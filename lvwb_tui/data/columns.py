@@ -1,7 +1,7 @@
 """Works out which column holds what."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import takewhile
 from string import ascii_lowercase
 
@@ -76,6 +76,13 @@ def find_roles(table: Table, options: Options) -> Roles:
                 "Rename or delete one of them.",
             )
     return roles
+
+
+def asked_width(keys: Sequence[str], options: Options) -> int:
+    """Count the columns up to the last one that holds part of a question or of its answer."""
+    roles = _roles(keys, options)
+    asked = {key for role in (*_needed(roles), "choices") for key in roles.get(role, ())}
+    return max((at for at, key in enumerate(keys, start=1) if key in asked), default=len(keys))
 
 
 def option_label(key: str) -> str:

@@ -4,14 +4,17 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 
 from lvwb_scorer.items import Case, Item
 from lvwb_tui.data.cases import read_cases
 from lvwb_tui.data.columns import Roles, find_roles
+from lvwb_tui.data.entries import Entries
 from lvwb_tui.data.items import read_items
+from lvwb_tui.data.media import IGNORE_MEDIA, media_rows
 from lvwb_tui.data.options import Options
-from lvwb_tui.data.table import Table, quoted
+from lvwb_tui.data.table import Table, quoted, with_others
 from lvwb_tui.data.table_files import read_table
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.formatting import counted
@@ -32,11 +35,10 @@ class OwnDataset:
         self._items: dict[str, list[Item]] = defaultdict(list)
         self._cases: dict[tuple[str, str], list[Case]] = defaultdict(list)
         table = self._split(table, roles, options)
-        entries = (
-            read_cases(table, roles) if "state" in roles else read_items(table, roles, options)
-        )
+        self.not_applicable: dict[str, str] = {}  # some rows, to the reason
+        entries = self._entries(table, roles, options)
         self.skipped = entries.skipped
-        if not (entries.items or entries.cases):
+        if not (entries.items or entries.cases or self.not_applicable):
             why = f" {entries.skipped[0]}." if entries.skipped else ""
             raise LvwbError(
                 f"{table.name} has no row with both a question and its answer.{why}",
@@ -69,6 +71,27 @@ class OwnDataset:
                 self._cases[case.workflow, "train"].append(case)
         except LvwbError as error:
             self.notices.append(f"There is no Prior baseline. {error.cause}")
+
+    def _entries(self, table: Table, roles: Roles, options: Options) -> Entries:
+        """Read the rows, and set aside as N/A those that need pictures or other media."""
+        media = [] if options.media == "ignore" else list(media_rows(table, roles))
+        for reason in dict.fromkeys(one.reason for one in media):
+            places = [one.row.place for one in media if one.reason == reason]
+            self.not_applicable[with_others(places[0], len(places))] = reason
+        # Among other rows they are still read, as ids and the answer format depend on all rows.
+        unreadable = {m.row.place for m in media if not m.has_text or len(media) == len(table.rows)}
+        table = replace(table, rows=[row for row in table.rows if row.place not in unreadable])
+        entries = (
+            read_cases(table, roles) if "state" in roles else read_items(table, roles, options)
+        )
+        set_aside = {one.row.place for one in media}
+        asked = [row.place not in set_aside for row in entries.rows]
+        entries.items = list(compress(entries.items, asked))
+        entries.cases = list(compress(entries.cases, asked))
+        if media:
+            rows = counted(len(media), "row")
+            entries.notices.append(f"{rows} cannot be asked as text alone. {IGNORE_MEDIA}")
+        return entries
 
     def _split(self, table: Table, roles: Roles, options: Options) -> Table:
         """Keep the rows of the wanted split, if a `split` column tells test rows from others."""

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from lvwb_tui.data.columns import header_strength
+from lvwb_tui.data.columns import asked_width, header_strength
+from lvwb_tui.data.delimited_doubts import Header, Record, check_joins, check_shifts
 from lvwb_tui.data.options import Options
 from lvwb_tui.data.table import (
     MAX_BYTES,
@@ -37,7 +38,7 @@ def read_delimited(table: Table, text: str, options: Options) -> None:
         "header": f"row {header_at + 1}",
     }
     quotes_text = text.startswith('"') and header_at == 0  # as R does, so that a bare NA is a gap
-    text, unclosed = _requote(text, delimiter)
+    text, unclosed = _requote(text, delimiter, options)
     if text.count("\n") > MAX_ROWS:  # counting is quick, so too long a file is refused at once
         filled = (c for c in _records(text, delimiter) if re.search(r"\w", "".join(c)))
         counted = islice(filled, header_at + 1, header_at + MAX_ROWS + 2)
@@ -52,6 +53,7 @@ def read_delimited(table: Table, text: str, options: Options) -> None:
     table.columns = {key: cell_text(name) for key, name in zip(keys, names, strict=False) if key}
     table.repeated = {key for key, count in Counter(keys).items() if count > 1}
     missing = "" if quotes_text else BareNA("NA")
+    added = []
     for number, written in records:
         cells = [missing if cell == "NA" else cell for cell in written]
         row = Row(f"Row {number} of {table.name}", dict(zip(keys, cells, strict=False)))
@@ -68,6 +70,17 @@ def read_delimited(table: Table, text: str, options: Options) -> None:
                 f"Put quotes round any cell that holds a {table.facts['delimiter']}.",
             )
         table.add(row)
+        added.append(Record(row, cells))
+    if options.quoting or quotes_text:  # a program that quotes even the header quotes every cell
+        return
+    header = Header(
+        delimiter=delimiter,
+        delimiter_name=table.facts["delimiter"],
+        width=len(names),
+        asked_width=asked_width(keys, options),
+        padded=any(name.startswith(" ") for name in names[1:]),
+    )
+    table.notices += [*check_joins(header, added), *check_shifts(header, added)]
 
 
 def _without_empty_end(text: str) -> str:
@@ -99,7 +112,7 @@ def _find_header(head: str, delimiters: list[str], options: Options) -> tuple[st
     """
     ranked = []
     for delimiter in delimiters:
-        requoted, _ = _requote(head, delimiter)
+        requoted, _ = _requote(head, delimiter, options)
         for index, cells in enumerate(islice(_records(requoted, delimiter), _HEADER_ROWS)):
             keys = [key for cell in cells if (key := column_key(cell))]
             strength = header_strength(keys, options)
@@ -116,13 +129,16 @@ def _records(text: str, delimiter: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter)
 
 
-def _requote(text: str, delimiter: str) -> tuple[str, set[str]]:
+def _requote(text: str, delimiter: str, options: Options) -> tuple[str, set[str]]:
     """Put quoted cells in standard form, and return too those whose quote is never closed.
 
     No `csv` dialect reads all of these: padding round a quoted cell, R's `\\"` beside other
     backslashes, and unquoted text that starts with a quotation, as in `"Hello" in French?`.
     """
     mark = re.escape(delimiter)
+    if options.quoting == "none":
+        quoted_cell = f'(?<![^\n{mark}])"[^\n{mark}]*+'
+        return re.sub(quoted_cell, lambda m: '"' + m[0].replace('"', '""') + '"', text), set()
     pad = f"[^\\S\n{mark}]*+"
     doubled = f'{pad}"((?:[^"]++|"")*+)"{pad}'
     escaped = r'"((?:[^"\\]++|\\"?+)*+)"'

@@ -13,6 +13,7 @@ from lvwb_tui.data.table import Row
 class Entries:
     items: list[Item] = field(default_factory=list)
     cases: list[Case] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)  # the row of each item, or of each case
     facts: dict[str, str] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # each a place and a reason

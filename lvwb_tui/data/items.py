@@ -61,6 +61,7 @@ def read_items(table: Table, roles: Roles, options: Options) -> Entries:
             draft.answer = ascii_uppercase[sum(map(bool, draft.choices.texts[:place]))]
     for draft, item_id in zip(drafts, ids_of([d.row for d in drafts], roles), strict=True):
         entries.items.append(_item(draft, item_id, roles, numbers))
+    entries.rows = [draft.row for draft in drafts]
     entries.notices += _warnings(drafts, entries.items)
     if numbers.mark:
         entries.facts["decimal"] = numbers.mark

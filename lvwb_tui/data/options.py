@@ -11,6 +11,8 @@ _VALUES: Mapping[str, Collection[str]] = {
     "type": ("mc", "number", "exact"),
     "answers": ("letter", "text", "index0", "index1"),
     "decimal": ("point", "comma"),
+    "quoting": ("standard", "none"),
+    "media": ("ignore",),
     "encoding": (),
     "config": (),
     "split": (),
@@ -24,6 +26,8 @@ class Options:
     type: str = ""
     answers: str = ""
     decimal: str = ""
+    quoting: str = ""
+    media: str = ""
     encoding: str = ""
     config: str = ""
     split: str = ""

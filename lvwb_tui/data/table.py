@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from lvwb_tui.errors import LvwbError
@@ -60,6 +61,7 @@ class Row:
 @dataclass
 class Table:
     name: str
+    folder: Path | None = None  # where the files that its cells name would be
     columns: dict[str, str] = field(default_factory=dict)  # key to the name as written
     rows: list[Row] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)  # format, encoding, delimiter
@@ -121,6 +123,11 @@ def plain_decimal(number: Decimal) -> str:
 def quoted(text: str) -> str:
     """Quote a cell for a message, shortened to 40 characters."""
     return repr(text if len(text) <= 40 else f"{text[:39]}…")
+
+
+def with_others(place: str, count: int) -> str:
+    """Name the first of `count` rows, and say how many more there are."""
+    return f"{place} and {count - 1:,} more" if count > 1 else place
 
 
 def check_size(name: str, size: int) -> None:

@@ -12,27 +12,20 @@ from lvwb_tui.data.json_rows import looks_like_json, read_json_table
 from lvwb_tui.data.options import Options
 from lvwb_tui.data.table import MAX_BYTES, Table, check_row_count, check_size, column_key
 from lvwb_tui.errors import LvwbError, scorer_errors
-from lvwb_tui.files import decode, read_bytes
+from lvwb_tui.files import check_format, decode, read_bytes
 
-_SAVE_AS_CSV = "If it is a spreadsheet, save the sheet as CSV UTF-8 and give that file."
-_OTHER_FORMATS = {
-    b"PK\x03\x04": ("an Excel workbook or another zip archive", _SAVE_AS_CSV),
-    b"\xd0\xcf\x11\xe0": ("an old Excel or Office file", _SAVE_AS_CSV),
-    b"\x1f\x8b": ("compressed with gzip", "Unpack it and give the file inside."),
-    b"%PDF": ("a PDF", "Put the questions in a CSV or JSON file."),
-    b"{\\rtf": ("rich text", "Save it as plain text."),
-    b"version https://git-lfs": ("only a Git LFS pointer", "Fetch it with `git lfs pull`."),
-}
+_SAVE_AS_TABLE = (
+    "If it is a spreadsheet, save the sheet as CSV UTF-8 and give that file. "
+    "Otherwise put the questions in a plain CSV or JSON file."
+)
 _FENCED = re.compile(r"\s*```[\w-]*[ \t]*(\n.*\n)[ \t]*```\s*", re.DOTALL)
 
 
 def read_table(path: Path, options: Options, name: str = "") -> Table:
-    table = Table(name or path.name)
+    table = Table(name or path.name, folder=path.parent)
     raw = read_bytes(path, MAX_BYTES + 1)
     check_size(table.name, len(raw))
-    for magic, (what, next_step) in _OTHER_FORMATS.items():
-        if raw.startswith(magic):
-            raise LvwbError(f"{table.name} is {what}, which lvwb does not read.", next_step)
+    check_format(raw, table.name, _SAVE_AS_TABLE)
     if raw.startswith(b"PAR1"):
         _read_parquet(table, raw)
     else:

@@ -13,6 +13,7 @@ from lvwb_scorer.items import SETS, WORKFLOWS, Case, Item
 from lvwb_tui import official
 from lvwb_tui.data.dataset import OwnDataset, open_file
 from lvwb_tui.data.hub_layout import open_hub
+from lvwb_tui.data.media import IGNORE_MEDIA
 from lvwb_tui.data.options import Options, parse_options
 from lvwb_tui.data.sources import HubDataset, LocalData, resolve_data
 from lvwb_tui.errors import LvwbError, scorer_errors
@@ -66,6 +67,20 @@ class OpenData:
         """The dataset, if it is the user's own table and not in the benchmark's layout."""
         return self.dataset if isinstance(self.dataset, OwnDataset) else None
 
+    @property
+    def not_applicable(self) -> Mapping[str, str]:
+        """The rows that no engine can be asked, with the reason."""
+        return self.own.not_applicable if self.own else {}
+
+    def check_has_text_rows(self) -> None:
+        """Refuse a table in which every row needs pictures or other media."""
+        if self._only_media():
+            reason = next(iter(self.not_applicable.values()))
+            raise LvwbError(f"Every row of {self.record.name} is N/A: {reason}.", IGNORE_MEDIA)
+
+    def _only_media(self) -> bool:
+        return bool(self.not_applicable) and not any(map(self.sets, official.TRACKS))
+
     def sets(self, track: str) -> Sequence[str]:
         if self.own:
             return list(self.own.sets(track))
@@ -74,6 +89,8 @@ class OpenData:
     def why_not(self, track: str) -> str:
         if not self.own:
             return f"{self.record.name} has none of its sets"
+        if self._only_media():
+            return f"every row of {self.record.name} needs more than text"
         lacking = "typed decisions" if track == "decide" else "questions with answers"
         return f"{self.record.name} has no {lacking}"
 
@@ -170,6 +187,8 @@ def _report(data: OpenData) -> DataReport:
     if items:
         item = next(iter(items.values()))[0]
         prompt, answer = item_prompt(item, "answer"), item.answer
+    elif data.not_applicable and not cases:
+        prompt = answer = ""
     elif not cases:
         raise LvwbError(
             f"{data.record.name} holds none of the benchmark's sets.",
@@ -190,7 +209,10 @@ def _report(data: OpenData) -> DataReport:
         unused_columns=own.unused_columns if own else [],
         answer_types={kind: types.count(kind) for kind in sorted(set(types))},
         sets={track: sets for track, sets in counts.items() if sets},
-        not_applicable={track: data.why_not(track) for track in counts if not counts[track]},
+        not_applicable={
+            **{track: data.why_not(track) for track in counts if not counts[track]},
+            **data.not_applicable,
+        },
         skipped=own.skipped if own else [],
         notices=data.notices,
         sample_prompt=prompt,

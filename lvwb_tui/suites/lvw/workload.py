@@ -108,6 +108,7 @@ class _Picker:
             else:
                 absent_tracks[name] = self._data.why_not(fed_like)
         if not tracks and self._data.own:
+            self._data.check_has_text_rows()
             reason = next(iter(absent_tracks.values()))
             raise LvwbError(
                 f"{reason}, so it cannot feed {', '.join(absent_tracks)}.",
@@ -129,7 +130,7 @@ class _Picker:
             tracks=tuple(tracks),
             settings=msgspec.structs.asdict(self._budgets),
             absent_tracks=absent_tracks,
-            absent_sets=self._absent_sets,
+            absent_sets={**self._absent_sets, **self._data.not_applicable},
             notices=(*self._data.notices, *self._left_out(tracks)),
         )
 
