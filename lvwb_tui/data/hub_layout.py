@@ -19,11 +19,14 @@ from lvwb_tui.data.options import Options
 from lvwb_tui.data.sources import Snapshot
 from lvwb_tui.data.table import Table, check_row_count, check_size
 from lvwb_tui.data.table_files import add_arrow_rows, class_names, read_table
+from lvwb_tui.data.yaml_text import Loader, TooLarge
 from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.files import add_notice, collected_notices, read_text
 from lvwb_tui.hub import is_safe_path
 from lvwb_tui.progress import Progress
 
 _CARD = "README.md"
+_MAX_CARD_MIB = 16
 _USUAL_CONFIGS = ("default", "all", "main")
 _DATA_SUFFIXES = {".parquet", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".arrow"}
 _OWN_METADATA = ("dataset_infos.json", "dataset_info.json", "state.json", "dataset_dict.json")
@@ -107,6 +110,8 @@ def _check_card(name: str, card: Path) -> str:
     """Refuse a card that points outside its repo, and return its default config, if any."""
     from huggingface_hub import DatasetCard
 
+    _check_yaml(name, card)
+
     def texts(value: Any) -> list[str]:
         if isinstance(value, dict | list):
             inner = value.values() if isinstance(value, dict) else value
@@ -121,6 +126,24 @@ def _check_card(name: str, card: Path) -> str:
                 "Download that file yourself, and give it to --data.",
             )
     return next((str(c["config_name"]) for c in configs if c.get("default")), "")
+
+
+def _check_yaml(name: str, card: Path) -> None:
+    """Parse a card's YAML within lvwb's limits, since the libraries that read it next have none."""
+    from huggingface_hub.repocard import REGEX_YAML_BLOCK
+
+    if not (block := REGEX_YAML_BLOCK.search(text := read_text(card, _MAX_CARD_MIB))):
+        return
+    loader, above = Loader(block[2]), text.count("\n", 0, block.start(2))
+    try:
+        loader.get_single_node()
+    except TooLarge as error:
+        raise LvwbError(
+            f"The card of {name} is refused at line {above + error.line}: {error}.",
+            "Download the file with the questions, and give it to --data.",
+        ) from None
+    for line, warning in loader.cut_texts:
+        add_notice(f"Line {above + line} of the card of {name}: {warning}")
 
 
 @contextmanager
@@ -152,8 +175,10 @@ def open_hub(snapshot: Snapshot, options: Options, progress: Progress) -> OwnDat
     if dataset := _last.get((snapshot.folder, options)):
         return dataset
     progress(f"Reading {snapshot.repo}", 0, 0)
-    layout = find_layout(snapshot, options.config)
+    with collected_notices() as notices:  # the dataset keeps them, as it is not read again
+        layout = find_layout(snapshot, options.config)
     table = read_split(snapshot, layout, options.split, options)
+    table.notices += notices
     dataset, split = OwnDataset(table, options), table.facts["split"]
     if split == "train" and not options.split:
         dataset.notices.append(f"{snapshot.repo} has no test split, so its train split is asked.")

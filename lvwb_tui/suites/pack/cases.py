@@ -9,21 +9,26 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from lvwb_tui import paths
+from lvwb_tui.data.media import Kind, kind_of, named_kind, part_kind
 from lvwb_tui.data.sources import LocalData, files_at, resolve_data
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Message
+from lvwb_tui.files import notices_so_far
 from lvwb_tui.formatting import counted
 from lvwb_tui.records import DataRecord
 from lvwb_tui.suites.pack import evaluators
-from lvwb_tui.suites.pack.capabilities import CAPABILITIES, MEDIA_KEYS, MODALITIES
+from lvwb_tui.suites.pack.capabilities import CAPABILITIES, MEDIA_KEYS, MODALITIES, needs_media
 from lvwb_tui.suites.pack.documents import SUFFIXES, Document, Mistake, read_documents
 
 _TEXT_FIELDS = ("id", "category", "difficulty", "prompt", "messages")
 _TEXT_METADATA = ("expected_keywords", "must_not_match")
 _IGNORED = ("name", "timeout", "weight")
 _OPTIONS = (*_TEXT_METADATA, "min_matches", "unit", "op", "tools")
+# A document is read as pictures of its pages.
+_MODALITIES = {"image": "image_in", "audio": "audio_in", "video": "video_in", "file": "image_in"}
 
 
 class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -90,7 +95,8 @@ def open_pack(data: str) -> Pack:
                     )
             mistakes += [f"{file}:{mistake.line}: {mistake.what}" for mistake in own]
     if mistakes:
-        cause = "\n".join([f"The pack has {counted(len(mistakes), 'mistake')}:", *mistakes])
+        heading = f"The pack has {counted(len(mistakes), 'mistake')}:"
+        cause = "\n".join([heading, *mistakes, *notices_so_far()])  # a notice may explain one
         raise LvwbError(
             cause, "Repair each, and check again with `lvwb tasks --suite pack --data`."
         )
@@ -110,7 +116,7 @@ def _read(document: Document) -> tuple[Case | None, list[Mistake]]:
                 faults[field.name] = "is missing"
         except (msgspec.ValidationError, ValueError) as error:
             faults[field.name] = f"is wrong: {str(error).replace('`', '').replace('$', field.name)}"
-    case = None if faults else Case(**fields)
+    case = None if faults else _with_media(Case(**fields), document)
     own = dict(_faults(case)) if case else faults
     line = document.lines.get("metadata", document.line)
     return case, [
@@ -140,7 +146,39 @@ def _fields(document: Document) -> dict[str, Any]:
     if isinstance(fields.get("metadata", {}), dict):
         as_text = {key: text for key, text in merged(written).items() if key in _TEXT_METADATA}
         fields["metadata"] = merged(typed) | as_text
+    if "prompt" in fields:
+        fields["prompt"] = _text_of(fields["prompt"])
+    if isinstance(turns := fields.get("messages"), list):
+        fields["messages"] = [
+            turn | {"content": _text_of(turn.get("content"))} if isinstance(turn, dict) else turn
+            for turn in turns
+        ]
     return fields
+
+
+def _text_of(content: Any) -> Any:
+    """Join the text parts of a message's content. Anything that is not such a list is kept."""
+    if not (isinstance(content, list) and all(isinstance(part, dict) for part in content)):
+        return content
+    texts = [part.get("text") for part in content if not part_kind(part)]
+    return "\n".join(texts) if all(isinstance(text, str) for text in texts) else content
+
+
+def _with_media(case: Case, document: Document) -> Case:
+    """Have a case require the modality of each picture, sound or video that it holds."""
+    turns = document.typed.get("messages") or ()
+    contents = [document.typed.get("prompt"), *(turn.get("content") for turn in turns)]
+    kinds = [part_kind(part) for parts in contents if isinstance(parts, list) for part in parts]
+    kinds += [kind_of(key, turn[key]) for turn in turns for key in turn if named_kind(key)]
+    kinds += [_media_under(key, case, document) for key in case.metadata]
+    needed = [*case.requires_modalities, *(_MODALITIES[kind] for kind in kinds if kind)]
+    return replace(case, requires_modalities=tuple(dict.fromkeys(needed))) if any(kinds) else case
+
+
+def _media_under(key: str, case: Case, document: Document) -> Kind | None:
+    """Return the kind of media under an unknown key. `metadata` may name any file as a note."""
+    counts = named_kind(key) or (key in document.lines and key not in _OPTIONS)
+    return kind_of(key, case.metadata[key]) if counts else None
 
 
 def _faults(case: Case) -> Iterator[tuple[str, str]]:
@@ -157,7 +195,7 @@ def _faults(case: Case) -> Iterator[tuple[str, str]]:
     if case.evaluator not in evaluators.EVALUATORS:
         yield "evaluator", f"is {case.evaluator}, and not one of {', '.join(evaluators.EVALUATORS)}"
         return
-    if not any(turn.content.strip() for turn in case.turns):
+    if not (any(t.content.strip() for t in case.turns) or needs_media(case.requires_modalities)):
         yield "prompt", "is missing"
     yield from evaluators.faults(case.evaluator, case.expected, case.metadata)
 
@@ -169,6 +207,8 @@ def _doubts(document: Document, case: Case) -> Iterator[tuple[int, str]]:
     options = evaluators.options_used(case.evaluator, case.expected)
     used = (*Case.__struct_fields__, *_IGNORED, *MEDIA_KEYS, *options)
     for key in case.metadata:  # what `metadata` holds is the author's own, unless it is an option
+        if _media_under(key, case, document):
+            continue
         if key not in used and (key in document.lines or key in _OPTIONS):
             hint = "".join(
                 f" Did you mean {near}?" for near in get_close_matches(key, used, 1, 0.8)

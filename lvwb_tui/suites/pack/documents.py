@@ -9,11 +9,12 @@ from typing import Any
 
 import yaml
 
+from lvwb_tui.data.yaml_text import Loader, TooLarge
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import read_text
+from lvwb_tui.files import add_notice, read_text
 
 SUFFIXES = (".yaml", ".yml", ".json")
-_MOST_VALUES = 1_000_000  # in a file, since a few nested aliases can stand for billions
+MAX_FILE_MIB = 64
 # The scalars that are read as values. The rest stays text, where
 # YAML would make `no` false, `007` 7 and `19:30` 1170.
 _VALUE = re.compile(r"true|false|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?(e[-+]?[0-9]+)?", re.I)
@@ -35,14 +36,18 @@ class Document:
 
 
 def read_documents(path: Path) -> list[Document | Mistake]:
-    """Return a file's mappings and mistakes."""
+    """Return a file's mappings and mistakes, and add a notice of each text that a `#` cut."""
     found: list[Document | Mistake] = []
     text = ""
     try:
-        text = read_text(path)
+        text = read_text(path, MAX_FILE_MIB)
         reader = _Reader(text.replace("\t", " ") if path.suffix.lower() == ".json" else text)
         while reader.check_node():
             found += reader.documents(reader.get_node())
+        for line, warning in reader.cut_texts:
+            add_notice(f"{path}:{line}: {warning}")
+    except TooLarge as error:
+        found.append(Mistake(error.line, str(error)))
     except LvwbError as error:
         found.append(Mistake(1, error.cause.removeprefix(f"{path} ").rstrip(".")))
     except yaml.MarkedYAMLError as error:
@@ -54,13 +59,11 @@ def read_documents(path: Path) -> list[Document | Mistake]:
     except yaml.reader.ReaderError as error:
         found.append(Mistake(text.count("\n", 0, error.position) + 1, "a control character"))
     except RecursionError:
-        found.append(Mistake(1, "it is nested too deeply, or an alias holds itself"))
+        found.append(Mistake(1, "it is nested too deeply"))
     return found
 
 
-class _Reader(yaml.SafeLoader):
-    _values = 0
-
+class _Reader(Loader):
     def documents(self, root: yaml.Node | None) -> Iterator[Document | Mistake]:
         """Yield the mappings of a YAML document, which is one mapping or a list of them."""
         if root is None or root.tag == f"{_TAG}null":
@@ -80,9 +83,6 @@ class _Reader(yaml.SafeLoader):
 
     def _value(self, node: yaml.Node, as_text: bool) -> Any:
         line, kind = _line(node.start_mark), node.tag.removeprefix(_TAG)
-        self._values += 1
-        if self._values > _MOST_VALUES:
-            raise Mistake(line, "its aliases expand to too many values")
         if kind not in ("map", "seq", "str", "int", "float", "bool", "null", "timestamp", "value"):
             raise Mistake(line, f"the tag {node.tag} is not allowed")
         if isinstance(node, yaml.MappingNode):

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
-import regex
 from msgspec import Meta, Struct
 
+from lvwb_tui.suites.pack.patterns import matches, pattern_fault
 from lvwb_tui.suites.pack.tool_calls import first_call
 
 REGEX_SECONDS = 1.0
@@ -197,14 +197,12 @@ def _value_faults(name: str, expected: Any, options: Options) -> Iterator[tuple[
         patterns["expected"] = expected
     for key, given in patterns.items():
         for pattern in _as_list(given):
-            try:
-                regex.compile(pattern)
-            except (regex.error, RecursionError, OverflowError) as error:
-                yield key, f"is no regular expression: {error}"
+            if fault := pattern_fault(pattern):
+                yield key, fault
 
 
 def _regex_matches(pattern: str, text: str) -> bool:
-    return bool(regex.search(pattern, text, regex.I | regex.S, timeout=REGEX_SECONDS))
+    return matches(pattern, text, REGEX_SECONDS)
 
 
 def _json_equal(a: Any, b: Any) -> bool:
