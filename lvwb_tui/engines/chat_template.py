@@ -8,10 +8,10 @@ from typing import Any, NoReturn
 from jinja2 import TemplateError, nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from lvwb_tui.errors import LvwbError, RequestRefused
 from lvwb_tui.exchange import Message
+from lvwb_tui.template_limits import LimitedEnvironment, LimitExceeded
 
 # It ends in a line break because a digit after a space is two tokens in many vocabularies.
 PLAIN_TEMPLATE = (
@@ -51,7 +51,7 @@ class ChatTemplate:
         self._tokens = {"bos_token": bos_token, "eos_token": eos_token}
         try:
             self._template = sandbox().from_string(source)
-        except (TemplateError, RecursionError, SyntaxError) as error:
+        except Exception as error:  # Python compiles it too, and has limits of its own
             raise self._failure(error) from error
         # Templates written for tool use may fail unless the tools are a list, even an empty one.
         self._no_tools: list[dict[str, Any]] | None = None
@@ -97,7 +97,9 @@ class ChatTemplate:
     def _shows(self, messages: Sequence[Message], as_parts: bool) -> bool:
         try:
             prompt = self._render(messages, as_parts)
-        except LvwbError:
+        except LvwbError as error:
+            if isinstance(error.__cause__, LimitExceeded):
+                raise  # another way of asking would only wait for the limit again
             return False
         return all(message.content in prompt for message in messages)
 
@@ -156,12 +158,14 @@ class _GenerationTag(Extension):
         return parser.parse_statements(("name:endgeneration",), drop_needle=True)
 
 
-def sandbox() -> ImmutableSandboxedEnvironment:
+def sandbox() -> LimitedEnvironment:
     """Return a sandboxed Jinja environment with what chat templates expect."""
-    environment = ImmutableSandboxedEnvironment(
-        trim_blocks=True, lstrip_blocks=True, extensions=[loopcontrols, _GenerationTag]
+    environment = LimitedEnvironment(
+        filters={"tojson": _to_json},
+        trim_blocks=True,
+        lstrip_blocks=True,
+        extensions=[loopcontrols, _GenerationTag],
     )
-    environment.filters["tojson"] = _to_json
     environment.globals["raise_exception"] = _raise_exception
     environment.globals["strftime_now"] = FIXED_DATE.strftime
     return environment

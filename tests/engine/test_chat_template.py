@@ -79,3 +79,13 @@ def test_a_broken_template_is_named_and_never_swapped(source, cause):
     with pytest.raises(LvwbError) as raised:
         template(source)
     assert re.search(cause, raised.value.cause)
+
+
+def test_the_limits_leave_room_for_a_long_conversation():
+    source = (
+        "{% set n = namespace(out='') %}{% for m in messages %}"
+        "{% set n.out = n.out + '%s:' % m.role + m.content.replace('a', 'bb') | trim %}"
+        "{% endfor %}{{ n.out if messages | length > 2 else messages[-1].content }}"
+    )
+    turns = [Message("user", "a" * 50_000)] * 50
+    assert template(source).render(turns) == ("user:" + "b" * 100_000) * 50
