@@ -9,6 +9,7 @@ from typing import Any
 
 from lvwb_tui.data.rows import converted, read_rows
 from lvwb_tui.data.sources import HubDataset, LocalData, files_at, resolve_data
+from lvwb_tui.data.table import check_depth, check_size
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.plan import Plan
@@ -47,12 +48,14 @@ def _read(files: list[Path], name: str) -> list[Scenario]:
     """Read scenarios. Among several files, skip any that holds none, such as a file of results."""
     scenarios: dict[str, Scenario] = {}
     for file in files:
+        check_size(str(file), file.stat().st_size)
         rows = list(read_rows(file))
         if len(files) > 1 and not any({"workspace", "expect"} & row.keys() for _, row in rows):
             continue
         for place, row in rows:
             padded = _without_nulls(row, ()) if file.suffix.lower() == ".parquet" else row
-            fields = _without_nulls(_unpacked(padded), _NULL_COUNTS_IN)
+            check_depth(place, unpacked := _unpacked(padded))
+            fields = _without_nulls(unpacked, _NULL_COUNTS_IN)
             scenario = converted(fields, Scenario, place)
             if scenarios.setdefault(scenario.id, scenario) != scenario:
                 raise LvwbError(f"{place} repeats the id {scenario.id}.", "Give each its own.")
