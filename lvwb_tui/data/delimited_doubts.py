@@ -64,6 +64,9 @@ def _seems_joined(header: Header, record: Record) -> bool:
     if "\n" not in text:
         lost_cells = header.delimiter == "\t" and len(record.cells) <= text.count("\t")
         return lost_cells and header.fits(text)
+    asked = record.cells[: header.asked_width]
+    if header.delimiter not in "".join(record.cells) and "\n" not in "".join(asked):
+        return False  # only a note that runs over several lines
     # A tab at the start of a line is indentation, as in code.
     fitting = [header.fits(line.lstrip("\t")) for line in text.split("\n") if line]
     return sum(fitting) > max(1, len(fitting) / 2)

@@ -96,6 +96,7 @@ def test_a_row_that_may_have_shifted_is_named(opened, file):
     [
         'question,answer\n"Add 1, 2\nand 3, please",6\n',
         'question\tanswer\n"def f():\n\treturn 1\nWhat is f()?"\t1\n',
+        'question,answer,notes,topic\nPeru?,Lima,"two\nlines",maps\n',
         "question,answer,notes\nPeru?,Lima,easy\nSix times 2?,12\n",
         "question,answer,page\nSix times 2?,12,104\nSix times 3?,18,7\n",
         "question,answer,page\nSix times 2?,12,104\nSix times 3?,18,105\n",
