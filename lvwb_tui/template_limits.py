@@ -93,7 +93,7 @@ class LimitedEnvironment(ImmutableSandboxedEnvironment):
         budget.expect(_expected_size(operator, left, [right]))
         return budget.spend(super().call_binop(context, operator, left, right))
 
-    def call(self, context: Context, function: Any, /, *args: Any, **named: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **named: Any) -> Any:
         budget = _budget.get()
         budget.spend(None)  # a macro that calls itself may never return a value
         method = getattr(function, "__wrapped__", function)  # the sandbox wraps `str.format`

@@ -134,8 +134,9 @@ def _check_yaml(name: str, card: Path) -> None:
 
     if not (block := REGEX_YAML_BLOCK.search(text := read_text(card, _MAX_CARD_MIB))):
         return
-    loader, above = Loader(block[2]), text.count("\n", 0, block.start(2))
+    above = text.count("\n", 0, block.start(2))
     try:
+        loader = Loader(block[2])
         loader.get_single_node()
     except TooLarge as error:
         raise LvwbError(

@@ -1,6 +1,7 @@
 """Parses YAML with a limit on its expanded size, and spots text that a `#` cut short."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -11,6 +12,8 @@ from lvwb_tui.data.table import quoted
 MAX_VALUES = 1_000_000
 MAX_CHARACTERS = 64_000_000
 
+_TOO_MANY = f"{MAX_VALUES:,} keys and values"
+_DEEPEST = 1_000  # `Loader` cannot go this deep, and libyaml slows down as the square
 _COMMENT = re.compile(r"(\s+)(#[^\n\0]*)")
 _PROSE_KEYS = ("prompt", "content", "text")
 
@@ -26,6 +29,8 @@ class Loader(yaml.SafeLoader):
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
+        if len(text) > MAX_VALUES and yaml.__with_libyaml__:
+            _count_quickly(text)
         self.cut_texts: list[tuple[int, str]] = []  # each a line's number and a warning
         self._text = text
         self._values = self._characters = 0  # of the file so far, with its aliases expanded
@@ -52,7 +57,7 @@ class Loader(yaml.SafeLoader):
         self._values += values
         self._characters += characters
         if self._values > MAX_VALUES:
-            raise TooLarge(line, f"{MAX_VALUES:,} keys and values")
+            raise TooLarge(line, _TOO_MANY)
         if self._characters > MAX_CHARACTERS:
             raise TooLarge(line, f"{MAX_CHARACTERS:,} characters")
 
@@ -74,3 +79,17 @@ class Loader(yaml.SafeLoader):
                 "If it is no comment, put the whole text in quotes."
             )
             self.cut_texts.append((node.end_mark.line + 1 + gap.count("\n"), warning))
+
+
+def _count_quickly(text: str) -> None:
+    """Refuse too long a file with libyaml, in a small part of the time that `Loader` would take."""
+    values = depth = 0
+    with suppress(yaml.YAMLError):  # `Loader` reports these
+        for event in yaml.parse(text, yaml.CSafeLoader):
+            values += isinstance(event, yaml.NodeEvent)
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if values > MAX_VALUES:
+                raise TooLarge(getattr(event.start_mark, "line", 0) + 1, _TOO_MANY)
+            if depth > _DEEPEST:
+                return
