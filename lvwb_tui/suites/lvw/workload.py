@@ -109,6 +109,7 @@ class _Picker:
             else:
                 absent_tracks[name] = self._data.why_not(fed_like)
         if not tracks and self._data.own:
+            self._data.check_has_text_rows()
             reason = next(iter(absent_tracks.values()))
             raise LvwbError(
                 f"{reason}, so it cannot feed {', '.join(absent_tracks)}.",
@@ -130,7 +131,7 @@ class _Picker:
             tracks=tuple(tracks),
             settings=msgspec.structs.asdict(self._budgets) | {CAREFUL_RULES: CAREFUL_RULES_VERSION},
             absent_tracks=absent_tracks,
-            absent_sets=self._absent_sets,
+            absent_sets={**self._absent_sets, **self._data.not_applicable},
             notices=(*self._data.notices, *self._left_out(tracks)),
         )
 
