@@ -27,8 +27,10 @@ def reply_key(engine_identity: str, request: Request) -> str:
 
 
 def journal_lookup(journal: Journal, engine_identity: str, run_id: str, *, reuse: bool) -> Lookup:
+    sources = journal.sources(run_id)
+
     def lookup(request: Request) -> tuple[Reply, bool] | None:
-        stored = journal.find(reply_key(engine_identity, request), run_id, reuse=reuse)
+        stored = journal.find(reply_key(engine_identity, request), sources, reuse=reuse)
         return (stored.reply, stored.run_id != run_id) if stored else None
 
     return lookup
@@ -87,6 +89,7 @@ class TaskAttempt:
         self.task = task
         self.predictions: tuple[Prediction, ...] = ()
         self.missing: dict[int, Request] = {}  # by place in the current round
+        self.earlier_requests = 0  # in the rounds before it
         self._lookup = lookup
         self._attempt = task.attempt()
         self._replies: dict[int, Reply] = {}
@@ -110,6 +113,7 @@ class TaskAttempt:
             self._advance()
 
     def _begin_round(self, requests: Sequence[Request]) -> None:
+        self.earlier_requests += len(self._replies)
         self._replies = {}
         self.missing = dict(enumerate(requests))
         self._take_stored()

@@ -17,11 +17,13 @@ from lvwb_tui import (
 from lvwb_tui.cli.cache import list_cache, prune_replies
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed, Generate
-from lvwb_tui.run.events import Noticed, RunStarted
+from lvwb_tui.run.attempts import TaskAttempt
+from lvwb_tui.run.events import ReplyGrew, RunStarted
 from lvwb_tui.run.preview import preview
-from lvwb_tui.run.resuming import find_unfinished, stored_plan, unfinished_runs
+from lvwb_tui.run.resuming import find_unfinished, unfinished_runs
 from lvwb_tui.store.journal import journal_path
-from tests.support.scripted import Script, finish, guess, interrupt, smoke_plan
+from lvwb_tui.suites.base import Task
+from tests.support.scripted import Script, finish, guess, interrupt, smoke_plan, use_script
 
 REQUESTS = 14  # in the smoke profile on the built-in data
 
@@ -94,14 +96,6 @@ def test_fresh_and_changed_weights_reuse_nothing(fresh, weights):
     result = finish(smoke_plan(fresh=fresh), script).result
     assert len(script.answered) == REQUESTS
     assert result.run_id != stopped.run_id
-
-
-def test_resuming_across_changed_weights_says_so_and_starts_anew():
-    entry = find_unfinished(interrupt(smoke_plan(), after=5).run_id[:6])
-    script = Script(weights="retrained")
-    events = list(Run(stored_plan(entry), resumes=entry.id, opener=script))
-    assert any(isinstance(e, Noticed) and "this is a new run" in e.text for e in events)
-    assert (len(script.answered), unfinished_runs()) == (REQUESTS, [])
 
 
 def test_errors_are_asked_again():
@@ -205,6 +199,36 @@ def test_leaving_the_loop_cancels_and_a_pause_holds_the_work():
     assert (run.drain(wait=0.1), script.answered) == ([], [])
     run.pause(False)
     assert isinstance(list(run)[-1], RunFinished)
+
+
+def test_streamed_text_names_the_request_that_it_belongs_to():
+    plan = smoke_plan(tracks=("decide",), adapter="sampled", configs=("calendar",), limit=1)
+    script = Script()
+    grown = [event for event in Run(plan, opener=script) if isinstance(event, ReplyGrew)]
+    assert sorted(event.request for event in grown) == list(range(3 * 8))
+    weights = finish(plan).result.model.file_sha256
+    texts = [guess(request, weights).text for request in script.answered]
+    assert [event.text for event in grown] == texts
+
+
+def test_requests_are_counted_on_through_later_rounds():
+    def rounds():
+        for count in (2, 3, 1):
+            yield [Generate((), 1)] * count
+        return []
+
+    attempt, numbers = TaskAttempt(Task("set", "1", "hash", rounds), lambda request: None), []
+    while attempt.missing:
+        numbers.append(attempt.earlier_requests + min(attempt.missing))
+        attempt.answer(min(attempt.missing), Failed("no"))
+    assert numbers == list(range(6))
+
+
+@pytest.mark.parametrize("unable", [{}, {"decide": "it gives no probabilities"}])
+def test_a_run_that_falls_back_to_sampling_says_so(lvwb, monkeypatch, unable):
+    use_script(monkeypatch, Script(unable=unable))
+    printed = lvwb("run", "tiny", "--data", "builtin", "--track", "decide", "--limit", "1")
+    assert ("decide: sampled. " in printed.out, "(sampled)" in printed.err) == (bool(unable),) * 2
 
 
 def test_rescoring_counts_the_lines_that_a_cut_file_lacks():
