@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError
 
-from lvwb_tui.cli import comparing, exports, listing, maintenance, results, runs, studies
+from lvwb_tui.cli import comparing, drift, exports, listing, maintenance, results, runs, studies
 from lvwb_tui.cli.output import complain
 from lvwb_tui.errors import LvwbError
 
@@ -30,7 +30,14 @@ for _command in (runs.tui, runs.run, runs.resume, listing.models, listing.tasks)
 app.command(results.leaderboard, alias="lb", group=_READ)
 for _reader in (results.results, results.rescore, exports.export, exports.validate, exports.submit):
     app.command(_reader, group=_READ)
-for _chooser in (comparing.compare, studies.race, studies.sweep, studies.speed, comparing.report):
+for _chooser in (
+    comparing.compare,
+    drift.drift,
+    studies.race,
+    studies.sweep,
+    studies.speed,
+    comparing.report,
+):
     app.command(_chooser, group=_CHOOSE)
 for _chore in (
     maintenance.dataset,

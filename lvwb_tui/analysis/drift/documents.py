@@ -10,7 +10,7 @@ from lvwb_tui.data.texts import Example, Texts, read_texts
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Generate, Generated, Message, Reply
-from lvwb_tui.files import existing_path, guessed_encodings
+from lvwb_tui.files import collected_notices, existing_path
 from lvwb_tui.formatting import counted
 from lvwb_tui.plan import Plan
 from lvwb_tui.suites.picking import spread
@@ -62,7 +62,7 @@ def open_texts(plan: Plan) -> Texts:
         raise LvwbError(
             f"There is no file at {plan.data}.", "Give --data a text, prompts or chat file."
         )
-    with guessed_encodings() as guesses:
+    with collected_notices() as guesses:
         texts = read_texts(path, options)
     return Texts(texts.name, texts.kind, texts.examples, [*guesses, *texts.notices])
 
