@@ -66,12 +66,18 @@ _LOOPS = (
     *("A) @\nB) @\n", "B is correct @. ", "- ant@\n", "ant, ", "1 + @ = ", " (a", "not ", "x@.\n"),
     *("```", "```a\n", "```\n{@\n```", "{@}", '{"a":', '"\\', "<think>", "</think>", _CHART),
 )
+_MATHS = ("\\frac{", "\\frac{1}{", "\\sqrt{", "\\text{", "2^", "9²", "1.(", "3x+", "@ times ", "1-")
+_PROSE = ("@ times 8, or ", "twice @ eggs ", "@ and ", "x = @, ", "what is the ", "@ eggs, 3 eggs ")
+_LEAD_INS = (
+    *("It is:\nB) Mercury\n", "It is @:\nA) Iron\nB) @ is not\n", "The others @:\nB) Mercury\n"),
+    *("It is **iron** and ", "So it is B) @. ", "Answer:\nA) Iron\nB) It is @\n"),
+)
 _IN_A_CHART = (*'a -[("|;&', "a[", "a(", "a{", "a-", "a&", "a-->", "a-->|", "n@-->m@\n", "a@&")
 SHAPES: dict[str, Shape] = {
     **{f"x + {run!r}… + x": repeated(run, "x", "x") for run in _RUNS},
     **{f"'Answer: ' + {run!r}…": repeated(run, "Answer: ", "x") for run in " *,9("},
     **{f"'A) ' + {run!r}…": repeated(run, "A) ", "x") for run in " *,("},
-    **{f"{loop!r}…": repeated(loop) for loop in _LOOPS},
+    **{f"{loop!r}…": repeated(loop) for loop in (*_LOOPS, *_MATHS, *_PROSE, *_LEAD_INS)},
     **{f"chart + {run!r}…": repeated(run, f"{_CHART}a", "x") for run in _IN_A_CHART},
     "chart + label of spaces": repeated(" ", f"{_CHART}a[", "x"),
     "chart + many to many": lambda n: _CHART + "-->".join([repeated("a@&", end="z")(n // 2)] * 2),
