@@ -62,7 +62,7 @@ def whole_number(flag: str, text: str) -> int:
     with suppress(ValueError):
         return int(written, 0)  # such as 0x10 or 1_000
     raise LvwbError(
-        f"{text!r} is not a whole number.", f"Give {flag} a number in plain digits, such as 10."
+        f"{flag} {text!r} is not a whole number.", "Write it in plain digits, such as 10."
     )
 
 
@@ -73,6 +73,6 @@ def whole_numbers(flag: str, text: str) -> tuple[int, ...]:
         with suppress(LvwbError):
             return tuple(whole_number(flag, word) for word in text.replace(",", " ").split())
     raise LvwbError(
-        f"{text!r} is not a list of whole numbers.",
-        f"Give {flag} numbers in plain digits, with commas only between them.",
+        f"{flag} {text!r} is not a list of whole numbers.",
+        "Write them in plain digits, with commas only between them, such as 128,512,2048.",
     )

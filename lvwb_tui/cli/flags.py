@@ -14,7 +14,7 @@ from lvwb_tui.plan import DEFAULTS, OPTIONS, TYPES, Plan, flag_of, parse_option
 
 
 def _whole_number(_: Any, tokens: Sequence[Token]) -> int:
-    return whole_number(tokens[0].keyword or "it", tokens[0].value)
+    return whole_number(tokens[0].keyword or "The value", tokens[0].value)
 
 
 Whole = Annotated[int, Parameter(converter=_whole_number)]

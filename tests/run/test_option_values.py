@@ -24,7 +24,7 @@ def from_flags(*words):
 
 @pytest.mark.parametrize("name", WHOLE)
 def test_a_fraction_is_never_rounded_to_a_whole_number(name):
-    with pytest.raises(LvwbError, match=rf"'0\.1' is not a whole number\. Give {flag_of(name)}"):
+    with pytest.raises(LvwbError, match=rf"{flag_of(name)} '0\.1' is not a whole number"):
         from_flags(flag_of(name), "0.1")
     with pytest.raises(LvwbError, match="not a whole number"):
         Plan(model="m", **{name: 0.1})
