@@ -4,12 +4,15 @@ import ipaddress
 import os
 import re
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice, names_a_server
 
 OLLAMA_PORT = 11434
+HIDDEN = "[key]"  # stands for the key in whatever is shown or stored
+_HIDDEN_ENCODED = "[encoded-key]"  # for the key in percent-encoding
+SHORTEST_REAL_KEY = 8  # a shorter one is hidden only where it is a whole word
 _ENDPOINT = re.compile(
     r"/(chat/completions|completions|models|systemone|api/(chat|generate|tags))$"
 )
@@ -20,7 +23,7 @@ _EXAMPLE = "Write it as http://HOST:PORT, such as http://localhost:8080."
 class Address:
     scheme: str
     host: str  # with its port, if one was given
-    path: str = ""  # of the OpenAI-compatible API
+    path: str = ""  # of the OpenAI-compatible API; a key in it is hidden until `with_key`
 
     @property
     def api(self) -> str:
@@ -46,19 +49,56 @@ def is_address(text: str) -> bool:
     return names_a_server(ModelChoice(reference=text))
 
 
+def environment_key() -> str:
+    return os.environ.get("LVWB_API_KEY", "").strip()
+
+
+def without_key(reference: str) -> str:
+    """Return a server's address with a placeholder wherever its path holds the key."""
+    parts = re.fullmatch(r"((?:[^/]*://)?[^/]*)(/.*)", reference, re.DOTALL)
+    if not (parts and _has_host(reference)):
+        return reference
+    return parts[1] + _hide_key(parts[2])
+
+
+def _hide_key(path: str) -> str:
+    if not (key := environment_key()):
+        return path
+    spelled = "".join(f"(?:{re.escape(letter)}|(?i:%{ord(letter):02x}))" for letter in key)
+    if len(key) < SHORTEST_REAL_KEY:
+        spelled = rf"(?<![\w\[-]){spelled}(?![\w\]-])"
+    return re.sub(spelled, lambda found: HIDDEN if found[0] == key else _HIDDEN_ENCODED, path)
+
+
+def with_key(address: str) -> str:
+    """Return the address with the key back in place of its placeholder, for sending."""
+    key = environment_key()
+    if not key and (HIDDEN in address or _HIDDEN_ENCODED in address):
+        raise LvwbError(
+            "This server's address holds a key, which lvwb does not store.",
+            "Put the key in LVWB_API_KEY.",
+        )
+    return address.replace(HIDDEN, key).replace(_HIDDEN_ENCODED, quote(key, safe=""))
+
+
+def _has_host(text: str) -> bool:
+    """Return whether the text is an address, or a host and port that a backend flag makes one."""
+    return is_address(text) or bool(re.fullmatch(r"[^/]+:\d+(/.*)?", text))
+
+
 def server_target(choice: ModelChoice) -> tuple[Address, str]:
     """Return the server that a choice names, and the model wanted from it, which may be empty."""
     text, wanted = choice.reference.strip().strip("\"'"), choice.server_model.strip()
     if choice.backend == "ollama" and not is_address(text):
         if wanted and wanted != text:
             raise LvwbError(
-                f"Two of Ollama's models are named: {text} and {wanted}.",
+                f"Two of Ollama's models are named: {_hide_key(text)} and {wanted}.",
                 "Leave --server-model out, or give Ollama's address in place of the first.",
             )
         return ollama_address(), text
-    if not is_address(text) and not re.fullmatch(r"[^/]+:\d+(/.*)?", text):
+    if not _has_host(text):
         raise LvwbError(
-            f"{text} is not the address of a server.",
+            f"{_hide_key(text)} is not the address of a server.",
             f"{_EXAMPLE} Name the model with --server-model.",
         )
     if choice.backend in ("llama", "hf"):
@@ -103,5 +143,6 @@ def parse_address(text: str) -> Address:
     # A server that listens everywhere prints these, and Windows cannot connect to them.
     name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(name, name)
     host = (f"[{name}]" if ":" in name else name) + (f":{port}" if port else "")
-    path = _ENDPOINT.sub("", parts.path.rstrip("/"))
-    return Address(parts.scheme, host, path if re.search(r"/v\d", path) else f"{path}/v1")
+    path = _ENDPOINT.sub("", with_key(parts.path).rstrip("/"))
+    path = path if re.search(r"/v\d", path) else f"{path}/v1"
+    return Address(parts.scheme, host, _hide_key(path))

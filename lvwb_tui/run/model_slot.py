@@ -11,6 +11,7 @@ from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
 from lvwb_tui.run.job import Control
 from lvwb_tui.run.plans import engine_options, model_choice
+from lvwb_tui.suites.registry import find_suite
 
 Opener = Callable[[Plan, Progress, Log], Opened]
 """Takes the plan, where to report progress, and where to send the engine's log."""
@@ -18,7 +19,17 @@ Opener = Callable[[Plan, Progress, Log], Opened]
 
 def open_model(plan: Plan, progress: Progress, log: Log, *, shortcuts: bool = True) -> Opened:
     options = replace(engine_options(plan), shortcuts=shortcuts)
+    if _reads_decisions(plan):
+        options = replace(options, needs=(*options.needs, "decide"))
     return open_engine(model_choice(plan), options, progress, log)
+
+
+def _reads_decisions(plan: Plan) -> bool:
+    """Return whether any of the plan's tracks reads a decision, as --adapter describes."""
+    suite = find_suite(plan.suite)
+    if plan.tracks and suite.decision_tracks:
+        return not set(plan.tracks).isdisjoint(suite.decision_tracks)
+    return "adapter" in suite.takes
 
 
 def without_shortcuts(opener: Opener) -> Opener:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from lvwb_tui.engines.base import EngineOptions
@@ -9,13 +11,15 @@ from tests.support.fake_server import serve  # noqa: F401
 
 @pytest.fixture
 def connect():
-    """Opens an engine on a server or a reference. Its record and log are hung on it."""
+    """Opens an engine that can decide, on a server or a reference. It holds its record and log."""
     engines = []
 
     def open_engine(server, options=None, progress=no_progress, **flags):
         log = []
         choice = ModelChoice(reference=getattr(server, "url", server), **flags)
-        record, engine = open_server(choice, options or EngineOptions(), progress, log.append)
+        options = options or EngineOptions()
+        options = replace(options, needs=(*options.needs, "decide"))
+        record, engine = open_server(choice, options, progress, log.append)
         engine.record, engine.log = record, log
         engines.append(engine)
         return engine

@@ -1,10 +1,13 @@
 """A key goes to the server that was named, and nowhere else."""
 
+from urllib.parse import quote
+
 import pytest
 
 from lvwb_tui import Run, RunFinished
 from lvwb_tui.engines.base import Streamed
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.models.address import parse_address, with_key, without_key
 from tests.engine.driving import answer, events_of, generate
 from tests.support.fake_server import Raw, Says, events, first_then, on_work
 from tests.support.scripted import smoke_plan
@@ -36,6 +39,57 @@ def test_an_echoed_key_reaches_no_file_and_no_event(serve, home, caplog):
     assert b"Bad key [key]" in stored
     assert b"Your key is [key]." in stored
     assert "Hush" not in repr(run) + caplog.text + stored.decode(errors="replace")
+
+
+def behind(serve, prefix):
+    """A server whose routes all lie under this prefix."""
+
+    def strip(seen):
+        if not seen.path.startswith(prefix):
+            return Raw(403)
+        seen.path = seen.path.removeprefix(prefix)
+        return None
+
+    return serve(strip)
+
+
+@pytest.mark.parametrize("spelled", [KEY, quote(KEY, safe="")])
+def test_a_key_in_the_path_is_sent_but_not_recorded(serve, connect, monkeypatch, spelled):
+    address = f"{behind(serve, f'/gate/{spelled}').url}/gate/{spelled}/v1"
+    engine = connect(address)
+    assert answer(engine, [generate("hi")])[0].text == "Answer: A"
+    assert "Hush" not in repr((engine.record, engine.settings(), engine.info))
+    assert connect(engine.record.input).info.identity == engine.info.identity
+    monkeypatch.delenv("LVWB_API_KEY")
+    assert connect(address).info.identity == engine.info.identity  # as before keys were hidden
+    with pytest.raises(LvwbError, match=r"holds a key.*LVWB_API_KEY"):
+        connect(engine.record.input)
+
+
+@pytest.mark.parametrize(
+    ("secret", "given", "stored"),
+    [
+        ("v1hushhush", "http://a.test/x-v1hushhush", "http://a.test/x-[key]"),
+        ("hush", "a.test:1/hush/hushed/v1", "a.test:1/[key]/hushed/v1"),
+        ("key", "http://a.test/key/v1", "http://a.test/[key]/v1"),
+        ("1", "http://127.0.0.1:1/v1", "http://127.0.0.1:1/v1"),
+        ("hushhush", "models/hushhush/m.gguf", "models/hushhush/m.gguf"),
+    ],
+)
+def test_hiding_a_key_changes_only_what_is_shown(monkeypatch, secret, given, stored):
+    monkeypatch.delenv("LVWB_API_KEY")
+    plain = parse_address(given)
+    monkeypatch.setenv("LVWB_API_KEY", secret)
+    assert without_key(given) == without_key(stored) == stored
+    assert with_key(parse_address(stored).api) == plain.api
+
+
+@pytest.mark.parametrize(
+    "flags", [{"backend": "openai"}, {"backend": "ollama", "server_model": "m"}]
+)
+def test_a_mistyped_address_is_repeated_without_its_key(connect, flags):
+    with pytest.raises(LvwbError, match=r"a\.test/\[key\]"):
+        connect(f"a.test/{KEY}", **flags)
 
 
 def test_a_key_echoed_letter_by_letter_is_never_shown(serve, connect):

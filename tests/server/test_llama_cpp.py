@@ -17,6 +17,7 @@ from lvwb_tui.run.attempts import TrackAttempts
 from lvwb_tui.run.plans import suite_plan
 from lvwb_tui.suites.registry import find_suite
 from tests.engine.driving import answer, case, generate
+from tests.engine.scripted import NEWLINE, says
 from tests.server.test_replies import NATIVE
 from tests.support.decision_gguf import decision_gguf, tiny_decision_gguf
 from tests.support.llama_server import llama_server
@@ -80,6 +81,13 @@ def test_chat_agrees_with_the_in_process_engine(tiny, connect, monkeypatch):
     assert "exceeds the available context" in failed.message
     assert engine.info.build.startswith("llama-server b")
     assert (engine.settings()["prompts_cut"], engine.settings()["logprobs_temperature"]) == (0, 0)
+
+
+def test_replies_that_overflow_a_shared_context_together_all_arrive(connect, tmp_path):
+    model = write_tiny_gguf(tmp_path / "endless.gguf", edit=says([NEWLINE, *b"abca"]))
+    with llama_server(model, KEY, slots=4, context=1024, shared=True) as server:
+        replies = answer(connect(server), [generate(str(n), 600) for n in range(4)])
+    assert [getattr(reply, "text", reply) for reply in replies] == ["abc" * 200] * 4
 
 
 def test_the_thinking_switch_reaches_the_template(connect, tmp_path):

@@ -5,8 +5,11 @@ import pytest
 from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Sampler
+from lvwb_tui.plan import Plan
+from lvwb_tui.progress import no_progress
+from lvwb_tui.run.model_slot import open_model
 from tests.engine.driving import answer, case, generate
-from tests.support.fake_server import TOP, Raw, Says, first_then
+from tests.support.fake_server import DROP, TOP, Raw, Says, first_then
 
 
 def test_a_lone_model_needs_no_name(serve, connect):
@@ -60,6 +63,7 @@ def test_what_is_no_model_server_gets_a_cause(serve, connect, response, message)
         Raw(200, {"choices": [{"message": {"content": "A"}, "finish_reason": "length"}]}),
         Raw(400, {"error": "logprobs are not supported"}),
         Raw(500, {"error": "logprobs crashed"}),
+        DROP,
     ],
 )
 def test_without_logprobs_decide_is_left_to_sampling(serve, connect, response):
@@ -72,9 +76,53 @@ def test_a_busy_moment_does_not_pass_for_a_lack_of_logprobs(serve, connect):
         connect(serve(lambda seen: Raw(429) if (seen.body or {}).get("logprobs") else None))
 
 
-def test_a_shorter_top_list_is_used_and_recorded(serve, connect):
-    server = serve(lambda seen: Raw(400) if (seen.body or {}).get("top_logprobs", 0) > 5 else None)
-    assert connect(server).settings()["top_logprobs"] == 5
+@pytest.mark.parametrize(("most", "refusal"), [(5, Raw(400)), (10, Raw(400)), (10, DROP)])
+def test_a_shorter_top_list_is_used_and_recorded(serve, connect, most, refusal):
+    server = serve(
+        lambda seen: refusal if (seen.body or {}).get("top_logprobs", 0) > most else None
+    )
+    engine = connect(server)
+    assert (engine.settings()["top_logprobs"], engine.settings()["retries"]) == (most, 0)
+    assert answer(engine, [case(0)])[0].readings[0].labels == pytest.approx((0.6, 0.2, 0, 0))
+
+
+@pytest.mark.parametrize(
+    ("fields", "probed"),
+    [
+        ({"tracks": ("answer", "reason")}, False),
+        ({"suite": "pack"}, False),
+        ({"tracks": ("answer", "decide")}, True),
+        ({}, True),
+        ({"suite": "jf100"}, True),
+        ({"suite": "s1mb"}, True),
+    ],
+)
+def test_logprobs_are_tried_only_for_a_run_that_reads_them(serve, fields, probed):
+    server = serve()
+    _, engine = open_model(Plan(model=server.url, **fields), no_progress, print)
+    engine.close()
+    assert any("logprobs" in (seen.body or ()) for seen in server.seen) == probed
+    assert ("decide" in engine.info.capabilities) == probed
+
+
+def test_one_dropped_connection_does_not_shorten_the_top_list(serve, connect):
+    drops = iter([DROP])
+    server = serve(lambda seen: next(drops, None) if (seen.body or {}).get("logprobs") else None)
+    assert connect(server).settings()["top_logprobs"] == 20
+
+
+def test_a_server_that_dies_in_the_probe_is_not_taken_to_lack_logprobs(serve, connect):
+    server = serve()
+    server.script = lambda _: (
+        DROP if any("logprobs" in (s.body or ()) for s in server.seen) else None
+    )
+    with pytest.raises(LvwbError, match="broke off"):
+        connect(server)
+
+
+def test_a_field_that_makes_the_server_hang_up_is_left_out(serve, connect):
+    server = serve(lambda seen: DROP if "min_p" in (seen.body or ()) else None)
+    assert connect(server).settings()["refused_fields"] == "min_p"
 
 
 @pytest.mark.parametrize("coldest", [None, 0.5, 0.001])

@@ -64,6 +64,12 @@ def events(*chunks, end=b"data: [DONE]\n\n"):
     return Raw(200, b": ping\n\n" + body + end, {"Content-Type": "text/event-stream"})
 
 
+def json_lines(*chunks):
+    """A stream as Ollama sends it."""
+    body = "".join(f"{json.dumps(chunk)}\n" for chunk in chunks)
+    return Raw(200, body.encode(), {"Content-Type": "application/x-ndjson"})
+
+
 def first_then(*responses):
     """A script that gives these to the first requests for work, and then behaves."""
     waiting = iter(responses)
@@ -81,6 +87,8 @@ class FakeServer:
         self.script = script or (lambda seen: None)
         self.models, self.ollama, self.outputs, self.arrays = models, ollama, outputs, arrays
         self.capabilities = ["completion"]
+        self.listed = {}  # more fields of each model in the listing
+        self.answers_as = None  # the model that its replies name
         self.seen = []
         self.hanging, self.hung_up = threading.Event(), threading.Event()
         self._connections = []
@@ -115,9 +123,11 @@ class FakeServer:
 
     def _usual(self, seen):
         architecture = {"architecture": {"output_modalities": self.outputs}} if self.outputs else {}
-        routes = {"/v1/models": {"data": [{"id": name, **architecture} for name in self.models]}}
+        listed = [{"id": name, **architecture, **self.listed} for name in self.models]
+        routes = {"/v1/models": {"data": listed}}
         if self.ollama:
             details = {"size": 1000, "digest": "abc", "details": {"quantization_level": "Q8_0"}}
+            details |= self.listed
             info = {"general.architecture": "llama", "llama.context_length": 10_000}
             routes |= {
                 "/api/version": {"version": "0.24.0"},
@@ -130,9 +140,12 @@ class FakeServer:
             answers = {
                 name: _decision(question) for name, question in seen.body["questions"].items()
             }
-            return Raw(200, {"answers": answers, "usage": {"input_tokens": 50}})
+            return Raw(200, self._named({"answers": answers, "usage": {"input_tokens": 50}}))
         is_chat = seen.path == "/v1/chat/completions" or (self.ollama and seen.path == "/api/chat")
         return Says() if is_chat else Raw(404, b"404 page not found")
+
+    def _named(self, reply):
+        return reply | {"model": self.answers_as} if self.answers_as else reply
 
     def _as_openai(self, says, seen):
         counts = {"prompt_tokens": says.prompt_tokens, "completion_tokens": says.tokens}
@@ -142,7 +155,7 @@ class FakeServer:
             deltas += [{"content": letter} for letter in says.content or ""]
             chunks = [{"choices": [{"delta": delta, "finish_reason": None}]} for delta in deltas]
             last = {"choices": [{"delta": {}, "finish_reason": says.finish}]}
-            return events(*chunks, last, {"choices": [], **usage})
+            return events(*map(self._named, [*chunks, last, {"choices": [], **usage}]))
         logprobs = None
         if says.top is not None and seen.body.get("logprobs"):
             logprobs = {"content": _token_objects(says.top)}
@@ -151,15 +164,14 @@ class FakeServer:
                 logprobs = {"tokens": ["A"], "token_logprobs": [-1], "top_logprobs": [top]}
         message = {"content": says.content, **says.fields}
         choice = {"message": message, "finish_reason": says.finish, "logprobs": logprobs}
-        return Raw(200, {"choices": [choice], **usage})
+        return Raw(200, self._named({"choices": [choice], **usage}))
 
     def _as_ollama(self, says, seen):
         message = {"message": {"content": says.content, **says.fields}, "done": False}
         last = {"done": True, "done_reason": says.finish, "eval_count": says.tokens}
         last["prompt_eval_count"] = says.prompt_tokens
         if seen.body["stream"]:
-            lines = f"{json.dumps(message)}\n{json.dumps(last | {'message': {'content': ''}})}\n"
-            return Raw(200, lines.encode(), {"Content-Type": "application/x-ndjson"})
+            return json_lines(message, last | {"message": {"content": ""}})
         if says.top and seen.body.get("logprobs"):
             last["logprobs"] = _token_objects(says.top)
         return Raw(200, message | last)

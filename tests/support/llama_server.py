@@ -8,20 +8,21 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 
-def start(model, *, key, port=0, slots=1, context=4096):
+def start(model, *, key, port=0, slots=1, context=4096, shared=False):
     import xllamacpp
 
     params = xllamacpp.CommonParams()
     params.model.path = str(model)
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], port, [key]
     params.n_parallel, params.n_ctx, params.warmup = slots, context, False
+    params.kv_unified = shared  # one context for all the slots
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = 1
     return xllamacpp.Server(params)
 
 
 @contextmanager
-def llama_server(model, key):
-    server = start(model, key=key)
+def llama_server(model, key, **options):
+    server = start(model, key=key, **options)
     try:
         yield SimpleNamespace(url=server.listening_address)
     finally:

@@ -1,28 +1,33 @@
-"""Answers requests through a server, and notes behaviour of its that may distort the scores."""
+"""Answers requests through a server."""
 
+import copy
 import itertools
-import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 from lvwb_tui.engines.base import NEEDS_TEXT_OUTPUT, CapabilityChecks, Setting, Stream
 from lvwb_tui.engines.menus import labelled
 from lvwb_tui.engines.rules import check_max_tokens, needs_loop_detection
 from lvwb_tui.engines.server import probing, systemone
+from lvwb_tui.engines.server.anomalies import Anomalies
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
 from lvwb_tui.engines.server.errors import malformed
 from lvwb_tui.engines.server.listing import ServerModel
-from lvwb_tui.engines.server.thoughts import LiveReply, ThoughtFinder
+from lvwb_tui.engines.server.thoughts import (
+    CLOSING_TOKENS,
+    LiveReply,
+    ThoughtFinder,
+    fewest_thought_tokens,
+)
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import (
     Capability,
     Decided,
     Failed,
+    Finish,
     Generate,
     Generated,
     LabelDistribution,
-    Message,
     Question,
     Reply,
     Request,
@@ -30,57 +35,8 @@ from lvwb_tui.exchange import (
     TopTokens,
     spelled_label,
 )
-from lvwb_tui.formatting import counted
 
-_WORD = re.compile(r"[^\W_]+")
-_FEWEST_TOKENS_PER_WORD = 0.9
 _CHARACTERS_PER_TOKEN = 4  # only where the server counts none
-
-
-@dataclass
-class Anomalies:
-    labels_asked: int = 0
-    labels_missing: int = 0  # from the top list
-    thoughts_although_off: int = 0
-    prompts_cut: int = 0
-    replies_uncounted: int = 0
-
-    def check_prompt(self, messages: Sequence[Message], completion: Completion) -> None:
-        """Count the prompt as cut if the server says so, or reports fewer tokens than words."""
-        words = sum(len(_WORD.findall(message.content)) for message in messages)
-        too_few = 0 < (completion.prompt_tokens or 0) < words * _FEWEST_TOKENS_PER_WORD
-        self.prompts_cut += completion.truncated or too_few
-
-    def settings(self) -> dict[str, Setting]:
-        return {
-            "labels_missing": self.labels_missing,
-            "thoughts_although_off": self.thoughts_although_off,
-            "prompts_cut": self.prompts_cut,
-        }
-
-    def remarks(self) -> list[str]:
-        remarks = []
-        if self.labels_missing:
-            remarks.append(
-                f"{self.labels_missing:,} of {counted(self.labels_asked, 'label')} were not among "
-                "the likeliest tokens that the server listed, and count as probability 0."
-            )
-        if self.thoughts_although_off:
-            remarks.append(
-                f"The thinking switch was ignored in {counted(self.thoughts_although_off, 'reply')}"
-                ". Turn thinking off in the server, or its thoughts use up the short budgets."
-            )
-        if self.prompts_cut:
-            remarks.append(
-                f"The server seems to have cut {counted(self.prompts_cut, 'prompt')} short. "
-                "Give it a larger context, and run again."
-            )
-        if self.replies_uncounted:
-            remarks.append(
-                f"The server gave no token count for {counted(self.replies_uncounted, 'reply')}, "
-                "so the token figures are estimates."
-            )
-        return remarks
 
 
 class Answerer:
@@ -104,16 +60,24 @@ class Answerer:
         else:
             reason = "it is a decision model, which writes no text"
             self.checks |= dict.fromkeys(NEEDS_TEXT_OUTPUT, reason)
-        if not self.model.decides:
+        if not self.model.decides and "decide" in needs:
             self._logprobs = await probing.find_logprobs(self.chat)
             reason = "the server gives no log-probabilities for it"
             self.checks["decide"] = "" if self._logprobs else reason
+        self.checks.setdefault("decide", probing.NOT_TRIED)
+        self._client.names.stop_learning(self.model.id, *self.model.aliases)
 
     async def ping(self) -> None:
         if self.model.decides:
             await systemone.decide_natively(self._client, self.model.id, systemone.PROBE)
         else:
             await probing.ping(self.chat)
+
+    async def repeat(self, request: Request) -> None:
+        """Send a request again only to see that it is answered, and count nothing of its reply."""
+        uncounted = copy.copy(self)
+        uncounted.anomalies = Anomalies()
+        await uncounted.answer(request, lambda *_: None)
 
     def settings(self) -> dict[str, Setting]:
         if not self.model.writes:
@@ -191,7 +155,7 @@ class Answerer:
         shown = prompt or _as_sent(method.turn(question.messages))
         return LabelDistribution(shown, top, labels), completion
 
-    async def _generate(self, request: Generate, show: Stream) -> Generated:
+    async def _generate(self, request: Generate, show: Stream) -> Generated | Failed:
         turn = Turn(
             request.messages,
             request.max_tokens,
@@ -209,19 +173,30 @@ class Answerer:
 
         async def attempt() -> Completion:
             live.restart()
-            completion = await self.chat.complete(replace(turn, stream=streams), live.take)
+            complete = self.chat.complete_within_context
+            completion = await complete(replace(turn, stream=streams), live.take)
             if _is_null(completion):  # in a stream, an empty reply looks the same
-                completion = await self.chat.complete(turn)
+                completion = await complete(turn, live.take)
+            if completion.finish == "loop" and not (streams or completion.contents):
+                # The error took the text's place, and only a stream shows what came before it.
+                completion = await complete(replace(turn, stream=True), live.take)
             if _is_null(completion):
                 raise malformed("has null content")
             return completion
 
         completion = await self._client.retrying(attempt)
+        budget, thought_tokens = turn.thinking_budget, fewest_thought_tokens(completion)
+        if budget is not None and thought_tokens > budget + CLOSING_TOKENS:
+            return Failed(
+                f"The server ignored the thinking budget of {budget:,} tokens, and let the model "
+                f"think for at least {thought_tokens:,}. Run the model from its file."
+            )
         split = self._thoughts.split(completion, prompt, turn.thinking)
         self.anomalies.check_prompt(turn.messages, completion)
         thought = split.thought == "open" or bool(split.reasoning)
         self.anomalies.thoughts_although_off += thought and not turn.thinking
         self.anomalies.replies_uncounted += completion.output_tokens is None
+        self.anomalies.replies_repeating += completion.finish == "loop"
         return Generated(
             prompt=prompt or _as_sent(turn),
             text=key.hide_in_reply(split.text),
@@ -270,8 +245,9 @@ def _lettered(question: Question) -> Question:
 
 
 def _is_null(completion: Completion) -> bool:
-    """Return whether the content is null, other than because the budget ended in reasoning."""
-    return not (completion.contents or completion.thoughts or completion.finish == "length")
+    """Return whether the content is null, other than because the reply was cut off first."""
+    cut_off = completion.finish in ("length", "loop")
+    return not (completion.contents or completion.thoughts or cut_off)
 
 
 def _answer_tokens(picked: Sequence[tuple[str, float]], answer: str) -> TopTokens:
@@ -282,7 +258,9 @@ def _answer_tokens(picked: Sequence[tuple[str, float]], answer: str) -> TopToken
     return tuple(found) if start >= 0 else ()
 
 
-def _finish(completion: Completion, budget: int) -> Literal["stop", "length", "context"]:
+def _finish(completion: Completion, budget: int) -> Finish:
+    if completion.finish == "loop":
+        return "loop"
     if completion.finish != "length":
         return "stop"
     return "context" if (completion.output_tokens or budget) < budget else "length"

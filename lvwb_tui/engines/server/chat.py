@@ -1,20 +1,24 @@
 """One chat request and its reply, whatever the API that carries them."""
 
 import json
+import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from lvwb_tui.engines.base import Setting
 from lvwb_tui.engines.server.bodies import member
 from lvwb_tui.engines.server.client import Client
-from lvwb_tui.engines.server.errors import ServerError, error_detail, malformed
+from lvwb_tui.engines.server.errors import RepeatLimitError, ServerError, error_detail, malformed
+from lvwb_tui.engines.server.repeats import ends_in_repeats
 from lvwb_tui.exchange import Message, Sampler, TopTokens
 
 Watcher = Callable[[str, bool], None]
 """Takes each piece of a reply as it arrives, and whether the server calls it reasoning."""
+
+_NAMED_CONTEXT = re.compile(r"(?:maximum context length is |max_model_len=[a-z_=]*)(\d{1,9})")
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Completion:
     watcher: Watcher | None = None
     contents: list[str] = field(default_factory=list)  # none at all if the content was null
     thoughts: list[str] = field(default_factory=list)
-    finish: str = ""
+    finish: str = ""  # as the server says, or "loop" if it ended a reply that repeats one token
     top: TopTokens = ()
     picked: list[tuple[str, float]] = field(default_factory=list)  # each token, if asked for
     prompt_tokens: int | None = None
@@ -73,12 +77,15 @@ class Chat(ABC):
     """A chat API. Each subclass knows one API's field names."""
 
     OPTIONAL: ClassVar[tuple[str, ...]] = ()  # fields that a strict server may refuse
+    ALWAYS_GIVES_REASON: ClassVar[bool] = False  # so a reply with no finish reason is incomplete
 
     def __init__(self, client: Client, model: str, url: str) -> None:
         self.client = client
         self.model = model
         self.url = url
         self.refused: set[str] = set()
+        self.budget_fields: Sequence[str] = ()  # names for a thinking budget, likeliest first
+        self.budget_field = ""  # the one that this server obeys
         self.native_thinking = False
         self.context = 0  # the most tokens that the model holds, if the server tells
 
@@ -103,18 +110,51 @@ class Chat(ABC):
     def settings(self) -> dict[str, Setting]:
         return {"refused_fields": ", ".join(sorted(self.refused))} if self.refused else {}
 
+    def stopped_for_repeating(self, turn: Turn, completion: Completion) -> bool:
+        """Return whether a reply that has no finish reason was ended for repeating one token."""
+        return ends_in_repeats(completion.reasoning + completion.content)
+
+    async def complete_within_context(self, turn: Turn, watcher: Watcher) -> Completion:
+        """Send the request, with a lower token limit if the server refuses one beyond its context.
+
+        vLLM does so, where other servers write until the context is full.
+        """
+        try:
+            return await self.complete(turn, watcher)
+        except ServerError as refusal:
+            named = _NAMED_CONTEXT.search(str(refusal))
+            context = int(named[1]) if named else self.context
+            if not (context and refusal.status == 400 and turn.max_tokens > 1):
+                raise
+            # The refusal may give only a lower bound for the prompt's length, so have it counted.
+            shortest = replace(turn, max_tokens=1, stream=False, thinking_budget=None)
+            prompt_tokens = (await self.complete(shortest)).prompt_tokens
+            if not (prompt_tokens and 0 < context - prompt_tokens < turn.max_tokens):
+                raise
+        return await self.complete(replace(turn, max_tokens=context - prompt_tokens), watcher)
+
     async def complete(self, turn: Turn, watcher: Watcher | None = None) -> Completion:
         """Send the request once, without retries."""
-        completion, began = Completion(watcher), time.perf_counter()
-        ended = await self.client.exchange(
-            self.url, self.body(turn), lambda event: self.read(event, completion)
-        )
-        completion.ms = (time.perf_counter() - began) * 1000
+        completion, ended = Completion(watcher), False
+
+        def take(event: dict[str, Any]) -> None:
+            self.client.names.check(event)
+            self.read(event, completion)
+
+        async with self.client.concurrency.slot():
+            began = time.perf_counter()
+            try:
+                ended = await self.client.exchange(self.url, self.body(turn), take)
+            except RepeatLimitError:
+                completion.finish = "loop"
+            completion.ms = (time.perf_counter() - began) * 1000
+        if not completion.finish and self.stopped_for_repeating(turn, completion):
+            completion.finish = "loop"
         if completion.finish in ("error", "abort", "content_filter", "load", "unload"):
             raise ServerError(
                 f"ended the reply with the reason {error_detail(completion.finish)}",
                 transient=completion.finish != "content_filter",
             )
-        if not (ended or completion.finish):
+        if not (completion.finish or (ended and not self.ALWAYS_GIVES_REASON)):
             raise malformed("ends too soon")
         return completion

@@ -14,7 +14,10 @@ import httpx
 
 from lvwb_tui.engines.base import Log
 from lvwb_tui.engines.server import bodies
+from lvwb_tui.engines.server.concurrency import ConcurrencyLimit
 from lvwb_tui.engines.server.errors import (
+    CrowdedOutError,
+    HungUpError,
     ReadTimeoutError,
     ServerError,
     UnreachableError,
@@ -23,8 +26,9 @@ from lvwb_tui.engines.server.errors import (
     status_error,
 )
 from lvwb_tui.engines.server.keys import Key
+from lvwb_tui.engines.server.names import ReplyNames
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.models.address import Address
+from lvwb_tui.models.address import Address, with_key
 from lvwb_tui.progress import Progress
 from lvwb_tui.version import __version__
 
@@ -57,6 +61,8 @@ class Client:
         self.key = key
         self.policy = RETRY_POLICY
         self.retries = 0
+        self.concurrency = ConcurrencyLimit(note)
+        self.names = ReplyNames(address.host)
         self._note = note
         self._http = _http_client(address, key, self.policy)
 
@@ -68,20 +74,32 @@ class Client:
         while True:
             try:
                 return await attempt()
+            except CrowdedOutError:  # it cannot go on for ever, since each time halves the limit
+                self.retries += 1
             except ServerError as error:
                 failures += 1
                 timeouts += isinstance(error, ReadTimeoutError)
                 spent = failures >= policy.attempts or timeouts >= policy.timeout_attempts
                 if spent or not error.transient:
                     raise
-                back_off = policy.first_wait * 2 ** (failures - 1) * random.uniform(1, 1.25)
-                wait = min(max(back_off, error.wait), policy.longest_wait)
-                self.retries += 1
-                self._note(f"The server {error}. Asking again in {wait:.0f} s.")
-            await asyncio.sleep(wait)
+                await self.wait_to_retry(error, failures)
+
+    async def wait_to_retry(self, error: ServerError, failures: int) -> None:
+        back_off = self.policy.first_wait * 2 ** (failures - 1) * random.uniform(1, 1.25)
+        wait = min(max(back_off, error.wait), self.policy.longest_wait)
+        self.retries += 1
+        self._note(f"The server {error}. Asking again in {wait:.0f} s.")
+        await asyncio.sleep(wait)
 
     async def get(self, url: str) -> dict[str, Any]:
         return await self.post(url, None, timeout=self.policy.listing_timeout)
+
+    async def get_array(self, url: str) -> list[Any]:
+        received: list[Any] = []
+        await self._exchange(url, None, received.append, self.policy.listing_timeout)
+        if len(received) != 1 or not isinstance(received[0], list):
+            raise ServerError("sent something else where an array was asked for")
+        return received[0]
 
     async def post(self, url: str, body: Any, timeout: float = 0) -> dict[str, Any]:
         received: list[dict[str, Any]] = []
@@ -95,9 +113,14 @@ class Client:
     ) -> bool:
         """Send once, pass each JSON object to `take`, and return whether the end was marked."""
         timeout = timeout or self.policy.read_timeout
+        return await self._exchange(url, body, lambda value: take(self._checked(value)), timeout)
+
+    async def _exchange(
+        self, url: str, body: Any, take: Callable[[Any], None], timeout: float
+    ) -> bool:
         try:
             async with asyncio.timeout(timeout) as deadline:
-                response = await self._send(url, body)
+                response = await self._send(with_key(url), body)
                 try:
                     return await self._read(response, take, deadline, timeout)
                 finally:
@@ -107,7 +130,7 @@ class Client:
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise UnreachableError(f"cannot be reached{self._why(error)}", transient=True) from None
         except (httpx.HTTPError, OSError) as error:
-            raise ServerError(
+            raise HungUpError(
                 f"broke off the connection{self._why(error)}", transient=True
             ) from None
         except httpx.InvalidURL as error:
@@ -140,7 +163,7 @@ class Client:
     async def _read(
         self,
         response: httpx.Response,
-        take: Callable[[dict[str, Any]], None],
+        take: Callable[[Any], None],
         deadline: asyncio.Timeout,
         timeout: float,
     ) -> bool:
@@ -149,7 +172,7 @@ class Client:
                 response.status_code, await self._error_body(response), response.headers
             )
         if not bodies.is_stream(response):
-            take(self._checked(bodies.decode(await bodies.read_body(response), self._hide)))
+            take(bodies.decode(await bodies.read_body(response), self._hide))
             return True
         ended = False
         async for event in bodies.read_events(response, self._hide):
@@ -157,7 +180,7 @@ class Client:
             if event is bodies.STREAM_END:
                 ended = True
             else:
-                take(self._checked(event))
+                take(event)
         return ended
 
     def _hide(self, text: str) -> str:

@@ -7,12 +7,15 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from lvwb_tui.engines.base import EngineInfo, Finished, Setting, Streamed
+from lvwb_tui.engines.base import EngineInfo, Finished, Setting, Stream, Streamed
 from lvwb_tui.engines.server.answering import Answerer
 from lvwb_tui.engines.server.client import TICK_SECONDS, Session
 from lvwb_tui.engines.server.errors import ServerError
+from lvwb_tui.engines.server.outages import OutageCheck
+from lvwb_tui.engines.server.weights import WeightsWatch
 from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.exchange import Failed, Reply, Request
+from lvwb_tui.exchange import Reply, Request
+from lvwb_tui.formatting import counted
 
 # Raise it with any change that can alter a reply, so that journalled replies are not reused.
 ENGINE_VERSION = 1
@@ -26,6 +29,7 @@ class Hosting:
     explain_outage: Callable[[ServerError], LvwbError]
     settings: Mapping[str, Setting] = field(default_factory=dict)
     warnings: Sequence[str] = ()
+    weights: WeightsWatch | None = None  # where someone else can load other weights
 
 
 class ServerEngine:
@@ -44,12 +48,15 @@ class ServerEngine:
         self._slots = asyncio.Semaphore(parallel)
         self._updates: queue.SimpleQueue[Streamed | Finished | None] = queue.SimpleQueue()
         self._interrupted = threading.Event()
-        self._health_check: asyncio.Future[ServerError | None] | None = None
+        self._outages = OutageCheck(answerer)
         self._fatal_error: Exception | None = None
 
     def settings(self) -> dict[str, Setting]:
-        retries = self._session.client.retries
-        return {**self._hosting.settings, **self._answerer.settings(), "retries": retries}
+        client = self._session.client
+        settings = {**self._hosting.settings, **self._answerer.settings()}
+        if limit := client.concurrency.limit:
+            settings["parallel_lowered_to"] = limit
+        return settings | {"retries": client.retries}
 
     def check(self, requests: Sequence[Request]) -> list[str]:
         for request in requests:
@@ -57,7 +64,13 @@ class ServerEngine:
         return list(self._hosting.warnings)
 
     def remarks(self) -> list[str]:
-        return self._answerer.anomalies.remarks()
+        remarks = self._answerer.anomalies.remarks()
+        if limit := self._session.client.concurrency.limit:
+            remarks.append(
+                "The server's context was too small for all the requests at once, so lvwb went on "
+                f"with {counted(limit, 'request')} at a time. A larger context would be faster."
+            )
+        return remarks
 
     def submit(self, ticket: int, request: Request) -> None:
         if self._interrupted.is_set():
@@ -95,27 +108,21 @@ class ServerEngine:
                 return
             show("", False, 0)
             try:
-                try:
-                    reply: Reply = await self._answerer.answer(request, show)
-                except ServerError as error:
-                    reply = await self._failed(error)
-                self._updates.put(Finished(ticket, reply))
+                self._updates.put(Finished(ticket, await self._reply(request, show)))
             except Exception as error:  # an outage or a bug, for `step` to raise
                 self._fatal_error = self._fatal_error or error
                 self._updates.put(None)
 
-    async def _failed(self, error: ServerError) -> Failed:
-        """Fail one request, or raise if repeating the first probe shows the server to be down."""
-        if error.may_be_outage:
-            if not self._health_check or self._health_check.done():
-                self._health_check = asyncio.wrap_future(self._session.start(self._outage()))
-            if outage := await asyncio.shield(self._health_check):
-                raise self._hosting.explain_outage(outage)
-        return Failed(f"The server {error}.", error.transient or error.status == 401)
-
-    async def _outage(self) -> ServerError | None:
+    async def _reply(self, request: Request, show: Stream) -> Reply:
+        """Return the reply, or raise `LvwbError` if the server is down or has another model."""
         try:
-            await self._answerer.ping()
-        except ServerError as error:
-            return error
-        return None
+            try:
+                reply = await self._answerer.answer(request, show)
+            except ServerError as error:
+                reply = await self._outages.failed(request, error)
+            if self._hosting.weights:
+                await self._hosting.weights.check()
+        except ServerError as outage:
+            raise self._hosting.explain_outage(outage) from None
+        self._outages.note_reply(request, reply)
+        return reply

@@ -52,9 +52,39 @@ class ReadTimeoutError(ServerError):
     """A server that sent nothing for too long."""
 
 
+class HungUpError(ServerError):
+    """A connection that the server closed. mlx-lm does so for a value that it does not take."""
+
+
+class RepeatLimitError(ServerError):
+    """Ollama's way, in later versions, of ending a reply that repeats one token."""
+
+
+class ContextFullError(ServerError):
+    """llama-server's failure of all running requests when the context that they share is full."""
+
+
+class CrowdedOutError(ServerError):
+    """A request that ran beside too many others, and is to be sent again beside fewer."""
+
+
+def model_changed(server: str, how: str) -> LvwbError:
+    return LvwbError(
+        f"The server at {server} has changed its model during the run: {how}.",
+        "The first model's replies are kept. Serve that model again, and resume the run.",
+    )
+
+
+def _error_class(detail: str) -> type[ServerError]:
+    """Return the class for a server's message. These two have no status of their own."""
+    if "token repeat limit reached" in detail:
+        return RepeatLimitError
+    return ContextFullError if "Context size has been exceeded" in detail else ServerError
+
+
 def status_error(status: int, body: Any, headers: Mapping[str, str]) -> ServerError:
     detail = error_detail(body)
-    return ServerError(
+    return _error_class(detail)(
         f"answered HTTP {status}" + (f": {detail}" if detail else ""),
         transient=status in _TRANSIENT_STATUSES
         or (status >= 500 and status not in _PERMANENT_STATUSES),
@@ -71,7 +101,8 @@ def raise_if_error(body: Any) -> None:
         code = error.get("code") if isinstance(error, dict) else None
         if isinstance(code, int) and 400 <= code <= 599:
             raise status_error(code, body, {})
-        raise ServerError(f"reported an error: {error_detail(body)}", transient=True)
+        detail = error_detail(body)
+        raise _error_class(detail)(f"reported an error: {detail}", transient=True)
 
 
 def malformed(how: str) -> ServerError:

@@ -1,14 +1,10 @@
 """A server's key, and keeping it out of whatever the server sends back."""
 
-import os
 import re
 from urllib.parse import quote
 
 from lvwb_tui.errors import LvwbError
-
-HIDDEN = "[key]"
-# A placeholder such as "1" or "none" turns up in honest replies, whose scores must not change.
-SHORTEST_HIDDEN_IN_REPLIES = 8
+from lvwb_tui.models.address import HIDDEN, SHORTEST_REAL_KEY, environment_key
 
 
 class Key:
@@ -17,13 +13,14 @@ class Key:
         quoted = (repr(secret)[1:-1], secret.replace("/", "\\/"), quote(secret, safe=""))
         spellings = sorted({secret, *quoted}, key=len, reverse=True)
         pattern = "|".join(map(re.escape, spellings))
-        self._is_long = len(secret) >= SHORTEST_HIDDEN_IN_REPLIES
+        # A placeholder such as "1" or "none" turns up in honest replies, which must not change.
+        self._is_long = len(secret) >= SHORTEST_REAL_KEY
         pattern = pattern if self._is_long else rf"(?<!\w)(?:{pattern})(?!\w)"
         self._pattern = re.compile(pattern, re.IGNORECASE)
 
     @classmethod
     def from_environment(cls) -> "Key":
-        secret = os.environ.get("LVWB_API_KEY", "").strip()
+        secret = environment_key()
         if not (secret.isascii() and secret.isprintable()):
             raise LvwbError(
                 "LVWB_API_KEY holds a line break or another character that HTTP cannot carry.",

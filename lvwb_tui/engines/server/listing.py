@@ -13,6 +13,11 @@ from lvwb_tui.models.reference import did_you_mean
 
 LLAMA_CPP, OLLAMA, VLLM = "llamacpp", "ollama", "vllm"
 _MOST_NAMES_SHOWN = 30
+# What stays the same when the same file is served again. Times do not, nor does the context size.
+_ENTRY_FACTS = ("root", "parent", "digest", "size", "quantization", "release_date")
+_META_FACTS = ("size", "n_params", "ftype", "vocab_type", "n_vocab", "n_embd", "n_ctx_train")
+_DETAILS_FACTS = ("family", "parameter_size", "quantization_level")
+_LONGEST_FACT = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +46,7 @@ class Listing:
     models: tuple[ServerModel, ...]
     version: str = ""
     contexts: Mapping[str, int] = field(default_factory=dict)  # by id; 0 where it is not told
+    facts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # of the weights, by id
 
 
 async def list_models(client: Client, backend: str) -> Listing:
@@ -100,11 +106,35 @@ def _read_listing(body: dict[str, Any]) -> Listing:
         entries = _entries(body, "models", "name")
         decides = all("release_date" in entry for entry in entries)
         models = (ServerModel(id=e["name"], writes=not decides, decides=decides) for e in entries)
-        return Listing("", tuple(models))
+        facts = {entry["name"]: _facts(entry) for entry in entries}
+        return Listing("", tuple(models), facts=facts)
     entries = _entries(body, "data", "id")
     kind = str(entries[0].get("owned_by") or "") if entries else ""
     distinct = tuple({entry["id"]: _model(entry) for entry in entries}.values())
-    return Listing(kind, distinct, contexts={entry["id"]: _context(entry) for entry in entries})
+    return Listing(
+        kind,
+        distinct,
+        contexts={entry["id"]: _context(entry) for entry in entries},
+        facts={entry["id"]: _facts(entry) for entry in entries},
+    )
+
+
+def _facts(entry: dict[str, Any]) -> dict[str, str]:
+    return (
+        facts_in(entry, *_ENTRY_FACTS)
+        | facts_in(_table(entry, "meta"), *_META_FACTS)
+        | facts_in(_table(entry, "details"), *_DETAILS_FACTS)
+    )
+
+
+def facts_in(table: dict[str, Any], *names: str) -> dict[str, str]:
+    """Return those of the named fields that hold a text or a number, each as one line."""
+    values = {name: table.get(name) for name in names}
+    return {
+        name: one_line(str(value)[:_LONGEST_FACT])
+        for name, value in values.items()
+        if value and isinstance(value, str | int)
+    }
 
 
 def _context(entry: dict[str, Any]) -> int:
@@ -131,7 +161,7 @@ async def _ollama(client: Client) -> Listing:
     version = member(await client.get(f"{client.address.root}/api/version"), "version", str)
     if not version:
         raise ServerError("is not Ollama")
-    tags = await client.get(f"{client.address.root}/api/tags")
+    entries = _entries(await client.get(f"{client.address.root}/api/tags"), "models", "name")
     models = (
         ServerModel(
             id=entry["name"],
@@ -140,9 +170,10 @@ async def _ollama(client: Client) -> Listing:
             quant=_short(_table(entry, "details").get("quantization_level")),
             digest=_short(entry.get("digest")),
         )
-        for entry in _entries(tags, "models", "name")
+        for entry in entries
     )
-    return Listing(OLLAMA, tuple(models), _short(version))
+    facts = {entry["name"]: _facts(entry) for entry in entries}
+    return Listing(OLLAMA, tuple(models), _short(version), facts=facts)
 
 
 def trained_context(shown: dict[str, Any]) -> int:

@@ -11,6 +11,7 @@ from lvwb_tui.engines.server.errors import ServerError
 from lvwb_tui.engines.server.listing import trained_context
 from lvwb_tui.engines.server.logprobs import first_top, picked_tokens
 from lvwb_tui.exchange import Message
+from lvwb_tui.fingerprint import fingerprint
 
 CONTEXT_STEP = 4096  # each change of the context reloads the model
 _TEMPLATE_TOKENS = 256
@@ -18,6 +19,8 @@ _BYTES_PER_TOKEN = 2  # on the safe side for prose and JSON
 
 
 class OllamaChat(Chat):
+    ALWAYS_GIVES_REASON = True
+
     def __init__(self, client: Client, model: str, shown: dict[str, Any]) -> None:
         """Read the model's capabilities from `shown`, the reply to /api/show."""
         super().__init__(client, model, f"{client.address.root}/api/chat")
@@ -27,6 +30,7 @@ class OllamaChat(Chat):
         self.native_thinking = "thinking" in (capabilities or ())
         self.context = trained_context(shown)
         self._context = 0
+        self._unfinished: set[str] = set()  # requests, each with the text at which it broke off
         self.make_room((), 1)
 
     def make_room(self, messages: Sequence[Message], max_tokens: int) -> None:
@@ -37,6 +41,15 @@ class OllamaChat(Chat):
 
     def settings(self) -> dict[str, Setting]:
         return {"context": self._context}
+
+    def stopped_for_repeating(self, turn: Turn, completion: Completion) -> bool:
+        """Also accept a reply that breaks off twice at one place: Ollama hides some tokens."""
+        if super().stopped_for_repeating(turn, completion):
+            return True
+        attempt = fingerprint(self.body(turn), completion.reasoning, completion.content)
+        seen_before = attempt in self._unfinished
+        self._unfinished.add(attempt)
+        return seen_before
 
     def body(self, turn: Turn) -> dict[str, Any]:
         sampler = turn.sampler

@@ -9,6 +9,9 @@ from lvwb_tui.engines.server.errors import ServerError, malformed
 from lvwb_tui.engines.server.listing import LLAMA_CPP, VLLM
 from lvwb_tui.engines.server.logprobs import first_top, picked_tokens
 
+_VLLM_BUDGET = "thinking_token_budget"
+_LLAMA_CPP_BUDGETS = ("reasoning_budget_tokens", "thinking_budget_tokens")  # newer, older builds
+
 
 class OpenAiChat(Chat):
     OPTIONAL = (
@@ -28,8 +31,11 @@ class OpenAiChat(Chat):
     def __init__(self, client: Client, model: str, kind: str) -> None:
         super().__init__(client, model, f"{client.address.api}/chat/completions")
         self._kind = kind
-        self._budget_field = "max_tokens"
+        self._limit_field = "max_tokens"
         self._shows_prompts = kind == LLAMA_CPP
+        self.budget_fields = (
+            (_VLLM_BUDGET,) if kind == VLLM else (*_LLAMA_CPP_BUDGETS, _VLLM_BUDGET)
+        )
 
     def body(self, turn: Turn) -> dict[str, Any]:
         """Build the request. It names every filter, since servers' defaults are seldom off."""
@@ -37,7 +43,7 @@ class OpenAiChat(Chat):
         body: dict[str, Any] = {
             "model": self.model,
             "messages": turn.wire_messages(),
-            self._budget_field: turn.max_tokens,
+            self._limit_field: turn.max_tokens,
             "temperature": sampler.temperature,
             "seed": sampler.seed,
             "top_p": sampler.top_p,
@@ -57,7 +63,7 @@ class OpenAiChat(Chat):
             schema = {"name": "reply", "strict": True, "schema": turn.json_schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         if turn.thinking_budget is not None:
-            body["reasoning_budget_tokens"] = turn.thinking_budget
+            body[self.budget_field] = turn.thinking_budget
         if sampler.penalty_window and self._kind == LLAMA_CPP:
             body["repeat_last_n"] = sampler.penalty_window
         if turn.stream and "stream" not in self.refused:
@@ -66,9 +72,9 @@ class OpenAiChat(Chat):
 
     def adapt_to(self, refusal: ServerError) -> bool:
         newer = "max_completion_tokens"
-        if self._budget_field == newer or newer not in str(refusal):
+        if self._limit_field == newer or newer not in str(refusal):
             return False
-        self._budget_field = newer
+        self._limit_field = newer
         return True
 
     def read(self, event: dict[str, Any], completion: Completion) -> None:

@@ -16,14 +16,16 @@ from lvwb_tui.engines.server.listing import (
     Listing,
     ServerModel,
     choose_model,
+    facts_in,
     list_models,
 )
 from lvwb_tui.engines.server.ollama import OllamaChat
 from lvwb_tui.engines.server.openai import OpenAiChat
+from lvwb_tui.engines.server.weights import WeightsWatch, weights_facts
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import one_line
-from lvwb_tui.models.address import server_target
+from lvwb_tui.models.address import server_target, with_key, without_key
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.progress import Progress, no_progress
 from lvwb_tui.records import ModelRecord
@@ -44,8 +46,13 @@ def open_server(
         try:
             listing = session.wait(_listing(client, choice.backend), f"Reaching {host}", progress)
             model = choose_model(listing, wanted, host)
+            trying = f"Trying {model.name}"
+            facts = session.wait(
+                client.retrying(lambda: weights_facts(client, listing, model.id)), trying, progress
+            )
+            watch = WeightsWatch(client, listing, model.id, facts)
             answerer, build = session.wait(
-                _try_model(client, listing, model, options), f"Trying {model.name}", progress
+                _try_model(client, listing, model, options), trying, progress
             )
         except ServerError as error:
             raise error.as_error(host, _CHECK_THE_ADDRESS) from None
@@ -54,15 +61,18 @@ def open_server(
             backend="ollama" if is_ollama else "openai",
             build=build,
             # With all that the listing tells of the weights, so a swap is seen where it can be.
-            identity=fingerprint(ENGINE_VERSION, address.api, is_ollama, model, length=32),
+            identity=fingerprint(
+                ENGINE_VERSION, with_key(address.api), is_ollama, model, length=32
+            ),
             native_thinking=answerer.chat.native_thinking,
             capabilities=passing(answerer.checks),
             reasons=answerer.checks,
             known_weights=False,
+            weights_facts=facts | facts_in({"reply_model": client.names.first}, "reply_model"),
         )
         record = ModelRecord(
             label=f"{model.name} · {'ollama' if is_ollama else host}",
-            input=choice.reference,
+            input=without_key(choice.reference),
             format="ollama" if is_ollama else "server",
             quant=model.quant,
             size_bytes=model.size_bytes,
@@ -72,6 +82,7 @@ def open_server(
         hosting = Hosting(
             settings={"server": address.api, "server_model": model.id},
             warnings=list(_warnings(answerer, options)),
+            weights=watch,
             explain_outage=lambda error: error.as_error(host, _ONCE_IT_IS_BACK),
             close=cleanup.pop_all().close,
         )

@@ -2,20 +2,25 @@
 
 import math
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from lvwb_tui.engines.base import CapabilityChecks
 from lvwb_tui.engines.chat_template import PROBE_TOOL
 from lvwb_tui.engines.rules import why_no_long_prompts
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
-from lvwb_tui.engines.server.errors import ServerError, malformed
-from lvwb_tui.engines.server.openai import OpenAiChat
+from lvwb_tui.engines.server.errors import HungUpError, ServerError, malformed
+from lvwb_tui.engines.server.thoughts import CLOSING_TOKENS, fewest_thought_tokens
 from lvwb_tui.engines.thinking import NO_THINKING
 from lvwb_tui.exchange import TOP_TOKENS, Capability, Message, Sampler, TopTokens
 
 # Many first tokens are likely here, so a sharpened distribution stands out.
 PROBE = Turn((Message("user", "Pick any letter from A to E. Reply with the letter only."),), 1)
-_SHORTER_TOP = 5  # the cap on several hosted services
+NOT_TRIED = "the server was not tried for that"
+_SHORTER_TOPS = (10, 5)  # the caps of mlx-lm, and of several hosted services
+_HANG_UPS = 3  # in a row, from a server that is up, count as a refusal
+_SMALL_BUDGET, _LARGE_BUDGET = 4, 96  # tokens of thought
+_MARKER_TOKENS = 4  # around a thought
 _SCHEMA = {  # which no model would follow unasked
     "type": "object",
     "properties": {"zq": {"type": "integer", "enum": [7]}},
@@ -64,7 +69,7 @@ async def find_refused_fields(chat: Chat) -> None:
 
 async def find_logprobs(chat: Chat) -> LogprobsMethod | None:
     """Find how to get raw probabilities: at temperature 0, or at 1 if 0 sharpens them."""
-    for top in (TOP_TOKENS, _SHORTER_TOP):
+    for top in (TOP_TOKENS, *_SHORTER_TOPS):
         cold, warm = LogprobsMethod(top, 0.0), LogprobsMethod(top, 1.0)
         if (at_zero := await _top_tokens(chat, cold)) is None:
             continue
@@ -81,20 +86,42 @@ async def find_logprobs(chat: Chat) -> LogprobsMethod | None:
 async def check_writing(chat: Chat, needs: Collection[Capability]) -> CapabilityChecks:
     """Try the needed capabilities, judging by replies, since a server may ignore a field."""
     optional: list[Capability] = ["follow schemas", "think, then follow a schema", "call tools"]
-    checks = dict.fromkeys(optional, "the server was not tried for that")
+    checks = dict.fromkeys(optional, NOT_TRIED)
     constrained = replace(PROBE, max_tokens=160, json_schema=_SCHEMA)
-    thinking = replace(constrained, thinking=True, thinking_budget=4)
     if "follow schemas" in needs:
         followed = _follows(await _complete_or_none(chat, constrained))
         checks["follow schemas"] = "" if followed else "the server holds no reply to a JSON schema"
     if "think, then follow a schema" in needs:
-        reply = await _complete_or_none(chat, thinking) if isinstance(chat, OpenAiChat) else None
-        able = reply and reply.reasoning.strip() and _follows(reply)
+        able = await _find_budget_field(chat, replace(constrained, thinking=True))
         reason = f"{NO_THINKING}, or the server does not end its thoughts at a budget"
         checks["think, then follow a schema"] = "" if able else reason
     if "call tools" in needs:
         checks["call tools"] = "" if await _shows_tools(chat) else "the server shows it no tools"
     return {"generate": "", "read long prompts": why_no_long_prompts(chat.context), **checks}
+
+
+async def _find_budget_field(chat: Chat, turn: Turn) -> bool:
+    """Set `chat.budget_field` to a field that the server obeys, and return whether there is one."""
+    for name in chat.budget_fields:
+        chat.budget_field = name
+        if await _obeys_budget(chat, turn):
+            return True
+    return False
+
+
+async def _obeys_budget(chat: Chat, turn: Turn) -> bool:
+    short = await _complete_or_none(chat, replace(turn, thinking_budget=_SMALL_BUDGET))
+    if not (short and short.reasoning.strip() and _follows(short)):
+        return False
+    excess = fewest_thought_tokens(short) - _SMALL_BUDGET
+    if excess > CLOSING_TOKENS:
+        return False
+    if excess <= _MARKER_TOKENS:
+        return True
+    # Either the server added a closing sentence, or the thought ended by itself. In that case it
+    # is the same under a larger budget.
+    long = await _complete_or_none(chat, replace(turn, thinking_budget=_LARGE_BUDGET))
+    return bool(long and long.reasoning != short.reasoning)
 
 
 async def _shows_tools(chat: Chat) -> bool:
@@ -107,13 +134,24 @@ async def _shows_tools(chat: Chat) -> bool:
 
 
 async def _complete_or_none(chat: Chat, turn: Turn) -> Completion | None:
-    try:
-        return await chat.client.retrying(lambda: chat.complete(turn))
-    except ServerError as error:
-        if not error.is_refusal:
-            raise
-        await ping(chat)  # an outage must not pass for a missing capability
+    """Return the reply, or None if the server refuses this request and still answers others."""
+
+    async def attempt() -> Completion | None:
+        with suppress(HungUpError):
+            return await chat.complete(turn)
         return None
+
+    for _ in range(_HANG_UPS):
+        try:
+            if completion := await chat.client.retrying(attempt):
+                return completion
+        except ServerError as error:
+            if not error.is_refusal:
+                raise
+            await ping(chat)  # an outage must not pass for a missing capability
+            return None
+        await ping(chat)
+    return None
 
 
 def _follows(completion: Completion | None) -> bool:
@@ -124,7 +162,7 @@ async def _refusal(chat: Chat) -> ServerError | None:
     try:
         await ping(chat)
     except ServerError as error:
-        if not error.is_refusal:
+        if not (error.is_refusal or isinstance(error, HungUpError)):
             raise
         return error
     return None

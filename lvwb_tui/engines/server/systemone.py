@@ -26,10 +26,12 @@ async def decide_natively(client: Client, model: str, request: Decide) -> Decide
         return json.dumps(sent, indent=2, ensure_ascii=False)
 
     async def attempt() -> Decided:
-        began = time.perf_counter()
         body = {"model": model, "state": request.state, "questions": questions}
-        reply = await client.post(f"{client.address.api}/systemone", body)
-        ms = (time.perf_counter() - began) * 1000
+        async with client.concurrency.slot():
+            began = time.perf_counter()
+            reply = await client.post(f"{client.address.api}/systemone", body)
+            ms = (time.perf_counter() - began) * 1000
+        client.names.check(reply)
         if (answers := member(reply, "answers", dict)) is None:
             raise malformed("has no answers")
         distributions = tuple(

@@ -7,11 +7,20 @@ from lvwb_tui.engines.server.chat import Completion
 from lvwb_tui.engines.server.keys import Key
 from lvwb_tui.engines.thinking import KNOWN_MARKERS, Markers, ThoughtSplitter
 
+CLOSING_TOKENS = 64  # allowed beyond a budget, since a server may add a sentence to end the thought
+
 
 class SplitReply(NamedTuple):
     text: str
     reasoning: str
     thought: Literal["none", "closed", "open"]
+
+
+def fewest_thought_tokens(completion: Completion) -> int:
+    """Return a lower bound for the tokens in a thought that the server has split off."""
+    # No token of the answer is shorter than a byte, and none of the thought holds two words.
+    by_count = (completion.output_tokens or 0) - len(completion.content.encode())
+    return max(by_count, len(completion.reasoning.split()))
 
 
 class ThoughtFinder:
@@ -31,7 +40,7 @@ class ThoughtFinder:
         return next((markers for markers in self.markers if markers.left_open(prompt)), None)
 
     def split(self, completion: Completion, prompt: str, thinking: bool) -> SplitReply:
-        content, cut_off = completion.content, completion.finish == "length"
+        content, cut_off = completion.content, completion.finish in ("length", "loop")
         if reasoning := completion.reasoning.strip():
             is_open = cut_off and not content.strip()
             return SplitReply(content.lstrip(), reasoning, "open" if is_open else "closed")
