@@ -57,6 +57,7 @@ def info_of(tmp_path, monkeypatch, serve):  # noqa: F811
             return fingerprint(*parts, **length)
 
         monkeypatch.setattr(opening, "fingerprint", with_a_fixed_port)
+        options = replace(options, needs=("decide",))
         return open_server(ModelChoice(reference=fake.url), options, no_progress, print)[1]
 
     def launched(options):
