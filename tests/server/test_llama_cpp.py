@@ -85,9 +85,9 @@ def test_chat_agrees_with_the_in_process_engine(tiny, connect, monkeypatch):
 
 def test_replies_that_overflow_a_shared_context_together_all_arrive(connect, tmp_path):
     model = write_tiny_gguf(tmp_path / "endless.gguf", edit=says([NEWLINE, *b"abca"]))
-    with llama_server(model, KEY, slots=4, context=1024, shared=True) as server:
-        replies = answer(connect(server), [generate(str(n), 600) for n in range(4)])
-    assert [getattr(reply, "text", reply) for reply in replies] == ["abc" * 200] * 4
+    with llama_server(model, KEY, slots=4, context=256, shared=True) as server:
+        replies = answer(connect(server), [generate(str(n), 120) for n in range(4)])
+    assert [getattr(reply, "text", reply) for reply in replies] == ["abc" * 40] * 4
 
 
 def test_the_thinking_switch_reaches_the_template(connect, tmp_path):

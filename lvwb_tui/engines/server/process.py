@@ -13,9 +13,9 @@ from pathlib import Path
 
 from lvwb_tui.engines.base import Log
 from lvwb_tui.engines.server import watchdog
-from lvwb_tui.engines.server.keys import HIDDEN
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
+from lvwb_tui.models.address import HIDDEN
 
 INSTALL = (
     "Install a recent llama.cpp (`brew install llama.cpp`, `winget install llama.cpp`, or one of "
