@@ -62,6 +62,7 @@ def given_flags(flags: RunFlags | None) -> dict[str, Any]:
 
 def build_plan(model: str, given: dict[str, Any], base: Plan | None = None) -> Plan:
     """Apply flags to the saved preset that `model` names, or else to `base`."""
+    from lvwb_tui.models.address import without_key
     from lvwb_tui.run.plans import with_suite
     from lvwb_tui.store.preferences import find_user_preset
 
@@ -77,4 +78,4 @@ def build_plan(model: str, given: dict[str, Any], base: Plan | None = None) -> P
     plan = find_user_preset(model) or base or Plan(model=model)
     if plan != Plan(model=model):
         plan = with_suite(plan, values.get("suite", plan.suite))
-    return replace(plan, **values)
+    return replace(plan, model=without_key(plan.model), **values)

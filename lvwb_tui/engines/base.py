@@ -36,7 +36,7 @@ class EngineOptions:
     chat_template: str = ""  # Jinja text that replaces the model's own
     thinking_markers: tuple[str, str] | None = None  # opener and closer, if not those found
     shortcuts: bool = True  # prompt-lookup decoding, and reuse of prefixes across requests
-    needs: tuple[Capability, ...] = ()  # a server is tried for these, beyond deciding and writing
+    needs: tuple[Capability, ...] = ()  # a server is tried for these, beyond writing
 
 
 def passing(checks: CapabilityChecks) -> frozenset[Capability]:

@@ -9,6 +9,7 @@ from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.engines.registry import check_backend
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import collected_notices, existing_path
+from lvwb_tui.models.address import without_key
 from lvwb_tui.models.choice import ModelChoice, check_source, names_a_server
 from lvwb_tui.models.presets import find_preset
 from lvwb_tui.options import Group
@@ -51,7 +52,8 @@ def model_choice(plan: Plan) -> ModelChoice:
 
 
 def with_model(plan: Plan, choice: ModelChoice) -> Plan:
-    return replace(plan, model=choice.reference, **{f: getattr(choice, f) for f in _CHOICE_FIELDS})
+    chosen = {field: getattr(choice, field) for field in _CHOICE_FIELDS}
+    return replace(plan, model=without_key(choice.reference), **chosen)
 
 
 def suite_plan(plan: Plan) -> Plan:
@@ -112,7 +114,8 @@ def mode(plan: Plan) -> str:
 
 
 def anchored(plan: Plan) -> Plan:
-    """Make the paths absolute, so that the plan means the same from any folder."""
+    """Make a plan fit to store: its paths are absolute, and its address holds no key."""
+    plan = replace(plan, model=without_key(plan.model))
     named = {name: getattr(plan, name) for name, option in OPTIONS.items() if option.path}
     if not (find_preset(plan.model) or names_a_server(model_choice(plan))):
         named["model"] = plan.model

@@ -66,6 +66,17 @@ def test_a_key_in_the_path_is_sent_but_not_recorded(serve, connect, monkeypatch,
         connect(engine.record.input)
 
 
+def test_a_key_in_the_path_reaches_no_file_and_no_output(serve, home, lvwb):
+    address = f"{behind(serve, f'/{KEY}').url}/{KEY}/v1"
+    *_, ending = Run(smoke_plan(address, limit=1))
+    assert isinstance(ending, RunFinished)
+    flags = ("--data", "builtin", "--profile", "smoke", "--track", "answer", "--json")
+    printed = [lvwb("run", address, *flags), lvwb("race", address, serve().url, *flags)]
+    stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
+    assert b"/[key]/v1" in stored
+    assert "Hush" not in repr(printed) + stored.decode(errors="replace")
+
+
 @pytest.mark.parametrize(
     ("secret", "given", "stored"),
     [

@@ -93,6 +93,20 @@ def test_fewer_are_sent_at_once_until_they_fit(serve, connect, overflow, crowds)
     assert "context was too small" in engine.remarks()[0]
 
 
+def test_a_speed_test_gives_no_figure_for_requests_that_did_not_run_together(serve, lvwb):
+    together = threading.Barrier(2, timeout=20)
+
+    def script(seen):
+        if seen.is_work and len(server.work) <= 2:
+            together.wait()
+            return Raw(500, CONTEXT_FULL)
+        return None
+
+    server = serve(script)
+    printed = lvwb("speed", server.url, "--concurrency", "2", "--contexts", "150", "--json")
+    assert "too small for so many requests" in printed.out
+
+
 def test_a_request_that_overflows_the_context_alone_can_be_asked_again_later(serve, connect):
     server = serve(on_work(Raw(500, CONTEXT_FULL)))
     engine = connect(server)

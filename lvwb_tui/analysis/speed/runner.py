@@ -116,6 +116,9 @@ class _SpeedTest:
         settings = engine.settings()
         if settings.get("prompts_cut") != cut_before:
             return Cell(load, not_applicable="The server seems to have cut the prompt short.")
+        if settings.get("parallel_lowered_to"):
+            reason = "The server's context is too small for so many requests at once."
+            return Cell(load, not_applicable=reason)
         if any(reply.out_of_context for reply in timings.replies):
             return Cell(load, not_applicable="The model's context ends before the reply does.")
         if load.context and warmed.replies and _all_refused(timings):

@@ -35,7 +35,7 @@ def reply_warnings(track: TrackResult, predictions: Sequence[Prediction]) -> Ite
     if cut_off > NOTABLE_SHARE * track.n:
         loops = f", {track.looped} of them in a loop" if track.looped else ""
         stopped = any(p.finish == "loop" for p in predictions)
-        cause = "the token budget or --stop-loops" if stopped else "the token budget"
+        cause = "the token budget or a check for loops" if stopped else "the token budget"
         yield f"{cut_off} of {track.n} replies were cut off by {cause}{loops}."
     if short := sum(p.finish == "context" for p in predictions):
         yield f"{short} of {track.n} replies ran out of the model's context before their budget."
