@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from lvwb_tui.cli.flags import Json, RunFlags, build_plan, given_flags
+from lvwb_tui.cli.flags import Json, RunFlags, Whole, build_plan, given_flags
 from lvwb_tui.cli.output import print_table, say
 from lvwb_tui.cli.studies import follow_study, refuse_flags
 from lvwb_tui.errors import check_range
@@ -24,7 +24,7 @@ def drift(
     max_kl: float | None = None,
     max_size: str | None = None,
     exact: bool = False,
-    moved: int = 0,
+    moved: Whole = 0,
     json: Json = False,
     flags: Annotated[RunFlags | None, Parameter(show=False)] = None,
 ) -> int:
