@@ -30,13 +30,19 @@ def paired_interval(
     limit = NormalDist().inv_cdf(1 - alpha / 2) ** 2
 
     def plausible(candidate: float) -> bool:
-        gap = abs(mean - candidate)
-        if gap <= slack / n:
-            return True
-        variance = (mean - candidate) / _tilt(counts, candidate)
-        return n * (gap - slack / n) ** 2 <= limit * variance
+        return _score_statistic(counts, mean, candidate, n, slack) <= limit
 
     return edge(plausible, mean, -1), edge(plausible, mean, 1)
+
+
+def is_above(differences: Sequence[float], bound: float, risk: float, copies: int = 1) -> bool:
+    """Tell whether the mean is shown to be above a bound, by the test of `paired_interval`.
+
+    The risk is one-sided. With `copies`, each difference counts that many times.
+    """
+    mean, n = fmean(differences), copies * len(differences)
+    limit = NormalDist().inv_cdf(1 - risk) ** 2
+    return mean > bound and _score_statistic(Counter(differences), mean, bound, n, _SLACK) > limit
 
 
 def paired_p_value(gains: Sequence[int]) -> float:
@@ -103,6 +109,14 @@ def edge(holds: Callable[[float], bool], inside: float, outside: float) -> float
             break
         inside, outside = (middle, outside) if holds(middle) else (inside, middle)
     return outside
+
+
+def _score_statistic(
+    counts: Counter[float], mean: float, candidate: float, n: int, slack: float
+) -> float:
+    """Return the squared z of the observed mean, if the true one is the candidate."""
+    gap = abs(mean - candidate) - slack / n
+    return n * gap**2 * _tilt(counts, candidate) / (mean - candidate) if gap > 0 else 0.0
 
 
 def _tilt(counts: Counter[float], mean: float) -> float:

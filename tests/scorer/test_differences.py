@@ -8,6 +8,7 @@ import pytest
 
 from lvwb_scorer.betting import betting_interval, is_ahead, pair_risk, round_ends
 from lvwb_scorer.differences import (
+    is_above,
     mean_interval,
     mean_p_value,
     paired_interval,
@@ -121,3 +122,11 @@ def test_the_interval_of_a_mean_uses_students_quantile(n, quantile):
 
 def test_values_that_never_differ_have_no_gap():
     assert (mean_interval([0, 0, 0]), mean_p_value([0, 0, 0])) == ((0, 0), 1)
+
+
+@pytest.mark.parametrize("gains", [[1] * 9 + [0] * 28 + [-1] * 3, [0] * 40, [1 / 3, -1, 2 / 3] * 9])
+def test_the_one_sided_test_turns_at_the_intervals_lower_end(gains):
+    for copies in (1, 3):
+        low, _ = paired_interval(gains * copies, 0.05)
+        assert is_above(gains, low - 1e-6, 0.025, copies)
+        assert not is_above(gains, low + 1e-6, 0.025, copies)
