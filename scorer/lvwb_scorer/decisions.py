@@ -33,6 +33,12 @@ class DecisionSummary:
     coverage: float
 
 
+def gold_tops(gold: Sequence[float]) -> list[int]:
+    """Return the places of the options that the careful rules count as right."""
+    most = max(gold)
+    return [place for place, mass in enumerate(gold) if math.isclose(mass, most, abs_tol=1e-9)]
+
+
 def score_decision(question: Question, probabilities: Mapping[str, float]) -> DecisionScore:
     """Score a distribution against the gold. One with no mass is unanswered, and uniform."""
     masses = in_option_order(question.type, question.options, probabilities)
@@ -51,7 +57,7 @@ def score_decision(question: Question, probabilities: Mapping[str, float]) -> De
         probabilities=predicted,
         answered=total > 0,
         correct=top == gold.index(max(gold)),
-        careful=total > 0 and math.isclose(gold[top], max(gold), abs_tol=1e-9),
+        careful=total > 0 and top in gold_tops(gold),
         kl=math.fsum(g * math.log(g / max(p, _KL_FLOOR)) for p, g in pairs if g > 0),
         brier=math.fsum((p - g) ** 2 for p, g in pairs),
         confidence=predicted[top],
@@ -99,6 +105,11 @@ def prior_scores(train: Sequence[Case], test: Sequence[Case]) -> list[DecisionSc
 def uniform_scores(test: Sequence[Case]) -> list[DecisionScore]:
     """Score the Uniform baseline: the first option by 0.1.0's rules, no answer by careful ones."""
     return [score_decision(question, {}) for case in test for question in case.questions]
+
+
+def random_accuracy(test: Sequence[Case]) -> float:
+    """Return the careful accuracy that picking options at random gets on average."""
+    return _mean([len(gold_tops(q.gold)) / len(q.gold) for case in test for q in case.questions])
 
 
 def _mean(values: Sequence[float]) -> float:

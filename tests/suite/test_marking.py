@@ -114,10 +114,13 @@ def test_suspect_scores_carry_warnings(tmp_path):
         return said(request, "B", thought="closed", reasoning="Hm.")
 
     decide = finish(smoke_plan(tracks=("decide",)), Script(respond)).result.tracks["decide"]
-    assert decide.warnings == ("Every decision went to option 1, whatever the state.",)
+    (warning,) = decide.warnings
+    assert warning.startswith("The model chose option A, whatever its text, in 30 of 30 answers")
     data = write_data(tmp_path / "data", mmlu=[item_row("mmlu", n, answer="A") for n in range(20)])
     plan = smoke_plan(data=data, tracks=("answer",), limit=20)
     assert finish(plan, Script(respond)).result.tracks["answer"].warnings == (
-        "Multiple-choice accuracy is 0%, clearly below the 33% of guessing.",
+        "Multiple-choice accuracy is 0%, clearly below the 33% of picking at random.",
+        'The model chose "south" in 20 of 20 answers, so the score says little about what it '
+        "knows.",
         "The model thought in 20 of 20 replies although thinking was off.",
     )

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean
+from string import ascii_uppercase
 
+from lvwb_scorer.decisions import gold_tops
 from lvwb_scorer.statistics import wilson_interval
 from lvwb_tui.records import Prediction, TrackResult
+from lvwb_tui.suites.option_bias import Pick, bias_warnings
 
 LOW_LABEL_MASS = 0.5
 NOTABLE_SHARE = 0.2
-ENOUGH_DECISIONS = 10
 
 
 def decide_warnings(track: TrackResult, predictions: Sequence[Prediction]) -> Iterator[str]:
@@ -21,16 +23,14 @@ def decide_warnings(track: TrackResult, predictions: Sequence[Prediction]) -> It
         )
     if unanswered := track.outcomes["unparsed"]:
         yield f"{unanswered} of {track.n} decisions had no label and are scored as uniform."
-    answered = [list(p.probabilities.values()) for p in predictions if not p.unanswered]
-    positions = {shares.index(max(shares)) for shares in answered}
-    if len(answered) >= ENOUGH_DECISIONS and len(positions) == 1:
-        yield f"Every decision went to option {positions.pop() + 1}, whatever the state."
+    yield from bias_warnings([_decided(p) for p in predictions if not p.unanswered])
 
 
 def reply_warnings(track: TrackResult, predictions: Sequence[Prediction]) -> Iterator[str]:
     yield from _failures(track)
     choices = [(p, len(p.item["choices"])) for p in predictions if p.item["choices"]]
     yield from _below_chance("Multiple-choice accuracy", choices)
+    yield from bias_warnings([pick for p, _ in choices if (pick := _picked(p))])
     cut_off = sum(p.finish != "stop" for p in predictions)
     if cut_off > NOTABLE_SHARE * track.n:
         loops = f", {track.looped} of them in a loop" if track.looped else ""
@@ -46,6 +46,26 @@ def reply_warnings(track: TrackResult, predictions: Sequence[Prediction]) -> Ite
         yield f"The model thought in {thought} of {track.n} replies although thinking was off."
 
 
+def _decided(prediction: Prediction) -> Pick:
+    question, options = prediction.item["question"], list(prediction.gold)
+    criteria = question["criteria"]
+    meanings = criteria if isinstance(criteria, list) else map(criteria.get, options)
+    texts = [
+        f"{option}: {meaning}" if meaning and meaning != option else option
+        for option, meaning in zip(options, meanings, strict=True)
+    ]
+    chosen, right = options.index(prediction.careful_extracted), [*prediction.gold.values()]
+    return Pick(f"{prediction.config}/{prediction.question}", texts, chosen, gold_tops(right))
+
+
+def _picked(prediction: Prediction) -> Pick | None:
+    texts, given = prediction.item["choices"], prediction.careful_extracted
+    places = {letter: place for place, letter in enumerate(ascii_uppercase[: len(texts)])}
+    if given not in places or prediction.item["answer"] not in places:
+        return None
+    return Pick(prediction.config, texts, places[given], [places[prediction.item["answer"]]])
+
+
 def _failures(track: TrackResult) -> Iterator[str]:
     if failed := track.outcomes["error"]:
         yield f"{failed} of {track.n} failed with an error and count as not right."
@@ -57,4 +77,5 @@ def _below_chance(what: str, menus: Sequence[tuple[Prediction, int]]) -> Iterato
     chance = fmean(1 / options for _, options in menus)
     right = sum(prediction.outcome == "right" for prediction, _ in menus)
     if wilson_interval(right, len(menus))[1] < chance:
-        yield f"{what} is {right / len(menus):.0%}, clearly below the {chance:.0%} of guessing."
+        share = right / len(menus)
+        yield f"{what} is {share:.0%}, clearly below the {chance:.0%} of picking at random."
