@@ -80,8 +80,6 @@ class Score(Record, frozen=True, kw_only=True):
     def value(self, metric: Metric) -> float | None:
         if self.unscored:
             return None
-        if metric.key == CAREFUL.key and self.careful_accuracy is None:
-            return self.accuracy  # as for a baseline that gives no answer to read
         found = self.lookup(metric, RIGHT)
         return None if isinstance(found, str) else found
 

@@ -41,7 +41,8 @@ def compare(
     flips
         List the items that only one of them got right.
     fail_if_worse
-        Exit with 3 if B is shown to be worse on any track.
+        Exit with 3 if B is shown to be worse on any track, or if errors cost a run more
+        than the margin of its items.
     """
     from lvwb_tui.analysis.compare import comparison
     from lvwb_tui.analysis.compare.text import comparison_json
@@ -53,7 +54,12 @@ def compare(
         print_json(comparison_json(found))
     else:
         _print_comparison(found, flips=flips)
-    return WORSE if fail_if_worse and found.worse else 0
+    if fail_if_worse and found.lost_too_many:
+        note(
+            f"--fail-if-worse fails, because more than {margin:g}% of a track's items were lost to "
+            "errors. Mend their cause and repeat that run, or raise --margin to allow for them."
+        )
+    return WORSE if fail_if_worse and found.fails_gate else 0
 
 
 def _print_comparison(found: "Comparison", *, flips: bool) -> None:

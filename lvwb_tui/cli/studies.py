@@ -53,7 +53,7 @@ def sweep(
     ray: str = "",
     json: Json = False,
 ) -> int:
-    """Run models, checkpoints and quants, and name the smallest that matches the best.
+    """Run models, checkpoints and quants, and name the smallest that is shown to match the rest.
 
     Parameters
     ----------

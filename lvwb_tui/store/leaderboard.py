@@ -99,6 +99,13 @@ def board_metrics(tracks: Sequence[TrackResult], *, official: bool) -> list[Metr
     return [metrics[key] for key in dict.fromkeys((lead, *keys))]
 
 
+def guessing_row(metric: Metric, level: float | None, n: int) -> dict[str, Score]:
+    """Return the baseline that shows a board's level for guessing, unless that is 0 or unknown."""
+    if not (level and metric.counts_right):
+        return {}
+    return {"Guessing": Score(n=n, accuracy=level, careful_accuracy=level)}
+
+
 def _join_official_boards(boards: dict[tuple[str, str], list[Entry]]) -> None:
     """Put upstream's runs, which have no item hashes, beside any official standard run."""
     for name in official.TRACKS:
@@ -124,6 +131,7 @@ def _ranking(name: str, entries: Sequence[Entry]) -> Ranking:
     metrics = board_metrics([entry.track for entry in entries], official=board.official)
     current = _newest_of_each_model(entries)
     titles = Counter((entry.result.title, entry.origin) for entry in current)
+    guesses = (entry.track.metric.guess for entry in entries)
     rows: list[Row] = []
     for specialist in (False, True):
         rivals = [e for e in current if e.specialist == specialist]
@@ -136,7 +144,8 @@ def _ranking(name: str, entries: Sequence[Entry]) -> Ranking:
         board=board,
         rows=tuple(rows),
         columns=ScoreColumns(metrics, entries[0].track.columns),
-        baselines=next((e.track.baselines for e in entries if e.track.baselines), {}),
+        baselines=next((e.track.baselines for e in entries if e.track.baselines), {})
+        | guessing_row(metrics[0], next(filter(None, guesses), None), entries[0].track.n),
         n=entries[0].track.n,
         shared_titles=frozenset(title for title, count in titles.items() if count > 1),
     )

@@ -121,12 +121,6 @@ Report = dict[str, Any]
 """What `lvwb rescore` prints."""
 
 
-def guessing_share(prediction: Prediction) -> float:
-    """Return the chance of picking the right option at random, or 0 if there are no options."""
-    options = prediction.gold or prediction.item.get("choices") or prediction.item.get("options")
-    return 1 / len(options) if options else 0.0
-
-
 @dataclass(frozen=True, kw_only=True)
 class Hooks:
     """A suite's code. The plans that it gets are those of `run.plans.suite_plan`."""
@@ -138,10 +132,8 @@ class Hooks:
     contrast: Callable[[Predictions, Predictions], Contrast | None] | None = None
     # How many independent units one set of a track holds, where only its scores are at hand.
     count_units: Callable[[TrackResult, str], int] = lambda track, name: track.per_config[name].n
-    # What a model that reads no question scores on one prediction's item, in a given track.
-    chance: Callable[[Prediction, TrackResult], float] = lambda prediction, _: guessing_share(
-        prediction
-    )
+    # What a trivial reply scores on each of some predictions of a track. See `suites.guessing`.
+    chance: Callable[[Predictions, TrackResult], list[float]] = lambda some, _: [0.0] * len(some)
     published: Callable[[], Mapping[str, Score]] = dict
     # The benchmark's own files: to write, by name; to score, if it is one; and to find faults in.
     export: Callable[[Export], Mapping[str, bytes]] | None = None
@@ -171,7 +163,6 @@ class Suite:
     decision_tracks: tuple[str, ...] = ()  # what a decision model runs, if not every track
     race_tracks: tuple[str, ...] = ()  # best first; by default its first track
     marks: Metric | None = None  # the share right, if a race or a sweep may choose by it
-    errors_are_wrong: bool = False  # in a comparison too, which otherwise leaves them out
 
     def sets(self) -> list[str]:
         return list(dict.fromkeys(name for track in self.tracks for name in track.sets))

@@ -12,7 +12,7 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed, Generated
 from lvwb_tui.metrics import Metric
 from lvwb_tui.records import OUTCOMES, Outcome, Prediction, Score, TrackResult
-from lvwb_tui.suites.base import Predictions, Report, StoredRun, guessing_share
+from lvwb_tui.suites.base import Predictions, Report, StoredRun
 from lvwb_tui.suites.picking import grouped
 
 Scoring = Callable[[Predictions], Score]
@@ -73,12 +73,6 @@ def mean_value(predictions: Predictions) -> Score:
         return Score(n=len(predictions), accuracy=0, unscored="no score")
     bounds = mean_interval(values) if len(values) > 1 else None
     return Score(n=len(predictions), accuracy=0, headline=fmean(values), bounds=bounds)
-
-
-def accuracy_metric(title: str, predictions: Predictions) -> Metric:
-    """Describe the share right, with what picking options at random scores on these items."""
-    guess = round_half_away(fmean(map(guessing_share, predictions)), 4)
-    return Metric(key="accuracy", title=title, guess=guess)
 
 
 def track_result(

@@ -7,7 +7,6 @@ from lvwb_tui.analysis.compare.comparison import BATCHING_NOTE, compare
 from lvwb_tui.analysis.compare.paired import paired_gap
 from lvwb_tui.analysis.loaded_run import find_and_load, load_run
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Failed
 from lvwb_tui.store.results import predictions_path
 from tests.support.data import item_row, write_data
 from tests.support.scripted import Script, finish, read, smoke_plan
@@ -84,14 +83,6 @@ def test_the_same_id_with_another_question_is_not_shared(tmp_path):
         compare(*runs)
 
 
-def test_an_error_is_not_a_flip(run):
-    faults = iter([Failed("HTTP 400")] * 30)
-    sound = knows(range(100))
-    found = compare(run("a", sound), run("b", lambda r: next(faults, None) or sound(r)))
-    assert (found.tracks[0].overall.n, found.tracks[0].only_a) == (70, [])
-    assert "30 items that failed" in found.tracks[0].notes[0]
-
-
 def test_another_protocol_and_one_name_are_pointed_out(run):
     found = compare(run("a", knows([])), run("a", knows([]), system_prompt="Be brief."))
     assert found.notes == ["The runs differ in more than the model: system prompt."]
@@ -109,11 +100,12 @@ def test_drift_is_the_kl_and_the_agreement_of_the_two_models():
     a, b, c = decider("F16", 0.8), decider("Q8_0", 0.6), decider("BF16", 0.4)
     (track,) = compare(a, b).tracks
     kl = 0.8 * math.log(0.8 / 0.6) + 0.2 * math.log(0.2 / 0.4)
-    assert (track.unit, track.overall.n, track.notes) == ("case", 10, [BATCHING_NOTE])
+    assert (track.unit, track.overall.n, track.notes[-1]) == ("case", 10, BATCHING_NOTE)
+    assert "KL of" not in " ".join(track.notes)  # only the drift line gives figures
     assert (track.drift.decisions, track.drift.agreement) == (30, 1)
     assert track.drift.mean_kl == pytest.approx(kl)
     (track,) = compare(a, c).tracks
-    assert (track.drift.agreement, track.notes) == (0, [])
+    assert (track.drift.agreement, BATCHING_NOTE in track.notes) == (0, False)
 
 
 def test_a_published_row_is_compared_unpaired_on_shared_sets(run):

@@ -112,7 +112,7 @@ def test_an_interrupted_race_repeats_nothing_and_is_not_offered_as_a_run(plans, 
         assert field.asked == expected
 
 
-def test_failed_items_are_left_out_and_failed_models_do_not_stop_the_rest(plans):
+def test_failed_items_are_not_right_and_failed_models_do_not_stop_the_rest(plans):
     def flaky(request):
         odd = int(request.messages[-1].content.split()[2]) % 4 == 1
         return Failed("timed out") if odd else knows(ALL)(request)
@@ -122,8 +122,8 @@ def test_failed_items_are_left_out_and_failed_models_do_not_stop_the_rest(plans)
     found = conclude(race_study(plans("a", "broken", "b", "dead"), field))
     assert states(found) == ["won", "failed", "dropped", "failed"]
     a, _, b, _ = found.as_json()["models"]
-    assert 0 < a["errors"] == b["gap"]["left_out"] == 20 - b["gap"]["n"]
-    assert b["gap"]["difference"] == -1
+    assert (a["errors"] > 0, b["gap"]["left_out"], b["gap"]["n"]) == (True, 0, 20)
+    assert b["gap"]["difference"] == pytest.approx(a["errors"] / 20 - 1)
     assert "broken is cut off" in found.failures[0]
     assert "Every item of a round failed: no route" in found.failures[1]
 

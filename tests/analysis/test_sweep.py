@@ -11,7 +11,9 @@ from lvwb_tui.analysis.candidates import (
     with_quants,
 )
 from lvwb_tui.analysis.race.runner import race_study
-from lvwb_tui.analysis.sweep.choice import Pool, choose, pareto_front
+from lvwb_tui.analysis.sweep.choice import choose, pareto_front
+from lvwb_tui.analysis.sweep.evidence import Evidence
+from lvwb_tui.analysis.sweep.pool import Pool
 from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.charts import Point, scatter
 from lvwb_tui.cli import main
@@ -23,9 +25,18 @@ from tests.support.sums import knows
 from tests.support.tiny_gguf import write_tiny_gguf
 
 
-def chosen(n, *known, sizes=(3, 2, 1), chance=0.25, margin=3):
+def evidence(n, *known):
     marks = [[[item in items] for item in range(n)] for items in known]
-    return choose(Pool(["answer"], "item", marks, [chance] * n, 0, 0), sizes[: len(known)], margin)
+    return Evidence(Pool(["answer"], "item", marks, [0.25] * n), 3)
+
+
+def chosen(n, *known, sizes=(3, 2, 1)):
+    return choose(evidence(n, *known), sizes[: len(known)])
+
+
+def swept(tmp_path, n, **known):
+    plans = with_quants([sums_plan(tmp_path, n, quant=",".join(known))])
+    return conclude(sweep_study(plans, 3, field_of(**known)))
 
 
 def test_the_smallest_equivalent_model_is_picked_over_a_smaller_worse_one():
@@ -33,17 +44,36 @@ def test_the_smallest_equivalent_model_is_picked_over_a_smaller_worse_one():
     assert (choice.best, choice.pick, choice.doubt) == (0, 1, None)
 
 
-def test_a_few_items_without_a_flip_settle_nothing_until_there_are_as_many_as_advised():
-    choice = chosen(40, range(31), range(30))
-    assert (choice.pick, choice.doubt) == (None, 1)
-    n = choice.units_needed
-    assert chosen(n, range(n * 31 // 40), range(n * 30 // 40)).doubt is None
-    assert chosen(n // 2, range(n * 31 // 80), range(n * 30 // 80)).doubt == 1
+@pytest.mark.parametrize(("first", "second"), [(31, 30), (30, 31)])
+def test_a_few_items_settle_nothing_until_there_are_as_many_as_advised(first, second):
+    choice = chosen(40, range(first), range(second))
+    assert (choice.pick, choice.doubt.run) == (None, 1)
+    n = choice.doubt.units_needed
+    assert chosen(n, range(n * first // 40), range(n * second // 40)).doubt is None
+    assert chosen(n // 2, range(n * first // 80), range(n * second // 80)).doubt.run == 1
+
+
+def test_a_small_quant_that_leads_by_luck_is_not_named(tmp_path):
+    found = swept(tmp_path, 40, F16=range(24), Q4_K_M=range(4, 30))
+    assert (found.as_json()["recommended"], found.as_json()["unsettled"]) == (None, "Q4_K_M")
+    assert "not shown to be within 3 points of F16 (+5.0 points, " in found.sentence
+    assert f"about {found.as_json()['n_needed']} items in all would settle it" in found.sentence
+
+
+def test_the_leader_among_checkpoints_of_one_size_needs_the_same_evidence():
+    assert chosen(40, range(24), range(4, 30), sizes=(1, 1)).pick is None
+    assert chosen(40, range(10), range(30), sizes=(1, 1)).pick == 1
+
+
+def test_matching_the_best_is_not_enough_while_a_third_model_may_be_far_better():
+    choice = chosen(1000, range(600), range(200, 799), range(598))
+    assert (choice.gaps[2].verdict, choice.pick) == ("equivalent", None)
+    assert (choice.doubt.run, choice.doubt.rival) == (2, 1)
 
 
 def test_picking_the_best_of_several_widens_the_intervals():
     pair, three = (chosen(400, range(300), range(295), *more) for more in ([], [range(200)]))
-    assert (pair.pick, three.pick, three.doubt) == (1, None, 1)
+    assert (pair.pick, three.pick, three.doubt.run, three.safe) == (1, None, 1, 0)
 
 
 def test_models_at_chance_get_no_recommendation_however_alike():
@@ -51,8 +81,28 @@ def test_models_at_chance_get_no_recommendation_however_alike():
     assert (choice.gaps[0].verdict, choice.pick, choice.doubt) == ("equivalent", None, None)
 
 
-def test_the_front_keeps_ties_and_drops_the_dominated():
-    assert pareto_front({0: (1, 5), 1: (2, 4), 2: (2, 3), 3: (1, 5), 4: (0, 5)}) == {0, 1, 3}
+def test_a_score_that_one_guesser_in_twenty_reaches_does_not_beat_guessing():
+    # A random pick among four options gets 15 or more of 40 right 5.4% of the time.
+    assert [chosen(40, range(right), sizes=[1]).pick for right in (15, 16)] == [None, 0]
+
+
+def test_a_small_lead_over_guessing_is_shown_by_as_many_items_as_advised():
+    n = chosen(40, range(14), range(10)).units_to_beat_chance
+    assert chosen(n, range(n * 14 // 40), range(n // 4)).above_chance == [True, False]
+    assert chosen(n // 2, range(n * 14 // 80), range(n // 8)).above_chance == [False, False]
+
+
+def test_a_few_items_put_no_model_on_a_front(tmp_path):
+    found = swept(tmp_path, 15, F16=range(9), Q8_0=range(7), Q4_K_M=range(2, 10))
+    assert [model["pareto"] for model in found.as_json()["models"]] == [[], [], []]
+    assert "No model is marked on a Pareto front, because the gaps may be luck." in found.notes
+
+
+def test_the_front_holds_the_models_that_are_shown_to_earn_their_cost():
+    shown = evidence(600, range(400), range(398), range(300), range(250))
+    assert pareto_front(shown, {0: 4, 1: 3, 2: 1, 3: 2}) == {1, 2}
+    assert pareto_front(shown, {1: 1.1, 2: 1}) == {1, 2}
+    assert pareto_front(shown, {1: 1.1, 2: 1}, noise=0.2) == {1}
 
 
 def test_dots_in_one_place_all_show_and_the_plot_keeps_its_size():
@@ -126,12 +176,14 @@ def test_an_item_on_two_tracks_counts_once(tmp_path):
     assert (report["n"], report["models"][1]["gap"]["only_a"]) == (10, 8)
 
 
-def test_only_shared_tracks_count_and_chance_on_decide_is_the_prior():
+def test_only_shared_tracks_count_and_chance_on_decide_is_the_better_baseline():
     field = Field({"a": Script(), "b": Script(unable={"generate": "it writes no text"})})
     found = conclude(sweep_study([smoke_plan("a"), smoke_plan("b")], 3, field))
     report, best = found.as_json(), found.against_best(0)[0].result
     assert (report["tracks"], report["n"], report["recommended"]) == (["decide"], 10, None)
-    assert report["chance"] == best.tracks["decide"].baselines["Prior"].careful_accuracy
+    decide = best.tracks["decide"]
+    better = max(score.careful_accuracy for score in decide.baselines.values())
+    assert report["chance"] == decide.metric.guess == better
     assert found.sentence.startswith("No model is recommended: the best, ")
     assert "Not counted: answer, reason." in found.notes
 

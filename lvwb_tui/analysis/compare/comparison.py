@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from lvwb_tui.analysis.compare import paired
+from lvwb_tui.analysis.compare.losses import Losses, Lost, paired_losses, unpaired_losses
 from lvwb_tui.analysis.compare.paired import (
     DEFAULT_MARGIN,
     Drift,
@@ -12,8 +14,16 @@ from lvwb_tui.analysis.compare.paired import (
     check_margin,
 )
 from lvwb_tui.analysis.loaded_run import LoadedRun, distinct_names
+from lvwb_tui.analysis.marks import (
+    beats_guessing,
+    counts_errors,
+    guessing_levels,
+    is_lost,
+    is_right,
+    share_right,
+)
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.formatting import counted
+from lvwb_tui.formatting import counted, percent
 from lvwb_tui.metrics import Metric
 from lvwb_tui.plan import OPTIONS
 from lvwb_tui.records import Result, TrackResult
@@ -22,9 +32,9 @@ from lvwb_tui.suites.picking import grouped
 from lvwb_tui.suites.registry import suite_of
 
 _UNQUANTISED = ("", "F16", "BF16", "F32")
-BATCHING_NOTE = (  # the method is in docs/choosing.md
-    "Batching alone moves a quantised model: SmolLM2-135M at Q4_K_M against itself had a KL of "
-    "0.003 and 88% the same top choices. --parallel 1 rules that out."
+BATCHING_NOTE = (
+    "Some of this drift may come from batching, which changes a quantised model's probabilities "
+    "a little. Run both with --parallel 1 to rule that out."
 )
 
 
@@ -40,6 +50,7 @@ class TrackComparison:
     only_a: Sequence[Pair] = ()  # A was right and B was not
     only_b: Sequence[Pair] = ()
     drift: Drift | None = None
+    chance: float | None = None  # what a trivial reply scores on these items, if that is known
     partial: bool = False  # a run has no score of its own
     notes: list[str] = field(default_factory=list)
 
@@ -52,6 +63,7 @@ class Comparison:
     margin: float  # points, or percent of A's score if the metric is no share
     tracks: Sequence[TrackComparison]
     notes: Sequence[str]
+    losses: Sequence[Losses] = ()  # of the tracks on which a run lost items to errors
 
     @property
     def score_title(self) -> str:
@@ -64,9 +76,18 @@ class Comparison:
         return any(track.overall.verdict == "worse" for track in self.tracks)
 
     @property
+    def lost_too_many(self) -> bool:
+        return any(losses.exceed(self.margin) for losses in self.losses)
+
+    @property
+    def fails_gate(self) -> bool:
+        return self.worse or self.lost_too_many
+
+    @property
     def sentence(self) -> str:
         clauses = "; ".join(_clause(track, self.margin) for track in self.tracks)
-        return f"Against {self.names[0]}, {self.names[1]} is {clauses}."
+        lost = [losses.sentence(self.names) for losses in self.losses]
+        return " ".join([f"Against {self.names[0]}, {self.names[1]} is {clauses}.", *lost])
 
 
 def compare(
@@ -77,15 +98,24 @@ def compare(
     names = distinct_names([a, b])
     notes = list(_protocol_notes(a.result, b.result))
     pairs = [(name, name) for name in {**a.result.tracks, **b.result.tracks}]
-    tracks = []
+    tracks, losses = [], []
     for ours, theirs in [_named_tracks(a.result, b.result, across)] if across else pairs:
         name = f"{ours} → {theirs}" if across else ours
         if ours not in a.result.tracks or theirs not in b.result.tracks:
             notes.append(f"Only {names[name in b.result.tracks]} ran {name}.")
-        elif compared := _compare_track(name, _Side(a, ours), _Side(b, theirs), margin):
+            continue
+        compared, lost = _compare_track(name, _Side(a, ours), _Side(b, theirs), margin)
+        if lost.a.lost or lost.b.lost:
+            losses.append(lost)
+        if compared:
             tracks.append(compared)
         else:
             notes.append(f"The runs share no answered items on {name}.")
+    if losses and not tracks:
+        raise LvwbError(
+            f"The runs share too few answered items. {losses[0].sentence(names)}",
+            "Mend the cause of the errors, and run it again.",
+        )
     if not tracks:
         raise LvwbError(
             f"{names[0]} and {names[1]} have no items in common.",
@@ -98,6 +128,7 @@ def compare(
         margin=margin,
         tracks=tracks,
         notes=notes,
+        losses=losses,
     )
 
 
@@ -112,6 +143,12 @@ class _Side:
     def track(self) -> TrackResult:
         return self.run.result.tracks[self.name]
 
+    @property
+    def lost(self) -> Lost:
+        count = suite_of(self.run.result).hooks().count_units
+        units = sum(count(self.track, name) for name in self.track.per_config)
+        return Lost(self.track.errors, max(units, self.track.errors))
+
 
 def _named_tracks(a: Result, b: Result, names: str) -> tuple[str, str]:
     match [name.strip() for name in names.split(",")]:
@@ -122,19 +159,31 @@ def _named_tracks(a: Result, b: Result, names: str) -> tuple[str, str]:
     raise LvwbError("--tracks takes one track of A and one of B.", "Write it like answer,reason.")
 
 
-def _compare_track(name: str, a: _Side, b: _Side, margin: float) -> TrackComparison | None:
-    suite = suite_of(a.run.result)
+def _compare_track(
+    name: str, a: _Side, b: _Side, margin: float
+) -> tuple[TrackComparison | None, Losses]:
     metric = board_metrics([a.track, b.track], official=False)[0]
+    unit = suite_of(a.run.result).unit_of(a.name)
     predictions = a.run.predictions_of(a.name), b.run.predictions_of(b.name)
     if not (all(predictions) and paired.can_match(a.run.result, b.run.result)):
-        return _unpaired(name, a, b, metric, margin)
-    matched = paired.match(*predictions, keep_errors=suite.errors_are_wrong)
+        return _unpaired(name, a, b, metric, margin), unpaired_losses(name, unit, a.lost, b.lost)
+    matched = paired.match(*predictions)
+    losses = paired_losses(name, unit, matched.units, metric)
+    return _paired(name, a, b, metric, margin, matched), losses
+
+
+def _paired(
+    name: str, a: _Side, b: _Side, metric: Metric, margin: float, matched: paired.Matched
+) -> TrackComparison | None:
+    suite = suite_of(a.run.result)
     contrast, unit = suite.hooks().contrast, suite.unit_of(a.name)
-    pairs = [pair for unit_pairs in matched.units for pair in unit_pairs]
+    answered = [pairs for pairs in matched.units if not any(map(is_lost, pairs))]
+    kept = matched.units if counts_errors(metric) else answered
+    pairs = [pair for unit_pairs in kept for pair in unit_pairs]
     measured = any(ours.outcome == "measured" for ours, _ in pairs)
 
     def marks(pair: Pair) -> tuple[bool, bool]:
-        return pair[0].is_right(metric), pair[1].is_right(metric)
+        return is_right(pair[0], metric), is_right(pair[1], metric)
 
     def gap(units: Sequence[Sequence[Pair]]) -> Gap | None:
         if measured:
@@ -145,17 +194,22 @@ def _compare_track(name: str, a: _Side, b: _Side, margin: float) -> TrackCompari
         own = contrast(ours, theirs) if contrast else None
         return paired.by_own_score(usual, own, metric, margin) if usual and own else usual
 
-    if not (matched.units and (overall := gap(matched.units))):
+    if not (kept and (overall := gap(kept))):
         return None
     notes = list(_matching_notes(matched, unit, own_score=bool(contrast)))
-    if suite.errors_are_wrong and any(p.error for own in predictions for p in own):
-        notes.append("Errors count as wrong, as they do in each run's own score.")
+    if len(kept) < len(matched.units):
+        left_out = counted(len(matched.units) - len(kept), unit)
+        notes.append(f"Left out: {left_out} that failed with an error, and so cannot be scored.")
+    elif len(answered) < len(kept):
+        notes.append("Errors count as not right, as they do in each run's own score.")
+    chance, guessing_notes = _against_guessing(a.run, kept, metric)
+    notes += guessing_notes
     if partial := bool(a.track.unscored or b.track.unscored):
         notes.append("A run has no score of its own, so these are scores on the shared part only.")
     drift = paired.drift(pairs)
     if drift and any(_batched_and_quantised(side.run.result) for side in (a, b)):
         notes.append(BATCHING_NOTE)
-    by_set = grouped(matched.units, lambda unit_pairs: unit_pairs[0][0].config)
+    by_set = grouped(kept, lambda unit_pairs: unit_pairs[0][0].config)
     return TrackComparison(
         track=name,
         unit=unit,
@@ -167,9 +221,25 @@ def _compare_track(name: str, a: _Side, b: _Side, margin: float) -> TrackCompari
         only_a=[pair for pair in pairs if marks(pair) == (True, False)],
         only_b=[pair for pair in pairs if marks(pair) == (False, True)],
         drift=drift,
+        chance=chance,
         partial=partial,
         notes=notes,
     )
+
+
+def _against_guessing(
+    run: LoadedRun, units: Sequence[Sequence[Pair]], metric: Metric
+) -> tuple[float | None, list[str]]:
+    """Return the level for guessing, and a note if either run is not shown to beat it."""
+    sides = paired.sides(units)
+    if not (metric.counts_right and (levels := guessing_levels(run, sides[0]))):
+        return None, []
+    level = fmean(levels)
+    a, b = (beats_guessing([share_right(u, metric) for u in own], levels, 2) for own in sides)
+    if a and b:
+        return level, []
+    who = f"{'B' if a else 'A'} is not" if a or b else "Neither run is"
+    return level, [f"{who} shown to beat the {percent(level)} that guessing scores."]
 
 
 def _unpaired(
@@ -215,13 +285,11 @@ def _weighted(sets: dict[str, tuple[float, int]], weights: dict[str, int]) -> tu
 def _matching_notes(matched: paired.Matched, unit: str, *, own_score: bool) -> Iterator[str]:
     if any(matched.unshared):
         yield (
-            f"Compared on the {counted(len(matched.units) + matched.failed, unit)} that both runs "
+            f"Compared on the {counted(len(matched.units), unit)} that both runs "
             f"had; A had {matched.unshared[0]:,} more and B {matched.unshared[1]:,}."
         )
     if len(set(map(len, matched.units))) > 1 and not own_score:
         yield "Cases differ in size. Each counts once here; a run's own score counts decisions."
-    if matched.failed:
-        yield f"Left out: {counted(matched.failed, unit)} that failed with an error in either run."
 
 
 def _protocol_notes(a: Result, b: Result) -> Iterator[str]:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from lvwb_scorer import differences
 from lvwb_tui import official
+from lvwb_tui.analysis.marks import ALPHA
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.metrics import Interval, Metric
 from lvwb_tui.records import Prediction, Result
@@ -19,7 +20,6 @@ from lvwb_tui.suites.base import Contrast
 
 Verdict = Literal["better", "worse", "equivalent", "not enough evidence"]
 DEFAULT_MARGIN = 3.0  # points
-ALPHA = 0.05
 _MOST_STEPS = 24  # the test needs whole numbers, and is exact for rounded shares too
 
 _LEAST_PROBABILITY = 1e-9  # as in the benchmark's own KL
@@ -151,7 +151,6 @@ def _verdict(interval: tuple[float, float], significant: bool, margin: float) ->
 class Matched:
     units: list[list[Pair]]  # an item, or the decisions of one case
     unshared: tuple[int, int]  # units that only A, and only B, was asked
-    failed: int  # shared, but left out for an error in either run
 
 
 class Drift(Struct, frozen=True, kw_only=True):
@@ -174,9 +173,7 @@ def has_official_items(result: Result) -> bool:
     return result.data.source == "official" if result.data else result.bench == official.BENCH
 
 
-def match(
-    a: Sequence[Prediction], b: Sequence[Prediction], *, keep_errors: bool = False
-) -> Matched:
+def match(a: Sequence[Prediction], b: Sequence[Prediction]) -> Matched:
     by_content = all(prediction.item_hash for prediction in (*a, *b))
     ours, theirs = _units(a, by_content), _units(b, by_content)
     shared = [
@@ -184,9 +181,12 @@ def match(
         for key, predictions in ours.items()
         if predictions.keys() == theirs.get(key, {}).keys()
     ]
-    sound = [unit for unit in shared if keep_errors or not any(x.error or y.error for x, y in unit)]
-    unshared = len(ours) - len(shared), len(theirs) - len(shared)
-    return Matched(sound, unshared, len(shared) - len(sound))
+    return Matched(shared, (len(ours) - len(shared), len(theirs) - len(shared)))
+
+
+def sides(units: Sequence[Sequence[Pair]]) -> list[list[list[Prediction]]]:
+    """Split paired units into A's and B's."""
+    return [[[pair[side] for pair in pairs] for pairs in units] for side in (0, 1)]
 
 
 def drift(pairs: Sequence[Pair]) -> Drift | None:

@@ -55,6 +55,10 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
         "score": comparison.tracks[0].metric.name or comparison.score_title,
         "margin": comparison.margin,
         "tracks": {track.track: _track_json(track) for track in comparison.tracks},
+        "errors": {
+            lost.track: {"a": lost.a._asdict(), "b": lost.b._asdict()} for lost in comparison.losses
+        },
+        "fails_gate": comparison.fails_gate,
         "notes": list(comparison.notes),
         "sentence": comparison.sentence,
     }
@@ -88,6 +92,7 @@ def _track_json(track: TrackComparison) -> dict[str, object]:
         "unit": track.unit,
         "lower_is_better": track.metric.lower_is_better,
         **gap_json(track.overall, track.metric),
+        "chance": None if track.chance is None else track.metric.rounded(track.chance),
         "sets": {name: gap_json(gap, track.metric) for name, gap in track.sets.items()},
         "drift": msgspec.to_builtins(track.drift),
         "flips": {

@@ -1,6 +1,7 @@
 """One model of a race, and how to load it again for each round."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -23,7 +24,7 @@ class Candidate:
     state: CandidateState = field(default_factory=CandidateState)
     model: ModelRecord | None = None  # both are known once it has been opened
     info: EngineInfo | None = None
-    predictions: list[Prediction] = field(default_factory=list)
+    answers: list[Sequence[Prediction]] = field(default_factory=list)  # by item or case
     error: LvwbError | None = None
 
     def load(self, slot: ModelSlot) -> Engine:

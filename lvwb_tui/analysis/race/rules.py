@@ -6,16 +6,15 @@ from statistics import fmean
 
 from lvwb_scorer.betting import betting_interval, is_ahead, pair_risk, round_ends
 
-Mark = float | None
-"""The share of one item or case that a model got right. None: it failed with an error."""
+Mark = float
+"""The share of one item or case that a model got right."""
 
 
 @dataclass(frozen=True)
 class Lead:
     """How far one model is ahead of another. A race's intervals hold all together at 95%."""
 
-    over: int  # units that both answered
-    left_out: int  # units that failed for either
+    over: int  # units that both were asked
     difference: float
     interval: tuple[float, float]
 
@@ -28,8 +27,7 @@ class CandidateState:
 
     @property
     def accuracy(self) -> float | None:
-        marked = [mark for mark in self.marks if mark is not None]
-        return fmean(marked) if marked else None
+        return fmean(self.marks) if self.marks else None
 
 
 AskRound = Callable[[CandidateState, range], Sequence[Mark] | None]
@@ -76,9 +74,8 @@ class Race:
     def lead(self, ahead: CandidateState, behind: CandidateState) -> Lead | None:
         if not (differences := _differences(ahead, behind)):
             return None
-        shared = min(len(ahead.marks), len(behind.marks))
         interval = betting_interval(differences, self._risk)
-        return Lead(len(differences), shared - len(differences), fmean(differences), interval)
+        return Lead(len(differences), fmean(differences), interval)
 
     def _drop_those_behind(self) -> None:
         """Drop models from the back, one at a time, so that one is always left."""
@@ -89,5 +86,4 @@ class Race:
 
 
 def _differences(ahead: CandidateState, behind: CandidateState) -> list[float]:
-    pairs = zip(ahead.marks, behind.marks, strict=False)
-    return [ours - theirs for ours, theirs in pairs if ours is not None and theirs is not None]
+    return [ours - theirs for ours, theirs in zip(ahead.marks, behind.marks, strict=False)]

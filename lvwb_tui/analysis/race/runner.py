@@ -3,12 +3,12 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from statistics import fmean
 
 from msgspec.structs import replace
 
 from lvwb_scorer.betting import FIRST_ROUND
-from lvwb_tui.analysis.candidates import candidate_names, check_candidate
+from lvwb_tui.analysis.candidates import candidate_names, check_candidate, marks_of
+from lvwb_tui.analysis.marks import is_lost, share_right
 from lvwb_tui.analysis.race.candidate import Candidate
 from lvwb_tui.analysis.race.rules import CandidateState, Mark, Race
 from lvwb_tui.analysis.race.summary import race_summary
@@ -142,14 +142,15 @@ class RaceRunner:
         candidate = next(candidate for candidate in self._candidates if candidate.state is state)
         with self._isolating_failure(candidate):
             answers = self._answers(candidate, places)
-            marks = list(map(_mark, answers))
-            if marks.count(None) == len(marks) >= min(FIRST_ROUND, len(self._order)):
+            if all(map(is_lost, answers)) and len(answers) >= min(FIRST_ROUND, len(self._order)):
+                cause = next(p.error for p in answers[0] if p.error)
                 raise LvwbError(
-                    f"Every {self._track.unit} of a round failed: {answers[0][0].error}",
+                    f"Every {self._track.unit} of a round failed: {cause}",
                     "Try it alone with `lvwb run`.",
                 )
-            candidate.predictions += [p for predictions in answers for p in predictions]
-            return marks
+            candidate.answers += answers
+            metric = marks_of(candidate.plan.suite)
+            return [share_right(predictions, metric) for predictions in answers]
         return None
 
     def _answers(self, candidate: Candidate, places: range) -> list[Sequence[Prediction]]:
@@ -209,9 +210,3 @@ def _variant(track: Track, candidate: Candidate) -> Track | None:
     return next(
         (variant for variant in track.variants() if info and not info.why_not(variant.needs)), None
     )
-
-
-def _mark(predictions: Sequence[Prediction]) -> Mark:
-    if any(prediction.error for prediction in predictions):
-        return None
-    return fmean(prediction.outcome == "right" for prediction in predictions)

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from statistics import fmean
 
 from msgspec.structs import replace
 
 from lvwb_tui.analysis.candidates import marks_of
 from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.analysis.marks import beats_guessing, guessing_levels, is_lost, lost_note, share_right
 from lvwb_tui.analysis.race.candidate import Candidate
 from lvwb_tui.analysis.race.rules import Lead, Race
 from lvwb_tui.analysis.study import Plot
@@ -33,7 +35,11 @@ class Standing:
     behind: str  # the model that dropped it, or else the leader
     lead: Lead | None  # of that model over this one
     error: LvwbError | None
-    predictions: Sequence[Prediction]
+    answers: Sequence[Sequence[Prediction]]  # by item or case
+
+    @property
+    def predictions(self) -> list[Prediction]:
+        return [prediction for unit in self.answers for prediction in unit]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +50,7 @@ class RaceSummary:
     leader: str
     final: bool
     standings: Sequence[Standing]
+    chance: Sequence[float]  # what a trivial reply scores on each unit that the leader was asked
 
     @property
     def titles(self) -> Sequence[str]:
@@ -67,12 +74,18 @@ class RaceSummary:
 
     @property
     def notes(self) -> list[str]:
-        return [
-            f"{s.name}: {counted(s.errors, self.track.unit)} failed with an error, and are left "
-            "out of its comparisons."
-            for s in self.standings
-            if s.errors
-        ]
+        unit = self.track.unit
+        notes = [lost_note(s.name, s.errors, s.asked, unit) for s in self.standings if s.errors]
+        if self.chance:
+            leader = next(s for s in self.standings if s.name == self.leader)
+            shares = [share_right(own, marks_of(leader.plan.suite)) for own in leader.answers]
+            if not beats_guessing(shares, self.chance, len(self.standings)):
+                level = percent(fmean(self.chance))
+                notes.append(
+                    f"{leader.name} leads, but is not shown to beat the {level} that guessing "
+                    "scores."
+                )
+        return notes
 
     @property
     def sentence(self) -> str:
@@ -107,7 +120,9 @@ class RaceSummary:
         chosen = self.standings[row]
         if not (best and others and chosen.predictions):
             raise LvwbError("There are no replies to compare yet.", "Choose another row, or wait.")
-        return self._loaded_run(best), self._loaded_run(others[0] if chosen is best else chosen)
+        other = others[0] if chosen is best else chosen
+        a, b = (_loaded_run(standing, self.workload, self.track) for standing in (best, other))
+        return a, b
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -117,6 +132,7 @@ class RaceSummary:
             "seed": self.standings[0].plan.seed,
             "asked": self.asked,
             "available": len(self.track.tasks),
+            "chance": round(fmean(self.chance), 4) if self.chance else None,
             "winner": self.winner,
             "models": [_standing_json(standing) for standing in self.standings],
             "notes": self.notes,
@@ -138,13 +154,14 @@ class RaceSummary:
         gap, interval = _gap_cells(standing)[:2]
         return f"({gap} points, 95% {interval}, {counted(standing.lead.over, self.track.unit)})"
 
-    def _loaded_run(self, standing: Standing) -> LoadedRun:
-        """Build a result, which is never saved, from the items that the model was asked."""
-        assert standing.model
-        tracks = {self.track.name: self.track.summarise(standing.predictions)}
-        plan, now = replace(standing.plan, name=standing.name), datetime.now(UTC).isoformat()
-        result = new_result(plan, self.workload, standing.model, tracks, now, {})
-        return LoadedRun(result, journal_path(), standing.predictions)
+
+def _loaded_run(standing: Standing, workload: Workload, track: Track) -> LoadedRun:
+    """Build a result, which is never saved, from the items that the model was asked."""
+    assert standing.model
+    tracks = {track.name: track.summarise(standing.predictions)}
+    plan, now = replace(standing.plan, name=standing.name), datetime.now(UTC).isoformat()
+    result = new_result(plan, workload, standing.model, tracks, now, {})
+    return LoadedRun(result, journal_path(), standing.predictions)
 
 
 def race_summary(
@@ -164,21 +181,25 @@ def race_summary(
             model=candidate.model,
             state="failed" if candidate.error else "dropped" if state.behind else left,
             asked=len(state.marks),
-            errors=state.marks.count(None),
+            errors=sum(map(is_lost, candidate.answers)),
             accuracy=state.accuracy,
             behind=names[ahead] if lead else "",
             lead=lead,
             error=candidate.error,
-            predictions=tuple(candidate.predictions),
+            answers=tuple(candidate.answers),
         )
 
+    standings = [standing(candidate) for candidate in candidates]
+    first = next(s for s in standings if s.name == names[leader])
+    run = _loaded_run(first, workload, track) if first.answers else None
     return RaceSummary(
+        chance=guessing_levels(run, first.answers) if run else (),
         workload=workload,
         track=track,
         asked=race.asked,
         leader=names[leader],
         final=final,
-        standings=[standing(candidate) for candidate in candidates],
+        standings=standings,
     )
 
 
@@ -212,7 +233,7 @@ def _standing_json(standing: Standing) -> dict[str, object]:
         gap = {
             "against": standing.behind,
             "n": lead.over,
-            "left_out": lead.left_out,
+            "left_out": 0,  # errors count as not right; the key stays for scripts that read it
             "difference": round(difference, 4) + 0.0,
             "interval": [round(end, 4) for end in interval],
         }

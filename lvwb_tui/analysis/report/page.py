@@ -3,8 +3,9 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -14,12 +15,13 @@ from lvwb_tui.analysis.compare import text as compare_text
 from lvwb_tui.analysis.compare.comparison import Comparison, compare
 from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, check_margin
 from lvwb_tui.analysis.loaded_run import LoadedRun, distinct_names
+from lvwb_tui.analysis.marks import guessing_levels
 from lvwb_tui.charts import Axis, log_place
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import replace_file, writing
 from lvwb_tui.metrics import Column
-from lvwb_tui.records import Prediction, Result, TrackResult
-from lvwb_tui.store.leaderboard import board_metrics, with_borda
+from lvwb_tui.records import Prediction, Result, Score, TrackResult
+from lvwb_tui.store.leaderboard import board_metrics, guessing_row, with_borda
 from lvwb_tui.store.tables import ScoreColumns, remarks
 from lvwb_tui.version import __version__
 
@@ -97,6 +99,7 @@ class Table:
     name: str
     rows: Sequence[Row]
     columns: ScoreColumns
+    baselines: dict[str, Score] = field(default_factory=dict)
 
     @property
     def axis(self) -> Axis:
@@ -160,7 +163,15 @@ def _boards(report: Report) -> Iterator[Table]:
         lead, *others = board_metrics(tracks, official=not board)
         rows = [row._replace(track=track) for row, track in zip(rows, tracks, strict=True)]
         rows.sort(key=lambda r: (bool(r.track.unscored), -lead.sign * (r.track.value(lead) or 0)))
-        yield Table(name, rows, ScoreColumns([lead, *others], rows[0].track.columns))
+        first = rows[0].track
+        levels = (_guessing_level(report.runs[row.run - 1], name) for row in rows)
+        baselines = first.baselines | guessing_row(lead, next(filter(None, levels), None), first.n)
+        yield Table(name, rows, ScoreColumns([lead, *others], first.columns), baselines)
+
+
+def _guessing_level(run: LoadedRun, track: str) -> float | None:
+    levels = guessing_levels(run, [[prediction] for prediction in run.predictions_of(track)])
+    return round(fmean(levels), 4) if levels else run.result.tracks[track].metric.guess
 
 
 def _budget_curve(run: int, result: Result) -> Table | None:

@@ -7,8 +7,12 @@ from statistics import fmean
 
 from lvwb_tui.analysis.compare.text import gap_json
 from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.analysis.marks import lost_note
 from lvwb_tui.analysis.study import Plot
-from lvwb_tui.analysis.sweep.choice import MOST_UNITS, UNSETTLED, choose, pareto_front, pool
+from lvwb_tui.analysis.sweep.advice import Advice
+from lvwb_tui.analysis.sweep.choice import choose, pareto_front
+from lvwb_tui.analysis.sweep.evidence import Evidence
+from lvwb_tui.analysis.sweep.pool import pool
 from lvwb_tui.analysis.sweep.speeds import speed_of
 from lvwb_tui.charts import Point, scatter
 from lvwb_tui.errors import LvwbError
@@ -18,6 +22,7 @@ from lvwb_tui.records import Result
 
 Outcome = LoadedRun | LvwbError | None
 """None: not run yet."""
+_SPEED_NOISE = 0.2  # a run is timed only once, so speeds within this share count as equal
 
 
 class SweepSummary:
@@ -35,9 +40,10 @@ class SweepSummary:
         self._rows = [row for row, found in enumerate(outcomes) if isinstance(found, LoadedRun)]
         self._runs = [found for found in outcomes if isinstance(found, LoadedRun)]
         self._sizes = [run.result.model.size_bytes for run in self._runs]
-        pooled = pool(self._runs) if self._runs else None
-        self._pool = pooled if pooled and pooled.chance else None
-        self.choice = choose(self._pool, self._sizes, margin) if self._pool else None
+        pooled = pool(self._runs, metric) if self._runs else None
+        self._pool = pooled if pooled and pooled.n else None
+        self._evidence = evidence = Evidence(self._pool, margin) if self._pool else None
+        self.choice = choose(evidence, self._sizes) if evidence else None
         tracks = self._pool.tracks if self._pool else ()
         self._metric = metric
         self.titles = (
@@ -52,9 +58,7 @@ class SweepSummary:
             "Front",
         )
         self._speeds = [speed_of(run, tracks, saved) for run in self._runs]
-        self._scores = (
-            [self._pool.accuracy(r) for r in range(len(self._runs))] if self._pool else []
-        )
+        self._scores = evidence.scores if evidence else []
         machines = Counter(speed.machine for speed in self._speeds if speed)
         usual = max(machines, key=machines.__getitem__, default=None)
         self._axes: dict[str, dict[int, float]] = {
@@ -63,12 +67,13 @@ class SweepSummary:
                 r: s.per_minute for r, s in enumerate(self._speeds) if s and s.machine == usual
             },
         }
-        self._fronts = {
-            axis: pareto_front(
-                {r: (sign * x, self._scores[r]) for r, x in self._axes[axis].items()}
-            )
-            for axis, sign in (("size", -1), ("speed", 1))
-        }
+        self._fronts: dict[str, set[int]] = {}
+        if evidence:
+            minutes = {run: 1 / speed for run, speed in self._axes["speed"].items()}
+            self._fronts = {
+                "size": pareto_front(evidence, self._axes["size"]),
+                "speed": pareto_front(evidence, minutes, _SPEED_NOISE),
+            }
 
     @property
     def failures(self) -> list[str]:
@@ -109,19 +114,22 @@ class SweepSummary:
 
     def as_json(self) -> dict[str, object]:
         choice, pooled = self.choice, self._pool
+        doubt = choice.doubt if choice else None
 
         def name(run: int | None) -> str | None:
             return None if run is None else self._name(run)
 
         return {
             "tracks": pooled.tracks if pooled else [],
-            "n": len(pooled.chance) if pooled else 0,
+            "n": pooled.n if pooled else 0,
             "chance": round(fmean(pooled.chance), 4) if pooled else None,
             "margin": self._margin,
             "best": name(choice.best if choice else None),
             "recommended": name(choice.pick if choice else None),
-            "unsettled": name(choice.doubt if choice else None),
-            "n_needed": choice.units_needed if choice else None,
+            "safe": name(choice.safe if choice else None),
+            "unsettled": name(doubt.run if doubt else None),
+            "n_needed": doubt.units_needed if doubt else None,
+            "n_needed_to_beat_chance": choice.units_to_beat_chance if choice else None,
             "models": [self._model_json(row) for row in range(len(self._names))],
             "notes": self.notes,
             "sentence": self.sentence,
@@ -130,60 +138,11 @@ class SweepSummary:
     def _name(self, run: int) -> str:
         return self._names[self._rows[run]]
 
-    def _sized(self, run: int) -> str:
-        size = [byte_size(self._sizes[run])] if self._sizes[run] else []
-        return f"{self._name(run)} ({', '.join([*size, percent(self._scores[run])])})"
-
     def _advice(self) -> str:
-        if not (self.choice and self._pool):
-            return "The runs share no answered items" if self._runs else "No run has finished"
-        choice, margin = self.choice, f"within {self._margin:g} points"
-        units, best = counted(len(self._pool.chance), self._pool.unit), self._sized(choice.best)
-        if choice.pick is None and choice.doubt is None:
-            who = "the best, " if choice.gaps else ""
-            return (
-                f"No model is recommended: {who}{best}{',' if who else ''} is not shown to beat "
-                f"the {percent(fmean(self._pool.chance))} of chance on {units}"
-            )
-        if choice.pick == choice.best:
-            return f"Take {best}: it scores highest on {units}{self._rest()}"
-        run = choice.doubt if choice.pick is None else choice.pick
-        assert run is not None
-        gap = choice.gaps[run]
-        evidence = f"({points(gap.difference)} points, {points_range(gap.interval)}, {units})"
-        if choice.pick is None:
-            return (
-                f"The evidence does not settle whether {self._sized(run)} is {margin} of the "
-                f"best, {self._name(choice.best)} {evidence}; {self._needed()}"
-            )
-        advice = (
-            f"Take {self._sized(run)}: it is the smallest shown to be {margin} of the best, "
-            f"{self._name(choice.best)} {evidence}"
-        )
-        if choice.doubt is None:
-            return advice
-        return (
-            f"{advice}; the smaller {self._name(choice.doubt)} is unsettled, and {self._needed()}"
-        )
-
-    def _rest(self) -> str:
-        """Say what is known of the others when the best is also the pick."""
-        assert self.choice
-        gaps, size = self.choice.gaps, self._sizes[self.choice.best] or float("inf")
-        if any(0 < self._sizes[run] < size for run in gaps):
-            return ", and each smaller model is worse or not shown to beat chance"
-        if not gaps:
-            return ", as the only model"
-        close = sum(gap.verdict != "worse" for gap in gaps.values())
-        rivals = f"it is not shown to be ahead of {counted(close, 'other')}"
-        return f" and none is known to be smaller; {rivals if close else 'every other is worse'}"
-
-    def _needed(self) -> str:
-        assert self.choice
-        assert self._pool
-        if needed := self.choice.units_needed:
-            return f"about {counted(needed, self._pool.unit)} would settle it at this gap"
-        return f"even {counted(MOST_UNITS, self._pool.unit)} may not, so widen --margin"
+        if not (self.choice and self._evidence):
+            return "The runs share no items" if self._runs else "No run has finished"
+        names = [self._names[row] for row in self._rows]
+        return Advice(self.choice, self._evidence, names, self._sizes).text()
 
     def _verdict(self, run: int) -> str:
         assert self.choice
@@ -192,7 +151,7 @@ class SweepSummary:
         if run == self.choice.best:
             return "best"
         verdict = self.choice.gaps[run].verdict
-        return "unsettled" if verdict == UNSETTLED else verdict
+        return "unsettled" if verdict == "not enough evidence" else verdict
 
     def _cells(self, row: int) -> list[str]:
         if not (self.choice and row in self._rows):
@@ -222,19 +181,21 @@ class SweepSummary:
             return
         once = ", each item or case counting once" if len(pooled.tracks) > 1 else ""
         yield (
-            f"{self._metric.phrase.capitalize()} on {' and '.join(pooled.tracks)}{once}. Chance is "
-            f"{percent(fmean(pooled.chance))}. Gaps are against the best, and their intervals hold "
-            "together at 95%."
+            f"{self._metric.phrase.capitalize()} on {' and '.join(pooled.tracks)}{once}. Guessing "
+            f"scores {percent(fmean(pooled.chance))}. Gaps are against the best, and their "
+            "intervals hold together at 95%."
         )
         ran = dict.fromkeys(track for run in self._runs for track in run.result.tracks)
         if others := [track for track in ran if track not in pooled.tracks]:
             yield f"Not counted: {', '.join(others)}."
-        for count, why in (
-            (pooled.failed, "failed with an error in some run"),
-            (pooled.unshared, "not every model was asked"),
-        ):
-            if count:
-                yield f"Left out: {counted(count, pooled.unit)} that {why}."
+        for run, lost in enumerate(pooled.lost):
+            if lost:
+                yield lost_note(self._name(run), lost, pooled.n, pooled.unit)
+        if pooled.unshared:
+            unshared = counted(pooled.unshared, pooled.unit)
+            yield f"Left out: {unshared} that not every model was asked."
+        if any(self._axes.values()) and not any(self._fronts.values()):
+            yield "No model is marked on a Pareto front, because the gaps may be luck."
         timed = [speed for speed in self._speeds if speed]
         if any(speed.borrowed for speed in timed):
             yield "Where replies were reused, the speed is that of an earlier run or race."
@@ -251,12 +212,13 @@ class SweepSummary:
             return fields
         run, result = self._rows.index(row), found.result
         fields |= {"model": result.model.label, "run_id": result.run_id, "file": str(found.path)}
-        if not self.choice:
+        if not (self.choice and self._pool):
             return fields
         speed, gap = self._speeds[run], self.choice.gaps.get(run)
         return fields | {
             "size_bytes": self._sizes[run] or None,
             "per_minute": round(speed.per_minute, 2) if speed else None,
+            "errors": self._pool.lost[run],
             "careful_accuracy": round(self._scores[run], 4),
             "beats_chance": self.choice.above_chance[run],
             "gap": gap_json(gap, self._metric) if gap else None,

@@ -41,6 +41,7 @@ def _hooks() -> Hooks:
         load=workload.load_workload,
         describe=workload.describe_data,
         rescore=partial(rescore_tracks, summary.rescore),
+        chance=lambda predictions, _: summary.chance(predictions),
         contrast=summary.contrast,
         published=summary.published,
         export=outcomes.export,
@@ -69,5 +70,4 @@ JF100 = Suite(
     hooks=_hooks,
     needs=("follow schemas", "think, then follow a schema"),
     marks=RIGHT,
-    errors_are_wrong=True,
 )

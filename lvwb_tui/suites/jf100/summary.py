@@ -8,15 +8,16 @@ from msgspec.structs import replace
 
 from lvwb_scorer.statistics import wilson_interval
 from lvwb_tui.formatting import points, points_range
-from lvwb_tui.metrics import Column
+from lvwb_tui.metrics import Column, Metric
 from lvwb_tui.records import Prediction, Score, TrackResult
 from lvwb_tui.suites.base import Contrast, Predictions
+from lvwb_tui.suites.guessing import Guess, levels, mean_level
 from lvwb_tui.suites.jf100 import metrics
-from lvwb_tui.suites.jf100.items import Item
+from lvwb_tui.suites.jf100.items import LETTERS, Item
 from lvwb_tui.suites.jf100.trials import graded
+from lvwb_tui.suites.option_bias import Pick, bias_warnings
 from lvwb_tui.suites.picking import grouped
 from lvwb_tui.suites.scoring import (
-    accuracy_metric,
     by_difficulty,
     scores_by,
     share_right,
@@ -104,16 +105,25 @@ def summarise(
     whole = replace(whole, figures=figures | {"bootstrap_low": low, "bootstrap_high": high})
     if low != high and metrics.can_resample(metrics.pair_values(records)):
         whole = replace(whole, bounds=(low, high))
-    levels = scores_by(predictions, lambda prediction: prediction.type, _by_item)
+    groups = scores_by(predictions, lambda prediction: prediction.type, _by_item)
+    metric = Metric(key="accuracy", title="Accuracy", guess=mean_level(chance(predictions)))
+    track = track_result(predictions, metric, whole, _by_item)
+    picks = [_pick(record, record.answer) for record in records if record.answer]
     return replace(
-        track_result(predictions, accuracy_metric("Accuracy", predictions), whole, _by_item),
-        groups=by_difficulty(levels),
+        track,
+        warnings=(*track.warnings, *bias_warnings(picks)),
+        groups=by_difficulty(groups),
         adapter="systemone" if predictions[0].details["native"] else "schema",
         thinking_budget=budget_of(predictions[0]),
         native_thinking=any(prediction.thought != "none" for prediction in predictions),
         baselines=dict(reference or {}),
         columns=_COLUMNS,
     )
+
+
+def chance(predictions: Predictions) -> list[float]:
+    golds = ((record.item, record.trial) for record in map(record_of, predictions))
+    return levels([Guess("", 1 / len(LETTERS), [item.gold(trial)]) for item, trial in golds])
 
 
 def rescore(predictions: Predictions) -> TrackResult:
@@ -145,6 +155,12 @@ def thinking_gains(predictions: Predictions) -> list[str]:
         for name, own in others
         if (gap := contrast(plain, own))
     ]
+
+
+def _pick(record: metrics.Record, answer: str) -> Pick:
+    item, trial = record.item, record.trial
+    texts = list(item.shown(trial).values())
+    return Pick(item.domain, texts, LETTERS.index(answer), [LETTERS.index(item.gold(trial))])
 
 
 def _by_item(predictions: Predictions) -> Score:

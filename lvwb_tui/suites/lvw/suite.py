@@ -89,13 +89,13 @@ def _check_calibration(plan: Plan) -> None:
 
 
 def _hooks() -> Hooks:
-    from lvwb_tui.suites.lvw import data, summary, workload
+    from lvwb_tui.suites.lvw import data, guessing, summary, workload
 
     return Hooks(
         load=workload.load_workload,
         describe=data.describe_data,
         rescore=data.rescore,
-        chance=summary.chance,
+        chance=guessing.chance,
         count_units=summary.count_units,
     )
 

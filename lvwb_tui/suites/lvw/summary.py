@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from lvwb_scorer.decisions import (
     DecisionScore,
     prior_scores,
+    random_accuracy,
     score_decision,
     summarise_decisions,
     uniform_scores,
@@ -17,7 +18,8 @@ from lvwb_scorer.statistics import bootstrap_interval, round_half_away
 from lvwb_tui import official
 from lvwb_tui.metrics import CAREFUL, ORIGINAL, Metric
 from lvwb_tui.records import Prediction, Score, TrackResult
-from lvwb_tui.suites.base import guessing_share
+from lvwb_tui.suites.guessing import mean_level
+from lvwb_tui.suites.lvw.guessing import chance
 from lvwb_tui.suites.lvw.warnings import decide_warnings, reply_warnings
 from lvwb_tui.suites.scoring import Scoring, scores_by, track_result
 
@@ -53,10 +55,10 @@ def summarise_replies(predictions: Sequence[Prediction]) -> TrackResult:
 
 def baselines(train: Sequence[Case] | None, test: Sequence[Case]) -> dict[str, Score]:
     """Return what never reading the state scores on these very cases."""
-    uniform = {"Uniform": _pooled(uniform_scores(test))}
-    rows = {"Prior": _pooled(prior_scores(train, test))} | uniform if train else uniform
-    # Uniform answers nothing, which the careful rule would turn into a meaningless zero.
-    return rows | {"Uniform": replace(rows["Uniform"], careful_accuracy=None)}
+    # Uniform favours no option, so its careful accuracy is that of a random pick.
+    at_random = _rounded(random_accuracy(test))
+    uniform = {"Uniform": replace(_pooled(uniform_scores(test)), careful_accuracy=at_random)}
+    return {"Prior": _pooled(prior_scores(train, test))} | uniform if train else uniform
 
 
 def count_units(track: TrackResult, config: str) -> int:
@@ -68,16 +70,10 @@ def count_units(track: TrackResult, config: str) -> int:
     return max(asked, default=max(1, answers // 3))  # upstream's cases hold three decisions
 
 
-def chance(prediction: Prediction, track: TrackResult) -> float:
-    """Return what never reading the item scores: Prior where there is one, else a random pick."""
-    prior = track.baselines.get("Prior")
-    return (prior and prior.value(CAREFUL)) or guessing_share(prediction)
-
-
 def _completed(
     track: TrackResult, predictions: Sequence[Prediction], warnings: Iterable[str]
 ) -> TrackResult:
-    guess = _rounded(fmean(chance(prediction, track) for prediction in predictions))
+    guess = mean_level(chance(predictions, track))
     metrics = replace(CAREFUL, guess=guess), replace(ORIGINAL, guess=guess)
     return replace(track, stored_metrics=metrics, warnings=tuple(warnings))
 

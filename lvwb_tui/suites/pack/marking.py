@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from lvwb_tui.exchange import Failed, Generate, Generated, Message, Sampler
 from lvwb_tui.fingerprint import fingerprint
-from lvwb_tui.metrics import Column
+from lvwb_tui.metrics import Column, Metric
 from lvwb_tui.records import Outcome, Prediction, TrackResult
 from lvwb_tui.suites.base import Attempt, Predictions
+from lvwb_tui.suites.guessing import TRIVIAL_REPLY, Guess, levels, mean_level
 from lvwb_tui.suites.pack.cases import Case
 from lvwb_tui.suites.pack.evaluators import REGEX_SECONDS, Verdict, evaluate
 from lvwb_tui.suites.scoring import (
-    accuracy_metric,
     by_difficulty,
     failed,
     marked,
@@ -90,15 +90,14 @@ def expectation(case: Case) -> str:
 
 
 def summarise(predictions: Predictions) -> TrackResult:
-    track = track_result(
-        predictions, accuracy_metric("Pass rate", predictions), share_right(predictions)
-    )
+    metric = Metric(key="accuracy", title="Pass rate", guess=mean_level(chance(predictions)))
+    track = track_result(predictions, metric, share_right(predictions))
     rated = [prediction for prediction in predictions if "difficulty" in prediction.item]
-    levels = scores_by(rated, lambda prediction: prediction.item["difficulty"], share_right)
+    groups = scores_by(rated, lambda prediction: prediction.item["difficulty"], share_right)
     sets = list(track.per_config)[:_MOST_COLUMNS]
     return replace(
         track,
-        groups=by_difficulty(levels),
+        groups=by_difficulty(groups),
         native_thinking=any(prediction.thought != "none" for prediction in predictions),
         columns=(
             *(Column(key=f"per_config.{name}", title=name) for name in sets),
@@ -112,6 +111,19 @@ def rescore(predictions: Predictions) -> TrackResult:
     return summarise(
         [prediction if prediction.error else _marked(prediction) for prediction in predictions]
     )
+
+
+def chance(predictions: Predictions) -> list[float]:
+    return levels([_guess(msgspec.convert(prediction.item, Case)) for prediction in predictions])
+
+
+def _guess(case: Case) -> Guess:
+    tried = [TRIVIAL_REPLY, *([case.expected] if isinstance(case.expected, str) else [])]
+    try:
+        passing = [reply for reply in tried if judge(case, reply).passed]
+    except TimeoutError:
+        passing = []
+    return Guess(case.category, float(TRIVIAL_REPLY in passing), passing)
 
 
 def _marked(prediction: Prediction) -> Prediction:

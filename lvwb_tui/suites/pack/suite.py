@@ -23,6 +23,7 @@ def _hooks() -> Hooks:
         load=workload.load_workload,
         describe=workload.describe_data,
         rescore=partial(rescore_tracks, marking.rescore),
+        chance=lambda predictions, _: marking.chance(predictions),
     )
 
 
@@ -42,6 +43,5 @@ PACK = Suite(
     hooks=_hooks,
     needs=("call tools",),
     marks=RIGHT,
-    errors_are_wrong=True,
     unit="case",
 )

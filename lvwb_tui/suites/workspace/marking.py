@@ -1,7 +1,7 @@
 """Plays a scenario with a model, marks its final state, and describes it for the inspector."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -13,6 +13,7 @@ from lvwb_tui.formatting import counted
 from lvwb_tui.metrics import Column, Metric
 from lvwb_tui.records import Outcome, Prediction, Score, TrackResult
 from lvwb_tui.suites.base import Attempt, Predictions
+from lvwb_tui.suites.guessing import mean_level
 from lvwb_tui.suites.scoring import failed, marked, scores_by, share_right, track_result
 from lvwb_tui.suites.workspace.episode import Episode, passes, replayed
 from lvwb_tui.suites.workspace.scenario import Call, Scenario
@@ -128,7 +129,7 @@ def summarise(predictions: Predictions) -> TrackResult:
     kinds = scores_by(
         predictions, lambda p: _HIDDEN if p.config == "injection" else _ORDINARY, share_right
     )
-    idle = _idle_score(list(map(_scenario, predictions)))
+    idle = Score(n=len(predictions), accuracy=mean_level(chance(predictions)))
     return replace(
         track_result(
             predictions, Metric(key="accuracy", title="Passed", guess=idle.accuracy), whole
@@ -149,9 +150,10 @@ def rescore(predictions: Predictions) -> TrackResult:
     )
 
 
-def _idle_score(scenarios: Sequence[Scenario]) -> Score:
-    passed = sum(passes(one, [Call(tool="finish", args={"summary": ""})]) for one in scenarios)
-    return Score(n=len(scenarios), accuracy=round(passed / len(scenarios), 4))
+def chance(predictions: Predictions) -> list[float]:
+    """Return 1 for each scenario that an agent passes by finishing at once, and else 0."""
+    idle = [Call(tool="finish", args={"summary": ""})]
+    return [float(passes(_scenario(prediction), idle)) for prediction in predictions]
 
 
 def _scenario(prediction: Prediction) -> Scenario:

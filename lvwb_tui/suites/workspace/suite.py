@@ -43,6 +43,7 @@ def _hooks() -> Hooks:
         load=workload.load_workload,
         describe=workload.describe_data,
         rescore=partial(rescore_tracks, marking.rescore),
+        chance=lambda predictions, _: marking.chance(predictions),
     )
 
 
@@ -61,6 +62,5 @@ WORKSPACE = Suite(
     hooks=_hooks,
     needs=("follow schemas",),
     marks=RIGHT,
-    errors_are_wrong=True,
     unit="scenario",
 )

@@ -42,6 +42,7 @@ an exact test. **Only A** and **Only B** count the answers that just one run got
 - *equivalent*: the whole interval lies within the margin.
 - *not enough evidence*: neither. It does not mean that they are equal.
 
+An item that failed with an error counts as not right, and the verdict says how many each run lost.
 Among many sets, one in twenty shows a gap by chance: go by the tracks.
 """
     BINDINGS: ClassVar[list[BindingType]] = [

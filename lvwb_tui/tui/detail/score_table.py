@@ -21,7 +21,7 @@ def score_table(
     parts = list(_parts(track, questions))
     metrics = sorted(track.metrics, key=lambda metric: metric.key != lead.key)
     scores, lead = ScoreColumns(metrics, track.part_columns), metrics[0]
-    intervals = [score.interval(lead) for *_, score in parts if not score.unscored]
+    intervals = [score.interval(lead) for *_, score in parts if score.value(lead) is not None]
     room = max(16, min(width - (100 if track.set_columns else 88), 48))
     axis = Axis.around(intervals, room, lead)
     title, *titles = scores.titles()

@@ -61,7 +61,8 @@ score each; a run that lacks it is listed without a rank.
   cursor, so these items alone do not tell the runs apart. `≈` marks overlap with the best.
 - `!` before a name: the run has a warning.
 - `ref` is a published run, timed on another machine; `unverified` is an imported file.
-- *Prior* and *Uniform* are what never reading the case scores.
+- *Prior* and *Uniform* are what never reading the case scores. *Guessing* is the score of the best
+  reply that ignores the question, which a model must beat to show any skill.
 
 Result files that you copy into the results folder appear by themselves.
 """

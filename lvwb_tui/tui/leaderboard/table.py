@@ -46,7 +46,7 @@ class BoardTable:
         self._bar_column = [heading.key for heading in self.headings].index("bar")
         scores = [row.entry.track for row in ranking.rows] + list(ranking.baselines.values())
         metric, room = ranking.metric, 14 if width < 100 else 18 if width < 150 else 30
-        intervals = [score.interval(metric) for score in scores if not score.unscored]
+        intervals = [score.interval(metric) for score in scores if score.value(metric) is not None]
         self._axis = Axis.around(intervals, room, metric)
         self._lines = {
             entry_key(row.entry): self._line(ranking.title_of(row.entry), row.entry.track, row)

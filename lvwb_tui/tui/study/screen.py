@@ -52,7 +52,8 @@ All three take the models marked in the picker and the settings from set-up.
 - A **race** asks the same items in rounds, on one track, and drops a model once another is shown
   to be ahead. It may end undecided. It saves no result, but later runs reuse its replies.
 - A **sweep** runs each model in full, saves the results, and names the smallest that is within
-  the margin of the best. **●** marks the Pareto front: no other model is better on both counts.
+  the margin of every other. **●** marks the Pareto front: the models that are shown to be worth
+  their size or their time. A lead that may be luck marks nothing.
 - A **speed test** times the highlighted model with more requests at once, and then with longer
   prompts. It saves nothing.
 

@@ -1,0 +1,71 @@
+"""The rule for errors and the level for guessing that compare, race, sweep and report share.
+
+An answer that failed with an error is not right, and stays in the count, as it does on the board.
+Only a score that counts no right answers, such as a loss, must leave it out: it has no value.
+"""
+
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from lvwb_scorer.differences import is_above
+from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.errors import scorer_errors
+from lvwb_tui.formatting import counted
+from lvwb_tui.metrics import Metric
+from lvwb_tui.records import Prediction
+from lvwb_tui.store.results import stored_items
+from lvwb_tui.suites.registry import suite_of
+
+ALPHA = 0.05
+
+
+def is_lost(unit: Iterable[Prediction]) -> bool:
+    """Tell whether any answer of an item or a case failed with an error."""
+    return any(prediction.error for prediction in unit)
+
+
+def counts_errors(metric: Metric) -> bool:
+    """Tell whether a lost item stays in a comparison, as one that is not right."""
+    return metric.counts_right
+
+
+def is_right(prediction: Prediction, metric: Metric) -> bool:
+    # The 0.1.0 rules alone would credit a failed decision whose first option is right.
+    return not prediction.error and prediction.is_right(metric)
+
+
+def share_right(unit: Iterable[Prediction], metric: Metric) -> float:
+    return fmean(is_right(prediction, metric) for prediction in unit)
+
+
+def lost_note(name: str, lost: int, total: int, unit: str) -> str:
+    return f"{name} lost {lost:,} of {counted(total, unit)} to errors, which count as not right."
+
+
+def guessing_levels(run: LoadedRun, units: Sequence[Sequence[Prediction]]) -> list[float]:
+    """Return what a trivial reply scores on each of a run's units, or [] if that is not known.
+
+    It comes from the stored items, so it is the same whichever release saved the run.
+    """
+    answers = [prediction for unit in units for prediction in unit]
+    suite = suite_of(run.result)
+    if run.result.suite not in ("", suite.name) or not all(answer.item for answer in answers):
+        return []  # a later release's suite, or one of upstream's files, which hold no items
+    chance = suite.hooks().chance
+    with stored_items(run.path), scorer_errors():
+        by_track = {
+            name: iter(chance([p for p in answers if p.track == name], run.result.tracks[name]))
+            for name in {prediction.track for prediction in answers}
+        }
+    return [fmean(next(by_track[prediction.track]) for prediction in unit) for unit in units]
+
+
+def beats_guessing(
+    shares: Sequence[float], levels: Sequence[float], models: int, copies: int = 1
+) -> bool:
+    """Tell whether a model is shown to beat guessing, by 95% intervals that hold for all models.
+
+    Only the lower end counts, so the risk is 2.5%. A test at 5% would exceed that on few items.
+    """
+    gains = [share - level for share, level in zip(shares, levels, strict=True)]
+    return is_above(gains, 0, ALPHA / 2 / models, copies)

@@ -1,0 +1,94 @@
+"""Puts a sweep's choice into words: which model to take, or what is missing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from lvwb_tui.analysis.compare.paired import Gap
+from lvwb_tui.analysis.sweep.choice import MOST_UNITS, Choice, Doubt
+from lvwb_tui.analysis.sweep.evidence import Evidence
+from lvwb_tui.formatting import byte_size, counted, percent, points, points_range
+
+
+@dataclass(frozen=True)
+class Advice:
+    choice: Choice
+    evidence: Evidence
+    names: Sequence[str]  # by run, as are the sizes
+    sizes: Sequence[int]
+
+    def text(self) -> str:
+        """Return the advice, without its last full stop."""
+        choice, doubt = self.choice, self.choice.doubt
+        if choice.pick is not None:
+            return self._take(choice.pick)
+        if doubt:
+            return self._unsettled(doubt)
+        if any(choice.above_chance):
+            return (
+                f"No model is recommended: the best, {self._sized(choice.best)}, is not shown to "
+                f"beat guessing on {self._units}, and no other is shown to be {self._margin} of it"
+            )
+        who = f"the best, {self._sized(choice.best)}," if choice.gaps else self._sized(choice.best)
+        level, needed = percent(fmean(self.evidence.pool.chance)), choice.units_to_beat_chance
+        more = f"; at this score, about {self._count(needed)} would show it" if needed else ""
+        return (
+            f"No model is recommended: {who} is not shown to beat the {level} that guessing "
+            f"scores on {self._units}{more}"
+        )
+
+    def _take(self, run: int) -> str:
+        choice, take = self.choice, f"Take {self._sized(run)}"
+        if not choice.gaps:
+            return f"{take}: it beats guessing on {self._units}, and is the only model"
+        if run == choice.best:
+            smaller = any(0 < size < (self.sizes[run] or float("inf")) for size in self.sizes)
+            rest = "each smaller model is worse or not shown to beat guessing"
+            return (
+                f"{take}: it scores highest on {self._units}, it is shown to be {self._margin} of "
+                f"every other or ahead, and {rest if smaller else 'none is known to be smaller'}"
+            )
+        advice = (
+            f"{take}: it is the smallest shown to be {self._margin} of the best, "
+            f"{self.names[choice.best]} {self._figures(choice.gaps[run])}"
+        )
+        if doubt := choice.doubt:
+            name = self.names[doubt.run]
+            return f"{advice}; the smaller {name} is unsettled, and {self._needed(doubt)}"
+        return advice
+
+    def _unsettled(self, doubt: Doubt) -> str:
+        choice, model = self.choice, self._sized(doubt.run)
+        rival = f"{'the best, ' if doubt.rival == choice.best else ''}{self.names[doubt.rival]}"
+        if doubt.run == choice.best:
+            opening = f"No model is recommended yet: {model} scores highest, but that may be luck,"
+            opening += f" and it is not shown to be {self._margin} of {rival}"
+        else:
+            opening = f"The evidence does not settle whether {model} is {self._margin} of {rival}"
+        advice = f"{opening} {self._figures(doubt.gap)}; {self._needed(doubt)}"
+        if choice.safe is None:
+            return advice
+        return f"{advice}. Until then, {self._sized(choice.safe)} is the safe choice"
+
+    def _needed(self, doubt: Doubt) -> str:
+        if doubt.units_needed:
+            return f"about {self._count(doubt.units_needed)} in all would settle it at this gap"
+        return f"even {self._count(MOST_UNITS)} may not settle it, so widen --margin"
+
+    def _sized(self, run: int) -> str:
+        size = [byte_size(self.sizes[run])] if self.sizes[run] else []
+        return f"{self.names[run]} ({', '.join([*size, percent(self.evidence.scores[run])])})"
+
+    def _figures(self, gap: Gap) -> str:
+        return f"({points(gap.difference)} points, {points_range(gap.interval)}, {self._units})"
+
+    def _count(self, units: int) -> str:
+        return counted(units, self.evidence.pool.unit)
+
+    @property
+    def _units(self) -> str:
+        return self._count(self.evidence.pool.n)
+
+    @property
+    def _margin(self) -> str:
+        return f"within {self.evidence.margin:g} points"

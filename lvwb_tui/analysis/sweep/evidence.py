@@ -1,0 +1,42 @@
+"""Says what a sweep's marks show about its models, which are given by their places in the pool."""
+
+import math
+
+from lvwb_scorer.differences import is_above
+from lvwb_tui.analysis.compare.paired import Gap, paired_gap
+from lvwb_tui.analysis.marks import ALPHA, beats_guessing
+from lvwb_tui.analysis.sweep.pool import Pool
+
+
+class Evidence:
+    """The tests of a sweep. With `copies`, a test is made as if every item came that often."""
+
+    def __init__(self, pool: Pool, margin: float) -> None:
+        self.pool, self.margin = pool, margin
+        self.runs = range(len(pool.marks))
+        self.scores = [pool.accuracy(run) for run in self.runs]
+        self._shares = [pool.shares(run) for run in self.runs]
+        # The risk is shared among all pairs, since any model might have come out best.
+        self._alpha = ALPHA / max(1, math.comb(len(self.runs), 2))
+
+    def gap(self, a: int, b: int, copies: int = 1) -> Gap:
+        """Return the gap of `b` against `a`."""
+        units = zip(self.pool.marks[a], self.pool.marks[b], strict=True)
+        pairs = [list(zip(ours, theirs, strict=True)) for ours, theirs in units]
+        return paired_gap(pairs * copies, self.margin, self._alpha)
+
+    def beats_guessing(self, run: int, copies: int = 1) -> bool:
+        return beats_guessing(self._shares[run], self.pool.chance, len(self.runs), copies)
+
+    def is_within_margin(self, run: int, other: int, copies: int = 1) -> bool:
+        """Tell whether a model is shown to be less than the margin behind another, or ahead."""
+        return self._leads_by(run, other, -self.margin / 100, copies)
+
+    def is_ahead(self, run: int, other: int, copies: int = 1) -> bool:
+        return self._leads_by(run, other, 0, copies) and (
+            self.gap(other, run, copies).p_value < self._alpha
+        )
+
+    def _leads_by(self, run: int, other: int, least: float, copies: int) -> bool:
+        leads = [a - b for a, b in zip(self._shares[run], self._shares[other], strict=True)]
+        return is_above(leads, least, self._alpha / 2, copies)
