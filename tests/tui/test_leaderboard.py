@@ -202,5 +202,5 @@ async def test_no_figure_is_cut_by_the_edge_of_the_table():
         for width in range(80, 88):
             await pilot.resize_terminal(width, 40)
             await until_shown(pilot, "→")
-            words = line_with(pilot, "only ").split()
+            words = line_with(pilot, "only ").replace("│", " ").split()
             assert {word for word in words if word[0].isdigit()} <= set(whole)
