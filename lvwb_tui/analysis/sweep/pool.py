@@ -49,7 +49,7 @@ def pool(runs: Sequence[LoadedRun], metric: Metric) -> Pool:
         tracks=tracks,
         unit=suite.unit_of(tracks[0]) if len(tracks) == 1 else suite.unit,
         marks=[[[is_right(p, metric) for p in own[key]] for key in shared] for own in units],
-        chance=guessing_levels(runs[0], [units[0][key] for key in shared]),
+        chance=guessing_levels(runs[0], [units[0][key] for key in shared]) or [0] * len(shared),
         lost=[sum(is_lost(own[key]) for key in shared) for own in units],
         unshared=len({key for own in units for key in own}) - len(shared),
     )
