@@ -7,13 +7,14 @@ from lvwb_tui.analysis.speed.grid import Load, SpeedGrid
 from lvwb_tui.analysis.speed.runner import speed_study
 from lvwb_tui.analysis.speed.timing import Cell, Timed, Timings
 from lvwb_tui.cli import main
+from lvwb_tui.engines.base import Finished
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed
 from lvwb_tui.plan import Plan
 from tests.engine.scripted import NEWLINE, says
 from tests.support.decision_gguf import tiny_decision_gguf
 from tests.support.fake_server import Raw, Says, serve  # noqa: F401
-from tests.support.paced import Paced, tokens_in
+from tests.support.paced import Paced, PacedEngine, tokens_in
 from tests.support.scripted import said
 from tests.support.tiny_gguf import write_tiny_gguf
 
@@ -167,3 +168,48 @@ def test_flags_that_cannot_work_are_refused(capsys, flags, cause):
     code, out, err = command(capsys, "m.gguf", flags)
     assert (code, out) == (1, "")
     assert cause in err
+
+
+class HeldBack(PacedEngine):
+    """Sends a reply's pieces only once it is complete, half a millisecond apart."""
+
+    def __init__(self, script):
+        super().__init__(script, "held back")
+        self._held, self._due = [], []
+
+    def step(self):
+        if self._due:
+            self._script.now += 0.0005
+            return [self._due.pop(0)]
+        self._held += super().step()
+        if self._held and isinstance(self._held[-1], Finished):
+            self._held, self._due = [], self._held
+        return []
+
+
+def served(engine, concurrency, contexts):
+    paced = Paced()
+
+    def opener(plan, progress, log):
+        record, usual = paced(plan, progress, log)
+        return record, engine(paced) if engine else usual
+
+    grid = SpeedGrid(concurrency=concurrency, contexts=contexts, max_tokens=11)
+    study = speed_study(Plan(model="http://scripted.invalid"), grid, opener, paced.clock)
+    study.work()
+    return study.summary
+
+
+def test_a_stream_that_is_held_back_until_its_end_gives_only_totals():
+    found = served(HeldBack, (1, 4), (300,))
+    assert [row[2:6] for row in found.rows()] == [["–"] * 4] * 3
+    assert "10 of 10 replies came in one piece" in " ".join(found.notes)
+    assert "for one request" not in found.sentence
+
+
+def test_a_fast_stream_after_a_long_prompt_is_no_burst(monkeypatch):
+    monkeypatch.setattr("tests.support.paced.PER_STEP", 0.001)
+    monkeypatch.setattr("tests.support.paced.PER_PROMPT_TOKEN", 0.0005)
+    found = served(None, (1, 16), (6000,))
+    assert [cell.figures["tpot_ms_p50"] for cell in found.cells] == pytest.approx([1] * 3)
+    assert "in total (waiting included) with 16 at once" in found.sentence

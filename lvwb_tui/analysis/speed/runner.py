@@ -54,6 +54,7 @@ class _SpeedTest:
         self._label = candidate_names([plan])[0]
         self._timers: dict[int, Timer] = {}  # by requests at once, for the open engine
         self._knows_tokens = False
+        self._bursts: bool | None = None  # whether the server holds its streams back
 
     def run(self) -> None:
         loads, cells = self._grid.loads(), list[Cell]()
@@ -122,6 +123,11 @@ class _SpeedTest:
             return Cell(load, not_applicable=timings.failures[0].message)
         if load.context:
             self._learn_from(characters, timings)
+        # The first load decides, since a long prompt or a queue makes any stream look like a burst.
+        if self._served and self._bursts is None and timings.replies:
+            self._bursts = timings.came_in_bursts(load.at_once)
+        if self._bursts:
+            timings = timings.as_whole_replies()
         self._warnings |= dict.fromkeys(warnings)
         if any("token count" in remark for remark in engine.remarks()):
             self._warnings["The server counted no output tokens, so they are estimates."] = None

@@ -87,9 +87,10 @@ class SpeedSummary:
             claims = [f"writes {total} tokens a second in total with {load.name}"]
         best = max(measured, key=lambda cell: cell.figures["agg_decode_tps"] or 0)
         if best.load.at_once > load.at_once:
-            claims[0] += (
-                f" and {_rate(best.figures['agg_decode_tps'])} in total with {best.load.name}"
-            )
+            most = best.figures["agg_decode_tps"] or 0
+            # A total counts the wait for the first token, so it can be the smaller of the two.
+            waits = " (waiting included)" if most < (figures["decode_tps_mean"] or 0) else ""
+            claims[0] += f" and {_rate(most)} in total{waits} with {best.load.name}"
         waited = last if last.load.context else first
         if (wait := waited.figures["ttft_ms_p50"]) is not None:
             tokens = _count(waited.mean_tokens("input_tokens_total"))

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 
@@ -17,6 +17,8 @@ from lvwb_tui.exchange import Failed, Generate, Generated
 
 Clock = Callable[[], float]  # in seconds
 _MEMORY_INTERVAL = 0.05  # seconds
+# A burst is faster than this many tokens a second, and follows a wait this many times its length.
+_BURST_RATE, _BURST_WAIT = 500, 10
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,22 @@ class Timings:
     replies: list[Timed] = field(default_factory=list)
     failures: list[Failed] = field(default_factory=list)
     wall: float = 0.0
+
+    def came_in_bursts(self, at_once: int) -> bool:
+        """Tell whether most streams were held back until the reply was complete.
+
+        A request may fairly wait while the `at_once` others are written, so that is allowed for.
+        """
+        bursts = [
+            (length := reply.end - reply.first) * _BURST_RATE < reply.output_tokens
+            and length * _BURST_WAIT * at_once < reply.first
+            for reply in self.replies
+            if reply.first is not None and reply.output_tokens > 1
+        ]
+        return 2 * sum(bursts) > len(bursts)
+
+    def as_whole_replies(self) -> "Timings":
+        return replace(self, replies=[replace(reply, first=None) for reply in self.replies])
 
 
 @dataclass
