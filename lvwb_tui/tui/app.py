@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
+from weakref import WeakSet
 
 from msgspec.structs import replace
 from textual import on, work
@@ -62,8 +63,9 @@ class LvwbApp(App[None]):
         super().__init__()
         self.state = AppState(plan, RunQueue(opener))
         self.animation_level = "none"
+        self.exit_request: int | None = None  # an exit status, which a signal handler may set
         self._start = start
-        self._announced: object = None  # the last race or sweep whose end was seen
+        self._announced: WeakSet[object] = WeakSet()  # the studies whose end was seen
         light = self.available_themes[LIGHT_THEME]  # its own text is too faint once muted
         self.register_theme(dataclasses.replace(light, foreground="#24263a"))
         chosen = load_preferences().theme
@@ -223,9 +225,9 @@ class LvwbApp(App[None]):
 
     def _announce_study(self) -> None:
         study = self.state.study
-        if not (study and study.over) or study is self._announced:
+        if not (study and study.over) or study in self._announced:
             return
-        self._announced = study
+        self._announced.add(study)
         if self.current_mode == "choose":
             return
         if study.error:

@@ -1,6 +1,7 @@
 """A race, a sweep or a speed test of the models that were marked in the picker."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
@@ -43,6 +44,14 @@ _TONES: dict[str, Tone] = {
 _WORDS = {"Model": 12, "Behind": 8, "State": 0, "Verdict": 0, "Front": 0}  # to the least width
 
 
+@dataclass(frozen=True)
+class _Begun:
+    kind: str
+    study: Study
+    command: str
+    inputs: object  # the models and the settings
+
+
 class StudyPage(Page):
     PLACE = "choose"
     AUTO_FOCUS = "Grid"
@@ -63,7 +72,7 @@ interval over the narrower one that **enter** shows.
         Binding("r", "start('race')", "Race", tooltip="Race the models"),
         Binding("s", "start('sweep')", "Sweep", tooltip="Run every model, and choose among them"),
         Binding("t", "speed", "Speed", tooltip="Test the speed of the highlighted model"),
-        Binding("b", "models", "Models", tooltip="Go back from a speed test to the models"),
+        Binding("b", "models", "Back", tooltip="Go back to what the speed test replaced"),
         Binding("c", "cancel", "Cancel", tooltip="Stop; a race or a sweep can go on later"),
         Binding("enter", "compare", "Compare", priority=True, tooltip="Compare it with the best"),
         Binding("m", "margin", "Margin", tooltip="Set the gap that does not matter in a sweep"),
@@ -78,10 +87,10 @@ interval over the narrower one that **enter** shows.
         self._charts = Chart(), Chart()
         self._progress, self._verdict = Static(id="study-progress"), Static()
         self._command = Static(id="study-command")
-        self._kind = "race"
+        self._begun: _Begun | None = None
+        self._before_timing: _Begun | None = None  # the race or sweep that b goes back to
         self._timed_row = 0
         self._commands: list[str] = []
-        self._started_with: object = None
         self._drawn: object = None
 
     def compose_body(self) -> ComposeResult:
@@ -90,6 +99,14 @@ interval over the narrower one that **enter** shows.
         yield Horizontal(*self._charts, id="study-plots")
         yield VerticalScroll(self._verdict, id="study-verdict", classes="pane")
         yield self._command
+
+    @property
+    def _kind(self) -> str:
+        return self._begun.kind if self._begun else ""
+
+    @property
+    def _inputs(self) -> object:
+        return list(self.state.models), self.state.plan
 
     @property
     def _busy(self) -> bool:
@@ -102,11 +119,11 @@ interval over the narrower one that **enter** shows.
     @property
     def _timing(self) -> bool:
         """Whether the rows are a speed test's loads, and not the models."""
-        return self._kind == "speed" and self.state.study is not None
+        return self._kind == "speed"
 
     def on_screen_resume(self) -> None:
-        if not self._busy and self._started_with != (self.state.models, self.state.plan):
-            self.state.study = None  # its table is of other models or settings
+        if not self._busy:
+            self._return_to(self._begun)
         self._drawn = None
         self.tick()
 
@@ -145,19 +162,28 @@ interval over the narrower one that **enter** shows.
     def action_speed(self) -> None:
         if not self._timing:
             self._timed_row = row if isinstance(row := self._grid.key, int) else 0
+            self._before_timing = self._begun
         try:
             self._begin("speed", *studies.new_speed_test(self.state, self._timed_row))
         except LvwbError as error:
             self.notify(str(error), severity="error")
 
     def action_models(self) -> None:
-        self.state.study = None
+        self._return_to(self._before_timing)
         self.tick()
+        self._grid.go_to(self._timed_row)
+
+    def _return_to(self, begun: _Begun | None) -> None:
+        """Show a study again, unless its table is of other models or settings."""
+        self._set(begun if begun and begun.inputs == self._inputs else None)
+
+    def _set(self, begun: _Begun | None) -> None:
+        self._begun, self.state.study = begun, begun.study if begun else None
+        self._commands = [begun.command] if begun else []
+        self._drawn = None
 
     def _begin(self, kind: str, study: Study, command: str) -> None:
-        self._kind, self._started_with = kind, (list(self.state.models), self.state.plan)
-        self._commands = [command]
-        self.state.study = study
+        self._set(_Begun(kind, study, command, self._inputs))
         self.state.queue.admit(study)
         self.hurry()
 
