@@ -162,6 +162,10 @@ class Suite:
     profiles: Mapping[str, str]  # to a description, smallest first
     data: Mapping[str, str]  # the `--data` values that are no path, to a description; "" first
     hooks: Callable[[], Hooks]
+    large_data: bool = False  # whether its own data is too large to fetch for a preview
+    # The values of `data` that hold other sets than the tracks do. Empty: known once it is read.
+    data_sets: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    own_interval: bool = False  # whether its interval is not Wilson's over all predictions
     takes: tuple[str, ...] = ()  # those of the plan's `per_suite` options that it heeds
     check: Callable[[Plan], None] = lambda _: None  # raises `LvwbError`, with no network
     needs: tuple[Capability, ...] = ()  # what a server must be tried for

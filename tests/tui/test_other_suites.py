@@ -1,14 +1,17 @@
 """Each suite beside LvW goes through the same screens."""
 
+import shutil
 from functools import partial
 
 import pytest
 
 from lvwb_tui.plan import Plan
+from lvwb_tui.suites.s1mb import catalogue
 from lvwb_tui.tui.setup.settings import settings_for
 from tests.support import jf100, s1mb, workspace
 from tests.support.pilot import press, running, shown, until_shown
 from tests.support.scripted import Script, finish, said
+from tests.tui.test_setup import change
 
 SUITES = {
     "s1mb": (
@@ -63,3 +66,49 @@ def test_set_up_offers_and_keeps_only_what_a_suite_takes():
     assert after == Plan(model="m", suite="s1mb", profile="smoke", name="mine")
     offered = {setting.field for setting in settings_for(after)}
     assert offered & {"adapter", "calibrate", "tracks", "reason_budget"} == {"adapter"}
+
+
+async def test_s1mb_is_fetched_only_on_request_and_each_category_lists_its_own_sets(
+    tmp_path, hub, github
+):
+    rows = {"kanji": [s1mb.row(number, ["choice"]) for number in range(3)]}
+    folder = s1mb.write_release(tmp_path / "data", rows, "japanese-v1")
+    repo, commit = catalogue.SOURCES["japanese-v1"]
+    hub.add_repo(repo, folder, "dataset")
+    shutil.copytree(folder, github / catalogue.REPOSITORY / commit / "evaluator/data")
+    async with running() as pilot:
+        await press(pilot, "2")
+        await change(pilot, "Suite", "right")
+        await until_shown(pilot, "--suite s1mb", "Press f to fetch it now")
+        await change(pilot, "Data", "left")
+        await until_shown(pilot, "japanese-v1: 27 benchmarks")
+        await change(pilot, "Sets", "enter")
+        await until_shown(pilot, "The sets are known once")
+        assert hub.requests == []
+        await press(pilot, "f")
+        await until_shown(pilot, "3 cases of kanji")
+        await press(pilot, "enter")
+        await until_shown(pilot, "kanji-choice-test-v1")
+        assert "arc-choice" not in shown(pilot)
+
+
+def test_chosen_sets_do_not_follow_into_a_category_that_lacks_them():
+    english = Plan(model="m", suite="s1mb", configs=("snli-choice-test-v1",))
+    rows = {setting.field: setting for setting in settings_for(english)}
+    assert rows["data"].applied(english, "english-v1").configs == english.configs
+    assert rows["data"].applied(english, "japanese-v1").configs == ()
+    smoke = rows["data"].applied(english, "smoke-v1")
+    (sets,) = (setting for setting in settings_for(smoke) if setting.field == "configs")
+    assert (smoke.configs, list(sets.choices)) == ((), catalogue.BENCHMARKS["smoke-v1"])
+
+
+async def test_the_charts_of_an_incomplete_run_say_that_it_has_no_score(tmp_path):
+    plan = s1mb.plan(s1mb.usual_release(tmp_path, 4), limit=2)
+    async with running(plan, Script(s1mb.knowing(1)), size=(200, 50), start=True) as pilot:
+        await until_shown(pilot, "✓ Finished")
+        await press(pilot, "enter")
+        await until_shown(pilot, "ranked by task avg")
+        await press(pilot, "enter")
+        await until_shown(pilot, "This run has no Task Avg")
+        assert "Reused" not in shown(pilot)
+        assert "records its size" not in shown(pilot)

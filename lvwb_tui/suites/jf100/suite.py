@@ -67,6 +67,7 @@ JF100 = Suite(
     takes=("budgets", "adapter", "system_prompt"),
     check=_check,
     hooks=_hooks,
+    own_interval=True,
     needs=("follow schemas", "think, then follow a schema"),
     marks=RIGHT,
     errors_are_wrong=True,

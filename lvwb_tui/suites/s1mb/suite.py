@@ -5,7 +5,7 @@ from functools import partial
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.plan import Plan
 from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
-from lvwb_tui.suites.s1mb.catalogue import ENGLISH, NO_IMAGES
+from lvwb_tui.suites.s1mb.catalogue import BENCHMARKS, ENGLISH, NO_IMAGES
 from lvwb_tui.suites.scoring import rescore_tracks
 
 
@@ -13,6 +13,10 @@ def _check(plan: Plan) -> None:
     check_choice("adapter for s1mb", plan.adapter, ("auto", "logprobs", "systemone"))
     if plan.data.partition("@")[0] == "vision-v1":
         raise LvwbError(f"Every benchmark of vision-v1 is N/A: {NO_IMAGES}.", "Choose english-v1.")
+
+
+def _sets(category: str) -> dict[str, str]:
+    return {name: ENGLISH[name][1].capitalize() for name in BENCHMARKS[category]}
 
 
 def _hooks() -> Hooks:
@@ -36,7 +40,7 @@ S1MB = Suite(
         TrackInfo(
             name="s1mb",
             description="typed decisions, scored against each benchmark's baseline",
-            sets={name: task.capitalize() for name, (_, task) in sorted(ENGLISH.items())},
+            sets=_sets("english-v1"),
         ),
     ),
     profiles={
@@ -52,5 +56,8 @@ S1MB = Suite(
     takes=("adapter",),
     check=_check,
     hooks=_hooks,
+    large_data=True,
+    data_sets={"smoke-v1": _sets("smoke-v1"), "japanese-v1": {}},
+    own_interval=True,
     unit="benchmark case",
 )

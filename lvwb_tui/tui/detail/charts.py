@@ -25,6 +25,7 @@ _MARKS = {
 }
 _PARTS = re.compile(f"([{''.join(_MARKS)}])")
 FAINT = "$foreground 30%"
+_REUSED = "Reused replies are not timed. Press 2, set Ask afresh to yes, and run it again."
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,9 @@ def tradeoffs(entry: Entry, ranking: Ranking | None) -> Iterator[Tradeoff]:
     in_tokens = any(run.track.tokens_per_second for run in runs)
     what = "speed" if in_tokens else "p50 time"
     score = metric.heading
+    unscored = ""
+    if entry.track.value(metric) is None:
+        unscored = f"This run has no {score} to plot. Press v for the scores of its sets."
 
     def speed(run: Entry) -> float | None:
         return run.track.tokens_per_second if in_tokens else run.track.p50_ms
@@ -78,10 +82,11 @@ def tradeoffs(entry: Entry, ranking: Ranking | None) -> Iterator[Tradeoff]:
         notes = ["" if speed(entry) else "this run untimed"]
         notes.append(f"{elsewhere} timed elsewhere" if elsewhere else "")
         note = " · ".join(filter(None, notes))
-        missing = "Reused replies are not timed. Press 2, set Ask afresh to yes, and run it again."
+        untimed = _REUSED if entry.track.reused else "This run has no timings."
+        missing = unscored or untimed
         yield Tradeoff(f"{score} by {what}", metric, points(same, speed), label, missing, note)
     sizes = points(runs, lambda run: run.result.model.size_bytes)
-    missing = "No run records its size. Press v for the other views."
+    missing = unscored or "No run records its size. Press v for the other views."
     yield Tradeoff(f"{score} by size", metric, sizes, byte_size, missing)
     if published:
         title = f"By {what}, other machine"

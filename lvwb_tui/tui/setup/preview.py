@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from textual.content import Content
 
 from lvwb_tui.formatting import counted, duration, not_applicable_lines
+from lvwb_tui.plan import Plan
 from lvwb_tui.run.events import TrackOutline
 from lvwb_tui.run.preview import Preview
 from lvwb_tui.suites.base import DataReport
+from lvwb_tui.suites.registry import find_suite
 from lvwb_tui.tui.text import ACCENT, GOOD, MUTED, WARN, Part, lines, text
 
 HEADING = "bold $text-secondary"
@@ -37,6 +39,20 @@ def describe_plans(previews: Sequence[tuple[str, Preview]], *, roomy: bool) -> C
     for notice in first.notices:
         rows += ["", (notice, WARN)]
     return lines(*rows)
+
+
+def describe_unfetched(plan: Plan) -> Content:
+    """Describe data that is too large to download only for counting it."""
+    suite, name = find_suite(plan.suite), plan.data.partition("@")[0]
+    about = f"{name}: {suite.data[name]}" if name and name in suite.data else ""
+    return lines(
+        ("Items", HEADING),
+        f"{about or suite.profiles[plan.profile]}.",
+        "",
+        "Data that is not on this disk is downloaded when the run starts.",
+        "",
+        text("Press ", ("f", f"bold {ACCENT}"), " to fetch it now, and see the counts and time."),
+    )
 
 
 def describe_reading(report: DataReport | None) -> Content:

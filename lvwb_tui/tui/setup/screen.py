@@ -34,10 +34,11 @@ from lvwb_tui.store.preferences import (
     user_preset_names,
 )
 from lvwb_tui.suites.base import DataReport
+from lvwb_tui.suites.registry import find_suite
 from lvwb_tui.tui.dialogs import AskLine, Choose, ChooseMany, Confirm
 from lvwb_tui.tui.page import Page
-from lvwb_tui.tui.setup.preview import describe_plans, describe_reading
-from lvwb_tui.tui.setup.settings import OTHER, Setting, has_other_data, settings_for
+from lvwb_tui.tui.setup.preview import describe_plans, describe_reading, describe_unfetched
+from lvwb_tui.tui.setup.settings import OTHER, Setting, has_known_sets, has_other_data, settings_for
 from lvwb_tui.tui.state import RunsRequested
 from lvwb_tui.tui.text import BAD, MUTED, lines, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
@@ -70,6 +71,7 @@ class SetupPage(Page):
     )
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("s", "start", "Start", tooltip="Start the run, or queue it behind another"),
+        Binding("f", "fetch", "Fetch", tooltip="Download the data now, and count its items"),
         Binding("w", "save", "Save preset", tooltip="Save this choice for `lvwb run NAME`"),
         Binding("o", "open", "Open preset", tooltip="Load a choice that you saved"),
         Binding("c", "copy", "Copy command", show=False, tooltip="Copy the `lvwb run` line"),
@@ -79,6 +81,8 @@ class SetupPage(Page):
     ]
 
     _report: DataReport | None = None  # on the plan's data, once that has been read
+    _starting = False  # from the key that starts the runs until this screen is shown again
+    _fetched: tuple[Plan, ...] = ()  # those whose large data the user asked for
 
     def compose_body(self) -> ComposeResult:
         with Horizontal(id="setup-panes"):
@@ -94,6 +98,7 @@ class SetupPage(Page):
             yield Static(id="command")
 
     def on_screen_resume(self) -> None:
+        self._starting = False
         self.call_after_refresh(self._show)  # by then the screen knows its size
 
     @on(Grid.Highlighted)
@@ -127,7 +132,16 @@ class SetupPage(Page):
             place = values.index(value) + direction if value in values else 0
             self._try(setting, values[place % len(values)])
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "fetch" or self._awaits_fetch(self.state.plan)
+
+    def action_fetch(self) -> None:
+        self._fetched += (self.state.plan,)
+        self._show()
+
     def action_start(self) -> None:
+        if self._starting:
+            return
         plans = [(name, plan) for name, plan, _ in self._plans()]
         try:
             for _, plan in plans:
@@ -135,6 +149,7 @@ class SetupPage(Page):
         except LvwbError as error:
             self.notify(str(error), severity="error")
         else:
+            self._starting = True
             self.post_message(RunsRequested(plans))
 
     def action_copy(self) -> None:
@@ -191,7 +206,12 @@ class SetupPage(Page):
                 found.size_bytes,
             )
             for found in self.state.models
-        ] or [(f"{plan.model} {plan.quant}".strip(), plan, 0)]
+        ] or [(f"{plan.server_model or plan.model} {plan.quant}".strip(), plan, 0)]
+
+    def _awaits_fetch(self, plan: Plan) -> bool:
+        """Tell whether counting the items could start a large download that nobody asked for."""
+        large = find_suite(plan.suite).large_data and not has_other_data(plan)
+        return large and not any(_covers(fetched, plan) for fetched in self._fetched)
 
     def _setting(self) -> Setting | None:
         key = self.query_one(Grid).key
@@ -255,6 +275,7 @@ class SetupPage(Page):
         commands = lines(*(text(("$ ", MUTED), command_line(plan)) for _, plan, _ in plans))
         self.query_one("#command", Static).update(commands)
         self.query_one("#start", Button).label = "Queue" if self.state.queue.current else "Start"
+        self.refresh_bindings()
         self._preview(plans, roomy=not self.has_class("-short"))
 
     @work(exclusive=True, group="preview")
@@ -270,8 +291,11 @@ class SetupPage(Page):
             show(text((f"{activity}…", MUTED)))
 
         with suppress(Cancelled):
+            if self._awaits_fetch(plan):
+                show(describe_unfetched(plan))
+                return
             try:
-                if has_other_data(plan):
+                if not has_known_sets(plan):
                     report = await detached(describe_data, plan, progress)
                 previews = [
                     (name, await detached(preview, plan, size, progress))
@@ -286,6 +310,13 @@ class SetupPage(Page):
         if message.plans == self._plans():
             self._report = message.report
             self.query_one("#plan", Static).update(message.content)
+
+
+def _covers(fetched: Plan, plan: Plan) -> bool:
+    """Tell whether the data of one plan holds all the data of another."""
+    same = all(getattr(fetched, f) == getattr(plan, f) for f in ("suite", "profile", "data"))
+    part = bool(plan.configs) and set(plan.configs) <= set(fetched.configs)
+    return same and (part or not fetched.configs)
 
 
 def _option_texts(setting: Setting) -> list[Content]:

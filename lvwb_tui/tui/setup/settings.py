@@ -44,7 +44,8 @@ class Setting:
         plan = replace(before, **{self.field: value})
         hidden = [name for name, option in OPTIONS.items() if not _applies(option, plan)]
         plan = replace(plan, **{name: getattr(DEFAULTS, name) for name in hidden})
-        if plan.data != before.data and (has_other_data(plan) or has_other_data(before)):
+        same_sets = has_known_sets(plan) and has_known_sets(before) and _sets(plan) == _sets(before)
+        if plan.data != before.data and not same_sets:
             plan = replace(plan, configs=(), columns="", data_options="")
         if plan.data != before.data:
             plan = replace(plan, difficulty="")
@@ -61,6 +62,11 @@ def has_other_data(plan: Plan) -> bool:
     return not find_suite(plan.suite).has_named(plan.data)
 
 
+def has_known_sets(plan: Plan) -> bool:
+    """Tell whether the sets can be listed without reading the data."""
+    return not has_other_data(plan) and bool(_sets(plan))
+
+
 def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
     """Return a row for each option that has a title and applies to this plan."""
     suite = find_suite(plan.suite)
@@ -68,7 +74,7 @@ def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
         "suite": {name: other.description for name, other in SUITES.items()},
         "profile": suite.profiles,
         "tracks": {track.name: track.description for track in suite.tracks},
-        "configs": _sets_in(report) if has_other_data(plan) else _sets(plan),
+        "configs": _sets(plan) if has_known_sets(plan) else _sets_in(report),
         "data": suite.data,
     }
     hidden = suite.not_taken() if len(suite.tracks) > 1 else ["tracks", *suite.not_taken()]
@@ -103,6 +109,8 @@ def _sets_in(report: DataReport | None) -> dict[str, str]:
 
 
 def _sets(plan: Plan) -> dict[str, str]:
-    tracks = find_suite(plan.suite).tracks
-    chosen = [track for track in tracks if track.name in plan.tracks] or tracks
+    suite = find_suite(plan.suite)
+    if (own := suite.data_sets.get(plan.data.partition("@")[0])) is not None:
+        return dict(own)
+    chosen = [track for track in suite.tracks if track.name in plan.tracks] or suite.tracks
     return {name: about for track in chosen for name, about in track.sets.items()}
