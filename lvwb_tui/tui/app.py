@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from textual import on, work
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.events import Event, Key
 from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
 
@@ -106,6 +107,11 @@ class LvwbApp(App[None]):
         if not self._start:
             self._offer_to_resume()
 
+    async def on_event(self, event: Event) -> None:
+        if isinstance(event, Key) and not event.is_forwarded and isinstance(self.screen, Page):
+            await self.screen.before_key(event)
+        await super().on_event(event)
+
     def refresh_css(self, animate: bool = True) -> None:
         """Parse the stylesheets again only for a new theme, and not twice for each new screen."""
         if self.theme != self._first_theme:
@@ -147,8 +153,7 @@ class LvwbApp(App[None]):
 
     @on(ModelsChosen)
     async def set_up_models(self, message: ModelsChosen) -> None:
-        self.state.models = list(message.models)
-        self.state.plan = with_model(self.state.plan, message.models[0].choice)
+        self.state.choose(message.models)
         await self.action_go("setup")
 
     @on(PresetChosen)
@@ -170,6 +175,8 @@ class LvwbApp(App[None]):
         if isinstance(self.screen, ModalScreen):
             return
         if place != self.current_mode:
+            if isinstance(self.screen, Page):
+                self.screen.before_leaving()
             await self.switch_mode(place)
         elif len(self.screen_stack) > 1:
             self.screen_stack[0].pop_until_active()

@@ -9,6 +9,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.dom import DOMNode
+from textual.events import Key
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
@@ -82,6 +83,12 @@ class Page(Screen[None]):
 
     def compose_body(self) -> ComposeResult:
         raise NotImplementedError
+
+    async def before_key(self, event: Key) -> None:
+        """Act on a key before the app decides which screen and widget get it."""
+
+    def before_leaving(self) -> None:
+        """Put what the other screens need into the shared state."""
 
     def hurry(self) -> None:
         """Tick early, so that a key's effect shows at once."""

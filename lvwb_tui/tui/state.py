@@ -9,6 +9,7 @@ from textual.message import Message
 
 from lvwb_tui.models.describe import FoundModel
 from lvwb_tui.plan import Plan, results_folder
+from lvwb_tui.run.plans import with_model
 from lvwb_tui.run.queue import RunQueue
 
 
@@ -38,6 +39,10 @@ class AppState:
     models: list[FoundModel] = field(default_factory=list)  # chosen in the picker
     newest_result: Path | None = None  # the run that the leaderboard should point at next
     study: "Study | None" = None  # the latest race or sweep
+
+    def choose(self, models: Sequence[FoundModel]) -> None:
+        self.models = list(models)
+        self.plan = with_model(self.plan, models[0].choice)
 
     @property
     def results_folder(self) -> Path:

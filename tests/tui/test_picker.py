@@ -15,6 +15,7 @@ from lvwb_tui.tui.picker.typed import as_dropped, typed_entry
 from tests.support.picker import chosen, paste, picker, row
 from tests.support.pilot import (
     press,
+    running,
     send,
     shown,
     until,
@@ -172,3 +173,32 @@ async def test_the_mouse_marks_and_goes_on():
         await until(pilot, lambda: pilot.app.went_to)
         names = [model.name for model in pilot.app.state.models]
         assert names == ["smollm2-135m", "smollm2-135m-instruct"]
+
+
+@pytest.mark.parametrize(
+    ("size", "name"),
+    [("135", "smollm2-135m"), ("360", "smollm2-360m"), ("350m", "lfm2-350m"), ("2b", "d1-2b")],
+)
+async def test_a_size_that_is_typed_filters_the_list(monkeypatch, size, name):
+    monkeypatch.setattr("lvwb_tui.tui.picker.screen.DIGIT_SECONDS", 60)
+    async with picker() as pilot:
+        send(pilot, *size)
+        await until(pilot, lambda: not row(pilot, "qwen3-0.6b"))
+        await until(pilot, lambda: pilot.app.screen.query_one("Line").value == size)
+        assert (name in shown(pilot), pilot.app.went_to) == (True, [])
+
+
+async def test_a_digit_and_a_key_that_make_no_name_both_reach_the_other_screen(monkeypatch):
+    monkeypatch.setattr("lvwb_tui.tui.picker.screen.DIGIT_SECONDS", 60)
+    async with running() as pilot:
+        send(pilot, "2", "w")
+        await until_shown(pilot, "A preset holds these settings")
+
+
+@pytest.mark.parametrize("keys", [["2"], ["5"], ["f3"], ["3", "2"]], ids="".join)
+async def test_marks_count_on_any_way_out_of_the_picker(keys):
+    async with running() as pilot:
+        await press(pilot, *"qwen3-0.6b", "down", "space", "escape")
+        await press(pilot, *"lfm2-350m", "down", "space", *keys)
+        await until_shown(pilot, "2 models", "qwen3-0.6b", "lfm2-350m")
+        assert pilot.app.state.plan.model == "qwen3-0.6b"

@@ -64,8 +64,14 @@ class Catalogue:
         matching = {name: [e for e in group if e.matches(words)] for name, group in groups.items()}
         return [(name, entries) for name, entries in matching.items() if entries]
 
+    def has_name_with(self, part: str) -> bool:
+        return any(part.casefold() in entry.model.name.casefold() for entry in self._all().values())
+
     def __len__(self) -> int:
-        return len(self.presets | self.saved | self.found | self.served | self.added)
+        return len(self._all())
+
+    def _all(self) -> dict[Key, Entry]:
+        return self.presets | self.saved | self.found | self.served | self.added
 
     @property
     def marked(self) -> list[Entry]:

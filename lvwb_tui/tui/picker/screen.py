@@ -8,6 +8,7 @@ from textual import events, on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
+from textual.timer import Timer
 from textual.widgets import Button, Input, Static
 
 from lvwb_tui.background import detached
@@ -16,7 +17,7 @@ from lvwb_tui.formatting import counted
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.run.plans import model_choice
 from lvwb_tui.store.preferences import load_preferences, remember
-from lvwb_tui.tui.page import Page
+from lvwb_tui.tui.page import PLACES, Page
 from lvwb_tui.tui.picker import table
 from lvwb_tui.tui.picker.catalogue import Catalogue, by_key, scan_disk
 from lvwb_tui.tui.picker.entries import SERVER, Entry, checked_entry, saved_entries, unchecked_entry
@@ -27,6 +28,9 @@ from lvwb_tui.tui.text import MUTED, text
 from lvwb_tui.tui.widgets.grid import Grid
 from lvwb_tui.tui.widgets.inputs import Line
 
+# A digit that names another screen may also begin a size, such as 360m, so it waits this long.
+DIGIT_SECONDS = 0.5
+_PLACE_OF = {str(number): place for number, place in enumerate(PLACES, 1) if place != "models"}
 _FILTER_HINT = "↓ then space marks · esc clears"
 _NO_DETAILS = "Press esc to see every model, or ctrl+o to browse this disk."
 
@@ -36,7 +40,10 @@ class PickerPage(Page):
     ABOUT = """\
 Choose a model and press **enter**, or mark several with **space** to run them one after another.
 
-Type to filter. Paste or drop a path, a Hub id or a link to use a model that is not listed.
+Type to filter. The digits **2** to **5** go to another screen, unless you go straight on with part
+of a model's name, such as 360.
+
+Paste or drop a path, a Hub id or a link to use a model that is not listed.
 Paste a server's address, or type it and press **enter**, to list its models.
 
 **Size** is that of the weights as stored. **Thinking** is known once a model is downloaded.
@@ -68,6 +75,10 @@ Paste a server's address, or type it and press **enter**, to list its models.
             Binding(letter, f"type({letter!r})", show=False, priority=True, system=True)
             for letter in string.ascii_letters + "/~.'\""
         ),
+        *(
+            Binding(digit, f"digit({digit!r})", show=False, priority=True, system=True)
+            for digit in string.digits
+        ),
     ]
 
     def __init__(self, state: AppState) -> None:
@@ -86,6 +97,7 @@ Paste a server's address, or type it and press **enter**, to list its models.
         self._next = Static(id="next-step")
         self._typed = Typed()
         self._browsed = Path()
+        self.held_digit: tuple[str, Timer] | None = None
         self._endings_seen = -1
 
     def compose_body(self) -> ComposeResult:
@@ -141,14 +153,43 @@ Paste a server's address, or type it and press **enter**, to list its models.
                 self._ask_server(typed.entry)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """Turn the letter bindings off while the filter has the focus."""
+        """Turn the letter and digit bindings off while the filter has the focus."""
         # A priority key would overtake those that are on their way to the filter.
-        return action != "type" or self.focused is not self._filter
+        return action not in ("type", "digit") or self.focused is not self._filter
 
     def action_type(self, typed: str) -> None:
         self.set_focus(self._filter)
         self._filter.action_end()
         self._filter.insert_text_at_cursor(typed)
+
+    def action_digit(self, digit: str) -> None:
+        if digit in _PLACE_OF:
+            self.held_digit = digit, self.set_timer(DIGIT_SECONDS, self._digit_stood_alone)
+        else:
+            self.action_type(digit)
+
+    def _digit_stood_alone(self) -> None:
+        self.app.call_later(self._release_digit, None)  # in turn with the keys
+
+    async def before_key(self, event: events.Key) -> None:
+        await self._release_digit(event.character)
+
+    async def _release_digit(self, following: str | None) -> None:
+        """Type a held digit if the next character makes it part of a name, or else go there."""
+        if not self.held_digit:
+            return
+        (digit, timer), self.held_digit = self.held_digit, None
+        timer.stop()
+        if following and self.catalogue.has_name_with(digit + following):
+            self.action_type(digit)
+        else:
+            await self.app.run_action(f"go('{_PLACE_OF[digit]}')")
+
+    def before_leaving(self) -> None:
+        """Hand the marked models on, whichever key or click leads away from here."""
+        marked = [entry.model for entry in self.catalogue.marked]
+        if marked and [m.choice for m in marked] != [m.choice for m in self.state.models]:
+            self.state.choose(marked)
 
     def action_erase(self) -> None:
         if self._filter.value:
