@@ -11,10 +11,11 @@ from textual.content import Content
 from textual.dom import DOMNode
 from textual.events import Key
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import MUTED, text
+from lvwb_tui.tui.widgets.footer import KeyFooter
 
 PLACES = {
     "models": "Models",
@@ -79,7 +80,7 @@ class Page(Screen[None]):
     def compose(self) -> ComposeResult:
         yield Nav(self.PLACE)
         yield from self.compose_body()
-        yield Footer(compact=True)
+        yield KeyFooter(compact=True)
 
     def compose_body(self) -> ComposeResult:
         raise NotImplementedError
