@@ -61,6 +61,7 @@ class ReplyGrew:
     id: str
     text: str  # what is new
     thinking: bool
+    request: int = 0  # which of the item's requests, counted from 0 over all its rounds
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from lvwb_tui.formatting import byte_size, duration
 from lvwb_tui.metrics import Metric
 from lvwb_tui.records import OUTCOMES, Prediction, TrackResult
 from lvwb_tui.run import events
+from lvwb_tui.suites.registry import suite_of_track
 
 LOG_LINES = 2000
 RECENT_PREDICTIONS = 60
@@ -29,11 +30,13 @@ class Count:
 
     def add(self, event: events.ItemFinished) -> None:
         self.done += 1
-        self.outcomes.update(str(prediction.outcome) for prediction in event.predictions)
-        self.values += [p.value for p in event.predictions if p.value is not None]
+        # Calibration's train cases run under another track's name, and are not scored.
+        scored = [p for p in event.predictions if p.track == event.track]
+        self.outcomes.update(str(prediction.outcome) for prediction in scored)
+        self.values += [p.value for p in scored if p.value is not None]
 
     def shown(self, metric: Metric) -> tuple[str, str]:
-        """Return the score so far and its interval as text. Marks go by the careful reading."""
+        """Return the score so far and Wilson's interval. Marks go by the careful reading."""
         if self.values:
             return metric.show(fmean(self.values)), ""
         if not (marked := self.outcomes.total()) or not metric.counts_right:
@@ -51,6 +54,7 @@ class Writing:
 
     thought: str = ""
     text: str = ""
+    grew_at: int = 0  # the number of the last event that added to it
 
 
 class TrackProgressState:
@@ -62,6 +66,21 @@ class TrackProgressState:
         self.seconds_left = outline.estimate
         self.scores: TrackResult | None = None
 
+    @property
+    def metric(self) -> Metric:
+        """The metric that `shown` gives."""
+        if self.scores and not self.scores.metric.counts_right:
+            return self.scores.metric
+        return self.outline.metric
+
+    def shown(self, config: str | None = None) -> tuple[str, str]:
+        """Return the score and interval of the track or one set: the result's, once it has one."""
+        if self.scores:
+            score = self.scores if config is None else self.scores.per_config.get(config)
+            return score.shown(self.scores.metric) if score else ("", "")
+        so_far, interval = (self.count if config is None else self.sets[config]).shown(self.metric)
+        return so_far, "" if suite_of_track(self.outline.name).own_interval else interval
+
 
 class ProgressState:
     def __init__(self) -> None:
@@ -69,7 +88,7 @@ class ProgressState:
         self.started: events.RunStarted | None = None
         self.tracks: dict[str, TrackProgressState] = {}
         self.current: TrackProgressState | None = None
-        self.writing: dict[tuple[str, str], Writing] = {}  # by set and id
+        self.writing: dict[tuple[str, str], dict[int, Writing]] = {}  # by set and id, then request
         self.recent: deque[Prediction] = deque(maxlen=RECENT_PREDICTIONS)
         self.events_seen = self.lines_logged = 0
         self.notices: list[str] = []
@@ -109,8 +128,8 @@ class ProgressState:
         if not (track := self.current):
             return ""
         parts = [f"{track.outline.name} {track.count.done}/{track.count.total}"]
-        if score := track.count.shown(track.outline.metric)[0]:
-            parts.append(f"{score} {track.outline.metric.title.lower()}")
+        if score := track.shown()[0]:
+            parts.append(f"{score} {track.metric.title.lower()}")
         if track.tokens_per_second:
             parts.append(f"{track.tokens_per_second:.0f} tok/s")
         if track.seconds_left is not None:
@@ -122,7 +141,9 @@ class ProgressState:
             case events.TrackStarted():
                 self.current = track
             case events.ReplyGrew():
-                writing = self.writing.setdefault((event.config, event.id), Writing())
+                replies = self.writing.setdefault((event.config, event.id), {})
+                writing = replies.setdefault(event.request, Writing())
+                writing.grew_at = self.events_seen
                 if event.thinking:
                     writing.thought += event.text
                 else:
@@ -138,7 +159,7 @@ class ProgressState:
                     track.seconds_left = event.seconds_left
             case events.TrackFinished():
                 track.scores, track.seconds_left = event.scores, 0.0
-                track.count.outcomes = Counter(event.scores.outcomes)  # without train cases
+                track.count.outcomes = Counter(event.scores.outcomes)
                 track.tokens_per_second = event.scores.tokens_per_second
 
 

@@ -79,11 +79,11 @@ async def test_a_failing_or_skipped_model_does_not_stop_the_queue():
         await until_shown(pilot, "Nothing is running.", "Press 1")
         queue(pilot, "broken", "slow", "unwanted", "good")
         await until_shown(pilot, "1/2", "broken is cut off.")
-        await press(pilot, "down", "s")
+        await press(pilot, "down", "x")
         await until_statuses(
             pilot, broken="failed", slow="running", unwanted="stopped", good="waiting"
         )
-        await press(pilot, "up", "s")
+        await press(pilot, "up", "x")
         await until(pilot, lambda: statuses(pilot)["slow"] == "stopped")
         script.hold_after = None
         await until(pilot, lambda: statuses(pilot)["good"] == "finished")

@@ -1,6 +1,7 @@
 """The live screen's panes: a bar for each track and set, and the replies being written."""
 
 from collections.abc import Iterator
+from heapq import nlargest
 from itertools import islice
 
 from rich.cells import chop_cells, set_cell_size
@@ -8,7 +9,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from lvwb_tui.formatting import duration, one_line
-from lvwb_tui.metrics import RIGHT, Metric
+from lvwb_tui.metrics import RIGHT
 from lvwb_tui.records import Prediction
 from lvwb_tui.run.progress_state import Count, ProgressState, TrackProgressState, Writing
 from lvwb_tui.tui.text import ACCENT, MUTED, OUTCOME_SIGNS, OUTCOME_STYLES, lines, text
@@ -21,17 +22,20 @@ _MOST_SETS = 14
 
 
 class ReplyStream(Static):
-    def show_progress(self, state: ProgressState) -> None:
+    _shown: tuple[ProgressState, int] | None = None
+
+    def show_progress(self, state: ProgressState, at_once: int) -> None:
+        """Show the replies that grew last, up to `at_once` of them, and then the latest marks."""
+        self._shown = state, at_once
         width, height = self.content_size
         if width < 8 or not height:
             return
-        writing = [(key, reply) for key, reply in state.writing.items() if reply != Writing()]
-        writing = writing[: max(1, height // 2)]
+        writing = _latest_replies(state, min(at_once, max(1, height // 2)))
         room = max(1, min(MOST_LINES_A_REPLY, (height - 2) // max(1, len(writing)) - 1))
         rows = []
-        for key, reply in writing:
+        for name, reply in writing:
             doing = "writing" if reply.text else "thinking"
-            rows.append(text((f"▸ {_name(*key)}", f"bold {ACCENT}"), (f"  {doing}", MUTED)))
+            rows.append(text((f"▸ {name}", f"bold {ACCENT}"), (f"  {doing}", MUTED)))
             rows += _tail(reply, width - 2, room)
         latest = islice(reversed(state.recent), max(0, height - len(rows)))
         rows += [_verdict(prediction, width) for prediction in latest]
@@ -39,10 +43,27 @@ class ReplyStream(Static):
         if content != self.content:
             self.update(content, layout=False)
 
+    def on_resize(self) -> None:
+        if self._shown:
+            self.show_progress(*self._shown)
+
+
+def _latest_replies(state: ProgressState, most: int) -> list[tuple[str, Writing]]:
+    """Name the replies that grew last. They keep the order in which they began."""
+    named = [
+        (_name(*task) + (f" · request {number + 1}" if number or len(replies) > 1 else ""), reply)
+        for task, replies in state.writing.items()
+        for number, reply in replies.items()
+        if reply.thought or reply.text
+    ]
+    latest = nlargest(most, (reply.grew_at for _, reply in named))
+    return [(name, reply) for name, reply in named if reply.grew_at in latest]
+
 
 def _name(config: str, item: str) -> str:
     """Name an item, without repeating the name of its set if its id holds that."""
-    return one_line(f"{config} {item.rpartition(f'{config}_')[2]}")
+    own = item.removeprefix(f"{config}-").rpartition(f"{config}_")[2]
+    return one_line(f"{config} {own}")
 
 
 def _tail(reply: Writing, width: int, room: int) -> list[Content]:
@@ -63,7 +84,7 @@ def _wrapped(reply: str, width: int, room: int) -> list[str]:
 
 def _verdict(prediction: Prediction, width: int) -> Content:
     outcome = str(prediction.outcome)
-    name = _name(prediction.config, prediction.question or prediction.id)
+    name = one_line(f"{_name(prediction.config, prediction.id)} {prediction.question}")
     return text(
         (f"{OUTCOME_SIGNS[outcome]} ", OUTCOME_STYLES[outcome]),
         f"{name}  ",
@@ -75,7 +96,7 @@ class TrackProgress(Grid, can_focus=False):
     def show_progress(self, state: ProgressState, *, every_set: bool) -> None:
         """Show the bars. Without `every_set`, only the track at work lists its sets."""
         bar_width = max(6, min(40, self.size.width - _FIXED_WIDTH - 14))
-        title = next((track.outline.metric.title for track in state.tracks.values()), RIGHT.title)
+        title = next((track.metric.title for track in state.tracks.values()), RIGHT.title)
         columns = [
             GridColumn("Track".ljust(13)),
             GridColumn("".ljust(bar_width)),
@@ -103,7 +124,7 @@ def _track_rows(
     name = Cell(track.outline.name, "strong")
     yield [
         name,
-        *_progress(track.count, track.outline.metric, bar_width),
+        *_progress(track.count, track.shown(), bar_width),
         speed,
         _time(track, state),
         _outcomes(track.count),
@@ -112,16 +133,18 @@ def _track_rows(
         unfinished_first = sorted(track.sets, key=lambda name: track.sets[name].complete)
         shown = unfinished_first[:_MOST_SETS]
         for config, count in ((name, c) for name, c in track.sets.items() if name in shown):
-            cells = _progress(count, track.outline.metric, bar_width, part=True)
+            cells = _progress(count, track.shown(config), bar_width, part=True)
             yield [Cell(f"  {config}", "muted"), *cells, "", "", Cell(_outcomes(count), "muted")]
         if more := len(track.sets) - len(shown):
             yield [Cell(f"  and {more} more", "muted"), *[""] * 7]
 
 
-def _progress(count: Count, metric: Metric, bar_width: int, *, part: bool = False) -> list[Cell]:
+def _progress(
+    count: Count, shown: tuple[str, str], bar_width: int, *, part: bool = False
+) -> list[Cell]:
     filled = count.done * bar_width // count.total
     bar = ("─" if part else "━") * filled + "·" * (bar_width - filled)
-    score, interval = count.shown(metric)
+    score, interval = shown
     return [
         Cell(bar, "good" if count.complete else "accent" if count.done else "muted"),
         Cell(f"{count.done}/{count.total}", "muted" if part else "plain"),
@@ -132,8 +155,9 @@ def _progress(count: Count, metric: Metric, bar_width: int, *, part: bool = Fals
 
 def _time(track: TrackProgressState, state: ProgressState) -> Cell:
     if track.scores:
-        took = track.scores.wall_seconds
-        return Cell("reused" if took is None else duration(took), "muted")
+        if (took := track.scores.wall_seconds) is not None:
+            return Cell(duration(took), "muted")
+        return Cell("reused" if track.scores.reused else "", "muted")
     if track.seconds_left is None or state.ending:
         return Cell("")
     return Cell(f"~{duration(track.seconds_left)}", "accent" if track is state.current else "muted")

@@ -15,7 +15,7 @@ from lvwb_tui.run.events import RunFinished
 from lvwb_tui.run.queue import QueuedRun
 from lvwb_tui.tui.dialogs import Confirm, Read
 from lvwb_tui.tui.live.panes import ReplyStream, TrackProgress
-from lvwb_tui.tui.live.status import STATUS_SIGNS, Load, headline, notes
+from lvwb_tui.tui.live.status import STATUS_SIGNS, Load, headline, notes, setting_lines
 from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import text
@@ -33,7 +33,7 @@ class LivePage(Page):
     AUTO_FOCUS = "#queue"
     ABOUT = (
         "Each bar shows the share right so far, read carefully, with its 95% interval. "
-        "Outcomes: **✓** right, "
+        "JF100 and S1MB get their intervals when a track ends. Outcomes: **✓** right, "
         "**✗** wrong, **?** unparsed, **…** out of budget, **!** error. A time with **~** is what "
         "is left. Thinking is in italics behind **┆**. **↑↓** show another run of the queue.\n\n"
         "Every reply is stored as it arrives, so stopping loses only those being written."
@@ -41,7 +41,8 @@ class LivePage(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "result", "Leaderboard", priority=True, tooltip="See this run's result"),
         Binding("p,space", "pause", "Pause", tooltip="Pause the run, or let it go on"),
-        Binding("s", "skip", "Skip", tooltip="Stop this model and go on to the next"),
+        # Not s, which starts a run in set-up and may be pressed twice.
+        Binding("x", "skip", "Skip", tooltip="Stop this model and go on to the next"),
         Binding("c", "cancel", "Cancel", tooltip="Stop the run and all that are queued"),
         Binding("r", "retry", "Resume", tooltip="Queue this run again, from where it stopped"),
         Binding("l", "log", "Log", tooltip="Show the engine's log, or the replies"),
@@ -163,15 +164,14 @@ class LivePage(Page):
         if statuses == self._statuses:
             return
         self._statuses, self._drawn = statuses, None
-        rows = [
-            GridRow(
-                run,
-                [run.name, Cell(f"{STATUS_SIGNS[status]} {status}", _TONES.get(status, "muted"))],
-            )
-            for run, status in statuses
-        ]
+        rows = []
+        settings = setting_lines([queued.run.plan for queued in queue.runs])
+        for (queued, status), line in zip(statuses, settings, strict=True):
+            state = Cell(f"{STATUS_SIGNS[status]} {status}", _TONES.get(status, "muted"))
+            rows.append(GridRow(queued, [queued.name, state]))
+            rows.append(GridRow(None, [Cell(f"  {line}", "muted")], heading=True))
         grid.show(_QUEUE_COLUMNS, rows)
-        self.set_class(len(rows) > 1, "queued")
+        self.set_class(len(statuses) > 1, "queued")
         latest = queue.current or self._followed or (queue.runs[-1] if queue.runs else None)
         if latest is not self._followed:
             self._followed = latest
@@ -181,7 +181,11 @@ class LivePage(Page):
         state, pane = queued.progress, self.query_one("#progress-pane")
         started = state.started
         title = text(started.label if started else queued.name)
-        about = [queued.run.plan.profile, started.data.name if started else ""]
+        about = [
+            queued.run.plan.suite,
+            queued.run.plan.profile,
+            started.data.name if started else "",
+        ]
         if self.has_class("-narrow") and (state.notices or (started and started.not_applicable)):
             about.append("n for notes")
         subtitle = text(" · ".join(filter(None, about)))
@@ -196,7 +200,7 @@ class LivePage(Page):
         if self.query_one(Log).display:
             self._show_log(queued)
         else:
-            self.query_one(ReplyStream).show_progress(state)
+            self.query_one(ReplyStream).show_progress(state, queued.run.plan.parallel)
 
     def _show_log(self, queued: QueuedRun) -> None:
         log, state = self.query_one(Log), queued.progress

@@ -1,10 +1,14 @@
 """The lines at the top of the live screen: what a run is doing, or how it ended."""
 
+from collections.abc import Sequence
+
 import psutil
 from textual.content import Content
 
-from lvwb_tui.formatting import byte_size, duration, not_applicable_lines, one_line
+from lvwb_tui.formatting import byte_size, counted, duration, not_applicable_lines, one_line
+from lvwb_tui.plan import OPTIONS, Plan, changed_options, flag_of, option_text
 from lvwb_tui.run.events import Preparing, RunCancelled, RunFailed, RunFinished
+from lvwb_tui.run.plans import MODEL_FIELDS
 from lvwb_tui.run.queue import QueuedRun
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, Part, bar, lines, text
@@ -81,6 +85,36 @@ def _time_left(queued: QueuedRun) -> str:
     if state.current and state.current.seconds_left is not None:
         return f"about {duration(state.current.seconds_left)} left in {state.current.outline.name}"
     return "measuring the pace"
+
+
+def setting_lines(plans: Sequence[Plan]) -> list[str]:
+    """Name each plan's suite and profile, and the flags that tell it from similar plans."""
+    options = [name for name in OPTIONS if name not in MODEL_FIELDS]
+    found = []
+    for plan in plans:
+        alike = [p for p in plans if (p.suite, p.profile) == (plan.suite, plan.profile)]
+        flags = [
+            flag_of(name) if value is True else f"{flag_of(name)} {option_text(value)}"
+            for name, value in changed_options(plan).items()
+            if name in options and any(getattr(other, name) != value for other in alike)
+        ]
+        found.append(one_line(" · ".join([plan.suite, plan.profile, *flags])))
+    return found
+
+
+def quit_warning(state: AppState) -> str:
+    """Say what quitting does to the work in the queue."""
+    statuses = [queued.status for queued in state.queue.runs if not queued.progress.ending]
+    waiting, sentences = statuses.count("waiting"), []
+    if state.study and not state.study.over:
+        sentences.append("Models are being compared or timed. A race or a sweep keeps its replies.")
+    if waiting < len(statuses):
+        sentences.append(
+            "A run is in progress. Its replies are kept, and the next start offers to resume it."
+        )
+    if waiting:
+        sentences.append(f"The {counted(waiting, 'run')} in the queue will be offered again.")
+    return " ".join(sentences)
 
 
 def queue_status(state: AppState, place: str) -> Content:

@@ -236,7 +236,9 @@ class Grid(ScrollView, can_focus=True):
 
     def _scroll_to_cursor(self) -> None:
         height = self.scrollable_content_region.height - 1
-        top = max(min(self.scroll_offset.y, self._cursor), self._cursor - height + 1, 0)
+        below = self.rows[self._cursor + 1 : self._cursor + 2]
+        last = self._cursor + any(row.heading for row in below)  # it may describe the cursor's row
+        top = max(min(max(self.scroll_offset.y, last - height + 1), self._cursor), 0)
         if height > 0 and self._cursor >= 0 and top != self.scroll_offset.y:
             self.scroll_to(y=top, animate=False, immediate=True)
 
