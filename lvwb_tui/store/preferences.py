@@ -1,5 +1,6 @@
 """Stores the user's choices: what the app remembers, and plans saved under a name as TOML."""
 
+import os
 import re
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from lvwb_tui.plan import Plan
 
 PRESET_VERSION = 1
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
+_DAMAGE = msgspec.DecodeError, ValueError, RecursionError
+_DAMAGED_NAME = "preferences.damaged.json"
 FIRST_PLAN = Plan(model="smollm2-135m-instruct", profile="smoke")
 
 
@@ -31,9 +34,9 @@ def find_user_preset(name: str) -> Plan | None:
         for field in fields:
             check_choice(f"setting for {path}", field, Plan.__struct_fields__)
         return msgspec.convert(fields, Plan)
-    except msgspec.DecodeError as error:
+    except _DAMAGE as error:
         raise LvwbError(
-            f"The preset {path} is damaged: {error}.", "Correct or delete it."
+            f"The preset {path} is damaged: {_reason(error)}.", "Correct or delete it."
         ) from error
 
 
@@ -56,6 +59,10 @@ def save_user_preset(name: str, plan: Plan) -> Path:
     return path
 
 
+def _reason(error: Exception) -> str:
+    return "its values are nested too deeply" if isinstance(error, RecursionError) else str(error)
+
+
 def _folder() -> Path:
     return paths.home() / "presets"
 
@@ -66,18 +73,38 @@ class Preferences(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     theme: str = ""
 
 
+def read_preferences() -> Preferences:
+    """Read the preferences, or raise `LvwbError` if their file is damaged."""
+    if not os.path.lexists(path := _path()):
+        return Preferences()
+    try:
+        return msgspec.json.decode(read_utf8(path), type=Preferences)
+    except (LvwbError, *_DAMAGE) as error:
+        reason = error.cause.rstrip(".") if isinstance(error, LvwbError) else _reason(error)
+        raise LvwbError(
+            f"The preferences in {path} are damaged: {reason}.",
+            f"lvwb uses its defaults, and keeps that file as {_DAMAGED_NAME} when it next saves.",
+        ) from error
+
+
 def load_preferences() -> Preferences:
     """Read the preferences. A damaged file counts as a first start, so the app still opens."""
     try:
-        return msgspec.json.decode(read_utf8(_path()), type=Preferences)
-    except (LvwbError, msgspec.DecodeError, ValueError):
+        return read_preferences()
+    except LvwbError:
         return Preferences()
 
 
 def remember(**changes: object) -> None:
     """Store these changes on top of the file as it is now, since another lvwb may share it."""
-    changed = msgspec.structs.replace(load_preferences(), **changes)
     with writing("preferences", paths.home()):
+        try:
+            stored = read_preferences()
+        except LvwbError:
+            stored = Preferences()
+            if _path().is_file():
+                _path().replace(_path().with_name(_DAMAGED_NAME))
+        changed = msgspec.structs.replace(stored, **changes)
         replace_file(_path(), msgspec.json.format(msgspec.json.encode(changed)) + b"\n")
 
 

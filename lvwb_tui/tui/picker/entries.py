@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import existing_path
 from lvwb_tui.models.address import server_target
 from lvwb_tui.models.choice import ModelChoice, names_a_server
 from lvwb_tui.models.describe import FoundModel, fits_in_memory, inspect_local
@@ -13,7 +14,7 @@ from lvwb_tui.models.presets import ModelPreset, find_preset, model_presets
 from lvwb_tui.models.reference import Target, normal_quant, resolve
 from lvwb_tui.models.selection import quant_in_name
 from lvwb_tui.plan import Plan
-from lvwb_tui.run.plans import model_choice
+from lvwb_tui.run.plans import check_plan, model_choice
 from lvwb_tui.store.preferences import find_user_preset, user_preset_names
 
 SAFETENSORS = "safetensors"
@@ -100,7 +101,8 @@ def saved_entries() -> list[Entry]:
     entries = []
     for name in user_preset_names():
         try:
-            plan = find_user_preset(name)
+            if plan := find_user_preset(name):
+                check_plan(plan)
         except LvwbError as error:
             choice = ModelChoice(reference=name)
             model = FoundModel(choice=choice, name=name, source="Saved", problem=str(error))
@@ -119,7 +121,8 @@ def discovered_entries(folders: Sequence[str]) -> Iterator[Entry]:
     from lvwb_tui.models.discovery import discover_models
 
     presets = {(preset.repo, preset.subfolder, preset.weights) for preset in model_presets()}
-    for model in discover_models([Path(folder) for folder in folders]):
+    present = [path for folder in folders if (path := existing_path(folder))]
+    for model in discover_models(present):
         try:
             target = resolve(model.choice)
         except LvwbError:  # deleted since it was found
