@@ -15,20 +15,18 @@ from textual.events import Event, Key
 from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
 
-from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import literal
 from lvwb_tui.plan import Plan
 from lvwb_tui.run import events
 from lvwb_tui.run.model_slot import Opener, open_model
-from lvwb_tui.run.plans import anchored, with_model
+from lvwb_tui.run.plans import anchored, check_settings
 from lvwb_tui.run.queue import QueuedRun, RunQueue
-from lvwb_tui.run.resuming import abandon, stored_plan, unfinished_runs
-from lvwb_tui.store.journal import RunEntry
-from lvwb_tui.store.preferences import load_preferences, remember
-from lvwb_tui.tui.dialogs import Choose, Confirm
-from lvwb_tui.tui.live.status import queue_status
+from lvwb_tui.store.preferences import load_preferences, read_preferences, remember
+from lvwb_tui.tui.dialogs import Confirm
+from lvwb_tui.tui.live.status import queue_status, quit_warning
 from lvwb_tui.tui.page import PLACES, Nav, Page, explained_bindings
+from lvwb_tui.tui.resuming import choose_run_to_resume, offer_to_resume
 from lvwb_tui.tui.state import AppState, ModelsChosen, PresetChosen, RunsRequested
 
 # Redrawing takes the processor from the model: ten times a second halves its speed on two cores.
@@ -105,7 +103,20 @@ class LvwbApp(App[None]):
             self.state.queue.add(self.state.plan, self.state.plan.model)
         await self.switch_mode("run" if self._start else "models")
         if not self._start:
+            self._report_unusable_preferences()
             self._offer_to_resume()
+
+    def _report_unusable_preferences(self) -> None:
+        try:
+            plan = read_preferences().plan
+        except LvwbError as error:
+            self.notify(str(error), severity="warning", timeout=20)
+            return
+        try:
+            check_settings(plan)
+        except LvwbError as error:
+            message = f"Your last settings no longer work, so they were reset. {error.cause}"
+            self.notify(message, severity="warning", timeout=20)
 
     async def on_event(self, event: Event) -> None:
         if isinstance(event, Key) and not event.is_forwarded and isinstance(self.screen, Page):
@@ -140,6 +151,9 @@ class LvwbApp(App[None]):
 
     def tick(self) -> None:
         if not self.is_running:  # the timer outlives the screens by a moment
+            return
+        if self.exit_request is not None:
+            self.exit(return_code=self.exit_request)
             return
         news = self.state.queue.poll()
         for queued, event in news:
@@ -198,14 +212,12 @@ class LvwbApp(App[None]):
         if not (self.state.queue.current or studying) or self.screen.has_class("quitting"):
             self.exit()
             return
-        body = "A run is in progress. Its replies are kept, and the next start offers to resume it."
-        if studying:
-            body = "Models are being compared or timed. A race or a sweep keeps its replies."
-        question = Confirm("Quit?", body, "Quit", "Keep running").add_class("quitting")
+        question = Confirm("Quit?", quit_warning(self.state), "Quit", "Keep running")
+        question.add_class("quitting")
         self.push_screen(question, lambda yes: self.exit() if yes else None)
 
     def exit(self, *arguments: Any, **options: Any) -> None:
-        self.state.queue.cancel()
+        self.state.queue.quit()
         super().exit(*arguments, **options)
 
     def on_unmount(self) -> None:
@@ -216,7 +228,11 @@ class LvwbApp(App[None]):
             for binding in explained_bindings(node):
                 command = partial(self.run_action, binding.action, node)
                 yield SystemCommand(binding.description, binding.tooltip, command)
-        yield SystemCommand("Resume an interrupted run", "Finish it", self._choose_run_to_resume)
+        yield SystemCommand(
+            "Resume an interrupted run",
+            "Finish it, or start one that was left in the queue",
+            self._choose_run_to_resume,
+        )
         yield SystemCommand("Theme", "Choose any theme", self.action_change_theme)
 
     def _run_ended(self, queued: QueuedRun, ending: events.Ending) -> None:
@@ -226,9 +242,8 @@ class LvwbApp(App[None]):
             if not watching:
                 self.notify(f"{ending.result.title} is on the leaderboard.", title="Finished")
         elif isinstance(ending, events.RunFailed) and (not watching or self.state.queue.current):
-            self.notify(
-                f"{queued.name}: {ending.error}", title="Failed", severity="error", timeout=10
-            )
+            message = f"{queued.name} on {queued.run.plan.suite}: {ending.error}"
+            self.notify(message, title="Failed", severity="error", timeout=10)
 
     def _announce_study(self) -> None:
         study = self.state.study
@@ -244,44 +259,8 @@ class LvwbApp(App[None]):
 
     @work
     async def _offer_to_resume(self) -> None:
-        if waiting := await self._unfinished():
-            self._ask_to_resume(waiting[0])
-
-    def _ask_to_resume(self, entry: RunEntry) -> None:
-        def answered(yes: bool | None) -> None:
-            if yes:
-                self._resume(entry)
-            elif yes is False:
-                abandon(entry.id)
-
-        body = f"{_described(entry)}\n\nIf you drop it, its replies can still be reused."
-        self.push_screen(
-            Confirm("Resume this run?", body, "Resume", "Drop it", risky=False), answered
-        )
+        await offer_to_resume(self)
 
     @work
     async def _choose_run_to_resume(self) -> None:
-        if not (waiting := await self._unfinished()):
-            self.notify("No run is waiting to be resumed.")
-            return
-        self.push_screen(
-            Choose("Resume a run", [_described(entry) for entry in waiting]),
-            lambda index: None if index is None else self._resume(waiting[index]),
-        )
-
-    async def _unfinished(self) -> list[RunEntry]:
-        try:
-            return await detached(unfinished_runs)
-        except LvwbError as error:
-            self.notify(str(error), severity="error", timeout=20)
-            return []
-
-    def _resume(self, entry: RunEntry) -> None:
-        self.state.queue.add(stored_plan(entry), entry.label, resumes=entry.id)
-        self.call_later(self.action_go, "run")
-
-
-def _described(entry: RunEntry) -> str:
-    return (
-        f"{entry.label}, {stored_plan(entry).profile} profile: {entry.done} of {entry.tasks} done"
-    )
+        await choose_run_to_resume(self)

@@ -97,7 +97,7 @@ async def test_outside_text_is_text_on_every_screen(tmp_path):
         await shows("■ Stopped")
         await press(pilot, "4")
         await command(pilot, "resume")
-        await shows(f"{AWKWARD_SHOWN} · GGUF F16, smoke profile")
+        await shows(f"{AWKWARD_SHOWN} · GGUF F16: 1 of 2 done")
         script.hold_after = None
         await press(pilot, "enter")
         await shows("✓ Finished")

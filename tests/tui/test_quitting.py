@@ -12,7 +12,7 @@ from tests.support.saved_runs import save
 @pytest.mark.parametrize(
     ("slow_call", "keys"),
     [
-        ("lvwb_tui.tui.app.unfinished_runs", []),
+        ("lvwb_tui.tui.resuming.find_leftovers", []),
         ("lvwb_tui.tui.setup.screen.preview", ["2"]),
         ("lvwb_tui.tui.leaderboard.folder.FolderWatch.changes", ["4"]),
         ("lvwb_tui.tui.detail.screen.read_predictions", ["4", "enter"]),
