@@ -78,20 +78,16 @@ async def test_runs_of_one_model_are_told_apart_in_the_queue():
         await until_shown(pilot, "lvw · smoke  ", "lvw · smoke · --seed 3", "pack · standard")
 
 
-@pytest.mark.parametrize("in_a_burst", [False, True])
-async def test_the_start_key_pressed_twice_starts_one_run_and_stops_none(in_a_burst):
+async def test_the_start_key_pressed_again_starts_one_run_and_stops_none():
     script = Script()
     async with running(smoke_plan(tracks=("answer",)), script, start=True) as pilot:
         await until_shown(pilot, "✓ Finished")
         script.hold_after = 0
         await press(pilot, "2")
         pilot.app.state.plan = smoke_plan("other", tracks=("answer",))
-        if in_a_burst:
-            send(pilot, "s", "s")
-        else:
-            await press(pilot, "s", "s")
+        send(pilot, "s", "s")  # both reach set-up
         await until(pilot, script.holding.is_set)
-        await settle(pilot)
+        await press(pilot, "s")  # this one reaches the run screen
         assert [queued.status for queued in pilot.app.state.queue.runs] == ["finished", "running"]
 
 

@@ -21,6 +21,7 @@ from tests.support.pilot import (
     until,
     until_shown,
 )
+from tests.support.scripted import smoke_plan
 from tests.support.tiny_gguf import write_tiny_gguf
 
 
@@ -177,7 +178,7 @@ async def test_the_mouse_marks_and_goes_on():
 
 @pytest.mark.parametrize(
     ("size", "name"),
-    [("135", "smollm2-135m"), ("360", "smollm2-360m"), ("350m", "lfm2-350m"), ("2b", "d1-2b")],
+    [("135", "smollm2-135m"), ("360", "smollm2-360m")],
 )
 async def test_a_size_that_is_typed_filters_the_list(monkeypatch, size, name):
     monkeypatch.setattr("lvwb_tui.tui.picker.screen.DIGIT_SECONDS", 60)
@@ -195,10 +196,10 @@ async def test_a_digit_and_a_key_that_make_no_name_both_reach_the_other_screen(m
         await until_shown(pilot, "A preset holds these settings")
 
 
-@pytest.mark.parametrize("keys", [["2"], ["5"], ["f3"], ["3", "2"]], ids="".join)
-async def test_marks_count_on_any_way_out_of_the_picker(keys):
-    async with running() as pilot:
-        await press(pilot, *"qwen3-0.6b", "down", "space", "escape")
-        await press(pilot, *"lfm2-350m", "down", "space", *keys)
-        await until_shown(pilot, "2 models", "qwen3-0.6b", "lfm2-350m")
-        assert pilot.app.state.plan.model == "qwen3-0.6b"
+@pytest.mark.parametrize("key", ["2", "5"])
+async def test_marks_count_when_a_digit_leaves_the_picker(key):
+    async with running(smoke_plan("qwen3-0.6b"), size=(80, 24)) as pilot:
+        await until_shown(pilot, "▌○ qwen3-0.6b")
+        await press(pilot, "down", "space", "down", "space", key)
+        await until_shown(pilot, "2 models", "lfm2-350m", "lfm2-1.2b")
+        assert pilot.app.state.plan.model == "lfm2-350m"

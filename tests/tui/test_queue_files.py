@@ -12,7 +12,7 @@ from lvwb_tui.run.queue import RunQueue
 from lvwb_tui.run.resuming import unfinished_runs
 from tests.support.pilot import press, running, shown, until, until_shown
 from tests.support.scripted import Script, finish, interrupt, smoke_plan
-from tests.tui.test_live import queue, results, until_statuses
+from tests.tui.test_live import queue, results
 
 KILLED = """
 import os
@@ -82,11 +82,13 @@ async def test_escape_keeps_a_left_queue_and_no_drops_it(new_queue):
             assert pilot.app.state.queue.runs == []
 
 
-async def test_a_cancelled_queue_and_a_failed_run_are_not_offered():
-    async with running(script=Script(hold_after=0)) as pilot:
-        queue(pilot, "broken", "ant", "bee")
-        await until_statuses(pilot, broken="failed", ant="running", bee="waiting")
-        await press(pilot, "c", "y", "ctrl+q", "ctrl+q")
+def test_a_cancelled_queue_and_a_failed_run_are_not_offered(new_queue):
+    first = new_queue("broken", "ant", "bee", script=(script := Script(hold_after=0)))
+    while not script.holding.wait(0.01):
+        first.poll()
+    assert [queued.status for queued in first.runs] == ["failed", "running", "waiting"]
+    first.cancel()
+    first.close()
     assert left() == []
 
 
