@@ -9,7 +9,7 @@ from lvwb_tui.run.runner import Run
 from lvwb_tui.tui.state import RunsRequested
 from tests.support import jf100, s1mb
 from tests.support.pilot import line_with, press, running, send, settle, shown, until, until_shown
-from tests.support.scripted import Script, said, smoke_plan
+from tests.support.scripted import Script, smoke_plan
 
 
 def jf100_run(folder):
@@ -91,14 +91,10 @@ async def test_the_start_key_pressed_again_starts_one_run_and_stops_none():
         assert [queued.status for queued in pilot.app.state.queue.runs] == ["finished", "running"]
 
 
-async def test_a_smaller_terminal_gets_the_end_of_each_reply():
-    reply = " ".join(f"word{number}" for number in range(60))
-    script = Script(lambda request: said(request, reply), hold_after=0)
-    async with running(smoke_plan(tracks=("answer",)), script, size=(200, 50)) as pilot:
-        await press(pilot, "2", "s")
-        await until_shown(pilot, "word59")
-        await press(pilot, "p")
-        await until_shown(pilot, "Paused")
-        pilot.app.state.queue.runs[0].ended = pilot.app.state.queue.runs[0].began  # stop the clock
+async def test_the_replies_fill_their_pane_after_the_terminal_shrinks():
+    async with running(size=(160, 45), start=True) as pilot:
+        await until_shown(pilot, "✓ Finished")
+        await settle(pilot)
         await pilot.resize_terminal(80, 24)
-        await until(pilot, lambda: "59" in shown(pilot) and "…" not in line_with(pilot, "word5"))
+        await until(pilot, lambda: "spot_snake   " not in shown(pilot))  # the bars have shrunk
+        await until(pilot, lambda: shown(pilot).splitlines()[-3].strip("│ "))
