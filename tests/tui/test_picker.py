@@ -15,11 +15,13 @@ from lvwb_tui.tui.picker.typed import as_dropped, typed_entry
 from tests.support.picker import chosen, paste, picker, row
 from tests.support.pilot import (
     press,
+    running,
     send,
     shown,
     until,
     until_shown,
 )
+from tests.support.scripted import smoke_plan
 from tests.support.tiny_gguf import write_tiny_gguf
 
 
@@ -172,3 +174,32 @@ async def test_the_mouse_marks_and_goes_on():
         await until(pilot, lambda: pilot.app.went_to)
         names = [model.name for model in pilot.app.state.models]
         assert names == ["smollm2-135m", "smollm2-135m-instruct"]
+
+
+@pytest.mark.parametrize(
+    ("size", "name"),
+    [("135", "smollm2-135m"), ("360", "smollm2-360m")],
+)
+async def test_a_size_that_is_typed_filters_the_list(monkeypatch, size, name):
+    monkeypatch.setattr("lvwb_tui.tui.picker.screen.DIGIT_SECONDS", 60)
+    async with picker() as pilot:
+        send(pilot, *size)
+        await until(pilot, lambda: not row(pilot, "qwen3-0.6b"))
+        await until(pilot, lambda: pilot.app.screen.query_one("Line").value == size)
+        assert (name in shown(pilot), pilot.app.went_to) == (True, [])
+
+
+async def test_a_digit_and_a_key_that_make_no_name_both_reach_the_other_screen(monkeypatch):
+    monkeypatch.setattr("lvwb_tui.tui.picker.screen.DIGIT_SECONDS", 60)
+    async with running() as pilot:
+        send(pilot, "2", "w")
+        await until_shown(pilot, "A preset holds these settings")
+
+
+@pytest.mark.parametrize("key", ["2", "5"])
+async def test_marks_count_when_a_digit_leaves_the_picker(key):
+    async with running(smoke_plan("qwen3-0.6b"), size=(80, 24)) as pilot:
+        await until_shown(pilot, "▌○ qwen3-0.6b")
+        await press(pilot, "down", "space", "down", "space", key)
+        await until_shown(pilot, "2 models", "lfm2-350m", "lfm2-1.2b")
+        assert pilot.app.state.plan.model == "lfm2-350m"
