@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import ssl
 import subprocess
 import sys
 import threading
@@ -8,6 +9,7 @@ import threading
 import pytest
 from huggingface_hub import HfApi, close_session
 
+from lvwb_tui import official
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.hub import (
     HubModel,
@@ -21,6 +23,7 @@ from lvwb_tui.hub import (
 )
 from lvwb_tui.models.selection import gguf_options
 from lvwb_tui.progress import no_progress
+from lvwb_tui.suites.lvw.data import open_data
 from tests.support.command import complete
 from tests.support.fake_hub import FakeHub, closed_endpoint
 
@@ -139,10 +142,26 @@ def test_a_stale_token_is_not_a_missing_repo(hub, commit, monkeypatch):
         fetch_dataset("org/dta", PARQUET)
 
 
+def test_a_rate_limit_does_not_turn_a_run_to_the_built_in_data(hub):
+    commit = hub.add_repo(official.DATASET, {"generated/test.jsonl": "{}"}, repo_type="dataset")
+    hub.refusals = [("/revision/", 429, {"RateLimit": '"api";r=0;t=55'})]
+    data = open_data("", no_progress)
+    assert (data.record.source, list(data.notices), hub.pauses) == ("official", [], [56])
+    assert data.pinned.endswith(commit)
+
+
+def test_a_run_that_turns_to_the_built_in_data_blames_the_stale_token(hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", hub.STALE_TOKEN)
+    (notice,) = open_data("", no_progress).notices
+    assert "does not accept your token" in notice
+
+
 @pytest.mark.skipif(
     sys.platform != "linux" or not shutil.which("openssl"), reason="needs OpenSSL's trust store"
 )
 def test_a_certificate_is_accepted_once_the_system_trusts_it(tmp_path, monkeypatch):
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        monkeypatch.delenv(name, raising=False)
     pem = tmp_path / "proxy.pem"
     make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=proxy -addext"
     names = ["subjectAltName=IP:127.0.0.1", "-keyout", pem, "-out", pem]
@@ -152,7 +171,9 @@ def test_a_certificate_is_accepted_once_the_system_trusts_it(tmp_path, monkeypat
         monkeypatch.setenv("HF_ENDPOINT", proxy.endpoint)
         with pytest.raises(LvwbError, match="certificate is not trusted"):
             list_repo(Repo("org/m"))
-        monkeypatch.setenv("SSL_CERT_FILE", str(pem))
+        # This stands in for the system's store, which a library with its own bundle never loads.
+        store = ssl.get_default_verify_paths()._replace(openssl_cafile=str(pem))
+        monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: store)
         close_session()
         assert list_repo(Repo("org/m")).commit == commit
 
