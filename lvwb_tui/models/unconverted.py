@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.extras import how_to_install
 from lvwb_tui.hub import file_size
 from lvwb_tui.models.choice import ModelChoice
 
-HOW_TO_INSTALL = 'Install it in lvwb\'s checkout, with `.venv/bin/pip install -e ".[hf]"`.'
+HOW_TO_INSTALL = how_to_install("hf")
 CHOOSE_A_TEXT_MODEL = "Choose a decoder-only model that writes text."
 
 EXTRA_PACKAGES = ("torch", "transformers", "peft")

@@ -7,6 +7,7 @@ import sys
 import msgspec
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.extras import how_to_install
 from lvwb_tui.plan import Plan, shell_line
 
 HOST = "127.0.0.1"
@@ -18,8 +19,7 @@ def serve(plan: Plan, *, start: bool, port: int) -> int:
         from lvwb_tui.tui.web_server import LoopbackServer
     except ImportError as error:
         raise LvwbError(
-            "--web needs textual-serve, which is not installed.",
-            f"Run: {sys.executable} -m pip install textual-serve",
+            "--web needs textual-serve, which is not installed.", how_to_install("web")
         ) from error
     _check_port(port)
     os.environ[_PLAN_VARIABLE] = msgspec.json.encode(plan).decode()

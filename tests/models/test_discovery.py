@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import psutil
 
+from lvwb_tui.extras import how_to_install
 from lvwb_tui.hub import Repo, download, list_repo, remember_commit
 from lvwb_tui.models import discovery
 from lvwb_tui.models.choice import ModelChoice
@@ -136,7 +137,7 @@ def test_what_needs_transformers_is_offered_and_says_when_that_is_missing(
     assert "--base" in found["a/checkpoint-5"].problem
     assert len(found) == 3
     monkeypatch.setattr("lvwb_tui.models.unconverted.find_spec", lambda name: None)
-    assert [".[hf]" in model.problem for model in by_name().values()] == [True, True]
+    assert [how_to_install("hf") in model.problem for model in by_name().values()] == [True, True]
 
 
 def test_older_weights_in_the_hub_cache_are_pinned_to_their_commit(hub, gguf_bytes):

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from lvwb_tui.cli.doctor import diagnose
+from lvwb_tui.extras import how_to_install
 from tests.engine.driving import answer, generate
 from tests.support.tiny_safetensors import (
     edit_json,
@@ -214,7 +215,7 @@ def test_without_the_extra_no_weights_are_fetched(tmp_path, folder, hub, refusal
     for repo, reason in (("org/m", "'gelu'"), ("org/lora", "is an adapter")):
         message = refusal(repo)
         assert reason in message
-        assert 'pip install -e ".[hf]"' in message
+        assert how_to_install("hf") in message
     assert "model.safetensors" not in fetched(hub)
     assert next(f.state for f in diagnose() if f.topic == "hf extra") == "note"
 

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from lvwb_tui import cli
+from lvwb_tui.extras import how_to_install
 from tests.support.command import start
 
 
@@ -86,4 +87,4 @@ def test_the_missing_extra_is_named(capsys, monkeypatch):
     monkeypatch.delitem(sys.modules, "lvwb_tui.tui.web_server", raising=False)
     monkeypatch.setitem(sys.modules, "textual_serve.server", None)
     assert cli.main(["tui", "--web"]) == 1
-    assert "-m pip install textual-serve" in capsys.readouterr().err
+    assert how_to_install("web") in capsys.readouterr().err

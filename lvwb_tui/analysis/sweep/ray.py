@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from lvwb_tui.analysis.study import Study
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.extras import how_to_install
 from lvwb_tui.files import read_text
 from lvwb_tui.formatting import byte_size
 from lvwb_tui.plan import MAX_THREADS, OPTIONS, Plan
@@ -117,10 +118,7 @@ try:
     import ray
     from ray.exceptions import RayError
 except ImportError as missing:
-    raise LvwbError(
-        "--ray needs Ray.",
-        'Install it in lvwb\'s checkout, with `.venv/bin/pip install -e ".[ray]"`.',
-    ) from missing
+    raise LvwbError("--ray needs Ray.", how_to_install("ray")) from missing
 
 RETRIES = 3
 _CONNECT_SECONDS = 10
