@@ -16,7 +16,7 @@ from lvwb_tui.engines.base import Log
 from lvwb_tui.errors import LvwbError
 
 _DEBUG, _ERROR, _CONTINUED = 1, 4, 5  # ggml_log_level
-_GPU_DEVICE_TYPES = (1, 2)  # ggml_backend_dev_type: dedicated and integrated
+_DEDICATED, _INTEGRATED = 1, 2  # the GPUs of ggml_backend_dev_type
 
 
 @functools.cache
@@ -145,32 +145,62 @@ class StopFlag:
 
 
 @dataclass(frozen=True)
-class Gpu:
+class Device:
     backend: str  # such as CUDA
     description: str
     free_bytes: int
+    kind: int  # a ggml_backend_dev_type
+    bus_id: bytes | None
 
 
-def gpus() -> list[Gpu]:
+class _DeviceProperties(ctypes.Structure):
+    """ggml_backend_dev_props, as the pinned llama-cpp-python has it."""
+
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("description", ctypes.c_char_p),
+        ("memory_free", ctypes.c_size_t),
+        ("memory_total", ctypes.c_size_t),
+        ("type", ctypes.c_int),
+        ("device_id", ctypes.c_char_p),
+        ("caps", ctypes.c_bool * 64),  # five today; the rest is room for ggml to add more
+    )
+
+
+def gpus() -> list[Device]:
+    """Return the GPUs that llama.cpp spreads a model over.
+
+    It uses integrated GPUs only when there is no dedicated one. Two backends can list the same
+    GPU, so it takes each bus id once, and integrated GPUs from the first backend that has any.
+    """
+    found = devices()
+    dedicated: dict[object, Device] = {}
+    for index, device in enumerate(found):
+        if device.kind == _DEDICATED:
+            dedicated.setdefault(device.bus_id or index, device)
+    integrated = [device for device in found if device.kind == _INTEGRATED]
+    return [*dedicated.values()] or [d for d in integrated if d.backend == integrated[0].backend]
+
+
+def devices() -> list[Device]:
+    """Return every device that the build can see, including the CPU."""
     start_backends()
-    pointer, size = ctypes.c_void_p, ctypes.c_size_t
-    found = []
-    for index in range(_ggml("ggml_backend_dev_count", size)()):
-        device = _ggml("ggml_backend_dev_get", pointer, size)(index)
-        if _ggml("ggml_backend_dev_type", ctypes.c_int, pointer)(device) in _GPU_DEVICE_TYPES:
-            found.append(_describe_gpu(device))
-    return found
+    count = _ggml("ggml_backend_dev_count", ctypes.c_size_t)()
+    return [_read_device(index) for index in range(count)]
 
 
-def _describe_gpu(device: int) -> Gpu:
-    pointer, text = ctypes.c_void_p, ctypes.c_char_p
-    free, total = ctypes.c_size_t(), ctypes.c_size_t()
-    read_memory = _ggml("ggml_backend_dev_memory", None, pointer, pointer, pointer)
-    read_memory(device, ctypes.byref(free), ctypes.byref(total))
+def _read_device(index: int) -> Device:
+    pointer, properties = ctypes.c_void_p, _DeviceProperties()
+    device = _ggml("ggml_backend_dev_get", pointer, ctypes.c_size_t)(index)
+    _ggml("ggml_backend_dev_get_props", None, pointer, pointer)(device, ctypes.byref(properties))
     registry = _ggml("ggml_backend_dev_backend_reg", pointer, pointer)(device)
-    backend = _ggml("ggml_backend_reg_name", text, pointer)(registry)
-    description = _ggml("ggml_backend_dev_description", text, pointer)(device)
-    return Gpu(backend.decode(), description.decode(errors="replace"), free.value)
+    return Device(
+        backend=_ggml("ggml_backend_reg_name", ctypes.c_char_p, pointer)(registry).decode(),
+        description=properties.description.decode(errors="replace"),
+        free_bytes=properties.memory_free,
+        kind=properties.type,
+        bus_id=properties.device_id,
+    )
 
 
 def build_name() -> str:
@@ -181,13 +211,13 @@ def build_name() -> str:
 def describe_build() -> dict[str, str]:
     """Describe the installed build and its devices. Raise `LvwbError` if it cannot be loaded."""
     llama = bindings()
-    devices = [f"{gpu.description} ({gpu.backend})" for gpu in gpus()]
+    used = [f"{gpu.description} ({gpu.backend})" for gpu in gpus()]
     system = llama.llama_print_system_info().decode(errors="replace")
     features = re.findall(r"(\w+) = 1\b", system.partition("CPU : ")[2].split(" : ")[0])
     return {
         "version": build_name(),
-        "devices": ", ".join([*devices, "CPU"]),
-        "gpu_offload": "yes" if devices else "no",
+        "devices": ", ".join([*used, "CPU"]),
+        "gpu_offload": "yes" if used else "no",
         "cpu_features": " ".join(features),
     }
 
