@@ -10,7 +10,7 @@ import psutil
 
 from lvwb_tui.errors import LvwbError, NotConvertible
 from lvwb_tui.models.choice import ModelChoice
-from lvwb_tui.models.folders import check_complete, read_settings
+from lvwb_tui.models.folders import check_complete, folder_name, read_settings
 from lvwb_tui.models.gguf_header import (
     GgufHeader,
     check_gguf,
@@ -23,6 +23,7 @@ from lvwb_tui.models.locate import (
     check_requantisable,
     locate_offline,
 )
+from lvwb_tui.models.mlx import check_not_mlx_quantised
 from lvwb_tui.models.presets import ModelPreset
 from lvwb_tui.models.reference import normal_quant, resolve
 from lvwb_tui.models.selection import ADAPTER_CONFIG, usual_weights
@@ -181,6 +182,7 @@ def _through_transformers(found: FoundModel, refusal: LvwbError) -> FoundModel:
 
 
 def _describe_safetensors(found: FoundModel, folder: Path) -> FoundModel:
+    check_not_mlx_quantised(read_settings(folder / "config.json"), folder_name(folder))
     refusal = _why_not_converted(folder, found.name)
     check_complete(folder)
     names = usual_weights([path.name for path in folder.glob("*.safetensors")])

@@ -16,6 +16,7 @@ _SCALARS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=
 _STRING, _ARRAY = 8, 9
 _LONGEST_KEPT_ARRAY = 256
 _LENGTH = struct.Struct("<Q")
+_DRAFT_ARCHITECTURES = ("dflash", "eagle3", "gemma4-assistant")
 _DOWNLOAD_AGAIN = "Delete it and download it again."
 
 
@@ -100,7 +101,7 @@ def check_gguf(path: Path) -> GgufHeader:
 
 
 def is_companion(header: GgufHeader) -> bool:
-    """Return whether this file only accompanies a model, as a projector or an adapter does."""
+    """Return whether this file only accompanies a model, as a projector, adapter or draft does."""
     try:
         _check_kind(Path(), header)
     except LvwbError:
@@ -155,6 +156,11 @@ def _check_magic(path: Path, start: bytes) -> None:
 
 
 def _check_kind(path: Path, header: GgufHeader) -> None:
+    if header.architecture in _DRAFT_ARCHITECTURES:
+        raise LvwbError(
+            f"{path} is a draft model, which speeds up another model and cannot run alone.",
+            "Choose the model that it was made for.",
+        )
     kind = header.metadata.get("general.type", "model")
     if header.architecture == "clip" or kind == "mmproj":
         raise LvwbError(

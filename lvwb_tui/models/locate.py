@@ -16,7 +16,8 @@ from lvwb_tui.models.folders import (
     folder_name,
     read_settings,
 )
-from lvwb_tui.models.gguf_header import SPLIT_NAME, part_names, read_header
+from lvwb_tui.models.gguf_header import SPLIT_NAME, is_companion, part_names, read_header
+from lvwb_tui.models.mlx import check_not_mlx_quantised
 from lvwb_tui.models.presets import model_presets
 from lvwb_tui.models.reference import Target, did_you_mean, nearby_paths
 from lvwb_tui.models.selection import (
@@ -25,6 +26,7 @@ from lvwb_tui.models.selection import (
     GgufOption,
     Safetensors,
     gguf_options,
+    is_model_gguf,
     pick_quant,
     preference,
     quant_in_name,
@@ -147,7 +149,9 @@ def _fetch_for_conversion(
         raise is_an_adapter()
     config = picked.folder + "config.json"
     download(listing, [config], progress)
-    check_convertible(read_settings(listing.snapshot / config))
+    settings = read_settings(listing.snapshot / config)
+    check_not_mlx_quantised(settings, target.repo)
+    check_convertible(settings)
     if picked.folder + "tokenizer.json" not in picked.settings:
         raise no_tokenizer_json(target.repo)
     # The weights come last, so that a snapshot which has them has everything.
@@ -221,10 +225,10 @@ def _local_folder(target: Target, root: Path, named: str = "") -> Weights:
     for part in part_names(target.file) if target.file else ():
         if (size := file_size(root / part)) is not None:
             sizes[part] = size
-    options = [_with_true_quant(root, option) for option in gguf_options(sizes)]
+    picks_a_gguf = not target.file and target.format != "safetensors"
     picked: GgufOption | Safetensors
-    if options and not target.file and target.format != "safetensors":
-        picked = _pick_local(sorted(options, key=preference), target)
+    if picks_a_gguf and (options := _local_options(root, sizes)):
+        picked = _pick_local(options, target)
     else:
         picked = select(_weight_folders(root, target) | sizes, target)
     if named and isinstance(picked, Safetensors) and named not in picked.weights:
@@ -244,16 +248,26 @@ def _pick_local(options: list[GgufOption], target: Target) -> GgufOption:
         raise
 
 
-def _with_true_quant(root: Path, option: GgufOption) -> GgufOption:
-    with contextlib.suppress(LvwbError):
-        return replace(option, quant=option.quant or read_header(root / option.file).quant)
-    return option
+def _local_options(root: Path, sizes: dict[str, int]) -> list[GgufOption]:
+    """Return a folder's GGUF models, the default first, using what their headers add."""
+    models, companions = [], []
+    for option in gguf_options(sizes):
+        try:
+            header = read_header(root / option.file)
+        except LvwbError:  # running it will say why
+            models.append(option)
+        else:
+            kind = companions if is_companion(header) else models
+            kind.append(replace(option, quant=option.quant or header.quant))
+    # With nothing else there, a companion is chosen so that its refusal says what it is.
+    return sorted(models or companions, key=preference)
 
 
 def _weight_folders(root: Path, target: Target) -> dict[str, int]:
     """Return stand-ins for the folders that hold weights, so that a refusal can list them."""
     found = []
     with contextlib.suppress(OSError):
-        found = [*root.glob("*/*.safetensors"), *root.glob("*/*.gguf")]
+        ggufs = [path for path in root.glob("*/*.gguf") if is_model_gguf(path.name)]
+        found = [*root.glob("*/*.safetensors"), *ggufs]
     folders = {path.parent.name for path in found} - {target.subfolder}
     return {f"{folder}/model.safetensors": 0 for folder in folders}

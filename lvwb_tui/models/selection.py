@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.gguf_header import part_names
+from lvwb_tui.models.mlx import check_not_mlx_adapter
 from lvwb_tui.models.reference import Target, did_you_mean, normal_quant
 
 DEFAULT_ORDER = ("Q4_K_M", "Q4_K_S", "Q5_K_M", "Q4_0", "Q8_0", "Q6_K", "Q5_0", "BF16", "F16")
@@ -19,6 +20,9 @@ _QUANT = re.compile(
     r"(?<![A-Z0-9])(?:[IT]?Q\d(?:_(?:XXS|XS|XL|NL|[KSML]|\d))*|BF16|FP?16|FP?32|MXFP4)(?![A-Z0-9])"
 )
 _NOT_A_MODEL = re.compile(r"mmproj|(?:^|[.-])imatrix(?:\.dat)?\.gguf$|^\._", re.IGNORECASE)
+# Draft models, for speculative decoding. "MTP" in capitals after a model's name is left alone,
+# since it marks a whole model that has kept its multi-token prediction layers.
+_DRAFT = re.compile(r"(?<![A-Za-z0-9])(?:mtp|(?i:^mtp|dflash|eagle3|dspark))-")
 SETTINGS_FILES = (
     "config.json",
     "generation_config.json",
@@ -59,7 +63,11 @@ def quant_in_name(path: str) -> str:
 
 
 def is_model_gguf(path: str) -> bool:
-    """Return whether a name is that of a model's only or first part."""
+    """Return whether a name is that of a model's only or first part, and not of a draft."""
+    return _is_first_part(path) and not _DRAFT.search(PurePosixPath(path).name)
+
+
+def _is_first_part(path: str) -> bool:
     name = PurePosixPath(path).name
     is_first = name.lower().endswith(".gguf") and part_names(name)[0] == name
     return is_first and not _NOT_A_MODEL.search(name)
@@ -100,6 +108,7 @@ def select(files: Mapping[str, int], target: Target) -> GgufOption | Safetensors
     if options and target.format != "safetensors":
         return _with_all_parts(pick_quant(options, target.quant, where), files, where)
     if target.format == "gguf":
+        _check_not_only_drafts(list(inside), where)
         raise LvwbError(f"{where} has no GGUF model.", "Drop --format to convert its safetensors.")
     return _safetensors(inside, folder, where)
 
@@ -156,6 +165,7 @@ def _safetensors(files: Mapping[str, int], folder: str, where: str) -> Safetenso
     below = sorted(path.removeprefix(folder) for path in files)
     names = [name for name in below if "/" not in name and not name.startswith(".")]
     weights = usual_weights(names)
+    check_not_mlx_adapter(weights, where)
     if ADAPTER_CONFIG in names:
         _check_adapter(names, where)
         return Safetensors(folder, (folder + ADAPTER_CONFIG,), (folder + ADAPTER_WEIGHTS,), True)
@@ -195,10 +205,21 @@ def _no_weights(paths: Sequence[str], folder: str, where: str) -> LvwbError:
             f"{where} keeps its weights in folders.",
             f"Choose one with --subfolder: {_listed(folders)}.",
         )
+    _check_not_only_drafts([folder + path for path in paths], where)
     return LvwbError(
         f"{where} has no language model in GGUF or safetensors form.",
         "Choose a copy in one of those formats; PyTorch .bin and ONNX files cannot be run.",
     )
+
+
+def _check_not_only_drafts(paths: Sequence[str], where: str) -> None:
+    """Explain why GGUF files were passed over, when no other GGUF is left to choose."""
+    if drafts := sorted(filter(_is_first_part, paths)):
+        raise LvwbError(
+            f"The GGUF files in {where} are named as draft models, which speed up another model "
+            "and are not meant to run alone.",
+            f"Choose the model that they are for, or name one with --file: {_listed(drafts)}.",
+        )
 
 
 def _listed(names: Sequence[str], most: int = 20) -> str:

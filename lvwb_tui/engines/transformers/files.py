@@ -14,6 +14,7 @@ from lvwb_tui.models.convert.refusals import unreadable
 from lvwb_tui.models.convert.safetensors_index import StoredTensor, read_index
 from lvwb_tui.models.folders import check_vocabulary, has_vocabulary
 from lvwb_tui.models.locate import Weights, locate
+from lvwb_tui.models.mlx import check_not_mlx_quantised
 from lvwb_tui.models.reference import Target, resolve
 from lvwb_tui.models.selection import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Safetensors
 from lvwb_tui.models.unconverted import check_lora, check_writes_text, named_base, unusable_base
@@ -104,7 +105,9 @@ def gather(choice: ModelChoice, vet: Vet, progress: Progress) -> ModelFiles:
     def check_model(folder: Path, names: Collection[str], name: str) -> None:
         if ADAPTER_CONFIG in names:
             raise LvwbError(f"{name} is itself an adapter.", "Merge it into its own base first.")
-        check_writes_text(read_json(folder / "config.json"), names, name)
+        config = read_json(folder / "config.json")
+        check_not_mlx_quantised(config, name)
+        check_writes_text(config, names, name)
         check_vocabulary(names, name)
         vet(folder, name)
 

@@ -19,6 +19,7 @@ from lvwb_tui.models.convert.refusals import (
 )
 from lvwb_tui.models.convert.safetensors_index import StoredTensor, read_index
 from lvwb_tui.models.convert.tensor_plan import HEAD, PlannedTensor, plan_tensors
+from lvwb_tui.models.mlx import check_not_mlx_quantised
 from lvwb_tui.models.selection import SETTINGS_FILES
 
 
@@ -46,7 +47,9 @@ def read_checkpoint(folder: Path) -> Checkpoint:
         raise LvwbError(
             f"{folder} has no config.json.", "Give the folder that the whole model was saved to."
         )
-    model = read_architecture(read_json(folder / "config.json"))
+    config = read_json(folder / "config.json")
+    check_not_mlx_quantised(config, folder)
+    model = read_architecture(config)
     if "tokenizer.json" not in names:
         raise no_tokenizer_json(folder)
     shards = find_shards(folder, names)
