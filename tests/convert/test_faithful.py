@@ -12,9 +12,12 @@ from lvwb_tui.progress import no_progress
 from tests.convert.loaded import load
 from tests.support.real_model import real_model_folder, real_model_gguf
 from tests.support.tiny_safetensors import (
+    RENAMINGS,
     VOCAB_SIZE,
     edit_json,
     random_weights,
+    remove_from_json,
+    rename_tensors,
     tiny_config,
     write_tiny_checkpoint,
     write_weights,
@@ -154,3 +157,26 @@ def test_tensors_larger_than_one_read_are_whole(folder, monkeypatch):
     monkeypatch.setattr("lvwb_tui.models.convert.gguf_output._CHUNK_VALUES", 1001)
     assert largest_error(folder, tiny_config(), "F32") < 2e-4
     assert largest_error(folder, tiny_config(), "BF16") < 0.2
+
+
+def converted_logits(folder):
+    with load(convert_safetensors(folder, "F32", no_progress)) as model:
+        return model.logits(TOKENS)
+
+
+@pytest.mark.parametrize("tied", [False, True])
+@pytest.mark.parametrize("rename", RENAMINGS.values(), ids=RENAMINGS)
+def test_tensors_renamed_by_training_give_the_same_logits(tmp_path, rename, tied):
+    folder = write_tiny_checkpoint(tmp_path / "model", tie_word_embeddings=tied)
+    clean = converted_logits(folder)
+    rename_tensors(folder, rename, shards=2)
+    assert np.array_equal(converted_logits(folder), clean)
+
+
+@pytest.mark.parametrize("case", ["llama llama3", "qwen2", "qwen3"])
+def test_a_config_that_names_only_its_class_gives_the_same_logits(tmp_path, case):
+    family, changes = CASES[case]
+    folder = write_tiny_checkpoint(tmp_path / "model", family, **changes)
+    clean = converted_logits(folder)
+    remove_from_json(folder / "config.json", "model_type")
+    assert np.array_equal(converted_logits(folder), clean)

@@ -32,7 +32,9 @@ def refusal(folder):
     [
         ("gemma3", {}, "'gemma3' model"),
         ("qwen3_moe", {}, "'qwen3_moe' model"),
-        ("llama", {"model_type": None}, "does not give model_type"),
+        ("llama", {"model_type": None, "architectures": None}, "Copy model_type from"),
+        ("gemma3", {"model_type": None}, "'Gemma3ForCausalLM' model"),
+        ("llama", {"model_type": None, "architectures": ["LlamaForX"]}, "not a plain causal"),
         ("llama", {"architectures": ["LlamaForSequenceClassification"]}, "not a plain causal"),
         ("llama", {"quantization_config": {"bits": 4}}, "already quantised"),
         ("llama", {"auto_map": {"AutoModelForCausalLM": "own.Model"}}, "own modelling code"),
@@ -69,6 +71,7 @@ def test_a_config_that_llama_cpp_cannot_follow(family, changes, reason):
     ("changes", "reason"),
     [
         ({UP: None}, f"lacks {UP}"),
+        ({f"_orig_mod.{UP}": np.ones((96, 64))}, f"stored as both {UP} and _orig_mod.{UP}"),
         ({"lm_head.weight": None}, "lacks lm_head.weight"),
         ({"v_head.weight": np.ones((1, 64))}, "no place for the tensor v_head.weight"),
         ({UP.replace("weight", "bias"): np.ones(96)}, "no place for the tensor"),

@@ -1,6 +1,7 @@
 """Tiny random Llama, Qwen2 and Qwen3 checkpoints, laid out as transformers saves them."""
 
 import json
+import re
 from itertools import pairwise
 from pathlib import Path
 
@@ -22,6 +23,14 @@ _WORDS = (
     *(" the", "The", "ing", " a", "12", "123", "1234", "23", " 1", "    "),
     *("\n\n", " \n", ".\n", "\r\n", "'s", "'T", "(a", "_a", "\ta", "é", "中"),
 )
+# How training scripts change the names of the tensors that they save.
+RENAMINGS = {
+    "inner model": lambda name: name.removeprefix("model."),
+    "compiled": lambda name: f"_orig_mod.{name}",
+    "compiled inner model": lambda name: f"_orig_mod.{name.removeprefix('model.')}",
+    "compiled layers": lambda name: re.sub(r"layers\.\d+\.", r"\g<0>_orig_mod.", name),
+    "distributed and compiled": lambda name: f"_orig_mod.module.{name}",
+}
 
 
 def write_tiny_checkpoint(
@@ -42,7 +51,7 @@ def write_tiny_checkpoint(
     return folder
 
 
-def write_tiny_adapter(folder: Path, base, *, seed=1, width=64, **config_changes):
+def write_tiny_adapter(folder: Path, base, *, seed=1, width=64, wrapper="", **config_changes):
     """A LoRA adapter for a tiny Llama's queries. Returns what it adds to each matrix."""
     folder.mkdir(parents=True, exist_ok=True)
     config = {"peft_type": "LORA", "task_type": "CAUSAL_LM", "r": 4, "lora_alpha": 8}
@@ -52,8 +61,8 @@ def write_tiny_adapter(folder: Path, base, *, seed=1, width=64, **config_changes
     for layer in range(2):
         name = f"model.layers.{layer}.self_attn.q_proj"
         down, up = chance.normal(0, 0.2, (4, width)), chance.normal(0, 0.2, (width, 4))
-        stored[f"base_model.model.{name}.lora_A.weight"] = down
-        stored[f"base_model.model.{name}.lora_B.weight"] = up
+        stored[f"base_model.model.{wrapper}{name}.lora_A.weight"] = down
+        stored[f"base_model.model.{wrapper}{name}.lora_B.weight"] = up
         changes[f"{name}.weight"] = up @ down * config["lora_alpha"] / config["r"]
     _write_safetensors(folder / "adapter_model.safetensors", stored, "F32")
     return changes
@@ -97,7 +106,18 @@ def write_weights(folder: Path, weights, dtype="BF16", shards=1):
         names = list(weights)[shard::shards]
         _write_safetensors(folder / file, {name: weights[name] for name in names}, dtype)
         weight_map |= dict.fromkeys(names, file)
-    write_json(folder / "model.safetensors.index.json", {"weight_map": weight_map})
+    write_json(folder / "model.safetensors.index.json", {"metadata": {}, "weight_map": weight_map})
+
+
+def rename_tensors(folder: Path, rename, shards=1):
+    """Writes the weights of a checkpoint with the default seed again, under other names."""
+    weights = random_weights(json.loads((folder / "config.json").read_bytes()))
+    (folder / "model.safetensors").unlink()
+    write_weights(folder, {rename(name): values for name, values in weights.items()}, shards=shards)
+
+
+def remove_from_json(path: Path, key):
+    write_json(path, {k: v for k, v in json.loads(path.read_bytes()).items() if k != key})
 
 
 def write_json(path: Path, value):

@@ -16,7 +16,9 @@ from lvwb_tui.engines.resources import HEADROOM_BYTES, available_memory
 from lvwb_tui.engines.transformers.files import ModelFiles, Part
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.formatting import byte_size
+from lvwb_tui.models.convert.architecture import check_names_its_type, class_names
 from lvwb_tui.models.convert.checkpoint import read_json, read_optional_json
+from lvwb_tui.models.convert.safetensors_index import by_plain_name
 from lvwb_tui.models.selection import INDEX
 from lvwb_tui.models.unconverted import CHOOSE_A_TEXT_MODEL, own_classes
 
@@ -87,14 +89,15 @@ def failing_as(cause: str, next_step: str) -> Iterator[None]:
 def check_known(folder: Path, name: str, trusted: bool) -> None:
     """Refuse a model by its config alone, before its weights are downloaded."""
     config = read_json(folder / "config.json")
-    family = str(config.get("model_type"))
     if _has_own_model(config) and trusted:
         return
+    family = _model_type(config)
     if _needs_own_code(folder, config) and not trusted:
         raise LvwbError(
             f"{name} needs Python code of its own, which would run with all your rights.",
             "Read its .py files, and pass --trust-remote-code if you trust them.",
         )
+    check_names_its_type(config)
     if family not in transformers.CONFIG_MAPPING:
         raise LvwbError(
             f"transformers {transformers.__version__} does not know {name}'s type, {family!r}.",
@@ -114,11 +117,17 @@ def load(files: ModelFiles, *, dtype: str, cpu: bool, trusted: bool) -> Loaded:
     params = sum(tensor.size for part in files.parts for tensor in part.tensors)
     check_room_for_weights(name, params, dtype, device)
     local = {"local_files_only": True, "trust_remote_code": trusted}
+    settings = read_json(files.model.folder / "config.json")
     with failing_as(f"transformers cannot read {name}'s config.json", "Check that file."):
-        config = AutoConfig.from_pretrained(files.model.folder, **local)
+        if settings.get("model_type") or (trusted and "AutoConfig" in own_classes(settings)):
+            config = AutoConfig.from_pretrained(files.model.folder, **local)
+        else:
+            kind = transformers.CONFIG_MAPPING[_model_type(settings)]
+            config = kind.from_pretrained(files.model.folder, local_files_only=True)
+            config.model_type = kind.model_type  # a null in the file would hide the class's own
     with failing_as(f"{files.name}'s tokenizer cannot be loaded", "Check its tokenizer files."):
         tokenizer = AutoTokenizer.from_pretrained(files.tokenizer_folder, config=config, **local)
-    has_own_model = _has_own_model(read_json(files.model.folder / "config.json"))
+    has_own_model = _has_own_model(settings)
     auto = AutoModelForCausalLM if has_own_model and trusted else _auto_class(type(config))
     config.transformers_weights = _weights_file(files.model)
     with failing_as(f"transformers cannot load {name}", "Check its files, or use a GGUF of it."):
@@ -128,6 +137,7 @@ def load(files: ModelFiles, *, dtype: str, cpu: bool, trusted: bool) -> Loaded:
             dtype=getattr(torch, dtype),
             device_map=device,
             use_safetensors=True,
+            key_mapping=_key_mapping(files.model),
             ignore_mismatched_sizes=True,  # refused below, by name
             output_loading_info=True,
             **local,
@@ -157,6 +167,22 @@ def load(files: ModelFiles, *, dtype: str, cpu: bool, trusted: bool) -> Loaded:
     )
 
 
+def _model_type(config: dict[str, Any]) -> str:
+    """Return the config's model_type, or else that of its class, or else the class's name."""
+    if named := config.get("model_type"):
+        return str(named)
+    name = "".join(class_names(config)[:1])
+    with failing_as(f"transformers cannot import {name}", "Check config.json's architectures."):
+        config_class = getattr(getattr(transformers, name, None), "config_class", None)
+    return str(getattr(config_class, "model_type", name))
+
+
+def _key_mapping(part: Part) -> dict[str, str]:
+    """Return patterns that rename the tensors of a model that was saved inside a wrapper."""
+    named = by_plain_name(part.tensors)
+    return {f"^{re.escape(t.name)}$": name for name, t in named.items() if name != t.name}
+
+
 def _has_own_model(config: dict[str, Any]) -> bool:
     return "AutoModelForCausalLM" in own_classes(config)
 
@@ -167,7 +193,7 @@ def _needs_own_code(folder: Path, config: dict[str, Any]) -> bool:
     needed = [str(tokenizer.get("tokenizer_class"))] if tokenizer.get("auto_map") else []
     if _has_own_model(config):
         needed.append(str(own_classes(config)["AutoModelForCausalLM"]).rpartition(".")[2])
-    is_known = str(config.get("model_type")) in transformers.CONFIG_MAPPING
+    is_known = _model_type(config) in transformers.CONFIG_MAPPING
     return bool(own_classes(config) and not is_known) or not all(
         hasattr(transformers, name) for name in needed
     )
@@ -217,7 +243,11 @@ def _with_adapter(model: Any, adapter: Part, base: str) -> Any:
         config = peft.LoraConfig.from_pretrained(str(adapter.folder))
         config.inference_mode = True
         wrapped = peft.PeftModel(model, config)
-        report = wrapped.load_adapter(str(adapter.folder), "default", torch_device="cpu")
+        was_compiled = any("._orig_mod." in tensor.name for tensor in adapter.tensors)
+        renames = {r"\b_orig_mod\.": ""} if was_compiled else None
+        report = wrapped.load_adapter(
+            str(adapter.folder), "default", torch_device="cpu", key_mapping=renames
+        )
     extra = [key for key in report.unexpected_keys if not _SECOND_COPY.search(key)]
     for keys, problem in ((report.missing_keys, "it lacks"), (extra, "it adds")):
         if keys:

@@ -1,10 +1,11 @@
 """Reads a model's shape and rotary settings from its config.json. A null counts as absent."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
-from lvwb_tui.errors import NotConvertible
+from lvwb_tui.errors import LvwbError, NotConvertible
 from lvwb_tui.models.convert.refusals import damaged, unsupported
 
 Config = dict[str, Any]
@@ -73,6 +74,7 @@ def check_convertible(config: Config) -> None:
 
 def read_architecture(config: Config) -> Architecture:
     family = _family(config)
+    config = config | {"model_type": family}
     _check_features(config)
     width, heads = count(config, "hidden_size"), count(config, "num_attention_heads")
     kv_heads = count(config, "num_key_value_heads", heads)
@@ -100,16 +102,31 @@ def read_architecture(config: Config) -> Architecture:
     )
 
 
-def _family(config: Config) -> str:
-    if not isinstance(config, dict) or not config.get("model_type"):
-        raise damaged("config.json", "does not give model_type")
-    family = config["model_type"]
-    if family not in FAMILIES:
-        raise unsupported(f"it is a {family!r} model, and lvwb converts Llama, Qwen2 and Qwen3")
+def class_names(config: Config) -> list[str]:
+    """Return the transformers classes that a config names under `architectures`."""
     classes = config.get("architectures") or []
-    for name in classes if isinstance(classes, list) else [classes]:
-        # Sharded training saves the class with a prefix, as in FSDPLlamaForCausalLM.
-        if str(name).lower().removeprefix("fsdp") != f"{family}forcausallm":
+    names = classes if isinstance(classes, list) else [classes]
+    # Sharded training saves the class with a prefix, as in FSDPLlamaForCausalLM.
+    return [re.sub(r"(?i)^fsdp", "", str(name)) for name in names]
+
+
+def check_names_its_type(config: Config) -> None:
+    if not config.get("model_type") and not class_names(config):
+        raise LvwbError(
+            "config.json gives neither model_type nor architectures.",
+            "Copy model_type from the config.json of the model that it was trained from.",
+        )
+
+
+def _family(config: Config) -> str:
+    check_names_its_type(config)
+    classes = class_names(config)
+    family = config.get("model_type") or classes[0].lower().partition("for")[0]
+    if family not in FAMILIES:
+        kind = config.get("model_type") or classes[0]
+        raise unsupported(f"it is a {kind!r} model, and lvwb converts Llama, Qwen2 and Qwen3")
+    for name in classes:
+        if name.lower() != f"{family}forcausallm":
             raise unsupported(f"it is a {name}, not a plain causal language model")
     return str(family)
 

@@ -17,7 +17,7 @@ from lvwb_tui.models.convert.refusals import (
     no_tokenizer_json,
     unreadable,
 )
-from lvwb_tui.models.convert.safetensors_index import StoredTensor, read_index
+from lvwb_tui.models.convert.safetensors_index import StoredTensor, by_plain_name, read_index
 from lvwb_tui.models.convert.tensor_plan import HEAD, PlannedTensor, plan_tensors
 from lvwb_tui.models.mlx import check_not_mlx_quantised
 from lvwb_tui.models.selection import SETTINGS_FILES
@@ -53,7 +53,7 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     if "tokenizer.json" not in names:
         raise no_tokenizer_json(folder)
     shards = find_shards(folder, names)
-    stored = _stored_tensors(shards)
+    stored = by_plain_name(tensor for shard in shards for tensor in read_index(shard))
     return Checkpoint(
         folder=folder,
         model=model,
@@ -115,16 +115,3 @@ def _indexed_shards(index: Path, present: set[str]) -> list[Path]:
         if name not in present:
             raise LvwbError(f"The shard {name} is missing from {index.parent}.", FETCH_AGAIN)
     return [index.parent / name for name in listed]
-
-
-def _stored_tensors(shards: list[Path]) -> dict[str, StoredTensor]:
-    stored: dict[str, StoredTensor] = {}
-    for shard in shards:
-        for tensor in read_index(shard):
-            if other := stored.get(tensor.name):
-                raise LvwbError(
-                    f"{tensor.name} is in both {other.path.name} and {shard.name}.",
-                    f"Keep only one copy of the weights in {shard.parent}.",
-                )
-            stored[tensor.name] = tensor
-    return stored

@@ -4,16 +4,21 @@ The `safetensors` package cannot hand BF16 to numpy, and the header is only a le
 """
 
 import math
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
+from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.convert.quants import FLOAT_BYTES
 from lvwb_tui.models.convert.refusals import LFS_SIGNATURE, damaged, lfs_pointer, unreadable
 
 _LENGTH_BYTES = 8
 _MAX_HEADER_BYTES = 100_000_000  # the format's own limit
+# torch.compile adds "_orig_mod." wherever it was applied, and DistributedDataParallel "module.".
+_WRAPPERS = re.compile(r"^(?:module\.|_orig_mod\.)+|(?<=\.)_orig_mod\.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +68,25 @@ def read_index(path: Path, zero_norms: bool = False) -> list[StoredTensor]:
     # Some families' norms add one to their weights, so zeros are sound there.
     _check_written_to_the_end([t for t in tensors if len(t.shape) > 1 or not zero_norms])
     return tensors
+
+
+def by_plain_name(tensors: Iterable[StoredTensor]) -> dict[str, StoredTensor]:
+    """Key tensors by the names that they had before PyTorch wrapped the model for training."""
+    named: dict[str, StoredTensor] = {}
+    for tensor in tensors:
+        name = _WRAPPERS.sub("", tensor.name)
+        if other := named.get(name):
+            places = (
+                f"in both {other.path.name} and {tensor.path.name}"
+                if other.path != tensor.path
+                else f"stored as both {other.name} and {tensor.name}"
+            )
+            raise LvwbError(
+                f"{name} is {places}.",
+                f"Keep only one copy of the weights in {tensor.path.parent}.",
+            )
+        named[name] = tensor
+    return named
 
 
 def _check_written_to_the_end(tensors: list[StoredTensor]) -> None:

@@ -33,6 +33,9 @@ def plan_tensors(model: Architecture, stored: dict[str, StoredTensor]) -> list[P
     # Older checkpoints store the rope frequencies, which follow from the config.
     unused = {name: t for name, t in stored.items() if not name.endswith("rotary_emb.inv_freq")}
     _check_types(unused)
+    # Weights saved from the model's inner stack of layers lack its prefix.
+    if not any(name.startswith("model.") for name in unused):
+        unused = {name if name == HEAD else f"model.{name}": t for name, t in unused.items()}
     if model.tied and (head := unused.pop(HEAD, None)):
         unused.setdefault(EMBEDDING, head)
     plan = []
@@ -50,7 +53,8 @@ def plan_tensors(model: Architecture, stored: dict[str, StoredTensor]) -> list[P
             )
         plan.append(PlannedTensor(wanted.target, tensor, wanted.rotary_heads))
     if unused:
-        raise unsupported(f"its config.json has no place for the tensor {min(unused)}")
+        name = unused[min(unused)].name
+        raise unsupported(f"its config.json has no place for the tensor {name}")
     return plan
 
 
