@@ -250,7 +250,8 @@ def _pick_local(options: list[GgufOption], target: Target) -> GgufOption:
 
 def _local_options(root: Path, sizes: dict[str, int]) -> list[GgufOption]:
     """Return a folder's GGUF models, the default first, using what their headers add."""
-    models, companions = [], []
+    models: list[GgufOption] = []
+    companions: list[GgufOption] = []
     for option in gguf_options(sizes):
         try:
             header = read_header(root / option.file)
