@@ -48,12 +48,25 @@ class Decoded(NamedTuple):
         return f"is not UTF-8 and was read as {self.encoding}, which gives {word[0][:40]!r}"
 
 
+def expand(path: str | Path) -> Path:
+    """Expand a leading `~`. Raise if it names no user, and no file here is called that."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        if os.path.lexists(first := Path(path).parts[0]):
+            return Path(path)
+        raise LvwbError(
+            f"{first} means the home folder of a user called {first[1:]!r}, and there is none.",
+            f"For a place in your own home folder, write ~/{str(path)[1:].lstrip('/')}.",
+        ) from None
+
+
 def existing_path(text: str) -> Path | None:
     """Return the path that the text names, or None if nothing is there."""
     try:
-        path = Path(text).expanduser()
+        path = expand(text)
         return path if text and path.exists() else None
-    except (OSError, ValueError, RuntimeError):  # prose is not always a legal path
+    except (OSError, ValueError, LvwbError):  # prose is not always a legal path
         return None
 
 

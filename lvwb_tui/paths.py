@@ -9,7 +9,7 @@ from platformdirs import user_cache_path
 def home() -> Path:
     """Return `$LVWB_HOME`, or else upstream's cache folder, so that old results are found."""
     if chosen := os.environ.get("LVWB_HOME"):
-        return Path(chosen).expanduser().absolute()
+        return Path(os.path.expanduser(chosen)).absolute()  # noqa: PTH111 (Path's can raise)
     return user_cache_path() / "lvw-bench"
 
 

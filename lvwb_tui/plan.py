@@ -12,6 +12,7 @@ import msgspec
 
 from lvwb_tui import paths
 from lvwb_tui.errors import LvwbError, check_choice, check_range
+from lvwb_tui.files import expand
 from lvwb_tui.options import Group, Option, whole_number, whole_numbers
 
 MAX_PARALLEL = 64
@@ -320,7 +321,7 @@ def recorded_settings(plan: Plan) -> dict[str, str | int | bool]:
 
 
 def results_folder(plan: Plan) -> Path:
-    return Path(plan.out).expanduser() if plan.out else paths.results_folder()
+    return expand(plan.out) if plan.out else paths.results_folder()
 
 
 def command_line(plan: Plan) -> str:

@@ -22,12 +22,19 @@ from lvwb_tui.store.results import SavedRun, load_result, predictions_path, stor
 from lvwb_tui.suites.registry import suite_of
 from lvwb_tui.version import __version__
 
+_RULES = "of the careful marking rules"
+
 
 def marked_alike(runs: Sequence[LoadedRun]) -> list[LoadedRun]:
     """Return the runs, all marked by today's rules if their versions differ."""
     if len({run.result.careful_rules for run in runs} - {0}) < 2:
         return list(runs)
     return [_marked_again(run) for run in runs]
+
+
+def remarking_notes(runs: Sequence[LoadedRun]) -> list[str]:
+    """Return those of the runs' warnings that this module added."""
+    return [note for run in runs for note in run.result.warnings if _RULES in note]
 
 
 def rankings_marked_alike(runs: Sequence[SavedRun]) -> list[Ranking]:
@@ -100,7 +107,7 @@ def _marked_again(run: LoadedRun) -> LoadedRun:
     with stored_items(run.path):
         result, predictions = mark_again(old, [line for lines in tracks for line in lines])
     note = (
-        f"{old.title} was saved under version {old.careful_rules} of the careful marking rules. "
+        f"{old.title} was saved under version {old.careful_rules} {_RULES}. "
         f"Its replies are marked here by version {CAREFUL_RULES_VERSION}, and its files are "
         "unchanged."
     )
@@ -111,7 +118,7 @@ def _marked_again(run: LoadedRun) -> LoadedRun:
 
 def _left_as_it_is(result: Result) -> Result:
     note = (
-        f"{result.title} was marked by version {result.careful_rules} of the careful rules, so its "
+        f"{result.title} was marked by version {result.careful_rules} {_RULES}, so its "
         "careful score does not compare exactly with that of a new run. It cannot be marked again, "
         "because its predictions file is missing, incomplete or damaged."
     )

@@ -10,7 +10,7 @@ from lvwb_scorer.errors import ScorerError
 from lvwb_scorer.files import read_json_lines
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import replace_file, writing
+from lvwb_tui.files import expand, replace_file, writing
 from lvwb_tui.records import Result
 from lvwb_tui.store.results import (
     load_predictions,
@@ -60,7 +60,7 @@ def export_upstream(
 
 def rescore(file: Path | str, data: Path | str = "") -> dict[str, Any]:
     """Score a run again from its predictions. Upstream's files default to the official data."""
-    path = Path(file).expanduser()
+    path = expand(file)
     for suite in SUITES.values():
         if report := suite.hooks().rescore_upstream(path, str(data)):
             return report

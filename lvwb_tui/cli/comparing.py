@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from lvwb_tui.cli.flags import Json
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import expand
 from lvwb_tui.formatting import one_line
 
 if TYPE_CHECKING:
@@ -127,7 +128,7 @@ def report(
     if not runs:
         raise LvwbError("No run is named.", "`lvwb results` lists saved runs.")
     built = build_report([find_and_load(run) for run in runs], margin)
-    save_report(built, path := out.expanduser().absolute())
+    save_report(built, path := expand(out).absolute())
     note(f"Saved {path}")
     if json:
         comparisons = [comparison_json(found) for found in built.comparisons]

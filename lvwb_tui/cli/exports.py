@@ -9,6 +9,7 @@ from lvwb_tui.cli.flags import Json
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.cli.results import one_format, saved_runs
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import expand
 from lvwb_tui.formatting import counted
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ def export(
         from lvwb_tui.analysis.suite_files import export_upstream
 
         named = [load_run(find_run(run)) for run in runs]
-        files = export_upstream(named, upstream.expanduser(), exposure, publish=publish)
+        files = export_upstream(named, expand(upstream), exposure, publish=publish)
         note(f"Wrote {counted(len(files), 'file')} under {upstream}")
     elif exposure or publish:
         raise LvwbError("--exposure and --publish belong to --upstream.", "Add --upstream DIR.")
@@ -88,7 +89,7 @@ def validate(path: Path, /, *, suite: str = "s1mb", data: str = "", json: Json =
 
     if not (check := find_suite(suite).hooks().validate):
         raise LvwbError(f"The {suite} suite has no such checks.", "`lvwb rescore` checks its runs.")
-    faults = check(path.expanduser(), data, no_progress)
+    faults = check(expand(path), data, no_progress)
     if json:
         print_json(
             [{"file": f, "valid": not why, "fault": why or None} for f, why in faults.items()]
@@ -126,5 +127,5 @@ def _export_database(database: Path, files: list[Path]) -> None:
             note(f"Warning: {warning}")
         return run.result, run.predictions
 
-    write_database(database.expanduser(), map(checked, files))
+    write_database(expand(database), map(checked, files))
     note(f"Wrote {counted(len(files), 'run')} to {database}: tables runs, tracks, sets and items.")

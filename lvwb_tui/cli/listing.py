@@ -5,6 +5,7 @@ from pathlib import Path
 from lvwb_tui.cli.flags import Json
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import expand
 from lvwb_tui.formatting import NOTHING, byte_size, parameter_count
 from lvwb_tui.metrics import RIGHT
 from lvwb_tui.plan import DEFAULTS, Plan, command_line
@@ -113,7 +114,7 @@ def _list_local(folders: tuple[Path, ...], as_json: bool) -> None:
     from lvwb_tui.store.preferences import load_preferences
 
     for folder in folders:
-        if not folder.expanduser().is_dir():
+        if not expand(folder).is_dir():
             raise LvwbError(f"{folder} is not a folder.", "Name a folder that holds models.")
     found = list(discover_models([*folders, *map(Path, load_preferences().folders)]))
     commands = [command_line(with_model(Plan(model=""), model.choice)) for model in found]

@@ -6,6 +6,7 @@ from typing import Literal
 from lvwb_tui.cli.flags import Json, Whole
 from lvwb_tui.cli.output import print_json, print_table, say
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import expand
 from lvwb_tui.formatting import byte_size, counted
 from lvwb_tui.version import __version__
 
@@ -40,7 +41,7 @@ def dataset(folder: Path, /, *, seed: Whole = 0, json: bool = False) -> None:
     """
     from lvwb_tui.suites.lvw.builtin.writer import write_dataset
 
-    counts = write_dataset(folder.expanduser(), seed)
+    counts = write_dataset(expand(folder), seed)
     if json:
         print_json(counts)
     else:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from lvwb_tui.cli.flags import Json
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import expand
 from lvwb_tui.formatting import NOTHING
 
 if TYPE_CHECKING:
@@ -132,9 +133,9 @@ def saved_runs(folder: Path | None) -> list["SavedRun"]:
     from lvwb_tui import paths
     from lvwb_tui.store.results import scan_results
 
-    if folder and not folder.expanduser().is_dir():
+    if folder and not expand(folder).is_dir():
         raise LvwbError(f"{folder} is not a folder.", "Name a folder of result files.")
-    runs, problems = scan_results(folder.expanduser() if folder else paths.results_folder())
+    runs, problems = scan_results(expand(folder) if folder else paths.results_folder())
     for problem in problems:
         note(f"Skipped: {problem}")
     return runs

@@ -11,6 +11,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import expand
 from lvwb_tui.hub import cached_listing, cached_models, file_size
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.describe import (
@@ -107,7 +108,7 @@ def _in_ollama() -> Iterator[_Candidate]:
 
 def _in_folders(roots: Sequence[tuple[Path, str]]) -> Iterator[_Candidate]:
     for root, source in roots:
-        for folder, names in _walk(root.expanduser().absolute()):
+        for folder, names in _walk(expand(root).absolute()):
             firsts = {part_names(name)[0]: name for name in reversed(names)}
             for first, name in sorted(firsts.items()):
                 if is_model_gguf(first):

@@ -25,7 +25,7 @@ _VOCABULARY = re.compile(r"tokenizer\.json|vocab\.(json|txt)|tekken\.json|.*\.(m
 
 def ollama_stores() -> list[Path]:
     if chosen := os.environ.get("OLLAMA_MODELS"):
-        return [Path(chosen).expanduser()]
+        return [Path(os.path.expanduser(chosen))]  # noqa: PTH111 (Path's can raise)
     # The second is where the Linux service keeps them.
     return [Path.home() / ".ollama" / "models", Path("/usr/share/ollama/.ollama/models")]
 

@@ -1,14 +1,13 @@
 """Checks a plan against its suite and model, and works out what each of them needs from it."""
 
 import dataclasses
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.engines.registry import check_backend
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import collected_notices, existing_path
+from lvwb_tui.files import collected_notices, existing_path, expand
 from lvwb_tui.models.address import without_key
 from lvwb_tui.models.choice import ModelChoice, check_source, names_a_server
 from lvwb_tui.models.presets import find_preset
@@ -123,7 +122,7 @@ def anchored(plan: Plan) -> Plan:
         named["data"] = plan.data
     found = {key: path for key, text in named.items() if (path := existing_path(text))}
     if plan.out:
-        found["out"] = Path(plan.out).expanduser()
+        found["out"] = expand(plan.out)
     return replace(plan, **{key: str(path.absolute()) for key, path in found.items()})
 
 

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from lvwb_tui import official, paths
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import read_utf8, replace_file, writing
+from lvwb_tui.files import expand, read_utf8, replace_file, writing
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import json_text
 from lvwb_tui.plan import Plan
@@ -154,7 +154,7 @@ def scan_results(folder: Path) -> tuple[list[SavedRun], list[LvwbError]]:
 
 def find_run(reference: str) -> Path:
     """Return the file as given, or the newest saved run with that file name, id or name."""
-    path = Path(reference).expanduser()
+    path = expand(reference)
     if os.path.isfile(path):  # noqa: PTH113 (unlike Path's, it does not raise on an illegal name)
         return path
     folders = dict.fromkeys((paths.results_folder(), *_other_folders(reference)))

@@ -134,6 +134,8 @@ class Hooks:
     count_units: Callable[[TrackResult, str], int] = lambda track, name: track.per_config[name].n
     # What a trivial reply scores on each of some predictions of a track. See `suites.guessing`.
     chance: Callable[[Predictions, TrackResult], list[float]] = lambda some, _: [0.0] * len(some)
+    # Marks a saved run's replies by today's careful rules, if the suite has such rules.
+    mark_again: Callable[[Result, Predictions], tuple[Result, Predictions]] | None = None
     published: Callable[[], Mapping[str, Score]] = dict
     # The benchmark's own files: to write, by name; to score, if it is one; and to find faults in.
     export: Callable[[Export], Mapping[str, bytes]] | None = None

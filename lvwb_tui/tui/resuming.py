@@ -26,7 +26,7 @@ async def offer_to_resume(app: "LvwbApp") -> None:
     if more := len(runs) - len(listed):
         listed.append(f"and {more} more")
     these, them = ("this run", "it") if len(runs) == 1 else (f"these {len(runs)} runs", "them")
-    advice = f"If you drop {them}, stored replies can still be reused."
+    advice = f"If you drop {them}, a later run still reuses the replies of a model on this disk."
     body = lines(*listed, "", advice, "Press esc to decide at the next start.")
     question = Confirm(f"Resume {these}?", body, "Resume", f"Drop {them}", risky=False)
     answer = await app.push_screen_wait(question)

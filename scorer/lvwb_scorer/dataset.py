@@ -19,7 +19,7 @@ class DatasetFolder:
     """A folder of `<config>/<split>-*.parquet` or `<config>/<split>.jsonl` files."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+        self.path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's can raise)
         self._loaded: dict[tuple[str, str], list[Any]] = {}
         layout = "Give the folder that holds <config>/test.jsonl or <config>/test-*.parquet files."
         try:

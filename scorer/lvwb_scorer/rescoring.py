@@ -86,7 +86,7 @@ def rescore(file: str | os.PathLike[str], data: _Data = None) -> dict[str, Any]:
     Predictions that do not hold their item need `data`, a dataset folder. Each track counts those
     whose item is not found as `skipped`, and those that only the result counts as `missing`.
     """
-    path = _predictions_file(Path(file).expanduser())
+    path = _predictions_file(Path(os.path.expanduser(file)))  # noqa: PTH111 (Path's can raise)
     predictions = _read_predictions(path)
     items = _ItemLookup(path, data)
     tracks = {name: _Track() for name in (*_TRACKS, *(p["track"] for _, p in predictions))}

@@ -108,3 +108,19 @@ def test_doctor_says_when_results_are_in_a_cache_folder(lvwb, monkeypatch, tmp_p
     found = json.loads(lvwb("doctor", "--json").out)["results"]
     assert found["state"] == "note"
     assert "set LVWB_HOME to its new place" in found["detail"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["run", "tiny", "--out", "~no-such-user"],
+        ["results", "~no-such-user"],
+        ["leaderboard", "~no-such-user"],
+        ["rescore", "~no-such-user"],
+        ["compare", "~no-such-user", "b"],
+        ["dataset", "~no-such-user"],
+        ["models", "~no-such-user"],
+    ],
+)
+def test_a_tilde_that_names_no_user_gives_a_message(lvwb, words):
+    assert "write ~/no-such-user" in lvwb(*words, code=1).err

@@ -96,7 +96,7 @@ def test_a_comparison_finds_no_gap_between_equal_replies(run, lvwb):
     run("old", old=True)
     run("new")
     found = json.loads(lvwb("compare", "new", "old", "--json", "--fail-if-worse").out)
-    assert (found["tracks"][0]["a"], found["tracks"][0]["b"]) == (1, 1)
+    assert (found["tracks"]["answer"]["a"], found["tracks"]["answer"]["b"]) == (1, 1)
     assert "saved under version 1 of the careful marking rules" in lvwb("compare", "new", "old").out
 
 

@@ -100,9 +100,10 @@ def test_a_long_result_is_cut_and_its_lost_rows_are_not_read():
     ],
 )
 def test_a_failed_call_is_reported_and_the_run_goes_on(tool, args, error, monkeypatch):
-    monkeypatch.delattr("socket.socket")
-    episode = begin([("web_fetch", "allow")])
-    assert (error in call(episode, tool, **args)["error"], episode.status) == (True, "")
+    with monkeypatch.context() as patch:  # undone before the stand-in servers need sockets to stop
+        patch.delattr("socket.socket")
+        episode = begin([("web_fetch", "allow")])
+        assert (error in call(episode, tool, **args)["error"], episode.status) == (True, "")
 
 
 @pytest.mark.parametrize(

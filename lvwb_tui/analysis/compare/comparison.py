@@ -22,6 +22,7 @@ from lvwb_tui.analysis.marks import (
     is_right,
     share_right,
 )
+from lvwb_tui.analysis.remarking import marked_alike, remarking_notes
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.formatting import counted, percent
 from lvwb_tui.metrics import Metric
@@ -95,8 +96,9 @@ def compare(
 ) -> Comparison:
     """Compare two runs on each track that both have, or on the two that `across` names."""
     check_margin(margin)
+    a, b = marked_alike([a, b])
     names = distinct_names([a, b])
-    notes = list(_protocol_notes(a.result, b.result))
+    notes = [*_protocol_notes(a.result, b.result), *remarking_notes([a, b])]
     pairs = [(name, name) for name in {**a.result.tracks, **b.result.tracks}]
     tracks, losses = [], []
     for ours, theirs in [_named_tracks(a.result, b.result, across)] if across else pairs:

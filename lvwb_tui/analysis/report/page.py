@@ -16,6 +16,7 @@ from lvwb_tui.analysis.compare.comparison import Comparison, compare
 from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, check_margin
 from lvwb_tui.analysis.loaded_run import LoadedRun, distinct_names
 from lvwb_tui.analysis.marks import guessing_levels
+from lvwb_tui.analysis.remarking import marked_alike
 from lvwb_tui.charts import Axis, log_place
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import replace_file, writing
@@ -55,7 +56,7 @@ class Report:
 
 def build_report(runs: Sequence[LoadedRun], margin: float = DEFAULT_MARGIN) -> Report:
     check_margin(margin)
-    comparisons, problems = [], []
+    runs, comparisons, problems = marked_alike(runs), [], []
     for run in runs[1:]:
         try:
             comparisons.append(compare(runs[0], run, margin))

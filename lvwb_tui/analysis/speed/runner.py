@@ -131,12 +131,15 @@ class _SpeedTest:
             self._bursts = timings.came_in_bursts(load.at_once)
         if self._bursts:
             timings = timings.as_whole_replies()
+        self._warn(engine, warnings)
+        return Cell(load, timings, max(memory, default=None), settings)
+
+    def _warn(self, engine: Engine, warnings: Sequence[str]) -> None:
         self._warnings |= dict.fromkeys(warnings)
         if any("token count" in remark for remark in engine.remarks()):
             self._warnings["The server counted no output tokens, so they are estimates."] = None
-        if settings.get("retries"):
+        if engine.settings().get("retries"):
             self._warnings["Some requests were sent again, and their times include that."] = None
-        return Cell(load, timings, max(memory, default=None), settings)
 
     def _learn_tokens(self, timer: Timer) -> None:
         if not self._knows_tokens:

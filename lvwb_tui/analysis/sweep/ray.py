@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from lvwb_tui.analysis.study import Study
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.extras import how_to_install
-from lvwb_tui.files import read_text
+from lvwb_tui.files import expand, read_text
 from lvwb_tui.formatting import byte_size
 from lvwb_tui.plan import MAX_THREADS, OPTIONS, Plan
 from lvwb_tui.progress import Progress
@@ -52,7 +52,7 @@ def pack(plan: Plan, progress: Progress) -> RemoteJob:
     chosen = suite_plan(plan)
     workload = load_workload(plan, progress)
     prompts = {
-        name: read_text(Path(value).expanduser()) if option.path == "file" else value
+        name: read_text(expand(value)) if option.path == "file" else value
         for name, option in OPTIONS.items()
         if option.path and (value := getattr(chosen, name))
     }

@@ -89,7 +89,7 @@ def _check_calibration(plan: Plan) -> None:
 
 
 def _hooks() -> Hooks:
-    from lvwb_tui.suites.lvw import data, guessing, summary, workload
+    from lvwb_tui.suites.lvw import data, guessing, remarking, summary, workload
 
     return Hooks(
         load=workload.load_workload,
@@ -97,6 +97,7 @@ def _hooks() -> Hooks:
         rescore=data.rescore,
         chance=guessing.chance,
         count_units=summary.count_units,
+        mark_again=remarking.mark_again,
     )
 
 

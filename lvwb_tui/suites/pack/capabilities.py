@@ -1,13 +1,13 @@
 """The modalities and capabilities that a case may require, and the manifests that list them."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from msgspec import Struct
 
 from lvwb_tui.data.rows import converted
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.exchange import Capability
+from lvwb_tui.files import expand
 from lvwb_tui.suites.pack.documents import Mistake, read_documents
 
 MODALITIES = (
@@ -50,7 +50,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
 
 
 def read_manifest(name: str) -> Manifest:
-    path = Path(name).expanduser()
+    path = expand(name)
     documents = read_documents(path)
     match documents:
         case [*_, Mistake() as mistake]:

@@ -10,6 +10,7 @@ import msgspec
 
 from lvwb_tui.data.rows import converted, read_json
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import expand
 from lvwb_tui.records import Result
 from lvwb_tui.suites.base import Export, Predictions
 from lvwb_tui.suites.picking import grouped
@@ -48,7 +49,7 @@ def export(wanted: Export) -> dict[str, bytes]:
 
 
 def _exposure(path: Path, ran: Collection[str]) -> list[Exposure]:
-    held = read_json(path.expanduser())
+    held = read_json(expand(path))
     listed = held.get("training_exposure") if isinstance(held, dict) else held
     entries: list[Exposure] = converted(listed, cast(Any, Exposures), str(path))
     for entry in entries:

@@ -11,7 +11,8 @@ from textual.widgets import Static
 from lvwb_tui.analysis.compare.comparison import Comparison, compare
 from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, Gap, parse_margin
 from lvwb_tui.analysis.compare.text import GAP_TITLES, gap_cells, remarks
-from lvwb_tui.analysis.loaded_run import LoadedRun, run_of
+from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.analysis.remarking import run_of
 from lvwb_tui.background import detached
 from lvwb_tui.charts import Axis
 from lvwb_tui.errors import LvwbError

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lvwb_tui.analysis.remarking import run_of
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import figure, one_line
 from lvwb_tui.records import Prediction
 from lvwb_tui.store.leaderboard import Entry
-from lvwb_tui.store.results import load_predictions, predictions_path
+from lvwb_tui.store.results import predictions_path
 from lvwb_tui.tui.text import OUTCOME_SIGNS
 from lvwb_tui.tui.widgets.grid import Cell, GridColumn, GridRow, Tone
 
@@ -67,7 +68,7 @@ def read_predictions(entry: Entry) -> list[Prediction]:
             f"{predictions_path(entry.path).name} is not beside the result.",
             "Put the two files in one folder.",
         )
-    return load_predictions(entry.path)
+    return list(run_of(entry).predictions)
 
 
 def rules_disagree(prediction: Prediction) -> bool:

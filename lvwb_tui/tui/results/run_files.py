@@ -5,10 +5,11 @@ from pathlib import Path
 
 from textual.screen import Screen
 
-from lvwb_tui.analysis.loaded_run import LoadedRun, run_of
+from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.analysis.remarking import run_of
 from lvwb_tui.analysis.suite_files import export_upstream, has_own_files
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import writing
+from lvwb_tui.files import expand, writing
 from lvwb_tui.formatting import counted
 from lvwb_tui.store.export import EXPORTS, submission_steps
 from lvwb_tui.store.leaderboard import Entry
@@ -52,7 +53,7 @@ def save_report(screen: Screen[None], runs: Sequence[LoadedRun], *margin: float)
 
 def _save_own_files(screen: Screen[None], run: LoadedRun) -> None:
     def save(name: str) -> None:
-        files = export_upstream([run], Path(name.strip("'\"")).expanduser().absolute())
+        files = export_upstream([run], expand(name.strip("'\"")).absolute())
         screen.notify(f"Saved {counted(len(files), 'file')} in {files[0].parent}")
 
     screen.app.push_screen(AskLine("Export", "Save into this folder.", save, slug(run.result)))
@@ -111,7 +112,7 @@ def delete(screen: Screen[None], entry: Entry, deleted: Callable[[], object]) ->
 
 def _write_new(name: str, content: str) -> Path:
     try:
-        path = Path(name.strip("'\"")).expanduser().absolute()
+        path = expand(name.strip("'\"")).absolute()
         with writing("the export", path.parent):
             if path.is_dir():
                 raise LvwbError(f"{path} is a folder.", "Add a file name.")

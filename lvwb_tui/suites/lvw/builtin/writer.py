@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import read_text, replace_file
+from lvwb_tui.files import expand, read_text, replace_file
 from lvwb_tui.suites.lvw.builtin.rows import SPLITS, WORKFLOWS, Row, decide_rows, generated_rows
 
 DEFAULT_CONFIG = "decide_all"
@@ -63,7 +63,7 @@ def dataset_card(configs: Mapping[str, Mapping[str, Sequence[Row]]]) -> str:
 
 def write_dataset(folder: Path, seed: int = 0) -> dict[str, int]:
     """Write every config and a dataset card, and return the row count of each `config/split`."""
-    folder = folder.expanduser()
+    folder = expand(folder)
     configs = _configs(seed)
     tables = {
         f"{config}/{split}": rows
