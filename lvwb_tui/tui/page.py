@@ -9,11 +9,13 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.dom import DOMNode
+from textual.events import Key
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import MUTED, text
+from lvwb_tui.tui.widgets.footer import KeyFooter
 
 PLACES = {
     "models": "Models",
@@ -78,10 +80,16 @@ class Page(Screen[None]):
     def compose(self) -> ComposeResult:
         yield Nav(self.PLACE)
         yield from self.compose_body()
-        yield Footer(compact=True)
+        yield KeyFooter(compact=True)
 
     def compose_body(self) -> ComposeResult:
         raise NotImplementedError
+
+    async def before_key(self, event: Key) -> None:
+        """Act on a key before the app decides which screen and widget get it."""
+
+    def before_leaving(self) -> None:
+        """Put what the other screens need into the shared state."""
 
     def hurry(self) -> None:
         """Tick early, so that a key's effect shows at once."""

@@ -79,11 +79,11 @@ async def test_a_failing_or_skipped_model_does_not_stop_the_queue():
         await until_shown(pilot, "Nothing is running.", "Press 1")
         queue(pilot, "broken", "slow", "unwanted", "good")
         await until_shown(pilot, "1/2", "broken is cut off.")
-        await press(pilot, "down", "s")
+        await press(pilot, "down", "x")
         await until_statuses(
             pilot, broken="failed", slow="running", unwanted="stopped", good="waiting"
         )
-        await press(pilot, "up", "s")
+        await press(pilot, "up", "x")
         await until(pilot, lambda: statuses(pilot)["slow"] == "stopped")
         script.hold_after = None
         await until(pilot, lambda: statuses(pilot)["good"] == "finished")
@@ -129,7 +129,7 @@ async def test_quitting_asks_first_and_the_next_start_offers_to_resume():
 
     script = Script()
     async with running(script=script) as pilot:
-        await until_shown(pilot, "Resume this run?", "smoke profile: 1 of 2 done")
+        await until_shown(pilot, "Resume this run?", "1 of 2 done", "lvw · smoke")
         await press(pilot, "enter")
         await until_shown(pilot, "✓ Finished")
     assert [result.run_id for result in results()] == [waiting.id]
