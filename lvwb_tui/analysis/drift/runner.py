@@ -83,7 +83,7 @@ class _DriftRunner:
         for notice in texts.notices:
             self._study.notice(notice)
         self._check_files()
-        self._study.topic = reference.name
+        self._turn_to(reference)
         prompter = prompter_of(reference.load(self._slot), plan.model)
         corpus = build_corpus(
             texts, plan.limit, prompter, lambda asked: self._asker.ask(reference, asked, "writing")
@@ -111,11 +111,12 @@ class _DriftRunner:
     def _check_files(self) -> None:
         """Open each file once, so that a wrong one is refused before any long work."""
         reference = self._reference
-        self._study.topic = reference.name
+        self._turn_to(reference)
         engine = open_reference(reference, self._slot)
         tokenizer = tokenizer_fingerprint(prompter_of(engine, reference.plan.model))
         for other in self._others:
-            self._study.topic, theirs = other.name, tokenizer
+            self._turn_to(other)
+            theirs = tokenizer
             with self._isolating_failure(other):
                 theirs = tokenizer_fingerprint(prompter_of(other.load(self._slot), other.name))
             if theirs != tokenizer:
@@ -144,6 +145,9 @@ class _DriftRunner:
         except LvwbError as error:
             other.error = error
             self._slot.close()
+
+    def _turn_to(self, model: Loadable) -> None:
+        self._study.topic, self._study.progress = model.name, ""
 
     def _remaining(self) -> list[Loadable]:
         return [other for other in self._others if not other.error]

@@ -141,7 +141,7 @@ class DriftSummary:
         else:
             why = f"It is the smallest file{room} with a KL within {limits.kl:g}"
         sentences = [
-            f"Take {name}. {why}: its KL is {KL.show(best.kl)}, and it finds the same token "
+            f"Take {name}. {why}: its KL is {best.kl:.2g}, and it finds the same token "
             f"likeliest {percent(best.drift.same_top.value)} of the time.",
             self._doubt(best),
             NOT_ACCURACY,
@@ -161,7 +161,7 @@ class DriftSummary:
         room = f" of at most {byte_size(most_size)}" if most_size else ""
         return (
             f"No file{room} has a KL within {self.limits.kl:g}. The closest is "
-            f"{closest.file.name}, at {KL.show(closest.kl)}. Keep the reference, try a larger "
+            f"{closest.file.name}, at {closest.kl:.2g}. Keep the reference, try a larger "
             "quant, or accept more drift with --max-kl."
         )
 
