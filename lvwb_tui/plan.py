@@ -56,7 +56,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = False
 
     suite: Annotated[
-        str, _items("The benchmark: lvw, s1mb, jf100, pack or workspace.", "Suite")
+        str, _items("The benchmark: lvw, s1mb, jf100, pack, workspace or likelihood.", "Suite")
     ] = "lvw"
     profile: Annotated[
         str, _items("How much to ask: smoke, quick, standard or full.", "Profile")
@@ -147,6 +147,16 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             "one",
             range=(0, 26),
             requires="calibrate",
+        ),
+    ] = 0
+    shots: Annotated[
+        int,
+        _protocol(
+            "Worked examples before each item of a likelihood task.",
+            "Shots",
+            "none",
+            range=(0, 100),
+            board="shots",
         ),
     ] = 0
     seed: Annotated[

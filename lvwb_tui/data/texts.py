@@ -1,19 +1,23 @@
 """Reads the user's plain text, documents, prompts or chats, for a model to score."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any, Literal
 
 from lvwb_tui.data.columns import Roles, find_roles
+from lvwb_tui.data.dataset import OwnDataset
+from lvwb_tui.data.entries import ids_of, set_of
 from lvwb_tui.data.options import Options
 from lvwb_tui.data.table import Row, Table, check_size, normalise_text, quoted
 from lvwb_tui.data.table_files import read_table
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.exchange import Message
-from lvwb_tui.files import read_text
+from lvwb_tui.files import decode, read_bytes, read_text
 from lvwb_tui.formatting import counted
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
@@ -32,6 +36,9 @@ class Example:
     place: str  # such as "Line 3 of chats.jsonl"
     messages: tuple[Message, ...] = ()  # a document has none
     text: str = ""  # the document, or the reply to the messages if the file gives one
+    options: tuple[str, ...] = ()  # of a multiple-choice question, whose `text` is the right one
+    set: str = ""  # if the file names sets
+    id: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,42 +48,112 @@ class Texts:
     kind: Literal["text", "documents", "chats", "questions"]
     examples: Sequence[Example]
     notices: Sequence[str] = ()
+    skipped: Sequence[str] = ()  # each a place and a reason
+    columns: Mapping[str, list[str]] = field(default_factory=dict)  # their names, by role
+    facts: Mapping[str, str] = field(default_factory=dict)  # such as a table's encoding
 
 
 def read_texts(path: Path, options: Options) -> Texts:
     """Read a table by its columns, and a file with any other suffix as plain text."""
     if path.is_dir():
         raise LvwbError(f"{path} is a folder.", "Give --data one file.")
+    if options.config:
+        raise LvwbError(f"{path.name} is a file, so it has no configs.", "Leave config= out.")
     if path.suffix.lower() in _TABLE_SUFFIXES or options.columns:
-        return _from_table(read_table(path, options), options)
+        return texts_in(read_table(path, options), options)
     check_size(path.name, path.stat().st_size)
-    if not (text := read_text(path)).strip():
+    if options.encoding:
+        text = re.sub("\r\n?", "\n", decode(read_bytes(path), path.name, options.encoding).text)
+    else:
+        text = read_text(path)
+    if not text.strip():
         raise LvwbError(f"{path.name} is empty.", "Save or export it again.")
-    return Texts(path.name, "text", [Example(path.name, text=text)])
+    if "\0" in text:
+        raise LvwbError(f"{path.name} is not a text file.", "Save it as plain text, CSV or JSON.")
+    notices = []
+    if re.match(r'\s*(\[\s*)?\{\s*"', text):
+        notices.append(
+            f"{path.name} looks like JSON, but is scored as plain text. "
+            "To have its rows read, give its name the ending .json or .jsonl."
+        )
+    return Texts(path.name, "text", [Example(path.name, text=text)], notices)
 
 
-def _from_table(table: Table, options: Options) -> Texts:
+def texts_in(table: Table, options: Options) -> Texts:
+    """Read a table as chats, documents or questions, as its columns say."""
     roles = find_roles(table, options, complete=False)
     chat = next((key for key in _CHAT_COLUMNS if key in table.columns), "")
     text = next((key for key in _TEXT_COLUMNS if key in table.columns), "")
+    named = any(role in ("question", "answer") for role, _ in options.columns)
+    is_question = "question" in roles and (roles["question"] != [text] or "answer" in roles)
+    if is_question and (named or not chat) and _has_options(table, roles):
+        return _multiple_choice(table, options)
+    table = _wanted_split(table, options)
+    used = {role: keys for role, keys in roles.items() if role in ("set", "id")}
     kind: Literal["documents", "chats", "questions"]
-    if chat and not options.columns:
+    if chat and not named:
         kind, found = "chats", [_chat(row, _turns(row, chat)) for row in table.rows]
-    elif text and not options.columns and roles.get("question", [text]) == [text]:
+        used["messages"] = [chat]
+    elif text and not (named or is_question):
         kind, found = "documents", [Example(row.place, text=row.text(text)) for row in table.rows]
+        used["text"] = [text]
     elif "question" in roles:
         kind, found = "questions", [_question(row, roles) for row in table.rows]
+        used |= {role: keys for role, keys in roles.items() if role in ("question", "answer")}
     else:
         names = ", ".join(map(quoted, list(table.columns.values())[:30])) or "none"
         raise LvwbError(
             f"{table.name} has no messages, text or prompt column. Its columns: {names}.",
             "Name the prompts with --columns question=NAME, and any replies with answer=NAME.",
         )
-    if not (examples := [example for example in found if example.messages or example.text]):
+    examples = [
+        replace(example, set=set_of(row, roles, ""), id=own_id)
+        for example, row, own_id in zip(found, table.rows, ids_of(table.rows, roles), strict=True)
+        if example.messages or example.text
+    ]
+    if not examples:
         raise LvwbError(f"{table.name} has no row with any text.", "Add some rows.")
-    empty = len(found) - len(examples)
-    skipped = [f"Skipped {counted(empty, 'row')} of {table.name} with no text."] if empty else []
-    return Texts(table.name, kind, examples, [*table.notices, *skipped])
+    skipped = [f"{one.place} has no text" for one in found if not (one.messages or one.text)]
+    notices = list(table.notices)
+    if skipped:
+        notices.append(f"Skipped {counted(len(skipped), 'row')}. The first: {skipped[0]}.")
+    columns = {role: [table.columns[key] for key in keys] for role, keys in used.items()}
+    return Texts(table.name, kind, examples, notices, skipped, columns, table.facts)
+
+
+def _has_options(table: Table, roles: Roles) -> bool:
+    return "answer" in roles and ("choices" in roles or roles["answer"][0] in table.class_names)
+
+
+def _multiple_choice(table: Table, options: Options) -> Texts:
+    """Read questions as the other suites do, since an answer may be a letter or an index."""
+    dataset, examples = OwnDataset(table, options), []
+    for name in dataset.sets("answer"):
+        for item in dataset.items(name) or ():
+            choices = tuple(item.choices) if item.answer_type == "mc" else ()
+            gold = choices[ascii_uppercase.index(item.answer)] if choices else item.answer
+            place, prompt = f"Question {item.id} of {table.name}", Message("user", item.prompt)
+            examples.append(Example(place, (prompt,), gold, choices, name, item.id))
+    about = dataset.notices, dataset.skipped, dataset.columns, dataset.facts
+    return Texts(table.name, "questions", examples, *about)
+
+
+def _wanted_split(table: Table, options: Options) -> Table:
+    """Keep the test rows, or those of the named split, if a `split` column tells them apart."""
+    if "split" in table.facts:  # a Hub dataset's, which is one split already
+        return table
+    splits = [row.text("split").lower() for row in table.rows]
+    wanted = options.split.lower() or "test"
+    if options.split:
+        check_choice(f"split in {table.name}", wanted, sorted(set(splits) - {""}) or ["none"])
+    rows = [row for row, split in zip(table.rows, splits, strict=True) if split == wanted]
+    if len(rows) in (0, len(table.rows)):
+        return table
+    notice = (
+        f"Only the {wanted} split is used: {len(rows):,} of {len(table.rows):,} rows. "
+        "--data-options split=NAME takes another."
+    )
+    return replace(table, rows=rows, notices=[*table.notices, notice])
 
 
 def _question(row: Row, roles: Roles) -> Example:

@@ -34,7 +34,7 @@ class Count:
 
     def shown(self, metric: Metric) -> tuple[str, str]:
         """Return the score so far and its interval as text. Marks go by the careful reading."""
-        if self.values:
+        if self.values and not metric.counts_right:
             return metric.show(fmean(self.values)), ""
         if not (marked := self.outcomes.total()) or not metric.counts_right:
             return "", ""

@@ -1,7 +1,7 @@
 """Writes scores as the cells of a table, for the command line, the exports and the app."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lvwb_tui.formatting import not_applicable_lines, one_line, outcome_counts
 from lvwb_tui.metrics import Column, Metric
@@ -48,12 +48,19 @@ def run_table(
     if not columns:
         figures = dict.fromkeys(column for track in tracks for column in track.part_columns)
         columns = ScoreColumns(next(iter(tracks)).metrics, list(figures), every_interval=True)
+    titles = columns.titles()
+    if mixed := len({track.metric.is_share for track in tracks}) > 1:
+        titles[0] = "Score"  # a share on one track, and a loss on another
+
+    def cells(track: TrackResult, score: Score) -> list[str]:
+        return (replace(columns, metrics=track.metrics) if mixed else columns).cells(score)
+
     rows = [
-        [name if repeat_track or score is track else "", part, str(score.n), *columns.cells(score)]
+        [name if repeat_track or score is track else "", part, str(score.n), *cells(track, score)]
         for name, track in result.tracks.items()
         for part, score in (("all", track), *track.groups.items(), *track.per_config.items())
     ]
-    return ["Track", "Set", "n", *columns.titles()], rows
+    return ["Track", "Set", "n", *titles], rows
 
 
 def remarks(result: Result, *, with_figures: bool = True) -> Iterator[str]:

@@ -26,10 +26,16 @@ class Estimate(NamedTuple):
 
 def pooled_mean(documents: Documents) -> Estimate:
     """Return the mean over all tokens, with Student's interval for a ratio of two sums."""
-    size = fmean(map(len, documents))
-    mean = fmean(map(sum, documents)) / size
-    linearised = [mean + (sum(values) - mean * len(values)) / size for values in documents]
-    return Estimate(mean, *mean_interval(linearised))
+    values = linearised(list(map(sum, documents)), list(map(len, documents)))
+    return Estimate(fmean(values), *mean_interval(values))
+
+
+def linearised(totals: Sequence[float], sizes: Sequence[int]) -> list[float]:
+    """Return values whose mean is the ratio of the two sums, and whose spread gives its error."""
+    usual = fmean(sizes)
+    ratio = fmean(totals) / usual
+    pairs = zip(totals, sizes, strict=True)
+    return [ratio + (total - ratio * size) / usual for total, size in pairs]
 
 
 def pooled_positive_mean(documents: Documents) -> Estimate:

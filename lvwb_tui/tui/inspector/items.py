@@ -94,7 +94,7 @@ def listed(predictions: Sequence[Prediction]) -> list[Listed]:
 def _listed(index: int, p: Prediction) -> Listed:
     outcome, name = p.outcome or "error", item_name(p)
     read = p.careful_extracted if p.why else p.extracted or favourite(p)
-    if p.value is not None:
+    if outcome == "measured":
         read = figure(p.value, "significant")
     sign = OUTCOME_SIGNS[outcome] + ("≠" if rules_disagree(p) else "")
     short_id = p.id.rpartition(f"{p.config}_")[2].removeprefix(f"{p.config}-")

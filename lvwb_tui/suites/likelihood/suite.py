@@ -1,0 +1,55 @@
+"""The likelihood tasks of lm-evaluation-harness, and the loss on the user's text, as a suite."""
+
+from functools import partial
+
+from lvwb_tui.metrics import RIGHT
+from lvwb_tui.plan import Plan
+from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
+from lvwb_tui.suites.likelihood.catalogue import ACCURACY_TRACK, LOSS_TRACK, SIZES, TASKS
+from lvwb_tui.suites.scoring import rescore_tracks
+
+_TRACKS = {
+    ACCURACY_TRACK: "whether the right answer is the likeliest one",
+    LOSS_TRACK: "bits per byte of a text or of the gold replies; lower is better",
+}
+
+
+def _check(plan: Plan) -> None:
+    LIKELIHOOD.check_sets(plan)
+
+
+def _hooks() -> Hooks:
+    from lvwb_tui.suites.likelihood import summary, workload
+
+    return Hooks(
+        load=workload.load_workload,
+        describe=workload.describe_data,
+        rescore=partial(rescore_tracks, summary.rescore),
+        contrast=summary.contrast,
+        chance=lambda prediction, _: summary.guessing_share(prediction),
+    )
+
+
+LIKELIHOOD = Suite(
+    name="likelihood",
+    description="The tasks that model cards quote, or the loss on your own text",
+    tracks=tuple(
+        TrackInfo(
+            name=track,
+            description=description,
+            sets={name: task.about for name, task in TASKS.items() if task.track == track},
+        )
+        for track, description in _TRACKS.items()
+    ),
+    profiles={
+        name: f"The first {items} items of each set, and {articles} WikiText articles"
+        if items
+        else "Every item, as in published figures"
+        for name, (items, articles) in SIZES.items()
+    },
+    data={"": "each task's dataset, from the Hub"},
+    takes=("shots", "columns", "data_options"),
+    check=_check,
+    hooks=_hooks,
+    marks=RIGHT,
+)
