@@ -102,7 +102,7 @@ def _find_header(head: str, delimiters: list[str], options: Options) -> tuple[st
         requoted, _ = _requote(head, delimiter)
         for index, cells in enumerate(islice(_records(requoted, delimiter), _HEADER_ROWS)):
             keys = [key for cell in cells if (key := column_key(cell))]
-            strength = header_strength(keys, options)
+            strength = header_strength(keys, options) or any(k in options.sufficient for k in keys)
             ranked.append(
                 ((strength, 0 if strength else min(len(keys), 2), -index), len(keys), delimiter)
             )

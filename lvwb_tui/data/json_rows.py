@@ -126,6 +126,8 @@ def _rows(value: Any, options: Options) -> list[Any]:
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     members = list(value.values())
+    if any(map(_is_chat, members)):  # one row, whose messages are no rows
+        return [value]
     if isinstance(value.get("columns"), list) and _list_of(value.get("data"), list):
         return _under_header(value["columns"], value["data"])
     if header_strength([column_key(key) for key in value], options):
@@ -148,6 +150,11 @@ def _rows(value: Any, options: Options) -> list[Any]:
 
 def _is_row(value: Any, options: Options) -> bool:
     return isinstance(value, dict) and bool(header_strength(list(map(column_key, value)), options))
+
+
+def _is_chat(value: Any) -> bool:
+    layouts = {"role", "content"}, {"from", "value"}
+    return _list_of(value, dict) and any(keys <= value[0].keys() for keys in layouts)
 
 
 def _list_of(value: Any, kind: type) -> bool:

@@ -27,6 +27,7 @@ class Options:
     encoding: str = ""
     config: str = ""
     split: str = ""
+    sufficient: tuple[str, ...] = ()  # columns that mark a header, even without an answer
 
 
 def parse_options(columns: str, data_options: str) -> Options:
@@ -47,7 +48,7 @@ def parse_options(columns: str, data_options: str) -> Options:
                 f"There is no encoding called {encoding!r}.",
                 "Name one such as utf-8, cp1252 or mac_roman.",
             ) from None
-    return Options(columns=tuple(mapping.items()), **chosen)
+    return Options(columns=tuple(mapping.items()), sufficient=(), **chosen)
 
 
 def _pairs(text: str, flag: str, example: str) -> dict[str, str]:

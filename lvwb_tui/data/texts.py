@@ -13,7 +13,7 @@ from lvwb_tui.data.columns import Roles, find_roles
 from lvwb_tui.data.dataset import OwnDataset
 from lvwb_tui.data.entries import ids_of, set_of
 from lvwb_tui.data.options import Options
-from lvwb_tui.data.table import Row, Table, check_size, normalise_text, quoted
+from lvwb_tui.data.table import Row, Table, check_size, column_key, normalise_text, quoted
 from lvwb_tui.data.table_files import read_table
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.exchange import Message
@@ -23,6 +23,7 @@ from lvwb_tui.formatting import counted
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
 _CHAT_COLUMNS = ("messages", "conversations", "conversation")
 _TEXT_COLUMNS = ("text", "page", "content", "document")
+_PROMPTS = ("prompt", "question", "instruction")
 _ROLES: dict[str, Literal["system", "user", "assistant", "tool"]] = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("user", "human"), "user"),
@@ -60,6 +61,8 @@ def read_texts(path: Path, options: Options) -> Texts:
     if options.config:
         raise LvwbError(f"{path.name} is a file, so it has no configs.", "Leave config= out.")
     if path.suffix.lower() in _TABLE_SUFFIXES or options.columns:
+        named = (column_key(name) for _, name in options.columns)
+        options = replace(options, sufficient=(*_CHAT_COLUMNS, *_TEXT_COLUMNS, *_PROMPTS, *named))
         return texts_in(read_table(path, options), options)
     check_size(path.name, path.stat().st_size)
     if options.encoding:

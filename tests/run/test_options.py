@@ -10,7 +10,8 @@ from lvwb_tui.plan import DEFAULTS, OPTIONS, TYPES, Plan, flag_of
 from lvwb_tui.run.plans import check_settings
 from lvwb_tui.suites.registry import SUITES
 from lvwb_tui.tui.setup.settings import settings_for
-from tests.support.scripted import finish, smoke_plan
+from tests.support import likelihood
+from tests.support.scripted import Script, finish, smoke_plan
 
 RELEASED_FLAGS = """
     --profile --track --tracks --configs --data --columns --data-options --suite --limit --seed
@@ -24,6 +25,7 @@ OTHER_PROTOCOLS = {
     "reason_budget": 5,
     "stop_loops": True,
     "option_orders": 2,
+    "shots": 1,
     "seed": 3,
     "system_prompt": "Be brief.",
     "chat_template": "{{ messages }}",
@@ -53,11 +55,13 @@ def test_a_value_out_of_range_is_refused_by_its_flag(name):
 
 
 @pytest.mark.parametrize("name", [name for name, option in OPTIONS.items() if option.protocol])
-def test_a_protocol_option_moves_a_board_and_is_noted_by_compare(name):
-    plan = smoke_plan(calibrate=True, configs=("calendar", "generated"))
-    a, b = (
-        load_run(finish(p).path) for p in (plan, replace(plan, **{name: OTHER_PROTOCOLS[name]}))
-    )
+def test_a_protocol_option_moves_a_board_and_is_noted_by_compare(name, tmp_path):
+    plan, script = smoke_plan(calibrate=True, configs=("calendar", "generated")), None
+    if name == "shots":
+        plan = likelihood.plan(likelihood.write_tasks(tmp_path), configs=("lambada_openai",))
+        script = Script(likelihood.spending(1))
+    plans = plan, replace(plan, **{name: OTHER_PROTOCOLS[name]})
+    a, b = (load_run(finish(p, script).path) for p in plans)
     boards = [{track.board.id for track in run.result.tracks.values()} for run in (a, b)]
     assert boards[0] != boards[1]
     note = f"The runs differ in more than the model: {name.replace('_', ' ')}."

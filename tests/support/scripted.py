@@ -19,6 +19,7 @@ USUAL = (
     "think, then follow a schema",
     "call tools",
     "read long prompts",
+    "score text",
 )
 OPT_IN = {"decides_natively": "decide natively", "closes_thoughts": "close thoughts"}
 
