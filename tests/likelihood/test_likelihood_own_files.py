@@ -99,7 +99,7 @@ def test_a_long_text_is_cut_into_documents_that_two_runs_are_compared_on(file, l
     text = "".join(f"Paragraph {n} says {'so ' * n}much.\n\n" for n in range(80))
     path = file("book.txt", text.replace("\n", "\r\n"), "utf-16")
     pieces = [request.pairs[0][1] for request in requests(path)]
-    assert ("".join(pieces), len(pieces)) == (text, 7)
+    assert ("".join(pieces), len(pieces)) == (text.rstrip(), 7)
     assert all(piece.startswith("Paragraph") for piece in pieces)
     for name, bits in (("base", 2), ("tuned", 1)):
         result = finish(plan(path, name=name), Script(spending(bits, 50), weights=name)).result
@@ -136,8 +136,8 @@ def test_each_row_of_a_text_column_is_a_document(name, text, file):
 
 
 def test_a_plain_texts_encoding_can_be_named(file):
-    (request,) = requests(file("a.txt", "Čas\r\n", "cp852"), data_options="encoding=cp852")
-    assert request.pairs == (("", "Čas\n"),)
+    (request,) = requests(file("a.txt", "Čas\r\nje", "cp852"), data_options="encoding=cp852")
+    assert request.pairs == (("", "Čas\nje"),)
 
 
 def test_a_hub_dataset_is_read_as_a_file_is(hub):

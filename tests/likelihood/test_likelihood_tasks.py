@@ -104,8 +104,8 @@ def test_without_a_train_split_shots_come_from_the_whole_scored_one_with_a_notic
     workload = load(write_splits(tmp_path, "piqa", validation=piqa_rows(570)), shots=2, limit=1)
     assert goals(requests(workload)[0]) == ["Goal 451", "Goal 119", "Goal 0"]
     assert workload.notices == (
-        "For piqa, the data has no train split, so shots come from the validation split as in "
-        "lm-eval.",
+        "The data has no train split, so shots come from the validation split as in "
+        "lm-eval (piqa).",
     )
 
 
@@ -117,7 +117,7 @@ def test_shots_of_the_other_kinds_of_task(tmp_path):
     passage = PROMPTS["lambada_openai"][0]
     assert word.pairs[0][0] == f"{passage}  Ann\n\n{passage}"
     assert (truth.pairs[0][0], truth.shared) == (MOON, len(TRUTHFULQA_PRIMER) + 2)
-    assert "For truthfulqa_mc1, there are never any shots." in workload.notices
+    assert "Some tasks never take shots (truthfulqa_mc1)." in workload.notices
 
 
 def test_mmlu_takes_each_subjects_first_dev_rows_and_its_items_share_them(tmp_path):
@@ -155,7 +155,10 @@ def test_a_folder_gives_what_it_has_and_names_what_it_lacks(tmp_path):
     assert requests(workload)[1].pairs == (("He sat", " down."), ("He sat", " up."))
     assert set(workload.absent_sets) == set(TASKS) - {"arc_easy", "hellaswag"}
     assert "cleaned elsewhere" in workload.notices[0]
-    assert "For arc_easy, the validation split is scored" in workload.notices[1]
+    assert (
+        "The validation split is scored, as the data has no test split (arc_easy)"
+        in workload.notices[1]
+    )
     with pytest.raises(LvwbError, match="sciq cannot be asked: the data has no test or valid"):
         load(tmp_path, "sciq")
     with pytest.raises(LvwbError, match="no set on likelihood@loss called 'piqa'"):

@@ -71,7 +71,8 @@ def _with_text(texts: Texts, chosen: Selection) -> Sequence[Example]:
     """Return the examples that have something to score."""
     if texts.kind == "text":
         (whole,) = texts.examples
-        return [replace(whole, text=piece) for piece in cut_text(whole.text) if piece.strip()]
+        pieces = cut_text(whole.text.rstrip())  # editors add and drop blank lines at the end
+        return [replace(whole, text=piece) for piece in pieces if piece.strip()]
     bare = [f"{e.place} has no reply" for e in texts.examples if not e.text.strip()]
     if len(bare) == len(texts.examples):
         raise LvwbError(

@@ -25,7 +25,7 @@ class _NotApplicable(LvwbError):
 
 def select_tasks(plan: Plan, source: Folder | Hub, chosen: Selection, progress: Progress) -> None:
     """Add the plan's tasks to the selection. One that the data lacks is N/A, unless it is named."""
-    remarks: dict[str, list[str]] = {}  # each completes "For piqa, ...", to the tasks that it is on
+    remarks: dict[str, list[str]] = {}  # a sentence, to the tasks that it holds for
     for name in _wanted(plan):
         progress(f"Reading {name}", 0, 0)
         files, own = source.files_of(name, TASKS[name]), list[str]()
@@ -44,7 +44,7 @@ def select_tasks(plan: Plan, source: Folder | Hub, chosen: Selection, progress: 
     if not chosen.items:
         reasons = "; ".join(dict.fromkeys(chosen.absent.values()))
         raise LvwbError(f"No task of {source.name} can be asked: {reasons}.", _LAYOUT)
-    chosen.notices += [f"For {listed(names)}, {remark}." for remark, names in remarks.items()]
+    chosen.notices += [f"{remark} ({listed(names)})." for remark, names in remarks.items()]
     chosen.revisions = source.revisions
 
 
@@ -65,11 +65,11 @@ def _task_items(name: str, files: TaskFiles, plan: Plan, remarks: list[str]) -> 
         (size.articles if task.document else size.items) / len(subjects)
     )
     if plan.shots and task.sampler == "none":
-        remarks.append("there are never any shots")
+        remarks.append("Some tasks never take shots")
     items = []
     for subject, splits in subjects.items():
         if (split := _scored_split(task, splits)) != task.split:
-            remarks.append(f"the {split} split is scored, as the data has no {task.split} split")
+            remarks.append(f"The {split} split is scored, as the data has no {task.split} split")
         rows = files.rows(subject, split)[: count or None]
         if not rows:
             raise _NotApplicable(f"its {splits[split][0]} has no rows", "Fetch a fresh copy.")
@@ -108,7 +108,7 @@ def _shots(
     if split != task.shot_split:
         leak = ", and an item can be among its own shots" if split == scored else ""
         remarks.append(
-            f"the data has no {task.shot_split} split, so shots come from the {split} split as in "
+            f"The data has no {task.shot_split} split, so shots come from the {split} split as in "
             f"lm-eval{'' if without_item else leak}"
         )
     pool = files.rows(subject, split)
