@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from string import ascii_uppercase
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
 from lvwb_tui.data.columns import Roles, find_roles
 from lvwb_tui.data.dataset import OwnDataset
@@ -177,7 +177,7 @@ def _chat(row: Row, turns: Sequence[Message]) -> Example:
     return Example(row.place, tuple(turns))
 
 
-def _is_turns(value: Any) -> bool:
+def _is_turns(value: Any) -> TypeGuard[list[dict[str, Any]]]:
     return isinstance(value, list) and all(isinstance(turn, dict) for turn in value)
 
 

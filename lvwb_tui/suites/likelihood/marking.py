@@ -10,7 +10,7 @@ from lvwb_tui.data.rows import converted
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed, ScoredText
 from lvwb_tui.formatting import counted, one_line
-from lvwb_tui.records import Prediction
+from lvwb_tui.records import Outcome, Prediction
 from lvwb_tui.suites.base import Attempt
 from lvwb_tui.suites.likelihood.items import Item, Kind
 from lvwb_tui.suites.scoring import failed, marked
@@ -142,7 +142,7 @@ def _marked(prediction: Prediction, details: Details) -> Prediction:
         gold={key: (n in details.gold) / len(details.gold) for n, key in enumerate(keys)},
     )
     why = f"Option {best + 1} is the likeliest."
-    outcome = "right" if best in details.gold else "wrong"
+    outcome: Outcome = "right" if best in details.gold else "wrong"
     return marked(prediction, outcome, why, details.options[best])
 
 
