@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from lvwb_tui.cli.flags import Json
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import expand
 from lvwb_tui.formatting import one_line
 
 if TYPE_CHECKING:
@@ -41,7 +42,8 @@ def compare(
     flips
         List the items that only one of them got right.
     fail_if_worse
-        Exit with 3 if B is shown to be worse on any track.
+        Exit with 3 if B is shown to be worse on any track, or if errors cost a run more
+        than the margin of its items.
     """
     from lvwb_tui.analysis.compare import comparison
     from lvwb_tui.analysis.compare.text import comparison_json
@@ -53,7 +55,12 @@ def compare(
         print_json(comparison_json(found))
     else:
         _print_comparison(found, flips=flips)
-    return WORSE if fail_if_worse and found.worse else 0
+    if fail_if_worse and found.lost_too_many:
+        note(
+            f"--fail-if-worse fails, because more than {margin:g}% of a track's items were lost to "
+            "errors. Mend their cause and repeat that run, or raise --margin to allow for them."
+        )
+    return WORSE if fail_if_worse and found.fails_gate else 0
 
 
 def _print_comparison(found: "Comparison", *, flips: bool) -> None:
@@ -121,7 +128,7 @@ def report(
     if not runs:
         raise LvwbError("No run is named.", "`lvwb results` lists saved runs.")
     built = build_report([find_and_load(run) for run in runs], margin)
-    save_report(built, path := out.expanduser().absolute())
+    save_report(built, path := expand(out).absolute())
     note(f"Saved {path}")
     if json:
         comparisons = [comparison_json(found) for found in built.comparisons]

@@ -123,12 +123,6 @@ Report = dict[str, Any]
 """What `lvwb rescore` prints."""
 
 
-def guessing_share(prediction: Prediction) -> float:
-    """Return the chance of picking the right option at random, or 0 if there are no options."""
-    options = prediction.gold or prediction.item.get("choices") or prediction.item.get("options")
-    return 1 / len(options) if options else 0.0
-
-
 @dataclass(frozen=True, kw_only=True)
 class Hooks:
     """A suite's code. The plans that it gets are those of `run.plans.suite_plan`."""
@@ -140,10 +134,10 @@ class Hooks:
     contrast: Callable[[Predictions, Predictions], Contrast | None] | None = None
     # How many independent units one set of a track holds, where only its scores are at hand.
     count_units: Callable[[TrackResult, str], int] = lambda track, name: track.per_config[name].n
-    # What a model that reads no question scores on one prediction's item, in a given track.
-    chance: Callable[[Prediction, TrackResult], float] = lambda prediction, _: guessing_share(
-        prediction
-    )
+    # What a trivial reply scores on each of some predictions of a track. See `suites.guessing`.
+    chance: Callable[[Predictions, TrackResult], list[float]] = lambda some, _: [0.0] * len(some)
+    # Marks a saved run's replies by today's careful rules, if the suite has such rules.
+    mark_again: Callable[[Result, Predictions], tuple[Result, Predictions]] | None = None
     published: Callable[[], Mapping[str, Score]] = dict
     # The benchmark's own files: to write, by name; to score, if it is one; and to find faults in.
     export: Callable[[Export], Mapping[str, bytes]] | None = None
@@ -164,6 +158,10 @@ class Suite:
     profiles: Mapping[str, str]  # to a description, smallest first
     data: Mapping[str, str]  # the `--data` values that are no path, to a description; "" first
     hooks: Callable[[], Hooks]
+    large_data: bool = False  # whether its own data is too large to fetch for a preview
+    # The values of `data` that hold other sets than the tracks do. Empty: known once it is read.
+    data_sets: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    own_interval: bool = False  # whether its interval is not Wilson's over all predictions
     takes: tuple[str, ...] = ()  # those of the plan's `per_suite` options that it heeds
     check: Callable[[Plan], None] = lambda _: None  # raises `LvwbError`, with no network
     needs: tuple[Capability, ...] = ()  # what a server must be tried for
@@ -173,7 +171,6 @@ class Suite:
     decision_tracks: tuple[str, ...] = ()  # what a decision model runs, if not every track
     race_tracks: tuple[str, ...] = ()  # best first; by default its first track
     marks: Metric | None = None  # the share right, if a race or a sweep may choose by it
-    errors_are_wrong: bool = False  # in a comparison too, which otherwise leaves them out
 
     def sets(self) -> list[str]:
         return list(dict.fromkeys(name for track in self.tracks for name in track.sets))

@@ -1,6 +1,7 @@
 """One model of a race, and how to load it again for each round."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -23,7 +24,7 @@ class Candidate:
     state: CandidateState = field(default_factory=CandidateState)
     model: ModelRecord | None = None  # both are known once it has been opened
     info: EngineInfo | None = None
-    predictions: list[Prediction] = field(default_factory=list)
+    answers: list[Sequence[Prediction]] = field(default_factory=list)  # by item or case
     error: LvwbError | None = None
 
     def load(self, slot: ModelSlot) -> Engine:
@@ -31,7 +32,10 @@ class Candidate:
         if self.info and slot.engine and slot.engine.info.identity == self.info.identity:
             return slot.engine
         model, engine = slot.open(_on_this_disk(self.plan, self.model) if self.model else self.plan)
-        if self.info and self.info.identity != engine.info.identity:
+        if self.info and (
+            self.info.identity != engine.info.identity
+            or self.info.weights_facts != engine.info.weights_facts
+        ):
             raise LvwbError("Its weights changed during the race.", "Race a copy of them.")
         self.model, self.info = self.model or model, engine.info
         return engine

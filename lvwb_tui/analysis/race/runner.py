@@ -3,12 +3,12 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from statistics import fmean
 
 from msgspec.structs import replace
 
 from lvwb_scorer.betting import FIRST_ROUND
-from lvwb_tui.analysis.candidates import candidate_names, check_candidate
+from lvwb_tui.analysis.candidates import candidate_names, check_candidate, marks_of
+from lvwb_tui.analysis.marks import is_lost, share_right
 from lvwb_tui.analysis.race.candidate import Candidate
 from lvwb_tui.analysis.race.rules import CandidateState, Mark, Race
 from lvwb_tui.analysis.race.summary import race_summary
@@ -20,7 +20,7 @@ from lvwb_tui.formatting import counted, not_applicable_lines
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import Prediction
 from lvwb_tui.run.attempts import restrict_to_engines
-from lvwb_tui.run.events import Event, ItemFinished
+from lvwb_tui.run.events import Event, ItemFinished, Noticed
 from lvwb_tui.run.job import explained
 from lvwb_tui.run.model_slot import ModelSlot, Opener, open_model
 from lvwb_tui.run.plans import anchored, load_workload, suite_plan
@@ -124,6 +124,8 @@ class RaceRunner:
         """Begin the model's part in the journal, or take up that of an interrupted race."""
         assert candidate.info
         assert candidate.model
+        variant = _variant(self._track, candidate)
+        assert variant
         plan, engine = candidate.plan, candidate.info.identity
         rivals = sorted(other.info.identity for other in starters if other.info)
         self._contexts[candidate] = RunContext(
@@ -134,7 +136,8 @@ class RaceRunner:
             model=candidate.model,
             engine=candidate.info,
             identity=race_prefix(self._track.board) + fingerprint(engine, rivals, plan.fresh),
-            tasks=len(self._order),
+            tracks=[variant],
+            load=lambda: candidate.load(self._slot),
             state="racing",
         )
 
@@ -142,14 +145,15 @@ class RaceRunner:
         candidate = next(candidate for candidate in self._candidates if candidate.state is state)
         with self._isolating_failure(candidate):
             answers = self._answers(candidate, places)
-            marks = list(map(_mark, answers))
-            if marks.count(None) == len(marks) >= min(FIRST_ROUND, len(self._order)):
+            if all(map(is_lost, answers)) and len(answers) >= min(FIRST_ROUND, len(self._order)):
+                cause = next(p.error for p in answers[0] if p.error)
                 raise LvwbError(
-                    f"Every {self._track.unit} of a round failed: {answers[0][0].error}",
+                    f"Every {self._track.unit} of a round failed: {cause}",
                     "Try it alone with `lvwb run`.",
                 )
-            candidate.predictions += [p for predictions in answers for p in predictions]
-            return marks
+            candidate.answers += answers
+            metric = marks_of(candidate.plan.suite)
+            return [share_right(predictions, metric) for predictions in answers]
         return None
 
     def _answers(self, candidate: Candidate, places: range) -> list[Sequence[Prediction]]:
@@ -168,6 +172,8 @@ class RaceRunner:
         return [attempt.predictions for attempt in attempts.attempts]
 
     def _count(self, event: Event) -> None:
+        if isinstance(event, Noticed):
+            self._study.notice(event.text)
         left = self._asking = self._asking[1:] if isinstance(event, ItemFinished) else self._asking
         most = counted(len(self._order), self._track.unit)
         self._study.progress = f"{self._track.name} {left.start}/{left.stop}, of at most {most}"
@@ -209,9 +215,3 @@ def _variant(track: Track, candidate: Candidate) -> Track | None:
     return next(
         (variant for variant in track.variants() if info and not info.why_not(variant.needs)), None
     )
-
-
-def _mark(predictions: Sequence[Prediction]) -> Mark:
-    if any(prediction.error for prediction in predictions):
-        return None
-    return fmean(prediction.outcome == "right" for prediction in predictions)

@@ -54,6 +54,7 @@ class _SpeedTest:
         self._label = candidate_names([plan])[0]
         self._timers: dict[int, Timer] = {}  # by requests at once, for the open engine
         self._knows_tokens = False
+        self._bursts: bool | None = None  # whether the server holds its streams back
 
     def run(self) -> None:
         loads, cells = self._grid.loads(), list[Cell]()
@@ -116,18 +117,29 @@ class _SpeedTest:
         settings = engine.settings()
         if settings.get("prompts_cut") != cut_before:
             return Cell(load, not_applicable="The server seems to have cut the prompt short.")
+        if settings.get("parallel_lowered_to"):
+            reason = "The server's context is too small for so many requests at once."
+            return Cell(load, not_applicable=reason)
         if any(reply.out_of_context for reply in timings.replies):
             return Cell(load, not_applicable="The model's context ends before the reply does.")
         if load.context and warmed.replies and _all_refused(timings):
             return Cell(load, not_applicable=timings.failures[0].message)
         if load.context:
             self._learn_from(characters, timings)
+        # The first load decides, since a long prompt or a queue makes any stream look like a burst.
+        if self._served and self._bursts is None and timings.replies:
+            self._bursts = timings.came_in_bursts(load.at_once)
+        if self._bursts:
+            timings = timings.as_whole_replies()
+        self._warn(engine, warnings)
+        return Cell(load, timings, max(memory, default=None), settings)
+
+    def _warn(self, engine: Engine, warnings: Sequence[str]) -> None:
         self._warnings |= dict.fromkeys(warnings)
         if any("token count" in remark for remark in engine.remarks()):
             self._warnings["The server counted no output tokens, so they are estimates."] = None
-        if settings.get("retries"):
+        if engine.settings().get("retries"):
             self._warnings["Some requests were sent again, and their times include that."] = None
-        return Cell(load, timings, max(memory, default=None), settings)
 
     def _learn_tokens(self, timer: Timer) -> None:
         if not self._knows_tokens:
