@@ -12,8 +12,17 @@ from typing import Any, Literal, TypeGuard
 from lvwb_tui.data.columns import Roles, find_roles
 from lvwb_tui.data.dataset import OwnDataset
 from lvwb_tui.data.entries import ids_of, set_of
+from lvwb_tui.data.media import IGNORE_MEDIA, media_rows
 from lvwb_tui.data.options import Options
-from lvwb_tui.data.table import Row, Table, check_size, column_key, normalise_text, quoted
+from lvwb_tui.data.table import (
+    Row,
+    Table,
+    check_size,
+    column_key,
+    normalise_text,
+    quoted,
+    with_others,
+)
 from lvwb_tui.data.table_files import read_table
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.exchange import Message
@@ -92,6 +101,8 @@ def texts_in(table: Table, options: Options) -> Texts:
     if is_question and (named or not chat) and _has_options(table, roles):
         return _multiple_choice(table, options)
     table = _wanted_split(table, options)
+    if options.media != "ignore" and (chat or is_question):
+        table = _without_media(table, roles if named or not chat else {"question": [chat]})
     used = {role: keys for role, keys in roles.items() if role in ("set", "id")}
     kind: Literal["documents", "chats", "questions"]
     if chat and not named:
@@ -137,8 +148,27 @@ def _multiple_choice(table: Table, options: Options) -> Texts:
             gold = choices[ascii_uppercase.index(item.answer)] if choices else item.answer
             place, prompt = f"Question {item.id} of {table.name}", Message("user", item.prompt)
             examples.append(Example(place, (prompt,), gold, choices, name, item.id))
+    if not examples:
+        raise _only_media(table, next(iter(dataset.not_applicable.values())))
     about = dataset.notices, dataset.skipped, dataset.columns, dataset.facts
     return Texts(table.name, "questions", examples, *about)
+
+
+def _without_media(table: Table, roles: Roles) -> Table:
+    """Leave out the rows whose reply depends on a picture or other media."""
+    if not (media := list(media_rows(table, roles))):
+        return table
+    places, first = {one.row.place for one in media}, media[0]
+    if not (rows := [row for row in table.rows if row.place not in places]):
+        raise _only_media(table, first.reason)
+    notice = (
+        f"Left out {with_others(first.row.place, len(media))}, as {first.reason}. {IGNORE_MEDIA}"
+    )
+    return replace(table, rows=rows, notices=[*table.notices, notice])
+
+
+def _only_media(table: Table, reason: str) -> LvwbError:
+    return LvwbError(f"No row of {table.name} can be scored: {reason}.", IGNORE_MEDIA)
 
 
 def _wanted_split(table: Table, options: Options) -> Table:

@@ -90,6 +90,16 @@ def test_questions_with_options_get_accuracies_and_every_prediction_has_a_loss(f
     assert [track.name for track in load(path, configs=("OPEN",)).tracks] == [LOSS]
 
 
+def test_a_row_that_needs_a_picture_is_left_out_with_a_notice(file):
+    shown = CHAT[0] | {"content": [{"type": "image_url", "image_url": {"url": "cat.png"}}]}
+    chats = file("a.jsonl", jsonl([{"messages": [shown, CHAT[1]]}, {"messages": CHAT}]))
+    quiz = file("b.csv", "question,answer,image\nWhat?,A cat.,cat.png\nHi?,Hello.,\n")
+    for path in (chats, quiz):
+        assert [request.pairs for request in requests(path)] == [(("", "Hello."),)]
+        assert "holds pictures" in load(path).notices[0]
+    assert len(requests(quiz, data_options="media=ignore")) == 2
+
+
 def test_a_worked_answer_is_scored_as_it_is_written(file):
     (request,) = requests(file("sums.jsonl", jsonl([{"question": "Q", "answer": "1+1\n#### 2"}])))
     assert request.pairs == (("", "1+1\n#### 2"),)
@@ -168,6 +178,8 @@ def test_tasks_shows_how_the_file_is_read(file, lvwb):
         ("a.txt", " \n", {}, "a.txt is empty"),
         ("a.bin", "GGUF\0\0\x03 and more", {}, "a.bin is not a text file"),
         ("a.csv", "prompt\nHi?\n", {}, "has prompts, but no replies"),
+        ("a.pdf", "%PDF-1.7", {}, "is a PDF"),
+        ("a.csv", "question,A,B,answer,image\nQ,x,y,A,q.png\n", {}, "No row of a.csv can be"),
         ("a.csv", "x,y\n1,2\n", {}, "has no messages, text or prompt column"),
         ("a.jsonl", jsonl([{"messages": "Hi"}]), {}, "Row 1 .* is not a list of messages"),
         ("a.jsonl", jsonl([{"messages": [CHAT[0] | {"role": "cat"}]}]), {}, "the role 'cat'"),

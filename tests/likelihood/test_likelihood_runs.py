@@ -113,6 +113,13 @@ def test_wikitext_pools_its_articles_and_counts_the_raw_words_and_bytes(data):
     assert track.bounds == pytest.approx((0, (0.6 + 12.706 * 0.468) / math.log(2)), abs=0.001)
 
 
+def test_guessing_is_the_commonest_answer_and_never_a_fixed_place(data):
+    write_splits(data, "boolq", test=[ROWS["boolq"] | {"label": int(n > 3)} for n in range(20)])
+    write_splits(data, "sciq", test=[ROWS["sciq"] | {"correct_answer": str(n)} for n in range(20)])
+    levels = [run(data, task, spending(1))[0].metric.guess for task in ("boolq", "sciq")]
+    assert levels == [0.8, 0.25]
+
+
 def test_a_failed_item_is_wrong_and_has_no_loss(data):
     def flaky(request):
         return Failed("Out of memory.") if "Goal 0" in request.pairs[0][0] else right(request)
@@ -166,7 +173,7 @@ def test_the_commands_print_rescore_export_rank_and_compare_runs(data, lvwb, mon
         for part, stored in track["per_config"].items():
             assert again[name]["sets"][part].items() >= stored["figures"].items()
     assert f"| wikitext | 3 | {score} |" in lvwb("export", "tuned").out
-    assert lvwb("export", "tuned", "--csv").out.splitlines()[-1].endswith(f",{loss:.4f}")
+    assert f",{loss:.4f}," in lvwb("export", "tuned", "--csv").out.splitlines()[-1]
     boards = json.loads(lvwb("leaderboard", "--json").out)["boards"]
     (board,) = (board for board in boards if board["track"] == LOSS)
     assert [row["name"] for row in board["rows"]] == ["tuned", "base"]

@@ -34,10 +34,6 @@ class Details(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def bits(self) -> float:
         return -(self.logprob or 0) / math.log(2)
 
-    @property
-    def guessing_share(self) -> float:
-        return len(self.gold) / len(self.options) if self.options else 0.0
-
     def acc(self) -> float:
         """Return the item's part in lm-eval's `acc`."""
         if self.kind == "several true" and self.logprobs:

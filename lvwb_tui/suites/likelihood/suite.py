@@ -26,7 +26,7 @@ def _hooks() -> Hooks:
         describe=workload.describe_data,
         rescore=partial(rescore_tracks, summary.rescore),
         contrast=summary.contrast,
-        chance=lambda prediction, _: summary.guessing_share(prediction),
+        chance=lambda predictions, _: summary.chance(predictions),
     )
 
 
@@ -51,5 +51,6 @@ LIKELIHOOD = Suite(
     takes=("shots", "columns", "data_options"),
     check=_check,
     hooks=_hooks,
+    large_data=True,
     marks=RIGHT,
 )

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from lvwb_scorer.clustered import linearised
 from lvwb_scorer.differences import mean_interval, mean_p_value
-from lvwb_scorer.statistics import round_half_away
 from lvwb_tui.metrics import Column, Metric
-from lvwb_tui.records import Prediction, Score, TrackResult
+from lvwb_tui.records import Score, TrackResult
 from lvwb_tui.suites.base import Contrast, Predictions
+from lvwb_tui.suites.guessing import Guess, levels, mean_level
 from lvwb_tui.suites.likelihood.catalogue import LOSS_TRACK
 from lvwb_tui.suites.likelihood.marking import Details, details_of, marked_again
 from lvwb_tui.suites.scoring import scores_by, share_right, track_result
@@ -34,8 +34,7 @@ def summarise(predictions: Predictions) -> TrackResult:
     if predictions[0].track == LOSS_TRACK:
         track = track_result(predictions, LOSS, _by_loss(predictions), _by_loss)
     else:
-        guess = round_half_away(fmean(map(guessing_share, predictions)), 4)
-        metric = Metric(key="accuracy", title="Accuracy", guess=guess)
+        metric = Metric(key="accuracy", title="Accuracy", guess=mean_level(chance(predictions)))
         track = track_result(predictions, metric, _by_accuracy(predictions), _by_accuracy)
         subjects = [prediction for prediction in predictions if prediction.question]
         parts = scores_by(subjects, lambda p: f"{p.config}/{p.question}", _by_accuracy)
@@ -54,9 +53,15 @@ def rescore(predictions: Predictions) -> TrackResult:
     return summarise(list(map(marked_again, predictions)))
 
 
-def guessing_share(prediction: Prediction) -> float:
-    """Return the chance of picking a right option at random, or 0 if there are no options."""
-    return details_of(prediction).guessing_share
+def chance(predictions: Predictions) -> list[float]:
+    """Return what a trivial reply scores on each item: a random option, or one such as "yes"."""
+    guesses = []
+    for prediction in predictions:
+        item = details_of(prediction)
+        # By their text, since a model never sees that SciQ's gold is always the last option.
+        right = [item.options[place] for place in item.gold]
+        guesses.append(Guess(prediction.config, len(right) / (len(item.options) or 1), right))
+    return levels(guesses)
 
 
 def contrast(a: Predictions, b: Predictions) -> Contrast | None:
