@@ -8,8 +8,8 @@ import pytest
 from lvwb_tui.plan import Plan
 from lvwb_tui.suites.s1mb import catalogue
 from lvwb_tui.tui.setup.settings import settings_for
-from tests.support import jf100, s1mb, workspace
-from tests.support.pilot import press, running, shown, until_shown
+from tests.support import jf100, likelihood, s1mb, workspace
+from tests.support.pilot import line_with, press, running, shown, until_shown
 from tests.support.scripted import Script, finish, said
 from tests.tui.test_setup import change
 
@@ -58,6 +58,19 @@ async def test_from_a_run_to_its_items_and_a_comparison(tmp_path, suite):
             await until_shown(pilot, *texts)
             assert "0.1.0" not in shown(pilot)
             assert "Careful" not in shown(pilot)
+
+
+async def test_a_loss_is_never_shown_as_right_answers(tmp_path):
+    plan = likelihood.plan(likelihood.write_tasks(tmp_path), configs=("piqa", "wikitext"))
+    async with running(plan, Script(likelihood.spending(2)), start=True, size=(80, 24)) as pilot:
+        await until_shown(pilot, "✓ Finished", "· wikitext 0  Bits/byte 1.")
+        assert "Done Score 95% Time Outcomes" in " ".join(line_with(pilot, "Done").split())
+        assert "Bits/byte" in line_with(pilot, "likelihood@loss")
+        await press(pilot, "enter")
+        await until_shown(pilot, "Accuracy▼")
+        await press(pilot, "t", "i")
+        await until_shown(pilot, "Loss on the text")
+        assert "Bits/byte" in line_with(pilot, " Item ")
 
 
 def test_set_up_offers_and_keeps_only_what_a_suite_takes():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from lvwb_tui.analysis.remarking import run_of
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import figure, one_line
+from lvwb_tui.metrics import Metric
 from lvwb_tui.records import Prediction
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.store.results import predictions_path
@@ -13,7 +14,7 @@ from lvwb_tui.tui.text import OUTCOME_SIGNS
 from lvwb_tui.tui.widgets.grid import Cell, GridColumn, GridRow, Tone
 
 ALL, DISAGREE = "all", "disagree"
-COLUMNS = (
+_COLUMNS = (
     GridColumn(""),
     GridColumn("Set"),
     GridColumn("Item"),
@@ -55,6 +56,13 @@ class Listed:
         if outcome == DISAGREE:
             return rules_disagree(self.prediction)
         return outcome in (ALL, self.prediction.outcome)
+
+
+def columns(metric: Metric) -> Sequence[GridColumn]:
+    """Return the list's columns. A loss reads no answer, so its value stands in that place."""
+    if metric.lower_is_better:
+        return (*_COLUMNS[:3], GridColumn(metric.title, right=True), _COLUMNS[4])
+    return _COLUMNS
 
 
 def read_predictions(entry: Entry) -> list[Prediction]:

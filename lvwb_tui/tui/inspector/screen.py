@@ -20,10 +20,10 @@ from lvwb_tui.tui.dialogs import Choose
 from lvwb_tui.tui.inspector import item_text
 from lvwb_tui.tui.inspector.items import (
     ALL,
-    COLUMNS,
     DISAGREE,
     Listed,
     Scope,
+    columns,
     item_name,
     listed,
     read_predictions,
@@ -148,7 +148,7 @@ Upstream's files hold replies but no prompts, gold or careful reading.
         hint = "No item matches.\nPress o, s or / to look wider."
         self._grid.empty = "No items.\nPress esc to go back." if self._problem else hint
         self._grid.border_subtitle = f"{len(rows):,} shown"
-        self._grid.show(COLUMNS, rows)
+        self._grid.show(columns(self.entry.result.tracks[self.track].metric), rows)
 
     @on(Grid.Highlighted)
     def _describe(self) -> None:

@@ -19,6 +19,7 @@ MOST_LINES_A_REPLY = 4
 _NO_REPLIES = "Replies appear here as they are written.\nPress l for the engine's log."
 _FIXED_WIDTH = 66  # all but the bar and the outcomes
 _MOST_SETS = 14
+_SPEED = 5  # the place of its column
 
 
 class ReplyStream(Static):
@@ -38,7 +39,7 @@ class ReplyStream(Static):
             rows.append(text((f"▸ {name}", f"bold {ACCENT}"), (f"  {doing}", MUTED)))
             rows += _tail(reply, width - 2, room)
         latest = islice(reversed(state.recent), max(0, height - len(rows)))
-        rows += [_verdict(prediction, width) for prediction in latest]
+        rows += [_verdict(prediction, state, width) for prediction in latest]
         content = lines(*rows) if rows else text((_NO_REPLIES, MUTED))
         if content != self.content:
             self.update(content, layout=False)
@@ -82,13 +83,15 @@ def _wrapped(reply: str, width: int, room: int) -> list[str]:
     return chop_cells(flat[max(0, len(flat) // width - room) * width :], width)[-room:]
 
 
-def _verdict(prediction: Prediction, width: int) -> Content:
-    outcome = str(prediction.outcome)
+def _verdict(prediction: Prediction, state: ProgressState, width: int) -> Content:
+    outcome, why = str(prediction.outcome), prediction.why
+    if outcome == "measured" and (track := state.tracks.get(prediction.track)):
+        why = f"{track.metric.title} {track.metric.show(prediction.value)}"
     name = one_line(f"{_name(prediction.config, prediction.id)} {prediction.question}")
     return text(
         (f"{OUTCOME_SIGNS[outcome]} ", OUTCOME_STYLES[outcome]),
         f"{name}  ",
-        (set_cell_size(one_line(prediction.why), width).rstrip(), MUTED),
+        (set_cell_size(one_line(why), width).rstrip(), MUTED),
     )
 
 
@@ -96,7 +99,9 @@ class TrackProgress(Grid, can_focus=False):
     def show_progress(self, state: ProgressState, *, every_set: bool) -> None:
         """Show the bars. Without `every_set`, only the track at work lists its sets."""
         bar_width = max(6, min(40, self.size.width - _FIXED_WIDTH - 14))
-        title = next((track.metric.title for track in state.tracks.values()), RIGHT.title)
+        metrics = [track.metric for track in state.tracks.values()] or [RIGHT]
+        mixed = len({metric.lower_is_better for metric in metrics}) > 1  # a loss beside a share
+        title = "Score" if mixed else metrics[0].title
         columns = [
             GridColumn("Track".ljust(13)),
             GridColumn("".ljust(bar_width)),
@@ -112,6 +117,10 @@ class TrackProgress(Grid, can_focus=False):
             for track in state.tracks.values()
             for cells in _track_rows(track, state, bar_width, every_set=every_set)
         ]
+        if mixed and not any(track.tokens_per_second for track in state.tracks.values()):
+            # The loss's wider interval needs the room of this empty column.
+            del columns[_SPEED]
+            rows = [GridRow(None, [*r.cells[:_SPEED], *r.cells[_SPEED + 1 :]]) for r in rows]
         if (columns, rows) != (self.columns, self.rows):
             self.show(columns, rows)
 
@@ -121,13 +130,13 @@ def _track_rows(
 ) -> Iterator[list[Cell | str]]:
     working = track is state.current and not track.scores
     speed = f"{track.tokens_per_second:,.0f}" if track.tokens_per_second else ""
-    name = Cell(track.outline.name, "strong")
+    name, unit = Cell(track.outline.name, "strong"), Cell(track.metric.title, "muted")
     yield [
         name,
         *_progress(track.count, track.shown(), bar_width),
         speed,
         _time(track, state),
-        _outcomes(track.count),
+        _outcomes(track.count) or (unit if track.metric.lower_is_better else ""),
     ]
     if (working or every_set) and len(track.sets) > 1:
         unfinished_first = sorted(track.sets, key=lambda name: track.sets[name].complete)
