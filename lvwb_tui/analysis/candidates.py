@@ -76,14 +76,14 @@ def candidate_names(plans: Sequence[Plan]) -> list[str]:
 
 def study_command(verb: str, plans: Sequence[Plan], *more: str) -> str:
     """Write the command for these plans, or nothing if one set of flags cannot give them."""
-    models = list(dict.fromkeys(map(_reference, plans)))
+    models = list(dict.fromkeys(map(plan_reference, plans)))
     quants = ",".join(dict.fromkeys(plan.quant for plan in plans))
     shared = {replace(plan, model="_", quant=quants, file="") for plan in plans}
-    if len(shared) != 1 or any(plan.file and _reference(plan) == plan.model for plan in plans):
+    if len(shared) != 1 or any(plan.file and plan_reference(plan) == plan.model for plan in plans):
         return ""
     plan = shared.pop()
     again = with_quants([replace(plan, model=model) for model in models])
-    if {(p.model, p.quant) for p in again} != {(_reference(p), p.quant) for p in plans}:
+    if {(p.model, p.quant) for p in again} != {(plan_reference(p), p.quant) for p in plans}:
         return ""
     if verb == "race":  # its default profile is not a run's
         said = "profile" in msgspec.to_builtins(plan)
@@ -92,7 +92,7 @@ def study_command(verb: str, plans: Sequence[Plan], *more: str) -> str:
     return f"{shell_line(['lvwb', verb, *models])}{flags} {shell_line([*more])}".rstrip()
 
 
-def _reference(plan: Plan) -> str:
+def plan_reference(plan: Plan) -> str:
     """Return the model's reference, with its file where a reference can hold one."""
     if plan.file and Path(plan.model).is_dir():
         return str(Path(plan.model, plan.file))

@@ -38,7 +38,7 @@ class AppState:
     queue: RunQueue
     models: list[FoundModel] = field(default_factory=list)  # chosen in the picker
     newest_result: Path | None = None  # the run that the leaderboard should point at next
-    study: "Study | None" = None  # the latest race or sweep
+    study: "Study | None" = None  # the one that Choose shows
 
     def choose(self, models: Sequence[FoundModel]) -> None:
         self.models = list(models)

@@ -128,6 +128,12 @@ class DriftSummary:
 
     @property
     def sentence(self) -> str:
+        path = self.recommended.file.path if self.recommended else ""
+        return f"{self.advice} The file is {path}" if path else self.advice
+
+    @property
+    def advice(self) -> str:
+        """The verdict without the recommended file's path."""
         if not self.final:
             return ""
         if not self.measured:
@@ -145,7 +151,6 @@ class DriftSummary:
             f"likeliest {percent(best.drift.same_top.value)} of the time.",
             self._doubt(best),
             NOT_ACCURACY,
-            f"The file is {best.file.path}" if best.file.path else "",
         ]
         return " ".join(filter(None, sentences))
 

@@ -107,7 +107,7 @@ def quit_warning(state: AppState) -> str:
     statuses = [queued.status for queued in state.queue.runs if not queued.progress.ending]
     waiting, sentences = statuses.count("waiting"), []
     if state.study and not state.study.over:
-        sentences.append("Models are being compared or timed. A race or a sweep keeps its replies.")
+        sentences.append("Models are being compared or timed. Only a speed test keeps nothing.")
     if waiting < len(statuses):
         sentences.append(
             "A run is in progress. Its replies are kept, and the next start offers to resume it."
@@ -120,7 +120,8 @@ def quit_warning(state: AppState) -> str:
 def queue_status(state: AppState, place: str) -> Content:
     study, queued = state.study, state.queue.current
     if study and study.started and not study.over:
-        return text() if place == "choose" else text(("● ", ACCENT), one_line(study.progress))
+        doing = "paused" if study.paused else one_line(study.progress)
+        return text() if place == "choose" else text(("● ", ACCENT), doing)
     if not queued or place == "run":
         return text()
     track = queued.progress.current

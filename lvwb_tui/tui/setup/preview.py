@@ -35,7 +35,7 @@ def describe_plans(previews: Sequence[tuple[str, Preview]], *, roomy: bool) -> C
     if len(estimates) > 1 and None not in estimates:
         rows.append(text("  In all ", (f"about {duration(sum(filter(None, estimates)))}", ACCENT)))
     if len(previews) > 1:
-        rows += ["", ("To race or sweep these models instead, press 5.", MUTED)]
+        rows += ["", ("To race or sweep these models, or measure drift, press 5.", MUTED)]
     for notice in first.notices:
         rows += ["", (notice, WARN)]
     return lines(*rows)
