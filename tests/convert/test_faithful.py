@@ -35,6 +35,7 @@ LLAMA3 = {
     "high_freq_factor": 4.0,
     "original_max_position_embeddings": 128,
 }
+SLIDING, FULL = "sliding_attention", "full_attention"
 CASES = {
     "llama": ("llama", {}),
     "llama tied": ("llama", {"tie_word_embeddings": True, "rope_theta": 500}),
@@ -51,7 +52,41 @@ CASES = {
     "qwen3": ("qwen3", {"rope_parameters": {"rope_type": "default", "rope_theta": 1e6}}),
     "qwen3 tied": ("qwen3", {"tie_word_embeddings": True}),
     "qwen3 yarn gain": ("qwen3", {"rope_parameters": YARN | {"attention_factor": 1.3}}),
+    "smollm3": ("smollm3", {"num_hidden_layers": 8}),
+    "smollm3 tied yarn": (
+        "smollm3",
+        {"tie_word_embeddings": True, "no_rope_layers": [1, 1, 1, 0, 1], "rope_scaling": YARN},
+    ),
+    "smollm3 linear": ("smollm3", {"rope_scaling": LINEAR, "rope_theta": 5e6, "head_dim": 32}),
+    "lfm2": ("lfm2", {}),
+    "lfm2 tied yarn": ("lfm2", {"tie_word_embeddings": True, "rope_scaling": YARN}),
+    "lfm2 kernel": ("lfm2", {"conv_L_cache": 4, "norm_eps": 0.01, "rope_scaling": LINEAR}),
+    "lfm2 attention first": ("lfm2", {"full_attn_idxs": [0], "rope_theta": 500.0}),
+    "gemma3": ("gemma3_text", {}),
+    "gemma3 tied linear": (
+        "gemma3_text",
+        {"tie_word_embeddings": True, "rope_scaling": {"rope_type": "linear", "factor": 8.0}},
+    ),
+    "gemma3 older keys": (
+        "gemma3_text",
+        {"sliding_window_pattern": 2, "rope_theta": 5000.0, "rope_local_base_freq": 100.0},
+    ),
+    "gemma3 newer keys": (
+        "gemma3_text",
+        {
+            "layer_types": [FULL, SLIDING, SLIDING, FULL, FULL, SLIDING, FULL],
+            "rope_parameters": {
+                FULL: {"rope_type": "linear", "factor": 8.0, "rope_theta": 5000.0},
+                SLIDING: {"rope_type": "default", "rope_theta": 100.0},
+            },
+        },
+    ),
+    "gemma3 no window": ("gemma3_text", {"sliding_window_pattern": 1}),
+    "gemma3 windows only": ("gemma3_text", {"num_hidden_layers": 2}),
+    "gemma3 capped": ("gemma3_text", {"final_logit_softcapping": 2.0, "num_key_value_heads": 1}),
 }
+FAMILIES = ["llama", "qwen2", "qwen3", "smollm3", "lfm2", "gemma3_text"]
+GELU_TOLERANCE = 0.02  # on a CPU, llama.cpp looks Gemma's activation up in an F16 table
 
 
 def logits_of(model, tokens):
@@ -81,10 +116,12 @@ def largest_error(folder, config, quant):
 @pytest.mark.parametrize(("family", "changes"), CASES.values(), ids=CASES)
 def test_logits_match_the_reference(tmp_path, family, changes):
     folder = write_tiny_checkpoint(tmp_path / "model", family, **changes)
-    assert largest_error(folder, tiny_config(family, **changes), "F32") < 2e-4
+    error = largest_error(folder, tiny_config(family, **changes), "F32")
+    print(f"logits differ by {error:.1e}")
+    assert error < (GELU_TOLERANCE if family == "gemma3_text" else 2e-4)
 
 
-@pytest.mark.parametrize("family", ["llama", "qwen2", "qwen3"])
+@pytest.mark.parametrize("family", FAMILIES)
 def test_f16_logits_agree_with_transformers(tmp_path, family):
     error = largest_error(write_tiny_checkpoint(tmp_path / "m", family), tiny_config(family), "F16")
     print(f"{family}: logits differ by {error:.1e}")
@@ -118,6 +155,88 @@ def test_f16_logits_of_smollm2_agree_with_transformers():
 @pytest.mark.parametrize("scaling", [LINEAR, YARN, LLAMA3])
 def test_the_comparison_notices_lost_rope_scaling(folder, scaling):
     assert largest_error(folder, tiny_config(rope_scaling=scaling), "F32") > 0.1
+
+
+@pytest.mark.parametrize(
+    ("family", "mistake"),
+    [
+        ("gemma3_text", {"sliding_window": 9}),
+        ("gemma3_text", {"sliding_window_pattern": 7}),
+        ("gemma3_text", {"rope_local_base_freq": 1e6}),
+        ("gemma3_text", {"rope_scaling": {"rope_type": "linear", "factor": 8.0}}),
+        ("smollm3", {"no_rope_layers": [1] * 5}),
+    ],
+)
+def test_the_comparison_notices_a_wrong_layer_setting(tmp_path, family, mistake):
+    folder = write_tiny_checkpoint(tmp_path / "model", family)
+    assert largest_error(folder, tiny_config(family, **mistake), "F32") > 5 * GELU_TOLERANCE
+
+
+@pytest.mark.parametrize("family", ["smollm3", "lfm2", "gemma3_text"])
+def test_quants_of_each_family_follow_the_reference(tmp_path, family):
+    # K-quants need rows of 256, and at that width larger weights would magnify every rounding.
+    shape = {"hidden_size": 256, "intermediate_size": 256, "initializer_range": 0.05}
+    folder = write_tiny_checkpoint(tmp_path / "model", family, **shape)
+    config = tiny_config(family, **shape)
+    expected = reference_logits(config)
+    for quant, least in (("Q8_0", 0.995), ("Q4_K_M", 0.9)):
+        path = convert_safetensors(folder, quant, no_progress)
+        assert read_header(path).quant == quant
+        with load(path) as model:
+            correlation = np.corrcoef(model.logits(TOKENS).ravel(), expected.ravel())[0, 1]
+        print(f"{family} {quant}: the logits' correlation is {correlation:.4f}")
+        assert correlation > least
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"block_ff_dim": 130, "intermediate_size": 7, "block_multiple_of": 32},
+        {"intermediate_size": 72, "block_ffn_dim_multiplier": 1.5, "block_multiple_of": 32},
+    ],
+)
+def test_lfm2_derives_its_feed_forward_width_as_transformers_does(tmp_path, keys):
+    torch = pytest.importorskip("torch")
+    from transformers import AutoModelForCausalLM
+
+    folder = write_tiny_checkpoint(tmp_path / "model", "lfm2", tie_word_embeddings=True)
+    kinds = {"layer_types": ["conv", FULL, "conv", FULL], "full_attn_idxs": None}
+    edit_json(folder / "config.json", block_auto_adjust_ff_dim=True, **kinds, **keys)
+    remove_from_json(folder / "config.json", "tie_word_embeddings")
+    expected = logits_of(AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32), TOKENS)
+    assert np.abs(converted_logits(folder) - expected).max() < 2e-4
+
+
+@pytest.mark.parametrize("original_names", [True, False])
+@pytest.mark.parametrize("tied", [True, False])
+def test_the_text_part_of_a_gemma3_with_a_vision_tower(tmp_path, tied, original_names):
+    torch = pytest.importorskip("torch")
+    from transformers import Gemma3Config, Gemma3ForConditionalGeneration
+
+    folder = write_tiny_checkpoint(tmp_path / "model", "gemma3_text")
+    vision = {"hidden_size": 8, "intermediate_size": 8, "image_size": 8, "patch_size": 4}
+    config = Gemma3Config(
+        text_config=tiny_config("gemma3_text", tie_word_embeddings=tied),
+        vision_config=vision | {"num_hidden_layers": 1, "num_attention_heads": 1},
+        mm_tokens_per_image=4,
+        tie_word_embeddings=tied,
+    )
+    torch.manual_seed(0)
+    model = Gemma3ForConditionalGeneration(config)
+    for weights in model.parameters():
+        torch.nn.init.normal_(weights, std=0.15)
+    model.save_pretrained(folder, save_original_format=original_names)
+    assert np.abs(converted_logits(folder) - logits_of(model, TOKENS)).max() < GELU_TOLERANCE
+
+
+def test_gemma_norms_of_zero_are_not_taken_for_an_unfinished_download(tmp_path):
+    folder = write_tiny_checkpoint(tmp_path / "model", "gemma3_text", tie_word_embeddings=True)
+    weights = random_weights(tiny_config("gemma3_text", tie_word_embeddings=True))
+    logits = []
+    for value in (0, 1):
+        write_weights(folder, weights | {"model.norm.weight": np.full(64, value)})
+        logits.append(converted_logits(folder))
+    assert np.allclose(2 * logits[0], logits[1])
 
 
 @pytest.mark.parametrize(
@@ -173,7 +292,7 @@ def test_tensors_renamed_by_training_give_the_same_logits(tmp_path, rename, tied
     assert np.array_equal(converted_logits(folder), clean)
 
 
-@pytest.mark.parametrize("case", ["llama llama3", "qwen2", "qwen3"])
+@pytest.mark.parametrize("case", ["llama llama3", "qwen2", "qwen3", "smollm3", "lfm2", "gemma3"])
 def test_a_config_that_names_only_its_class_gives_the_same_logits(tmp_path, case):
     family, changes = CASES[case]
     folder = write_tiny_checkpoint(tmp_path / "model", family, **changes)

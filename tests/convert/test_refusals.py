@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, NotConvertible
 from lvwb_tui.models.convert import cached_conversions, check_convertible, convert_safetensors
 from lvwb_tui.models.gguf_header import read_header
 from lvwb_tui.progress import no_progress
@@ -18,6 +18,9 @@ pytestmark = pytest.mark.usefixtures("in_process")
 UP = "model.layers.1.mlp.up_proj.weight"
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
 YARN = {"rope_type": "yarn", "factor": 4}
+LINEAR = {"rope_type": "linear", "factor": 4}
+SLIDING = {"use_sliding_window": True, "sliding_window": 8}
+WITH_VISION = {"architectures": ["Gemma3ForConditionalGeneration"]}
 
 
 def refusal(folder):
@@ -30,10 +33,11 @@ def refusal(folder):
 @pytest.mark.parametrize(
     ("family", "changes", "reason"),
     [
-        ("gemma3", {}, "'gemma3' model"),
+        ("gemma2", {}, "'gemma2' model, and lvwb converts Llama, .*, Gemma 3 and LFM2"),
+        ("lfm2_moe", {}, "'lfm2_moe' model"),
         ("qwen3_moe", {}, "'qwen3_moe' model"),
         ("llama", {"model_type": None, "architectures": None}, "Copy model_type from"),
-        ("gemma3", {"model_type": None}, "'Gemma3ForCausalLM' model"),
+        ("gemma2", {"model_type": None}, "'Gemma2ForCausalLM' model"),
         ("llama", {"model_type": None, "architectures": ["LlamaForX"]}, "not a plain causal"),
         ("llama", {"architectures": ["LlamaForSequenceClassification"]}, "not a plain causal"),
         ("llama", {"quantization_config": {"bits": 4}}, "already quantised"),
@@ -60,11 +64,40 @@ def refusal(folder):
         ("qwen2", {"use_sliding_window": True, "max_window_layers": 1}, "sliding-window"),
         ("qwen3", {"layer_types": ["full_attention", "sliding_attention"]}, "sliding-window"),
         ("qwen3", {"attention_bias": True}, "output bias"),
+        ("llama", {"num_hidden_layers": 10**9}, "at most 512"),
+        ("smollm3", {"no_rope_layer_interval": 3}, "one layer in 4 without rope"),
+        ("smollm3", {"no_rope_layers": [1] * 5}, "one layer in 4 without rope"),
+        ("smollm3", {"no_rope_layers": [1]}, "an entry for each layer"),
+        ("smollm3", SLIDING | {"max_window_layers": 28}, "sliding-window"),
+        ("smollm3", {"attention_bias": True}, "output bias"),
+        ("smollm3", {"mlp_bias": True}, "feed-forward biases"),
+        ("lfm2", {"conv_bias": True}, "convolution biases"),
+        ("lfm2", {"full_attn_idxs": None}, "both convolution and attention"),
+        ("lfm2", {"full_attn_idxs": []}, "both convolution and attention"),
+        ("lfm2", {"conv_L_cache": 1}, "at least two tokens"),
+        ("lfm2", {"head_dim": 32}, "add up to its hidden size"),
+        ("lfm2", {"full_attn_idxs": 1}, "full_attn_idxs as a list"),
+        ("lfm2", {"layer_types": ["conv", "mamba"] * 2}, "no 'mamba' layers"),
+        ("gemma3_text", {"architectures": ["Gemma3TextModel"]}, "not a plain causal"),
+        ("gemma3_text", {"use_bidirectional_attention": True}, "bidirectional"),
+        ("gemma3_text", {"attn_logit_softcapping": 50.0}, "cap on attention scores"),
+        ("gemma3_text", {"attention_bias": True}, "output bias"),
+        ("gemma3_text", {"hidden_activation": "silu"}, "'silu'"),
+        ("gemma3_text", {"query_pre_attn_scalar": 16}, "is 16, and llama.cpp would use 32"),
+        ("gemma3_text", {"num_hidden_layers": 62}, "is 32, and llama.cpp would use 16"),
+        ("gemma3_text", {"rope_scaling": YARN}, "no 'yarn' rope"),
+        ("gemma3_text", {"rope_parameters": {"rope_theta": 1e4}}, "each kind of layer"),
+        ("gemma3_text", {"rope_parameters": {"sliding_attention": LINEAR}}, "cannot scale"),
+        ("gemma3", WITH_VISION | {"quantization_config": {"bits": 4}}, "already quantised"),
+        ("gemma3", WITH_VISION | {"text_config": {"attention_bias": True}}, "output bias"),
     ],
 )
 def test_a_config_that_llama_cpp_cannot_follow(family, changes, reason):
-    with pytest.raises(LvwbError, match=reason):
+    with pytest.raises(LvwbError, match=reason) as caught:
         check_convertible(tiny_config(family, **changes))
+    # Only a sound config goes on to transformers.
+    is_damaged = str(caught.value).startswith("config.json")
+    assert isinstance(caught.value, NotConvertible) != is_damaged
 
 
 @pytest.mark.parametrize(

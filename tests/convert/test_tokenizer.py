@@ -16,6 +16,7 @@ from tests.support.tiny_safetensors import (
     VOCAB_SIZE,
     byte_level_tokenizer,
     edit_json,
+    gemma_tokenizer,
     sentencepiece_tokenizer,
     write_json,
     write_tiny_checkpoint,
@@ -60,6 +61,33 @@ def test_sentencepiece_style_tokenizers(folder, prefix, lead):
     with load(convert(folder)) as model:
         assert model.tokenize(UNSEEN) == read_tokenizer(folder).encode(UNSEEN)
         assert model.text(model.tokenize("a 🦀 the\n")) == f"{lead}a 🦀 the\n"
+
+
+def test_gemmas_runs_of_white_space_are_read_and_written_as_white_space(tmp_path):
+    folder = write_tiny_checkpoint(tmp_path / "gemma", "gemma3_text")
+    text = f"def a():\n\n\n    if a:\n\t\t\t{' ' * 11}the  end {UNSEEN}"
+    with load(convert(folder)) as model:
+        ids = model.tokenize(text)
+        assert ids == read_tokenizer(folder).encode(text)
+        assert model.text(ids) == text
+
+
+def test_only_gemmas_image_placeholder_may_lack_a_row_in_the_embedding(tmp_path):
+    spec = gemma_tokenizer()
+    last = spec["added_tokens"][-1]
+    size = last["id"] + 1
+    folder = write_tiny_checkpoint(tmp_path / "gemma", "gemma3_text", vocab_size=size)
+
+    def add(content):
+        token = last | {"id": size, "content": content, "special": True}
+        edit_json(folder / "tokenizer.json", added_tokens=[*spec["added_tokens"], token])
+
+    add("<image_soft_token>")
+    with load(convert(folder)) as model:
+        assert model.size == size
+    add("<tool>")
+    with pytest.raises(LvwbError, match=f"the model has only {size}"):
+        convert(folder)
 
 
 def test_qwen_converts_although_llama_cpp_does_not_compose_accents(tmp_path):

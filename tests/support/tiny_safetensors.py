@@ -1,4 +1,4 @@
-"""Tiny random Llama, Qwen2 and Qwen3 checkpoints, laid out as transformers saves them."""
+"""Tiny random checkpoints of each family that converts, laid out as transformers saves them."""
 
 import json
 import re
@@ -23,6 +23,22 @@ _WORDS = (
     *(" the", "The", "ing", " a", "12", "123", "1234", "23", " 1", "    "),
     *("\n\n", " \n", ".\n", "\r\n", "'s", "'T", "(a", "_a", "\ta", "é", "中"),
 )
+_FAMILY_CONFIGS = {
+    "qwen3": {"head_dim": 32},
+    "smollm3": {"num_hidden_layers": 5, "pad_token_id": None},
+    "gemma3_text": {
+        "architectures": ["Gemma3ForCausalLM"],
+        "num_hidden_layers": 7,
+        "head_dim": 32,
+        "query_pre_attn_scalar": 32,
+        "sliding_window": 8,
+    },
+    "lfm2": {
+        "num_hidden_layers": 4,
+        "full_attn_idxs": [1, 3],
+        "block_auto_adjust_ff_dim": False,
+    },
+}
 # How training scripts change the names of the tensors that they save.
 RENAMINGS = {
     "inner model": lambda name: name.removeprefix("model."),
@@ -41,9 +57,9 @@ def write_tiny_checkpoint(
     config = tiny_config(family, **config_changes)
     write_json(folder / "config.json", config)
     write_weights(folder, random_weights(config, seed), dtype, shards)
-    write_json(
-        folder / "tokenizer.json", byte_level_tokenizer("smollm" if family == "llama" else "qwen")
-    )
+    style = {"llama": "smollm", "smollm3": "llama3", "lfm2": "llama3"}.get(family, "qwen")
+    tokenizer = gemma_tokenizer() if family == "gemma3_text" else byte_level_tokenizer(style)
+    write_json(folder / "tokenizer.json", tokenizer)
     write_json(
         folder / "tokenizer_config.json",
         {"eos_token": "<|im_end|>", "chat_template": CHAT_TEMPLATE},
@@ -81,7 +97,7 @@ def tiny_config(family="llama", **changes):
         "max_position_embeddings": 4096,
         "rms_norm_eps": 1e-5,
         "tie_word_embeddings": False,
-        **({"head_dim": 32} if family == "qwen3" else {}),
+        **_FAMILY_CONFIGS.get(family, {}),
         **changes,
     }
 
@@ -90,8 +106,10 @@ def random_weights(config, seed=0):
     """Values that BF16, F16 and F32 all hold exactly."""
     chance = np.random.default_rng(seed)
     weights = {}
+    neutral_norm = 0 if config["model_type"] == "gemma3_text" else 1
+    spread = config.get("initializer_range", 0.15)
     for name, shape in _shapes(config).items():
-        values = chance.normal(1 if "norm" in name else 0, 0.15, shape)
+        values = chance.normal(neutral_norm if "norm" in name else 0, spread, shape)
         weights[name] = (np.round(values.clip(-1.9, 1.9) * 128) / 128).astype(np.float32)
     return weights
 
@@ -172,6 +190,21 @@ def sentencepiece_tokenizer(prefix):
     return _tokenizer(model, normalizer={"type": "Sequence", "normalizers": steps})
 
 
+def gemma_tokenizer():
+    """In Gemma's style: no space before the text, and runs of white space as added tokens."""
+    spec = sentencepiece_tokenizer("never")
+    model = spec["model"]
+    runs = ["▁▁", "▁▁▁", "▁▁▁▁", "\n", "\n\n", "\t", "\t\t"]
+    for run in runs:
+        model["vocab"].setdefault(run, len(model["vocab"]))
+    spec = _tokenizer(
+        model, normalizer={"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
+    )
+    plain = spec["added_tokens"][-1]
+    spec["added_tokens"][:0] = [plain | {"id": model["vocab"][r], "content": r} for r in runs]
+    return spec
+
+
 def _tokenizer(model, **parts):
     flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
     added = [
@@ -216,15 +249,34 @@ def _shapes(config):
         layer[f"mlp.{name}_proj.weight"] = shape
         if config.get("mlp_bias"):
             layer[f"mlp.{name}_proj.bias"] = shape[:1]
-    if config["model_type"] == "qwen3":
+    family = config["model_type"]
+    if family == "gemma3_text":
+        layer |= {f"{side}_feedforward_layernorm.weight": (width,) for side in ("pre", "post")}
+    if family in ("qwen3", "gemma3_text"):
         layer |= {"self_attn.q_norm.weight": (head,), "self_attn.k_norm.weight": (head,)}
     shapes = {"model.embed_tokens.weight": (config["vocab_size"], width)}
     for index in range(config["num_hidden_layers"]):
+        if family == "lfm2":
+            layer = _lfm2_layer(config, index, head, attention, mlp)
         shapes |= {f"model.layers.{index}.{name}": shape for name, shape in layer.items()}
-    shapes["model.norm.weight"] = (width,)
+    shapes["model.embedding_norm.weight" if family == "lfm2" else "model.norm.weight"] = (width,)
     if not config["tie_word_embeddings"]:
         shapes["lm_head.weight"] = (config["vocab_size"], width)
     return shapes
+
+
+def _lfm2_layer(config, index, head, attention, mlp):
+    width = config["hidden_size"]
+    layer = {"operator_norm": (width,), "ffn_norm": (width,)}
+    layer |= {f"feed_forward.w{n}": mlp[name] for n, name in enumerate(("gate", "down", "up"), 1)}
+    if index in config["full_attn_idxs"]:
+        layer |= {f"self_attn.{name}_proj": attention[name] for name in "qkv"}
+        layer |= {f"self_attn.{name}_layernorm": (head,) for name in "qk"}
+        layer["self_attn.out_proj"] = attention["o"]
+    else:
+        layer["conv.conv"] = (width, 1, config.get("conv_L_cache", 3))
+        layer |= {"conv.in_proj": (3 * width, width), "conv.out_proj": (width, width)}
+    return {f"{name}.weight": shape for name, shape in layer.items()}
 
 
 def _write_safetensors(path, weights, dtype):

@@ -1,59 +1,23 @@
-"""Reads a model's shape and rotary settings from its config.json. A null counts as absent."""
+"""Reads a model's family and shape from its config.json. A null counts as absent."""
 
-import math
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from lvwb_tui.errors import LvwbError, NotConvertible
+from lvwb_tui.models.convert.config_values import Config, count, number, section
+from lvwb_tui.models.convert.families import FAMILIES, Family
+from lvwb_tui.models.convert.layers import layer_kinds
 from lvwb_tui.models.convert.refusals import damaged, unsupported
+from lvwb_tui.models.convert.rope import Rope, read_rope
 
-Config = dict[str, Any]
-
-_UINT32_MAX = 2**32 - 1
-_FLOAT32_MAX = 3.4e38
-FAMILIES = ("llama", "qwen2", "qwen3")
-# llama.cpp has these built in for the families converted here.
-_YARN_FIXED = {"beta_fast": 32, "beta_slow": 1, "truncate": True}
-
-
-def count(config: Config, key: str, default: int | None = None) -> int:
-    value = number(config, key, default)
-    if not value.is_integer() or value > _UINT32_MAX:
-        raise damaged("config.json", f"gives {key} as {config.get(key)!r}, which is not a count")
-    return int(value)
-
-
-def number(config: Config, key: str, default: float | None = None) -> float:
-    value = default if config.get(key) is None else config[key]
-    if value is None:
-        raise damaged("config.json", f"does not give {key}")
-    if type(value) not in (int, float) or not 0 < value <= _FLOAT32_MAX:
-        raise damaged("config.json", f"gives {key} as {value!r}, which is not a positive number")
-    return float(value)
-
-
-def section(config: Config, key: str) -> Config:
-    value = config.get(key) or {}
-    if not isinstance(value, dict):
-        raise damaged("config.json", f"gives {key} as {value!r}, which is not an object")
-    return value
-
-
-@dataclass(frozen=True, kw_only=True)
-class Rope:
-    theta: float
-    scaling: str = ""  # "linear" or "yarn"
-    factor: float = 1.0
-    original_context: int = 0
-    attention_factor: float = 1.0  # on top of YaRN's own
-    divisors: tuple[float, ...] = ()  # of each frequency: how GGUF holds llama3 scaling
+_GEMMA3_WITH_VISION = "gemma3forconditionalgeneration"
+_GEMMA3_27B_LAYERS = 62
 
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
-    family: str  # the name is the same in config.json and in GGUF
-    layers: int
+    family: Family
+    layer_kinds: tuple[str, ...]
     width: int
     feed_forward: int
     heads: int
@@ -65,6 +29,11 @@ class Architecture:
     tied: bool
     biased: frozenset[str]  # the projections that have a bias
     rope: Rope
+    # These three are 0 in a model without the feature.
+    window: int  # tokens that a sliding-window layer sees
+    kernel: int  # tokens that a convolution layer sees
+    logit_cap: float
+    has_vision_tower: bool  # which is left out
 
 
 def check_convertible(config: Config) -> None:
@@ -73,21 +42,34 @@ def check_convertible(config: Config) -> None:
 
 
 def read_architecture(config: Config) -> Architecture:
+    has_vision_tower = _is_gemma3_with_vision(config)
+    if has_vision_tower:
+        config = _text_config(config)
     family = _family(config)
-    config = config | {"model_type": family}
-    _check_features(config)
+    config = config | {k: v for k, v in family.defaults.items() if config.get(k) is None}
+    if family.name == "lfm2":
+        config = config | _lfm2_settings(config)
+    _check_features(config, family)
+    kinds = layer_kinds(config, family)
     width, heads = count(config, "hidden_size"), count(config, "num_attention_heads")
     kv_heads = count(config, "num_key_value_heads", heads)
-    head_dim = count(config, "head_dim", 128 if family == "qwen3" else width // heads)
+    head_dim = count(config, "head_dim", width // heads)
     if heads % kv_heads or head_dim % 2:
         raise damaged("config.json", "gives attention heads whose counts and size do not fit")
-    if family == "qwen2" and heads * head_dim != width:
-        raise unsupported("llama.cpp needs a Qwen2 model's heads to add up to its hidden size")
-    context = count(config, "max_position_embeddings", 2048 if family == "llama" else 32768)
-    rope = read_rope(config, head_dim, context)
+    if family.heads_fill_width and heads * head_dim != width:
+        raise unsupported(f"llama.cpp needs {family.title}'s heads to add up to its hidden size")
+    logit_cap = 0.0
+    if family.name == "gemma3":
+        # llama.cpp takes the scale from the model's shape, and knows the 27B model by its depth.
+        _check_query_scale(config, width // heads if len(kinds) == _GEMMA3_27B_LAYERS else head_dim)
+        if config.get("final_logit_softcapping") is not None:
+            logit_cap = number(config, "final_logit_softcapping")
+    context = count(config, "max_position_embeddings")
+    rope = read_rope(config, family, head_dim, context)
+    optional = (names for key, names in family.optional_biases.items() if config.get(key))
     return Architecture(
         family=family,
-        layers=count(config, "num_hidden_layers"),
+        layer_kinds=kinds,
         width=width,
         feed_forward=count(config, "intermediate_size"),
         heads=heads,
@@ -95,10 +77,14 @@ def read_architecture(config: Config) -> Architecture:
         head_dim=head_dim,
         vocab_size=count(config, "vocab_size"),
         context=max(context, int(rope.original_context * rope.factor)),
-        norm_epsilon=number(config, "rms_norm_eps", 1e-6),
+        norm_epsilon=number(config, family.epsilon_key, 1e-6),
         tied=bool(config.get("tie_word_embeddings")),
-        biased=_biased_projections(config),
+        biased=frozenset(family.biases).union(*optional),
         rope=rope,
+        window=count(config, "sliding_window") if "sliding_attention" in kinds else 0,
+        kernel=_kernel(config) if "conv" in family.layers else 0,
+        logit_cap=logit_cap,
+        has_vision_tower=has_vision_tower,
     )
 
 
@@ -118,20 +104,44 @@ def check_names_its_type(config: Config) -> None:
         )
 
 
-def _family(config: Config) -> str:
+def _is_gemma3_with_vision(config: Config) -> bool:
+    classes = [name.lower() for name in class_names(config)]
+    return classes == [_GEMMA3_WITH_VISION] and config.get("model_type") in (None, "gemma3")
+
+
+def _text_config(config: Config) -> Config:
+    """Return the config of the language model inside a Gemma 3 with a vision tower."""
+    outer = ("tie_word_embeddings", "quantization_config", "quantization", "auto_map")
+    return {
+        "model_type": "gemma3_text",
+        **section(config, "text_config"),
+        **{key: config[key] for key in outer if key in config},
+        "architectures": None,
+        "final_logit_softcapping": None,  # transformers ignores it in this class
+    }
+
+
+def _family(config: Config) -> Family:
     check_names_its_type(config)
     classes = class_names(config)
-    family = config.get("model_type") or classes[0].lower().partition("for")[0]
-    if family not in FAMILIES:
-        kind = config.get("model_type") or classes[0]
-        raise unsupported(f"it is a {kind!r} model, and lvwb converts Llama, Qwen2 and Qwen3")
+    if kind := config.get("model_type"):
+        family = FAMILIES.get(str(kind))
+    else:
+        kind = classes[0]
+        stem = kind.lower().partition("for")[0]
+        family = next((known for known in FAMILIES.values() if known.name == stem), None)
+    if family is None:
+        *others, last = (known.title for known in FAMILIES.values())
+        raise unsupported(
+            f"it is a {kind!r} model, and lvwb converts {', '.join(others)} and {last}"
+        )
     for name in classes:
-        if name.lower() != f"{family}forcausallm":
+        if name.lower() != family.class_name:
             raise unsupported(f"it is a {name}, not a plain causal language model")
-    return str(family)
+    return family
 
 
-def _check_features(config: Config) -> None:
+def _check_features(config: Config, family: Family) -> None:
     if config.get("quantization_config") or config.get("quantization"):
         raise NotConvertible(
             "This model's weights are already quantised, and cannot be converted faithfully.",
@@ -139,94 +149,37 @@ def _check_features(config: Config) -> None:
         )
     if {"AutoModel", "AutoModelForCausalLM"} & section(config, "auto_map").keys():
         raise unsupported("it brings its own modelling code (auto_map in config.json)")
-    if (activation := config.get("hidden_act", "silu")) not in ("silu", "swish"):
-        raise unsupported(f"its activation is {activation!r}, and llama.cpp would use SiLU")
-    if _has_sliding_layers(config):
-        raise unsupported("it has sliding-window layers, which llama.cpp would run in full")
+    activation = config.get(family.activation_key, family.activations[0])
+    if activation not in family.activations:
+        raise unsupported(
+            f"its activation is {activation!r}, and llama.cpp would use {family.activations[0]!r}"
+        )
+    for key, feature in family.lacks.items():
+        if config.get(key):
+            raise unsupported(f"llama.cpp has no {feature} for {family.title}")
 
 
-def _has_sliding_layers(config: Config) -> bool:
-    if isinstance(kinds := config.get("layer_types"), list):
-        return any(kind != "full_attention" for kind in kinds)
-    if not config.get("use_sliding_window") or config.get("sliding_window", True) is None:
-        return False
-    full_layers = config.get("max_window_layers")
-    return not isinstance(full_layers, int) or full_layers < count(config, "num_hidden_layers")
+def _check_query_scale(config: Config, built_in: int) -> None:
+    if (scalar := number(config, "query_pre_attn_scalar")) != built_in:
+        raise unsupported(
+            f"its query_pre_attn_scalar is {scalar:g}, and llama.cpp would use {built_in}"
+        )
 
 
-def _biased_projections(config: Config) -> frozenset[str]:
-    family = config["model_type"]
-    if family == "qwen2":
-        return frozenset({"q_proj", "k_proj", "v_proj"})
-    if family == "qwen3" and config.get("attention_bias"):
-        raise unsupported("llama.cpp has no attention output bias for Qwen3")
-    attention = ["q_proj", "k_proj", "v_proj", "o_proj"] if config.get("attention_bias") else []
-    has_mlp_bias = family == "llama" and config.get("mlp_bias")
-    return frozenset(attention + (["gate_proj", "up_proj", "down_proj"] if has_mlp_bias else []))
+def _kernel(config: Config) -> int:
+    if (kernel := count(config, "conv_L_cache")) < 2:
+        raise unsupported("llama.cpp needs a convolution over at least two tokens (conv_L_cache)")
+    return kernel
 
 
-def read_rope(config: Config, head_dim: int, context: int) -> Rope:
-    # A rope_scaling added to a newer config overrides it, as it does in transformers.
-    settings = section(config, "rope_parameters") | section(config, "rope_scaling")
-    named_in = section(config, "rope_scaling") or settings
-    kind = named_in.get("rope_type") or named_in.get("type") or "default"
-    _check_plain_rotation(config, settings)
-    theta = number(settings, "rope_theta", number(config, "rope_theta", 10_000.0))
-    if kind == "default":
-        if settings.get("factor") not in (None, 1):
-            raise unsupported("it gives a rope scaling factor but no type of scaling")
-        return Rope(theta=theta)
-    if kind == "linear":
-        return Rope(theta=theta, scaling=kind, factor=number(settings, "factor"))
-    if kind == "yarn":
-        return _yarn(settings, theta, context)
-    if kind == "llama3" and config["model_type"] == "llama":
-        return Rope(theta=theta, divisors=_llama3_divisors(settings, theta, head_dim))
-    raise unsupported(f"llama.cpp has no {kind!r} rope scaling for {config['model_type']} models")
-
-
-def _check_plain_rotation(config: Config, settings: Config) -> None:
-    if any(isinstance(value, dict) for value in settings.values()):
-        raise unsupported("its rope settings differ from layer to layer")
-    if any(place.get("partial_rotary_factor") not in (None, 1) for place in (config, settings)):
-        raise unsupported("it rotates only part of each attention head (partial_rotary_factor)")
-    if config.get("rope_interleaved") or "mrope_section" in settings:
-        raise unsupported("it uses an interleaved or multimodal rope")
-
-
-def _yarn(settings: Config, theta: float, context: int) -> Rope:
-    for key, fixed in _YARN_FIXED.items():
-        if settings.get(key) not in (None, fixed):
-            raise unsupported(f"llama.cpp cannot set YaRN's {key} to {settings[key]!r}")
-    if settings.get("mscale") and settings.get("mscale_all_dim"):
-        raise unsupported("llama.cpp cannot set YaRN's mscale for this family")
-    original = count(settings, "original_max_position_embeddings", context)
-    factor = number(settings, "factor", context / original)
-    if factor < 1:
-        raise damaged("config.json", f"gives a YaRN factor of {factor}, which is below 1")
-    usual = 1 + 0.1 * math.log(factor)
-    return Rope(
-        theta=theta,
-        scaling="yarn",
-        factor=factor,
-        original_context=original,
-        attention_factor=number(settings, "attention_factor", usual) / usual,
-    )
-
-
-def _llama3_divisors(settings: Config, theta: float, head_dim: int) -> tuple[float, ...]:
-    """Return each frequency's divisor: `factor` for low ones, 1 for high ones, or a blend."""
-    factor = number(settings, "factor")
-    low, high = number(settings, "low_freq_factor"), number(settings, "high_freq_factor")
-    original = count(settings, "original_max_position_embeddings")
-
-    def divisor(pair: int) -> float:
-        turns = original / (2 * math.pi * math.pow(theta, 2 * pair / head_dim))
-        if turns <= low:
-            return factor
-        if turns >= high:
-            return 1.0
-        kept = (turns - low) / (high - low)
-        return 1 / (kept + (1 - kept) / factor)
-
-    return tuple(divisor(pair) for pair in range(head_dim // 2))
+def _lfm2_settings(config: Config) -> Config:
+    """Return the usual keys for what LFM2's config gives under other names or as a formula."""
+    inner = count(config, "block_ff_dim", count(config, "intermediate_size"))
+    if config["block_auto_adjust_ff_dim"]:
+        inner = 2 * inner // 3
+        # Here a null is not absent: it switches the rounding off.
+        if config.get("block_ffn_dim_multiplier", 1) is not None:
+            scaled = int(inner * number(config, "block_ffn_dim_multiplier", 1))
+            inner = scaled + -scaled % count(config, "block_multiple_of")
+    tied = config.get("tie_embedding", config["tie_word_embeddings"])
+    return {"intermediate_size": inner, "tie_word_embeddings": tied}

@@ -18,7 +18,7 @@ from lvwb_tui.models.convert.refusals import (
     unreadable,
 )
 from lvwb_tui.models.convert.safetensors_index import StoredTensor, by_plain_name, read_index
-from lvwb_tui.models.convert.tensor_plan import HEAD, PlannedTensor, plan_tensors
+from lvwb_tui.models.convert.tensor_plan import HEAD, PlannedTensor, language_tensors, plan_tensors
 from lvwb_tui.models.mlx import check_not_mlx_quantised
 from lvwb_tui.models.selection import SETTINGS_FILES
 
@@ -53,7 +53,10 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     if "tokenizer.json" not in names:
         raise no_tokenizer_json(folder)
     shards = find_shards(folder, names)
-    stored = by_plain_name(tensor for shard in shards for tensor in read_index(shard))
+    zero_norms = bool(model.family.norm_offset)
+    stored = by_plain_name(tensor for shard in shards for tensor in read_index(shard, zero_norms))
+    if model.has_vision_tower:
+        stored = language_tensors(stored)
     return Checkpoint(
         folder=folder,
         model=model,

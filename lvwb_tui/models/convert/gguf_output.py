@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from lvwb_tui.errors import LvwbError, NotConvertible
 from lvwb_tui.models.convert.architecture import Architecture
 from lvwb_tui.models.convert.checkpoint import Checkpoint
+from lvwb_tui.models.convert.layers import windowed_kinds
 from lvwb_tui.models.convert.quants import FILE_TYPES, FLOAT_BYTES
 from lvwb_tui.models.convert.refusals import damaged, unreadable
 from lvwb_tui.models.convert.safetensors_index import StoredTensor
@@ -39,10 +40,12 @@ def read_tensor(planned: PlannedTensor, dtype: str) -> NDArray[Any]:
         _check_range(source.name, chunk, dtype)
         values[done : done + chunk.size] = _bfloat16_bits(chunk) if dtype == "BF16" else chunk
         done += chunk.size
+    if planned.offset:
+        values += planned.offset
     if planned.rotary_heads:
         halves = values.reshape(planned.rotary_heads, 2, -1, *source.shape[1:])
         values = halves.swapaxes(1, 2)
-    return values.reshape(source.shape)
+    return values.reshape(planned.shape)
 
 
 def check_tied(embedding: StoredTensor, head: StoredTensor) -> None:
@@ -101,8 +104,7 @@ def write_model(
     dtype: str,
     report: Callable[[int, int], None],
 ) -> None:
-    # llama.cpp wants norms and biases as F32.
-    typed = [(t, dtype if len(t.source.shape) > 1 else "F32") for t in checkpoint.plan]
+    typed = [(t, dtype if t.is_matrix else "F32") for t in checkpoint.plan]
     sizes = [tensor.source.size * FLOAT_BYTES[kind] for tensor, kind in typed]
     divisors = np.array(checkpoint.model.rope.divisors, np.float32)
     with closing(_make_writer(path, checkpoint.model, vocabulary, scheme)) as writer:
@@ -114,7 +116,7 @@ def write_model(
         for (tensor, kind), size in zip(typed, sizes, strict=True):
             writer.add_tensor_info(
                 tensor.name,
-                tensor.source.shape,
+                tensor.shape,
                 ARRAY_TYPES[kind],
                 size,
                 GGMLQuantizationType[kind],
@@ -144,15 +146,20 @@ def _make_writer(
     path: Path, model: Architecture, vocabulary: Vocabulary, scheme: Scheme
 ) -> GGUFWriter:
     """Return a writer with the metadata set. It has no name or date, so output is reproducible."""
-    writer = GGUFWriter(path, model.family)
+    writer = GGUFWriter(path, model.family.name)
     writer.add_type("model")
     writer.add_quantization_version(GGML_QUANT_VERSION)
-    writer.add_block_count(model.layers)
+    writer.add_block_count(len(model.layer_kinds))
     writer.add_context_length(model.context)
     writer.add_embedding_length(model.width)
     writer.add_feed_forward_length(model.feed_forward)
     writer.add_head_count(model.heads)
-    writer.add_head_count_kv(model.kv_heads)
+    if model.kernel:
+        # llama.cpp knows a convolution layer by its having no key and value heads.
+        writer.add_head_count_kv([0 if k == "conv" else model.kv_heads for k in model.layer_kinds])
+        writer.add_shortconv_l_cache(model.kernel)
+    else:
+        writer.add_head_count_kv(model.kv_heads)
     writer.add_key_length(model.head_dim)
     writer.add_value_length(model.head_dim)
     writer.add_layer_norm_rms_eps(model.norm_epsilon)
@@ -165,5 +172,18 @@ def _make_writer(
     if model.rope.scaling == "yarn":
         writer.add_rope_scaling_orig_ctx_len(model.rope.original_context)
         writer.add_rope_scaling_attn_factors(model.rope.attention_factor)
+    if model.window:
+        _add_sliding_window(writer, model)
+    if model.logit_cap:
+        writer.add_final_logit_softcapping(model.logit_cap)
     add_vocabulary(writer, vocabulary, scheme)
     return writer
+
+
+def _add_sliding_window(writer: GGUFWriter, model: Architecture) -> None:
+    writer.add_sliding_window(model.window)
+    writer.add_rope_freq_base_swa(model.rope.sliding_theta)
+    # The usual pattern is left unsaid, as in published files, which every llama.cpp reads.
+    usual = model.family.defaults["sliding_window_pattern"]
+    if model.layer_kinds != windowed_kinds(len(model.layer_kinds), usual):
+        writer.add_sliding_window_pattern([k == "sliding_attention" for k in model.layer_kinds])

@@ -1,5 +1,6 @@
 """Matches a checkpoint's tensors, one for one, with those that its config calls for."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ from lvwb_tui.models.convert.safetensors_index import StoredTensor
 
 EMBEDDING = "model.embed_tokens.weight"
 HEAD = "lm_head.weight"
+_VISION = re.compile(r"(model\.)?(vision_tower|multi_modal_projector)\.")
+_LANGUAGE_MODEL = re.compile(r"^(model\.)?language_model\.(model\.)?")
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,18 @@ class PlannedTensor:
     name: str  # in the GGUF
     source: StoredTensor
     rotary_heads: int  # how many heads need their rows interleaved; 0 for none
+    offset: float  # added to every value
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape in the GGUF, where a convolution's kernel has no middle axis."""
+        shape = self.source.shape
+        return (shape[0], shape[2]) if len(shape) == 3 else shape
+
+    @property
+    def is_matrix(self) -> bool:
+        """False for norms, biases and convolution kernels, which llama.cpp wants as F32."""
+        return len(self.source.shape) == 2
 
 
 @dataclass(frozen=True)
@@ -26,6 +41,15 @@ class _Wanted:
     target: str
     shape: tuple[int, ...]
     rotary_heads: int = 0
+
+
+def language_tensors(stored: dict[str, StoredTensor]) -> dict[str, StoredTensor]:
+    """Leave out a vision tower, and name the other tensors as a text model's."""
+    return {
+        HEAD if name.endswith(HEAD) else _LANGUAGE_MODEL.sub("model.", name): tensor
+        for name, tensor in stored.items()
+        if not _VISION.match(name)
+    }
 
 
 def plan_tensors(model: Architecture, stored: dict[str, StoredTensor]) -> list[PlannedTensor]:
@@ -51,7 +75,8 @@ def plan_tensors(model: Architecture, stored: dict[str, StoredTensor]) -> list[P
                 f"{tensor.name} has shape {tensor.shape}, but config.json implies {wanted.shape}.",
                 "Use the config.json that was saved with these weights.",
             )
-        plan.append(PlannedTensor(wanted.target, tensor, wanted.rotary_heads))
+        offset = model.family.norm_offset if wanted.target.endswith("norm.weight") else 0.0
+        plan.append(PlannedTensor(wanted.target, tensor, wanted.rotary_heads, offset))
     if unused:
         name = unused[min(unused)].name
         raise unsupported(f"its config.json has no place for the tensor {name}")
@@ -60,7 +85,7 @@ def plan_tensors(model: Architecture, stored: dict[str, StoredTensor]) -> list[P
 
 def lossless_type(plan: list[PlannedTensor]) -> str:
     """Return the float type that all the matrices share, or F32 if they differ."""
-    types = {tensor.source.dtype for tensor in plan if len(tensor.source.shape) > 1}
+    types = {tensor.source.dtype for tensor in plan if tensor.is_matrix}
     return types.pop() if len(types) == 1 else "F32"
 
 
@@ -77,32 +102,30 @@ def _check_types(stored: dict[str, StoredTensor]) -> None:
 
 def _wanted_tensors(model: Architecture) -> Iterator[_Wanted]:
     yield _Wanted(EMBEDDING, "token_embd.weight", (model.vocab_size, model.width))
-    for layer in range(model.layers):
-        for part in _layer_parts(model):
+    for layer, kind in enumerate(model.layer_kinds):
+        for part in _layer_parts(model, kind):
             source, target = f"model.layers.{layer}.{part.source}", f"blk.{layer}.{part.target}"
             yield _Wanted(f"{source}.weight", f"{target}.weight", part.shape, part.rotary_heads)
-            if part.source.rpartition(".")[2] in model.biased:
+            if part.source in model.biased:
                 yield _Wanted(f"{source}.bias", f"{target}.bias", part.shape[:1], part.rotary_heads)
-    yield _Wanted("model.norm.weight", "output_norm.weight", (model.width,))
+    source, target = model.family.final_norm
+    yield _Wanted(f"model.{source}.weight", f"{target}.weight", (model.width,))
     if not model.tied:
         yield _Wanted(HEAD, "output.weight", (model.vocab_size, model.width))
 
 
-def _layer_parts(model: Architecture) -> Iterator[_Wanted]:
-    width, inner = model.width, model.feed_forward
-    queries, keys = model.heads * model.head_dim, model.kv_heads * model.head_dim
-    # The checkpoint rotates the two halves of a head together. So does llama.cpp for Qwen,
-    # but for Llama it rotates neighbouring rows.
-    q_heads, k_heads = (model.heads, model.kv_heads) if model.family == "llama" else (0, 0)
-    yield _Wanted("input_layernorm", "attn_norm", (width,))
-    yield _Wanted("self_attn.q_proj", "attn_q", (queries, width), q_heads)
-    yield _Wanted("self_attn.k_proj", "attn_k", (keys, width), k_heads)
-    yield _Wanted("self_attn.v_proj", "attn_v", (keys, width))
-    yield _Wanted("self_attn.o_proj", "attn_output", (width, queries))
-    if model.family == "qwen3":
-        yield _Wanted("self_attn.q_norm", "attn_q_norm", (model.head_dim,))
-        yield _Wanted("self_attn.k_norm", "attn_k_norm", (model.head_dim,))
-    yield _Wanted("post_attention_layernorm", "ffn_norm", (width,))
-    yield _Wanted("mlp.gate_proj", "ffn_gate", (inner, width))
-    yield _Wanted("mlp.up_proj", "ffn_up", (inner, width))
-    yield _Wanted("mlp.down_proj", "ffn_down", (width, inner))
+def _layer_parts(model: Architecture, kind: str) -> Iterator[_Wanted]:
+    sizes = {
+        "one": 1,
+        "width": model.width,
+        "three widths": 3 * model.width,
+        "inner": model.feed_forward,
+        "head": model.head_dim,
+        "queries": model.heads * model.head_dim,
+        "keys": model.kv_heads * model.head_dim,
+        "kernel": model.kernel,
+    }
+    rotated = {"attn_q": model.heads, "attn_k": model.kv_heads}
+    for source, (target, shape) in model.family.layers[kind].items():
+        heads = rotated.get(target, 0) if model.family.interleaved_rope else 0
+        yield _Wanted(source, target, tuple(sizes[name] for name in shape), heads)

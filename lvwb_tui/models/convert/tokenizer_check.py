@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
+from gguf import TokenType
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from lvwb_tui.models.convert.architecture import Architecture
@@ -58,7 +59,10 @@ def probe_texts(vocabulary: Vocabulary) -> Iterator[str]:
     for _ in range(_MIXTURES):
         yield "".join(rng.choices(_FRAGMENTS, k=12))
     for token in vocabulary.source.added:
-        text = token.content
+        if token.id >= len(vocabulary.tokens):
+            continue
+        is_merged = vocabulary.types[token.id] == TokenType.NORMAL
+        text = token.content.replace("▁", " ") if is_merged else token.content
         yield f"{text}a{text}{text} b {text}\n\n{text}"
     # Whole tokens show whether a word found in the vocabulary skips the merges.
     step = max(1, len(vocabulary.tokens) // _VOCABULARY_SAMPLE)
@@ -89,7 +93,7 @@ def _chat_prompt(template: str, vocabulary: Vocabulary) -> str:
 def choose_scheme(model: Architecture, vocabulary: Vocabulary, scratch: Path) -> Scheme:
     expected = {text: vocabulary.source.encode(text) for text in probe_texts(vocabulary)}
     failures = []
-    for scheme in candidate_schemes(vocabulary.source, model.family):
+    for scheme in candidate_schemes(vocabulary.source, model.family.pre_tokenizer):
         write_vocabulary_only(scratch, model, vocabulary, scheme)
         with open_vocabulary(scratch) as native:
             _check_stops(native, vocabulary)

@@ -7,7 +7,7 @@ from gguf import GGUFWriter, Keys, TokenType
 
 from lvwb_tui.errors import NotConvertible
 from lvwb_tui.models.convert.refusals import damaged, unsupported
-from lvwb_tui.models.convert.tokenizer_files import SourceTokenizer
+from lvwb_tui.models.convert.tokenizer_files import AddedToken, SourceTokenizer
 
 # llama.cpp ends a reply at the token in any of these slots, and at some well-known names.
 _STOP_SLOTS = (
@@ -39,6 +39,8 @@ _PRE_TOKENIZERS = (
     "default",
 )
 _BYTE_TOKEN = re.compile(r"<0x[0-9A-F]{2}>")
+# Gemma 3's text models share a tokenizer with its vision models, but have no row for this token.
+_IMAGE_PLACEHOLDER = "<image_soft_token>"
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,8 @@ def build_vocabulary(source: SourceTokenizer, size: int) -> Vocabulary:
     """Build a vocabulary of `size` tokens, with placeholders for unused embedding rows."""
     entries = {i: (text, _token_type(source, text)) for text, i in source.model.vocab.items()}
     for token in source.added:
-        kind = TokenType.CONTROL if token.special else TokenType.USER_DEFINED
-        entries[token.id] = (token.content, kind)
+        if token.id < size or token.content != _IMAGE_PLACEHOLDER:
+            entries[token.id] = (token.content, _added_token_type(source, token))
     if max(entries) >= size:
         raise NotConvertible(
             f"The tokenizer has {max(entries) + 1} tokens, but the model has only {size}.",
@@ -80,17 +82,14 @@ def build_vocabulary(source: SourceTokenizer, size: int) -> Vocabulary:
     return Vocabulary(source=source, tokens=tokens, types=types, merges=merges)
 
 
-def candidate_schemes(source: SourceTokenizer, family: str) -> list[Scheme]:
+def candidate_schemes(source: SourceTokenizer, usual_pre_tokenizer: str) -> list[Scheme]:
     """Return the schemes to try, the likeliest first."""
     if source.model.byte_fallback:
-        return [
-            Scheme("llama", "default", "always"),
-            Scheme("gpt2", "sarvam-moe", "first"),
-            Scheme("llama", "default"),
-            Scheme("gpt2", "sarvam-moe"),
-        ]
-    usual = "smollm" if family == "llama" else "qwen2"
-    likeliest = "llama-bpe" if source.model.ignore_merges else usual
+        # Each try costs seconds with Gemma's 262,144 tokens.
+        if source.encode("a") == [source.model.vocab.get("a")]:  # no space is put before the text
+            return [Scheme("llama", "default"), Scheme("gpt2", "sarvam-moe")]
+        return [Scheme("llama", "default", "always"), Scheme("gpt2", "sarvam-moe", "first")]
+    likeliest = "llama-bpe" if source.model.ignore_merges else usual_pre_tokenizer
     return [Scheme("gpt2", name) for name in dict.fromkeys([likeliest, *_PRE_TOKENIZERS])]
 
 
@@ -122,6 +121,15 @@ def add_vocabulary(writer: GGUFWriter, vocabulary: Vocabulary, scheme: Scheme) -
 def _token_type(source: SourceTokenizer, text: str) -> TokenType:
     is_byte = source.model.byte_fallback and _BYTE_TOKEN.fullmatch(text)
     return TokenType.BYTE if is_byte else TokenType.NORMAL
+
+
+def _added_token_type(source: SourceTokenizer, token: AddedToken) -> TokenType:
+    if token.special:
+        return TokenType.CONTROL
+    # Gemma lists its runs of spaces as added tokens, though the merges make them. llama.cpp
+    # would print a user-defined token as it is spelt, with "▁" for each space.
+    is_spaces = source.model.byte_fallback and set(token.content) == {"▁"}
+    return TokenType.NORMAL if is_spaces else TokenType.USER_DEFINED
 
 
 def _split_merge(merge: str | tuple[str, str]) -> tuple[str, str]:
