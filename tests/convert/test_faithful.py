@@ -7,6 +7,7 @@ import pytest
 
 from lvwb_tui.engines.inprocess.sampling import softmax
 from lvwb_tui.models.convert import convert_safetensors
+from lvwb_tui.models.convert.architecture import read_architecture
 from lvwb_tui.models.gguf_header import read_header
 from lvwb_tui.progress import no_progress
 from tests.convert.loaded import load
@@ -227,6 +228,16 @@ def test_the_text_part_of_a_gemma3_with_a_vision_tower(tmp_path, tied, original_
         torch.nn.init.normal_(weights, std=0.15)
     model.save_pretrained(folder, save_original_format=original_names)
     assert np.abs(converted_logits(folder) - logits_of(model, TOKENS)).max() < GELU_TOLERANCE
+
+
+@pytest.mark.parametrize("family", ["smollm3", "lfm2", "gemma3_text"])
+def test_keys_that_a_config_leaves_out_get_the_defaults_of_transformers(family):
+    transformers = pytest.importorskip("transformers")
+    sizes = {"hidden_size": 2048, "num_attention_heads": 16, "num_key_value_heads": 4}
+    sizes |= {"intermediate_size": 96, "num_hidden_layers": 12, "vocab_size": VOCAB_SIZE}
+    given = {"smollm3": sizes, "lfm2": sizes | {"full_attn_idxs": [2]}, "gemma3_text": {}}[family]
+    whole = transformers.AutoConfig.for_model(family, **given).to_dict()
+    assert read_architecture({"model_type": family, **given}) == read_architecture(whole)
 
 
 def test_gemma_norms_of_zero_are_not_taken_for_an_unfinished_download(tmp_path):
