@@ -34,12 +34,16 @@ REQUESTS = [
 SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "initializer_range": 0.3}
 ATTENTION = SMALL | {"num_attention_heads": 2, "num_key_value_heads": 1, "intermediate_size": 48}
 LONG_ROPE = {"rope_type": "longrope", "short_factor": [1.0] * 8, "long_factor": [4.0] * 8}
+# None converts: Gemma 3 because of its query scale, and LFM2 because of its biases.
 FAMILIES = {
     "gpt2": ("batched", SMALL | {"n_head": 2}),
     "bloom": ("batched", SMALL | {"n_head": 2}),
     "gemma3_text": ("batched", ATTENTION | {"sliding_window": 16, "head_dim": 16}),
     "mamba": ("whole prompts", SMALL),
-    "lfm2": ("one sequence a pass", ATTENTION | {"layer_types": ["conv", "full_attention"]}),
+    "lfm2": (
+        "one sequence a pass",
+        ATTENTION | {"layer_types": ["conv", "full_attention"], "conv_bias": True},
+    ),
     "phi3": (
         "one sequence a pass",
         ATTENTION | {"rope_parameters": LONG_ROPE, "original_max_position_embeddings": 32},
