@@ -26,7 +26,6 @@ NEEDS_TEXT_OUTPUT: tuple[Capability, ...] = (
 _DEFAULT_REASONS: dict[Capability, str] = {
     "decide natively": "it is not a native decision model",
     "close thoughts": "its thinking cannot be cut short",
-    "score text": "a server does not say how likely a given text is, so run the model's file",
 }
 
 

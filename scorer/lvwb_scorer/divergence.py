@@ -48,7 +48,8 @@ def kl_from(reference: TopTokens, logprobs: LogProbs) -> NDArray[np.float64]:
     # Normalising again cancels the first-order error of storing 16 bits.
     theirs = log_softmax(reference.logprobs.astype(np.float32))
     terms = np.exp(theirs) * (theirs - _outcomes(logprobs, reference.tokens))
-    return np.maximum(terms.sum(axis=1, dtype=np.float64), 0)
+    kl: NDArray[np.float64] = terms.sum(axis=1, dtype=np.float64)
+    return kl.clip(min=0)
 
 
 def pack(parts: Sequence[TopTokens]) -> bytes:

@@ -135,6 +135,10 @@ def test_another_tokenizer_is_refused_before_any_work(drift, files, tmp_path, su
     assert not submitted
 
 
+def test_a_file_is_not_measured_against_itself_alone(drift, files):
+    assert "there is no drift to measure" in drift(files[0], files[0], code=1)
+
+
 def test_a_damaged_file_fails_alone(drift, files, tmp_path):
     damaged = write_tiny_gguf(tmp_path / "nan.gguf", edit=lambda t: t["output_norm"].fill(np.nan))
     found = drift(files[0], damaged, files[1], code=1)

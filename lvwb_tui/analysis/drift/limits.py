@@ -32,7 +32,7 @@ def parse_size(text: str) -> int:
     """Read a size such as 500MB, 1.5G or 2GiB. A bare number counts bytes."""
     if found := _SIZE.fullmatch(text.strip()):
         power = " kmgt".index(found[2].lower() or " ")
-        size = float(found[1]) * (1024 if found[3] else 1000) ** power
+        size: float = float(found[1]) * (1024 if found[3] else 1000) ** power
         # A small bare number was surely meant in MB or GB, and would rule out every file.
         if (1 if found[2] or found[4] else 10_000) <= size < math.inf:
             return round(size)

@@ -114,6 +114,7 @@ class _DriftRunner:
         self._turn_to(reference)
         engine = open_reference(reference, self._slot)
         tokenizer = tokenizer_fingerprint(prompter_of(engine, reference.plan.model))
+        own = engine.info.identity
         for other in self._others:
             self._turn_to(other)
             theirs = tokenizer
@@ -125,8 +126,12 @@ class _DriftRunner:
                     "predictions cannot be compared token by token.",
                     "Drift compares files of one model. For different models, use `lvwb race`.",
                 )
-        if not self._remaining():
-            raise next(other.error for other in self._others if other.error)
+        if all(other.info and other.info.identity == own for other in self._remaining()):
+            nothing = LvwbError(
+                "Every file has the reference's own weights, so there is no drift to measure.",
+                "Name the original model first, and then its quants.",
+            )
+            raise next((other.error for other in self._others if other.error), nothing)
 
     def _score(self, model: Loadable, requests: Sequence[ScoreTokens]) -> list[ScoredTokens]:
         too_large = self._exact and model is self._reference

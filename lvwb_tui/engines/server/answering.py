@@ -22,6 +22,7 @@ from lvwb_tui.engines.server.thoughts import (
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import (
     Capability,
+    Decide,
     Decided,
     Failed,
     Finish,
@@ -47,7 +48,9 @@ class Answerer:
         self._client = chat.client
         self._thoughts = ThoughtFinder(markers)
         self._logprobs: probing.LogprobsMethod | None = None
-        self.checks: CapabilityChecks = {}  # filled in by `probe`
+        self.checks: CapabilityChecks = {  # `probe` adds the others
+            "score text": "a server does not say how likely a given text is"
+        }
 
     async def probe(self, needs: Collection[Capability] = ()) -> None:
         if self.model.decides:
@@ -93,6 +96,8 @@ class Answerer:
             self._require("generate")
             self._refuse_unsupported(request)
             self.chat.make_room(request.messages, request.max_tokens)
+        elif not isinstance(request, Decide):
+            self._require("score text")
         elif not request.native:
             self._require("decide")
             for question in request.questions:
@@ -105,6 +110,7 @@ class Answerer:
     async def answer(self, request: Request, show: Stream) -> Reply:
         if isinstance(request, Generate):
             return await self._generate(request, show)
+        assert isinstance(request, Decide)  # `prepare` has refused the others
         if request.native:
             return await systemone.decide_natively(self._client, self.model.id, request)
         listed = self._logprobs.top if self._logprobs else 0

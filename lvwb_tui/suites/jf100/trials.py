@@ -157,6 +157,7 @@ class Condition:
             return failed(prediction, reply)
         if isinstance(reply, Decided):
             return graded(_with_decision(prediction, reply))
+        assert isinstance(reply, Generated)
         return graded(_with_text(prediction, reply))
 
 
