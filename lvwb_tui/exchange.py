@@ -31,7 +31,7 @@ class Sampler(Value, frozen=True):
 
 
 class Generate(Value, frozen=True, tag="generate"):
-    messages: tuple[Message, ...]
+    messages: tuple[Message, ...]  # with none, `prefill` is the whole prompt, untemplated
     max_tokens: int  # thinking counts against it
     thinking: bool = False
     # The thought is closed by force after this many tokens; the rest of them are for the answer.
@@ -47,6 +47,7 @@ class Generate(Value, frozen=True, tag="generate"):
     answer_probabilities: bool = False  # report `answer_tokens`
     # The next request will repeat these messages, up to this many characters of the last one.
     lasting: int = 0
+    stop: tuple[str, ...] = ()  # the answer ends before the first of these
 
 
 class Question(Value, frozen=True):

@@ -56,20 +56,23 @@ class ThoughtSplitter:
     """A splitter of a streamed reply into thought and answer, even where a marker is cut in two.
 
     A thought opens only at the start of the reply or at the end of the prompt. Later markers are
-    ordinary text. `opened` says that the prompt before the prefill ends in the opener.
+    ordinary text. `opened` says that the prompt before the prefill ends in the opener. With
+    `raw`, everything is the answer.
     """
 
-    def __init__(self, markers: Markers, *, opened: bool = False, prefill: str = "") -> None:
+    def __init__(
+        self, markers: Markers, *, opened: bool = False, prefill: str = "", raw: bool = False
+    ) -> None:
         self._markers = markers
         self._held = ""  # text that may yet turn out to be part of a marker
         self._thought_text = ""
         self.text = ""
         self.thought: Literal["none", "closed", "open"] = "none"
         start = prefill.lstrip()
-        if opened or start.startswith(markers.opener):
+        if not raw and (opened or start.startswith(markers.opener)):
             _, closer, start = prefill.partition(markers.closer)
             self.thought = "closed" if closer else "open"
-        self._answering = bool(start.strip())
+        self._answering = raw or bool(start.strip())
 
     @property
     def reasoning(self) -> str:

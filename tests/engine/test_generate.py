@@ -110,6 +110,31 @@ def test_a_reply_continues_its_prefill(tiny, open_engine):
     assert reply.text == "i!"
 
 
+def test_without_messages_the_prefill_is_the_whole_prompt(tiny, open_engine):
+    engine = open_engine(tiny(edit=says([*b"Hi!", EOS], [BOS, *b"H"])))
+    begun, empty = answer(engine, [Generate((), 8, prefill="Oh, H"), Generate((), 8)])
+    assert (begun.prompt, begun.prompt_tokens, begun.text) == ("Oh, H", 5, "i!")
+    assert (empty.prompt_tokens, empty.text) == (1, "Hi!")
+    with pytest.raises(LvwbError, match="need a chat"):
+        engine.check([Generate((), 8, thinking=True)])
+
+
+def test_without_messages_a_thought_stays_in_the_text(tiny, open_engine):
+    engine = open_engine(tiny(edit=THINKER, control_tokens=THINK_TOKENS))
+    replies = answer(engine, [Generate((), 9, prefill=start) for start in ("\n", "<think>")])
+    assert [reply.text for reply in replies] == ["<think>hm</think> B", "hm</think> B"]
+
+
+@pytest.mark.parametrize(
+    ("stop", "text", "tokens"),
+    [(("cd",), "ab", 4), (("c", "bc"), "a", 3), (("<|x|>",), "abcd", 5), (("x",), "abcde", 7)],
+)
+def test_a_reply_ends_before_a_stop_string(tiny, open_engine, stop, text, tokens):
+    path = tiny(edit=says([NEWLINE, *b"abcd", FIRST_EXTRA, *b"e", EOS]), control_tokens=["<|x|>"])
+    [reply] = answer(open_engine(path), [generate("x", stop=stop)])
+    assert (reply.text, reply.output_tokens, reply.finish) == (text, tokens, "stop")
+
+
 def test_logprobs_are_raw_and_cover_every_token(tiny, open_engine):
     long_name = "<|" + "long" * 40 + "|>"
     path = tiny(edit=says([NEWLINE, *b"H", FIRST_EXTRA, EOS]), control_tokens=[long_name])
@@ -141,6 +166,7 @@ def test_tokens_that_the_model_file_suppresses_are_never_picked(tiny, open_engin
         ({"json_schema": {"type": "colour"}}, "JSON schema"),
         ({"thinking_budget": 0}, "thinking budget"),
         ({"max_tokens": 0}, "0 tokens"),
+        ({"stop": ("",)}, "stop string is empty"),
         ({"tools": ({"name": "f"},)}, "does not show tools"),
     ],
 )

@@ -168,6 +168,7 @@ def test_a_switch_that_breaks_the_servers_template_is_left_out(serve, connect):
     "field",
     [
         {"prefill": "So"},
+        {"stop": ("\n",)},
         {"thinking_budget": 5},
         {"json_schema": {}},
         {"tools": ({"type": "function"},)},

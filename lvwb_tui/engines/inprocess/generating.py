@@ -25,10 +25,12 @@ class GenerateJob:
         self._prompter = prompter
         if request.json_schema is not None:
             prompter.schemas.guide(request.json_schema)  # refuses a bad one before any work
-        rendered = prompter.render(request.messages, thinking=request.thinking, tools=request.tools)
+        rendered = _rendered(request, prompter)
         self._opened = prompter.markers.left_open(rendered)
         self._prompt = rendered + request.prefill
-        self.prompt_tokens = self._tokens = prompter.tokenize(self._prompt)
+        empty = not (request.messages or request.prefill)
+        tokens = [prompter.vocabulary.prefix_token] if empty else prompter.tokenize(self._prompt)
+        self.prompt_tokens = self._tokens = tokens
         self.prompt_length = len(self._tokens)
         lasts = request.lasting and not request.branches
         self.cached_prefix_length = (
@@ -102,7 +104,7 @@ class GenerateJob:
         finish: Finish = "context" if wanted > self._room else "length"
         return Generated(
             prompt=self._prompt,
-            text=writer.parts.text,
+            text=writer.answer,
             prompt_tokens=self.prompt_length,
             output_tokens=writer.count,
             ms=ms_since(self._started),
@@ -125,7 +127,18 @@ def _do_not_stream(text: str, thinking: bool, tokens: int) -> None:
     """Discard a branch's text, which would otherwise look like part of the thought."""
 
 
+def _rendered(request: Generate, prompter: Prompter) -> str:
+    if not request.messages:
+        return ""
+    return prompter.render(request.messages, thinking=request.thinking, tools=request.tools)
+
+
 def _check(request: Generate) -> None:
+    needs_chat = request.thinking or request.thinking_budget or request.tools or request.lasting
+    if needs_chat and not request.messages:
+        raise LvwbError("Thinking, tools and later turns need a chat.", "Give a message.")
+    if "" in request.stop:
+        raise LvwbError("A stop string is empty.", "Leave it out.")
     if request.json_schema is not None and (request.prefill or request.answer_cue):
         raise LvwbError("A reply under a JSON schema cannot be begun for it.", "Use only one.")
     if needs_loop_detection(request) and request.thinking_budget:

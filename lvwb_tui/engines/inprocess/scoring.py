@@ -73,7 +73,7 @@ class TextJob(ScoreJob):
 
     def __init__(self, request: ScoreText, prompter: Prompter) -> None:
         self._vocabulary = vocabulary = prompter.vocabulary
-        self._prefix_token = vocabulary.bos if vocabulary.bos >= 0 else vocabulary.eos
+        self._prefix_token = vocabulary.prefix_token
         window = min(request.window or prompter.trained_context, prompter.trained_context)
         self._prompt = prompter.render(request.messages) if request.messages else ""
         texts = [(self._prompt + context, ending) for context, ending in request.pairs]

@@ -28,6 +28,11 @@ class Vocabulary(ABC):
     def tokenize_prompt(self, prompt: str) -> list[int]:
         """Tokenize a prompt, with exactly one BOS if the model or its template wants one."""
 
+    @property
+    def prefix_token(self) -> int:
+        """The token that stands for an empty context."""
+        return self.bos if self.bos >= 0 else self.eos
+
     def text(self, token: int) -> str:
         return self.pieces[token].decode(errors="replace") if 0 <= token < self.size else ""
 

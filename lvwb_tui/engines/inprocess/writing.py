@@ -29,7 +29,9 @@ class ReplyWriter:
         schema = request.json_schema
         self._guide = None if schema is None else prompter.schemas.guide(schema)
         self._utf8 = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        self.parts = ThoughtSplitter(prompter.markers, opened=opened, prefill=request.prefill)
+        self.parts = ThoughtSplitter(
+            prompter.markers, opened=opened, prefill=request.prefill, raw=not request.messages
+        )
         self.count = 0  # tokens that the model picked
         self.ending: Finish | None = None  # unless a limit is what ends it
         self.logprobs: list[TopTokens] = []
@@ -39,6 +41,12 @@ class ReplyWriter:
     @property
     def mid_character(self) -> bool:
         return bool(self._utf8.getstate()[0])
+
+    @property
+    def answer(self) -> str:
+        """What follows the thought, up to the first stop string."""
+        text = self.parts.text
+        return text[: min((text.find(s) for s in self._request.stop if s in text), default=None)]
 
     def take_pending(self, count: int) -> list[int]:
         """Remove and return the prompt's first tokens, which the caller then evaluates."""
@@ -86,6 +94,11 @@ class ReplyWriter:
             self.ending = "loop"
         if not self._show(self._utf8.decode(shown), stream):
             stream("", self.parts.thought == "open", self.count)
+        # A control token is not in the text, so its spelling is compared too.
+        if request.stop and (
+            self.answer != self.parts.text or (answering and vocabulary.text(token) in request.stop)
+        ):
+            self.ending = "stop"
         if self._guide and not self.ending:
             self._write_markers(token, stream, opened=opens, was_thinking=not answering)
 

@@ -224,6 +224,8 @@ class Answerer:
             self._require("call tools")
         unsupported = {
             "continue a reply that is already begun": bool(request.prefill),
+            "write without a chat template": not request.messages,
+            "end a reply at a stop string": bool(request.stop),
             "close a thought after a thinking budget": budgeted and not constrained,
             "stop a reply that loops": needs_loop_detection(request),
             "report the probabilities of a whole reply": request.logprobs > 0,
