@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from lvwb_tui.analysis.asking import Asker
 from lvwb_tui.analysis.candidates import candidate_names
-from lvwb_tui.analysis.drift.asking import Asker
 from lvwb_tui.analysis.drift.documents import Corpus, Document, build_corpus, open_texts
 from lvwb_tui.analysis.drift.figures import Drift, measure
 from lvwb_tui.analysis.drift.files import open_reference, prompter_of, tokenizer_fingerprint
@@ -54,8 +54,12 @@ def measure_drift(
     exact: bool = False,
 ) -> Iterator[DriftSummary]:
     """Yield the summary as it grows. The reference's plan names the text, in `data` and `limit`."""
+
+    def report(model: Loadable, doing: str, done: int, total: int) -> None:
+        study.topic, study.progress = model.name, f"{doing} {done}/{total}"
+
     with Journal() as journal, ModelSlot(opener, study.control, study.preparing) as slot:
-        asker = Asker(study, journal, slot)
+        asker = Asker("drift", journal, slot, study.control, study.notice, report)
         yield from _DriftRunner(reference, others, limits, exact, study, slot, asker).run()
         asker.finish()
 

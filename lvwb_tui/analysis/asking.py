@@ -1,47 +1,61 @@
-"""Asks one of drift's models, through the journal, so that stored replies need no model."""
+"""Asks a model a list of requests through the journal, so that stored replies need no model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from lvwb_tui.analysis.loadable import Loadable
-from lvwb_tui.analysis.study import Study
 from lvwb_tui.exchange import Reply, Request
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.records import Board, Prediction, TrackResult
 from lvwb_tui.run.events import Event, ItemFinished
+from lvwb_tui.run.job import Control
 from lvwb_tui.run.model_slot import ModelSlot
 from lvwb_tui.run.plans import anchored
 from lvwb_tui.run.track_runner import RunContext, TrackRunner
 from lvwb_tui.store.journal import Journal
 from lvwb_tui.suites.base import Attempt, Predictions, Task, Track
 
-_NAME = "drift"
+Report = Callable[[Loadable, str, int, int], None]
+"""Takes the model, what it is doing, and how many requests are done of how many."""
 
 
 class Asker:
-    def __init__(self, study: Study, journal: Journal, slot: ModelSlot) -> None:
-        self._study, self._journal, self._slot = study, journal, slot
+    def __init__(
+        self,
+        name: str,
+        journal: Journal,
+        slot: ModelSlot,
+        control: Control,
+        notice: Callable[[str], None],
+        report: Report,
+    ) -> None:
+        """`name` says what the asking is for, and keeps its runs in the journal apart."""
+        self._name, self._journal, self._slot = name, journal, slot
+        self._control, self._notice, self._report = control, notice, report
         self._contexts: dict[Loadable, RunContext] = {}
-        self._doing, self._done, self._total = "", 0, 0
+        self._done = 0
+        self._show: Callable[[], None] = lambda: None
 
     def ask(
         self, model: Loadable, requests: Sequence[Request], doing: str, *, journalled: bool = True
     ) -> list[Reply]:
-        self._study.control.checkpoint()
-        self._study.topic, self._study.progress = model.name, doing
-        self._doing, self._done, self._total = doing, 0, len(requests)
+        """Return the replies in order. The model must have been loaded once."""
+        self._control.checkpoint()
+        self._done = 0
+        self._show = lambda: self._report(model, doing, self._done, len(requests))
+        self._show()
         replies: dict[int, Reply] = {}
 
         def attempt(place: int) -> Attempt:
             (replies[place],) = yield [requests[place]]
-            return [Prediction(track=_NAME, config="", id=str(place), correct=False, ms=0)]
+            return [Prediction(track=self._name, config="", id=str(place), correct=False, ms=0)]
 
         track = Track(
-            name=_NAME,
+            name=self._name,
             needs="score text",
             unit="document",
             tasks=tuple(Task("", str(n), "", partial(attempt, n)) for n in range(len(requests))),
-            board=Board(id=_NAME, title=_NAME),
+            board=Board(id=self._name, title=self._name),
             summarise=_no_result,
             journalled=journalled,
         )
@@ -50,7 +64,7 @@ class Asker:
         if missing := attempts.requests():
             engine = model.load(self._slot)
             for warning in engine.check(missing):
-                self._study.notice(f"{model.name}: {warning}")
+                self._notice(f"{model.name}: {warning}")
             TrackRunner(attempts, context, engine).ask()
         return [replies[place] for place in range(len(requests))]
 
@@ -64,22 +78,22 @@ class Asker:
         if model not in self._contexts:
             self._contexts[model] = RunContext(
                 self._journal,
-                self._study.control,
+                self._control,
                 self._count,
                 plan=anchored(model.plan),
                 model=model.model,
                 engine=model.info,
-                identity=fingerprint(_NAME, model.info.identity, model.plan.fresh),
+                identity=fingerprint(self._name, model.info.identity, model.plan.fresh),
                 tracks=[],
                 load=partial(model.load, self._slot),
-                state="measuring drift",
+                state=f"measuring {self._name}",
             )
         return self._contexts[model]
 
     def _count(self, event: Event) -> None:
         self._done += isinstance(event, ItemFinished)
-        self._study.progress = f"{self._doing} {self._done}/{self._total}"
+        self._show()
 
 
 def _no_result(_: Predictions) -> TrackResult:
-    raise AssertionError("drift saves no result")
+    raise AssertionError("no result is saved")
