@@ -10,6 +10,14 @@ from pathlib import Path
 # whichever package has that name in its index.
 REQUIREMENTS = {
     "hf": ("peft>=0.22", "torch>=2.6", "transformers>=5.27,<6"),
+    "lm-eval": (
+        "lm-eval>=0.4.13,<0.5",
+        "DataProperty==0.37.0",
+        "mbstrdecoder==0.6.1",
+        "pytablewriter==0.38.0",
+        "tabledata==0.0.26",
+        "typepy==0.3.1",
+    ),
     "ray": ("ray>=2.61,<3",),
     "web": ("textual-serve>=1.1.3,<2",),
 }

@@ -27,7 +27,7 @@ def command(tmp_path, monkeypatch):
     return command
 
 
-@pytest.mark.parametrize("extra", ["hf", "ray", "web"])
+@pytest.mark.parametrize("extra", ["hf", "lm-eval", "ray", "web"])
 def test_the_running_python_is_given_what_the_project_declares(command, extra):
     python = "/home/ann/it's mine/.venv/bin/python"
     wanted = PROJECT["project"]["optional-dependencies"][extra]
@@ -65,3 +65,11 @@ def test_a_sweep_without_ray_gives_the_command(monkeypatch):
     with pytest.raises(LvwbError, match="needs Ray") as caught:
         importlib.import_module("lvwb_tui.analysis.sweep.ray")
     assert caught.value.next_step == extras.how_to_install("ray")
+
+
+def test_lm_eval_without_its_extra_gives_the_command(lvwb, monkeypatch):
+    for name in ("lvwb_tui.lm_eval", "lvwb_tui.lm_eval.model"):
+        monkeypatch.delitem(sys.modules, name, raising=False)
+    monkeypatch.setitem(sys.modules, "lm_eval", None)
+    printed = lvwb("lm-eval", "tiny.gguf", "--", "--tasks", "piqa", code=1)
+    assert extras.how_to_install("lm-eval") in printed.err

@@ -10,7 +10,17 @@ from contextlib import suppress
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError
 
-from lvwb_tui.cli import comparing, drift, exports, listing, maintenance, results, runs, studies
+from lvwb_tui.cli import (
+    comparing,
+    drift,
+    exports,
+    listing,
+    lm_eval,
+    maintenance,
+    results,
+    runs,
+    studies,
+)
 from lvwb_tui.cli.output import complain
 from lvwb_tui.errors import LvwbError
 
@@ -25,7 +35,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for _command in (runs.tui, runs.run, runs.resume, listing.models, listing.tasks):
+for _command in (runs.tui, runs.run, runs.resume, lm_eval.lm_eval, listing.models, listing.tasks):
     app.command(_command, group=_RUN)
 app.command(results.leaderboard, alias="lb", group=_READ)
 for _reader in (results.results, results.rescore, exports.export, exports.validate, exports.submit):
