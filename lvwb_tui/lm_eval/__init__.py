@@ -9,5 +9,8 @@ if not find_spec("lm_eval"):
     raise LvwbError("This needs lm-eval, which is not installed.", how_to_install("lm-eval"))
 
 from lvwb_tui.lm_eval.model import LvwbLM
+from lvwb_tui.lm_eval.table import adapt_table_writer
 
 __all__ = ["LvwbLM"]
+
+adapt_table_writer()

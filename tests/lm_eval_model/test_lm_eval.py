@@ -99,6 +99,14 @@ def test_flags_on_the_wrong_side_are_refused(lvwb, words, cause):
     assert cause in lvwb("lm-eval", "tiny.gguf", *words, code=1).err
 
 
+def test_the_table_keeps_its_headings_and_decimals():
+    from lm_eval.utils import make_table
+
+    figures = {"acc,none": 1 / 3, "acc_stderr,none": 0.0123, "perplexity,none": 58.46312}
+    table = make_table({"results": {"pick": figures}, "versions": {"pick": 1}})
+    assert all(cell in table for cell in ("Metric", "Stderr", "0.3333", "0.0123", "58.4631"))
+
+
 def test_it_is_registered_beside_the_models_of_lm_eval(path):
     from lm_eval.api.registry import get_model
 
