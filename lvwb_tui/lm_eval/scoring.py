@@ -36,7 +36,7 @@ def _shared_lengths(contexts: list[str], depth: int) -> tuple[int, dict[str, int
     if len(contexts) == 1 or not depth:
         return 0, dict.fromkeys(contexts, 0)
     common = len(commonprefix([contexts[0], contexts[-1]]))  # noqa: RUF071 (these are no paths)
-    saved_apart, lengths = 0, {}
+    saved_apart, lengths = 0, dict[str, int]()
     for _, branch in groupby(contexts, key=lambda context: context[common : common + 1]):
         saved, own = _shared_lengths(list(branch), depth - 1)
         saved_apart += saved
