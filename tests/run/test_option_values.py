@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from lvwb_tui import LvwbError, Plan, load_predictions
-from lvwb_tui.cli import app
+from lvwb_tui.cli.commands import app
 from lvwb_tui.cli.flags import build_plan, given_flags
 from lvwb_tui.plan import OPTIONS, TYPES, flag_of, parse_option
 from lvwb_tui.progress import no_progress

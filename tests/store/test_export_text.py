@@ -34,7 +34,7 @@ def named(name):
 def test_no_csv_cell_is_a_formula_at_either_separator(name):
     sheet = as_csv(named(name))
     rows = list(csv.reader(io.StringIO(sheet)))
-    assert [len(row) for row in rows] == [11] * 3
+    assert [len(row) for row in rows] == [15] * 3
     assert rows[2][5].replace("'", "") == one_line(name).replace("'", "")
     cells = [
         cell for row in rows + list(csv.reader(io.StringIO(sheet), delimiter=";")) for cell in row

@@ -78,7 +78,7 @@ def test_the_report_and_the_exports_show_it(lvwb, tmp_path):
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "Loss by size" in page
     assert page.index("2. <bdi>small") < page.index("1. <bdi>large")
-    assert lvwb("export", "small", "--csv").out.splitlines()[1].endswith(",1.0000")
+    assert lvwb("export", "small", "--csv").out.splitlines()[1].split(",")[11] == "1.0000"
     assert "| toy | all | 20 | 1 |" in lvwb("export", "small").out
 
 
