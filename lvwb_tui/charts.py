@@ -82,16 +82,26 @@ def log_place(x: float, low: float, high: float) -> float:
     return math.log(x / low) / math.log(high / low) if high > low else 0.5
 
 
+def linear_place(x: float, low: float, high: float) -> float:
+    return (x - low) / (high - low) if high > low else 0.5
+
+
 class Point(NamedTuple):
-    x: float  # above zero
+    x: float  # above zero, on a log scale
     y: float
     mark: str
 
 
 def scatter(
-    points: Sequence[Point], metric: Metric, label: Callable[[float], str], width: int, height: int
+    points: Sequence[Point],
+    metric: Metric,
+    label: Callable[[float], str],
+    width: int,
+    height: int,
+    *,
+    place: Callable[[float, float, float], float] = log_place,
 ) -> list[str]:
-    """Plot a metric against a cost on a log scale.
+    """Plot a metric against a cost on a log scale, or on the one that `place` gives.
 
     Earlier points come first. A later mark of one character is hidden behind them, and a longer
     one, which names its point, moves to the nearest free place in its row.
@@ -104,7 +114,7 @@ def scatter(
     rows = [[" "] * across for _ in range(axis.width)]
     for x, y, mark in points:
         row, room = rows[axis.cell(y)], across - len(mark)
-        wanted = 1 + round(log_place(x, low, high) * (room - 2))
+        wanted = 1 + round(place(x, low, high) * (room - 2))
         starts = sorted(range(room + 1), key=lambda s: abs(s - wanted)) if mark[1:] else [wanted]
         free = (start for start in starts if set(row[start : start + len(mark)]) == {" "})
         if (start := next(free, None)) is not None:

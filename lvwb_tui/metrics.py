@@ -50,6 +50,10 @@ class Metric(Column, frozen=True, kw_only=True):
         """What a chart calls it."""
         return "Accuracy" if self.counts_right else self.title
 
+    @property
+    def gap_unit(self) -> str:
+        return "points" if self.is_share else self.phrase
+
     def rounded(self, value: float) -> float:
         """Round a value for JSON output."""
         return round(value, 4) if self.is_share else float(f"{value:.6g}")
@@ -67,7 +71,7 @@ class Metric(Column, frozen=True, kw_only=True):
         return " to ".join(map(self.show_gap, interval))
 
     def show_margin(self, margin: float) -> str:
-        """Write a margin, which is in points for a share, and else in percent of A's score."""
+        """Write a margin, which is in points for a share, and else in percent of a score."""
         return f"{margin:g} points" if self.is_share else f"{margin:g}%"
 
 

@@ -38,6 +38,10 @@ class ModelRecord(Record, frozen=True, kw_only=True):
     file_sha256: str = ""
     params: str = ""
     converted_from: str = ""
+    # The files of one lineage share these three, whichever engine runs them.
+    layers: int = 0
+    width: int = 0
+    tokenizer: str = ""  # a hash of the tokens that it gives a fixed text
 
 
 class DataRecord(Record, frozen=True, kw_only=True):

@@ -4,9 +4,10 @@ An answer that failed with an error is not right, and stays in the count, as it 
 Only a score that counts no right answers, such as a loss, must leave it out: it has no value.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
+from lvwb_scorer.clustered import linearised
 from lvwb_scorer.differences import is_above
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.errors import scorer_errors
@@ -38,8 +39,26 @@ def share_right(unit: Iterable[Prediction], metric: Metric) -> float:
     return fmean(is_right(prediction, metric) for prediction in unit)
 
 
-def lost_note(name: str, lost: int, total: int, unit: str) -> str:
-    return f"{name} lost {lost:,} of {counted(total, unit)} to errors, which count as not right."
+def unit_value(
+    unit: Sequence[Prediction], weight: Callable[[Prediction], float]
+) -> tuple[float, float]:
+    """Return the value of an item or a case, and its weight, which is 0 if it failed."""
+    if is_lost(unit):
+        return 0, 0
+    return fmean(prediction.value or 0 for prediction in unit), fmean(map(weight, unit))
+
+
+def weighted_values(
+    units: Sequence[Sequence[Prediction]], weight: Callable[[Prediction], float]
+) -> list[float]:
+    """Return a number for each unit. They have the weighted mean of the values, and its error."""
+    values = [unit_value(unit, weight) for unit in units]
+    return linearised([value * size for value, size in values], [size for _, size in values])
+
+
+def lost_note(name: str, lost: int, total: int, unit: str, metric: Metric) -> str:
+    fate = "count as not right" if counts_errors(metric) else "are left out of the loss"
+    return f"{name} lost {lost:,} of {counted(total, unit)} to errors, which {fate}."
 
 
 def guessing_levels(run: LoadedRun, units: Sequence[Sequence[Prediction]]) -> list[float]:

@@ -22,6 +22,7 @@ def compare(
     /,
     *,
     margin: float = 3.0,
+    by: str = "auto",
     tracks: str = "",
     flips: bool = False,
     fail_if_worse: bool = False,
@@ -36,7 +37,10 @@ def compare(
     b
         The run to judge.
     margin
-        A gap of fewer points than this does not matter. Default: 3.
+        A gap of fewer points than this does not matter. For a loss, it is in percent. Default: 3.
+    by
+        What gives the verdict: loss, accuracy, or auto. That takes the loss between files of one
+        lineage, if the suite has one. Default: auto.
     tracks
         Compare one track of A with another of B, such as jf100@0,jf100@512.
     flips
@@ -50,11 +54,13 @@ def compare(
     from lvwb_tui.analysis.loaded_run import find_and_load
 
     runs = find_and_load(a), find_and_load(b)
-    found = comparison.compare(*runs, margin, across=tracks)
+    found = comparison.compare(*runs, margin, across=tracks, by=by)
     if json:
         print_json(comparison_json(found))
     else:
         _print_comparison(found, flips=flips)
+    if fail_if_worse and not found.criterion.by:
+        raise LvwbError("--fail-if-worse has no verdict to go by.", "Pass --by loss to get one.")
     if fail_if_worse and found.lost_too_many:
         note(
             f"--fail-if-worse fails, because more than {margin:g}% of a track's items were lost to "

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from lvwb_tui.analysis.study import Study, Summary
 
 
-def race(*models: str, flags: RunFlags | None = None, json: Json = False) -> int:
+def race(*models: str, flags: RunFlags | None = None, by: str = "auto", json: Json = False) -> int:
     """Find the best of some models with as few items as it takes.
 
     It runs on one track: answer, or decide where a model or the data has no answer track. The
@@ -36,6 +36,9 @@ def race(*models: str, flags: RunFlags | None = None, json: Json = False) -> int
     ----------
     models
         Models as for `run`, or patterns such as 'out/checkpoint-*'. --quant takes a comma list.
+    by
+        What gives the verdict: loss, accuracy, or auto. That takes the loss between files of one
+        lineage, if the suite has one. Default: auto.
     """
     from lvwb_tui.analysis.race.runner import race_study
     from lvwb_tui.suites.registry import find_suite
@@ -43,13 +46,16 @@ def race(*models: str, flags: RunFlags | None = None, json: Json = False) -> int
     given = given_flags(flags)
     largest = list(find_suite(given.get("suite") or DEFAULTS.suite).profiles)[-1]
     given["profile"] = given.get("profile") or largest
-    return follow_study(race_study(_plans(models, given)), as_json=json)
+    return follow_study(race_study(_plans(models, given), by=by), as_json=json)
 
 
 def sweep(
     *models: str,
     flags: RunFlags | None = None,
     margin: float = 3.0,
+    by: str = "auto",
+    max_kl: float | None = None,
+    no_drift: bool = False,
     ray: str = "",
     json: Json = False,
 ) -> int:
@@ -60,16 +66,29 @@ def sweep(
     models
         Models as for `run`, or patterns such as 'out/checkpoint-*'. --quant takes a comma list.
     margin
-        A gap of fewer points than this does not matter. Default: 3.
+        A gap of fewer points than this does not matter. For a loss, it is in percent. Default: 3.
+    by
+        What gives the verdict: loss, accuracy, or auto. That takes the loss between files of one
+        lineage, if the suite has one. Default: auto.
+    max_kl
+        If the scores cannot decide between quants of one model, take the smallest whose drift
+        from the unquantised file is at most this KL. Default: 0.05.
+    no_drift
+        Do not measure the drift of quants, and so never fall back on it.
     ray
         Run each model as a task on the Ray cluster at this address. Needs the `ray` extra.
     """
+    from lvwb_tui.analysis.drift.limits import Limits
     from lvwb_tui.analysis.sweep.runner import sweep_study
 
     given = given_flags(flags)
     if ray and given.get("api_key"):
         raise LvwbError("A key is never sent to a cluster.", "Set LVWB_API_KEY on its workers.")
-    return follow_study(sweep_study(_plans(models, given), margin, cluster=ray), as_json=json)
+    if no_drift and max_kl is not None:
+        refuse_flags(["max_kl"], "a sweep with --no-drift")
+    limits = None if no_drift else Limits(max_kl=max_kl)
+    study = sweep_study(_plans(models, given), margin, cluster=ray, by=by, drift=limits)
+    return follow_study(study, as_json=json)
 
 
 def _plans(models: Sequence[str], given: dict[str, Any]) -> list[Plan]:

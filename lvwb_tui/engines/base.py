@@ -53,6 +53,7 @@ class EngineInfo:
     capabilities: frozenset[Capability]  # what it can do; anything else is N/A
     reasons: Mapping[Capability, str] = field(default_factory=dict)  # for what it cannot do
     path: str = ""  # of a GGUF on this disk
+    tokenizer: str = ""  # a GGUF's, as `model.tokenizer` in a result
     native_thinking: bool = False
     known_weights: bool = True  # if not, as on a server, a reply serves only the run that got it
     # What a server tells about its weights, such as a digest or a path. Unlike the identity it is

@@ -46,6 +46,8 @@ class ReadyModel:
     size_bytes: int  # over all parts
     file_sha256: str  # of the file; for several parts, of their hashes in order
     params: int = 0
+    layers: int = 0
+    width: int = 0
     converted_from: str = ""  # "safetensors", or the quant of the GGUF that was quantised
     decision_type: str = ""  # set for a native decision model
 

@@ -52,6 +52,14 @@ class GgufHeader:
         return self._count(f"{self.architecture}.context_length", 0)
 
     @property
+    def layers(self) -> int:
+        return self._count(f"{self.architecture}.block_count", 0)
+
+    @property
+    def width(self) -> int:
+        return self._count(f"{self.architecture}.embedding_length", 0)
+
+    @property
     def split_count(self) -> int:
         return self._count("split.count", 1)
 

@@ -29,6 +29,8 @@ def prepare_model(choice: ModelChoice, progress: Progress = no_progress) -> Read
         size_bytes=sum(part.stat().st_size for part in parts),
         file_sha256=content_sha256(parts, progress),
         params=header.params,
+        layers=header.layers,
+        width=header.width,
         converted_from=converted_from,
         decision_type=str(header.metadata.get(f"{header.architecture}.decision.type", "")),
     )

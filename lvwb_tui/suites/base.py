@@ -103,6 +103,15 @@ class Contrast:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Loss:
+    """A loss that every prediction holds in `value`, even on a track that counts right answers."""
+
+    metric: Metric
+    about: str  # a sentence that defines it
+    weight: Callable[[Prediction], float]  # of a prediction in the mean, such as its bytes
+
+
+@dataclass(frozen=True, kw_only=True)
 class Export:
     runs: Sequence[tuple[Result, Predictions]]
     exposure: Path | None = None  # what the model was trained on
@@ -132,6 +141,7 @@ class Hooks:
     describe: Callable[[Plan, Progress], DataReport] | None = None  # if it takes other data
     # For predictions of the same items, in the same order. None leaves it to the usual method.
     contrast: Callable[[Predictions, Predictions], Contrast | None] | None = None
+    loss: Loss | None = None  # what files of one lineage are compared by
     # How many independent units one set of a track holds, where only its scores are at hand.
     count_units: Callable[[TrackResult, str], int] = lambda track, name: track.per_config[name].n
     # What a trivial reply scores on each of some predictions of a track. See `suites.guessing`.
@@ -169,7 +179,7 @@ class Suite:
     track_units: Mapping[str, str] = field(default_factory=dict)  # where a track has another
     protocol_settings: tuple[str, ...] = ()  # of its own, which `compare` notes as it does options
     decision_tracks: tuple[str, ...] = ()  # what a decision model runs, if not every track
-    race_tracks: tuple[str, ...] = ()  # best first; by default its first track
+    race_tracks: tuple[str, ...] = ()  # best first; by default the first that the data has
     marks: Metric | None = None  # the share right, if a race or a sweep may choose by it
 
     def sets(self) -> list[str]:

@@ -91,6 +91,15 @@ def mean_p_value(values: Sequence[float]) -> float:
     return max(0.0, 1 - _t_within(math.atan2(abs(fmean(values)), pstdev(values)), len(values) - 1))
 
 
+def mean_is_above(values: Sequence[float], bound: float, risk: float, copies: int = 1) -> bool:
+    """Tell whether Student's one-sided test shows the mean of two or more values above a bound.
+
+    With `copies`, each value counts that many times.
+    """
+    angle = math.atan2(fmean(values) - bound, float(np.std(values)))
+    return angle > 0 and _t_within(angle, copies * len(values) - 1) > 1 - 2 * risk
+
+
 def _t_within(angle: float, freedom: int) -> float:
     """Return the chance that |t| < tan(angle) * sqrt(freedom): Abramowitz and Stegun, 26.7.3-4."""
     cos, odd = math.cos(angle), freedom % 2

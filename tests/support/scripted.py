@@ -72,6 +72,7 @@ class Script:
 
     respond: object = None  # takes a request and gives a reply; the default guesses
     weights: str = ""
+    layers: int = 2  # another number makes it a model of another lineage
     unable: dict = field(default_factory=dict)  # capabilities to take away, with their reasons
     info: dict = field(default_factory=dict)  # more fields of `EngineInfo`, or keys of `OPT_IN`
     hold_after: int | None = None  # waits, mid-reply, once this many requests are answered
@@ -94,6 +95,9 @@ class Script:
             size_bytes=100_000_000,
             backend="llama.cpp",
             file_sha256=sha,
+            layers=self.layers,
+            width=64,
+            tokenizer="bytes",
         )
         return record, ScriptedEngine(self, sha)
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from msgspec.structs import replace
+
 from lvwb_tui.analysis.compare import paired
 from lvwb_tui.analysis.compare.losses import Losses, Lost, paired_losses, unpaired_losses
 from lvwb_tui.analysis.compare.paired import (
@@ -13,6 +15,7 @@ from lvwb_tui.analysis.compare.paired import (
     Pair,
     check_margin,
 )
+from lvwb_tui.analysis.criterion import AUTO, Criterion, check_by, choose_criterion
 from lvwb_tui.analysis.loaded_run import LoadedRun, distinct_names
 from lvwb_tui.analysis.marks import (
     beats_guessing,
@@ -44,6 +47,7 @@ class TrackComparison:
     track: str
     unit: str  # item or case
     metric: Metric
+    by_loss: bool = False  # the metric is the suite's loss
     metrics: Sequence[Metric] = ()  # all that both runs have, if they are paired
     paired: bool
     overall: Gap
@@ -61,10 +65,11 @@ class Comparison:
     a: LoadedRun
     b: LoadedRun
     names: tuple[str, str]
-    margin: float  # points, or percent of A's score if the metric is no share
+    margin: float  # points, or percent of the better score if the metric is no share
     tracks: Sequence[TrackComparison]
     notes: Sequence[str]
     losses: Sequence[Losses] = ()  # of the tracks on which a run lost items to errors
+    criterion: Criterion = field(default_factory=Criterion)
 
     @property
     def score_title(self) -> str:
@@ -86,19 +91,25 @@ class Comparison:
 
     @property
     def sentence(self) -> str:
-        clauses = "; ".join(_clause(track, self.margin) for track in self.tracks)
+        judged = [track for track in self.tracks if track.overall.verdict != "no verdict"]
+        if judged:
+            found = "is " + "; ".join(_clause(track, self.margin) for track in judged)
+        else:
+            found = "has " + "; ".join(map(_loss_clause, self.tracks))
         lost = [losses.sentence(self.names) for losses in self.losses]
-        return " ".join([f"Against {self.names[0]}, {self.names[1]} is {clauses}.", *lost])
+        opening = f"Against {self.names[0]}, {self.names[1]} {found}."
+        return " ".join(filter(None, [opening, *lost, self.criterion.closing]))
 
 
 def compare(
-    a: LoadedRun, b: LoadedRun, margin: float = DEFAULT_MARGIN, *, across: str = ""
+    a: LoadedRun, b: LoadedRun, margin: float = DEFAULT_MARGIN, *, across: str = "", by: str = AUTO
 ) -> Comparison:
     """Compare two runs on each track that both have, or on the two that `across` names."""
     check_margin(margin)
     a, b = marked_alike([a, b])
     names = distinct_names([a, b])
-    notes = [*_protocol_notes(a.result, b.result), *remarking_notes([a, b])]
+    criterion = _criterion(a, b, by)
+    notes = [*criterion.notes, *_protocol_notes(a.result, b.result), *remarking_notes([a, b])]
     pairs = [(name, name) for name in {**a.result.tracks, **b.result.tracks}]
     tracks, losses = [], []
     for ours, theirs in [_named_tracks(a.result, b.result, across)] if across else pairs:
@@ -106,7 +117,7 @@ def compare(
         if ours not in a.result.tracks or theirs not in b.result.tracks:
             notes.append(f"Only {names[name in b.result.tracks]} ran {name}.")
             continue
-        compared, lost = _compare_track(name, _Side(a, ours), _Side(b, theirs), margin)
+        compared, lost = _compare_track(name, _Side(a, ours), _Side(b, theirs), margin, criterion)
         if lost.a.lost or lost.b.lost:
             losses.append(lost)
         if compared:
@@ -131,7 +142,23 @@ def compare(
         tracks=tracks,
         notes=notes,
         losses=losses,
+        criterion=criterion,
     )
+
+
+def _criterion(a: LoadedRun, b: LoadedRun, by: str) -> Criterion:
+    suite = suite_of(a.result)
+    check_by(by, suite)
+    shared = [name for name in a.result.tracks if name in b.result.tracks]
+    if not (shared and suite.hooks().loss):
+        return Criterion()
+    if not all(run.predictions_of(name) for run in (a, b) for name in shared):
+        cause = "A run lacks some of its predictions, which hold the loss of each item."
+        if by == "loss":
+            raise LvwbError(cause, "Put its predictions file beside it, or leave --by out.")
+        return Criterion(why=f"{cause} So this goes by accuracy.")
+    has_accuracy = any(a.result.tracks[name].metric.counts_right for name in shared)
+    return choose_criterion(by, suite, [a.result.model, b.result.model], has_accuracy=has_accuracy)
 
 
 @dataclass(frozen=True)
@@ -162,7 +189,7 @@ def _named_tracks(a: Result, b: Result, names: str) -> tuple[str, str]:
 
 
 def _compare_track(
-    name: str, a: _Side, b: _Side, margin: float
+    name: str, a: _Side, b: _Side, margin: float, criterion: Criterion
 ) -> tuple[TrackComparison | None, Losses]:
     metric = board_metrics([a.track, b.track], official=False)[0]
     unit = suite_of(a.run.result).unit_of(a.name)
@@ -171,23 +198,36 @@ def _compare_track(
         return _unpaired(name, a, b, metric, margin), unpaired_losses(name, unit, a.lost, b.lost)
     matched = paired.match(*predictions)
     losses = paired_losses(name, unit, matched.units, metric)
-    return _paired(name, a, b, metric, margin, matched), losses
+    return _paired(name, a, b, metric, margin, matched, criterion), losses
 
 
 def _paired(
-    name: str, a: _Side, b: _Side, metric: Metric, margin: float, matched: paired.Matched
+    name: str,
+    a: _Side,
+    b: _Side,
+    usual_metric: Metric,
+    margin: float,
+    matched: paired.Matched,
+    criterion: Criterion,
 ) -> TrackComparison | None:
     suite = suite_of(a.run.result)
     contrast, unit = suite.hooks().contrast, suite.unit_of(a.name)
+    # A track that has nothing but a loss shows it, even where it gives no verdict.
+    loss = criterion.loss if usual_metric.counts_right else suite.hooks().loss
+    metric = loss.metric if loss else usual_metric
     answered = [pairs for pairs in matched.units if not any(map(is_lost, pairs))]
     kept = matched.units if counts_errors(metric) else answered
     pairs = [pair for unit_pairs in kept for pair in unit_pairs]
     measured = any(ours.outcome == "measured" for ours, _ in pairs)
 
     def marks(pair: Pair) -> tuple[bool, bool]:
-        return is_right(pair[0], metric), is_right(pair[1], metric)
+        return is_right(pair[0], usual_metric), is_right(pair[1], usual_metric)
 
     def gap(units: Sequence[Sequence[Pair]]) -> Gap | None:
+        if loss:
+            found = paired.value_gap(units, metric, margin, loss.weight)
+            judged = criterion.by == "loss"
+            return replace(found, verdict="no verdict") if found and not judged else found
         if measured:
             usual = paired.value_gap(units, metric, margin)
         else:
@@ -204,6 +244,12 @@ def _paired(
         notes.append(f"Left out: {left_out} that failed with an error, and so cannot be scored.")
     elif len(answered) < len(kept):
         notes.append("Errors count as not right, as they do in each run's own score.")
+    if loss and usual_metric.counts_right:
+        shares = paired.paired_gap([list(map(marks, pairs)) for pairs in matched.units], margin)
+        notes.append(
+            f"Accuracy is {percent(shares.a)} for A and {percent(shares.b)} for B "
+            f"{_figures(shares, usual_metric, unit)}."
+        )
     chance, guessing_notes = _against_guessing(a.run, kept, metric)
     notes += guessing_notes
     if partial := bool(a.track.unscored or b.track.unscored):
@@ -216,6 +262,7 @@ def _paired(
         track=name,
         unit=unit,
         metric=metric,
+        by_loss=bool(loss),
         metrics=tuple(m for m in a.track.metrics if any(m.key == o.key for o in b.track.metrics)),
         paired=True,
         overall=overall,
@@ -319,8 +366,17 @@ def _clause(track: TrackComparison, margin: float) -> str:
         "equivalent": f"equivalent within {metric.show_margin(margin)}",
         "not enough evidence": "not shown to differ or to match",
     }.get(gap.verdict, gap.verdict)
-    evidence = f"95% {metric.show_gap_interval(gap.interval)}, {counted(gap.n, track.unit)}"
-    unpaired = "" if track.paired else ", unpaired"
+    figures = _figures(gap, metric, track.unit, "" if track.paired else ", unpaired")
     where = f"part of {track.track}" if track.partial else track.track
-    size = metric.show_gap(gap.difference) + (" points" if metric.is_share else f" {metric.phrase}")
-    return f"{words} on {where} ({size}, {evidence}{unpaired})"
+    return f"{words}{' by loss' if track.by_loss else ''} on {where} {figures}"
+
+
+def _loss_clause(track: TrackComparison) -> str:
+    gap, show = track.overall, track.metric.show
+    figures = _figures(gap, track.metric, track.unit)
+    return f"a loss of {show(gap.b)} in place of {show(gap.a)} on {track.track} {figures}"
+
+
+def _figures(gap: Gap, metric: Metric, unit: str, more: str = "") -> str:
+    size = f"{metric.show_gap(gap.difference)} {metric.gap_unit}"
+    return f"({size}, 95% {metric.show_gap_interval(gap.interval)}, {counted(gap.n, unit)}{more})"

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
@@ -12,13 +12,13 @@ from msgspec.structs import replace
 
 from lvwb_scorer import differences
 from lvwb_tui import official
-from lvwb_tui.analysis.marks import ALPHA
+from lvwb_tui.analysis.marks import ALPHA, weighted_values
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.metrics import Interval, Metric
 from lvwb_tui.records import Prediction, Result
 from lvwb_tui.suites.base import Contrast
 
-Verdict = Literal["better", "worse", "equivalent", "not enough evidence"]
+Verdict = Literal["better", "worse", "equivalent", "not enough evidence", "no verdict"]
 DEFAULT_MARGIN = 3.0  # points
 _MOST_STEPS = 24  # the test needs whole numbers, and is exact for rounded shares too
 
@@ -86,23 +86,36 @@ def by_own_score(gap: Gap, own: Contrast, metric: Metric, margin: float) -> Gap:
         difference=own.b - own.a,
         interval=own.interval,
         p_value=p_value,
-        verdict=_verdict(_gain(own.interval, metric, own.a), p_value < ALPHA, margin),
+        verdict=_verdict(_gain(own.interval, metric, own.a, own.b), p_value < ALPHA, margin),
     )
 
 
-def value_gap(units: Sequence[Sequence[Pair]], metric: Metric, margin: float) -> Gap | None:
-    """Compare the means of the predictions' own values, such as losses, by a paired t-test."""
-    valued = (
-        [(a.value, b.value) for a, b in unit if a.value is not None and b.value is not None]
-        for unit in units
-    )
-    means = [[fmean(side) for side in zip(*unit, strict=True)] for unit in valued if unit]
-    if len(means) < 2:
+def value_gap(
+    units: Sequence[Sequence[Pair]],
+    metric: Metric,
+    margin: float,
+    weight: Callable[[Prediction], float] = lambda _: 1,
+) -> Gap | None:
+    """Compare the weighted means of the predictions' own values, such as losses."""
+    valued = ([pair for pair in unit if all(p.value is not None for p in pair)] for unit in units)
+    if len(kept := [unit for unit in valued if unit]) < 2:
         return None
-    gaps = [b - a for a, b in means]
-    a, b = map(fmean, zip(*means, strict=True))
-    interval, p_value = differences.mean_interval(gaps), differences.mean_p_value(gaps)
-    verdict = _verdict(_gain(interval, metric, a), p_value < ALPHA, margin)
+    ours, theirs = (weighted_values(own, weight) for own in sides(kept))
+    return mean_gap(ours, theirs, metric, margin)
+
+
+def mean_gap(
+    ours: Sequence[float],
+    theirs: Sequence[float],
+    metric: Metric,
+    margin: float,
+    alpha: float = ALPHA,
+) -> Gap:
+    """Compare the means of two runs' values by a paired t-test."""
+    gaps = [b - a for a, b in zip(ours, theirs, strict=True)]
+    a, b = fmean(ours), fmean(theirs)
+    interval, p_value = differences.mean_interval(gaps, alpha), differences.mean_p_value(gaps)
+    verdict = _verdict(_gain(interval, metric, a, b), p_value < alpha, margin)
     return Gap(
         n=len(gaps), a=a, b=b, difference=b - a, interval=interval, p_value=p_value, verdict=verdict
     )
@@ -130,9 +143,10 @@ def p_text(p_value: float) -> str:
     return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
-def _gain(interval: Interval, metric: Metric, a: float) -> Interval:
-    """Turn the interval of B less A into B's gain: as it is for a share, else relative to A."""
-    unit = 1 if metric.is_share else abs(a) or _LEAST_PROBABILITY
+def _gain(interval: Interval, metric: Metric, a: float, b: float) -> Interval:
+    """Turn the interval of B less A into B's gain: in points, or relative to the better score."""
+    better = min(a, b) if metric.lower_is_better else max(a, b)
+    unit = 1 if metric.is_share else abs(better) or _LEAST_PROBABILITY
     low, high = sorted(metric.sign * end / unit for end in interval)
     return low, high
 

@@ -53,6 +53,7 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
         "a": _run_json(comparison.a, comparison.names[0]),
         "b": _run_json(comparison.b, comparison.names[1]),
         "score": comparison.tracks[0].metric.name or comparison.score_title,
+        "by": comparison.criterion.by if comparison.tracks[0].by_loss else _own_score(comparison),
         "margin": comparison.margin,
         "tracks": {track.track: _track_json(track) for track in comparison.tracks},
         "errors": {
@@ -68,6 +69,10 @@ def gap_json(gap: Gap, metric: Metric) -> dict[str, object]:
     shares = {name: metric.rounded(getattr(gap, name)) for name in ("a", "b", "difference")}
     interval = list(map(metric.rounded, gap.interval))
     return msgspec.structs.asdict(gap) | shares | {"interval": interval}
+
+
+def _own_score(comparison: Comparison) -> str:
+    return "accuracy" if comparison.tracks[0].metric.counts_right else "score"
 
 
 def _drift_line(track: TrackComparison) -> list[str]:
@@ -88,6 +93,7 @@ def _run_json(run: LoadedRun, name: str) -> dict[str, object]:
 
 def _track_json(track: TrackComparison) -> dict[str, object]:
     return {
+        "score": track.metric.name or track.metric.phrase,
         "paired": track.paired,
         "unit": track.unit,
         "lower_is_better": track.metric.lower_is_better,

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from lvwb_scorer.betting import FIRST_ROUND
 from lvwb_tui.analysis.candidates import candidate_names, check_candidate, marks_of
-from lvwb_tui.analysis.marks import is_lost, share_right
+from lvwb_tui.analysis.criterion import AUTO, check_by, choose_criterion
+from lvwb_tui.analysis.marks import is_lost, share_right, unit_value
 from lvwb_tui.analysis.race.candidate import Candidate
-from lvwb_tui.analysis.race.rules import CandidateState, Mark, Race
+from lvwb_tui.analysis.race.rules import CandidateState, LossRule, Mark, Race
 from lvwb_tui.analysis.race.summary import race_summary
 from lvwb_tui.analysis.race.timing import race_prefix
 from lvwb_tui.analysis.study import Study
@@ -36,7 +37,7 @@ def usual_tracks(plan: Plan) -> tuple[str, ...]:
     return suite.race_tracks or (suite.tracks[0].name,)
 
 
-def race_study(plans: Sequence[Plan], opener: Opener = open_model) -> Study:
+def race_study(plans: Sequence[Plan], opener: Opener = open_model, *, by: str = AUTO) -> Study:
     """Set a race up, and raise at once for the mistakes that need no model to find."""
     if len(plans) < 2:
         raise LvwbError(
@@ -49,6 +50,7 @@ def race_study(plans: Sequence[Plan], opener: Opener = open_model) -> Study:
                 "Leave them out, or use `lvwb sweep`.",
             )
         check_candidate(plan)
+    check_by(by, find_suite(plans[0].suite))
     if len(plans[0].tracks) > 1:
         raise LvwbError("A race runs on one track.", "Give --track one name, or leave it out.")
     if len({suite_plan(_on_one_track(plan)) for plan in plans}) > 1:
@@ -59,14 +61,14 @@ def race_study(plans: Sequence[Plan], opener: Opener = open_model) -> Study:
 
     def work(study: Study) -> None:
         with Journal() as journal, ModelSlot(opener, study.control, study.preparing) as slot:
-            RaceRunner(plans, study, journal, slot).run()
+            RaceRunner(plans, study, journal, slot, by).run()
 
     return Study(work)
 
 
 class RaceRunner:
     def __init__(
-        self, plans: Sequence[Plan], study: Study, journal: Journal, slot: ModelSlot
+        self, plans: Sequence[Plan], study: Study, journal: Journal, slot: ModelSlot, by: str
     ) -> None:
         self._study, self._journal, self._slot = study, journal, slot
         self._candidates = list(map(Candidate, candidate_names(plans), plans))
@@ -75,16 +77,24 @@ class RaceRunner:
         self._workload = load_workload(_on_one_track(plans[0]), study.preparing)
         for notice in self._workload.notices:
             study.notice(notice)
-        self._track = self._enter(self._workload, plans[0].tracks or usual_tracks(plans[0]))
+        wanted = _on_one_track(plans[0]).tracks or [self._workload.tracks[0].name]
+        self._track = self._enter(self._workload, wanted)
         self._order = shuffled(self._track, plans[0].seed)
+        self._criterion = choose_criterion(
+            by,
+            find_suite(plans[0].suite),
+            [candidate.model for candidate in self._remaining() if candidate.model],
+            has_accuracy=self._track.running_metric.counts_right,
+        )
 
     def run(self) -> None:
         starters = self._remaining()
         for candidate in starters:
             self._begin(candidate, starters)
-        race = Race([candidate.state for candidate in starters], len(self._order))
+        rule = LossRule(len(starters), len(self._order)) if self._criterion.loss else None
+        race = Race([candidate.state for candidate in starters], len(self._order), rule)
         self._publish(race, final=False)
-        for _ in race.rounds(self._ask):
+        for _ in race.rounds(self._ask, judged=bool(self._criterion.by)):
             self._publish(race, final=False)
         self._publish(race, final=True)
         for context in self._contexts.values():
@@ -152,6 +162,10 @@ class RaceRunner:
                     "Try it alone with `lvwb run`.",
                 )
             candidate.answers += answers
+            if loss := self._criterion.loss:
+                values = [unit_value(predictions, loss.weight) for predictions in answers]
+                state.weights += [weight for _, weight in values]
+                return [value for value, _ in values]
             metric = marks_of(candidate.plan.suite)
             return [share_right(predictions, metric) for predictions in answers]
         return None
@@ -196,7 +210,7 @@ class RaceRunner:
 
     def _publish(self, race: Race, *, final: bool) -> None:
         self._study.summary = race_summary(
-            race, self._candidates, self._workload, self._track, final=final
+            race, self._candidates, self._workload, self._track, self._criterion, final=final
         )
 
 
@@ -207,7 +221,7 @@ def shuffled(track: Track, seed: int) -> list[int]:
 
 
 def _on_one_track(plan: Plan) -> Plan:
-    return replace(plan, tracks=plan.tracks or usual_tracks(plan))
+    return replace(plan, tracks=plan.tracks or find_suite(plan.suite).race_tracks)
 
 
 def _variant(track: Track, candidate: Candidate) -> Track | None:

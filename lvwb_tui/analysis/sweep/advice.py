@@ -7,7 +7,7 @@ from statistics import fmean
 from lvwb_tui.analysis.compare.paired import Gap
 from lvwb_tui.analysis.sweep.choice import MOST_UNITS, Choice, Doubt
 from lvwb_tui.analysis.sweep.evidence import Evidence
-from lvwb_tui.formatting import byte_size, counted, percent, points, points_range
+from lvwb_tui.formatting import byte_size, counted, percent
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,9 @@ class Advice:
     names: Sequence[str]  # by run, as are the sizes
     sizes: Sequence[int]
 
+    _LEADS = "scores highest"
+    _UNSOUND = "not shown to beat guessing"
+
     def text(self) -> str:
         """Return the advice, without its last full stop."""
         choice, doubt = self.choice, self.choice.doubt
@@ -24,12 +27,16 @@ class Advice:
             return self._take(choice.pick)
         if doubt:
             return self._unsettled(doubt)
+        return self._none_is_sound()
+
+    def _none_is_sound(self) -> str:
+        choice = self.choice
         if any(choice.above_chance):
             return (
-                f"No model is recommended: the best, {self._sized(choice.best)}, is not shown to "
+                f"No model is recommended: the best, {self.sized(choice.best)}, is not shown to "
                 f"beat guessing on {self._units}, and no other is shown to be {self._margin} of it"
             )
-        who = f"the best, {self._sized(choice.best)}," if choice.gaps else self._sized(choice.best)
+        who = f"the best, {self.sized(choice.best)}," if choice.gaps else self.sized(choice.best)
         level, needed = percent(fmean(self.evidence.pool.chance)), choice.units_to_beat_chance
         more = f"; at this score, about {self._count(needed)} would show it" if needed else ""
         return (
@@ -38,14 +45,14 @@ class Advice:
         )
 
     def _take(self, run: int) -> str:
-        choice, take = self.choice, f"Take {self._sized(run)}"
+        choice, take = self.choice, f"Take {self.sized(run)}"
         if not choice.gaps:
             return f"{take}: it beats guessing on {self._units}, and is the only model"
         if run == choice.best:
             smaller = any(0 < size < (self.sizes[run] or float("inf")) for size in self.sizes)
-            rest = "each smaller model is worse or not shown to beat guessing"
+            rest = f"each smaller model is worse or {self._UNSOUND}"
             return (
-                f"{take}: it scores highest on {self._units}, it is shown to be {self._margin} of "
+                f"{take}: it {self._LEADS} on {self._units}, it is shown to be {self._margin} of "
                 f"every other or ahead, and {rest if smaller else 'none is known to be smaller'}"
             )
         advice = (
@@ -58,29 +65,34 @@ class Advice:
         return advice
 
     def _unsettled(self, doubt: Doubt) -> str:
-        choice, model = self.choice, self._sized(doubt.run)
+        choice, model = self.choice, self.sized(doubt.run)
         rival = f"{'the best, ' if doubt.rival == choice.best else ''}{self.names[doubt.rival]}"
         if doubt.run == choice.best:
-            opening = f"No model is recommended yet: {model} scores highest, but that may be luck,"
+            opening = f"No model is recommended yet: {model} {self._LEADS}, but that may be luck,"
             opening += f" and it is not shown to be {self._margin} of {rival}"
         else:
             opening = f"The evidence does not settle whether {model} is {self._margin} of {rival}"
         advice = f"{opening} {self._figures(doubt.gap)}; {self._needed(doubt)}"
         if choice.safe is None:
             return advice
-        return f"{advice}. Until then, {self._sized(choice.safe)} is the safe choice"
+        return f"{advice}. Until then, {self.sized(choice.safe)} is the safe choice"
 
     def _needed(self, doubt: Doubt) -> str:
         if doubt.units_needed:
             return f"about {self._count(doubt.units_needed)} in all would settle it at this gap"
         return f"even {self._count(MOST_UNITS)} may not settle it, so widen --margin"
 
-    def _sized(self, run: int) -> str:
+    def sized(self, run: int) -> str:
         size = [byte_size(self.sizes[run])] if self.sizes[run] else []
-        return f"{self.names[run]} ({', '.join([*size, percent(self.evidence.scores[run])])})"
+        return f"{self.names[run]} ({', '.join([*size, self._score(run)])})"
+
+    def _score(self, run: int) -> str:
+        return percent(self.evidence.scores[run])
 
     def _figures(self, gap: Gap) -> str:
-        return f"({points(gap.difference)} points, {points_range(gap.interval)}, {self._units})"
+        metric = self.evidence.metric
+        size = f"{metric.show_gap(gap.difference)} {metric.gap_unit}"
+        return f"({size}, {metric.show_gap_interval(gap.interval)}, {self._units})"
 
     def _count(self, units: int) -> str:
         return counted(units, self.evidence.pool.unit)
@@ -92,3 +104,35 @@ class Advice:
     @property
     def _margin(self) -> str:
         return f"within {self.evidence.margin:g} points"
+
+
+class LossAdvice(Advice):
+    _LEADS = "has the lowest loss"
+    _UNSOUND = "lost too many items to errors"
+
+    def _take(self, run: int) -> str:
+        gaps = self.choice.gaps
+        if run == self.choice.best and all(self.evidence.is_ahead(run, other) for other in gaps):
+            second = max(gaps, key=self.evidence.merit)
+            smaller = [gaps[other] for other in gaps if self.sizes[other] < self.sizes[run]]
+            if all(gap.verdict == "worse" for gap in smaller):
+                beyond = ", and each smaller model is shown to be worse" if smaller else ""
+                return (
+                    f"Take {self.sized(run)}: its loss is shown to be the lowest{beyond}. The "
+                    f"next is {self.names[second]} {self._figures(gaps[second])}"
+                )
+        return super()._take(run)
+
+    def _none_is_sound(self) -> str:
+        return (
+            f"No model is recommended: {self.sized(self.choice.best)} {self._LEADS} on "
+            f"{self._units}, but it {self._UNSOUND}"
+        )
+
+    def _score(self, run: int) -> str:
+        metric = self.evidence.metric
+        return f"{metric.show(self.evidence.scores[run])} {metric.phrase}"
+
+    @property
+    def _margin(self) -> str:
+        return f"within {self.evidence.margin:g}% of the loss"

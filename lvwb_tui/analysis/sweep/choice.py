@@ -8,6 +8,7 @@ from lvwb_tui.analysis.compare.paired import Gap
 from lvwb_tui.analysis.sweep.evidence import Evidence
 
 MOST_UNITS = 100_000  # beyond this, "more items" is no advice
+_SAME_SIZE = 1.002  # the files of one training run can differ in their names and other metadata
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,10 @@ class Doubt:
 class Choice:
     """Models are given by their places in the pool."""
 
-    best: int  # it has the highest score here, which may be luck
+    best: int  # it has the best score here, which may be luck
     gaps: dict[int, Gap]  # of each other model against the best
-    above_chance: Sequence[bool]
-    safe: int | None  # the smallest that beats guessing and is within the margin of every other
+    above_chance: Sequence[bool]  # by loss, whether each is sound, since no guess has a loss
+    safe: int | None  # the smallest that is sound and within the margin of every other
     doubt: Doubt | None  # the smallest that is in doubt, if it is smaller than the safe one
     units_to_beat_chance: int | None  # for the best, if no model is shown to beat guessing
 
@@ -40,20 +41,20 @@ class Choice:
 def choose(evidence: Evidence, sizes: Sequence[int]) -> Choice:
     """Pick a model, and find what stands in the way of a smaller one."""
     by_size, safe = _by_size(evidence, sizes), safe_choice(evidence, sizes)
-    best = max(by_size, key=evidence.scores.__getitem__)
+    best = max(by_size, key=evidence.merit)
     gaps = {run: evidence.gap(best, run) for run in by_size if run != best}
-    above = [evidence.beats_guessing(run) for run in evidence.runs]
+    above = [evidence.is_sound(run) for run in evidence.runs]
     sound = [run for run in by_size if above[run]]
     smaller = [run for run in sound if safe is None or _cost(sizes[run]) < _cost(sizes[safe])]
     open_ = next((run for run in smaller if run == best or gaps[run].verdict != "worse"), None)
     doubt = None if open_ is None else _doubt(evidence, open_, best)
-    needed = None if sound else _units_until(evidence, lambda c: evidence.beats_guessing(best, c))
+    needed = None if sound else _units_until(evidence, lambda c: evidence.is_sound(best, c))
     return Choice(best, gaps, above, safe, doubt, needed)
 
 
 def safe_choice(evidence: Evidence, sizes: Sequence[int]) -> int | None:
-    """Return the smallest model shown to beat guessing and to be within the margin of the rest."""
-    sound = filter(evidence.beats_guessing, _by_size(evidence, sizes))
+    """Return the smallest model that is sound, and shown to be within the margin of the rest."""
+    sound = filter(evidence.is_sound, _by_size(evidence, sizes))
     return next((run for run in sound if not _rivals(evidence, run)), None)
 
 
@@ -72,12 +73,17 @@ def pareto_front(evidence: Evidence, costs: Mapping[int, float], noise: float = 
     return {run for run in costs if all(holds(run, other) for other in costs if other != run)}
 
 
+def rounded_sizes(sizes: Sequence[int]) -> list[int]:
+    """Give files of nearly the same size the least of their sizes, so that the score decides."""
+    return [min(other for other in sizes if size <= other * _SAME_SIZE) for size in sizes]
+
+
 def _cost(size: int) -> float:
     return size or math.inf  # a size of 0 is unknown
 
 
 def _by_size(evidence: Evidence, sizes: Sequence[int]) -> list[int]:
-    return sorted(evidence.runs, key=lambda run: (_cost(sizes[run]), -evidence.scores[run]))
+    return sorted(evidence.runs, key=lambda run: (_cost(sizes[run]), -evidence.merit(run)))
 
 
 def _rivals(evidence: Evidence, run: int) -> list[int]:
@@ -92,7 +98,7 @@ def _doubt(evidence: Evidence, run: int, best: int) -> Doubt:
         within = all(evidence.is_within_margin(run, other, copies) for other in rivals)
         return within or evidence.is_ahead(best, run, copies)
 
-    rival = max(rivals, key=evidence.scores.__getitem__)
+    rival = max(rivals, key=evidence.merit)
     return Doubt(run, rival, evidence.gap(rival, run), _units_until(evidence, settled))
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from lvwb_tui.analysis.loaded_run import LoadedRun
-from lvwb_tui.analysis.marks import guessing_levels, is_lost, is_right
+from lvwb_tui.analysis.marks import guessing_levels, is_lost, is_right, weighted_values
 from lvwb_tui.metrics import Metric
 from lvwb_tui.records import Prediction
+from lvwb_tui.suites.base import Loss
 from lvwb_tui.suites.registry import suite_of
 
 Key = tuple[str, int]  # an item's hash, and which of its copies
@@ -22,6 +23,9 @@ class Pool:
     chance: Sequence[float]  # by unit: what a trivial reply scores
     lost: Sequence[int] = ()  # by run: the units that failed with an error
     unshared: int = 0  # units left out since some run was not asked them
+    losses: Sequence[Sequence[float]] = ()  # by run, by unit: their mean is the run's loss
+    unscored: int = 0  # units left out of the losses, since they failed in some run
+    lost_by_all: int = 0  # those of them that failed in every run
 
     @property
     def n(self) -> int:
@@ -34,24 +38,43 @@ class Pool:
         return fmean(self.shares(run))
 
 
-def pool(runs: Sequence[LoadedRun], metric: Metric) -> Pool:
-    """Align the marks. An item that two tracks ask is one unit, as its marks go together."""
+def shared_tracks(runs: Sequence[LoadedRun]) -> list[str]:
+    usual = [track.name for track in suite_of(runs[0].result).tracks]
+    return [name for name in usual if all(name in run.result.tracks for run in runs)]
+
+
+def accuracy_tracks(runs: Sequence[LoadedRun]) -> list[str]:
+    """List the shared tracks, without those that have nothing but a loss."""
+    loss, tracks = suite_of(runs[0].result).hooks().loss, runs[0].result.tracks
+    return [n for n in shared_tracks(runs) if not (loss and tracks[n].metric == loss.metric)]
+
+
+def pool(runs: Sequence[LoadedRun], metric: Metric, loss: Loss | None = None) -> Pool:
+    """Align the marks. An item that two tracks ask is one unit, as its marks go together.
+
+    A loss comes from one track, since a few long documents would outweigh all the other's items.
+    """
     suite = suite_of(runs[0].result)
-    usual = [track.name for track in suite.tracks]
-    tracks = [name for name in usual if all(name in r.result.tracks for r in runs)]
+    tracks = shared_tracks(runs)[:1] if loss else accuracy_tracks(runs)
     units = [_units(run, tracks) for run in runs]
     shared = [
         key
         for key, predictions in units[0].items()
         if all(_questions(theirs.get(key, ())) == _questions(predictions) for theirs in units)
     ]
+    failures = {key: [is_lost(own[key]) for own in units] for key in shared}
+    kept = [key for key in shared if not (loss and any(failures[key]))]
+    by_run = [[own[key] for key in kept] for own in units]
     return Pool(
         tracks=tracks,
         unit=suite.unit_of(tracks[0]) if len(tracks) == 1 else suite.unit,
-        marks=[[[is_right(p, metric) for p in own[key]] for key in shared] for own in units],
-        chance=guessing_levels(runs[0], [units[0][key] for key in shared]) or [0] * len(shared),
+        marks=[[[is_right(p, metric) for p in unit] for unit in own] for own in by_run],
+        chance=guessing_levels(runs[0], by_run[0]) or [0] * len(kept),
         lost=[sum(is_lost(own[key]) for key in shared) for own in units],
         unshared=len({key for own in units for key in own}) - len(shared),
+        losses=[weighted_values(own, loss.weight) for own in by_run] if loss and kept else (),
+        unscored=len(shared) - len(kept),
+        lost_by_all=sum(map(all, failures.values())),
     )
 
 

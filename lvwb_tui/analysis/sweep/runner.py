@@ -1,12 +1,17 @@
 """Does a sweep's ordinary runs, here or on a cluster."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from lvwb_tui.analysis.candidates import candidate_names, check_candidate, marks_of
 from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, check_margin
-from lvwb_tui.analysis.loaded_run import load_run
+from lvwb_tui.analysis.criterion import AUTO, check_by
+from lvwb_tui.analysis.drift.limits import Limits
+from lvwb_tui.analysis.loaded_run import LoadedRun, load_run
 from lvwb_tui.analysis.study import Study
+from lvwb_tui.analysis.sweep.drifts import measure_quants
+from lvwb_tui.analysis.sweep.steps import training_step
 from lvwb_tui.analysis.sweep.summary import Outcome, SweepSummary
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.files import check_writable
@@ -16,6 +21,9 @@ from lvwb_tui.run.model_slot import Opener, open_model
 from lvwb_tui.run.progress_state import ProgressState
 from lvwb_tui.run.runner import Runner
 from lvwb_tui.store.results import scan_results
+from lvwb_tui.suites.registry import find_suite
+
+_USUAL_LIMITS = Limits()
 
 
 def sweep_study(
@@ -24,8 +32,13 @@ def sweep_study(
     opener: Opener = open_model,
     *,
     cluster: str = "",
+    by: str = AUTO,
+    drift: Limits | None = _USUAL_LIMITS,
 ) -> Study:
-    """Set a sweep up, and raise at once for the mistakes that need no model to find."""
+    """Set a sweep up, and raise at once for the mistakes that need no model to find.
+
+    With a `drift` of None, the drift of quants is not measured.
+    """
     if len(plans) < 2:
         raise LvwbError(
             "A sweep needs two different models or more.",
@@ -39,13 +52,16 @@ def sweep_study(
                 "A sweep does not choose by budget curves, and --budgets runs no other track.",
                 "Name the tracks to choose by with --track.",
             )
+    check_by(by, find_suite(plans[0].suite))
     folder = results_folder(plans[0])
     check_writable("results", folder)
     names, metric = candidate_names(plans), marks_of(plans[0].suite)
+    steps = list(map(training_step, plans))
 
     def work(study: Study) -> None:
         outcomes: list[Outcome] = [None] * len(plans)
-        study.summary = SweepSummary(names, outcomes, metric, margin)
+        summary = partial(SweepSummary, names, outcomes, metric, margin, by=by, steps=steps)
+        study.summary = summary()
         saved = [run.result for run in scan_results(folder)[0]]
         if cluster:
             from lvwb_tui.analysis.sweep.ray import run_on_cluster
@@ -61,7 +77,12 @@ def sweep_study(
             else:
                 outcomes[row] = ending
                 study.notice(f"{names[row]} failed: {ending}")
-            study.summary = SweepSummary(names, outcomes, metric, margin, saved)
+            study.summary = summary(saved)
+        if drift:
+            pairs = zip(plans, outcomes, strict=True)
+            runs = [(plan, run.result.model) for plan, run in pairs if isinstance(run, LoadedRun)]
+            if found := measure_quants(runs, drift, opener, study, on_cluster=bool(cluster)):
+                study.summary = summary(saved, drifts=found)
 
     return Study(work)
 

@@ -2,23 +2,31 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from statistics import fmean
 
+from msgspec.structs import replace
+
 from lvwb_tui.analysis.compare.text import gap_json
+from lvwb_tui.analysis.criterion import AUTO, Criterion, choose_criterion
+from lvwb_tui.analysis.drift.summary import KL
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.marks import lost_note
 from lvwb_tui.analysis.study import Plot
-from lvwb_tui.analysis.sweep.advice import Advice
-from lvwb_tui.analysis.sweep.choice import choose, pareto_front
-from lvwb_tui.analysis.sweep.evidence import Evidence
-from lvwb_tui.analysis.sweep.pool import pool
+from lvwb_tui.analysis.sweep.advice import Advice, LossAdvice
+from lvwb_tui.analysis.sweep.choice import choose, pareto_front, rounded_sizes
+from lvwb_tui.analysis.sweep.drifts import Drifts
+from lvwb_tui.analysis.sweep.evidence import Evidence, LossEvidence
+from lvwb_tui.analysis.sweep.fallback import Fallback
+from lvwb_tui.analysis.sweep.pool import accuracy_tracks, pool, shared_tracks
 from lvwb_tui.analysis.sweep.speeds import speed_of
+from lvwb_tui.analysis.sweep.steps import decline_note, step_plot
 from lvwb_tui.charts import Point, scatter
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import NOTHING, byte_size, counted, percent, points, points_range
+from lvwb_tui.formatting import NOTHING, byte_size, counted, percent
 from lvwb_tui.metrics import Metric
 from lvwb_tui.records import Result
+from lvwb_tui.suites.registry import suite_of
 
 Outcome = LoadedRun | LvwbError | None
 """None: not run yet."""
@@ -35,28 +43,31 @@ class SweepSummary:
         metric: Metric,
         margin: float,
         saved: Sequence[Result] = (),
+        *,
+        by: str = AUTO,
+        steps: Sequence[int | None] = (),  # by row
+        drifts: Drifts | None = None,
     ) -> None:
         self._names, self._outcomes, self._margin = names, tuple(outcomes), margin
         self._rows = [row for row, found in enumerate(outcomes) if isinstance(found, LoadedRun)]
         self._runs = [found for found in outcomes if isinstance(found, LoadedRun)]
         self._sizes = [run.result.model.size_bytes for run in self._runs]
-        pooled = pool(self._runs, metric) if self._runs else None
-        self._pool = pooled if pooled and pooled.n else None
-        self._evidence = evidence = Evidence(self._pool, margin) if self._pool else None
-        self.choice = choose(evidence, self._sizes) if evidence else None
+        self._costs = rounded_sizes(self._sizes)
+        by_run = enumerate(steps[row] for row in self._rows if steps)
+        self._steps = {run: step for run, step in by_run if step is not None}
+        self._criterion = _criterion(self._runs, by)
+        self._loss = loss = self._criterion.loss
+        self._marks, self._metric = metric, loss.metric if loss else metric
+        pooled = pool(self._runs, metric, loss) if self._runs else None
+        self._pool = pooled if pooled and pooled.n > bool(loss) else None  # a t-test needs two
+        tests = LossEvidence if loss else Evidence
+        self._evidence = evidence = tests(self._pool, margin, self._metric) if self._pool else None
+        self.choice = choose(evidence, self._costs) if evidence else None
+        # Without a verdict, the choice serves only to order the models and to give their gaps.
+        self._judged = bool(self._criterion.by) and not (loss and len(self._runs) < 2)
+        self._drifts = drifts or Drifts()
         tracks = self._pool.tracks if self._pool else ()
-        self._metric = metric
-        self.titles = (
-            "#",
-            "Model",
-            "Size",
-            "Per min",
-            metric.title,
-            "Gap",
-            "Interval",
-            "Verdict",
-            "Front",
-        )
+        self._has_accuracy = bool(tracks) and tracks[0] in accuracy_tracks(self._runs)
         self._speeds = [speed_of(run, tracks, saved) for run in self._runs]
         self._scores = evidence.scores if evidence else []
         machines = Counter(speed.machine for speed in self._speeds if speed)
@@ -68,12 +79,19 @@ class SweepSummary:
             },
         }
         self._fronts: dict[str, set[int]] = {}
-        if evidence:
+        if evidence and self._judged:
             minutes = {run: 1 / speed for run, speed in self._axes["speed"].items()}
             self._fronts = {
-                "size": pareto_front(evidence, self._axes["size"]),
+                "size": pareto_front(evidence, {r: self._costs[r] for r in self._axes["size"]}),
                 "speed": pareto_front(evidence, minutes, _SPEED_NOISE),
             }
+
+    @property
+    def titles(self) -> Sequence[str]:
+        scores = [self._marks.title] if self._loss and self._has_accuracy else []
+        scores += [self._metric.title, "Gap", "Interval", "Verdict"]
+        kl = [KL.title] if self._drifts.by_run else []
+        return "#", "Model", "Size", "Per min", *scores, *kl, "Front"
 
     @property
     def failures(self) -> list[str]:
@@ -90,31 +108,43 @@ class SweepSummary:
         lacking = [f"{left} yet to run"] if left else []
         lacking += [f"{len(self.failures)} failed"] if self.failures else []
         aside = f"; of {counted(len(self._names), 'model')}, {' and '.join(lacking)}"
-        return f"{self._advice()}{aside if lacking else ''}."
+        fallback, advice, closing = self._fallback, self._advice(), self._criterion.closing
+        if fallback and fallback.pick is not None:
+            advice, closing = fallback.advice(), fallback.closing()
+        elif fallback:
+            closing = f"{fallback.why_none()} {closing}"
+        return f"{advice}{aside if lacking else ''}. {closing}".rstrip()
 
     def rows(self) -> list[list[str]]:
         return [[str(row + 1), name, *self._cells(row)] for row, name in enumerate(self._names)]
 
     def plots(self) -> dict[str, Plot]:
         labels = {"size": byte_size, "speed": lambda speed: f"{_rate(speed)} a minute"}
-        return {
-            f"Accuracy by {axis} (● Pareto front)": partial(
+        plots = {}
+        if self._evidence and len(set(self._steps.values())) > 1:
+            numbers = [row + 1 for row in self._rows]
+            plots = step_plot(self._evidence, self._steps, numbers)
+        return plots | {
+            f"{self._metric.heading} by {axis} (● Pareto front)": partial(
                 scatter, self._points(axis), self._metric, labels[axis]
             )
             for axis in labels
-            if self._axes[axis]
+            if self._axes[axis] and self._plots_costs
         }
 
     def against_best(self, row: int) -> tuple[LoadedRun, LoadedRun]:
         if not (self.choice and self.choice.gaps and row in self._rows):
             raise LvwbError("That needs two finished runs.", "Choose another row, or wait.")
         run, best = self._rows.index(row), self.choice.best
-        second = max(self.choice.gaps, key=self._scores.__getitem__)
+        second = max(self.choice.gaps, key=lambda run: self._metric.sign * self._scores[run])
         return self._runs[best], self._runs[second if run == best else run]
 
     def as_json(self) -> dict[str, object]:
-        choice, pooled = self.choice, self._pool
+        choice, pooled = self.choice if self._judged else None, self._pool
         doubt = choice.doubt if choice else None
+        pick, decided_by = choice.pick if choice else None, str(self._criterion.by)
+        if self._fallback:
+            pick, decided_by = self._fallback.pick, "drift"
 
         def name(run: int | None) -> str | None:
             return None if run is None else self._name(run)
@@ -122,10 +152,13 @@ class SweepSummary:
         return {
             "tracks": pooled.tracks if pooled else [],
             "n": pooled.n if pooled else 0,
-            "chance": round(fmean(pooled.chance), 4) if pooled else None,
+            "chance": round(fmean(pooled.chance), 4) if pooled and self._has_accuracy else None,
+            "by": self._criterion.by,
             "margin": self._margin,
             "best": name(choice.best if choice else None),
-            "recommended": name(choice.pick if choice else None),
+            "recommended": name(pick),
+            "decided_by": None if pick is None else decided_by,
+            "max_kl": self._drifts.max_kl if self._drifts.by_run else None,
             "safe": name(choice.safe if choice else None),
             "unsettled": name(doubt.run if doubt else None),
             "n_needed": doubt.units_needed if doubt else None,
@@ -138,63 +171,110 @@ class SweepSummary:
     def _name(self, run: int) -> str:
         return self._names[self._rows[run]]
 
+    @property
+    def _plots_costs(self) -> bool:
+        """Whether size and speed are plotted. The checkpoints of one lineage cost the same."""
+        alike = self._loss and len(set(self._costs)) == 1 and len(set(self._steps.values())) > 1
+        return any(self._axes.values()) and not alike
+
+    @property
+    def _run_names(self) -> list[str]:
+        return [self._names[row] for row in self._rows]
+
+    @cached_property
+    def _fallback(self) -> Fallback | None:
+        """The choice by drift, if drift was measured and the scores recommend no model."""
+        choice, evidence = self.choice, self._evidence
+        if not (choice and evidence and self._judged and choice.pick is None):
+            return None
+        found = self._drifts
+        return (
+            Fallback(found, evidence, choice, self._run_names, self._sizes)
+            if found.by_run
+            else None
+        )
+
     def _advice(self) -> str:
+        if not self._runs:
+            return "No run has finished"
         if not (self.choice and self._evidence):
-            return "The runs share no items" if self._runs else "No run has finished"
-        names = [self._names[row] for row in self._rows]
-        return Advice(self.choice, self._evidence, names, self._sizes).text()
+            return (
+                "The runs share fewer than two scored items"
+                if self._loss
+                else "The runs share no items"
+            )
+        if not self._judged:
+            return "No model is recommended" if self.choice.gaps else "Only one model has a loss"
+        advice = LossAdvice if self._loss else Advice
+        return advice(self.choice, self._evidence, self._run_names, self._costs).text()
 
     def _verdict(self, run: int) -> str:
         assert self.choice
+        if not self._judged:
+            return "no verdict"
         if not self.choice.above_chance[run]:
-            return "may be chance"
+            return "too many errors" if self._loss else "may be chance"
         if run == self.choice.best:
             return "best"
         verdict = self.choice.gaps[run].verdict
         return "unsettled" if verdict == "not enough evidence" else verdict
 
     def _cells(self, row: int) -> list[str]:
-        if not (self.choice and row in self._rows):
+        if not (self.choice and self._pool and row in self._rows):
             state = "failed" if isinstance(self._outcomes[row], LvwbError) else ""
-            return [*[NOTHING] * 5, state, ""]
-        run = self._rows.index(row)
+            return [
+                {"Verdict": state, "Front": ""}.get(title, NOTHING) for title in self.titles[2:]
+            ]
+        run, metric = self._rows.index(row), self._metric
         size, speed, gap = self._sizes[run], self._speeds[run], self.choice.gaps.get(run)
         return [
             byte_size(size) if size else NOTHING,
             _rate(speed.per_minute) if speed else NOTHING,
-            percent(self._scores[run]),
-            *((points(gap.difference), points_range(gap.interval)) if gap else (NOTHING, NOTHING)),
+            *([percent(self._pool.accuracy(run))] if self._loss and self._has_accuracy else []),
+            metric.show(self._scores[run]),
+            metric.show_gap(gap.difference) if gap else NOTHING,
+            metric.show_gap_interval(gap.interval) if gap else NOTHING,
             self._verdict(run),
+            *([self._drifts.cell(run)] if self._drifts.by_run else []),
             ", ".join(axis for axis, front in self._fronts.items() if run in front),
         ]
 
     def _points(self, axis: str) -> list[Point]:
         """Return each run's point, with those on the front first so that they keep their place."""
-        front = self._fronts[axis]
+        front = self._fronts.get(axis, set())
         return [
             Point(x, self._scores[run], f"{'●' if run in front else '○'}{self._rows[run] + 1}")
             for run, x in sorted(self._axes[axis].items(), key=lambda item: item[0] not in front)
         ]
 
     def _notes(self) -> Iterator[str]:
-        if not (pooled := self._pool):
+        if not ((pooled := self._pool) and self._evidence):
             return
         once = ", each item or case counting once" if len(pooled.tracks) > 1 else ""
+        guessing = "" if self._loss else f" Guessing scores {percent(fmean(pooled.chance))}."
         yield (
-            f"{self._metric.phrase.capitalize()} on {' and '.join(pooled.tracks)}{once}. Guessing "
-            f"scores {percent(fmean(pooled.chance))}. Gaps are against the best, and their "
-            "intervals hold together at 95%."
+            f"{self._metric.phrase.capitalize()} on {' and '.join(pooled.tracks)}{once}.{guessing} "
+            f"Gaps are against the {'lowest' if self._loss else 'best'}, and their intervals hold "
+            "together at 95%."
         )
+        yield from self._criterion.notes
+        if self._judged and (decline := decline_note(self._evidence, self._steps, self._run_names)):
+            yield decline
+        yield from self._drifts.notes
+        if self._fallback and self._fallback.pick is not None:
+            yield f"By {self._criterion.by} alone: {self._advice()}."
         ran = dict.fromkeys(track for run in self._runs for track in run.result.tracks)
         if others := [track for track in ran if track not in pooled.tracks]:
             yield f"Not counted: {', '.join(others)}."
         for run, lost in enumerate(pooled.lost):
             if lost:
-                yield lost_note(self._name(run), lost, pooled.n, pooled.unit)
+                yield lost_note(
+                    self._name(run), lost, pooled.n + pooled.unscored, pooled.unit, self._metric
+                )
         if pooled.unshared:
             unshared = counted(pooled.unshared, pooled.unit)
             yield f"Left out: {unshared} that not every model was asked."
-        if any(self._axes.values()) and not any(self._fronts.values()):
+        if self._plots_costs and self._judged and not any(self._fronts.values()):
             yield "No model is marked on a Pareto front, because the gaps may be luck."
         timed = [speed for speed in self._speeds if speed]
         if any(speed.borrowed for speed in timed):
@@ -215,15 +295,28 @@ class SweepSummary:
         if not (self.choice and self._pool):
             return fields
         speed, gap = self._speeds[run], self.choice.gaps.get(run)
+        if gap and not self._judged:
+            gap = replace(gap, verdict="no verdict")
+        accuracy = round(self._pool.accuracy(run), 4) if self._has_accuracy else None
         return fields | {
+            "step": self._steps.get(run),
             "size_bytes": self._sizes[run] or None,
             "per_minute": round(speed.per_minute, 2) if speed else None,
             "errors": self._pool.lost[run],
-            "careful_accuracy": round(self._scores[run], 4),
-            "beats_chance": self.choice.above_chance[run],
+            "careful_accuracy": accuracy,
+            "loss": self._metric.rounded(self._scores[run]) if self._loss else None,
+            "beats_chance": None if self._loss else self.choice.above_chance[run],
             "gap": gap_json(gap, self._metric) if gap else None,
             "pareto": [axis for axis, front in self._fronts.items() if run in front],
+            **self._drifts.json_of(run),
         }
+
+
+def _criterion(runs: Sequence[LoadedRun], by: str) -> Criterion:
+    if not (runs and shared_tracks(runs)):
+        return Criterion()
+    suite, models = suite_of(runs[0].result), [run.result.model for run in runs]
+    return choose_criterion(by, suite, models, has_accuracy=bool(accuracy_tracks(runs)))
 
 
 def _rate(per_minute: float) -> str:

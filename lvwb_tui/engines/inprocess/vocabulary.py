@@ -5,6 +5,13 @@ from collections import defaultdict
 from functools import cached_property
 
 from lvwb_tui.exchange import spelled_label
+from lvwb_tui.fingerprint import fingerprint
+
+# Results are compared by what this gives, so it must never change.
+_SAMPLE = (
+    "On a cold morning in 1987 the harbour master counted 43 fishing boats, wrote their names in "
+    "alphabetical order, and telephoned the lighthouse keeper about the unpredictable weather"
+)
 
 
 class Vocabulary(ABC):
@@ -30,6 +37,10 @@ class Vocabulary(ABC):
 
     def text(self, token: int) -> str:
         return self.pieces[token].decode(errors="replace") if 0 <= token < self.size else ""
+
+    def signature(self) -> str:
+        """Hash how a fixed text ends in tokens. Engines differ over a space at its start."""
+        return fingerprint(self.tokenize(_SAMPLE, special=False)[-24:])
 
     def is_token(self, text: str) -> bool:
         return text.encode() in self.pieces

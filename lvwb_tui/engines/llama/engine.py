@@ -260,6 +260,7 @@ class LlamaEngine:
             build=build,
             identity=identity,
             path=str(model.path),
+            tokenizer=prompter.vocabulary.signature() if prompter else "",
             native_thinking=bool(prompter and prompter.native_thinking),
             capabilities=passing(checks),
             reasons=checks,

@@ -38,5 +38,8 @@ def open_gguf(choice: ModelChoice, options: EngineOptions, progress: Progress, l
         file_sha256=ready.file_sha256,
         params=str(ready.params or ""),
         converted_from=ready.converted_from,
+        layers=ready.layers,
+        width=ready.width,
+        tokenizer=engine.info.tokenizer,
     )
     return record, engine

@@ -63,7 +63,15 @@ def open_transformers(
         with library_log.capturing():
             engine = TransformersEngine(loaded, options, content, library_log)
         cleanup.pop_all()
-    return replace(record, params=str(loaded.model.num_parameters())), engine
+    config = loaded.model.config.get_text_config()
+    record = replace(
+        record,
+        params=str(loaded.model.num_parameters()),
+        layers=getattr(config, "num_hidden_layers", None) or 0,
+        width=getattr(config, "hidden_size", None) or 0,
+        tokenizer=engine.prompter.vocabulary.signature(),
+    )
+    return record, engine
 
 
 def _check_flags(choice: ModelChoice, refusal: NotConvertible | None) -> None:

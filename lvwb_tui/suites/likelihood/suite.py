@@ -25,7 +25,7 @@ def _hooks() -> Hooks:
         load=workload.load_workload,
         describe=workload.describe_data,
         rescore=partial(rescore_tracks, summary.rescore),
-        contrast=summary.contrast,
+        loss=summary.GOLD_LOSS,
         chance=lambda predictions, _: summary.chance(predictions),
     )
 

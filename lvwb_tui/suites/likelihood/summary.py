@@ -8,10 +8,10 @@ from statistics import fmean, stdev
 from msgspec.structs import replace
 
 from lvwb_scorer.clustered import linearised
-from lvwb_scorer.differences import mean_interval, mean_p_value
+from lvwb_scorer.differences import mean_interval
 from lvwb_tui.metrics import Column, Metric
 from lvwb_tui.records import Score, TrackResult
-from lvwb_tui.suites.base import Contrast, Predictions
+from lvwb_tui.suites.base import Loss, Predictions
 from lvwb_tui.suites.guessing import Guess, levels, mean_level
 from lvwb_tui.suites.likelihood.catalogue import LOSS_TRACK
 from lvwb_tui.suites.likelihood.marking import Details, details_of, marked_again
@@ -19,6 +19,12 @@ from lvwb_tui.suites.scoring import scores_by, share_right, track_result
 
 LOSS = Metric(
     key="headline", title="Bits/byte", format="number", lower_is_better=True, name="bits_per_byte"
+)
+GOLD_LOSS = Loss(
+    metric=LOSS,
+    about="The loss is the bits that a model needs to encode each byte of the expected text. "
+    "The lower it is, the likelier the model finds that text.",
+    weight=lambda prediction: details_of(prediction).bytes,
 )
 _COLUMNS = (
     Column(key="figures.acc", title="acc"),
@@ -62,23 +68,6 @@ def chance(predictions: Predictions) -> list[float]:
         right = [item.options[place] for place in item.gold]
         guesses.append(Guess(prediction.config, len(right) / (len(item.options) or 1), right))
     return levels(guesses)
-
-
-def contrast(a: Predictions, b: Predictions) -> Contrast | None:
-    """Compare the loss track by its own score, and leave accuracy to the usual test."""
-    return loss_contrast(a, b) if a[0].track == LOSS_TRACK else None
-
-
-def loss_contrast(a: Predictions, b: Predictions) -> Contrast | None:
-    """Compare the bits per byte of paired predictions, pooled over all their bytes."""
-    pairs = [(x, y) for x, y in zip(a, b, strict=True) if not (x.error or y.error)]
-    if len(pairs) < 2:
-        return None
-    ours, theirs = (_losses(list(map(details_of, side))) for side in zip(*pairs, strict=True))
-    gaps = [y - x for x, y in zip(ours, theirs, strict=True)]
-    return Contrast(
-        a=fmean(ours), b=fmean(theirs), interval=mean_interval(gaps), p_value=mean_p_value(gaps)
-    )
 
 
 def _by_accuracy(predictions: Predictions) -> Score:
