@@ -58,7 +58,7 @@ def items_to_find(gap: float, draws: int) -> list[float]:
     """Return the items that each race took, or infinity unless the better model won."""
     random, needed = np.random.RandomState(1), []
     for _ in range(draws):
-        losses, sizes = drawn(random, 2, 1000, skewed=False)
+        losses, sizes = drawn(random, 2, 300, skewed=False)
         losses[1] += gap * USUAL_LOSS
         race = race_by_loss(losses, sizes)
         needed.append(race.asked if race.winner is race.states[0] else math.inf)
@@ -80,7 +80,7 @@ def smaller_named(gap: float, items: int, skewed: bool, draws: int) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=1000)
-    draws, sizes, rates = parser.parse_args().draws, (40, 200, 1000), []
+    draws, sizes, rates = parser.parse_args().draws, (40, 100, 300), []
 
     def show(title: str, row: list[float]) -> list[float]:
         print(f"{title:<52}" + "".join(f"{share:>8.1%}" for share in row), flush=True)
@@ -90,7 +90,7 @@ def main() -> int:
         f"{f'{draws:,} draws each, by the number of items':<52}" + "".join(f"{n:>8}" for n in sizes)
     )
     for skewed, kind in ((False, "even"), (True, "skewed")):
-        for models in (2, 4):
+        for models in (2, 3):
             row = [wrong_drops(models, n, skewed, draws) for n in sizes]
             rates += show(f"A race drops one of {models} equal models, {kind}", row)
         row = [smaller_named(0.031, n, skewed, draws) for n in sizes]

@@ -67,12 +67,16 @@ def runs(data, **scripts):
     return [load_run(finish(plan(data, name, name=name), s).path) for name, s in scripts.items()]
 
 
+def opener(scripts):
+    return lambda plan, progress, log: scripts[plan.model](plan, progress, log)
+
+
 def race(data, by="auto", **scripts):
-    return conclude(race_study([plan(data, name) for name in scripts], Field(scripts), by=by))
+    return conclude(race_study([plan(data, name) for name in scripts], opener(scripts), by=by))
 
 
 def sweep(data, scripts, by="auto"):
-    return conclude(sweep_study([plan(data, name) for name in scripts], 3, Field(scripts), by=by))
+    return conclude(sweep_study([plan(data, name) for name in scripts], 3, opener(scripts), by=by))
 
 
 def test_a_lineage_is_one_shape_and_one_tokenizer():

@@ -178,7 +178,7 @@ def test_the_commands_print_rescore_export_rank_and_compare_runs(data, lvwb, mon
     (board,) = (board for board in boards if board["track"] == LOSS)
     assert [row["name"] for row in board["rows"]] == ["tuned", "base"]
     gaps = json.loads(lvwb("compare", "base", "tuned", "--json").out)["tracks"]
-    assert (gaps[LOSS]["verdict"], gaps["likelihood"]["difference"]) == ("better", 0)
+    assert (gaps[LOSS]["verdict"], gaps["likelihood"]["only_b"]) == ("better", 0)
     assert gaps[LOSS]["difference"] == pytest.approx(-loss, abs=1e-5)
     lvwb("report", "base", "tuned", "--out", home / "page.html")
     assert f">{score}<" in (home / "page.html").read_text(encoding="utf-8")

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from lvwb_tui.analysis.criterion import lineage_doubt
 from lvwb_tui.cli.doctor import diagnose
 from lvwb_tui.extras import how_to_install
 from tests.engine.driving import answer, generate
@@ -230,3 +231,10 @@ def test_the_picker_does_not_import_pytorch(tmp_path, folder, hub):
     )
     out = subprocess.check_output([sys.executable, "-c", script, folder, tmp_path / "tuned"])
     assert out.split() == [b"transformers", b"adapter", b"set()"]
+
+
+def test_an_adapter_and_its_base_are_one_lineage_on_either_engine(folder, opened, tmp_path):
+    write_tiny_adapter(tmp_path / "lora", base=folder)
+    records = [opened(tmp_path / "lora")[0], opened(folder, backend="hf")[0], opened(folder)[0]]
+    assert [record.backend for record in records] == ["transformers", "transformers", "llama.cpp"]
+    assert lineage_doubt(records) == ""

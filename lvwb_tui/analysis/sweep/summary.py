@@ -199,7 +199,7 @@ class SweepSummary:
             return "No run has finished"
         if not (self.choice and self._evidence):
             return (
-                "The runs share fewer than two scored items"
+                "A loss needs two items that no run lost to an error, and the runs share fewer"
                 if self._loss
                 else "The runs share no items"
             )
