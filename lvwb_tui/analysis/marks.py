@@ -68,7 +68,7 @@ def guessing_levels(run: LoadedRun, units: Sequence[Sequence[Prediction]]) -> li
     """
     answers = [prediction for unit in units for prediction in unit]
     suite = suite_of(run.result)
-    if run.result.suite not in ("", suite.name) or not all(answer.item for answer in answers):
+    if run.result.suite not in ("", suite.name) or not all(p.item or p.details for p in answers):
         return []  # a later release's suite, or one of upstream's files, which hold no items
     chance = suite.hooks().chance
     with stored_items(run.path), scorer_errors():

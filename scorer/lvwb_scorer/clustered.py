@@ -30,7 +30,7 @@ def pooled_mean(documents: Documents) -> Estimate:
     return Estimate(fmean(values), *mean_interval(values))
 
 
-def linearised(totals: Sequence[float], sizes: Sequence[int]) -> list[float]:
+def linearised(totals: Sequence[float], sizes: Sequence[float]) -> list[float]:
     """Return values whose mean is the ratio of the two sums, and whose spread gives its error."""
     usual = fmean(sizes)
     ratio = fmean(totals) / usual

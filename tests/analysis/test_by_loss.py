@@ -59,7 +59,8 @@ def chats(tmp_path):
 
 @pytest.fixture
 def tasks(tmp_path):
-    write_splits(tmp_path / "tasks", "piqa", validation=piqa_rows(40))
+    rows = [row | {"sol2": f"Hang up {n}."} for n, row in enumerate(piqa_rows(40))]
+    write_splits(tmp_path / "tasks", "piqa", validation=rows)
     return write_splits(tmp_path / "tasks", "wikitext", test=[ROWS["wikitext"]] * 2)
 
 
@@ -238,7 +239,7 @@ def test_a_sweep_of_quants_takes_the_smallest_within_the_margin(tasks):
 def test_documents_do_not_count_as_wrong_answers_in_a_sweep_by_accuracy(tasks):
     found = sweep(tasks, {"a": model(2, knows=5), "b": model(3, layers=3)}).as_json()
     assert (found["n"], found["recommended"], found["decided_by"]) == (40, "b", "accuracy")
-    assert found["models"][1]["careful_accuracy"] == 1
+    assert (found["models"][1]["careful_accuracy"], found["chance"]) == (1, 0.5)
 
 
 def test_a_model_that_fails_on_many_items_is_not_taken_for_its_loss_on_the_rest(chats):
