@@ -92,7 +92,7 @@ def test_one_lineage_is_compared_by_loss_even_where_accuracy_says_otherwise(task
     a, b = runs(tasks, base=model(2, knows=10), tuned=model(2.5))
     found = compare(a, b)
     gap = found.tracks[0].overall
-    assert (gap.verdict, found.fails_gate) == ("worse", True)
+    assert (gap.verdict, found.fails_gate, gap.only_a, gap.only_b) == ("worse", True, 0, 30)
     assert gap.b == pytest.approx(b.result.tracks["likelihood"].figures["bits_per_byte"])
     assert "tuned is worse by loss on likelihood (+0.5" in found.sentence
     assert "Loss is not accuracy" in found.sentence

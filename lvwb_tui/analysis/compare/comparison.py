@@ -226,6 +226,10 @@ def _paired(
     def gap(units: Sequence[Sequence[Pair]]) -> Gap | None:
         if loss:
             found = paired.value_gap(units, metric, margin, loss.weight)
+            if found and usual_metric.counts_right:
+                flips = [marks(pair) for pairs in units for pair in pairs]
+                only_a, only_b = flips.count((True, False)), flips.count((False, True))
+                found = replace(found, only_a=only_a, only_b=only_b)
             judged = criterion.by == "loss"
             return replace(found, verdict="no verdict") if found and not judged else found
         if measured:
