@@ -1,10 +1,11 @@
 """Commands that set saved runs side by side."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lvwb_tui.cli.flags import Json
-from lvwb_tui.cli.output import note, print_json, print_table, say
+from lvwb_tui.cli.output import GATE_FAILED, note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import expand
 from lvwb_tui.formatting import one_line
@@ -12,7 +13,6 @@ from lvwb_tui.formatting import one_line
 if TYPE_CHECKING:
     from lvwb_tui.analysis.compare.comparison import Comparison
 
-WORSE = 3  # an exit code of its own, so that a script can tell it from an error
 _CELL_WIDTH = 30
 
 
@@ -26,6 +26,8 @@ def compare(
     tracks: str = "",
     flips: bool = False,
     fail_if_worse: bool = False,
+    fail_unless_as_good: bool = False,
+    md: bool = False,
     json: Json = False,
 ) -> int:
     """Say whether run B is better than run A, and how sure that is.
@@ -48,17 +50,29 @@ def compare(
     fail_if_worse
         Exit with 3 if B is shown to be worse on any track, or if errors cost a run more
         than the margin of its items.
+    fail_unless_as_good
+        Exit with 3 unless B is shown to be equivalent or better on every track. Both runs must
+        have the same tracks and items, and no errors.
+    md
+        Print Markdown, for a comment on a pull request.
     """
     from lvwb_tui.analysis.compare import comparison
+    from lvwb_tui.analysis.compare.markdown import comparison_markdown
     from lvwb_tui.analysis.compare.text import comparison_json
     from lvwb_tui.analysis.loaded_run import find_and_load
 
+    if md and json:
+        raise LvwbError("--md and --json both print the comparison.", "Leave one of them out.")
     runs = find_and_load(a), find_and_load(b)
     found = comparison.compare(*runs, margin, across=tracks, by=by)
     if json:
         print_json(comparison_json(found))
+    elif md:
+        say(comparison_markdown(found))
     else:
         _print_comparison(found, flips=flips)
+    if fail_unless_as_good:  # whatever fails --fail-if-worse fails this too
+        return _strict_gate(found)
     if fail_if_worse and not found.criterion.by:
         raise LvwbError("--fail-if-worse has no verdict to go by.", "Pass --by loss to get one.")
     if fail_if_worse and found.lost_too_many:
@@ -66,7 +80,18 @@ def compare(
             f"--fail-if-worse fails, because more than {margin:g}% of a track's items were lost to "
             "errors. Mend their cause and repeat that run, or raise --margin to allow for them."
         )
-    return WORSE if fail_if_worse and found.fails_gate else 0
+    return GATE_FAILED if fail_if_worse and found.fails_gate else 0
+
+
+def _strict_gate(found: "Comparison") -> int:
+    from lvwb_tui.analysis.compare.strict import objections
+
+    sys.stdout.flush()
+    if reasons := objections(found):
+        note(one_line(f"--fail-unless-as-good fails. {' '.join(reasons)}"))
+        return GATE_FAILED
+    note("--fail-unless-as-good passes.")
+    return 0
 
 
 def _print_comparison(found: "Comparison", *, flips: bool) -> None:

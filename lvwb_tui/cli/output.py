@@ -7,6 +7,8 @@ from lvwb_tui.cli import INTERRUPTED as INTERRUPTED
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING, json_text, literal, one_line
 
+GATE_FAILED = 3  # an exit code of its own, so that a script can tell it from an error
+
 
 def say(text: str = "") -> None:
     print(literal(text))

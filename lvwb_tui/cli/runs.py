@@ -2,18 +2,51 @@
 
 import re
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
 
 from lvwb_tui.cli.flags import Json, RunFlags, Whole, build_plan, given_flags
-from lvwb_tui.cli.output import INTERRUPTED, complain, note, print_json, print_table, say
+from lvwb_tui.cli.output import (
+    GATE_FAILED,
+    INTERRUPTED,
+    complain,
+    note,
+    print_json,
+    print_table,
+    say,
+)
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import one_line
 from lvwb_tui.plan import OPTIONS, Plan, command_line, flag_of
 
 if TYPE_CHECKING:
+    from lvwb_tui.analysis.score_gate import ScoreGate
+    from lvwb_tui.run.events import RunFinished
     from lvwb_tui.run.runner import Run
 
+FailUnder = Annotated[
+    str | None,
+    Parameter(
+        help="Exit with 3 if a track scores under this, such as 0.8, 80% or 80, has no score, or "
+        "could not be run. A loss needs --fail-over instead."
+    ),
+]
+FailOver = Annotated[
+    str | None,
+    Parameter(help="The same for a loss, where lower is better: exit with 3 if it is over this."),
+]
 
-def run(model: str, /, *, flags: RunFlags | None = None, json: bool = False) -> int:
+
+def run(
+    model: str,
+    /,
+    *,
+    flags: RunFlags | None = None,
+    fail_under: FailUnder = None,
+    fail_over: FailOver = None,
+    json: bool = False,
+) -> int:
     """Benchmark a model and save the result.
 
     Parameters
@@ -23,9 +56,11 @@ def run(model: str, /, *, flags: RunFlags | None = None, json: bool = False) -> 
     json
         Print the result as JSON.
     """
+    from lvwb_tui.analysis.score_gate import parse_gate
     from lvwb_tui.run.runner import Run
 
-    return _follow(Run(build_plan(model, given_flags(flags))), json)
+    gate = parse_gate(fail_under, fail_over)
+    return _follow(Run(build_plan(model, given_flags(flags))), json, gate)
 
 
 def resume(
@@ -35,6 +70,8 @@ def resume(
     list: bool = False,
     drop: bool = False,
     same_weights: bool = False,
+    fail_under: FailUnder = None,
+    fail_over: FailOver = None,
     json: Json = False,
 ) -> int:
     """Finish an interrupted run.
@@ -50,9 +87,15 @@ def resume(
     same_weights
         Go on where a server's replies leave it unclear whether its weights have changed.
     """
+    from lvwb_tui.analysis.score_gate import parse_gate
     from lvwb_tui.run import resuming
     from lvwb_tui.run.runner import Run
 
+    gate = parse_gate(fail_under, fail_over)
+    if gate and (list or drop):
+        raise LvwbError(
+            f"--list and --drop run nothing for {gate.flags} to judge.", "Leave it out."
+        )
     if list:
         _list_unfinished(json)
         return 0
@@ -64,7 +107,7 @@ def resume(
         note(f"Run {entry.id} is dropped.")
         return 0
     job = Run(resuming.stored_plan(entry), resumes=entry.id, same_weights=same_weights)
-    return _follow(job, json, resumed=True)
+    return _follow(job, json, gate, resumed=True)
 
 
 def tui(
@@ -95,7 +138,7 @@ def tui(
     return launch(plan, start=bool(model))
 
 
-def _follow(run: "Run", as_json: bool, *, resumed: bool = False) -> int:
+def _follow(run: "Run", as_json: bool, gate: "ScoreGate | None", *, resumed: bool = False) -> int:
     from lvwb_tui.cli.printer import follow, print_summary
     from lvwb_tui.run.events import RunFailed, RunFinished
     from lvwb_tui.store.results import result_json
@@ -108,15 +151,24 @@ def _follow(run: "Run", as_json: bool, *, resumed: bool = False) -> int:
             print_summary(ending.result)
         sys.stdout.flush()
         note(f"Saved {ending.path}")
-        return 0
+        return _judge(gate, run.plan, ending) if gate else 0
     if isinstance(ending, RunFailed):
         complain(_advised_for_resume(ending.error, run.plan) if resumed else ending.error)
     else:
         note("Interrupted.")
     if ending.run_id:
         again = "" if resumed else " the same command, or"
-        note(f"Finished replies are kept: run{again} `lvwb resume {ending.run_id}`.")
+        limits = f" {gate.flags}" if gate else ""
+        note(f"Finished replies are kept: run{again} `lvwb resume {ending.run_id}{limits}`.")
     return 1 if isinstance(ending, RunFailed) else INTERRUPTED
+
+
+def _judge(gate: "ScoreGate", plan: Plan, ending: "RunFinished") -> int:
+    findings = gate.judge(plan, ending)
+    passed = all(finding.passed for finding in findings)
+    reasons = " ".join(finding.sentence for finding in findings if finding.passed == passed)
+    note(one_line(f"{gate.flags} {'passes' if passed else 'fails'}: {reasons}"))
+    return 0 if passed else GATE_FAILED
 
 
 def _advised_for_resume(error: LvwbError, plan: Plan) -> LvwbError:

@@ -91,6 +91,8 @@ class TrackFinished:
 class RunFinished:
     result: Result
     path: Path
+    unable_tracks: tuple[str, ...] = ()  # N/A because the model cannot run them
+    unfed_tracks: tuple[str, ...] = ()  # N/A because the data has no items for them
 
 
 @dataclass(frozen=True)

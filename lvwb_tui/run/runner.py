@@ -165,7 +165,8 @@ class Runner:
             self._emit(Noticed(f"{failed} failed. `lvwb resume {entry.id}` asks again."))
         else:
             journal.end(entry.id, "finished")
-        return RunFinished(result, path)
+        unable = tuple(track.name for track in workload.tracks if track.name not in scores)
+        return RunFinished(result, path, unable, tuple(workload.absent_tracks))
 
     def _begin(
         self,

@@ -57,6 +57,7 @@ class TrackComparison:
     drift: Drift | None = None
     chance: float | None = None  # what a trivial reply scores on these items, if that is known
     partial: bool = False  # a run has no score of its own
+    unshared: tuple[int, int] = (0, 0)  # units that only A, and only B, was asked
     notes: list[str] = field(default_factory=list)
 
 
@@ -70,6 +71,7 @@ class Comparison:
     notes: Sequence[str]
     losses: Sequence[Losses] = ()  # of the tracks on which a run lost items to errors
     criterion: Criterion = field(default_factory=Criterion)
+    across: str = ""  # the one track of A and the one of B, if only those are compared
 
     @property
     def score_title(self) -> str:
@@ -143,6 +145,7 @@ def compare(
         notes=notes,
         losses=losses,
         criterion=criterion,
+        across=across,
     )
 
 
@@ -276,6 +279,7 @@ def _paired(
         drift=drift,
         chance=chance,
         partial=partial,
+        unshared=matched.unshared,
         notes=notes,
     )
 

@@ -4,6 +4,7 @@ import msgspec
 
 from lvwb_tui.analysis.compare.comparison import Comparison, TrackComparison
 from lvwb_tui.analysis.compare.paired import Gap, Pair, p_text
+from lvwb_tui.analysis.compare.strict import objections, overall_verdict
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.formatting import NOTHING, counted, percent
 from lvwb_tui.metrics import Metric
@@ -60,6 +61,9 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
             lost.track: {"a": lost.a._asdict(), "b": lost.b._asdict()} for lost in comparison.losses
         },
         "fails_gate": comparison.fails_gate,
+        "verdict": overall_verdict(comparison),
+        "as_good": not objections(comparison),
+        "objections": objections(comparison),
         "notes": list(comparison.notes),
         "sentence": comparison.sentence,
     }
