@@ -1,4 +1,4 @@
-"""lvwb from Python: plan a run, iterate its events, load and rescore results.
+"""lvwb from Python: evaluate and compare models, follow a run, load and rescore results.
 
 Only the names in `__all__` are public; `docs/python.md` describes them.
 """
@@ -10,6 +10,8 @@ from lvwb_tui.version import __version__
 
 if TYPE_CHECKING:
     from lvwb_tui.analysis.suite_files import rescore
+    from lvwb_tui.api.comparing import Comparison, compare
+    from lvwb_tui.api.evaluating import Evaluation, evaluate
     from lvwb_tui.errors import LvwbError
     from lvwb_tui.plan import Plan
     from lvwb_tui.run.events import (
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from lvwb_tui.store.results import load_predictions, load_result
 
 __all__ = [
+    "Comparison",
+    "Evaluation",
     "ItemFinished",
     "LvwbError",
     "Plan",
@@ -32,12 +36,18 @@ __all__ = [
     "RunFinished",
     "TrackFinished",
     "__version__",
+    "compare",
+    "evaluate",
     "load_predictions",
     "load_result",
     "rescore",
 ]
 
 _MODULES = {
+    "Comparison": "api.comparing",
+    "compare": "api.comparing",
+    "Evaluation": "api.evaluating",
+    "evaluate": "api.evaluating",
     "LvwbError": "errors",
     "Plan": "plan",
     "Run": "run.runner",

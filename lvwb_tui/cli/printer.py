@@ -49,17 +49,21 @@ def follow(run: Run) -> events.Ending:
     with watching(run) as line:
         for event in run:
             state.add(event)
-            if remark := _remark(event):
-                line.clear()
-                note(remark)
-            elif isinstance(event, events.Preparing):
-                line.show(state.progress_line(), event.activity)
-            elif isinstance(event, events.Paced):
-                line.show(state.progress_line(), event.track)
+            print_event(event, state, line)
     assert state.ending
     if isinstance(state.ending, events.RunFailed) and state.ending.is_bug:
         note("\n".join(list(state.log)[-40:]))
     return state.ending
+
+
+def print_event(event: events.Event, state: ProgressState, line: "StatusLine") -> None:
+    if remark := _remark(event):
+        line.clear()
+        note(remark)
+    elif isinstance(event, events.Preparing):
+        line.show(state.progress_line(), event.activity)
+    elif isinstance(event, events.Paced):
+        line.show(state.progress_line(), event.track)
 
 
 def print_summary(result: Result) -> None:

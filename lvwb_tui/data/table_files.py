@@ -81,15 +81,15 @@ def _read_parquet(table: Table, raw: bytes) -> None:
 
 def add_arrow_rows(table: Table, rows: list[dict[str, Any]]) -> None:
     table.add_records(
-        (f"Row {number}", {name: _as_written(value) for name, value in row.items()})
+        (f"Row {number}", {name: as_written(value) for name, value in row.items()})
         for number, row in enumerate(rows, start=1)
     )
 
 
-def _as_written(value: Any) -> Any:
+def as_written(value: Any) -> Any:
     """Undo Arrow's changes: it pads objects with nulls, and gives a map as a list of pairs."""
     if isinstance(value, list) and value and isinstance(value[0], tuple):
-        return {str(key): _as_written(inner) for key, inner in value}
+        return {str(key): as_written(inner) for key, inner in value}
     if isinstance(value, dict):
-        return {key: _as_written(inner) for key, inner in value.items() if inner is not None}
-    return list(map(_as_written, value)) if isinstance(value, list) else value
+        return {key: as_written(inner) for key, inner in value.items() if inner is not None}
+    return list(map(as_written, value)) if isinstance(value, list) else value

@@ -46,6 +46,7 @@ class TransformersEngine:
         self._stop = threading.Event()
         self._scheduler: Scheduler | ScoreScheduler | None = None
         threads = options.threads or usable_cores()
+        self._former_threads = torch.get_num_threads()
         torch.set_num_threads(threads)
         self._network = Network(loaded.model, loaded.device, self._raise_if_interrupted)
         with failing_as(f"transformers cannot run {self._name}", "Use a GGUF of the model."):
@@ -112,6 +113,7 @@ class TransformersEngine:
         self._scheduler = self._network.model = None
         self._admission.jobs.clear()
         self._log.close()
+        torch.set_num_threads(self._former_threads)
         gc.collect()
         loading.release_memory(self._device)
 
