@@ -10,7 +10,7 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted, not_applicable_lines
 from lvwb_tui.metrics import Metric
 from lvwb_tui.plan import Plan
-from lvwb_tui.records import Result, TrackResult
+from lvwb_tui.records import TrackResult
 from lvwb_tui.run.events import RunFinished
 from lvwb_tui.suites.registry import suite_of
 
@@ -107,7 +107,7 @@ def _left_out(plan: Plan, ending: RunFinished) -> Iterator[Finding]:
     missed = [
         *ending.unable_tracks,
         *(name for name in ending.unfed_tracks if name not in usual),
-        *(name for name in plan.tracks if not _ran(name, ending.result, usual)),
+        *(name for name in plan.tracks if name not in ending.result.tracks),
         *(name for name in plan.configs if name in reasons),
     ]
     for name in dict.fromkeys(missed):
@@ -116,12 +116,6 @@ def _left_out(plan: Plan, ending: RunFinished) -> Iterator[Finding]:
     others = {name: reason for name, reason in reasons.items() if name not in missed}
     for line in not_applicable_lines(others):
         yield Finding(True, f"The gate does not cover what is {line}.")
-
-
-def _ran(name: str, result: Result, usual: list[str]) -> bool:
-    """Tell whether a track ran, under its own name or as variants such as `jf100@512`."""
-    variants = (track for track in result.tracks if track not in usual)
-    return name in result.tracks or any(track.startswith(f"{name}@") for track in variants)
 
 
 def _exactly(value: float, metric: Metric) -> str:

@@ -29,11 +29,11 @@ _HEADINGS = {
 
 def comparison_markdown(found: Comparison) -> str:
     verdict = overall_verdict(found)
-    better = sum(track.overall.verdict == verdict for track in found.tracks)
-    some = verdict in ("better", "worse") and better < len(found.tracks)
+    count = sum(track.overall.verdict == verdict for track in found.tracks)
+    some = verdict in ("better", "worse") and count < len(found.tracks)
     a, b = map(_code, found.names)
     blocks = [
-        f"### {_HEADINGS[verdict]}" + (f" on {better} of {len(found.tracks)} tracks" * some),
+        f"### {_HEADINGS[verdict]}" + (f" on {count} of {len(found.tracks)} tracks" * some),
         _prose(replace(found, names=("A", "B")).sentence),
         _list(objections(found)),
         f"A is {a} and B is {b}. They are compared by {_prose(found.score_title[:80])}.",

@@ -47,8 +47,8 @@ def _about_a_track(track: TrackComparison, margin: float) -> Iterator[str]:
         yield f"There is no verdict on {name}, which has only a loss. --by loss gives one."
     elif verdict == "not enough evidence":
         yield (
-            f"On {name}, B is not shown to be better, or within "
-            f"{track.metric.show_margin(margin)} of A, by {counted(track.overall.n, track.unit)}. "
+            f"On {name} ({counted(track.overall.n, track.unit)}), B is not shown to be better "
+            f"than A, or within {track.metric.show_margin(margin)} of it. "
             "That takes more items or a wider --margin."
         )
     if not track.paired:
