@@ -66,7 +66,7 @@ def test_a_track_without_data_is_named_and_fails_only_if_asked_for(lvwb, sums):
 def test_a_track_that_the_model_cannot_run_fails(lvwb, monkeypatch):
     use_script(monkeypatch, Script(unable={"generate": "it writes no text"}))
     words = "run", "tiny", "--data", "builtin", "--limit", "1", "--fail-under", "0"
-    words += "--configs", f"gsm8k,{next(iter(LVW.tracks[0].sets))}"
+    words += "--configs", f"generated,{next(iter(LVW.tracks[0].sets))}"
     assert "answer was not run: it writes no text." in lvwb(*words, code=3).err
 
 

@@ -6,7 +6,13 @@ from lvwb_tui.analysis.compare.comparison import Comparison, TrackComparison
 from lvwb_tui.analysis.compare.paired import Verdict
 from lvwb_tui.formatting import counted
 
-_WORST_FIRST: tuple[Verdict, ...] = ("worse", "no verdict", "not enough evidence", "better")
+_WORST_FIRST: tuple[Verdict, ...] = (
+    "worse",
+    "no verdict",
+    "not enough evidence",
+    "better",
+    "equivalent",
+)
 
 
 def objections(found: Comparison) -> list[str]:
@@ -21,7 +27,7 @@ def objections(found: Comparison) -> list[str]:
 def overall_verdict(found: Comparison) -> Verdict:
     """Return one verdict on B. It is "better" or "equivalent" only if there is no objection."""
     verdicts = {track.overall.verdict for track in found.tracks}
-    verdict = next((one for one in _WORST_FIRST if one in verdicts), "equivalent")
+    verdict = min(verdicts, key=_WORST_FIRST.index)
     if verdict in ("better", "equivalent") and objections(found):
         return "not enough evidence"
     return verdict
