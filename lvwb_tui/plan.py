@@ -157,7 +157,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     shots: Annotated[
         int,
         _protocol(
-            "Worked examples before each item of a likelihood task.",
+            "Worked examples before each item, from a train split or else left out of the test.",
             "Shots",
             "none",
             range=(0, 100),
@@ -196,6 +196,17 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             "none",
             path="file or text",
             board="system prompt",
+        ),
+    ] = ""
+    prompt_template: Annotated[
+        str,
+        _protocol(
+            "The user's turn for your own data, with {column} for a cell: a file, or the text.",
+            "Prompt template",
+            "the usual prompt",
+            requires="data",
+            path="file or text",
+            board="prompt template",
         ),
     ] = ""
     chat_template: Annotated[
