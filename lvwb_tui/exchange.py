@@ -81,6 +81,9 @@ class ScoreText(Value, frozen=True, tag="score text"):
     rolling: bool = False  # score each pair as one whole text, in windows if it is long
     window: int = 0  # the most tokens that the model reads at once; 0: as it was trained
     shared: int = 0  # how many of the context's first characters the next requests repeat
+    # The next requests repeat the messages, up to this many characters of the last one. Each
+    # continuation is then tokenized after its context alone, so that hundreds of them cost little.
+    lasting: int = 0
 
 
 class ScoreTokens(Value, frozen=True, tag="score tokens"):

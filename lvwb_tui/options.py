@@ -66,6 +66,15 @@ def whole_number(flag: str, text: str) -> int:
     )
 
 
+def share(flag: str, text: str) -> float:
+    """Read a share, such as `0.9`, `0,9` or `90%`."""
+    written = text.strip().replace(",", ".")
+    number = written.removesuffix("%").rstrip()
+    if not _DECIMAL.fullmatch(f"0{number}" if number.startswith(".") else number):
+        raise LvwbError(f"{flag} {text!r} is not a share.", "Write it like 0.9 or 90%.")
+    return float(Decimal(number) / (1 if number == written else 100))
+
+
 def whole_numbers(flag: str, text: str) -> tuple[int, ...]:
     """Read whole numbers that have commas or spaces between them."""
     # `2,048` would otherwise be taken for 2 and 48.

@@ -13,7 +13,7 @@ import msgspec
 from lvwb_tui import paths
 from lvwb_tui.errors import LvwbError, check_choice, check_range
 from lvwb_tui.files import expand
-from lvwb_tui.options import Group, Option, whole_number, whole_numbers
+from lvwb_tui.options import Group, Option, share, whole_number, whole_numbers
 
 MAX_PARALLEL = 64
 MAX_THREADS = 512
@@ -58,7 +58,10 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = False
 
     suite: Annotated[
-        str, _items("The benchmark: lvw, s1mb, jf100, pack, workspace or likelihood.", "Suite")
+        str,
+        _items(
+            "The benchmark: lvw, classify, s1mb, jf100, pack, workspace or likelihood.", "Suite"
+        ),
     ] = "lvw"
     profile: Annotated[
         str, _items("How much to ask: smoke, quick, standard or full.", "Profile")
@@ -109,6 +112,45 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         ),
     ] = ""
 
+    labels: Annotated[
+        str,
+        _protocol(
+            "Names or descriptions of the classes, such as 0=bad,1=good, or a file of them.",
+            "Labels",
+            "as in the data",
+            path="file or text",
+            board="labels",
+        ),
+    ] = ""
+    instruction: Annotated[
+        str,
+        _protocol(
+            "The classification task in your own words: a file, or the text itself.",
+            "Instruction",
+            "a general one",
+            path="file or text",
+            board="instruction",
+        ),
+    ] = ""
+    bias_correction: Annotated[
+        str,
+        _protocol(
+            "How a model's liking for some classes is corrected.",
+            "Bias correction",
+            choices={"empty": "by its reply to an empty text", "none": "it is not"},
+            board="bias correction",
+        ),
+    ] = "empty"
+    target_precision: Annotated[
+        float,
+        _protocol(
+            "Find the confidence above which this share of answers is right, such as 0.9.",
+            "Target precision",
+            "none",
+            range=(0, 1),
+            protocol=False,  # it only adds a figure
+        ),
+    ] = 0.0
     answer_budget: Annotated[
         int,
         _protocol("Tokens for a short reply on answer.", "Answer budget", "32", range=_COUNT),
@@ -271,7 +313,7 @@ def _as_declared(name: str, value: Any) -> Any:
         return getattr(DEFAULTS, name)
     if kind is str and isinstance(value, str | os.PathLike):
         return os.fsdecode(value)
-    if kind is int or isinstance(value, str):
+    if kind in (int, float) or isinstance(value, str):
         return parse_option(name, str(value))
     entries = list(value) if isinstance(value, Iterable) else [value]
     if isinstance(value, Set):
@@ -307,6 +349,8 @@ def parse_option(name: str, text: str) -> Any:
     kind = TYPES[name]
     if kind is int:
         return whole_number(flag_of(name), text) if text.strip() else getattr(DEFAULTS, name)
+    if kind is float:
+        return share(flag_of(name), text) if text.strip() else getattr(DEFAULTS, name)
     if kind == tuple[int, ...]:
         return whole_numbers(flag_of(name), text)
     if kind == tuple[str, ...]:
@@ -332,7 +376,7 @@ def check_options(plan: Plan) -> None:
                 check_range(flag_of(name), number, *limits)
 
 
-def recorded_settings(plan: Plan) -> dict[str, str | int | bool]:
+def recorded_settings(plan: Plan) -> dict[str, str | int | float | bool]:
     """Return the options that a result's settings hold."""
     return {
         name: option_text(value) if isinstance(value, list | tuple) else value

@@ -18,6 +18,7 @@ CAREFUL_RULES = "careful_rules"  # the setting that holds the version of the car
 # "measured": the item has a value, such as a loss, and is neither right nor wrong.
 Outcome = Literal["right", "wrong", "unparsed", "out_of_budget", "error", "measured"]
 OUTCOMES: tuple[Outcome, ...] = ("right", "wrong", "unparsed", "out_of_budget", "error")
+NO_CLASS = "(no class)"  # the column of a confusion matrix for the rows without an answer
 Figure = str | int | float | bool
 
 
@@ -103,6 +104,24 @@ class Score(Record, frozen=True, kw_only=True):
         return metric.show(value), metric.show_interval(self.interval(metric))
 
 
+class ClassScore(Record, frozen=True, kw_only=True):
+    precision: float
+    recall: float
+    f1: float
+    support: int  # rows whose gold is the class
+    predicted: int
+
+
+class Threshold(Record, frozen=True, kw_only=True):
+    """The confidence above which answers keep a target precision."""
+
+    target: float
+    confidence: float | None  # None if no threshold is shown to keep it
+    share: float  # of the rows, that lie above it
+    precision: float | None = None  # on those rows
+    verdict: str
+
+
 class TrackResult(Score, frozen=True, kw_only=True):
     ci_low: float
     ci_high: float
@@ -133,6 +152,11 @@ class TrackResult(Score, frozen=True, kw_only=True):
     score_title: str = ""  # the metric's title, as format version 2 has it
     set_columns: tuple[Column, ...] = ()
     groups: dict[str, Score] = {}  # other cuts than the sets, such as by difficulty
+    macro_f1: float | None = None
+    per_class: dict[str, ClassScore] = {}
+    # Counts of predictions, by their `expected` and then by their `extracted`.
+    confusion: dict[str, dict[str, int]] = {}
+    threshold: Threshold | None = None
     stored_metrics: tuple[Metric, ...] = field(default=(), name="metrics")
 
     @property

@@ -20,7 +20,7 @@ from lvwb_tui.run import events
 from lvwb_tui.run.job import Job
 from lvwb_tui.run.progress_state import ProgressState
 from lvwb_tui.run.runner import Run
-from lvwb_tui.store.tables import remarks, run_table
+from lvwb_tui.store.tables import class_table, confusion_table, remarks, run_table
 
 PIPE_SECONDS = 15  # between progress lines in a log
 
@@ -68,6 +68,10 @@ def print_summary(result: Result) -> None:
     print_table(*run_table(result))
     say()
     for name, track in result.tracks.items():
+        for table in (class_table(track), confusion_table(track)) if track.confusion else ():
+            if table[1]:
+                print_table(*table)
+                say()
         if track.adapter == "sampled":
             say(
                 f"{name}: sampled. Its probabilities are the shares of a few short replies, not "

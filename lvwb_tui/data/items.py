@@ -17,11 +17,11 @@ from lvwb_tui.data.options import Options
 from lvwb_tui.data.table import Numeral, Row, Table, quoted
 
 _WORKED_ANSWER = re.compile(r"(?:^|\s)#### *([^\s#][^\n#]*)\Z")  # as in GSM8K
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL|ERROR)!|#{3,})")
+SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|REF|VALUE|NUM|NULL|SPILL|ERROR)!|#{3,})")
 _MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _MANGLED = re.compile(rf"\d\d?(-|\. ){_MONTH}|{_MONTH}-\d\d|\d[.,]\d{{3,5}}E\+1[1-9]")
 _FULL_WIDTH = re.compile("[０-９Ａ-Ｚａ-ｚ]")
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _NO_NUMBER = ("nan", "n/a", "na", "null", "inf", "-inf")
 _RULE_TYPES = ("ifeval", "json", "mermaid")
 _EXACT_FLOAT_DIGITS = 15
@@ -42,7 +42,7 @@ def read_items(table: Table, roles: Roles, options: Options) -> Entries:
     classes = table.class_names.get(roles["answer"][0], [])
     for row in table.rows:
         draft = _draft(row, roles, options, classes)
-        if row is table.rows[-1] and _TOTAL.fullmatch(draft.prompt):
+        if row is table.rows[-1] and TOTAL.fullmatch(draft.prompt):
             entries.skipped.append(f"{row.place} is a total")
         elif draft.prompt and (draft.answer or draft.type in _RULE_TYPES):
             drafts.append(draft)
@@ -127,7 +127,7 @@ def _answers(row: Row, keys: list[str]) -> list[str]:
         value = value.get("text", value) if isinstance(value, dict) else value  # as in SQuAD
         for one in value if isinstance(value, list) else [value]:
             text = replace(row, cells={key: one}).text(key)
-            if _SPREADSHEET_ERROR.fullmatch(text):
+            if SPREADSHEET_ERROR.fullmatch(text):
                 raise row.fault(f"its answer is the spreadsheet error {text}", "Correct the cell.")
             if worked := _WORKED_ANSWER.search(text):
                 number = readings(worked[1]).get("point")

@@ -23,7 +23,7 @@ def prompt_work(request: Request) -> float:
         contexts = {context for context, _ in request.pairs}
         characters = sum(len(context) - request.shared for context in contexts)
         characters += sum(len(ending) for _, ending in request.pairs)
-        characters += sum(len(message.content) for message in request.messages)
+        characters += sum(len(message.content) for message in request.messages) - request.lasting
     elif request.native:
         characters = len(str(request))
     else:

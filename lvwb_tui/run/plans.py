@@ -1,13 +1,15 @@
 """Checks a plan against its suite and model, and works out what each of them needs from it."""
 
 import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
 from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.engines.registry import check_backend
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.files import collected_notices, existing_path, expand
+from lvwb_tui.files import add_notice, collected_notices, existing_path, expand
 from lvwb_tui.models.address import without_key
 from lvwb_tui.models.choice import ModelChoice, check_source, names_a_server
 from lvwb_tui.models.presets import find_preset
@@ -24,7 +26,7 @@ from lvwb_tui.plan import (
 from lvwb_tui.progress import Progress
 from lvwb_tui.run.text_options import read_chat_template, read_file_or_text
 from lvwb_tui.suites.base import DataReport, Workload
-from lvwb_tui.suites.registry import check_for_suite, find_suite
+from lvwb_tui.suites.registry import better_suite, check_for_suite, find_suite
 
 _CHOICE_FIELDS = options_in(Group.MODEL)
 MODEL_FIELDS = ("model", *_CHOICE_FIELDS)
@@ -71,7 +73,7 @@ def suite_plan(plan: Plan) -> Plan:
 def load_workload(plan: Plan, progress: Progress) -> Workload:
     """Have the plan's suite read its items, and add the plan's options to its settings."""
     progress("Reading the data", 0, 0)
-    with collected_notices() as notices:
+    with collected_notices() as notices, _advised(plan):
         asked = suite_plan(plan)
         workload = find_suite(plan.suite).hooks().load(asked, progress)
     settings = {**workload.settings, **recorded_settings(asked)}
@@ -82,9 +84,22 @@ def describe_data(plan: Plan, progress: Progress) -> DataReport | None:
     """Have the plan's suite say what it understands of the data, if it can."""
     if not (describe := find_suite(plan.suite).hooks().describe):
         return None
-    with collected_notices() as notices:
+    with collected_notices() as notices, _advised(plan):
         report = describe(suite_plan(plan), progress)
     return dataclasses.replace(report, notices=[*notices, *report.notices])
+
+
+@contextmanager
+def _advised(plan: Plan) -> Iterator[None]:
+    """Point to a suite that fits the data better, whether or not this one can read it."""
+    try:
+        yield
+    except LvwbError as error:
+        if better := better_suite(plan):
+            raise LvwbError(error.cause, better[1]) from None
+        raise
+    if better := better_suite(plan):
+        add_notice(better[1])
 
 
 def with_suite(plan: Plan, name: str) -> Plan:

@@ -14,6 +14,7 @@ _USUAL_SUFFIXES = (".txt", ".md", ".jinja", ".j2", ".prompt", ".rtf", ".docx")
 _SUFFIX = re.compile(r"\w\.[A-Za-z]\w{0,9}\Z")
 _PATH_START = re.compile(r"(~|\.\.?|[A-Za-z]:)[/\\]")
 _SEPARATOR = re.compile(r"\S[/\\]\S")
+_LIST = re.compile("[{,;=]")  # as in a template, or in `--labels 0=bad,1=good`
 _SENTENCE_END = tuple(".?!:。？！")
 
 
@@ -61,7 +62,7 @@ def _is_path(text: str) -> bool:
     words = text.split()
     if "\n" in text or not words:
         return False
-    if text.lower().endswith(_USUAL_SUFFIXES) or (len(words) == 1 and "{" not in text):
+    if text.lower().endswith(_USUAL_SUFFIXES) or (len(words) == 1 and not _LIST.search(text)):
         return True
     if "{" in text or "://" in text or text.endswith(_SENTENCE_END):
         return False

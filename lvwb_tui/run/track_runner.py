@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from lvwb_scorer.statistics import median_latency, round_half_away
 from lvwb_tui.engines.base import Engine, EngineInfo, Finished, Streamed
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Failed, Generated, Request
+from lvwb_tui.exchange import Failed, Generated, Reply, Request
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import Figure, ModelRecord, TrackResult
 from lvwb_tui.run.attempts import TaskAttempt, TrackAttempts, journal_lookup, reply_key
@@ -90,11 +90,11 @@ class RunContext:
         self.done = 0  # tasks, over all tracks
         self.worth_retrying = 0  # requests that failed for a reason that may pass
         reuse = engine.known_weights and not plan.fresh
-        self._lookup = journal_lookup(journal, engine.identity, self.run_id, reuse=reuse)
+        self.lookup = journal_lookup(journal, engine.identity, self.run_id, reuse=reuse)
 
     def attempts(self, track: Track) -> TrackAttempts:
         """Start a track's attempts, and answer them from the journal as far as it can."""
-        return TrackAttempts(track, self._lookup)
+        return TrackAttempts(track, self.lookup)
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,8 @@ class TrackRunner:
         self._unrecorded_seconds = 0.0
         self._reported_at = 0.0
         self._has_rounds = False
-        self._ended = 0  # tasks
+        self._tasks = len(attempts.attempts) - len(attempts.finished())  # to do
+        self._ended = 0
 
     def run(self) -> TrackResult:
         self.ask()
@@ -137,10 +138,15 @@ class TrackRunner:
     def _step(self) -> None:
         began = time.perf_counter()
         while self._queue and len(self._asked) < self._context.in_flight:
+            asked = self._queue.popleft()
+            # Tasks may share a later round's request, which another has had answered meanwhile.
+            if asked.attempt.earlier_requests and (stored := self._context.lookup(asked.request)):
+                self._answer(asked, stored[0])
+                continue
             ticket = next(self._tickets)
-            self._asked[ticket] = self._queue.popleft()
-            self._engine.submit(ticket, self._asked[ticket].request)
-        updates = self._engine.step()
+            self._asked[ticket] = asked
+            self._engine.submit(ticket, asked.request)
+        updates = self._engine.step() if self._asked else []
         now = time.perf_counter()
         self._eta.seconds += now - began
         self._unrecorded_seconds += now - began
@@ -159,7 +165,7 @@ class TrackRunner:
         """Estimate the time left: by requests, or by whole tasks if those take several rounds."""
         if not self._has_rounds:
             return self._eta.seconds_left()
-        left = sum(bool(attempt.missing) for attempt in self._attempts.attempts)
+        left = self._tasks - self._ended
         return self._eta.seconds * left / self._ended if self._ended else None
 
     def _streamed(self, update: Streamed) -> None:
@@ -182,6 +188,10 @@ class TrackRunner:
             spent = Spent(self._unrecorded_seconds, tokens, work)
             context.journal.record(context.run_id, self._name, [(key, reply)], spent)
             self._unrecorded_seconds = 0.0
+        self._answer(asked, reply)
+
+    def _answer(self, asked: _Asked, reply: Reply) -> None:
+        context = self._context
         if not asked.attempt.answer(asked.place, reply):
             return
         if next_round := _asks(asked.attempt, next_turn=True):

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from lvwb_tui.formatting import not_applicable_lines, one_line, outcome_counts
+from lvwb_tui.formatting import not_applicable_lines, one_line, outcome_counts, percent
 from lvwb_tui.metrics import Column, Metric
 from lvwb_tui.records import Result, Score, TrackResult
 
 Table = tuple[list[str], list[list[str]]]  # a header and rows
+CONFUSION_CORNER = "Gold ↓  Predicted →"
+_MOST_COLUMNS = 12
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,26 @@ def run_table(
         for part, score in (("all", track), *track.groups.items(), *track.per_config.items())
     ]
     return ["Track", "Set", "n", *titles], rows
+
+
+def class_table(track: TrackResult) -> Table:
+    rows = [
+        [name, f"{one.support:,}", *map(percent, (one.precision, one.recall, one.f1))]
+        for name, one in track.per_class.items()
+    ]
+    return ["Class", "Rows", "Precision", "Recall", "F1"], rows
+
+
+def confusion_table(track: TrackResult) -> Table:
+    """Tabulate the confusion matrix, or the commonest mistakes if it is too wide to read."""
+    columns = list(next(iter(track.confusion.values())))
+    if len(columns) <= _MOST_COLUMNS:
+        rows = [[gold, *(f"{n:,}" for n in row.values())] for gold, row in track.confusion.items()]
+        return [CONFUSION_CORNER, *columns], rows
+    cells = [(n, gold, name) for gold, row in track.confusion.items() for name, n in row.items()]
+    mistakes = sorted((c for c in cells if c[0] and c[1] != c[2]), key=lambda cell: -cell[0])
+    rows = [[gold, name, f"{n:,}"] for n, gold, name in mistakes[:_MOST_COLUMNS]]
+    return ["Commonest mistakes: gold", "Predicted", "Rows"], rows
 
 
 def remarks(result: Result, *, with_figures: bool = True) -> Iterator[str]:

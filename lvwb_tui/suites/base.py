@@ -174,6 +174,8 @@ class Suite:
     own_interval: bool = False  # whether its interval is not Wilson's over all predictions
     takes: tuple[str, ...] = ()  # those of the plan's `per_suite` options that it heeds
     check: Callable[[Plan], None] = lambda _: None  # raises `LvwbError`, with no network
+    # For a plan of the default suite: why its data belongs to this one, if it does.
+    advice: Callable[[Plan], str] = lambda _: ""
     needs: tuple[Capability, ...] = ()  # what a server must be tried for
     unit: str = "item"  # what a comparison counts
     track_units: Mapping[str, str] = field(default_factory=dict)  # where a track has another

@@ -4,6 +4,7 @@ from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.plan import DEFAULTS, Plan, changed_options, flag_of
 from lvwb_tui.records import Result
 from lvwb_tui.suites.base import Suite
+from lvwb_tui.suites.classify.suite import CLASSIFY
 from lvwb_tui.suites.jf100.suite import JF100
 from lvwb_tui.suites.likelihood.suite import LIKELIHOOD
 from lvwb_tui.suites.lvw.suite import LVW
@@ -11,7 +12,7 @@ from lvwb_tui.suites.pack.suite import PACK
 from lvwb_tui.suites.s1mb.suite import S1MB
 from lvwb_tui.suites.workspace.suite import WORKSPACE
 
-SUITES = {suite.name: suite for suite in (LVW, S1MB, JF100, PACK, WORKSPACE, LIKELIHOOD)}
+SUITES = {suite.name: suite for suite in (LVW, S1MB, JF100, PACK, WORKSPACE, LIKELIHOOD, CLASSIFY)}
 
 
 def find_suite(name: str) -> Suite:
@@ -26,6 +27,13 @@ def suite_of(result: Result) -> Suite:
 
 def suite_of_track(track: str) -> Suite:
     return SUITES.get(track.partition("@")[0]) or SUITES[DEFAULTS.suite]
+
+
+def better_suite(plan: Plan) -> tuple[str, str] | None:
+    """Return a suite that fits a plain run's data better, and a sentence that says so."""
+    if plan.suite != DEFAULTS.suite or find_suite(plan.suite).has_named(plan.data):
+        return None
+    return next(((name, why) for name, s in SUITES.items() if (why := s.advice(plan))), None)
 
 
 def check_for_suite(plan: Plan) -> None:

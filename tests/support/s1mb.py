@@ -7,8 +7,8 @@ from pathlib import Path
 import pyarrow
 from pyarrow import parquet
 
-from lvwb_tui.engines.menus import labelled
 from lvwb_tui.exchange import Decided, LabelDistribution
+from lvwb_tui.menus import labelled
 from lvwb_tui.plan import Plan
 from lvwb_tui.suites.s1mb.catalogue import TASKS
 

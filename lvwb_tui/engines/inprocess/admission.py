@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from lvwb_tui.engines.base import Finished, Streamed
 from lvwb_tui.engines.inprocess.deciding import DecideJob
@@ -11,10 +12,10 @@ from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.scheduler import Waiting
 from lvwb_tui.engines.inprocess.score_scheduler import WaitingScores
 from lvwb_tui.engines.inprocess.scoring import ScoreJob, TextJob, TokensJob
-from lvwb_tui.engines.menus import labelled
 from lvwb_tui.errors import LvwbError, RequestRefused
 from lvwb_tui.exchange import Failed, Generate, Request, ScoreText, ScoreTokens
 from lvwb_tui.formatting import counted
+from lvwb_tui.menus import labelled
 
 
 def make_job(request: Request, prompter: Prompter) -> Job | ScoreJob:
@@ -51,6 +52,24 @@ def _score_job(request: ScoreText | ScoreTokens, prompter: Prompter) -> Job | Sc
         return RefusedJob(failure.cause)
 
 
+@dataclass(frozen=True)
+class JobSize:
+    """What a check of all requests keeps of a job, whose tokens would fill the memory."""
+
+    prompt_length: int
+    cells: int
+    scoring: bool
+    cut: bool  # it loses the start of its context, or may lose the end of its reply
+    grows: bool  # further turns will follow
+
+
+def size_of(job: Job | ScoreJob) -> JobSize:
+    if isinstance(job, ScoreJob):
+        return JobSize(job.prompt_length, job.cells, True, job.cut, False)
+    grows = job.cached_prefix_length > 0
+    return JobSize(job.prompt_length, job.cells, False, job.may_be_cut, grows)
+
+
 class Admission:
     def __init__(self, model: str, trained_context: int) -> None:
         self._model = model
@@ -59,21 +78,20 @@ class Admission:
         self.jobs: Waiting = deque()
         self.scores: WaitingScores = deque()
 
-    def fits(self, job: Job | ScoreJob) -> bool:
+    def fits(self, job: Job | ScoreJob | JobSize) -> bool:
         return job.prompt_length <= self._context
 
-    def warnings(self, jobs: Sequence[Job | ScoreJob]) -> list[str]:
+    def warnings(self, jobs: Sequence[JobSize]) -> list[str]:
         limit = f"the {self._context:,} tokens that {self._model} can hold"
         warnings = []
         if too_long := sum(not self.fits(job) for job in jobs):
             warnings.append(f"{counted(too_long, 'prompt')} will fail, being longer than {limit}.")
-        if lost := sum(isinstance(job, ScoreJob) and job.cut for job in jobs):
+        if lost := sum(job.scoring and job.cut for job in jobs):
             warnings.append(
                 f"{counted(lost, 'context')} will be scored without the beginning, being longer "
                 "than the model reads at once."
             )
-        writing = [job for job in jobs if not isinstance(job, ScoreJob)]
-        if cut := sum(job.may_be_cut for job in writing if self.fits(job)):
+        if cut := sum(job.cut for job in jobs if self.fits(job) and not job.scoring):
             warnings.append(f"{counted(cut, 'reply')} may be cut short of the budget by {limit}.")
         return warnings
 

@@ -13,6 +13,8 @@ from lvwb_tui.exchange import Failed, Reply
 SEQUENCES_PER_JOB = 2
 CPU_BATCH, GPU_BATCH = 256, 512  # tokens in one step
 
+_WORTH_CACHING = 32  # more shared tokens, for which the prefix is evaluated anew
+
 Waiting = deque[tuple[int, Job]]  # tickets and their jobs, oldest first
 
 
@@ -50,7 +52,9 @@ class Scheduler:
 
     def step(self) -> list[Streamed | Finished]:
         self._start_next_turns()
-        if self.idle:  # so that what ran before leaves no trace on what runs next
+        if (
+            self.idle and not self._keeps_prefix()
+        ):  # so that what ran before leaves no trace on what runs next
             self.cache.reset(wipe=self._may_hold_nan)
             self._may_hold_nan = False
             self._evaluate_shared_prefix()
@@ -67,11 +71,24 @@ class Scheduler:
         """Cache the waiting prompts' shared prefix, usually the header and system prompt."""
         cache = self.cache
         jobs = [job for _, job in self._waiting]
-        tokens = shared_prefix([job.prompt_tokens for job in jobs])[: cache.batch_size]
+        tokens = shared_prefix([job.prompt_tokens for job in jobs])
         fits = all(job.cells + len(tokens) <= cache.cells for job in jobs)
         self._prefix_tokens = tokens if self._prefix and fits else []
-        if self._prefix and self._prefix_tokens:
-            cache.decode([Span(self._prefix, tokens, wants_logits=False)])
+        for first in range(0, len(self._prefix_tokens), cache.batch_size):
+            assert self._prefix
+            piece = tokens[first : first + cache.batch_size]
+            cache.decode([Span(self._prefix, piece, wants_logits=False)])
+
+    def _keeps_prefix(self) -> bool:
+        """Tell whether the cached prefix serves the waiting jobs about as well as a new one."""
+        jobs = [job for _, job in self._waiting]
+        if not (self._prefix_tokens and jobs and all(map(self._has_prefix, jobs))):
+            return False
+        gain = len(shared_prefix([job.prompt_tokens for job in jobs])) - len(self._prefix_tokens)
+        return gain < _WORTH_CACHING and all(self._has_room(job.cells) for job in jobs)
+
+    def _has_prefix(self, job: Job) -> bool:
+        return job.prompt_tokens[: len(self._prefix_tokens)] == self._prefix_tokens
 
     def _start_next_turns(self) -> None:
         """Start the next turns ahead of the queue, so that no prefix is retained for long."""
@@ -104,6 +121,11 @@ class Scheduler:
             bool(self._waiting)
             and (len(running) + 1) * SEQUENCES_PER_JOB <= len(cache.sequences)
             and self._has_room(self._waiting[0][1].cells)
+            # A long prefix that no longer fits is replaced once the running jobs have ended.
+            and (
+                len(self._prefix_tokens) <= cache.batch_size
+                or self._has_prefix(self._waiting[0][1])
+            )
             # A job that had to wait for room in the batch would be timed for that wait.
             and sum(len(job.pending.tokens) for job in running) < cache.batch_size
         )

@@ -1,5 +1,6 @@
 """The jobs that score given tokens: continuations, whole texts, and drift from a reference."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
 
@@ -13,6 +14,7 @@ from lvwb_tui.errors import RequestRefused
 from lvwb_tui.exchange import (
     Failed,
     Likelihood,
+    Message,
     Reply,
     ScoredText,
     ScoredTokens,
@@ -79,6 +81,8 @@ class TextJob(ScoreJob):
         texts = [(self._prompt + context, ending) for context, ending in request.pairs]
         if request.rolling:
             parts = [self._windows(context + ending, window) for context, ending in texts]
+        elif request.lasting:
+            parts = [[row] for row in self._rows_after_prompt(request.pairs)]
         else:
             parts = [[self._row(context, ending)] for context, ending in texts]
         self._sizes = list(map(len, parts))
@@ -93,7 +97,8 @@ class TextJob(ScoreJob):
             )
         kept = [_last_tokens(row, window + 1) for row in rows]
         # Its last two tokens are left out, since they can depend on what follows.
-        shared = vocabulary.tokenize_prompt(texts[0][0][: request.shared])[:-2]
+        start = _lasting_text(request, prompter) or texts[0][0][: request.shared]
+        shared = vocabulary.tokenize_prompt(start)[:-2]
         super().__init__(kept, shared, cut=kept != rows)
 
     def _row(self, context: str, ending: str) -> Row:
@@ -103,6 +108,15 @@ class TextJob(ScoreJob):
             begun = tokens[:1] == [self._prefix_token]
             return Row(tokens if begun else [self._prefix_token, *tokens], 1)
         return Row(head + vocabulary.tokenize_prompt(context + ending)[len(head) :], len(head))
+
+    def _rows_after_prompt(self, pairs: Sequence[tuple[str, str]]) -> Iterator[Row]:
+        """Yield the pairs' rows, and tokenize the prompt only once for each context."""
+        vocabulary, contexts = self._vocabulary, {context for context, _ in pairs}
+        heads = {text: vocabulary.tokenize_prompt(self._prompt + text) for text in contexts}
+        sizes = {text: len(vocabulary.tokenize(text)) for text in contexts}
+        for context, ending in pairs:
+            own = vocabulary.tokenize(context + ending)[sizes[context] :]
+            yield Row(heads[context] + own, len(heads[context]))
 
     def _windows(self, text: str, window: int) -> list[Row]:
         """Cut a text into rows that score each token once, the last with all the context it can."""
@@ -125,6 +139,16 @@ class TextJob(ScoreJob):
             tokens=sum(len(likeliest) for _, likeliest in rows),
             greedy=all(row.tokens[row.start :] == likeliest for row, likeliest in rows),
         )
+
+
+def _lasting_text(request: ScoreText, prompter: Prompter) -> str:
+    """Return the start of the rendered prompt that the next requests repeat."""
+    if not request.lasting:
+        return ""
+    *earlier, last = request.messages
+    kept = last.content[: request.lasting]
+    prompts = [prompter.render([*earlier, Message(last.role, kept + end)]) for end in "ab"]
+    return commonprefix(prompts)  # noqa: RUF071 (these are no paths)
 
 
 def _last_tokens(row: Row, count: int) -> Row:

@@ -12,7 +12,7 @@ from lvwb_tui.engines.base import (
     Streamed,
     passing,
 )
-from lvwb_tui.engines.inprocess.admission import Admission, make_job
+from lvwb_tui.engines.inprocess.admission import Admission, make_job, size_of
 from lvwb_tui.engines.inprocess.jobs import Job
 from lvwb_tui.engines.inprocess.prompt_lookup import MAX_DRAFT_TOKENS
 from lvwb_tui.engines.inprocess.prompts import Prompter
@@ -123,16 +123,16 @@ class LlamaEngine:
         return settings | self._reader.settings()
 
     def check(self, requests: Sequence[Request]) -> list[str]:
-        jobs = [self._job(request) for request in requests]
+        jobs = [size_of(self._job(request)) for request in requests]
         warnings = self._admission.warnings(jobs)
         if self._unused_template:
             warnings.append("--chat-template is not used: a decision model takes no chat prompt.")
         fitting = [job for job in jobs if self._admission.fits(job)]
-        if needs := [job.cells for job in fitting if isinstance(job, ScoreJob)]:
+        if needs := [job.cells for job in fitting if job.scoring]:
             self._make_room(needs, scoring=True)
-        writing = [job for job in fitting if not isinstance(job, ScoreJob)]
+        writing = [job for job in fitting if not job.scoring]
         if needs := [job.cells for job in writing]:
-            growth = GROWTH if any(job.cached_prefix_length for job in writing) else 0
+            growth = GROWTH if any(job.grows for job in writing) else 0
             self._make_room(needs, growth)
             if self._cells < wanted_cells(needs, self._parallel):
                 warnings.append(

@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from lvwb_tui.engines.base import NEEDS_TEXT_OUTPUT, CapabilityChecks, Setting, Stream
-from lvwb_tui.engines.menus import labelled
 from lvwb_tui.engines.rules import check_max_tokens, needs_loop_detection
 from lvwb_tui.engines.server import probing, systemone
 from lvwb_tui.engines.server.anomalies import Anomalies
@@ -36,6 +35,7 @@ from lvwb_tui.exchange import (
     TopTokens,
     spelled_label,
 )
+from lvwb_tui.menus import labelled
 
 _CHARACTERS_PER_TOKEN = 4  # only where the server counts none
 

@@ -8,7 +8,7 @@ from importlib.metadata import version
 import torch
 
 from lvwb_tui.engines.base import EngineInfo, EngineOptions, Finished, Setting, Streamed, passing
-from lvwb_tui.engines.inprocess.admission import Admission, make_job
+from lvwb_tui.engines.inprocess.admission import Admission, make_job, size_of
 from lvwb_tui.engines.inprocess.jobs import Job
 from lvwb_tui.engines.inprocess.scheduler import (
     CPU_BATCH,
@@ -76,7 +76,7 @@ class TransformersEngine:
         return {"parallel": self._effective_parallel} | self._settings | self.prompter.settings()
 
     def check(self, requests: Sequence[Request]) -> list[str]:
-        jobs = [self._job(request) for request in requests]
+        jobs = [size_of(self._job(request)) for request in requests]
         fitting = [job for job in jobs if self._admission.fits(job)]
         warnings = [*self._warnings, *self._admission.warnings(jobs)]
         self._make_room(max((job.cells for job in fitting), default=0))

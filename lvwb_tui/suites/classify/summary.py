@@ -1,0 +1,135 @@
+"""Scores the track's predictions class by class, and says what they show."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from lvwb_scorer import classification
+from lvwb_scorer.statistics import round_half_away
+from lvwb_tui.formatting import counted, percent
+from lvwb_tui.metrics import Column, Metric
+from lvwb_tui.records import NO_CLASS, ClassScore, Score, Threshold, TrackResult
+from lvwb_tui.suites.base import Predictions
+from lvwb_tui.suites.option_bias import Pick, bias_warnings
+from lvwb_tui.suites.scoring import share_right, track_result
+
+_COLUMNS = (
+    Column(key="macro_f1", title="Macro F1"),
+    Column(key="figures.majority_accuracy", title="Majority class"),
+)
+_UNCORRECTED = Column(key="figures.uncorrected_accuracy", title="Uncorrected")
+
+
+def summarise(predictions: Predictions) -> TrackResult:
+    answered = [p for p in predictions if p.probabilities]
+    offered = answered[0].probabilities if answered else {}
+    classes = list(dict.fromkeys([*offered, *(p.expected for p in predictions)]))
+    pairs = ((p.expected, p.extracted or NO_CLASS) for p in predictions)
+    confusion = classification.confusion_matrix(pairs, classes)
+    by_class = classification.class_figures(confusion)
+    majority = _rounded(fmean(chance(predictions)))
+    figures: dict[str, float | None] = {"majority_accuracy": majority}
+    if corrected := any("uncorrected" in p.details for p in answered):
+        hits = (p.details.get("uncorrected") == p.expected for p in predictions)
+        figures["uncorrected_accuracy"] = _rounded(fmean(hits))
+    metric = Metric(key="accuracy", title="Accuracy", guess=majority)
+    track = track_result(predictions, metric, replace(share_right(predictions), figures=figures))
+    target = predictions[0].details.get("target_precision")
+    return replace(
+        track,
+        adapter=predictions[0].details.get("adapter", ""),
+        macro_f1=_rounded(classification.macro_f1(by_class.values())),
+        per_class={
+            name: ClassScore(
+                **asdict(one)
+                | {k: _rounded(getattr(one, k)) for k in ("precision", "recall", "f1")}
+            )
+            for name, one in by_class.items()
+        },
+        confusion=confusion,
+        threshold=_threshold(predictions, target) if target else None,
+        baselines={"majority": Score(n=track.n, accuracy=majority)},
+        columns=(*_COLUMNS, _UNCORRECTED) if corrected else _COLUMNS,
+        warnings=(*track.warnings, *_warnings(track, answered, classes)),
+    )
+
+
+def rescore(predictions: Predictions) -> TrackResult:
+    return summarise([replace(p, correct=p.extracted == p.expected) for p in predictions])
+
+
+def chance(predictions: Predictions) -> list[float]:
+    """Return what always answering the commonest class scores on each row."""
+    majority = _majority(predictions) if predictions else ""
+    return [float(prediction.expected == majority) for prediction in predictions]
+
+
+def conclude(predictions: Predictions) -> list[str]:
+    track = summarise(predictions)
+    level = track.baselines["majority"].accuracy
+    if track.ci_low > level:
+        verdict = "The model beats that."
+    elif track.accuracy > level:
+        verdict = "The model scores higher, but on so few rows that may be luck."
+    else:
+        verdict = "The model does not beat that."
+    majority = f'Always answering "{_majority(predictions)}" scores {percent(level)}. {verdict}'
+    return [majority, *([track.threshold.verdict] if track.threshold else [])]
+
+
+def _majority(predictions: Predictions) -> str:
+    counts = Counter(prediction.expected for prediction in predictions)
+    return max(sorted(counts), key=counts.__getitem__)
+
+
+def _threshold(predictions: Predictions, target: float) -> Threshold:
+    rows = [(p.confidence, p.correct) for p in predictions if p.confidence is not None]
+    wanted = f"a precision of {100 * target:g}%"
+    if not (found := classification.precision_threshold(rows, target)):
+        return Threshold(
+            target=target, confidence=None, share=0, verdict=_why_none(rows, target, wanted)
+        )
+    share, precision = found.rows / len(predictions), found.right / found.rows
+    which = f"when its confidence is above {found.confidence}" if found.confidence else "always"
+    return Threshold(
+        target=target,
+        confidence=found.confidence,
+        share=_rounded(share),
+        precision=_rounded(precision),
+        verdict=f"For {wanted}, trust the model {which}. It then handles {percent(share)} of the "
+        f"rows, and was right on {found.right:,} of those {found.rows:,}. The target holds on new "
+        "rows of the same kind, with 95% certainty.",
+    )
+
+
+def _why_none(rows: list[tuple[float, bool]], target: float, wanted: str) -> str:
+    too_few = f"There are too few rows to promise {wanted}"
+    if len(rows) < (needed := classification.rows_needed(target)):
+        return (
+            f"{too_few}: that takes at least {needed:,} even if all are right, and the model "
+            f"answered {len(rows):,}."
+        )
+    surest = sorted(rows, key=lambda row: -row[0])[:needed]
+    return (
+        f"{too_few} at any threshold, or the model is not that precise. It was right on "
+        f"{sum(right for _, right in surest):,} of the {counted(needed, 'row')} of which it was "
+        "surest. Label more rows, or lower the target."
+    )
+
+
+def _warnings(track: TrackResult, answered: Predictions, classes: list[str]) -> Iterator[str]:
+    places = {name: place for place, name in enumerate(classes)}
+    picks = [Pick(p.config, classes, places[p.extracted], [places[p.expected]]) for p in answered]
+    yield from bias_warnings(picks)
+    if (uncorrected := track.figures.get("uncorrected_accuracy") or 0) > track.ci_high:
+        yield (
+            f"The model scores {percent(uncorrected)} without the correction of its bias. "
+            "--bias-correction none turns that off."
+        )
+
+
+def _rounded(share: float) -> float:
+    return round_half_away(share, 4)
