@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from lvwb_tui.analysis.wordings import compares_prompts, without_wording, wording_names
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.metrics import Metric
 from lvwb_tui.models.choice import ModelChoice, names_a_server
@@ -63,6 +64,12 @@ def marks_of(suite: str) -> Metric:
 
 def candidate_names(plans: Sequence[Plan]) -> list[str]:
     """Return the shortest kind of name that tells these plans apart."""
+    if compares_prompts(plans):
+        bare = list(map(without_wording, plans))
+        distinct = list(dict.fromkeys(bare))
+        models = candidate_names(distinct) if len(distinct) > 1 else [""]
+        pairs = zip(bare, wording_names(plans), strict=True)
+        return [", ".join(filter(None, (models[distinct.index(p)], name))) for p, name in pairs]
     full = [plan_name(plan) for plan in plans]
     one_model = len({plan.model for plan in plans}) == 1 and all(plan.quant for plan in plans)
     kinds = [

@@ -7,16 +7,14 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import not_applicable_lines
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import no_progress
-from lvwb_tui.run.plans import describe_data
-from lvwb_tui.suites.base import DataReport, Suite
-from lvwb_tui.suites.registry import check_for_suite
+from lvwb_tui.run.plans import check_settings, describe_data
+from lvwb_tui.suites.base import DataReport
 
 
-def show_data(suite: Suite, data: str, columns: str, data_options: str, *, as_json: bool) -> None:
-    plan = Plan(model="", suite=suite.name, data=data, columns=columns, data_options=data_options)
-    check_for_suite(plan)
+def show_data(plan: Plan, *, as_json: bool) -> None:
+    check_settings(plan)
     if not (report := describe_data(plan, no_progress)):
-        raise LvwbError(f"The {suite.name} suite cannot describe data.", "Leave --data out.")
+        raise LvwbError(f"The {plan.suite} suite cannot describe data.", "Leave --data out.")
     if as_json:
         print_json(asdict(report))
     else:
@@ -48,9 +46,18 @@ def _print(report: DataReport) -> None:
         say(line)
     if report.sample_prompt:
         say("\nThe first prompt:\n")
-        for line in report.sample_prompt.split("\n"):
-            say(f"    {line}".rstrip())
+        if len(report.sample_messages) < 2:
+            _print_indented(report.sample_prompt)
+        else:
+            for message in report.sample_messages:
+                say(f"  {message['role']}:")
+                _print_indented(message["content"])
     if report.sample_answer:
         say(f"\nIts answer: {report.sample_answer}")
     for notice in report.notices:
         say(f"\nNote: {notice}")
+
+
+def _print_indented(text: str) -> None:
+    for line in text.split("\n"):
+        say(f"    {line}".rstrip())

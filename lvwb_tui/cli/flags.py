@@ -1,7 +1,7 @@
 """Builds the flags of `run` and its kin from the plan's options, and a plan from those flags."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, field, make_dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +10,7 @@ from cyclopts import Parameter, Token
 from msgspec.structs import replace
 
 from lvwb_tui.options import Group, whole_number
-from lvwb_tui.plan import DEFAULTS, OPTIONS, TYPES, Plan, flag_of, parse_option
+from lvwb_tui.plan import DEFAULTS, OPTIONS, TYPES, WORDING, Plan, flag_of, parse_option
 
 
 def _whole_number(_: Any, tokens: Sequence[Token]) -> int:
@@ -27,10 +27,14 @@ _API_KEY = Parameter(
 )
 
 
-def _flag(name: str) -> Any:
+def _flag(name: str, *, several: bool = False) -> Any:
     """Return the annotation from which cyclopts makes an option's flag."""
     option, kind = OPTIONS[name], TYPES[name]
     sentences = [option.description]
+    if several:
+        sentences.append(
+            "A comma list compares several." if kind is int else "Repeat it to compare several."
+        )
     if option.choices:
         sentences.append(f"One of {', '.join(option.choices)}.")
     if default := getattr(DEFAULTS, name) or option.unset:
@@ -40,18 +44,27 @@ def _flag(name: str) -> Any:
         help=" ".join(sentences),
         group=_GROUPS[option.group],
     )
+    if several:
+        return Annotated[list[str] | None, parameter]
     taken: Any = Whole if kind is int else bool if kind is bool else str
     return Annotated[taken | None, parameter]
 
 
-if TYPE_CHECKING:
-    RunFlags = Any
-else:
+def _flags_class(title: str, flags: Mapping[str, Any]) -> Any:
     # A flag that is not given is None, so that a saved preset can supply it.
+    fields = [(name, kind, field(default=None)) for name, kind in flags.items()]
+    made = Parameter(name="*")(make_dataclass(title, fields, kw_only=True))
+    made.__module__ = __name__  # cyclopts does not look inside the standard library's classes
+    return made
+
+
+if TYPE_CHECKING:
+    RunFlags = SweepFlags = PromptFlags = Any
+else:
     _flags = {name: _flag(name) for name in OPTIONS} | {"api_key": Annotated[str | None, _API_KEY]}
-    _fields = [(name, kind, field(default=None)) for name, kind in _flags.items()]
-    RunFlags = Parameter(name="*")(make_dataclass("RunFlags", _fields, kw_only=True))
-    RunFlags.__module__ = __name__  # cyclopts does not look inside the standard library's classes
+    RunFlags = _flags_class("RunFlags", _flags)
+    SweepFlags = _flags_class("SweepFlags", _flags | {n: _flag(n, several=True) for n in WORDING})
+    PromptFlags = _flags_class("PromptFlags", {name: _flags[name] for name in (*WORDING, "seed")})
 
 
 def given_flags(flags: RunFlags | None) -> dict[str, Any]:

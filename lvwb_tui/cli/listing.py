@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lvwb_tui.cli.flags import Json
+from lvwb_tui.cli.flags import Json, PromptFlags, build_plan, given_flags
 from lvwb_tui.cli.output import note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import expand
@@ -33,9 +33,10 @@ def tasks(
     data: str = "",
     columns: str = "",
     data_options: str = "",
+    flags: PromptFlags | None = None,
     json: Json = False,
 ) -> None:
-    """List the tracks, sets and profiles, or show how some data is read.
+    """List the tracks, sets and profiles, or show how some data is read and asked.
 
     Parameters
     ----------
@@ -55,10 +56,11 @@ def tasks(
     from lvwb_tui.suites.registry import find_suite
 
     found = find_suite(suite)
-    if data or columns or data_options:
+    if (given := given_flags(flags)) or data or columns or data_options:
         from lvwb_tui.cli.data_report import show_data
 
-        show_data(found, data, columns, data_options, as_json=json)
+        given |= {"suite": suite, "data": data, "columns": columns, "data_options": data_options}
+        show_data(build_plan("", given), as_json=json)
         return
     if json:
         tracks = [asdict(track) for track in found.tracks]

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from lvwb_tui.cli.flags import Json, RunFlags, Whole, build_plan, given_flags
+from lvwb_tui.cli.flags import Json, RunFlags, SweepFlags, Whole, build_plan, given_flags
 from lvwb_tui.cli.output import INTERRUPTED, note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
-from lvwb_tui.plan import DEFAULTS, Plan
+from lvwb_tui.options import whole_numbers
+from lvwb_tui.plan import DEFAULTS, WORDING, Plan
 
 _PLOT_SIZE = 64, 9
 _KEPT = "Finished replies are kept: the same command goes on from there."
@@ -51,7 +52,7 @@ def race(*models: str, flags: RunFlags | None = None, by: str = "auto", json: Js
 
 def sweep(
     *models: str,
-    flags: RunFlags | None = None,
+    flags: SweepFlags | None = None,
     margin: float = 3.0,
     by: str = "auto",
     max_kl: float | None = None,
@@ -60,6 +61,9 @@ def sweep(
     json: Json = False,
 ) -> int:
     """Run models, checkpoints and quants, and name the smallest that is shown to match the rest.
+
+    It also compares prompts: repeat a flag that words them, or give --shots 0,4. Every model runs
+    with every combination, and of two that match, it names the shorter prompt.
 
     Parameters
     ----------
@@ -80,6 +84,7 @@ def sweep(
     """
     from lvwb_tui.analysis.drift.limits import Limits
     from lvwb_tui.analysis.sweep.runner import sweep_study
+    from lvwb_tui.analysis.wordings import with_wordings
 
     given = given_flags(flags)
     if ray and given.get("api_key"):
@@ -87,7 +92,11 @@ def sweep(
     if no_drift and max_kl is not None:
         refuse_flags(["max_kl"], "a sweep with --no-drift")
     limits = None if no_drift else Limits(max_kl=max_kl)
-    study = sweep_study(_plans(models, given), margin, cluster=ray, by=by, drift=limits)
+    wordings = {name: given.pop(name) for name in WORDING if name in given}
+    if "shots" in wordings:
+        wordings["shots"] = whole_numbers("--shots", " ".join(wordings["shots"])) or [0]
+    plans = with_wordings(_plans(models, given), wordings)
+    study = sweep_study(plans, margin, cluster=ray, by=by, drift=limits)
     return follow_study(study, as_json=json)
 
 

@@ -55,6 +55,8 @@ def header_strength(keys: Collection[str], options: Options) -> int:
 def find_roles(table: Table, options: Options, *, complete: bool = True) -> Roles:
     """Return the table's roles. With `complete`, raise if an item would lack a part."""
     roles = _roles(table.columns, options)
+    if options.templated and not roles.keys() & {"question", "state"}:
+        roles |= _rest_as_question(table, roles)
     names = ", ".join(quoted(name) for name in list(table.columns.values())[:30]) or "none"
     for role, name in options.columns:
         if any(key not in table.columns for key in roles.get(role, ())):
@@ -90,6 +92,15 @@ def option_label(key: str) -> str:
     """Return the label of an option's column, such as `b` for `option_b`."""
     match = _OPTION.fullmatch(key)
     return match[2] if match else key
+
+
+def _rest_as_question(table: Table, roles: Roles) -> Roles:
+    """Take all other plain columns, so that a row is the same item under every template."""
+    taken = {key for keys in roles.values() for key in keys} | table.repeated
+    for row in table.rows:
+        taken |= {key for key, cell in row.cells.items() if isinstance(cell, dict | list | bytes)}
+    rest = [key for key in table.columns if key not in taken]
+    return {"question": rest} if rest else {}
 
 
 def _needed(roles: Roles) -> tuple[str, ...]:

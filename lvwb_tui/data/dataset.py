@@ -14,7 +14,7 @@ from lvwb_tui.data.entries import Entries
 from lvwb_tui.data.items import read_items
 from lvwb_tui.data.media import IGNORE_MEDIA, media_rows
 from lvwb_tui.data.options import Options
-from lvwb_tui.data.table import Table, quoted, with_others
+from lvwb_tui.data.table import Row, Table, quoted, with_others
 from lvwb_tui.data.table_files import read_table
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.formatting import counted
@@ -32,6 +32,9 @@ class OwnDataset:
         self.columns = {role: [table.columns[key] for key in keys] for role, keys in roles.items()}
         used = {key for keys in roles.values() for key in keys}
         self.unused_columns = [name for key, name in table.columns.items() if key not in used]
+        self.roles, self.column_names = roles, table.columns
+        self.rows: dict[tuple[str, str], Row] = {}  # of the items, by set and id
+        self.train: OwnDataset | None = None  # read only for shots
         self._items: dict[str, list[Item]] = defaultdict(list)
         self._cases: dict[tuple[str, str], list[Case]] = defaultdict(list)
         table = self._split(table, roles, options)
@@ -64,7 +67,10 @@ class OwnDataset:
         return {name: len(rows) for (name, split), rows in self._cases.items() if split == "test"}
 
     def add_train(self, table: Table, options: Options) -> None:
-        """Add train cases. Only the Prior baseline needs them, so a fault is just a notice."""
+        """Add train items for shots, or cases for the Prior baseline, which may do without."""
+        if options.shots and "state" not in self.roles:
+            self.train = OwnDataset(replace(table, facts=table.facts | {"split": "train"}), options)
+            return
         try:
             roles = find_roles(table, options)
             for case in read_cases(table, roles).cases if "state" in roles else ():
@@ -84,6 +90,7 @@ class OwnDataset:
         entries = (
             read_cases(table, roles) if "state" in roles else read_items(table, roles, options)
         )
+        self.rows = {(i.config, i.id): r for i, r in zip(entries.items, entries.rows, strict=False)}
         set_aside = {one.row.place for one in media}
         asked = [row.place not in set_aside for row in entries.rows]
         entries.items = list(compress(entries.items, asked))

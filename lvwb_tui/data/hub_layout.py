@@ -183,7 +183,7 @@ def open_hub(snapshot: Snapshot, options: Options, progress: Progress) -> OwnDat
     dataset, split = OwnDataset(table, options), table.facts["split"]
     if split == "train" and not options.split:
         dataset.notices.append(f"{snapshot.repo} has no test split, so its train split is asked.")
-    if dataset.sets("decide") and split != "train" and "train" in layout.splits:
+    if (dataset.sets("decide") or options.shots) and split != "train" and "train" in layout.splits:
         dataset.add_train(read_split(snapshot, layout, "train", options), options)
     _last.clear()
     _last[snapshot.folder, options] = dataset

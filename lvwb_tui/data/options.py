@@ -32,6 +32,13 @@ class Options:
     config: str = ""
     split: str = ""
     sufficient: tuple[str, ...] = ()  # columns that mark a header, even without an answer
+    shots: bool = False  # examples will be drawn, so a train split is read too
+    templated: bool = False  # a template makes the prompt, so no column need be the question
+
+    @property
+    def plain(self) -> bool:
+        """Whether `--columns` and `--data-options` say nothing."""
+        return self == Options(shots=self.shots, templated=self.templated)
 
 
 def parse_options(columns: str, data_options: str) -> Options:
@@ -52,7 +59,9 @@ def parse_options(columns: str, data_options: str) -> Options:
                 f"There is no encoding called {encoding!r}.",
                 "Name one such as utf-8, cp1252 or mac_roman.",
             ) from None
-    return Options(columns=tuple(mapping.items()), sufficient=(), **chosen)
+    return Options(
+        columns=tuple(mapping.items()), sufficient=(), shots=False, templated=False, **chosen
+    )
 
 
 def _pairs(text: str, flag: str, example: str) -> dict[str, str]:

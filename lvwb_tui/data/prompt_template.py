@@ -12,6 +12,10 @@ from lvwb_tui.errors import LvwbError
 _BRACES = re.compile(r"(\\?)(\{\{([^{}\n]*)\}\}|\{([^{}\n]*)\})")
 _NAME = re.compile(r"[^\W\d][\w .-]*")
 _JINJA = re.compile(r"\{%.{0,200}?%\}|\{\{ *\w+ *[|\[(][^{}\n]*\}\}")
+_NO_ESCAPES = (
+    "--prompt-template sends \\n as those two characters. For a line break, type a real one or "
+    "put the template in a file."
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class PromptTemplate:
         fields = [part for part in self._parts if isinstance(part, _Field)]
         self.columns = list(dict.fromkeys(field.key for field in fields if not field.extra))
         self.extras = {field.key for field in fields if field.extra}
+        self.notices = [_NO_ESCAPES] if "\\n" in text and "\n" not in text else []
         if not (self.columns or self.extras):
             raise LvwbError(
                 "--prompt-template names no column, so every row would get the same prompt.",

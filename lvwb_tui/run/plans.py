@@ -15,6 +15,7 @@ from lvwb_tui.options import Group
 from lvwb_tui.plan import (
     DEFAULTS,
     OPTIONS,
+    WORDING,
     Plan,
     check_options,
     flag_of,
@@ -90,7 +91,7 @@ def describe_data(plan: Plan, progress: Progress) -> DataReport | None:
 def with_suite(plan: Plan, name: str) -> Plan:
     """Switch to another suite, and drop the choices that belonged to the old one."""
     suite = find_suite(name)
-    dropped = (*suite.not_taken(), "data", "tracks", "configs", "budgets", "system_prompt")
+    dropped = (*suite.not_taken(), "data", "tracks", "configs", "budgets", *WORDING)
     usual = {field: getattr(DEFAULTS, field) for field in dropped}
     profile = plan.profile if plan.profile in suite.profiles else next(iter(suite.profiles))
     return plan if name == plan.suite else replace(plan, suite=name, profile=profile, **usual)

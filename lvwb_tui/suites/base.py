@@ -90,6 +90,8 @@ class DataReport:
     notices: Sequence[str] = ()
     sample_prompt: str
     sample_answer: str
+    # The whole conversation that ends in `sample_prompt`, each turn with its role and content.
+    sample_messages: Sequence[Mapping[str, str]] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,6 +175,7 @@ class Suite:
     data_sets: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     own_interval: bool = False  # whether its interval is not Wilson's over all predictions
     takes: tuple[str, ...] = ()  # those of the plan's `per_suite` options that it heeds
+    only_on_other_data: tuple[str, ...] = ()  # those that its own items do not allow
     check: Callable[[Plan], None] = lambda _: None  # raises `LvwbError`, with no network
     needs: tuple[Capability, ...] = ()  # what a server must be tried for
     unit: str = "item"  # what a comparison counts

@@ -28,6 +28,7 @@ OTHER_PROTOCOLS = {
     "shots": 1,
     "seed": 3,
     "system_prompt": "Be brief.",
+    "prompt_template": "Q: {question}",
     "chat_template": "{{ messages }}",
 }
 
@@ -60,6 +61,9 @@ def test_a_protocol_option_moves_a_board_and_is_noted_by_compare(name, tmp_path)
     if name == "shots":
         plan = likelihood.plan(likelihood.write_tasks(tmp_path), configs=("lambada_openai",))
         script = Script(likelihood.spending(1))
+    if name == "prompt_template":
+        (file := tmp_path / "quiz.csv").write_text("question,answer\nOne?,1\nTwo?,2\n")
+        plan = smoke_plan(data=str(file))
     plans = plan, replace(plan, **{name: OTHER_PROTOCOLS[name]})
     a, b = (load_run(finish(p, script).path) for p in plans)
     boards = [{track.board.id for track in run.result.tracks.values()} for run in (a, b)]

@@ -1,5 +1,6 @@
 import pytest
 
+from lvwb_tui.analysis.wordings import with_wordings
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.describe import FoundModel
 from lvwb_tui.tui.state import ModelsChosen
@@ -14,6 +15,8 @@ from tests.support.pilot import (
     until,
     until_shown,
 )
+from tests.support.prompts import doubles_plan, right_with_care
+from tests.support.scripted import Script
 
 
 @pytest.fixture
@@ -74,3 +77,14 @@ async def test_it_takes_turns_with_the_queue_and_can_be_stopped_and_quit(plan):
         await until_shown(pilot, "Models are being compared")
         await press(pilot, "y")
     assert (state.study.over, state.study.error, field.open_now) == (True, None, 0)
+
+
+async def test_a_sweep_of_prompts_is_shown_with_its_wording_as_text(tmp_path, monkeypatch):
+    plan = doubles_plan(tmp_path, 12)
+    plans = with_wordings([plan], {"system_prompt": ["Take [b]care.", "Go on."]})
+    monkeypatch.setattr("lvwb_tui.tui.study.studies.plans", lambda *_: plans)
+    async with running(plan, Script(right_with_care), size=(120, 40)) as pilot:
+        await mark(pilot, ModelChoice(reference="a"), ModelChoice(reference="b"))
+        await press(pilot, "s")
+        await until_shown(pilot, "Sweep finished", "Length", "[b]care.")
+        assert "best" in line_with(pilot, " system prompt 1  ")

@@ -26,6 +26,7 @@ from lvwb_tui.analysis.marks import (
     share_right,
 )
 from lvwb_tui.analysis.remarking import marked_alike, remarking_notes
+from lvwb_tui.analysis.wordings import difference_notes
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.formatting import counted, percent
 from lvwb_tui.metrics import Metric
@@ -352,6 +353,7 @@ def _protocol_notes(a: Result, b: Result) -> Iterator[str]:
         if changed := [key for key in keys if ours.get(key) != theirs.get(key)]:
             what = ", ".join(key.replace("_", " ") for key in changed)
             yield f"The runs differ in more than the model: {what}."
+        yield from difference_notes(a.settings, b.settings)
     else:
         yield "Both runs are marked by the 0.1.0 rules, as upstream's are."
         if "smoke" in (a.profile, b.profile):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 from lvwb_tui.analysis.compare.paired import Gap
 from lvwb_tui.analysis.sweep.choice import MOST_UNITS, Choice, Doubt
@@ -10,12 +11,26 @@ from lvwb_tui.analysis.sweep.evidence import Evidence
 from lvwb_tui.formatting import byte_size, counted, percent
 
 
+class Words(NamedTuple):
+    """What the advice calls the things that it chooses among, and those that cost less."""
+
+    noun: str
+    smaller: str
+    smallest: str
+
+
+MODELS = Words("model", "smaller", "smallest")
+PROMPTS = Words("prompt", "shorter", "shortest")
+BOTH = Words("candidate", "cheaper", "cheapest")
+
+
 @dataclass(frozen=True)
 class Advice:
     choice: Choice
     evidence: Evidence
     names: Sequence[str]  # by run, as are the sizes
-    sizes: Sequence[int]
+    sizes: Sequence[int]  # bytes, or ranks of cost where prompts are compared
+    words: Words = MODELS
 
     _LEADS = "scores highest"
     _UNSOUND = "not shown to beat guessing"
@@ -33,43 +48,47 @@ class Advice:
         choice = self.choice
         if any(choice.above_chance):
             return (
-                f"No model is recommended: the best, {self.sized(choice.best)}, is not shown to "
-                f"beat guessing on {self._units}, and no other is shown to be {self._margin} of it"
+                f"No {self.words.noun} is recommended: the best, {self.sized(choice.best)}, is not "
+                f"shown to beat guessing on {self._units}, and no other is shown to be "
+                f"{self._margin} of it"
             )
         who = f"the best, {self.sized(choice.best)}," if choice.gaps else self.sized(choice.best)
         level, needed = percent(fmean(self.evidence.pool.chance)), choice.units_to_beat_chance
         more = f"; at this score, about {self._count(needed)} would show it" if needed else ""
         return (
-            f"No model is recommended: {who} is not shown to beat the {level} that guessing "
-            f"scores on {self._units}{more}"
+            f"No {self.words.noun} is recommended: {who} is not shown to beat the {level} that "
+            f"guessing scores on {self._units}{more}"
         )
 
     def _take(self, run: int) -> str:
         choice, take = self.choice, f"Take {self.sized(run)}"
         if not choice.gaps:
-            return f"{take}: it beats guessing on {self._units}, and is the only model"
+            return f"{take}: it beats guessing on {self._units}, and is the only {self.words.noun}"
         if run == choice.best:
             smaller = any(0 < size < (self.sizes[run] or float("inf")) for size in self.sizes)
-            rest = f"each smaller model is worse or {self._UNSOUND}"
+            rest = f"each {self.words.smaller} {self.words.noun} is worse or {self._UNSOUND}"
+            rest = rest if smaller else f"none is known to be {self.words.smaller}"
             return (
                 f"{take}: it {self._LEADS} on {self._units}, it is shown to be {self._margin} of "
-                f"every other or ahead, and {rest if smaller else 'none is known to be smaller'}"
+                f"every other or ahead, and {rest}"
             )
         advice = (
-            f"{take}: it is the smallest shown to be {self._margin} of the best, "
+            f"{take}: it is the {self.words.smallest} shown to be {self._margin} of the best, "
             f"{self.names[choice.best]} {self._figures(choice.gaps[run])}"
         )
         if doubt := choice.doubt:
             name = self.names[doubt.run]
-            return f"{advice}; the smaller {name} is unsettled, and {self._needed(doubt)}"
+            return (
+                f"{advice}; the {self.words.smaller} {name} is unsettled, and {self._needed(doubt)}"
+            )
         return advice
 
     def _unsettled(self, doubt: Doubt) -> str:
         choice, model = self.choice, self.sized(doubt.run)
         rival = f"{'the best, ' if doubt.rival == choice.best else ''}{self.names[doubt.rival]}"
         if doubt.run == choice.best:
-            opening = f"No model is recommended yet: {model} {self._LEADS}, but that may be luck,"
-            opening += f" and it is not shown to be {self._margin} of {rival}"
+            opening = f"No {self.words.noun} is recommended yet: {model} {self._LEADS}, but that"
+            opening += f" may be luck, and it is not shown to be {self._margin} of {rival}"
         else:
             opening = f"The evidence does not settle whether {model} is {self._margin} of {rival}"
         advice = f"{opening} {self._figures(doubt.gap)}; {self._needed(doubt)}"
@@ -83,7 +102,7 @@ class Advice:
         return f"even {self._count(MOST_UNITS)} may not settle it, so widen --margin"
 
     def sized(self, run: int) -> str:
-        size = [byte_size(self.sizes[run])] if self.sizes[run] else []
+        size = [byte_size(self.sizes[run])] if self.sizes[run] and self.words is MODELS else []
         return f"{self.names[run]} ({', '.join([*size, self._score(run)])})"
 
     def _score(self, run: int) -> str:
@@ -116,7 +135,11 @@ class LossAdvice(Advice):
             second = max(gaps, key=self.evidence.merit)
             smaller = [gaps[other] for other in gaps if self.sizes[other] < self.sizes[run]]
             if all(gap.verdict == "worse" for gap in smaller):
-                beyond = ", and each smaller model is shown to be worse" if smaller else ""
+                beyond = (
+                    f", and each {self.words.smaller} {self.words.noun} is shown to be worse"
+                    if smaller
+                    else ""
+                )
                 return (
                     f"Take {self.sized(run)}: its loss is shown to be the lowest{beyond}. The "
                     f"next is {self.names[second]} {self._figures(gaps[second])}"
@@ -125,7 +148,7 @@ class LossAdvice(Advice):
 
     def _none_is_sound(self) -> str:
         return (
-            f"No model is recommended: {self.sized(self.choice.best)} {self._LEADS} on "
+            f"No {self.words.noun} is recommended: {self.sized(self.choice.best)} {self._LEADS} on "
             f"{self._units}, but it {self._UNSOUND}"
         )
 

@@ -11,8 +11,10 @@ from lvwb_tui.analysis.drift.limits import Limits
 from lvwb_tui.analysis.loaded_run import LoadedRun, load_run
 from lvwb_tui.analysis.study import Study
 from lvwb_tui.analysis.sweep.drifts import measure_quants
+from lvwb_tui.analysis.sweep.prompts import read_prompts
 from lvwb_tui.analysis.sweep.steps import training_step
 from lvwb_tui.analysis.sweep.summary import Outcome, SweepSummary
+from lvwb_tui.analysis.wordings import compares_prompts
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.files import check_writable
 from lvwb_tui.plan import Plan, results_folder
@@ -41,8 +43,9 @@ def sweep_study(
     """
     if len(plans) < 2:
         raise LvwbError(
-            "A sweep needs two different models or more.",
-            "Name another, a pattern such as 'out/checkpoint-*', or --quant F16,Q8_0,Q4_K_M.",
+            "A sweep needs two different models or more, or two prompts.",
+            "Name another model, a pattern such as 'out/checkpoint-*', --quant F16,Q8_0,Q4_K_M, "
+            "--shots 0,4, or a second wording.",
         )
     check_margin(margin)
     for plan in plans:
@@ -60,7 +63,10 @@ def sweep_study(
 
     def work(study: Study) -> None:
         outcomes: list[Outcome] = [None] * len(plans)
-        summary = partial(SweepSummary, names, outcomes, metric, margin, by=by, steps=steps)
+        prompts = read_prompts(plans, study.preparing) if compares_prompts(plans) else None
+        summary = partial(
+            SweepSummary, names, outcomes, metric, margin, by=by, steps=steps, prompts=prompts
+        )
         study.summary = summary()
         saved = [run.result for run in scan_results(folder)[0]]
         if cluster:
@@ -78,7 +84,7 @@ def sweep_study(
                 outcomes[row] = ending
                 study.notice(f"{names[row]} failed: {ending}")
             study.summary = summary(saved)
-        if drift:
+        if drift and not prompts:
             pairs = zip(plans, outcomes, strict=True)
             runs = [(plan, run.result.model) for plan, run in pairs if isinstance(run, LoadedRun)]
             if found := measure_quants(runs, drift, opener, study, on_cluster=bool(cluster)):

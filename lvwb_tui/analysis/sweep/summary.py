@@ -13,12 +13,13 @@ from lvwb_tui.analysis.drift.summary import KL
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.marks import lost_note
 from lvwb_tui.analysis.study import Plot
-from lvwb_tui.analysis.sweep.advice import Advice, LossAdvice
+from lvwb_tui.analysis.sweep.advice import BOTH, MODELS, PROMPTS, Advice, LossAdvice
 from lvwb_tui.analysis.sweep.choice import choose, pareto_front, rounded_sizes
 from lvwb_tui.analysis.sweep.drifts import Drifts
 from lvwb_tui.analysis.sweep.evidence import Evidence, LossEvidence
 from lvwb_tui.analysis.sweep.fallback import Fallback
 from lvwb_tui.analysis.sweep.pool import accuracy_tracks, pool, shared_tracks
+from lvwb_tui.analysis.sweep.prompts import Prompts
 from lvwb_tui.analysis.sweep.speeds import speed_of
 from lvwb_tui.analysis.sweep.steps import decline_note, step_plot
 from lvwb_tui.charts import Point, scatter
@@ -47,12 +48,16 @@ class SweepSummary:
         by: str = AUTO,
         steps: Sequence[int | None] = (),  # by row
         drifts: Drifts | None = None,
+        prompts: Prompts | None = None,  # if wordings or shot counts are compared
     ) -> None:
         self._names, self._outcomes, self._margin = names, tuple(outcomes), margin
         self._rows = [row for row, found in enumerate(outcomes) if isinstance(found, LoadedRun)]
         self._runs = [found for found in outcomes if isinstance(found, LoadedRun)]
         self._sizes = [run.result.model.size_bytes for run in self._runs]
-        self._costs = rounded_sizes(self._sizes)
+        sizes = rounded_sizes(self._sizes)
+        self._costs = prompts.costs(self._rows, sizes) if prompts else sizes
+        self._prompts = prompts
+        self._words = MODELS if not prompts else PROMPTS if prompts.one_model else BOTH
         by_run = enumerate(steps[row] for row in self._rows if steps)
         self._steps = {run: step for run, step in by_run if step is not None}
         self._criterion = _criterion(self._runs, by)
@@ -72,8 +77,11 @@ class SweepSummary:
         self._scores = evidence.scores if evidence else []
         machines = Counter(speed.machine for speed in self._speeds if speed)
         usual = max(machines, key=machines.__getitem__, default=None)
+        axis, values = "size", self._sizes
+        if prompts and prompts.one_model:
+            axis, values = "length", (sizes := [prompts.lengths[row] for row in self._rows])
         self._axes: dict[str, dict[int, float]] = {
-            "size": {r: size for r, size in enumerate(self._sizes) if size and self._pool},
+            axis: {r: value for r, value in enumerate(values) if value and self._pool},
             "speed": {
                 r: s.per_minute for r, s in enumerate(self._speeds) if s and s.machine == usual
             },
@@ -82,7 +90,7 @@ class SweepSummary:
         if evidence and self._judged:
             minutes = {run: 1 / speed for run, speed in self._axes["speed"].items()}
             self._fronts = {
-                "size": pareto_front(evidence, {r: self._costs[r] for r in self._axes["size"]}),
+                axis: pareto_front(evidence, {r: sizes[r] for r in self._axes[axis]}),
                 "speed": pareto_front(evidence, minutes, _SPEED_NOISE),
             }
 
@@ -91,7 +99,8 @@ class SweepSummary:
         scores = [self._marks.title] if self._loss and self._has_accuracy else []
         scores += [self._metric.title, "Gap", "Interval", "Verdict"]
         kl = [KL.title] if self._drifts.by_run else []
-        return "#", "Model", "Size", "Per min", *scores, *kl, "Front"
+        costs = {MODELS: ["Size"], PROMPTS: ["Length"], BOTH: ["Size", "Length"]}[self._words]
+        return "#", self._words.noun.capitalize(), *costs, "Per min", *scores, *kl, "Front"
 
     @property
     def failures(self) -> list[str]:
@@ -107,19 +116,24 @@ class SweepSummary:
         left = self._outcomes.count(None)
         lacking = [f"{left} yet to run"] if left else []
         lacking += [f"{len(self.failures)} failed"] if self.failures else []
-        aside = f"; of {counted(len(self._names), 'model')}, {' and '.join(lacking)}"
+        aside = f"; of {counted(len(self._names), self._words.noun)}, {' and '.join(lacking)}"
         fallback, advice, closing = self._fallback, self._advice(), self._criterion.closing
         if fallback and fallback.pick is not None:
             advice, closing = fallback.advice(), fallback.closing()
         elif fallback:
             closing = f"{fallback.why_none()} {closing}"
-        return f"{advice}{aside if lacking else ''}. {closing}".rstrip()
+        opening = f"{advice}{aside if lacking else ''}."
+        return " ".join(filter(None, (opening, self._wording_sentence(), closing)))
 
     def rows(self) -> list[list[str]]:
         return [[str(row + 1), name, *self._cells(row)] for row, name in enumerate(self._names)]
 
     def plots(self) -> dict[str, Plot]:
-        labels = {"size": byte_size, "speed": lambda speed: f"{_rate(speed)} a minute"}
+        labels = {
+            "size": byte_size,
+            "length": lambda length: f"{length:,.0f} characters",
+            "speed": lambda speed: f"{_rate(speed)} a minute",
+        }
         plots = {}
         if self._evidence and len(set(self._steps.values())) > 1:
             numbers = [row + 1 for row in self._rows]
@@ -128,7 +142,7 @@ class SweepSummary:
             f"{self._metric.heading} by {axis} (● Pareto front)": partial(
                 scatter, self._points(axis), self._metric, labels[axis]
             )
-            for axis in labels
+            for axis in self._axes
             if self._axes[axis] and self._plots_costs
         }
 
@@ -204,9 +218,23 @@ class SweepSummary:
                 else "The runs share no items"
             )
         if not self._judged:
-            return "No model is recommended" if self.choice.gaps else "Only one model has a loss"
+            noun = self._words.noun
+            return (
+                f"No {noun} is recommended" if self.choice.gaps else f"Only one {noun} has a loss"
+            )
         advice = LossAdvice if self._loss else Advice
-        return advice(self.choice, self._evidence, self._run_names, self._costs).text()
+        return advice(self.choice, self._evidence, self._run_names, self._costs, self._words).text()
+
+    def _wording_sentence(self) -> str:
+        """Show the wording of the recommended row, or else of the one with the best score."""
+        if not (self._prompts and self.choice):
+            return ""
+        pick = self.choice.pick if self._judged else None
+        run = self.choice.best if pick is None else pick
+        who = f"The recommended {self._words.noun}"
+        if pick is None:
+            who = f"The best on these items, {self._name(run)},"
+        return f"{who} has {self._prompts.described(self._rows[run])}."
 
     def _verdict(self, run: int) -> str:
         assert self.choice
@@ -228,7 +256,8 @@ class SweepSummary:
         run, metric = self._rows.index(row), self._metric
         size, speed, gap = self._sizes[run], self._speeds[run], self.choice.gaps.get(run)
         return [
-            byte_size(size) if size else NOTHING,
+            *([byte_size(size) if size else NOTHING] if "size" in self._axes else []),
+            *([f"{self._prompts.lengths[row]:,}"] if self._prompts else []),
             _rate(speed.per_minute) if speed else NOTHING,
             *([percent(self._pool.accuracy(run))] if self._loss and self._has_accuracy else []),
             metric.show(self._scores[run]),
@@ -250,6 +279,7 @@ class SweepSummary:
     def _notes(self) -> Iterator[str]:
         if not ((pooled := self._pool) and self._evidence):
             return
+        noun = self._words.noun
         once = ", each item or case counting once" if len(pooled.tracks) > 1 else ""
         guessing = "" if self._loss else f" Guessing scores {percent(fmean(pooled.chance))}."
         yield (
@@ -257,6 +287,7 @@ class SweepSummary:
             f"Gaps are against the {'lowest' if self._loss else 'best'}, and their intervals hold "
             "together at 95%."
         )
+        yield from self._prompts.notes if self._prompts else ()
         yield from self._criterion.notes
         if self._judged and (decline := decline_note(self._evidence, self._steps, self._run_names)):
             yield decline
@@ -273,14 +304,14 @@ class SweepSummary:
                 )
         if pooled.unshared:
             unshared = counted(pooled.unshared, pooled.unit)
-            yield f"Left out: {unshared} that not every model was asked."
+            yield f"Left out: {unshared} that not every {noun} was asked."
         if self._plots_costs and self._judged and not any(self._fronts.values()):
-            yield "No model is marked on a Pareto front, because the gaps may be luck."
+            yield f"No {noun} is marked on a Pareto front, because the gaps may be luck."
         timed = [speed for speed in self._speeds if speed]
         if any(speed.borrowed for speed in timed):
             yield "Where replies were reused, the speed is that of an earlier run or race."
         if len(timed) < len(self._speeds):
-            yield "A model with no speed has no timed run on these items; --fresh makes one."
+            yield f"A {noun} with no speed has no timed run on these items; --fresh makes one."
         if elsewhere := len(timed) - len(self._axes["speed"]):
             yield f"The speed plot leaves out {counted(elsewhere, 'run')} from other hardware."
 
@@ -288,6 +319,7 @@ class SweepSummary:
         found = self._outcomes[row]
         error = str(found) if isinstance(found, LvwbError) else None
         fields: dict[str, object] = {"name": self._names[row], "error": error}
+        fields |= self._prompts.json_of(row) if self._prompts else {}
         if not isinstance(found, LoadedRun):
             return fields
         run, result = self._rows.index(row), found.result

@@ -1,5 +1,7 @@
 """The answer and reason tracks: an item becomes a request, and its reply is marked."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from lvwb_scorer.items import Item
@@ -16,14 +18,17 @@ from lvwb_tui.suites.scoring import failed, with_reply
 _THOUGHT_MARKS = {"none": "", "closed": "<think></think>", "open": "<think>"}
 _MARKED_META = ("accept", "instruction_id_list", "kwargs", "values", "edges")
 
+Reword = Callable[[Generate, Item, str], Generate]
+"""Takes an item's usual request on a track, and applies the run's template and shots."""
+
 
 def item_hash(item: Item) -> str:
     rules = {key: item.meta[key] for key in _MARKED_META if key in item.meta}
     return fingerprint(item.prompt, item.choices, item.answer, item.answer_type, rules)
 
 
-def answer_item(item: Item, track: str, budgets: Budgets, plan: Plan) -> Attempt:
-    request = item_request(item, track, budgets, plan.system_prompt)
+def answer_item(item: Item, track: str, budgets: Budgets, plan: Plan, reword: Reword) -> Attempt:
+    request = reword(item_request(item, track, budgets, plan.system_prompt), item, track)
     (reply,) = yield [replace(request, stop_loops=plan.stop_loops)]
     return [marked_reply(item, track, reply)]
 

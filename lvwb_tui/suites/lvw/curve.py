@@ -13,7 +13,7 @@ from lvwb_tui.exchange import Capability, Generate, Generated, Message
 from lvwb_tui.formatting import counted, percent, points, points_range
 from lvwb_tui.records import Board, Prediction, TrackResult
 from lvwb_tui.suites.base import Attempt, Task, Track
-from lvwb_tui.suites.lvw.answering import item_hash, item_request, marked_reply
+from lvwb_tui.suites.lvw.answering import Reword, item_hash, item_request, marked_reply
 from lvwb_tui.suites.lvw.prompts import SHORT_ANSWERS
 from lvwb_tui.suites.lvw.suite import Budgets
 from lvwb_tui.suites.lvw.summary import summarise_replies
@@ -34,6 +34,7 @@ class Curve:
     budgets: Sequence[int]  # smallest first
     lengths: Budgets  # of the answers
     system_prompt: str
+    reword: Reword
 
     def tracks(self, board_for: BoardFor) -> list[Track]:
         """Return a track for each budget, largest first: its replies contain the others'."""
@@ -73,7 +74,7 @@ class Curve:
         )
 
     def _request(self, item: Item, track: str) -> Generate:
-        return item_request(item, track, self.lengths, self.system_prompt)
+        return self.reword(item_request(item, track, self.lengths, self.system_prompt), item, track)
 
     def _without_thought(self, item: Item, budget: int) -> Attempt:
         (reply,) = yield [self._request(item, "answer")]

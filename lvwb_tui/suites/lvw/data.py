@@ -1,10 +1,12 @@
 """Finds the items that `--data` names, for a run, for its description and for rescoring."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Protocol
+
+from msgspec import to_builtins
 
 import lvwb_scorer
 from lvwb_scorer.dataset import DatasetFolder
@@ -22,10 +24,12 @@ from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress, no_progress
 from lvwb_tui.records import DataRecord
 from lvwb_tui.suites.base import DataReport, Report, StoredRun
-from lvwb_tui.suites.lvw.answering import item_hash
+from lvwb_tui.suites.lvw.answering import item_hash, item_request
 from lvwb_tui.suites.lvw.builtin import decide_rows, generated_rows
 from lvwb_tui.suites.lvw.deciding import case_hash
-from lvwb_tui.suites.lvw.prompts import decision_prompt, item_prompt
+from lvwb_tui.suites.lvw.prompts import conversation, decision_prompt, item_prompt
+from lvwb_tui.suites.lvw.suite import Budgets
+from lvwb_tui.suites.lvw.wording import read_wording
 
 _CONFIGS = (*WORKFLOWS, *SETS, "decide_all", "generative_all")
 _FILES = [f"{config}/*.{suffix}" for config in _CONFIGS for suffix in ("parquet", "jsonl")]
@@ -97,6 +101,7 @@ class OpenData:
 
 def open_selected(plan: Plan, progress: Progress) -> OpenData:
     options = parse_options(plan.columns, plan.data_options)
+    options = replace(options, shots=bool(plan.shots), templated=bool(plan.prompt_template))
     return open_data(plan.data, progress, options)
 
 
@@ -132,7 +137,7 @@ def _from_disk(source: LocalData, options: Options) -> OpenData:
         dataset = open_file(path, options)
         record = DataRecord(source="local", name=path.name)
         return OpenData(dataset, record, source.pinned, dataset.notices)
-    if options != _NO_OPTIONS:
+    if not options.plain:
         raise LvwbError(
             f"{path} is a folder, and --columns and --data-options describe a file.",
             "Give --data the file that holds the questions.",
@@ -142,7 +147,7 @@ def _from_disk(source: LocalData, options: Options) -> OpenData:
 
 def _from_hub(source: HubDataset, options: Options, progress: Progress) -> OpenData:
     """Read a repo in the benchmark's layout if it has that, and as a table of questions if not."""
-    repo, plain = source.repo, options == _NO_OPTIONS
+    repo, plain = source.repo, options.plain
     if plain and (repo == official.DATASET or source.cached(_FILES)):
         return _benchmark_layout(repo, *source.fetch_matching(_FILES, progress))
     snapshot = source.snapshot(progress)
@@ -170,7 +175,34 @@ def _benchmark_layout(repo: str, folder: Path, commit: str) -> OpenData:
 
 def describe_data(plan: Plan, progress: Progress) -> DataReport:
     with scorer_errors():
-        return _report(open_selected(plan, progress))
+        data = open_selected(plan, progress)
+        return _as_asked(_report(data), data, plan)
+
+
+def _as_asked(report: DataReport, data: OpenData, plan: Plan) -> DataReport:
+    """Show the first item as a run with the plan's system prompt, template and shots asks it."""
+    sets = list(report.sets.get("answer", ()))
+    wording = read_wording(plan, data.own, data.record.name, sets)
+    items = {name: wording.tested(data.dataset.items(name) or ()) for name in sets}
+    messages = conversation(report.sample_prompt, plan.system_prompt)
+    if item := next((item for held in items.values() for item in held), None):
+        usual = item_request(item, "answer", Budgets(), plan.system_prompt)
+        messages = wording.applied(usual, item, "answer").messages
+        sizes = {name: len(held) for name, held in items.items() if held}
+        report = replace(
+            report,
+            sets={**report.sets, "answer": sizes, "reason": sizes},
+            notices=[*report.notices, *wording.notices],
+            sample_prompt=messages[-1].content,
+            sample_answer=item.answer,
+        )
+    if data.own and wording.columns:
+        named = [data.own.column_names[key] for key in wording.columns]
+        unused = [name for name in report.unused_columns if name not in named]
+        report = replace(
+            report, columns={**report.columns, "template": named}, unused_columns=unused
+        )
+    return replace(report, sample_messages=to_builtins(messages) if report.sample_prompt else ())
 
 
 def _report(data: OpenData) -> DataReport:

@@ -67,6 +67,8 @@ def _check(plan: Plan) -> None:
     parse_options(plan.columns, plan.data_options)
     if not LVW.has_named(plan.data):
         return  # other data may bring sets of its own, which only loading it can tell
+    if plan.shots or plan.prompt_template:
+        raise not_own_questions(plan, "the benchmark's own items")
     if plan.columns or plan.data_options:
         raise LvwbError(
             "--columns and --data-options describe your own data, but none is named.",
@@ -77,6 +79,14 @@ def _check(plan: Plan) -> None:
     offered = list(dict.fromkeys(name for track in chosen for name in track.sets))
     for name in plan.configs:
         check_choice("set on the chosen tracks" if name in LVW.sets() else "set", name, offered)
+
+
+def not_own_questions(plan: Plan, name: str) -> LvwbError:
+    flag = "--prompt-template" if plan.prompt_template else "--shots"
+    return LvwbError(
+        f"In this suite, {flag} is for a table of your own questions and answers, not for {name}.",
+        "Give --data such a file or Hub dataset, or leave the flag out.",
+    )
 
 
 def _check_calibration(plan: Plan) -> None:
@@ -123,7 +133,10 @@ LVW = Suite(
         "option_orders",
         "adapter",
         "system_prompt",
+        "prompt_template",
+        "shots",
     ),
+    only_on_other_data=("shots",),
     check=_check,
     hooks=_hooks,
     track_units=dict.fromkeys(official.DECIDING_TRACKS, "case"),

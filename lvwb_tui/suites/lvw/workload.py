@@ -25,6 +25,7 @@ from lvwb_tui.suites.lvw.data import BuiltinDataset, open_selected
 from lvwb_tui.suites.lvw.deciding import ADAPTERS, DecideCase, case_hash
 from lvwb_tui.suites.lvw.suite import REPLY_OPTIONS, Budgets, profiles
 from lvwb_tui.suites.lvw.summary import baselines, summarise_decide, summarise_replies
+from lvwb_tui.suites.lvw.wording import read_wording
 from lvwb_tui.suites.picking import protocol_changes, spread, with_fallbacks
 
 _CURVE = "budget curve"
@@ -50,13 +51,19 @@ class Boards:
         return changes | protocol_changes(self.plan, ignored)
 
     def of(
-        self, track: str, tasks: Sequence[Task], variant: str = "", *, counts: Mapping[str, int]
+        self,
+        track: str,
+        tasks: Sequence[Task],
+        variant: str = "",
+        *,
+        counts: Mapping[str, int],
+        wording: Sequence[str] = (),
     ) -> Board:
         """Build a board. `variant` is a further departure, and `counts` are answers by set."""
         plan = self.plan
         changes = self.changes(track) | ({variant: variant} if variant else {})
         items = sorted((task.config, task.content_hash) for task in tasks)
-        board_id = fingerprint("lvw", track, items, list(changes.values()), length=12)
+        board_id = fingerprint("lvw", track, items, [*changes.values(), *wording], length=12)
         redrawn = self.fresh_items and "generated" in counts
         official_items = self.data.source == "official" and not redrawn
         if official_items and not changes and counts == official.STANDARD_COUNTS.get(track):
@@ -65,7 +72,7 @@ class Boards:
             self.data.name,
             f"limit {plan.limit}" if plan.limit else plan.profile,
             ", ".join(counts) if plan.configs else "",
-            f"seed {plan.seed}" if redrawn else "",
+            f"seed {plan.seed}" if redrawn or (plan.shots and plan.seed) else "",
             *changes,
         ]
         return Board(id=board_id, title=" · ".join(filter(None, words)))
@@ -89,6 +96,8 @@ class _Picker:
         )
         self._fresh_items = not self._data.own and plan.seed not in official.PUBLISHED_SEEDS
         self._boards = Boards(plan, self._data.record, self._budgets, self._fresh_items)
+        own, name = self._data.own, self._data.record.name
+        self._wording = read_wording(plan, own, name, self._wanted_sets("answer"))
         self._absent_tracks: dict[str, str] = {}
         self._absent_sets: dict[str, str] = {}
 
@@ -132,7 +141,7 @@ class _Picker:
             settings=msgspec.structs.asdict(self._budgets) | {CAREFUL_RULES: CAREFUL_RULES_VERSION},
             absent_tracks=absent_tracks,
             absent_sets={**self._absent_sets, **self._data.not_applicable},
-            notices=(*self._data.notices, *self._left_out(tracks)),
+            notices=(*self._data.notices, *self._wording.notices, *self._left_out(tracks)),
         )
 
     def _wanted_sets(self, track: str) -> list[str]:
@@ -154,6 +163,7 @@ class _Picker:
                 continue
             sets = own.sets(track.name if track.name in official.TRACKS else "reason")
             total = sum(sets[name] for name in track.counts())
+            total -= sum(name in track.counts() for name, _ in self._wording.left_out)
             if len(track.tasks) < total:
                 shares.append(f"{len(track.tasks):,} of {total:,} {track.unit}s on {track.name}")
         limit, profile = self._plan.limit, self._plan.profile
@@ -172,13 +182,22 @@ class _Picker:
             return self._decide_tracks()
         if not (items := self._items("reason" if name == _CURVE else name)):
             return []
-        board_for = partial(self._boards.of, counts=Counter(item.config for item in items))
-        prompt = self._plan.system_prompt
+        counts = Counter(item.config for item in items)
+        board_for = partial(self._boards.of, counts=counts, wording=self._wording.content(items))
+        prompt, reword = self._plan.system_prompt, self._wording.applied
         if name == _CURVE:
             budgets = self._plan.budgets
-            curve = Curve(items=items, budgets=budgets, lengths=self._budgets, system_prompt=prompt)
+            curve = Curve(
+                items=items,
+                budgets=budgets,
+                lengths=self._budgets,
+                system_prompt=prompt,
+                reword=reword,
+            )
             return curve.tracks(board_for)
-        answer = partial(answer_item, track=name, budgets=self._budgets, plan=self._plan)
+        answer = partial(
+            answer_item, track=name, budgets=self._budgets, plan=self._plan, reword=reword
+        )
         tasks = tuple(Task(i.config, i.id, item_hash(i), partial(answer, i)) for i in items)
         track = Track(
             name=name,
@@ -199,6 +218,11 @@ class _Picker:
                 items += spread(rows, self._count(track))
             else:
                 self._note_absent(config)
+        # The shots go after the limit, so that runs with other shot counts ask the same rows.
+        if items and not (items := self._wording.tested(items)):
+            raise LvwbError(
+                "Every row that the limit picks is one of the shots.", "Raise --limit, or drop it."
+            )
         return items
 
     def _decide_tracks(self) -> list[Track]:

@@ -78,6 +78,7 @@ def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
         "data": suite.data,
     }
     hidden = suite.not_taken() if len(suite.tracks) > 1 else ["tracks", *suite.not_taken()]
+    hidden += () if has_other_data(plan) else suite.only_on_other_data
     return [
         _setting(name, getattr(plan, name), offered.get(name, option.choices))
         for name, option in OPTIONS.items()

@@ -49,6 +49,8 @@ _TONES: dict[str, Tone] = {
 }
 _WORDS = {
     "Model": 12,
+    "Prompt": 12,
+    "Candidate": 12,
     "File": 10,
     "Behind": 8,
     "State": 0,
