@@ -53,7 +53,7 @@ def wording_names(plans: Sequence[Plan]) -> list[str]:
 
 
 def title(option: str) -> str:
-    return option.replace("_", " ")
+    return "label list" if option == "labels" else option.replace("_", " ")
 
 
 def shown(text: str, start: int = 0) -> str:

@@ -64,7 +64,9 @@ else:
     _flags = {name: _flag(name) for name in OPTIONS} | {"api_key": Annotated[str | None, _API_KEY]}
     RunFlags = _flags_class("RunFlags", _flags)
     SweepFlags = _flags_class("SweepFlags", _flags | {n: _flag(n, several=True) for n in WORDING})
-    PromptFlags = _flags_class("PromptFlags", {name: _flags[name] for name in (*WORDING, "seed")})
+    PromptFlags = _flags_class(
+        "PromptFlags", {name: _flags[name] for name in (*WORDING, "seed", "adapter")}
+    )
 
 
 def given_flags(flags: RunFlags | None) -> dict[str, Any]:

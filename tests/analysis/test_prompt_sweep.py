@@ -4,13 +4,14 @@ import pytest
 from msgspec.structs import replace
 
 from lvwb_tui.analysis.candidates import candidate_names, with_quants
+from lvwb_tui.analysis.compare.comparison import compare
 from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.analysis.wordings import with_wordings
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.plan import Plan
 from tests.support.candidates import Field, conclude
 from tests.support.prompts import doubles_plan, right_with_care
-from tests.support.scripted import Script, use_script
+from tests.support.scripted import Script, read, use_script
 
 LONG, SHORT, USELESS = "Take great care, and check it twice.", "Take care.", "Go on."
 
@@ -65,6 +66,29 @@ def test_repeated_flags_and_shot_counts_end_in_one_table_on_the_same_rows(
     ]
     assert {found["n"], *(m["gap"]["n"] for m in found["models"] if m["gap"])} == {10}
     assert "Left out: 4 items that not every prompt was asked." in found["notes"]
+
+
+def test_instructions_and_shots_of_a_classifier_are_swept_and_paired(tmp_path):
+    def respond(request):
+        def top(question):
+            told = "sign" in question.messages[0].content
+            return {question.labels[told and "gain" in question.messages[-1].content]: 0.9}
+
+        return read(request, top)
+
+    rows = "".join(f"loss {n},down\ngain {n},up\n" for n in range(40))
+    (file := tmp_path / "moves.csv").write_text(f"text,label\n{rows}")
+    plan = Plan(
+        model="tiny", suite="classify", data=str(file), adapter="logprobs", bias_correction="none"
+    )
+    found = swept(
+        [plan], 20, Script(respond), instruction=["Sort it.", "Give its sign."], shots=[0, 2]
+    )
+    assert (found.as_json()["n"], found.as_json()["recommended"]) == (78, "instruction 2, 0 shots")
+    assert found.sentence.endswith('has the instruction "Give its sign." and no shots.')
+    paired = compare(*found.against_best(1))
+    assert (paired.tracks[0].overall.n, paired.tracks[0].overall.only_a) == (78, 39)
+    assert 'The instruction of A is "Give its sign.", and that of B is "Sort it.".' in paired.notes
 
 
 def test_a_faulty_template_stops_the_sweep_before_any_model_runs(tmp_path, lvwb, monkeypatch):

@@ -210,6 +210,9 @@ def test_the_benchmarks_own_items_keep_their_prompts(fields):
     for data, offered in (("builtin", False), ("mine.csv", True)):
         rows = {row.field for row in settings_for(Plan(model="", data=data))}
         assert (fields.keys() <= rows) == offered
+    own = Plan(model="", data="mine.csv", **fields)
+    (data_row,) = (row for row in settings_for(own) if row.field == "data")
+    assert data_row.applied(own, "builtin") == Plan(model="", data="builtin")
 
 
 def test_tasks_previews_the_conversation_that_a_run_sends(tmp_path, lvwb):

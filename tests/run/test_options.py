@@ -10,8 +10,7 @@ from lvwb_tui.plan import DEFAULTS, OPTIONS, TYPES, Plan, flag_of
 from lvwb_tui.run.plans import check_settings
 from lvwb_tui.suites.registry import SUITES
 from lvwb_tui.tui.setup.settings import settings_for
-from tests.support import likelihood
-from tests.support.scripted import Script, finish, smoke_plan
+from tests.support.scripted import finish, smoke_plan
 
 RELEASED_FLAGS = """
     --profile --track --tracks --configs --data --columns --data-options --suite --limit --seed
@@ -57,15 +56,12 @@ def test_a_value_out_of_range_is_refused_by_its_flag(name):
 
 @pytest.mark.parametrize("name", [name for name, option in OPTIONS.items() if option.protocol])
 def test_a_protocol_option_moves_a_board_and_is_noted_by_compare(name, tmp_path):
-    plan, script = smoke_plan(calibrate=True, configs=("calendar", "generated")), None
-    if name == "shots":
-        plan = likelihood.plan(likelihood.write_tasks(tmp_path), configs=("lambada_openai",))
-        script = Script(likelihood.spending(1))
-    if name == "prompt_template":
+    plan = smoke_plan(calibrate=True, configs=("calendar", "generated"))
+    if name in ("shots", "prompt_template"):
         (file := tmp_path / "quiz.csv").write_text("question,answer\nOne?,1\nTwo?,2\n")
         plan = smoke_plan(data=str(file))
     plans = plan, replace(plan, **{name: OTHER_PROTOCOLS[name]})
-    a, b = (load_run(finish(p, script).path) for p in plans)
+    a, b = (load_run(finish(p).path) for p in plans)
     boards = [{track.board.id for track in run.result.tracks.values()} for run in (a, b)]
     assert boards[0] != boards[1]
     note = f"The runs differ in more than the model: {name.replace('_', ' ')}."

@@ -86,6 +86,8 @@ def _length(task: Task) -> int:
     match requests[0] if requests else None:
         case Generate() as request:
             return _characters(request.messages) + len(request.prefill)
+        case Decide(native=True) as request:
+            return len(str(request.questions[0].instructions)) + len(str(request.state))
         case Decide() as request:
             first = request.questions[0]
             return _characters(first.messages) + sum(map(len, (*first.menu, first.closing)))

@@ -42,7 +42,7 @@ class Setting:
             value = ()
         before = with_suite(plan, value) if self.field == "suite" else plan
         plan = replace(before, **{self.field: value})
-        hidden = [name for name, option in OPTIONS.items() if not _applies(option, plan)]
+        hidden = [name for name in OPTIONS if not _applies(name, plan)]
         plan = replace(plan, **{name: getattr(DEFAULTS, name) for name in hidden})
         same_sets = has_known_sets(plan) and has_known_sets(before) and _sets(plan) == _sets(before)
         if plan.data != before.data and not same_sets:
@@ -78,11 +78,10 @@ def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
         "data": suite.data,
     }
     hidden = suite.not_taken() if len(suite.tracks) > 1 else ["tracks", *suite.not_taken()]
-    hidden += () if has_other_data(plan) else suite.only_on_other_data
     return [
         _setting(name, getattr(plan, name), offered.get(name, option.choices))
         for name, option in OPTIONS.items()
-        if option.title and name not in hidden and _applies(option, plan)
+        if option.title and name not in hidden and _applies(name, plan)
     ]
 
 
@@ -98,8 +97,9 @@ def _setting(name: str, value: object, choices: Mapping[Any, str]) -> Setting:
     return Setting(name, option, "one" if choices else "typed", choices, about)
 
 
-def _applies(option: Option, plan: Plan) -> bool:
-    if option.requires == "data":
+def _applies(name: str, plan: Plan) -> bool:
+    option = OPTIONS[name]
+    if option.requires == "data" or name in find_suite(plan.suite).only_on_other_data:
         return has_other_data(plan)
     return not option.requires or bool(getattr(plan, option.requires))
 
