@@ -69,7 +69,7 @@ def candidate_names(plans: Sequence[Plan]) -> list[str]:
         distinct = list(dict.fromkeys(bare))
         models = candidate_names(distinct) if len(distinct) > 1 else [""]
         pairs = zip(bare, wording_names(plans), strict=True)
-        return [", ".join(filter(None, (models[distinct.index(p)], name))) for p, name in pairs]
+        return [" + ".join(filter(None, (models[distinct.index(p)], name))) for p, name in pairs]
     full = [plan_name(plan) for plan in plans]
     one_model = len({plan.model for plan in plans}) == 1 and all(plan.quant for plan in plans)
     kinds = [

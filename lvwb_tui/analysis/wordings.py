@@ -1,6 +1,6 @@
 """The options that word a prompt: their combinations, their names, and how two runs differ."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import product, zip_longest
 from typing import Any
 
@@ -49,7 +49,7 @@ def value_names(plans: Sequence[Plan]) -> dict[str, dict[Any, str]]:
 
 def wording_names(plans: Sequence[Plan]) -> list[str]:
     named = value_names(plans)
-    return [", ".join(named[option][getattr(plan, option)] for option in named) for plan in plans]
+    return [" + ".join(named[option][getattr(plan, option)] for option in named) for plan in plans]
 
 
 def title(option: str) -> str:
@@ -62,9 +62,14 @@ def shown(text: str, start: int = 0) -> str:
     return f'"{"…" if start else ""}{part}{"…" if len(text) > start + _SHOWN else ""}"'
 
 
-def difference_notes(a: Mapping[str, object], b: Mapping[str, object]) -> Iterator[str]:
-    """Say how the wording differs between the settings of runs A and B."""
-    for option in WORDING:
+def difference_notes(
+    a: Mapping[str, object], b: Mapping[str, object], taken: Collection[str]
+) -> Iterator[str]:
+    """Say how the wording differs between the settings of runs A and B.
+
+    Only the options that the suite takes count, since its own settings may have the same names.
+    """
+    for option in (name for name in WORDING if name in taken):
         ours, theirs = (str(settings.get(option) or "") for settings in (a, b))
         if ours != theirs and option == "shots":
             yield f"A has {counted(int(ours or 0), 'shot')}, and B has {theirs or 0}."

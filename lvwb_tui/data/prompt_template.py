@@ -8,6 +8,7 @@ from typing import Any
 
 from lvwb_tui.data.table import Row, column_key, quoted
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import add_notice
 
 _BRACES = re.compile(r"(\\?)(\{\{([^{}\n]*)\}\}|\{([^{}\n]*)\})")
 _NAME = re.compile(r"[^\W\d][\w .-]*")
@@ -61,7 +62,8 @@ class PromptTemplate:
         fields = [part for part in self._parts if isinstance(part, _Field)]
         self.columns = list(dict.fromkeys(field.key for field in fields if not field.extra))
         self.extras = {field.key for field in fields if field.extra}
-        self.notices = [_NO_ESCAPES] if "\\n" in text and "\n" not in text else []
+        if "\\n" in text and "\n" not in text:
+            add_notice(_NO_ESCAPES)
         if not (self.columns or self.extras):
             raise LvwbError(
                 "--prompt-template names no column, so every row would get the same prompt.",

@@ -8,6 +8,7 @@ from lvwb_tui.analysis.compare.comparison import compare
 from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.analysis.wordings import with_wordings
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.menus import labelled
 from lvwb_tui.plan import Plan
 from tests.support.candidates import Field, conclude
 from tests.support.prompts import doubles_plan, right_with_care
@@ -46,7 +47,7 @@ def test_a_smaller_model_comes_before_a_shorter_prompt(tmp_path):
     plans = with_quants([replace(doubles_plan(tmp_path, 60), quant="F16,Q8_0")])
     found = swept(plans, 20, field, system_prompt=[LONG, SHORT])
     assert found.titles[:4] == ("#", "Candidate", "Size", "Length")
-    assert found.as_json()["recommended"] == "Q8_0, system prompt 1"
+    assert found.as_json()["recommended"] == "Q8_0 + system prompt 1"
 
 
 def test_repeated_flags_and_shot_counts_end_in_one_table_on_the_same_rows(
@@ -59,10 +60,10 @@ def test_repeated_flags_and_shot_counts_end_in_one_table_on_the_same_rows(
     found = json.loads(lvwb("sweep", "tiny", "--data", data, *flags, "--json").out)
     rows = [(m["name"], m["system_prompt"], m["shots"]) for m in found["models"]]
     assert rows == [
-        ("careful.txt, 0 shots", SHORT, 0),
-        ("careful.txt, 4 shots", SHORT, 4),
-        ("no system prompt, 0 shots", "", 0),
-        ("no system prompt, 4 shots", "", 4),
+        ("careful.txt + 0 shots", SHORT, 0),
+        ("careful.txt + 4 shots", SHORT, 4),
+        ("no system prompt + 0 shots", "", 0),
+        ("no system prompt + 4 shots", "", 4),
     ]
     assert {found["n"], *(m["gap"]["n"] for m in found["models"] if m["gap"])} == {10}
     assert "Left out: 4 items that not every prompt was asked." in found["notes"]
@@ -71,10 +72,12 @@ def test_repeated_flags_and_shot_counts_end_in_one_table_on_the_same_rows(
 def test_instructions_and_shots_of_a_classifier_are_swept_and_paired(tmp_path):
     def respond(request):
         def top(question):
-            told = "sign" in question.messages[0].content
-            return {question.labels[told and "gain" in question.messages[-1].content]: 0.9}
+            prompt = question.messages[-1].content
+            up = "sign" in prompt and "gain" in prompt.rpartition("Text:")[2]
+            return {question.labels[up]: 0.9}
 
-        return read(request, top)
+        questions = tuple(labelled(question, lambda _: True) for question in request.questions)
+        return read(replace(request, questions=questions), top)
 
     rows = "".join(f"loss {n},down\ngain {n},up\n" for n in range(40))
     (file := tmp_path / "moves.csv").write_text(f"text,label\n{rows}")
@@ -84,7 +87,7 @@ def test_instructions_and_shots_of_a_classifier_are_swept_and_paired(tmp_path):
     found = swept(
         [plan], 20, Script(respond), instruction=["Sort it.", "Give its sign."], shots=[0, 2]
     )
-    assert (found.as_json()["n"], found.as_json()["recommended"]) == (78, "instruction 2, 0 shots")
+    assert (found.as_json()["n"], found.as_json()["recommended"]) == (78, "instruction 2 + 0 shots")
     assert found.sentence.endswith('has the instruction "Give its sign." and no shots.')
     paired = compare(*found.against_best(1))
     assert (paired.tracks[0].overall.n, paired.tracks[0].overall.only_a) == (78, 39)

@@ -353,7 +353,7 @@ def _protocol_notes(a: Result, b: Result) -> Iterator[str]:
         if changed := [key for key in keys if ours.get(key) != theirs.get(key)]:
             what = ", ".join(key.replace("_", " ") for key in changed)
             yield f"The runs differ in more than the model: {what}."
-        yield from difference_notes(a.settings, b.settings)
+        yield from difference_notes(a.settings, b.settings, suite_of(a).takes)
     else:
         yield "Both runs are marked by the 0.1.0 rules, as upstream's are."
         if "smoke" in (a.profile, b.profile):

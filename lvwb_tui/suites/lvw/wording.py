@@ -112,8 +112,8 @@ def _warnings(template: PromptTemplate, own: OwnDataset, items: Sequence[Item]) 
     columns = own.roles.get("choices", ())
     shown = template.extras - {"question"} or set(template.columns) & set(columns)
     if columns and not shown and any(item.choices for item in items):
-        return [*template.notices, "The template does not show the options. {choices} lists them."]
-    return template.notices
+        return ["The template does not show the options. {choices} lists them."]
+    return []
 
 
 def _with_turn(messages: tuple[Message, ...], turn: str | None) -> tuple[Message, ...]:
