@@ -59,7 +59,9 @@ def _flags_class(title: str, flags: Mapping[str, Any]) -> Any:
 
 
 if TYPE_CHECKING:
-    RunFlags = SweepFlags = PromptFlags = Any
+    RunFlags = Any
+    SweepFlags = Any
+    PromptFlags = Any
 else:
     _flags = {name: _flag(name) for name in OPTIONS} | {"api_key": Annotated[str | None, _API_KEY]}
     RunFlags = _flags_class("RunFlags", _flags)
