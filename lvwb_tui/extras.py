@@ -18,6 +18,7 @@ REQUIREMENTS = {
         "tabledata==0.0.26",
         "typepy==0.3.1",
     ),
+    "math": ("math-verify>=0.9,<0.10",),
     "ray": ("ray>=2.61,<3",),
     "web": ("textual-serve>=1.1.3,<2",),
 }

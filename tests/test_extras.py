@@ -27,7 +27,7 @@ def command(tmp_path, monkeypatch):
     return command
 
 
-@pytest.mark.parametrize("extra", ["hf", "lm-eval", "ray", "web"])
+@pytest.mark.parametrize("extra", ["hf", "lm-eval", "math", "ray", "web"])
 def test_the_running_python_is_given_what_the_project_declares(command, extra):
     python = "/home/ann/it's mine/.venv/bin/python"
     wanted = PROJECT["project"]["optional-dependencies"][extra]

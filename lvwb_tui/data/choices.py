@@ -9,7 +9,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from lvwb_tui.data.columns import option_label
-from lvwb_tui.data.table import BareNA, Row, column_key, quoted
+from lvwb_tui.data.table import BareNA, Row, cell_text, column_key, quoted
 
 _FIX = 'Write them as a list, such as ["red", "green"], or in columns A, B, C.'
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -17,6 +17,7 @@ _NUMPY_TOKEN = re.compile(
     rf"({_STRING}|-?\d[\d.]*+)(\s++(?=['\"\d-]))?|array(?=\()|,\s*dtype=[^)]*"
 )
 _PREFIX = re.compile(r"\(?([A-Za-z])(?:[).:]\s+|[、．：）]\s*)(\S.*)", re.DOTALL)
+_TIGHT_PREFIX = re.compile(r"[(（]([A-Z])[)）]\s*(\S.*)", re.DOTALL)
 _INLINE_PREFIX = re.compile(r"(?<![\s,;])[\s,;]++(?=\(?[A-Z](?:\)\s|[、．）]))")
 
 
@@ -45,7 +46,10 @@ def read_choices(row: Row, keys: list[str]) -> Choices:
         raise row.fault(f"it has only one option, {quoted(max(choices.texts))}", _FIX)
     if count > len(ascii_uppercase):
         raise row.fault(f"it has {count} options", "Keep at most 26, one for each letter.")
-    return _without_prefixes(choices) if count else Choices()
+    # AGIEval writes `(A)It is off`. Other files keep such options, since boards rest on them.
+    if {"answer", "label"} <= row.cells.keys() and not cell_text(row.cells["answer"]):
+        choices = _without_prefixes(choices, _TIGHT_PREFIX)
+    return _without_prefixes(choices, _PREFIX) if count else Choices()
 
 
 def _parse(row: Row, cell: Any) -> Any:
@@ -111,11 +115,11 @@ def _is_flat(value: Any) -> bool:
     return isinstance(value, list) and not any(isinstance(entry, nested) for entry in value)
 
 
-def _without_prefixes(choices: Choices) -> Choices:
+def _without_prefixes(choices: Choices, prefix: re.Pattern[str]) -> Choices:
     """Remove the letter from options such as `A) red`, since the prompt adds its own."""
     bare = []
     for letter, text in zip(ascii_uppercase * 4, choices.texts, strict=False):
-        match = _PREFIX.fullmatch(text)
+        match = prefix.fullmatch(text)
         if text and not (match and match[1].upper() == letter):
             return choices
         bare.append(match[2] if match else "")

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from string import ascii_lowercase
 
 from lvwb_tui.data.options import Options
-from lvwb_tui.data.table import Table, column_key, quoted
+from lvwb_tui.data.table import BareNA, Table, cell_text, column_key, quoted
 from lvwb_tui.errors import LvwbError
 
 Roles = dict[str, list[str]]
@@ -16,15 +17,16 @@ Roles = dict[str, list[str]]
 _USUAL_NAMES = {
     "question": "question prompt questiontext instruction problem query input stem q questions "
     "text sentence frage pregunta pergunta domanda vraag fråga pytanie otázka soru вопрос 问题 "
-    "問題 题目 質問 질문 문제",
+    "問題 题目 質問 질문 문제 questionstem",
     "answer": "answer correctanswer answerkey correct correctoption gold goldanswer target "
     "expected expectedanswer expectedoutput groundtruth finalanswer answerindex answeridx label "
     "solution reference output response completion answers rightanswer richtigeantwort "
     "lösung antwort bonneréponse réponse respuestacorrecta respuesta respostacorreta resposta "
     "rispostacorretta risposta antwoord svar odpowiedź odpověď cevap правильныйответ ответ "
-    "正确答案 答案 正解 答え 정답",
+    "正确答案 答案 正解 答え 정답 bestanswer correctanswers "
+    "acceptedanswers acceptableanswers expected1",
     "choices": "choices options answerchoices answeroptions alternatives candidates endings "
-    "optionen choix opciones opções opzioni варианты 选项 選項 選択肢 보기",
+    "optionen choix opciones opções opzioni варианты 选项 選項 選択肢 보기 questionchoices",
     "set": "set config workflow group subset",
     "id": "id questionid qid uid",
     "state": "state",
@@ -37,6 +39,7 @@ _USUAL_NAMES = {
 _NAMES = {role: names.split() for role, names in _USUAL_NAMES.items()}
 _ITEM_ROLES = ("question", "answer", "choices", "set", "id", "answer_type", "meta", "split")
 _CASE_ROLES = ("state", "questions", "gold", "set", "id", "split")
+_MODEL_OUTPUTS = ("output", "response", "completion")
 _CYRILLIC = "абвгде"
 _OPTION = re.compile(
     r"(|option|choice|answer|opt|op|ans|alternative|ending|options|choices|antwort|réponse|choix"
@@ -47,14 +50,36 @@ _OPTION = re.compile(
 
 def header_strength(keys: Collection[str], options: Options) -> int:
     """Count the known columns in a possible header, or return 0 if a required one is missing."""
+    # A nested name, such as `question.stem`, is there if the column that holds it is.
+    outer = {column_key(name): column_key(path_of(name)[0]) for name in _names_in(options)}
+    keys = [*keys, *(key for key, root in outer.items() if root in keys and key not in keys)]
     roles = _roles(keys, options)
     present = {role: found for role, found in roles.items() if set(found) <= set(keys)}
     return sum(map(len, present.values())) if set(_needed(roles)[:2]) <= set(present) else 0
 
 
+def is_usual_name(name: str) -> bool:
+    key = column_key(name)
+    return len(key) > 1 and any(key in names for names in _NAMES.values())
+
+
+def is_by_position(options: Options) -> bool:
+    """Tell whether `--columns` gives numbers only, and so needs no header."""
+    names = _names_in(options)
+    return bool(names) and all(name.isdecimal() for name in names)
+
+
+def path_of(name: str) -> list[str]:
+    """Split a nested name, such as `answers.text[0]`, into its steps."""
+    return re.findall(r"[^.\[\]]+", name) or [name]
+
+
 def find_roles(table: Table, options: Options, *, complete: bool = True) -> Roles:
     """Return the table's roles. With `complete`, raise if an item would lack a part."""
+    options = _with_positions(table, options)
     roles = _roles(table.columns, options)
+    if "answer" in roles and "answer" not in dict(options.columns):
+        roles["answer"] = _filled_answer(table, roles)
     names = ", ".join(quoted(name) for name in list(table.columns.values())[:30]) or "none"
     for role, name in options.columns:
         if any(key not in table.columns for key in roles.get(role, ())):
@@ -92,6 +117,34 @@ def option_label(key: str) -> str:
     return match[2] if match else key
 
 
+def _names_in(options: Options) -> list[str]:
+    return [part.strip() for _, name in options.columns for part in name.split("+") if part.strip()]
+
+
+def _with_positions(table: Table, options: Options) -> Options:
+    """Replace each number in `--columns` with the column at that place, unless one is so called."""
+    places = {str(at): key for at, key in enumerate(table.positions, start=1) if key}
+
+    def resolved(name: str) -> str:
+        parts = [part.strip() for part in name.split("+")]
+        if column_key(name) in table.columns or all(part in table.columns for part in parts):
+            return name
+        return "+".join(places.get(part, part) for part in parts)
+
+    return replace(options, columns=tuple((role, resolved(name)) for role, name in options.columns))
+
+
+def _filled_answer(table: Table, roles: Roles) -> list[str]:
+    """Pass over an answer column that is empty throughout, as AGIEval's is beside its `label`."""
+    taken = {key for role, keys in roles.items() if role != "answer" for key in keys}
+    others = [k for k in _NAMES["answer"] if k in table.columns and k not in taken]
+    for key in [*roles["answer"][:1], *(k for k in others if k not in _MODEL_OUTPUTS)]:
+        cells = (row.cells.get(key) for row in table.rows)
+        if any(not isinstance(cell, BareNA) and cell_text(cell) for cell in cells):
+            return roles["answer"] if key in roles["answer"] else [key]
+    return roles["answer"]
+
+
 def _needed(roles: Roles) -> tuple[str, ...]:
     return _CASE_ROLES[:3] if "state" in roles else _ITEM_ROLES[:2]
 
@@ -109,6 +162,8 @@ def _roles(keys: Collection[str], options: Options) -> Roles:
             usual = _with_context(usual[0], free)
         elif role == "answer" and not usual and "q" in free and "b" not in free:
             usual = ["a"] if "a" in free else []
+        elif usual == ["bestanswer"] and "correctanswers" in free:  # as in TruthfulQA
+            usual.append("correctanswers")
         elif role == "choices" and not usual:
             usual = _option_columns(free)
         if found := named.get(role, usual):

@@ -2,12 +2,13 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
-from lvwb_tui.data.columns import asked_width, header_strength
+from lvwb_tui.data.columns import asked_width
 from lvwb_tui.data.delimited_doubts import Header, Record, check_joins, check_shifts
+from lvwb_tui.data.header import HEADER_ROWS, Heading, find_heading, is_filler
 from lvwb_tui.data.options import Options
 from lvwb_tui.data.table import (
     MAX_BYTES,
@@ -17,47 +18,41 @@ from lvwb_tui.data.table import (
     Table,
     cell_text,
     check_row_count,
-    column_key,
     quoted,
 )
 
 DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _SEP_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t ]*\n', re.IGNORECASE)
-_RULE = re.compile(r":?-{3,}:?")
-_HEADER_ROWS, _HEADER_CHARACTERS = 30, 2**16
+_HEADER_CHARACTERS = 2**16
 
 
 def read_delimited(table: Table, text: str, options: Options) -> None:
     declared = _SEP_LINE.match(text)
     text = _without_empty_end(text[declared.end() :] if declared else text)
     candidates = [declared[1]] if declared else list(DELIMITERS)
-    delimiter, header_at = _find_header(text[:_HEADER_CHARACTERS], candidates, options)
+    delimiter, heading = _find_header(text[:_HEADER_CHARACTERS], candidates, options)
     table.facts |= {
         "format": "TSV" if delimiter == "\t" else "CSV",
         "delimiter": DELIMITERS.get(delimiter, delimiter),
-        "header": f"row {header_at + 1}",
     }
-    quotes_text = text.startswith('"') and header_at == 0  # as R does, so that a bare NA is a gap
+    quotes_text = (
+        text.startswith('"') and heading.start == 1
+    )  # as R does, so that a bare NA is a gap
     text, unclosed = _requote(text, delimiter, options)
     if text.count("\n") > MAX_ROWS:  # counting is quick, so too long a file is refused at once
         filled = (c for c in _records(text, delimiter) if re.search(r"\w", "".join(c)))
-        counted = islice(filled, header_at + 1, header_at + MAX_ROWS + 2)
+        counted = islice(filled, heading.start, heading.start + MAX_ROWS + 1)
         check_row_count(table.name, sum(1 for _ in counted))
-    records = islice(enumerate(_records(text, delimiter), start=1), header_at, None)
-    _, names = next(records)
+    records = islice(enumerate(_records(text, delimiter), start=1), heading.start, None)
     if quotes_text and _has_row_names(text[:_HEADER_CHARACTERS], delimiter):
-        names = ["", *names]
-    keys = [column_key(name) for name in names]
-    while keys and not keys[-1]:
-        keys.pop()
-    table.columns = {key: cell_text(name) for key, name in zip(keys, names, strict=False) if key}
-    table.repeated = {key for key, count in Counter(keys).items() if count > 1}
+        heading = replace(heading, names=["", *heading.names])
+    names, keys = heading.names, heading.apply_to(table)
     missing = "" if quotes_text else BareNA("NA")
     added = []
     for number, written in records:
         cells = [missing if cell == "NA" else cell for cell in written]
         row = Row(f"Row {number} of {table.name}", dict(zip(keys, cells, strict=False)))
-        if _is_filler(cells, keys):
+        if is_filler(cells, keys):
             continue
         if delimiter != "\t" and (opened := [cell for cell in cells if cell in unclosed]):
             raise row.fault(
@@ -96,31 +91,14 @@ def _has_row_names(head: str, delimiter: str) -> bool:
     return numbered and any(row[-1] for row in rows)
 
 
-def _is_filler(cells: list[str], keys: list[str]) -> bool:
-    """Tell whether a row is empty, a Markdown rule, or the header again in a joined file."""
-    if all(not cell_text(cell) or _RULE.fullmatch(cell.strip()) for cell in cells):
-        return True
-    return len(cells) >= len(keys) and all(
-        column_key(cell) == key for cell, key in zip(cells, keys, strict=False)
-    )
-
-
-def _find_header(head: str, delimiters: list[str], options: Options) -> tuple[str, int]:
-    """Return the delimiter and the index of the row that names the most known columns.
-
-    If no row names any, it is the first row that has several cells.
-    """
-    ranked = []
+def _find_header(head: str, delimiters: list[str], options: Options) -> tuple[str, Heading]:
+    """Return the delimiter that gives the best header, and that header."""
+    headings = {}
     for delimiter in delimiters:
         requoted, _ = _requote(head, delimiter, options)
-        for index, cells in enumerate(islice(_records(requoted, delimiter), _HEADER_ROWS)):
-            keys = [key for cell in cells if (key := column_key(cell))]
-            strength = header_strength(keys, options) or any(k in options.sufficient for k in keys)
-            ranked.append(
-                ((strength, 0 if strength else min(len(keys), 2), -index), len(keys), delimiter)
-            )
-    (_, _, index), _, delimiter = max(ranked, key=lambda entry: entry[:2])
-    return delimiter, -index
+        rows = list(islice(_records(requoted, delimiter), HEADER_ROWS))
+        headings[delimiter] = find_heading(rows, options)
+    return max(headings.items(), key=lambda entry: entry[1].rank)
 
 
 def _records(text: str, delimiter: str) -> Iterator[list[str]]:

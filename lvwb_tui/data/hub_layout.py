@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from lvwb_tui.data.dataset import OwnDataset
+from lvwb_tui.data.nested import add_nested_columns
 from lvwb_tui.data.options import Options
 from lvwb_tui.data.sources import Snapshot
 from lvwb_tui.data.table import Table, check_row_count, check_size
@@ -208,6 +209,7 @@ def read_split(snapshot: Snapshot, layout: Layout, split: str, options: Options)
                 table.add(row)
     else:
         table = load_files(snapshot.repo, layout, files)
+        add_nested_columns(table, options)
     table.name = snapshot.repo
     table.class_names = layout.class_names | table.class_names
     table.facts |= {"config": layout.config, "split": split}

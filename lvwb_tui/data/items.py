@@ -12,8 +12,10 @@ from lvwb_tui.data.answer_keys import ChoiceQuestion, resolve_answers
 from lvwb_tui.data.choices import Choices, parse_literal, read_choices
 from lvwb_tui.data.columns import Roles
 from lvwb_tui.data.entries import Entries, ids_of, set_of
+from lvwb_tui.data.gold_forms import boxed_answer, listed_answers
 from lvwb_tui.data.numerals import Numbers, readings
 from lvwb_tui.data.options import Options
+from lvwb_tui.data.promptfoo import with_assertions
 from lvwb_tui.data.table import Numeral, Row, Table, quoted
 
 _WORKED_ANSWER = re.compile(r"(?:^|\s)#### *([^\s#][^\n#]*)\Z")  # as in GSM8K
@@ -39,6 +41,7 @@ class _Draft:
 
 def read_items(table: Table, roles: Roles, options: Options) -> Entries:
     entries, drafts = Entries(), []
+    table, roles, entries.skipped = with_assertions(table, roles)
     classes = table.class_names.get(roles["answer"][0], [])
     for row in table.rows:
         draft = _draft(row, roles, options, classes)
@@ -122,7 +125,7 @@ def _answers(row: Row, keys: list[str]) -> list[str]:
     texts = []
     for key in keys:
         value = row.cells.get(key)
-        if key == "answers" and isinstance(value, str) and value.startswith(("[", "{")):
+        if key.endswith("answers") and isinstance(value, str) and value.startswith(("[", "{")):
             value = parse_literal(value) or value  # a data frame's list, saved as CSV
         value = value.get("text", value) if isinstance(value, dict) else value  # as in SQuAD
         for one in value if isinstance(value, list) else [value]:
@@ -132,7 +135,7 @@ def _answers(row: Row, keys: list[str]) -> list[str]:
             if worked := _WORKED_ANSWER.search(text):
                 number = readings(worked[1]).get("point")
                 text = Numeral(number) if number else worked[1]
-            texts.append(text)
+            texts += listed_answers(key, boxed_answer(text))
     return list(dict.fromkeys(filter(None, texts)))
 
 

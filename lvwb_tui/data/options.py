@@ -11,6 +11,8 @@ _VALUES: Mapping[str, Collection[str]] = {
     "type": ("mc", "number", "exact"),
     "answers": ("letter", "text", "index0", "index1"),
     "decimal": ("point", "comma"),
+    "header": ("first", "none"),
+    "sheet": (),
     "quoting": ("standard", "none"),
     "media": ("ignore",),
     "encoding": (),
@@ -26,6 +28,8 @@ class Options:
     type: str = ""
     answers: str = ""
     decimal: str = ""
+    header: str = ""
+    sheet: str = ""
     quoting: str = ""
     media: str = ""
     encoding: str = ""

@@ -30,6 +30,10 @@ class BareNA(str):
     """`NA` without quotes in a delimited file, which is how R writes a missing value."""
 
 
+class Uncalculated(str):
+    """The address of a workbook's cell that has a formula, but no stored value."""
+
+
 @dataclass(frozen=True)
 class Row:
     place: str  # such as "Row 3 of quiz.csv"
@@ -46,6 +50,11 @@ class Row:
         return self.clean(value)
 
     def clean(self, value: Any) -> str:
+        if isinstance(value, Uncalculated):
+            raise self.fault(
+                f"the formula in {value} has never been calculated",
+                "Open the workbook in a spreadsheet program, and save it again.",
+            )
         text = cell_text(value)
         self.check_unicode(text)
         return text
@@ -63,6 +72,7 @@ class Table:
     name: str
     folder: Path | None = None  # where the files that its cells name would be
     columns: dict[str, str] = field(default_factory=dict)  # key to the name as written
+    positions: list[str] = field(default_factory=list)  # keys in the file's order; "" if unnamed
     rows: list[Row] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)  # format, encoding, delimiter
     notices: list[str] = field(default_factory=list)

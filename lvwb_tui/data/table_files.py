@@ -9,8 +9,10 @@ from typing import Any
 from lvwb_scorer.files import parse_parquet
 from lvwb_tui.data.delimited import read_delimited
 from lvwb_tui.data.json_rows import looks_like_json, read_json_table
+from lvwb_tui.data.nested import add_nested_columns
 from lvwb_tui.data.options import Options
 from lvwb_tui.data.table import MAX_BYTES, Table, check_row_count, check_size, column_key
+from lvwb_tui.data.workbook import is_workbook, read_workbook
 from lvwb_tui.errors import LvwbError, scorer_errors
 from lvwb_tui.files import check_format, decode, read_bytes
 
@@ -25,11 +27,18 @@ def read_table(path: Path, options: Options, name: str = "") -> Table:
     table = Table(name or path.name, folder=path.parent)
     raw = read_bytes(path, MAX_BYTES + 1)
     check_size(table.name, len(raw))
-    check_format(raw, table.name, _SAVE_AS_TABLE)
-    if raw.startswith(b"PAR1"):
+    if is_workbook(raw, table.name):
+        read_workbook(table, raw, options)
+    elif options.sheet:
+        raise LvwbError(
+            f"{table.name} is not a workbook, so it has no sheets.", "Leave sheet= out."
+        )
+    elif raw.startswith(b"PAR1"):
         _read_parquet(table, raw)
     else:
+        check_format(raw, table.name, _SAVE_AS_TABLE)
         _read_text(table, raw, options)
+    add_nested_columns(table, options)
     return table
 
 

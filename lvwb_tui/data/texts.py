@@ -29,7 +29,7 @@ from lvwb_tui.exchange import Message
 from lvwb_tui.files import decode, read_bytes, read_text
 from lvwb_tui.formatting import counted
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xlsm")
 _CHAT_COLUMNS = ("messages", "conversations", "conversation")
 _TEXT_COLUMNS = ("text", "page", "content", "document")
 _PROMPTS = ("prompt", "question", "instruction")

@@ -269,5 +269,8 @@ def _check_meta(item: Item, row: _Row) -> None:
             raise row.fault("meta", f"'{key}' is not a list of the right kind of entry")
     if not all(len(edge) == 2 and is_list_of(edge, str) for edge in item.meta.get("edges") or []):
         raise row.fault("meta", "an entry of 'edges' is not a pair of labels")
+    pairs = item.meta.get("assertions") or []
+    if not (is_list_of(pairs, list) and all(len(p) == 2 and is_list_of(p, str) for p in pairs)):
+        raise row.fault("meta", "'assertions' is not a list of pairs of texts")
     if not isinstance(item.meta.get("values") or {}, dict):
         raise row.fault("meta", "'values' is not a JSON object")

@@ -15,6 +15,7 @@ from lvwb_scorer.errors import MissingData, ScorerError
 from lvwb_scorer.files import read_json_lines, read_text
 from lvwb_scorer.items import SETS, WORKFLOWS, Item, Question, is_number
 from lvwb_scorer.marking import Mark, mark_reply
+from lvwb_scorer.marking.formula import lacks_algebra
 from lvwb_scorer.statistics import round_half_away
 
 _TRACKS = ("decide", "answer", "reason")
@@ -42,6 +43,7 @@ class _Track:
     decisions: list[DecisionScore] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
+    formulas_as_text: bool = False
 
 
 class _ItemLookup:
@@ -97,6 +99,7 @@ def rescore(file: str | os.PathLike[str], data: _Data = None) -> dict[str, Any]:
             track.decisions.append(score_decision(item, _probabilities(p)))
         elif isinstance(item, Item):
             track.marks.append(_mark(item, p))
+            track.formulas_as_text |= lacks_algebra(item)
         else:
             track.skipped[p["config"]] += 1
     other_seed = (
@@ -111,7 +114,7 @@ def rescore(file: str | os.PathLike[str], data: _Data = None) -> dict[str, Any]:
             f"The dataset holds none of the items that {path} answers ({', '.join(configs)}).",
             "Give the dataset that the run used with --data.",
         )
-    report = {name: _figures(track) for name, track in tracks.items()}
+    report = {name: _figures(track) | _formula_note(track) for name, track in tracks.items()}
     for name, track in tracks.items():
         if track.skipped:
             report[name]["skipped"] = dict(track.skipped)
@@ -122,6 +125,11 @@ def rescore(file: str | os.PathLike[str], data: _Data = None) -> dict[str, Any]:
         if count > found[name]:
             report.setdefault(name, {})["missing"] = count - found[name]
     return {name: figures for name, figures in report.items() if figures}
+
+
+def _formula_note(track: _Track) -> dict[str, str]:
+    note = "math-verify is not installed, so formulas were compared as text."
+    return {"note": note} if track.formulas_as_text else {}
 
 
 def _predictions_file(path: Path) -> Path:

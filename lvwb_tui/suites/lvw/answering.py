@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from lvwb_scorer.items import Item
 from lvwb_scorer.marking import is_looping, mark_reply
+from lvwb_scorer.marking.formula import lacks_algebra
 from lvwb_tui.exchange import Failed, Generate, Generated, Reply
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.plan import Plan
@@ -14,12 +15,13 @@ from lvwb_tui.suites.lvw.suite import Budgets
 from lvwb_tui.suites.scoring import failed, with_reply
 
 _THOUGHT_MARKS = {"none": "", "closed": "<think></think>", "open": "<think>"}
-_MARKED_META = ("accept", "instruction_id_list", "kwargs", "values", "edges")
+_MARKED_META = ("accept", "instruction_id_list", "kwargs", "values", "edges", "assertions")
 
 
 def item_hash(item: Item) -> str:
     rules = {key: item.meta[key] for key in _MARKED_META if key in item.meta}
-    return fingerprint(item.prompt, item.choices, item.answer, item.answer_type, rules)
+    kind = "formula as text" if lacks_algebra(item) else item.answer_type
+    return fingerprint(item.prompt, item.choices, item.answer, kind, rules)
 
 
 def answer_item(item: Item, track: str, budgets: Budgets, plan: Plan) -> Attempt:

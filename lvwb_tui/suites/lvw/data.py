@@ -25,6 +25,7 @@ from lvwb_tui.suites.base import DataReport, Report, StoredRun
 from lvwb_tui.suites.lvw.answering import item_hash
 from lvwb_tui.suites.lvw.builtin import decide_rows, generated_rows
 from lvwb_tui.suites.lvw.deciding import case_hash
+from lvwb_tui.suites.lvw.formulas import note_formulas
 from lvwb_tui.suites.lvw.prompts import decision_prompt, item_prompt
 
 _CONFIGS = (*WORKFLOWS, *SETS, "decide_all", "generative_all")
@@ -178,6 +179,7 @@ def _report(data: OpenData) -> DataReport:
     items = {name: held for name in data.sets("answer") if (held := data.dataset.items(name))}
     hashes = [(name, case_hash(case)) for name, rows in cases.items() for case in rows]
     hashes += [(name, item_hash(item)) for name, rows in items.items() for item in rows]
+    note_formulas(item for rows in items.values() for item in rows)
     types = [q.type for rows in cases.values() for case in rows for q in case.questions]
     types += [item.answer_type for rows in items.values() for item in rows]
     counts: Mapping[str, dict[str, int]] = {

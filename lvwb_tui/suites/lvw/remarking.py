@@ -8,6 +8,7 @@ from lvwb_tui.errors import scorer_errors
 from lvwb_tui.records import Prediction, Result, TrackResult
 from lvwb_tui.suites.base import Predictions
 from lvwb_tui.suites.lvw.answering import with_marks
+from lvwb_tui.suites.lvw.formulas import check_can_mark
 from lvwb_tui.suites.lvw.summary import summarise_replies
 from lvwb_tui.suites.picking import grouped
 
@@ -33,7 +34,8 @@ def mark_again(result: Result, predictions: Predictions) -> tuple[Result, Predic
 def _marked_again(prediction: Prediction) -> Prediction:
     if prediction.error or prediction.track in official.DECIDING_TRACKS:
         return prediction
-    return with_marks(prediction, Item.from_row(prediction.item))
+    check_can_mark(item := Item.from_row(prediction.item))
+    return with_marks(prediction, item)
 
 
 def _summarised_again(track: TrackResult, predictions: Predictions) -> TrackResult:

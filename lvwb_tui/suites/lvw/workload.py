@@ -23,6 +23,7 @@ from lvwb_tui.suites.lvw.answering import answer_item, item_hash
 from lvwb_tui.suites.lvw.curve import Curve, track_name
 from lvwb_tui.suites.lvw.data import BuiltinDataset, open_selected
 from lvwb_tui.suites.lvw.deciding import ADAPTERS, DecideCase, case_hash
+from lvwb_tui.suites.lvw.formulas import board_variant, note_formulas
 from lvwb_tui.suites.lvw.suite import REPLY_OPTIONS, Budgets, profiles
 from lvwb_tui.suites.lvw.summary import baselines, summarise_decide, summarise_replies
 from lvwb_tui.suites.picking import protocol_changes, spread, with_fallbacks
@@ -185,7 +186,7 @@ class _Picker:
             needs="generate",
             unit="item",
             tasks=tasks,
-            board=board_for(name, tasks),
+            board=board_for(name, tasks, board_variant(items)),
             summarise=summarise_replies,
         )
         return [track]
@@ -196,6 +197,7 @@ class _Picker:
             redrawn = config == "generated" and self._fresh_items
             dataset = BuiltinDataset(self._plan.seed) if redrawn else self._data.dataset
             if rows := dataset.items(config):
+                note_formulas(rows)
                 items += spread(rows, self._count(track))
             else:
                 self._note_absent(config)

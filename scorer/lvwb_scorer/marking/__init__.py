@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from lvwb_scorer.items import Item
-from lvwb_scorer.marking import choice, exact, ifeval, json_object, mermaid, number, original
+from lvwb_scorer.marking import choice, ifeval, json_object, mermaid, number, original, short_text
 from lvwb_scorer.marking.loops import is_looping
 from lvwb_scorer.marking.text import thinking_is_unclosed, visible_text
 from lvwb_scorer.marking.verdict import Outcome, Verdict, no_answer
@@ -25,7 +25,7 @@ _ORIGINAL = {
 _CAREFUL = {
     "mc": choice.mark_careful,
     "number": number.mark_careful,
-    "exact": exact.mark_careful,
+    "exact": short_text.mark_careful,
     "ifeval": ifeval.mark_careful,
     "json": json_object.mark_careful,
     "mermaid": mermaid.mark_careful,

@@ -52,6 +52,11 @@ _SHARE = re.compile(
 _FORM_OF_SHARE = re.compile(r"percent|per cent|%|decimal|fraction|how m(?:any|uch)")
 _PROFIT = re.compile(r"\b(?:profit|gain)\b")
 
+# Chinese and Japanese put no space round a number. 第3 is an ordinal.
+_HAN = r"(?!第)[\u3040-\u9fff]"
+_BESIDE_HAN = re.compile(rf"(?<={_HAN})(?=-?\d)|(?<=\d)(?={_HAN})")
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．％＝＋（）", "0123456789.%=+()")
+
 _SPEED = re.compile(r"(\d+) ?(?:km/h|kph|mph|(?:km|kilomet\w+|miles) (?:per|an) hour)")
 _HALF_HOURS = re.compile(r"(\d+)(?:\.5 ?h| and a half h| ?h\w*,?(?: and)? 30 ?min)")
 _MINUTES = re.compile(r"(\d+) ?min")
@@ -117,6 +122,7 @@ def _read(item: Item, text: str, cut_off: bool) -> Reading | None:
 
 
 def _plain(text: str) -> str:
+    text = _BESIDE_HAN.sub(" ", text.translate(_FULL_WIDTH))
     return spell_equations(spell_fractions(unwrap(spell_values(text)))).strip()
 
 
@@ -255,7 +261,7 @@ def _standing_alone(item: Item, lines: list[str], cut_off: bool) -> Reading | No
 def _closing(item: Item, text: str) -> Reading | None:
     """The number in the last sentence that has one, in a reply that ended by itself."""
     lines = (_LIST_MARKER.sub("", line) for line in text.replace(item.prompt, "").split("\n"))
-    parts = [part for part in sentences("\n".join(lines)) if not part.rstrip().endswith("?")]
+    parts = [part for part in sentences("\n".join(lines)) if part.rstrip()[-1] not in "?？"]
     for sentence in dict.fromkeys(reversed(parts)):
         plain = _plain(re.sub(r"\b\d+(?:st|nd|rd|th)\b", "", sentence))
         if declines(plain):

@@ -20,7 +20,9 @@ _CUE = re.compile(
           (?:[ ]\([a-z ]{1,20}\))?[*_"' ]{0,4}(?:[:：=→]|[-–—](?=[ ]))
         | ^[#*_ ]{0,8}(?:final[ ]|correct[ ])?answer[*_ ]{0,4}$
         | ^answer(?=[ ]\S{1,12}$)
-        | 答案[是为]?[:：]? )
+        | 答案(?:应该?|就)?[是为為]?[:：]?
+        | (?<![不别没能])(?<!不应)(?<!不应该)[选選][择擇]?
+          (?=[:： (（]{0,2}(?-i:[A-Z])(?![A-Za-z])) )
     | (?P<prose>
           (?:\banswer|\b(?:correct|best|right|final|closest|accurate|appropriate|likely)
               [ ](?:option|choice|letter|response|statement|number|one)
@@ -52,6 +54,7 @@ _NEXT_TURN = re.compile(
     r"<\|(?:im_start|im_end|endoftext|user|eot_id)\|>"
     r"|^[#*> ]{0,8}(?:(?:next|new|another) )?"
     r"(?:question|problem|exercise|q|user|human|instruction)(?: ?#?\d{1,3}[.)]|[ #\d*]{0,6}:)"
+    r"|^[#*> ]{0,8}(?:问题|問題|题目|題目|问|問)[ \d*]{0,6}[:：]"
     r"|^(?P<asked>[^\n]{15,600}\?)[* ]*$",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -125,7 +128,11 @@ def declines(value: str) -> bool:
 
 
 def sentences(text: str) -> list[str]:
-    return [part for part in re.split(r"(?<=[.!?])(?<!\b[A-Z]\.) +|\n", text) if part.strip()]
+    return [
+        part
+        for part in re.split(r"(?<=[.!?])(?<!\b[A-Z]\.) +|(?<=[。！？])|\n", text)
+        if part.strip()
+    ]
 
 
 def find_statements(text: str, cut_off: bool) -> list[Statement]:
