@@ -64,7 +64,7 @@ def _fraction(size: Fraction, code: re.Match[str]) -> str:
     else:
         top, bottom = size.limit_denominator(10 ** len(code[2]) - 1).as_integer_ratio()
     whole, top = divmod(top, bottom) if code[1] else (0, top)
-    return " ".join(filter(None, (whole and str(whole), top and f"{top}/{bottom}"))) or "0"
+    return f"{whole or ''} {top}/{bottom}".lstrip() if top else str(whole)
 
 
 def _moment(value: date | time, code: str) -> str:

@@ -54,6 +54,8 @@ def find_heading(rows: Sequence[list[str]], options: Options) -> Heading:
         return Heading([], 1)
     width = max(map(len, filled))
     numbered = [f"column {number}" for number in range(1, width + 1)]
+    # The right delimiter gives most rows the same number of cells.
+    even = int(width > 1 and sum(len(cells) == width for cells in filled) > len(filled) / 2)
     if options.header == "first":
         at = next(at for at, cells in enumerate(rows) if _trimmed(cells))
         return Heading(rows[at], at + 1, _known(rows[at], options))
@@ -62,14 +64,14 @@ def find_heading(rows: Sequence[list[str]], options: Options) -> Heading:
             how = f"each row is read as a question, {len(names) - 2} options and the right letter"
             return Heading(names, 0, len(names), "" if options.header else how, written=False)
         if options.header:
-            return Heading(numbered, 0, written=False)
+            return Heading(numbered, 0, even, written=False)
     by_position = is_by_position(options) and not _counts_up(filled[0])
     # A row of data may hold the very numbers that --columns gives.
     asked = Options(sufficient=options.sufficient) if by_position else options
     headings = (Heading(cells, at + 1, _known(cells, asked)) for at, cells in enumerate(rows))
     best = max(headings, key=lambda heading: heading.rank)
     if by_position and not (best.known or any(map(is_usual_name, filled[0]))):
-        return Heading(numbered, 0, assumed="its first row is asked too", written=False)
+        return Heading(numbered, 0, even, assumed="its first row is asked too", written=False)
     return best
 
 

@@ -19,8 +19,9 @@ def add_nested_columns(table: Table, options: Options) -> None:
             for part in name.split("+"):
                 _add(table, part.strip())
     named = {column_key(name) for _, name in options.columns}
-    stems = (_inside(row.cells.get("question"), "stem") for row in table.rows)
-    if table.rows and "question" not in named and all(stem is not None for stem in stems):
+    cells = [cell for row in table.rows if (cell := row.cells.get("question"))]
+    texts = (cell for cell in cells if not isinstance(cell, dict) and _inside(cell, "stem") is None)
+    if "question" not in named and not any(texts) and any(_inside(c, "stem") for c in cells):
         _add(table, _STEM)
         _add(table, _CHOICES)
         del table.columns["question"]

@@ -109,6 +109,7 @@ def test_an_id_or_a_subject_is_not_taken_for_the_question(read, first):
         (",Question,Hue\nx,Sky?,blue\n2,Grass?,3\n", ""),
         ("n,Ask,Hue\nx,Sky?,blue\n2,Grass?,3\n", "header=first"),
         ("id,Sky?,blue\n2,Grass?,3\n", "header=none"),
+        ("a, b, c, d\tSky?\tblue\n2\tGrass?\t3\n", ""),
         ("1,2,3\nx,Sky?,blue\n2,Grass?,3\n", ""),
         (jsonl([{"n": 1, "u": "Sky?", "v": "blue"}, {"n": 2, "u": "Grass?", "v": 3}]), ""),
     ],

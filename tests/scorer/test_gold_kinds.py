@@ -38,6 +38,8 @@ def with_library():
         ("x^2+1", "The answer is y = x² + 1, because the rest cancels.", "right"),
         ("x^2+1", "\\[\nx^{2} + 1\n\\]", "right"),
         ("x^2+1", "答案是x^2+1。", "right"),
+        ("x^2+1", "Answer: <x^2+1>", "right"),
+        (r"2\sqrt{2}", r"The side is \(2\sqrt{2}\) cm.", "right"),
         (r"3\pi", "It is 3π", "right"),
         (r"\frac{1}{2}x", r"\boxed{\frac{1}{2x}}", "wrong"),
         (r"\frac{3}{8}", "There are 8 parts, so the share is 3/8.", "right"),
@@ -88,6 +90,7 @@ def test_equal_formulas_are_right_on_any_thread(with_library):
     cases = [
         (r"2\sqrt{7}", r"\boxed{\sqrt{28}}", True),
         ("2m+1", "The answer is 1 + 2m.", True),
+        (r"\{1,2\}", r"\boxed{\{2, 1\}}", True),
         ("1+2h", "3", False),
         (r"\frac{x+1}{2}", "x/2 + 1/2", True),
         (r"\frac{x+1}{2}", r"\boxed{x+\frac{1}{2}}", False),

@@ -32,6 +32,7 @@ _PROSE = re.compile(
     r"|[\u3040-\u9fff，：]+|: )"
 )
 _ASIDE = re.compile(r",? (?:because|since|which|where|when|for|as|not)\b|,? ?(?:≈|\\approx)")
+_UNIT_OUTSIDE = re.compile(r"(\S ?(?:\$|\\\))) (?:[ckm]?[mg]|s|ft)\b(?![$\\^])")
 _DENIAL = re.compile(r"\bnot\b|n['’]t\b|\bcannot\b")
 
 
@@ -178,6 +179,7 @@ def _claimed(sentence: str) -> list[str]:
 
 def _formulas(text: str) -> list[str]:
     """Return the stretches of a text that lie between its words."""
+    text = _UNIT_OUTSIDE.sub(r"\1", re.sub(r"^\s*<([^<>]+)>\W*$", r"\1", text))
     marked = _PROSE.sub(lambda match: "\n" if match["word"] else match[0], text)
     runs = (
         re.sub(r"^(?:and|or)\b|\b(?:and|or)$", "", run.strip(" .,;:?。\"'")).strip(" *")

@@ -65,7 +65,7 @@ def is_formula(text: str) -> bool:
     bare = re.sub(_TEXT + r"|\\(?:begin|end)\{\w+\}", " ", standard(text))
     if re.search(r"[^\W\d_]{4}|[\"']|^[A-Z]:", re.sub(r"\\[A-Za-z]+", " ", bare)):
         return False
-    if _COMMAND.search(standard(text)):
+    if _COMMAND.search(standard(text)) or re.fullmatch(r"\\\{.+\\\}", bare):
         return True
     squeezed = bare.replace(" ", "")
     has_terms = re.search(r"\d", squeezed) and re.search(r"[a-z^]", squeezed)
