@@ -42,7 +42,7 @@ def test_a_workbook_gives_the_items_of_its_csv(opened):
     rows = [["My quiz"], [], ["Question", "A", "B", "Answer"], ["Prime?", 4, 7.0, "B"], []]
     rows += [["Sum?", None, None, 0.1 + 0.2], ["Wet?", None, None, True]]
     dataset = opened(book(Quiz=rows))
-    csv = "Question,A,B,Answer\nPrime?,4,7,B\nSum?,,,0.3\nWet?,,,TRUE\n"
+    csv = "Question,A,B,Answer\nPrime?,4,7,B\nSum?,,,0.3\nWet?,,,True\n"
     assert dataset.items("questions") == opened(csv).items("questions")
     assert dataset.facts.items() >= {"sheet": "Quiz", "header": "row 3"}.items()
 
