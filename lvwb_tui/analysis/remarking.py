@@ -120,6 +120,6 @@ def _left_as_it_is(result: Result) -> Result:
     note = (
         f"{result.title} was marked by version {result.careful_rules} {_RULES}, so its "
         "careful score does not compare exactly with that of a new run. It cannot be marked again, "
-        "because its predictions file is missing, incomplete or damaged."
+        "because its predictions file is missing or damaged, or its formulas need the math extra."
     )
     return replace(result, warnings=(*result.warnings, note))
