@@ -269,5 +269,10 @@ def _check_meta(item: Item, row: _Row) -> None:
             raise row.fault("meta", f"'{key}' is not a list of the right kind of entry")
     if not all(len(edge) == 2 and is_list_of(edge, str) for edge in item.meta.get("edges") or []):
         raise row.fault("meta", "an entry of 'edges' is not a pair of labels")
+    turns = item.meta.get("turns") or []
+    if not (is_list_of(turns, list) and all(len(t) == 2 and is_list_of(t, str) for t in turns)):
+        raise row.fault("meta", "an entry of 'turns' is not a role and its text")
+    if not isinstance(item.meta.get("written") or "", str):
+        raise row.fault("meta", "'written' is not text")
     if not isinstance(item.meta.get("values") or {}, dict):
         raise row.fault("meta", "'values' is not a JSON object")

@@ -6,10 +6,23 @@ from typing import Self
 from lvwb_scorer.items import Item
 from lvwb_scorer.marking import choice, exact, ifeval, json_object, mermaid, number, original
 from lvwb_scorer.marking.loops import is_looping
+from lvwb_scorer.marking.structure import gold_json, match_json
 from lvwb_scorer.marking.text import thinking_is_unclosed, visible_text
 from lvwb_scorer.marking.verdict import Outcome, Verdict, no_answer
+from lvwb_scorer.marking.whole_replies import equals_gold, is_free_text, revised, shortened
 
-__all__ = ["CAREFUL_RULES_VERSION", "Mark", "Outcome", "is_looping", "mark_reply", "visible_text"]
+__all__ = [
+    "CAREFUL_RULES_VERSION",
+    "Mark",
+    "Outcome",
+    "gold_json",
+    "is_free_text",
+    "is_looping",
+    "mark_gold",
+    "mark_reply",
+    "match_json",
+    "visible_text",
+]
 
 # Raise this with any change that can alter a careful verdict. Release 0.2.0 had version 1.
 CAREFUL_RULES_VERSION = 2
@@ -59,5 +72,14 @@ def mark_reply(item: Item, output: str, *, cut_off: bool = False) -> Mark:
         verdict = no_answer(cut_off, "The reply is empty.")
     else:
         verdict = _CAREFUL[item.answer_type](item, text, cut_off)
+        verdict = revised(item, text, cut_off, verdict)
+    if verdict.outcome != "right" and (equals_gold(item, output) or equals_gold(item, text)):
+        verdict = Verdict("right", "The reply equals the gold.", shortened(text))
     careful = verdict.outcome == "right"
     return Mark(correct, extracted, careful, verdict.extracted, verdict.outcome, verdict.why)
+
+
+def mark_gold(item: Item) -> tuple[bool, bool]:
+    """Tell whether the gold, given as a reply, is right by the 0.1.0 rules and the careful ones."""
+    correct, _ = _ORIGINAL[item.answer_type](item, visible_text(item.answer))
+    return correct, equals_gold(item, item.answer) or mark_reply(item, item.answer).careful

@@ -23,7 +23,8 @@ _FORMS = (
 )
 _ASIDE = re.compile(r" \(| [-–—] |[,;]? (?:because|since|which|as it|not)\b|;")
 _LINK = re.compile(
-    r"\b(?:is|are|was|be|it's|get|gives(?: us)?|(?:falls|lands|fall|land) on)\b:?|[:=→]",
+    r"\b(?:(?:is|are|was|be|it's)(?: (?:known as|called|named))?|get|gives(?: us)?"
+    r"|(?:falls|lands|fall|land) on)\b:?|[:=→]",
     re.IGNORECASE,
 )
 _FILLER = re.compile(r"^(?:(?:so|therefore|thus|on|an?|the|word|item),? )+")
