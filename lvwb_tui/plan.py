@@ -80,7 +80,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     data_options: Annotated[
         str,
         _reading(
-            "KEY=VALUE for type, answers, decimal, quoting, media, encoding, config, split.",
+            "KEY=VALUE for type, answers, decimal, quoting, media, prompt, encoding, config, "
+            "split.",
             "Data options",
         ),
     ] = ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.records import ModelRecord
+from lvwb_tui.records import ModelRecord, Prediction
 from lvwb_tui.suites.base import Loss, Suite
 
 AUTO = "auto"
@@ -36,22 +36,48 @@ class Criterion:
         return NOT_ACCURACY if self.loss else ""
 
 
-def check_by(by: str, suite: Suite) -> None:
+def check_by(by: str, suite: Suite, data: str | None = None) -> None:
+    """Refuse what the suite cannot go by. `data` is the value of --data, before a run."""
     check_choice("--by value", by, (AUTO, "loss", "accuracy"))
     if by == "loss" and not suite.hooks().loss:
         raise LvwbError(
             f"The {suite.name} suite has no loss for --by loss to go by.",
             "Leave --by out, or use a suite that scores given text. `lvwb tasks` lists the suites.",
         )
+    if by == "loss" and data is not None and suite.has_named(data):
+        _check_has_loss(suite)
     if by == "accuracy" and not suite.marks:
         raise LvwbError(f"The {suite.name} suite has a score of its own.", "Leave --by out.")
 
 
+def _check_has_loss(suite: Suite) -> None:
+    if (loss := suite.hooks().loss) and loss.only_for:
+        raise LvwbError(
+            f"The {suite.name} suite has no loss for --by loss to go by, except for "
+            f"{loss.only_for}.",
+            "Leave --by out, or use a suite that scores given text. `lvwb tasks` lists the suites.",
+        )
+
+
+def holds_loss(predictions: Sequence[Prediction]) -> bool:
+    return any(prediction.value is not None for prediction in predictions)
+
+
 def choose_criterion(
-    by: str, suite: Suite, models: Sequence[ModelRecord], *, has_accuracy: bool
+    by: str,
+    suite: Suite,
+    models: Sequence[ModelRecord],
+    *,
+    has_accuracy: bool,
+    has_loss: bool,
+    score: str = "accuracy",  # what to call the score that is not the loss
 ) -> Criterion:
     """Go by what `--by` names, or else by the loss between files of one lineage."""
     if not (loss := suite.hooks().loss):
+        return Criterion()
+    if loss.only_for and not has_loss:
+        if by == "loss":
+            _check_has_loss(suite)
         return Criterion()
     if by == "accuracy" and not has_accuracy:
         raise LvwbError(
@@ -65,7 +91,7 @@ def choose_criterion(
             return Criterion("loss", loss, f"Take care: {doubt}, and {_STYLE}.")
         if not has_accuracy:
             return Criterion(None, loss, f"There is no verdict, because {doubt}, and {_STYLE}.")
-        why = f"This goes by accuracy, because {doubt}, and {_STYLE}. --by loss overrides that."
+        why = f"This goes by {score}, because {doubt}, and {_STYLE}. --by loss overrides that."
         return Criterion(why=why)
     if by == "loss" or not has_accuracy:
         return Criterion("loss", loss)

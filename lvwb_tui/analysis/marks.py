@@ -57,7 +57,7 @@ def weighted_values(
 
 
 def lost_note(name: str, lost: int, total: int, unit: str, metric: Metric) -> str:
-    fate = "count as not right" if counts_errors(metric) else "are left out of the loss"
+    fate = "count as not right" if metric.is_share else "are left out of the loss"
     return f"{name} lost {lost:,} of {counted(total, unit)} to errors, which {fate}."
 
 

@@ -9,24 +9,25 @@ from pathlib import Path
 
 from lvwb_scorer.items import Case, Item
 from lvwb_tui.data.cases import read_cases
+from lvwb_tui.data.chats import CHAT_COLUMNS
 from lvwb_tui.data.columns import Roles, find_roles
 from lvwb_tui.data.entries import Entries
-from lvwb_tui.data.items import read_items
+from lvwb_tui.data.gold_checks import gold_warnings
 from lvwb_tui.data.media import IGNORE_MEDIA, media_rows
 from lvwb_tui.data.options import Options
-from lvwb_tui.data.table import Table, quoted, with_others
+from lvwb_tui.data.table import Table, with_others
 from lvwb_tui.data.table_files import read_table
+from lvwb_tui.data.tuning_files import extra_columns, read_own_items, roles_with_chats
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.formatting import counted
-
-_LONG_ANSWER_WORDS = 12
 
 
 class OwnDataset:
     def __init__(self, table: Table, options: Options) -> None:
         if not table.rows and not table.columns:
             raise LvwbError(f"{table.name} has no rows.", "Add some questions.")
-        roles = find_roles(table, options)
+        roles = roles_with_chats(table, options)
+        roles |= extra_columns(table, roles, options)
         self.notices = list(table.notices)
         self.facts = dict(table.facts)
         self.columns = {role: [table.columns[key] for key in keys] for role, keys in roles.items()}
@@ -57,6 +58,9 @@ class OwnDataset:
     def items(self, config: str) -> list[Item] | None:
         return self._items.get(config)
 
+    def all_items(self) -> list[Item]:
+        return [item for items in self._items.values() for item in items]
+
     def sets(self, track: str) -> Mapping[str, int]:
         """Return the sets that can feed a track, with their sizes."""
         if track != "decide":
@@ -82,12 +86,14 @@ class OwnDataset:
         unreadable = {m.row.place for m in media if not m.has_text or len(media) == len(table.rows)}
         table = replace(table, rows=[row for row in table.rows if row.place not in unreadable])
         entries = (
-            read_cases(table, roles) if "state" in roles else read_items(table, roles, options)
+            read_cases(table, roles) if "state" in roles else read_own_items(table, roles, options)
         )
         set_aside = {one.row.place for one in media}
         asked = [row.place not in set_aside for row in entries.rows]
         entries.items = list(compress(entries.items, asked))
         entries.cases = list(compress(entries.cases, asked))
+        if entries.items:
+            entries.notices += gold_warnings(entries.items, list(compress(entries.rows, asked)))
         if media:
             rows = counted(len(media), "row")
             entries.notices.append(f"{rows} cannot be asked as text alone. {IGNORE_MEDIA}")
@@ -120,12 +126,6 @@ class OwnDataset:
             more = ", and more" if len(self.skipped) > 3 else ""
             skipped = f"Skipped {counted(len(self.skipped), 'row')}"
             warnings.append(f"{skipped}: {'; '.join(self.skipped[:3])}{more}.")
-        exact = [item.answer for item in items if item.answer_type == "exact"]
-        if long := [answer for answer in exact if len(answer.split()) > _LONG_ANSWER_WORDS]:
-            warnings.append(
-                f"{counted(len(long), 'long answer')}, such as {quoted(long[0])}, must be matched "
-                "word for word. Raise --answer-budget so that a reply has room."
-            )
         bare = [i for i in items if not i.choices and i.answer.lower() in tuple("abcdeабвгд")]
         if len(bare) == len(items) > 1 and self.unused_columns:
             warnings.append(
@@ -144,4 +144,4 @@ def open_file(path: Path, options: Options) -> OwnDataset:
 
 @lru_cache(maxsize=1)  # set-up counts the items again after every change
 def _read_file(path: Path, options: Options, version: tuple[int, ...]) -> OwnDataset:
-    return OwnDataset(read_table(path, options), options)
+    return OwnDataset(read_table(path, replace(options, sufficient=CHAT_COLUMNS)), options)

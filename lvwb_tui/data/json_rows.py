@@ -121,6 +121,8 @@ def _values(text: str, name: str, options: Options) -> Iterator[tuple[int, Any]]
 
 def _rows(value: Any, options: Options) -> list[Any]:
     """Find the rows in a JSON value, whichever of the usual shapes it has."""
+    if _is_chat(value) or (_list_of(value, list) and _is_chat(value[0])):  # bare messages
+        return [{"messages": chat} for chat in ([value] if _is_chat(value) else value)]
     if isinstance(value, list) and value and all(isinstance(row, list) for row in value):
         return _under_header(value[0], value[1:])
     if not isinstance(value, dict):
@@ -154,7 +156,10 @@ def _is_row(value: Any, options: Options) -> bool:
 
 def _is_chat(value: Any) -> bool:
     layouts = {"role", "content"}, {"from", "value"}
-    return _list_of(value, dict) and any(keys <= value[0].keys() for keys in layouts)
+    if not _list_of(value, dict):
+        return False
+    keys = set(map(column_key, value[0]))
+    return any(layout <= keys for layout in layouts) and not header_strength(keys, Options())
 
 
 def _list_of(value: Any, kind: type) -> bool:

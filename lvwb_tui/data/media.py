@@ -62,6 +62,7 @@ class MediaRow:
 def media_rows(table: Table, roles: Roles) -> Iterator[MediaRow]:
     """Yield the rows with media in what is asked, or in a column that lvwb would leave out."""
     role_of = {key: role for role, keys in roles.items() for key in keys}
+    role_of |= dict.fromkeys(roles.get("question", ()), "question")  # a chat holds its answer too
     keys = [key for role in ("question", "choices", "state") for key in roles.get(role, ())]
     keys += [key for key in table.columns if key not in role_of]
     for row in table.rows:

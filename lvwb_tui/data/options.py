@@ -13,6 +13,7 @@ _VALUES: Mapping[str, Collection[str]] = {
     "decimal": ("point", "comma"),
     "quoting": ("standard", "none"),
     "media": ("ignore",),
+    "prompt": ("verbatim",),
     "encoding": (),
     "config": (),
     "split": (),
@@ -28,6 +29,7 @@ class Options:
     decimal: str = ""
     quoting: str = ""
     media: str = ""
+    prompt: str = ""
     encoding: str = ""
     config: str = ""
     split: str = ""

@@ -1,14 +1,13 @@
 """Reads the user's plain text, documents, prompts or chats, for a model to score."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from string import ascii_uppercase
-from typing import Any, Literal, TypeGuard
+from typing import Literal
 
+from lvwb_tui.data.chats import CHAT_COLUMNS, earlier_turns, holds_turns, read_turns, with_system
 from lvwb_tui.data.columns import Roles, find_roles
 from lvwb_tui.data.dataset import OwnDataset
 from lvwb_tui.data.entries import ids_of, set_of
@@ -19,7 +18,6 @@ from lvwb_tui.data.table import (
     Table,
     check_size,
     column_key,
-    normalise_text,
     quoted,
     with_others,
 )
@@ -30,15 +28,8 @@ from lvwb_tui.files import decode, read_bytes, read_text
 from lvwb_tui.formatting import counted
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
-_CHAT_COLUMNS = ("messages", "conversations", "conversation")
 _TEXT_COLUMNS = ("text", "page", "content", "document")
 _PROMPTS = ("prompt", "question", "instruction")
-_ROLES: dict[str, Literal["system", "user", "assistant", "tool"]] = {
-    **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "gpt", "model"), "assistant"),
-    "tool": "tool",
-}
 
 
 @dataclass(frozen=True)
@@ -71,7 +62,7 @@ def read_texts(path: Path, options: Options) -> Texts:
         raise LvwbError(f"{path.name} is a file, so it has no configs.", "Leave config= out.")
     if path.suffix.lower() in _TABLE_SUFFIXES or options.columns:
         named = (column_key(name) for _, name in options.columns)
-        options = replace(options, sufficient=(*_CHAT_COLUMNS, *_TEXT_COLUMNS, *_PROMPTS, *named))
+        options = replace(options, sufficient=(*CHAT_COLUMNS, *_TEXT_COLUMNS, *_PROMPTS, *named))
         return texts_in(read_table(path, options), options)
     check_size(path.name, path.stat().st_size)
     if options.encoding:
@@ -94,7 +85,7 @@ def read_texts(path: Path, options: Options) -> Texts:
 def texts_in(table: Table, options: Options) -> Texts:
     """Read a table as chats, documents or questions, as its columns say."""
     roles = find_roles(table, options, complete=False)
-    chat = next((key for key in _CHAT_COLUMNS if key in table.columns), "")
+    chat = next((key for key in CHAT_COLUMNS if key in table.columns), "")
     text = next((key for key in _TEXT_COLUMNS if key in table.columns), "")
     named = any(role in ("question", "answer") for role, _ in options.columns)
     is_question = "question" in roles and (roles["question"] != [text] or "answer" in roles)
@@ -106,7 +97,7 @@ def texts_in(table: Table, options: Options) -> Texts:
     used = {role: keys for role, keys in roles.items() if role in ("set", "id")}
     kind: Literal["documents", "chats", "questions"]
     if chat and not named:
-        kind, found = "chats", [_chat(row, _turns(row, chat)) for row in table.rows]
+        kind, found = "chats", [_chat(row, read_turns(row, chat)) for row in table.rows]
         used["messages"] = [chat]
     elif text and not (named or is_question):
         kind, found = "documents", [Example(row.place, text=row.text(text)) for row in table.rows]
@@ -147,7 +138,9 @@ def _multiple_choice(table: Table, options: Options) -> Texts:
             choices = tuple(item.choices) if item.answer_type == "mc" else ()
             gold = choices[ascii_uppercase.index(item.answer)] if choices else item.answer
             place, prompt = f"Question {item.id} of {table.name}", Message("user", item.prompt)
-            examples.append(Example(place, (prompt,), gold, choices, name, item.id))
+            examples.append(
+                Example(place, (*earlier_turns(item), prompt), gold, choices, name, item.id)
+            )
     if not examples:
         raise _only_media(table, next(iter(dataset.not_applicable.values())))
     about = dataset.notices, dataset.skipped, dataset.columns, dataset.facts
@@ -191,50 +184,17 @@ def _wanted_split(table: Table, options: Options) -> Table:
 
 def _question(row: Row, roles: Roles) -> Example:
     question, answer = roles["question"], roles.get("answer", [])
-    if _is_turns(row.cells.get(question[0])):  # a prompt and a completion, as lists of messages
-        return _chat(row, [turn for key in (question[0], *answer) for turn in _turns(row, key)])
+    if holds_turns(row.cells.get(question[0])):  # a prompt and a completion, as lists of messages
+        return _chat(row, [turn for key in (question[0], *answer) for turn in read_turns(row, key)])
     if not (prompt := "\n\n".join(filter(None, map(row.text, question)))):
         return Example(row.place)
-    system = [Message("system", text)] if (text := row.text("system")) else []
     reply = "\n\n".join(filter(None, map(row.text, answer)))
-    return Example(row.place, (*system, Message("user", prompt)), reply)
+    return Example(row.place, tuple(with_system(row, [Message("user", prompt)])), reply)
 
 
-def _chat(row: Row, turns: Sequence[Message]) -> Example:
+def _chat(row: Row, turns: list[Message]) -> Example:
     """Take a last turn of the assistant's as the reply, and the others as its prompt."""
+    turns = with_system(row, turns)
     if len(turns) > 1 and turns[-1].role == "assistant":
         return Example(row.place, tuple(turns[:-1]), turns[-1].content)
     return Example(row.place, tuple(turns))
-
-
-def _is_turns(value: Any) -> TypeGuard[list[dict[str, Any]]]:
-    return isinstance(value, list) and all(isinstance(turn, dict) for turn in value)
-
-
-def _turns(row: Row, column: str) -> list[Message]:
-    """Read messages in OpenAI's layout or ShareGPT's."""
-    value = row.cells.get(column) or []
-    if isinstance(value, str):  # a spreadsheet holds them as JSON text
-        with suppress(ValueError, RecursionError):
-            value = json.loads(value)
-    if not _is_turns(value):
-        raise row.fault(f"its {column} is not a list of messages", "Correct or delete the row.")
-    turns = []
-    for turn in value:
-        role = str(turn.get("role", turn.get("from"))).strip().lower()
-        if role not in _ROLES:
-            raise row.fault(f"a message has the role {quoted(role)}", "Use user or assistant.")
-        turns.append(Message(_ROLES[role], _content(row, turn.get("content", turn.get("value")))))
-    return turns
-
-
-def _content(row: Row, content: Any) -> str:
-    if _is_turns(content) and all(isinstance(part.get("text"), str) for part in content):
-        content = "".join(part["text"] for part in content)
-    if not isinstance(content, str):
-        raise row.fault(
-            "a message holds something other than text, such as a picture or a tool call",
-            "Leave such rows out.",
-        )
-    row.check_unicode(content)
-    return normalise_text(content)

@@ -107,8 +107,12 @@ class Loss:
     """A loss that every prediction holds in `value`, even on a track that counts right answers."""
 
     metric: Metric
-    about: str  # a sentence that defines it
+    about: str = (
+        "The loss is the bits that a model needs to encode each byte of the expected text. "
+        "The lower it is, the likelier the model finds that text."
+    )
     weight: Callable[[Prediction], float]  # of a prediction in the mean, such as its bytes
+    only_for: str = ""  # which runs have it, if not all of the suite's do
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,6 +146,8 @@ class Hooks:
     # For predictions of the same items, in the same order. None leaves it to the usual method.
     contrast: Callable[[Predictions, Predictions], Contrast | None] | None = None
     loss: Loss | None = None  # what files of one lineage are compared by
+    # A prediction's score from 0 to 1, on a track that is led by the mean of such grades.
+    grade: Callable[[Prediction], float] | None = None
     # How many independent units one set of a track holds, where only its scores are at hand.
     count_units: Callable[[TrackResult, str], int] = lambda track, name: track.per_config[name].n
     # What a trivial reply scores on each of some predictions of a track. See `suites.guessing`.

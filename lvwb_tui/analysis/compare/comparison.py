@@ -15,7 +15,7 @@ from lvwb_tui.analysis.compare.paired import (
     Pair,
     check_margin,
 )
-from lvwb_tui.analysis.criterion import AUTO, Criterion, check_by, choose_criterion
+from lvwb_tui.analysis.criterion import AUTO, Criterion, check_by, choose_criterion, holds_loss
 from lvwb_tui.analysis.loaded_run import LoadedRun, distinct_names
 from lvwb_tui.analysis.marks import (
     beats_guessing,
@@ -32,6 +32,7 @@ from lvwb_tui.metrics import Metric
 from lvwb_tui.plan import OPTIONS
 from lvwb_tui.records import Result, TrackResult
 from lvwb_tui.store.leaderboard import board_metrics
+from lvwb_tui.suites.base import Loss
 from lvwb_tui.suites.picking import grouped
 from lvwb_tui.suites.registry import suite_of
 
@@ -150,15 +151,23 @@ def _criterion(a: LoadedRun, b: LoadedRun, by: str) -> Criterion:
     suite = suite_of(a.result)
     check_by(by, suite)
     shared = [name for name in a.result.tracks if name in b.result.tracks]
-    if not (shared and suite.hooks().loss):
+    if not (shared and (loss := suite.hooks().loss)):
         return Criterion()
-    if not all(run.predictions_of(name) for run in (a, b) for name in shared):
+    has_loss = any(all(holds_loss(run.predictions_of(name)) for run in (a, b)) for name in shared)
+    if not loss.only_for and not all(run.predictions_of(name) for run in (a, b) for name in shared):
         cause = "A run lacks some of its predictions, which hold the loss of each item."
         if by == "loss":
             raise LvwbError(cause, "Put its predictions file beside it, or leave --by out.")
         return Criterion(why=f"{cause} So this goes by accuracy.")
-    has_accuracy = any(a.result.tracks[name].metric.counts_right for name in shared)
-    return choose_criterion(by, suite, [a.result.model, b.result.model], has_accuracy=has_accuracy)
+    others = [m for name in shared if (m := a.result.tracks[name].metric) != loss.metric]
+    return choose_criterion(
+        by,
+        suite,
+        [a.result.model, b.result.model],
+        has_accuracy=bool(others),
+        has_loss=has_loss,
+        score=others[0].phrase if others and not others[0].counts_right else "accuracy",
+    )
 
 
 @dataclass(frozen=True)
@@ -212,11 +221,11 @@ def _paired(
 ) -> TrackComparison | None:
     suite = suite_of(a.run.result)
     contrast, unit = suite.hooks().contrast, suite.unit_of(a.name)
-    # A track that has nothing but a loss shows it, even where it gives no verdict.
-    loss = criterion.loss if usual_metric.counts_right else suite.hooks().loss
+    loss = _loss_of(a, b, usual_metric, criterion)
     metric = loss.metric if loss else usual_metric
+    grade = None if loss or metric.counts_right else suite.hooks().grade
     answered = [pairs for pairs in matched.units if not any(map(is_lost, pairs))]
-    kept = matched.units if counts_errors(metric) else answered
+    kept = matched.units if counts_errors(metric) or grade else answered
     pairs = [pair for unit_pairs in kept for pair in unit_pairs]
     measured = any(ours.outcome == "measured" for ours, _ in pairs)
 
@@ -232,8 +241,12 @@ def _paired(
                 found = replace(found, only_a=only_a, only_b=only_b)
             judged = criterion.by == "loss"
             return replace(found, verdict="no verdict") if found and not judged else found
-        if measured:
-            usual = paired.value_gap(units, metric, margin)
+        if measured or grade:
+            usual = (
+                paired.grade_gap(units, metric, margin, grade)
+                if grade
+                else paired.value_gap(units, metric, margin)
+            )
         else:
             usual = paired.paired_gap([list(map(marks, pairs)) for pairs in units], margin)
         ours, theirs = zip(*(pair for pairs in units for pair in pairs), strict=True)
@@ -278,6 +291,16 @@ def _paired(
         partial=partial,
         notes=notes,
     )
+
+
+def _loss_of(a: _Side, b: _Side, usual_metric: Metric, criterion: Criterion) -> Loss | None:
+    """Return the loss that a track is compared by, if any."""
+    loss = suite_of(a.run.result).hooks().loss
+    if loss and usual_metric == loss.metric:
+        return loss  # a track that has nothing else shows it, even where it gives no verdict
+    if loss and loss.only_for and not all(holds_loss(s.run.predictions_of(s.name)) for s in (a, b)):
+        return None
+    return criterion.loss
 
 
 def _against_guessing(

@@ -104,6 +104,17 @@ def value_gap(
     return mean_gap(ours, theirs, metric, margin)
 
 
+def grade_gap(
+    units: Sequence[Sequence[Pair]],
+    metric: Metric,
+    margin: float,
+    grade: Callable[[Prediction], float],
+) -> Gap | None:
+    """Compare the means of the predictions' grades, such as their chrF."""
+    ours, theirs = ([fmean(map(grade, unit)) for unit in own] for own in sides(units))
+    return mean_gap(ours, theirs, metric, margin) if len(units) > 1 else None
+
+
 def mean_gap(
     ours: Sequence[float],
     theirs: Sequence[float],

@@ -50,7 +50,7 @@ def race_study(plans: Sequence[Plan], opener: Opener = open_model, *, by: str = 
                 "Leave them out, or use `lvwb sweep`.",
             )
         check_candidate(plan)
-    check_by(by, find_suite(plans[0].suite))
+    check_by(by, find_suite(plans[0].suite), plans[0].data)
     if len(plans[0].tracks) > 1:
         raise LvwbError("A race runs on one track.", "Give --track one name, or leave it out.")
     if len({suite_plan(_on_one_track(plan)) for plan in plans}) > 1:
@@ -85,6 +85,7 @@ class RaceRunner:
             find_suite(plans[0].suite),
             [candidate.model for candidate in self._remaining() if candidate.model],
             has_accuracy=self._track.running_metric.counts_right,
+            has_loss=all("score text" in task.needs for task in self._track.tasks),
         )
 
     def run(self) -> None:

@@ -16,8 +16,8 @@ class Evidence:
     def __init__(self, pool: Pool, margin: float, metric: Metric = RIGHT) -> None:
         self.pool, self.margin, self.metric = pool, margin, metric
         self.runs = range(len(pool.marks))
-        self.scores = [pool.accuracy(run) for run in self.runs]
         self._shares = [pool.shares(run) for run in self.runs]
+        self.scores = list(map(fmean, self._shares))
         # The risk is shared among all pairs, since any model might have come out best.
         self._alpha = ALPHA / max(1, math.comb(len(self.runs), 2))
 
@@ -27,6 +27,9 @@ class Evidence:
 
     def gap(self, a: int, b: int, copies: int = 1) -> Gap:
         """Return the gap of `b` against `a`."""
+        if self.pool.grades and self.pool.n > 1:
+            ours, theirs = (self._shares[run] * copies for run in (a, b))
+            return mean_gap(ours, theirs, self.metric, self.margin, self._alpha)
         units = zip(self.pool.marks[a], self.pool.marks[b], strict=True)
         pairs = [list(zip(ours, theirs, strict=True)) for ours, theirs in units]
         return paired_gap(pairs * copies, self.margin, self._alpha)

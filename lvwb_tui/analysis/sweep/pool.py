@@ -26,16 +26,19 @@ class Pool:
     losses: Sequence[Sequence[float]] = ()  # by run, by unit: their mean is the run's loss
     unscored: int = 0  # units left out of the losses, since they failed in some run
     lost_by_all: int = 0  # those of them that failed in every run
+    grades: Sequence[Sequence[float]] = ()  # by run, by unit, if a graded score such as chrF leads
 
     @property
     def n(self) -> int:
         return len(self.chance)
 
     def shares(self, run: int) -> list[float]:
+        if self.grades:
+            return list(self.grades[run])
         return [sum(marks) / len(marks) for marks in self.marks[run]]
 
     def accuracy(self, run: int) -> float:
-        return fmean(self.shares(run))
+        return fmean(sum(marks) / len(marks) for marks in self.marks[run])
 
 
 def shared_tracks(runs: Sequence[LoadedRun]) -> list[str]:
@@ -47,6 +50,14 @@ def accuracy_tracks(runs: Sequence[LoadedRun]) -> list[str]:
     """List the shared tracks, without those that have nothing but a loss."""
     loss, tracks = suite_of(runs[0].result).hooks().loss, runs[0].result.tracks
     return [n for n in shared_tracks(runs) if not (loss and tracks[n].metric == loss.metric)]
+
+
+def graded_metric(runs: Sequence[LoadedRun]) -> Metric | None:
+    """Return the graded score, such as chrF, that leads the runs' tracks, if one does."""
+    if not (runs and suite_of(runs[0].result).hooks().grade):
+        return None
+    leads = {run.result.tracks[name].metric for run in runs for name in shared_tracks(runs)}
+    return lead if len(leads) == 1 and not (lead := leads.pop()).counts_right else None
 
 
 def pool(runs: Sequence[LoadedRun], metric: Metric, loss: Loss | None = None) -> Pool:
@@ -65,6 +76,7 @@ def pool(runs: Sequence[LoadedRun], metric: Metric, loss: Loss | None = None) ->
     failures = {key: [is_lost(own[key]) for own in units] for key in shared}
     kept = [key for key in shared if not (loss and any(failures[key]))]
     by_run = [[own[key] for key in kept] for own in units]
+    grade = suite.hooks().grade if graded_metric(runs) else None
     return Pool(
         tracks=tracks,
         unit=suite.unit_of(tracks[0]) if len(tracks) == 1 else suite.unit,
@@ -75,6 +87,7 @@ def pool(runs: Sequence[LoadedRun], metric: Metric, loss: Loss | None = None) ->
         losses=[weighted_values(own, loss.weight) for own in by_run] if loss and kept else (),
         unscored=len(shared) - len(kept),
         lost_by_all=sum(map(all, failures.values())),
+        grades=[[fmean(map(grade, unit)) for unit in own] for own in by_run] if grade else (),
     )
 
 

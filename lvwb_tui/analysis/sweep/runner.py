@@ -52,7 +52,7 @@ def sweep_study(
                 "A sweep does not choose by budget curves, and --budgets runs no other track.",
                 "Name the tracks to choose by with --track.",
             )
-    check_by(by, find_suite(plans[0].suite))
+    check_by(by, find_suite(plans[0].suite), plans[0].data)
     folder = results_folder(plans[0])
     check_writable("results", folder)
     names, metric = candidate_names(plans), marks_of(plans[0].suite)

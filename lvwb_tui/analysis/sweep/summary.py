@@ -8,7 +8,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from lvwb_tui.analysis.compare.text import gap_json
-from lvwb_tui.analysis.criterion import AUTO, Criterion, choose_criterion
+from lvwb_tui.analysis.criterion import AUTO, Criterion, choose_criterion, holds_loss
 from lvwb_tui.analysis.drift.summary import KL
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.marks import lost_note
@@ -18,7 +18,7 @@ from lvwb_tui.analysis.sweep.choice import choose, pareto_front, rounded_sizes
 from lvwb_tui.analysis.sweep.drifts import Drifts
 from lvwb_tui.analysis.sweep.evidence import Evidence, LossEvidence
 from lvwb_tui.analysis.sweep.fallback import Fallback
-from lvwb_tui.analysis.sweep.pool import accuracy_tracks, pool, shared_tracks
+from lvwb_tui.analysis.sweep.pool import accuracy_tracks, graded_metric, pool, shared_tracks
 from lvwb_tui.analysis.sweep.speeds import speed_of
 from lvwb_tui.analysis.sweep.steps import decline_note, step_plot
 from lvwb_tui.charts import Point, scatter
@@ -57,7 +57,10 @@ class SweepSummary:
         self._steps = {run: step for run, step in by_run if step is not None}
         self._criterion = _criterion(self._runs, by)
         self._loss = loss = self._criterion.loss
-        self._marks, self._metric = metric, loss.metric if loss else metric
+        self._marks, self._metric = (
+            metric,
+            loss.metric if loss else graded_metric(self._runs) or metric,
+        )
         pooled = pool(self._runs, metric, loss) if self._runs else None
         self._pool = pooled if pooled and pooled.n > bool(loss) else None  # a t-test needs two
         tests = LossEvidence if loss else Evidence
@@ -251,9 +254,14 @@ class SweepSummary:
         if not ((pooled := self._pool) and self._evidence):
             return
         once = ", each item or case counting once" if len(pooled.tracks) > 1 else ""
-        guessing = "" if self._loss else f" Guessing scores {percent(fmean(pooled.chance))}."
+        guessing = (
+            f" Guessing scores {percent(fmean(pooled.chance))}."
+            if self._metric.counts_right
+            else ""
+        )
+        phrase = self._metric.phrase
         yield (
-            f"{self._metric.phrase.capitalize()} on {' and '.join(pooled.tracks)}{once}.{guessing} "
+            f"{phrase[:1].upper()}{phrase[1:]} on {' and '.join(pooled.tracks)}{once}.{guessing} "
             f"Gaps are against the {'lowest' if self._loss else 'best'}, and their intervals hold "
             "together at 95%."
         )
@@ -305,6 +313,7 @@ class SweepSummary:
             "errors": self._pool.lost[run],
             "careful_accuracy": accuracy,
             "loss": self._metric.rounded(self._scores[run]) if self._loss else None,
+            **({"chrf": round(fmean(self._pool.grades[run]), 4)} if self._pool.grades else {}),
             "beats_chance": None if self._loss else self.choice.above_chance[run],
             "gap": gap_json(gap, self._metric) if gap else None,
             "pareto": [axis for axis, front in self._fronts.items() if run in front],
@@ -316,7 +325,15 @@ def _criterion(runs: Sequence[LoadedRun], by: str) -> Criterion:
     if not (runs and shared_tracks(runs)):
         return Criterion()
     suite, models = suite_of(runs[0].result), [run.result.model for run in runs]
-    return choose_criterion(by, suite, models, has_accuracy=bool(accuracy_tracks(runs)))
+    has_loss = all(holds_loss(run.predictions_of(shared_tracks(runs)[0])) for run in runs)
+    return choose_criterion(
+        by,
+        suite,
+        models,
+        has_accuracy=bool(accuracy_tracks(runs)),
+        has_loss=has_loss,
+        score=graded.phrase if (graded := graded_metric(runs)) else "accuracy",
+    )
 
 
 def _rate(per_minute: float) -> str:

@@ -22,8 +22,6 @@ LOSS = Metric(
 )
 GOLD_LOSS = Loss(
     metric=LOSS,
-    about="The loss is the bits that a model needs to encode each byte of the expected text. "
-    "The lower it is, the likelier the model finds that text.",
     weight=lambda prediction: details_of(prediction).bytes,
 )
 _COLUMNS = (

@@ -4,11 +4,13 @@ from msgspec.structs import replace
 
 from lvwb_scorer.items import Item
 from lvwb_scorer.marking import is_looping, mark_reply
+from lvwb_tui.data.chats import earlier_turns
 from lvwb_tui.exchange import Failed, Generate, Generated, Reply
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import Prediction
 from lvwb_tui.suites.base import Attempt
+from lvwb_tui.suites.lvw.grading import with_grades
 from lvwb_tui.suites.lvw.prompts import SHORT_ANSWERS, conversation, item_prompt
 from lvwb_tui.suites.lvw.suite import Budgets
 from lvwb_tui.suites.scoring import failed, with_reply
@@ -19,6 +21,8 @@ _MARKED_META = ("accept", "instruction_id_list", "kwargs", "values", "edges")
 
 def item_hash(item: Item) -> str:
     rules = {key: item.meta[key] for key in _MARKED_META if key in item.meta}
+    if item.meta.get("verbatim"):
+        rules |= {key: item.meta.get(key) for key in ("turns", "written")}
     return fingerprint(item.prompt, item.choices, item.answer, item.answer_type, rules)
 
 
@@ -30,7 +34,7 @@ def answer_item(item: Item, track: str, budgets: Budgets, plan: Plan) -> Attempt
 
 def item_request(item: Item, track: str, budgets: Budgets, system_prompt: str) -> Generate:
     return Generate(
-        conversation(item_prompt(item, track), system_prompt),
+        conversation(item_prompt(item, track), system_prompt, earlier_turns(item)),
         budgets.for_reply(track, short=item.answer_type in SHORT_ANSWERS),
         thinking=track == "reason",
     )
@@ -48,7 +52,7 @@ def marked_reply(item: Item, track: str, reply: Reply) -> Prediction:
         item=item.to_row(),
     )
     if isinstance(reply, Failed):
-        return failed(blank, reply)
+        return with_grades(failed(blank, reply), item)
     assert isinstance(reply, Generated)
     cut_off = reply.finish != "stop"
     unmarked = replace(
@@ -62,7 +66,7 @@ def marked_reply(item: Item, track: str, reply: Reply) -> Prediction:
 
 def with_marks(prediction: Prediction, item: Item) -> Prediction:
     mark = mark_reply(item, prediction.output, cut_off=prediction.finish != "stop")
-    return replace(
+    marked = replace(
         prediction,
         extracted=mark.extracted,
         correct=mark.correct,
@@ -70,6 +74,7 @@ def with_marks(prediction: Prediction, item: Item) -> Prediction:
         careful_extracted=mark.careful_extracted,
         why=mark.why,
     )
+    return with_grades(marked, item)
 
 
 def _readable_gold(item: Item) -> str:

@@ -11,6 +11,7 @@ from lvwb_scorer.dataset import DatasetFolder
 from lvwb_scorer.errors import MissingData
 from lvwb_scorer.items import SETS, WORKFLOWS, Case, Item
 from lvwb_tui import official
+from lvwb_tui.data.chats import earlier_turns
 from lvwb_tui.data.dataset import OwnDataset, open_file
 from lvwb_tui.data.hub_layout import open_hub
 from lvwb_tui.data.media import IGNORE_MEDIA
@@ -25,7 +26,7 @@ from lvwb_tui.suites.base import DataReport, Report, StoredRun
 from lvwb_tui.suites.lvw.answering import item_hash
 from lvwb_tui.suites.lvw.builtin import decide_rows, generated_rows
 from lvwb_tui.suites.lvw.deciding import case_hash
-from lvwb_tui.suites.lvw.prompts import decision_prompt, item_prompt
+from lvwb_tui.suites.lvw.prompts import conversation, decision_prompt, item_prompt
 
 _CONFIGS = (*WORKFLOWS, *SETS, "decide_all", "generative_all")
 _FILES = [f"{config}/*.{suffix}" for config in _CONFIGS for suffix in ("parquet", "jsonl")]
@@ -187,6 +188,10 @@ def _report(data: OpenData) -> DataReport:
     if items:
         item = next(iter(items.values()))[0]
         prompt, answer = item_prompt(item, "answer"), item.answer
+        if earlier := earlier_turns(item):
+            prompt = "\n\n".join(
+                f"{m.role}: {m.content}" for m in conversation(prompt, "", earlier)
+            )
     elif data.not_applicable and not cases:
         prompt = answer = ""
     elif not cases:

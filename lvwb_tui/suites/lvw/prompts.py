@@ -46,6 +46,8 @@ def item_prompt(item: Item, track: str) -> str:
     if item.choices:
         lines = zip(ascii_uppercase, item.choices, strict=False)
         prompt += "\n\n" + "".join(f"{letter}) {choice}\n" for letter, choice in lines)
+    if item.meta.get("verbatim"):
+        return prompt
     what = SHORT_ANSWERS.get(item.answer_type)
     if what and track == "reason":
         prompt += f'\nThink step by step, then give {what} on the last line as "Answer: <answer>".'
@@ -54,9 +56,13 @@ def item_prompt(item: Item, track: str) -> str:
     return prompt.strip()
 
 
-def conversation(prompt: str, system_prompt: str) -> tuple[Message, ...]:
-    user = Message("user", prompt)
-    return (Message("system", system_prompt), user) if system_prompt else (user,)
+def conversation(
+    prompt: str, system_prompt: str, earlier: tuple[Message, ...] = ()
+) -> tuple[Message, ...]:
+    """Build the messages. A system prompt takes the place of any among the earlier turns."""
+    if system_prompt:
+        earlier = Message("system", system_prompt), *(m for m in earlier if m.role != "system")
+    return *earlier, Message("user", prompt)
 
 
 def _option_line(label: str, key: str, description: Any) -> str:

@@ -89,12 +89,14 @@ def _check_calibration(plan: Plan) -> None:
 
 
 def _hooks() -> Hooks:
-    from lvwb_tui.suites.lvw import data, guessing, remarking, summary, workload
+    from lvwb_tui.suites.lvw import data, grading, guessing, remarking, summary, workload
 
     return Hooks(
         load=workload.load_workload,
         describe=data.describe_data,
         rescore=data.rescore,
+        grade=grading.grade,
+        loss=grading.GOLD_LOSS,
         chance=guessing.chance,
         count_units=summary.count_units,
         mark_again=remarking.mark_again,

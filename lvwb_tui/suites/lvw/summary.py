@@ -19,6 +19,7 @@ from lvwb_tui import official
 from lvwb_tui.metrics import CAREFUL, ORIGINAL, Metric
 from lvwb_tui.records import Prediction, Score, TrackResult
 from lvwb_tui.suites.guessing import mean_level
+from lvwb_tui.suites.lvw.grading import with_graded_scores
 from lvwb_tui.suites.lvw.guessing import chance
 from lvwb_tui.suites.lvw.warnings import decide_warnings, reply_warnings
 from lvwb_tui.suites.scoring import Scoring, scores_by, track_result
@@ -50,7 +51,8 @@ def summarise_replies(predictions: Sequence[Prediction]) -> TrackResult:
         looped=sum(p.looped for p in predictions),
         per_question=scores_by(families, lambda p: f"{p.config}/{_family(p)}", _score_replies),
     )
-    return _completed(track, predictions, reply_warnings(track, predictions))
+    track = _completed(track, predictions, reply_warnings(track, predictions))
+    return with_graded_scores(track, predictions)
 
 
 def baselines(train: Sequence[Case] | None, test: Sequence[Case]) -> dict[str, Score]:

@@ -23,6 +23,8 @@ from lvwb_tui.suites.lvw.answering import answer_item, item_hash
 from lvwb_tui.suites.lvw.curve import Curve, track_name
 from lvwb_tui.suites.lvw.data import BuiltinDataset, open_selected
 from lvwb_tui.suites.lvw.deciding import ADAPTERS, DecideCase, case_hash
+from lvwb_tui.suites.lvw.gold_lengths import sized
+from lvwb_tui.suites.lvw.gold_loss import with_gold_loss
 from lvwb_tui.suites.lvw.suite import REPLY_OPTIONS, Budgets, profiles
 from lvwb_tui.suites.lvw.summary import baselines, summarise_decide, summarise_replies
 from lvwb_tui.suites.picking import protocol_changes, spread, with_fallbacks
@@ -87,6 +89,8 @@ class _Picker:
             long_budget=profile.long_budget,
             reason_budget=plan.reason_budget or profile.reason_budget,
         )
+        own_items = self._data.own.all_items() if self._data.own else []
+        self._budgets, self._budget_notices = sized(self._budgets, own_items, plan)
         self._fresh_items = not self._data.own and plan.seed not in official.PUBLISHED_SEEDS
         self._boards = Boards(plan, self._data.record, self._budgets, self._fresh_items)
         self._absent_tracks: dict[str, str] = {}
@@ -132,7 +136,7 @@ class _Picker:
             settings=msgspec.structs.asdict(self._budgets) | {CAREFUL_RULES: CAREFUL_RULES_VERSION},
             absent_tracks=absent_tracks,
             absent_sets={**self._absent_sets, **self._data.not_applicable},
-            notices=(*self._data.notices, *self._left_out(tracks)),
+            notices=(*self._data.notices, *self._budget_notices, *self._left_out(tracks)),
         )
 
     def _wanted_sets(self, track: str) -> list[str]:
@@ -188,7 +192,7 @@ class _Picker:
             board=board_for(name, tasks),
             summarise=summarise_replies,
         )
-        return [track]
+        return [with_gold_loss(track, items) if self._data.own else track]
 
     def _items(self, track: str) -> list[Item]:
         items: list[Item] = []

@@ -41,7 +41,7 @@ def verdict(p: Prediction, metrics: Sequence[Metric]) -> Content:
         rows.append(text((f"{metrics[0].title:<8} ", MUTED), metrics[0].show(p.value)))
     else:
         rows.append(text(("Gold     ", MUTED), p.expected or ("not in this file", MUTED)))
-        for metric in metrics:
+        for metric in [m for m in metrics if m.counts_right] or metrics:
             read = p.careful_extracted if metric.key == CAREFUL.key else p.extracted or favourite(p)
             title = metric.title if len(metrics) > 1 else "Read"
             rows.append(_reading(title, read, right=p.is_right(metric)))
