@@ -1,6 +1,7 @@
 """Turns the rows of a fine-tuning file into items that are sent as the file has them."""
 
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from lvwb_tui.data.table import Row, Table, normalise_text, with_others
 from lvwb_tui.exchange import Message
 
 _REPLY_COLUMNS = ("output", "completion", "response")
+_UNSEEN = re.compile("[\\x00\\x1a\\x1b\\xa0\\u200b\\u202f\\ufeff]")  # what other tables are rid of
 _ASKED, _GOLD = "last user turn", "gold turn"  # no column's key has a space
 
 
@@ -122,6 +124,13 @@ def _read_verbatim(table: Table, roles: Roles, options: Options) -> Entries:
         entries.notices.append(
             f"{with_others(trimmed[0], len(trimmed))}: the turns after the assistant's last one "
             "are left out."
+        )
+    if odd := [
+        p for p, (turns, _) in prompts.items() if any(_UNSEEN.search(t.content) for t in turns)
+    ]:
+        entries.notices.append(
+            f"{with_others(odd[0], len(odd))}: a message holds no-break spaces or invisible "
+            "characters, which are sent as they are."
         )
     if _filled(table, "tools") or _filled(table, "functions"):
         entries.notices.append("The tools that the rows list are not sent to the model.")

@@ -171,6 +171,12 @@ def test_rows_that_cannot_be_asked_are_named(saved, opened):
     assert opened(pictured, "media=ignore").all_items()[1].prompt == "Hm?"
 
 
+def test_unseen_characters_in_a_chat_are_kept_and_reported(opened):
+    dataset = opened(lines(chat("Snow\xa0?", "white")))
+    assert dataset.all_items()[0].prompt == "Snow\xa0?"
+    assert "no-break spaces" in dataset.notices[0]
+
+
 def test_the_budget_is_sized_from_the_golds_only_where_the_usual_one_will_not_do(saved):
     long = {"question": "Why?", "answer": "It is so. " * 30}
     short = [{"question": f"Colour {n}?", "answer": "red"} for n in range(20)]

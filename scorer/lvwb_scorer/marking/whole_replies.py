@@ -53,7 +53,9 @@ def revised(item: Item, text: str, cut_off: bool, short: Verdict) -> Verdict:
             return short
         if match.found:
             return Verdict("wrong", match.difference, shortened(match.found))
-        return short if is_array and short.outcome == "wrong" else no_answer(cut_off, match.difference)
+        return (
+            short if is_array and short.outcome == "wrong" else no_answer(cut_off, match.difference)
+        )
     if short.outcome == "right":
         return short
     if not cut_off and {_loose(text), _loose(_CUE.split(text)[-1])} & {*map(_loose, _golds(item))}:
