@@ -25,7 +25,7 @@ def gold_warnings(items: Sequence[Item], rows: Sequence[Row]) -> Iterator[str]:
 def _problem(item: Item, differs: bool) -> str:
     if (rule := _RULES.get(item.answer_type)) and not item.meta.get(rule):
         return f"its meta has no {rule}, so the mark says nothing about the reply. Add them."
-    if not item.answer:
+    if not item.answer or item.meta.get("assertions"):
         return ""
     original, careful = mark_gold(item)
     if not careful:

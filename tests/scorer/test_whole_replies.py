@@ -117,6 +117,7 @@ def test_free_text_is_prose_and_not_a_sorted_list_or_json():
     assert is_free_text(item(PROSE))
     assert is_free_text(item("雨是从云里落下来的水滴，当水滴变得太重时就会落到地面上来。"))
     assert not is_free_text(item(words, prompt=f"Sort: {words[::-1]}"))
+    assert not is_free_text(item("x + y = 3", verbatim=True))
     assert not is_free_text(item(json.dumps({"text": PROSE})))
     assert not is_free_text(item("The capital of France is Paris."))
     assert is_free_text(item("The capital of France is Paris.", verbatim=True))

@@ -23,9 +23,14 @@ class JsonMatch:
     difference: str  # a sentence; empty if the two are equal
 
 
+def has_text_gold(item: Item) -> bool:
+    """Tell whether a reply is compared with a text, and not with a number, an option or rules."""
+    return item.answer_type == "exact" and not item.meta.get("assertions")
+
+
 def gold_json(item: Item) -> Any:
     """Return the gold as an object or an array, or None if it is neither."""
-    return _whole_json(item.answer) if item.answer_type == "exact" else None
+    return _whole_json(item.answer) if has_text_gold(item) else None
 
 
 def match_json(item: Item, text: str) -> JsonMatch | None:

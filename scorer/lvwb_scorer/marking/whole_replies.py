@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from lvwb_scorer.items import Item
-from lvwb_scorer.marking.structure import gold_json, match_json
+from lvwb_scorer.marking.structure import gold_json, has_text_gold, match_json
 from lvwb_scorer.marking.text import quoted
 from lvwb_scorer.marking.verdict import Verdict, no_answer
 
-_WITH_GOLD = ("mc", "number", "exact")  # the other types are marked by rules
 _CUE = re.compile(r"\banswer(?:\*\*)?(?:[:：]| is\b:?)(?:\*\*(?=\s))?", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W_]")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")  # Thai, Japanese, Chinese
@@ -22,16 +21,18 @@ _SHOWN = 60
 def equals_gold(item: Item, output: str) -> bool:
     """Tell whether a reply is the gold, as lvwb holds it or as the file wrote it."""
     words = output.split()
-    return item.answer_type in _WITH_GOLD and any(words == gold.split() for gold in _golds(item))
+    has_gold = item.answer_type in ("mc", "number") or has_text_gold(item)
+    return has_gold and any(words == gold.split() for gold in _golds(item))
 
 
 def is_free_text(item: Item) -> bool:
     """Tell whether the gold is prose, which a good reply may word in another way."""
     gold = item.answer
     limit = _SHORT_WORDS_UNPROMPTED if item.meta.get("verbatim") else _SHORT_WORDS
-    if item.answer_type != "exact" or len(gold.split()) + len(_UNSPACED.findall(gold)) / 2 <= limit:
+    count = sum(bool(_LETTER.search(word)) for word in gold.split())
+    if count + len(_UNSPACED.findall(gold)) / 2 <= limit:
         return False
-    if not _LETTER.search(gold) or gold_json(item) is not None:
+    if not has_text_gold(item) or gold_json(item) is not None:
         return False
     # The question's own words in another order, as from sorting them, have one right form.
     words, given = (set(re.findall(r"\w+", text.lower())) for text in (gold, item.prompt))
@@ -40,7 +41,7 @@ def is_free_text(item: Item) -> bool:
 
 def revised(item: Item, text: str, cut_off: bool, short: Verdict) -> Verdict:
     """Correct the verdict of the rules for short answers, which read one line or sentence."""
-    if item.answer_type != "exact":
+    if not has_text_gold(item):
         return short
     if not _LETTER.search(item.answer) and gold_json(item) is None:
         return _mark_symbols(item, text, cut_off)
