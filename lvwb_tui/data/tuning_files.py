@@ -91,7 +91,10 @@ def _with_written(item: Item, gold: Any) -> Item:
     """Keep the gold as the file wrote it, if reading changed it, as from 3,5 to 3.5."""
     if item.answer_type == "mc" or "accept" in item.meta or not isinstance(gold, str):
         return item
-    if (written := normalise_text(gold).strip()) in ("", item.answer):
+    written = normalise_text(gold).strip()
+    # Marking ignores letter case, but the loss is on the very text that a fine-tune was taught.
+    same = written.casefold() == item.answer.casefold() and not item.meta.get("verbatim")
+    if same or written in ("", item.answer):
         return item
     return replace(item, meta={**item.meta, "written": written})
 
@@ -115,9 +118,9 @@ def _read_verbatim(table: Table, roles: Roles, options: Options) -> Entries:
     entries = read_items(replace(table, rows=rows), flat, options)
     for at, row in enumerate(entries.rows):
         (*earlier, last), gold = prompts[row.place]
-        item = _with_written(entries.items[at], gold)
+        item = entries.items[at]
         meta = {**item.meta, "verbatim": True, "turns": [[t.role, t.content] for t in earlier]}
-        entries.items[at] = replace(item, prompt=last.content, meta=meta)
+        entries.items[at] = _with_written(replace(item, prompt=last.content, meta=meta), gold)
     entries.skipped += skipped
     entries.facts["prompt"] = "verbatim"
     if trimmed:

@@ -208,6 +208,11 @@ def test_a_gold_is_right_as_the_file_wrote_it(saved):
     assert run(path, script(lambda _: "3,5")).result.tracks["answer"].careful_accuracy == 1
 
 
+def test_the_loss_is_on_the_gold_as_the_chat_wrote_it(saved):
+    for gold in ("true", "2 + 2 = 4\n#### 4"):
+        assert first_requests(saved(lines(chat("Hm?", gold))))[1].pairs == (("", gold),)
+
+
 def test_json_has_its_valid_share_and_the_accuracy_of_each_field(saved):
     replies = {"a": '{"n": 1, "s": "x"}', "b": '{"n": 2, "s": "x"}', "c": "{n: 1}", "d": "No."}
     path = saved(lines(*({"prompt": key, "output": {"n": 1, "s": "x"}} for key in replies)))
