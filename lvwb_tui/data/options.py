@@ -15,6 +15,7 @@ _VALUES: Mapping[str, Collection[str]] = {
     "sheet": (),
     "quoting": ("standard", "none"),
     "media": ("ignore",),
+    "prompt": ("verbatim",),
     "encoding": (),
     "config": (),
     "split": (),
@@ -32,6 +33,7 @@ class Options:
     sheet: str = ""
     quoting: str = ""
     media: str = ""
+    prompt: str = ""
     encoding: str = ""
     config: str = ""
     split: str = ""

@@ -272,5 +272,10 @@ def _check_meta(item: Item, row: _Row) -> None:
     pairs = item.meta.get("assertions") or []
     if not (is_list_of(pairs, list) and all(len(p) == 2 and is_list_of(p, str) for p in pairs)):
         raise row.fault("meta", "'assertions' is not a list of pairs of texts")
+    turns = item.meta.get("turns") or []
+    if not (is_list_of(turns, list) and all(len(t) == 2 and is_list_of(t, str) for t in turns)):
+        raise row.fault("meta", "an entry of 'turns' is not a role and its text")
+    if not isinstance(item.meta.get("written") or "", str):
+        raise row.fault("meta", "'written' is not text")
     if not isinstance(item.meta.get("values") or {}, dict):
         raise row.fault("meta", "'values' is not a JSON object")

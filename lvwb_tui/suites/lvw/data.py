@@ -13,6 +13,7 @@ from lvwb_scorer.dataset import DatasetFolder
 from lvwb_scorer.errors import MissingData
 from lvwb_scorer.items import SETS, WORKFLOWS, Case, Item
 from lvwb_tui import official
+from lvwb_tui.data.chats import earlier_turns
 from lvwb_tui.data.dataset import OwnDataset, open_file
 from lvwb_tui.data.hub_layout import open_hub
 from lvwb_tui.data.media import IGNORE_MEDIA
@@ -221,6 +222,10 @@ def _report(data: OpenData) -> DataReport:
     if items:
         item = next(iter(items.values()))[0]
         prompt, answer = item_prompt(item, "answer"), item.answer
+        if earlier := earlier_turns(item):
+            prompt = "\n\n".join(
+                f"{m.role}: {m.content}" for m in conversation(prompt, "", earlier)
+            )
     elif data.not_applicable and not cases:
         prompt = answer = ""
     elif not cases:

@@ -14,6 +14,7 @@ from lvwb_tui.exchange import Generate, Message
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.plan import Plan
 from lvwb_tui.suites.lvw.answering import item_request
+from lvwb_tui.suites.lvw.gold_lengths import gold_reply
 from lvwb_tui.suites.lvw.prompts import SHORT_ANSWERS
 from lvwb_tui.suites.lvw.suite import Budgets, not_own_questions
 
@@ -126,6 +127,8 @@ def _shot(
     """Return an example as a question and its reply, in the form that the prompt asks for."""
     usual = item_request(item, track, Budgets(), "").messages
     asked = _with_turn(usual, _filled(template, source, item) if template else None)
+    verbatim = item.meta.get("verbatim")
     cued = track == "reason" and not template and item.answer_type in SHORT_ANSWERS
-    reply = Message("assistant", f"Answer: {item.answer}" if cued else item.answer)
+    gold = gold_reply(item)
+    reply = Message("assistant", f"Answer: {gold}" if cued and not verbatim else gold)
     return [*(message for message in asked if message.role != "system"), reply]
