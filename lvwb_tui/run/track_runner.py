@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from lvwb_scorer.statistics import median_latency, round_half_away
 from lvwb_tui.engines.base import Engine, EngineInfo, Finished, Streamed
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Failed, Generated, Reply, Request
+from lvwb_tui.exchange import Failed, Generated, Reply, Request, ScoreText, ScoreTokens
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import Figure, ModelRecord, TrackResult
 from lvwb_tui.run.attempts import TaskAttempt, TrackAttempts, journal_lookup, reply_key
@@ -34,6 +34,7 @@ from lvwb_tui.store.journal import Journal, RunEntry, Spent, new_entry
 from lvwb_tui.suites.base import Track
 
 REPORT_SECONDS = 0.25
+SCORING_IN_FLIGHT = 48
 
 
 class RunContext:
@@ -137,7 +138,7 @@ class TrackRunner:
 
     def _step(self) -> None:
         began = time.perf_counter()
-        while self._queue and len(self._asked) < self._context.in_flight:
+        while self._queue and self._has_room(self._queue[0].request):
             asked = self._queue.popleft()
             # Tasks may share a later round's request, which another has had answered meanwhile.
             if asked.attempt.earlier_requests and (stored := self._context.lookup(asked.request)):
@@ -160,6 +161,12 @@ class TrackRunner:
             self._context.memory.sample()
             eta = self._eta
             self._context.emit(Paced(self._name, eta.tokens_per_second(), self._seconds_left()))
+
+    def _has_room(self, request: Request) -> bool:
+        """Count scoring apart: its requests are short, and wait while replies are written."""
+        scoring = _is_scoring(request)
+        alike = sum(_is_scoring(asked.request) == scoring for asked in self._asked.values())
+        return alike < (SCORING_IN_FLIGHT if scoring else self._context.in_flight)
 
     def _seconds_left(self) -> float | None:
         """Estimate the time left: by requests, or by whole tasks if those take several rounds."""
@@ -233,6 +240,10 @@ class TrackRunner:
             if generated
             else None,
         )
+
+
+def _is_scoring(request: Request) -> bool:
+    return isinstance(request, ScoreText | ScoreTokens)
 
 
 def _asks(attempt: TaskAttempt, *, next_turn: bool = False) -> list[_Asked]:

@@ -1,8 +1,12 @@
 """Scoring given text: batching and sharing must give what a plain pass gives."""
 
+import json
+
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
+from lvwb_tui import Plan, Run, load_predictions
 from lvwb_tui.engines.inprocess.score_scheduler import MOST_OUTPUTS
 from lvwb_tui.engines.llama.context import Context
 from lvwb_tui.exchange import Failed, Generated, Message, ScoreText, ScoreTokens
@@ -135,3 +139,16 @@ def test_kl_is_exact_with_every_token_and_lower_with_fewer(tiny, open_engine, ke
         assert 0 < np.mean(other.kl) < 0.99 * exact.mean()
     else:
         assert np.mean(other.kl) == pytest.approx(exact.mean(), 0.005)
+
+
+def test_a_run_that_writes_and_scores_seldom_changes_context(tiny, tmp_path, monkeypatch):
+    turns = [{"user": f"Say {n}.", "assistant": words(12, n)} for n in range(60)]
+    rows = [{"messages": [{"role": r, "content": t} for r, t in row.items()]} for row in turns]
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    made, make = [], Context.__init__
+    monkeypatch.setattr(Context, "__init__", lambda *args: made.append(make(*args)))
+    plan = Plan(model=str(tiny()), data=tmp_path / "rows.jsonl", tracks="answer", threads=1)
+    *_, ending = Run(replace(plan, answer_budget=2, profile="full"))
+    predictions = load_predictions(ending.path)
+    assert [prediction.value is not None for prediction in predictions] == [True] * 60
+    assert len(made) <= 7  # the trial, two for the check, and two turns of each kind
