@@ -303,7 +303,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 _DECLARED = {f.name: get_args(f.type) for f in msgspec.structs.fields(Plan) if f.name != "model"}
 OPTIONS: dict[str, Option] = {name: option for name, (_, option) in _DECLARED.items()}
 TYPES: dict[str, Any] = {name: kind for name, (kind, _) in _DECLARED.items()}
-WORDING = ("prompt_template", "system_prompt", "shots")
+WORDING = ("instruction", "prompt_template", "system_prompt", "shots")
 """The options that change a prompt and not its row. A sweep takes several values of each."""
 
 

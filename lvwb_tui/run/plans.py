@@ -112,6 +112,14 @@ def with_suite(plan: Plan, name: str) -> Plan:
     return plan if name == plan.suite else replace(plan, suite=name, profile=profile, **usual)
 
 
+def for_better_suite(plan: Plan) -> Plan | None:
+    """Return the plan moved to a suite that fits its data better, if there is one."""
+    if not (better := better_suite(plan)):
+        return None
+    kept = ("data", *(name for name in WORDING if name in find_suite(better[0]).takes))
+    return replace(with_suite(plan, better[0]), **{name: getattr(plan, name) for name in kept})
+
+
 def engine_options(plan: Plan) -> EngineOptions:
     return EngineOptions(
         parallel=plan.parallel,

@@ -28,6 +28,9 @@ OTHER_PROTOCOLS = {
     "shots": 1,
     "seed": 3,
     "system_prompt": "Be brief.",
+    "labels": "no=a refusal",
+    "instruction": "Is it so?",
+    "bias_correction": "none",
     "prompt_template": "Q: {question}",
     "chat_template": "{{ messages }}",
 }
@@ -64,6 +67,9 @@ def test_a_protocol_option_moves_a_board_and_is_noted_by_compare(name, tmp_path)
     if name == "prompt_template":
         (file := tmp_path / "quiz.csv").write_text("question,answer\nOne?,1\nTwo?,2\n")
         plan = smoke_plan(data=str(file))
+    if name in ("labels", "instruction", "bias_correction"):
+        (file := tmp_path / "texts.csv").write_text("text,label\nSure.,yes\nNever.,no\n")
+        plan, script = smoke_plan(suite="classify", data=str(file)), Script(likelihood.spending(1))
     plans = plan, replace(plan, **{name: OTHER_PROTOCOLS[name]})
     a, b = (load_run(finish(p, script).path) for p in plans)
     boards = [{track.board.id for track in run.result.tracks.values()} for run in (a, b)]

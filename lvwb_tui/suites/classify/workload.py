@@ -2,13 +2,13 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from lvwb_tui.data.entries import set_name
 from lvwb_tui.data.shots import draw_shots
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.exchange import TOP_TOKENS
+from lvwb_tui.exchange import TOP_TOKENS, Capability, Message
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import listed
 from lvwb_tui.menus import labelled
@@ -42,13 +42,13 @@ class Selection:
         if not self.rows:
             raise LvwbError("Every chosen row is one of the shots.", "Raise --limit.")
         self.wording = Wording(plan, data, shots.examples)
-        self.notices = [*data.notices, *shots.notices]
+        self.notices = [*data.notices, *shots.notices, *self.wording.notices]
 
 
 def load_workload(plan: Plan, progress: Progress) -> Workload:
     chosen = Selection(plan, progress)
     source = chosen.data.source
-    ways = [_track(plan, chosen, name) for name in ADAPTERS if plan.adapter in ("auto", name)]
+    ways = [_track(plan, chosen, *way) for way in _ways(plan, chosen.wording)]
     workload = workload_of(
         [with_fallbacks(ways)], source.record, pinned=source.pinned, protocol="classify 1"
     )
@@ -64,6 +64,7 @@ def describe_data(plan: Plan, progress: Progress) -> DataReport:
     used = {key for keys in roles.values() for key in keys}
     counts = Counter(one.key for one in data.test)
     classes = listed([f"{one.name} ({counts[one.key]:,})" for one in data.classes])
+    messages = _messages(wording, wording.turn(first), plan.adapter)
     return DataReport(
         name=data.source.record.name,
         revision=data.source.record.revision,
@@ -79,23 +80,21 @@ def describe_data(plan: Plan, progress: Progress) -> DataReport:
         not_applicable=data.not_applicable,
         skipped=data.skipped,
         notices=chosen.notices,
-        sample_prompt=_preview(wording, wording.turn(first), plan.adapter),
+        sample_prompt=messages[-1].content,
+        sample_messages=[{"role": one.role, "content": one.content} for one in messages],
         sample_answer=wording.name_of[first.key],
     )
 
 
-def _preview(wording: Wording, turn: str, adapter: str) -> str:
-    """Write the turns as the model gets them, before its chat template is applied."""
+def _messages(wording: Wording, turn: str, adapter: str) -> Sequence[Message]:
+    """Return the turns as the model gets them, before its chat template is applied."""
     if adapter == "systemone":
         request = wording.native_request(turn)
-        return f"{request.questions[0].instructions}\n\n{request.state}"
-    messages = wording.messages(turn)
+        return Message("system", request.questions[0].instructions), Message("user", request.state)
     if adapter == "logprobs":
         (question,) = wording.letters_request(turn, [range(len(wording.names))]).questions
-        messages = labelled(question, lambda _: True).messages
-    if not messages[1:]:
-        return messages[0].content
-    return "\n\n".join(f"{message.role}: {message.content}" for message in messages)
+        return labelled(question, lambda _: True).messages
+    return wording.messages(turn)
 
 
 def _sample(rows: Sequence[Labelled], plan: Plan) -> list[Labelled]:
@@ -113,32 +112,35 @@ def _sample(rows: Sequence[Labelled], plan: Plan) -> list[Labelled]:
     return [one for one in rows if one.id in kept]
 
 
-def _track(plan: Plan, chosen: Selection, adapter: str) -> Track:
-    needs, read = ADAPTERS[adapter]
-    corrects = plan.bias_correction != "none" and adapter in ("names", "logprobs")
-    asker = Asker(chosen.wording, adapter, read, corrects, plan.target_precision)
+def _ways(plan: Plan, wording: Wording) -> Iterator[tuple[Capability, Asker]]:
+    """Yield the ways to ask, best first, each with what it needs of an engine."""
+    for adapter, (needs, read) in ADAPTERS.items():
+        if plan.adapter not in ("auto", adapter):
+            continue
+        corrects = plan.bias_correction != "none" and adapter in ("names", "logprobs")
+        asker = Asker(wording, adapter, read, corrects, plan.target_precision)
+        if adapter == "logprobs" and len(wording.names) > TOP_TOKENS:
+            # An engine that can score text sees the whole vocabulary, and so a menu of any length.
+            yield "score text", asker
+            asker = dataclasses.replace(asker, read=by_short_menus, corrects=False)
+        yield needs, asker
+
+
+def _track(plan: Plan, chosen: Selection, needs: Capability, asker: Asker) -> Track:
     tasks = [Task(o.set, o.id, o.content_hash, partial(asker.attempt, o)) for o in chosen.rows]
-    if adapter == "logprobs" and len(chosen.wording.names) > TOP_TOKENS:
-        # Only an engine that sees the whole vocabulary, and so can score text, reads a long menu.
-        short = dataclasses.replace(asker, read=by_short_menus, corrects=False)
-        tasks = [
-            dataclasses.replace(
-                task,
-                needs=("score text",),
-                otherwise=dataclasses.replace(task, attempt=partial(short.attempt, one)),
-            )
-            for task, one in zip(tasks, chosen.rows, strict=True)
-        ]
-    protocol = [one.line for one in chosen.data.classes], [o.content_hash for o in chosen.examples]
-    size = plan.profile if PROFILE_ROWS[plan.profile] and not plan.limit else ""
+    classes = [one.line for one in chosen.data.classes]
+    protocol = asker.adapter, asker.corrects, classes, [o.content_hash for o in chosen.examples]
+    words = (
+        chosen.data.source.record.name,
+        plan.profile if PROFILE_ROWS[plan.profile] and not plan.limit else "",
+        "" if asker.adapter == "names" else asker.adapter,  # each has a prompt of its own
+    )
     return Track(
         name=TRACK,
         needs=needs,
         unit="row",
         tasks=tuple(tasks),
-        board=board_for(
-            TRACK, tasks, plan, chosen.data.source.record.name, size, protocol=protocol
-        ),
+        board=board_for(TRACK, tasks, plan, *words, protocol=protocol),
         summarise=summary.summarise,
         conclude=summary.conclude,
     )

@@ -20,6 +20,7 @@ from lvwb_tui.records import Prediction
 from lvwb_tui.store.leaderboard import Entry, Ranking
 from lvwb_tui.tui.detail import charts
 from lvwb_tui.tui.detail.charts import tradeoffs
+from lvwb_tui.tui.detail.confusion import ConfusionGrid
 from lvwb_tui.tui.detail.score_table import score_table
 from lvwb_tui.tui.inspector.items import Scope, read_predictions
 from lvwb_tui.tui.inspector.screen import InspectorPage
@@ -32,7 +33,7 @@ from lvwb_tui.tui.widgets.chart import Chart, Drawing
 from lvwb_tui.tui.widgets.grid import Grid
 from lvwb_tui.tui.widgets.tab_strip import TabStrip
 
-VIEWS = {"scores": "Scores", "charts": "Charts", "provenance": "Provenance"}
+VIEWS = {"scores": "Scores", "confusion": "Classes", "charts": "Charts", "provenance": "Provenance"}
 MOST_CHARTS = 4
 
 
@@ -49,6 +50,8 @@ class DetailPage(Page):
 One run, a track at a time. Read the lines marked `!` before you trust the score.
 
 - **Scores**: each set and question with its 95% interval. Enter opens the row's items.
+- **Classes**, on a track that has them: a row for each gold class and a column for each predicted
+  one. The arrows choose a cell, and enter opens its rows.
 - **Reliability**: decisions grouped by the confidence that the model stated. The bar is how many
   were right and `┃` is their mean confidence, so a bar that stops short of it is overconfidence.
 - **Accuracy by speed and by size**: the board's runs, on a log scale, with this one as `◆`.
@@ -79,19 +82,21 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
         self._summary = VerticalScroll(Static(), id="summary", classes="pane")
         self._grid = Grid(id="scores", frozen=1)
         self._grid.add_class("pane")
+        self._confusion = ConfusionGrid()
         self._charts = [Chart() for _ in range(MOST_CHARTS)]
 
     def compose_body(self) -> ComposeResult:
         yield Horizontal(self._tracks, Static(classes="gap"), self._views, classes="results-bar")
         yield self._summary
         yield self._grid
+        yield self._confusion
         yield ScrollableContainer(*self._charts, id="charts")
         with VerticalScroll(id="provenance", classes="pane") as pane:
             pane.border_title = "Provenance"
             yield Static(id="facts")
 
     def on_mount(self) -> None:
-        self._switch_view("scores")
+        self._switch_view("confusion" if self.entry.track.confusion else "scores")
         self._show()
         self._read()
 
@@ -131,6 +136,7 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
         self._grid.border_title = "Scores by set and question"
         self._grid.border_subtitle = "no predictions" if self._problem else "enter shows its items"
         self._grid.show(*score_table(track, predictions, lead, self.app.size.width))
+        self._confusion.show_track(track)
         self._show_charts(list(self._drawings(ranking, predictions)))
         self.query_one("#facts", Static).update(lines(*self._facts()))
 
@@ -180,6 +186,7 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
     def _switch_track(self, message: TabStrip.Picked) -> None:
         self.track = message.name
         self.entry = replace(self.entry, track=self.entry.result.tracks[self.track])
+        self._switch_view(next(name for name in VIEWS if self.has_class(f"showing-{name}")))
         self._show()
 
     @on(TabStrip.Picked, "#views")
@@ -187,7 +194,9 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
         self._switch_view(message.name)
 
     def _switch_view(self, view: str) -> None:
-        self._views.show(VIEWS, view)
+        views = {n: t for n, t in VIEWS.items() if n != "confusion" or self.entry.track.confusion}
+        view = view if view in views else "scores"
+        self._views.show(views, view)
         for name in VIEWS:
             self.set_class(name == view, f"showing-{name}")
         self.query_one(f"#{view}").focus()
@@ -203,7 +212,8 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
 
     @on(Grid.Chosen)
     def action_row_items(self) -> None:
-        if isinstance(scope := self._grid.key, Scope):
+        scope = self._confusion.scope if self.has_class("showing-confusion") else self._grid.key
+        if isinstance(scope, Scope):
             self.app.push_screen(InspectorPage(self.state, self.entry, self.track, scope))
 
     def action_export(self) -> None:

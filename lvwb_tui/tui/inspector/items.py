@@ -7,7 +7,7 @@ from lvwb_tui.analysis.remarking import run_of
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import figure, one_line
 from lvwb_tui.metrics import Metric
-from lvwb_tui.records import Prediction
+from lvwb_tui.records import NO_CLASS, Prediction
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.store.results import predictions_path
 from lvwb_tui.tui.text import OUTCOME_SIGNS
@@ -27,15 +27,20 @@ _CELL_LENGTH = 16
 
 @dataclass(frozen=True)
 class Scope:
-    """All items, one set, or one question of a set."""
+    """All items, one set, one question of a set, or one cell of a confusion matrix."""
 
     config: str = ""
     question: str = ""
+    cell: tuple[str, str] | None = None  # the gold class and the predicted one
 
     def __str__(self) -> str:
+        if self.cell:
+            return one_line(" taken for ".join(self.cell))
         return "/".join(filter(None, (self.config, self.question)))
 
     def holds(self, prediction: Prediction) -> bool:
+        if self.cell:
+            return self.cell == (prediction.expected, prediction.extracted or NO_CLASS)
         if self.config and prediction.config != self.config:
             return False
         if prediction.question or not self.question:

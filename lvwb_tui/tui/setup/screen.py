@@ -24,6 +24,7 @@ from lvwb_tui.run.plans import (
     anchored,
     check_plan,
     describe_data,
+    for_better_suite,
     with_model,
 )
 from lvwb_tui.run.preview import preview
@@ -51,6 +52,12 @@ class _Previewed(Message):
     plans: list[tuple[str, Plan, int]]
     content: Content
     report: DataReport | None
+
+
+@dataclass
+class _SuiteFound(Message):
+    plan: Plan
+    better: Plan
 
 
 class SettingsGrid(Grid):
@@ -82,6 +89,7 @@ class SetupPage(Page):
 
     _report: DataReport | None = None  # on the plan's data, once that has been read
     _starting = False  # from the key that starts the runs until this screen is shown again
+    _moved: tuple[str, ...] = ()  # data for which a suite was picked once, and is not again
     _fetched: tuple[Plan, ...] = ()  # those whose large data the user asked for
 
     def compose_body(self) -> ComposeResult:
@@ -294,6 +302,11 @@ class SetupPage(Page):
             if self._awaits_fetch(plan):
                 show(describe_unfetched(plan))
                 return
+            own = self.state.plan
+            unseen = has_other_data(own) and own.data not in self._moved
+            if unseen and (better := await detached(for_better_suite, own)):
+                self.post_message(_SuiteFound(own, better))
+                return
             try:
                 if not has_known_sets(plan):
                     report = await detached(describe_data, plan, progress)
@@ -304,6 +317,14 @@ class SetupPage(Page):
                 show(describe_plans(previews, roomy=roomy) + describe_reading(report))
             except LvwbError as error:
                 show(lines((error.cause, BAD), error.next_step))
+
+    @on(_SuiteFound)
+    def pick_suite(self, message: _SuiteFound) -> None:
+        if message.plan == self.state.plan:
+            self.state.plan = message.better
+            self._moved += (message.plan.data,)
+            self.notify(f"This data fits the {message.better.suite} suite, so that is now chosen.")
+            self._show()
 
     @on(_Previewed)
     def show_preview(self, message: _Previewed) -> None:
