@@ -199,7 +199,7 @@ def test_runs_with_other_wording_and_shots_pair_on_their_shared_rows_under_a_lim
 
 def test_long_texts_are_shown_where_they_differ():
     a, b = ({"system_prompt": "x" * 900 + end} for end in ("yes", "no"))
-    (note,) = difference_notes(a, b)
+    (note,) = difference_notes(a | {"instruction": "own"}, b, ["system_prompt"])
     assert ('xyes"' in note, 'xno"' in note, len(note) < 200) == (True, True, True)
 
 
@@ -210,6 +210,9 @@ def test_the_benchmarks_own_items_keep_their_prompts(fields):
     for data, offered in (("builtin", False), ("mine.csv", True)):
         rows = {row.field for row in settings_for(Plan(model="", data=data))}
         assert (fields.keys() <= rows) == offered
+    own = Plan(model="", data="mine.csv", **fields)
+    (data_row,) = (row for row in settings_for(own) if row.field == "data")
+    assert data_row.applied(own, "builtin") == Plan(model="", data="builtin")
 
 
 def test_tasks_previews_the_conversation_that_a_run_sends(tmp_path, lvwb):
