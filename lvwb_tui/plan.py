@@ -137,7 +137,11 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         _protocol(
             "How a model's liking for some classes is corrected.",
             "Bias correction",
-            choices={"empty": "by its reply to an empty text", "none": "it is not"},
+            choices={
+                "empty": "by its reply to an empty text",
+                "rows": "by its mean reply to all the rows",
+                "none": "it is not",
+            },
             board="bias correction",
         ),
     ] = "empty"

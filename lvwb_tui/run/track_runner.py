@@ -138,9 +138,13 @@ class TrackRunner:
     def _step(self) -> None:
         began = time.perf_counter()
         while self._queue and len(self._asked) < self._context.in_flight:
-            asked = self._queue.popleft()
-            # Tasks may share a later round's request, which another has had answered meanwhile.
-            if asked.attempt.earlier_requests and (stored := self._context.lookup(asked.request)):
+            # Tasks may share a later round's request, which is then asked only once.
+            asked = self._queue[0]
+            later = asked.attempt.earlier_requests > 0
+            if later and any(asked.request == other.request for other in self._asked.values()):
+                break
+            self._queue.popleft()
+            if later and (stored := self._context.lookup(asked.request)):
                 self._answer(asked, stored[0])
                 continue
             ticket = next(self._tickets)

@@ -33,7 +33,7 @@ def labelled(*labels):
     [
         (("spam", "ham", "Spam ", "SPAM", "spam"), ["ham", "spam"]),
         (("bug report", "bug  report", "bug\xa0report", "idea"), ["bug report", "idea"]),
-        (("10", "2", "2.0", "2,0", "-1", "02"), ["-1", "2", "10"]),
+        (("10", "2", "2.0", "2,0", "2E+00", "-1", "02"), ["-1", "2", "10"]),
         (("TRUE", "false", "true"), ["False", "True"]),
         (("C", "C++", "None"), ["C", "C++", "None"]),
     ],
@@ -106,6 +106,7 @@ def test_what_is_unclear_is_refused(describe, content, option, cause):
         (("not_spam", "not spam"), "count as different classes"),
         (("spam", "ham", ""), "Row 4 of data.txt has no label"),
         (("spam", "ham", "NA"), "'NA' counts as a class"),
+        ((0, 1, "about 1"), "'about 1' counts as a class too"),
         ((0, 1), "do not tell the model what they mean"),
     ],
 )

@@ -12,7 +12,7 @@ from lvwb_tui.run.model_slot import open_model
 from lvwb_tui.store.results import load_predictions
 from tests.support.classify import CLASSES, classifying, plan, topic, write_rows
 from tests.support.fake_server import FakeServer, Says
-from tests.support.pilot import click_text, press, running, shown, until_shown
+from tests.support.pilot import click_text, press, running, until_shown
 from tests.support.scripted import Script, finish, said, use_script
 from tests.support.tiny_gguf import write_tiny_gguf
 
@@ -31,7 +31,7 @@ def test_the_report_and_the_json_go_class_by_class(lvwb, tmp_path, monkeypatch):
     use_script(monkeypatch, Script(classifying(confuses_returns)))
     words = "run", "tiny", "--suite", "classify", "--data", write_rows(tmp_path, 13)
     track = json.loads(lvwb(*words, "--json").out)["tracks"]["classify"]
-    assert (track["accuracy"], track["baselines"]["majority"]["accuracy"]) == (0.7692, 0.3846)
+    assert (track["accuracy"], track["figures"]["majority_accuracy"]) == (0.7692, 0.3846)
     assert track["macro_f1"] == round((10 / 13 + 2 / 5 + 1) / 3, 4)
     returns = {"precision": 1, "recall": 0.25, "f1": 0.4, "support": 4, "predicted": 1}
     assert track["per_class"]["returns"] == returns
@@ -50,7 +50,8 @@ def test_a_liking_for_one_class_is_corrected(tmp_path):
     assert 'chose "billing" in 60 of 60' in plain.warnings[0]
     corrected = track_of(plan(data), script)
     assert (corrected.accuracy, corrected.figures["uncorrected_accuracy"]) == (1, 0.3333)
-    assert len(script.answered) <= 60 + 8  # the rows once, and only what was in flight beside them
+    assert track_of(plan(data, bias_correction="rows"), script).accuracy == 1
+    assert len(script.answered) == 60 + 1  # the rows and the empty text
 
 
 def test_the_threshold_leaves_out_the_unsure_rows(tmp_path):
@@ -75,8 +76,8 @@ def test_a_failed_row_is_wrong_and_has_a_column_of_its_own(tmp_path):
     assert track.confusion["billing"]["(no class)"] == 1
 
 
-@pytest.mark.parametrize(("classes", "count"), [(CLASSES, 3), (HUNDRED, 3)])
-def test_a_server_decides_by_letters_among_any_number_of_classes(tmp_path, classes, count):
+@pytest.mark.parametrize("classes", [CLASSES, HUNDRED], ids=len)
+def test_a_server_decides_by_letters_among_any_number_of_classes(tmp_path, classes):
     def reply(seen):
         if not seen.is_work:
             return None
@@ -86,7 +87,7 @@ def test_a_server_decides_by_letters_among_any_number_of_classes(tmp_path, class
 
     server = FakeServer(reply)
     try:
-        data = write_rows(tmp_path, count, classes[::-1])
+        data = write_rows(tmp_path, 3, classes[::-1])
         track = track_of(plan(data, server.url, labels=",".join(classes)), open_model)
     finally:
         server.close()
@@ -116,20 +117,22 @@ def test_without_probabilities_the_replies_are_read(tmp_path):
     assert [p.outcome for p in load_predictions(ending.path)] == ["right", "unparsed", "right"]
 
 
-@pytest.mark.parametrize("adapter", ["auto", "logprobs"])
-def test_the_instruction_classes_and_shots_are_evaluated_once(tmp_path, adapter):
+# With letters, the engine learns from the empty text how much of the start is really shared.
+@pytest.mark.parametrize(("adapter", "times"), [("auto", 1), ("logprobs", 2)])
+def test_the_instruction_classes_and_shots_are_evaluated_once(tmp_path, adapter, times):
     model = write_tiny_gguf(tmp_path / "tiny.gguf", context_length=4096)
-    data, tokens = write_rows(tmp_path, 42), {}
-    for repeats in (1, 201):  # the second is longer than a batch of 256 tokens
+    data, tokens = write_rows(tmp_path, 18), {}
+    for repeats in (51, 101):  # both are longer than a batch of 256 tokens
         options = {"instruction": "Sort it. " * repeats, "adapter": adapter, "threads": 1}
         result = finish(plan(data, str(model), shots=2, **options), open_model).result
         tokens[repeats] = result.settings["tokens_evaluated"]
-    assert 256 < tokens[201] - tokens[1] <= 1.1 * len("Sort it. " * 200)
+    assert 256 < tokens[101] - tokens[51] <= times * len("Sort it. " * 50)
 
 
 def test_a_real_engine_gives_each_of_a_hundred_classes_a_probability(tmp_path):
     model = write_tiny_gguf(tmp_path / "tiny.gguf", context_length=4096)
-    ending = finish(plan(write_rows(tmp_path, 100, HUNDRED), str(model), limit=2), open_model)
+    data = write_rows(tmp_path, 100, HUNDRED)
+    ending = finish(plan(data, str(model), limit=1, threads=1), open_model)
     for prediction in load_predictions(ending.path):
         assert set(prediction.probabilities) == set(HUNDRED)
         assert sum(prediction.probabilities.values()) == pytest.approx(1)
@@ -148,9 +151,11 @@ def test_compare_race_and_sweep(lvwb, tmp_path, monkeypatch):
     assert re.search(r"classify +.*57 .*33.3% +100.0%", compared), compared
     flags = "--suite", "classify", "--data", data
     assert re.search(r"good\b.* (wins|best)", lvwb("race", "good", "poor", *flags).out)
+    refused = lvwb("race", "good", "poor", *flags, "--bias-correction", "rows", code=1)
+    assert "depends on all the items" in refused.err
     wordings = "--instruction", "Route it.", "--instruction", "Sort it.", "--shots", "0,3"
     swept = lvwb("sweep", "good", *flags, *wordings).out
-    assert len(re.findall(r"instruction [12], [03] shots .*100.0%", swept)) >= 4, swept
+    assert len(re.findall(r"instruction [12] \+ [03] shots .*100.0%", swept)) >= 4, swept
 
 
 async def test_the_app_picks_the_suite_and_opens_a_cell_of_the_matrix(tmp_path):
@@ -164,11 +169,9 @@ async def test_the_app_picks_the_suite_and_opens_a_cell_of_the_matrix(tmp_path):
         await until_shown(pilot, "ranked by accuracy")
         await press(pilot, "enter", "down")
         await until_shown(pilot, "Confusion matrix", "returns taken for billing: 3 rows")
-        print(shown(pilot))
         await press(pilot, "enter")
         await until_shown(pilot, "3 shown", "Ticket 1 is about returns.")
-        print(shown(pilot))
         await press(pilot, "escape", "right")
         await until_shown(pilot, "returns taken for returns: 1 row")
-        await click_text(pilot, " 4 ", times=2)
+        await click_text(pilot, "4        0", times=2)
         await until_shown(pilot, "billing taken for billing", "4 shown")

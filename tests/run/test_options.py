@@ -10,7 +10,8 @@ from lvwb_tui.plan import DEFAULTS, OPTIONS, TYPES, Plan, flag_of
 from lvwb_tui.run.plans import check_settings
 from lvwb_tui.suites.registry import SUITES
 from lvwb_tui.tui.setup.settings import settings_for
-from tests.support.scripted import finish, smoke_plan
+from tests.support.classify import classifying
+from tests.support.scripted import Script, finish, smoke_plan
 
 RELEASED_FLAGS = """
     --profile --track --tracks --configs --data --columns --data-options --suite --limit --seed
@@ -54,20 +55,23 @@ def test_a_value_out_of_range_is_refused_by_its_flag(name):
     low, high = OPTIONS[name].range
     for number in (low - 1, high + 1):
         with pytest.raises(LvwbError, match=f"{flag_of(name)} cannot be {number}"):
-            check_settings(replace(DEFAULTS, **{name: number if TYPES[name] is int else (number,)}))
+            check_settings(
+                replace(DEFAULTS, **{name: number if TYPES[name] in (int, float) else (number,)})
+            )
 
 
 @pytest.mark.parametrize("name", [name for name, option in OPTIONS.items() if option.protocol])
 def test_a_protocol_option_moves_a_board_and_is_noted_by_compare(name, tmp_path):
     plan = smoke_plan(calibrate=True, configs=("calendar", "generated"))
+    script = None
     if name in ("shots", "prompt_template"):
         (file := tmp_path / "quiz.csv").write_text("question,answer\nOne?,1\nTwo?,2\n")
         plan = smoke_plan(data=str(file))
     if name in ("labels", "instruction", "bias_correction"):
         (file := tmp_path / "texts.csv").write_text("text,label\nSure.,yes\nNever.,no\n")
-        plan, script = smoke_plan(suite="classify", data=str(file)), Script(likelihood.spending(1))
+        plan, script = smoke_plan(suite="classify", data=str(file)), Script(classifying())
     plans = plan, replace(plan, **{name: OTHER_PROTOCOLS[name]})
-    a, b = (load_run(finish(p).path) for p in plans)
+    a, b = (load_run(finish(p, script).path) for p in plans)
     boards = [{track.board.id for track in run.result.tracks.values()} for run in (a, b)]
     assert boards[0] != boards[1]
     note = f"The runs differ in more than the model: {name.replace('_', ' ')}."

@@ -77,6 +77,11 @@ class RaceRunner:
         self._workload = load_workload(_on_one_track(plans[0]), study.preparing)
         for notice in self._workload.notices:
             study.notice(notice)
+        if any(track.settle is not list for track in self._workload.tracks):
+            raise LvwbError(
+                "With these flags each answer depends on all the items, and a race asks only some.",
+                "Use `lvwb sweep`.",
+            )
         wanted = _on_one_track(plans[0]).tracks or [self._workload.tracks[0].name]
         self._track = self._enter(self._workload, wanted)
         self._order = shuffled(self._track, plans[0].seed)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from statistics import fmean
 
 from msgspec.structs import replace
 
@@ -126,7 +127,7 @@ class Asker:
     wording: Wording
     adapter: str
     read: Reader
-    corrects: bool
+    correction: str  # as `--bias-correction` names it
     target_precision: float
 
     def attempt(self, one: Labelled) -> Attempt:
@@ -137,13 +138,23 @@ class Asker:
         if not sum(own.masses):
             why = "The model gave no probability to any class."
             return [replace(marked(blank, "unparsed", why), unanswered=True)]
-        if not self.corrects:
+        if self.correction != "empty":
             return [self._judged(blank, own.masses, own.masses)]
-        # Every row asks the same in this round, so the journal answers all but the first few.
+        # Contextual calibration (Zhao and others, 2021).
+        # Every row asks the same in this round, so the journal answers all but the first.
         empty = yield from self.read(self.wording, self.wording.empty_turn)
         if isinstance(empty, Failed):
             return [failed(blank, empty)]
         return [self._judged(blank, corrected(own.masses, empty.masses, empty.floor), own.masses)]
+
+    def by_all_rows(self, predictions: Sequence[Prediction]) -> list[Prediction]:
+        """Correct each row by the classes' mean probabilities (Zhou and others, 2023)."""
+        rows = [list(p.probabilities.values()) for p in predictions]
+        means = list(map(fmean, zip(*filter(None, rows), strict=True)))
+        return [
+            self._judged(prediction, corrected(own, means, 1), own) if own else prediction
+            for prediction, own in zip(predictions, rows, strict=True)
+        ]
 
     def _blank(self, one: Labelled) -> Prediction:
         gold = self.wording.name_of[one.key]
@@ -166,12 +177,12 @@ class Asker:
         self, blank: Prediction, masses: Sequence[float], uncorrected: Sequence[float]
     ) -> Prediction:
         names, total = self.wording.names, math.fsum(masses)
-        shares = [round(mass / total, 9) for mass in masses]
+        shares = [float(f"{mass / total:.9g}") for mass in masses]
         place = max(range(len(names)), key=lambda place: (shares[place], uncorrected[place]))
         chosen = names[place]
         why = f"The model favours {chosen} ({percent(shares[place])})."
         details = dict(blank.details)
-        if self.corrects:
+        if self.correction != "none":
             details["uncorrected"] = names[uncorrected.index(max(uncorrected))]
             if details["uncorrected"] != chosen:
                 why += f" Before its bias was corrected, it favoured {details['uncorrected']}."
@@ -183,9 +194,9 @@ class Asker:
         )
 
 
-def corrected(masses: Sequence[float], empty: Sequence[float], floor: float) -> list[float]:
-    """Divide each class's mass by what it gets for an empty text (Zhao and others, 2021)."""
-    return [mass / (usual or floor) for mass, usual in zip(masses, empty, strict=True)]
+def corrected(masses: Sequence[float], liking: Sequence[float], floor: float) -> list[float]:
+    """Divide each class's mass by the model's liking for it, or by `floor` where that is 0."""
+    return [mass / (usual or floor) for mass, usual in zip(masses, liking, strict=True)]
 
 
 def _one_menu(wording: Wording, turn: str, menu: Sequence[int]) -> Read:

@@ -16,7 +16,7 @@ from lvwb_tui.records import NO_CLASS
 MAX_CLASSES = 300
 MAX_NAME = 200  # characters
 
-_NUMBER = re.compile(r"[-+]?\d{1,15}([.,]\d{1,15})?")
+_NUMBER = re.compile(r"[-+]?\d{1,15}([.,]\d{1,15})?(e\+0\d)?")
 _BULLET = re.compile(r"\A[-*•]\s+")
 _PAIR = re.compile(r"(.+?)\s*(?:=|:(?:\s|\Z)|\t)\s*(.*)", re.DOTALL)
 _NEXT_PAIR = re.compile(r",(?=[^,=:]+(?:=|:\s))")  # a description may hold a comma

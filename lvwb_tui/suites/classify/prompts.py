@@ -35,7 +35,6 @@ class Wording:
                 gold=source.roles["answer"],
                 extras=("classes", "labels"),
             )
-        self.notices = self._template.notices if self._template else []
         self._extras = dict.fromkeys(("classes", "labels"), ", ".join(self.names))
         self._examples = "".join(
             f"{self.turn(one)}\n{CUE} {self.name_of[one.key]}\n\n" for one in examples

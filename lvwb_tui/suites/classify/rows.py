@@ -109,6 +109,9 @@ class LabelledData:
         for one in self.classes:
             if one.key in _GAPS:
                 yield f"{quoted(one.name)} counts as a class. If it means no label, empty it."
+        words = [repr(one.name) for one in self.classes if not one.is_code]
+        if 0 < len(words) < len(self.classes) / 2:
+            yield f"Most labels are numbers or booleans, but {listed(words)} counts as a class too."
         if bare := [c.name for c in self.classes if c.is_code and label_key(c.line) == c.key]:
             yield (
                 f"The labels {listed(bare)} do not tell the model what they mean. Name them with "

@@ -11,7 +11,7 @@ from lvwb_scorer import classification
 from lvwb_scorer.statistics import round_half_away
 from lvwb_tui.formatting import counted, percent
 from lvwb_tui.metrics import Column, Metric
-from lvwb_tui.records import NO_CLASS, ClassScore, Score, Threshold, TrackResult
+from lvwb_tui.records import NO_CLASS, ClassScore, Threshold, TrackResult
 from lvwb_tui.suites.base import Predictions
 from lvwb_tui.suites.option_bias import Pick, bias_warnings
 from lvwb_tui.suites.scoring import share_right, track_result
@@ -51,7 +51,6 @@ def summarise(predictions: Predictions) -> TrackResult:
         },
         confusion=confusion,
         threshold=_threshold(predictions, target) if target else None,
-        baselines={"majority": Score(n=track.n, accuracy=majority)},
         columns=(*_COLUMNS, _UNCORRECTED) if corrected else _COLUMNS,
         warnings=(*track.warnings, *_warnings(track, answered, classes)),
     )
@@ -69,7 +68,7 @@ def chance(predictions: Predictions) -> list[float]:
 
 def conclude(predictions: Predictions) -> list[str]:
     track = summarise(predictions)
-    level = track.baselines["majority"].accuracy
+    level = track.metric.guess or 0
     if track.ci_low > level:
         verdict = "The model beats that."
     elif track.accuracy > level:

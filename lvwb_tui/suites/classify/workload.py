@@ -42,7 +42,7 @@ class Selection:
         if not self.rows:
             raise LvwbError("Every chosen row is one of the shots.", "Raise --limit.")
         self.wording = Wording(plan, data, shots.examples)
-        self.notices = [*data.notices, *shots.notices, *self.wording.notices]
+        self.notices = [*data.notices, *shots.notices]
 
 
 def load_workload(plan: Plan, progress: Progress) -> Workload:
@@ -117,19 +117,19 @@ def _ways(plan: Plan, wording: Wording) -> Iterator[tuple[Capability, Asker]]:
     for adapter, (needs, read) in ADAPTERS.items():
         if plan.adapter not in ("auto", adapter):
             continue
-        corrects = plan.bias_correction != "none" and adapter in ("names", "logprobs")
-        asker = Asker(wording, adapter, read, corrects, plan.target_precision)
+        correction = plan.bias_correction if adapter in ("names", "logprobs") else "none"
+        asker = Asker(wording, adapter, read, correction, plan.target_precision)
         if adapter == "logprobs" and len(wording.names) > TOP_TOKENS:
             # An engine that can score text sees the whole vocabulary, and so a menu of any length.
             yield "score text", asker
-            asker = dataclasses.replace(asker, read=by_short_menus, corrects=False)
+            asker = dataclasses.replace(asker, read=by_short_menus, correction="none")
         yield needs, asker
 
 
 def _track(plan: Plan, chosen: Selection, needs: Capability, asker: Asker) -> Track:
     tasks = [Task(o.set, o.id, o.content_hash, partial(asker.attempt, o)) for o in chosen.rows]
     classes = [one.line for one in chosen.data.classes]
-    protocol = asker.adapter, asker.corrects, classes, [o.content_hash for o in chosen.examples]
+    protocol = asker.adapter, asker.correction, classes, [o.content_hash for o in chosen.examples]
     words = (
         chosen.data.source.record.name,
         plan.profile if PROFILE_ROWS[plan.profile] and not plan.limit else "",
@@ -142,5 +142,6 @@ def _track(plan: Plan, chosen: Selection, needs: Capability, asker: Asker) -> Tr
         tasks=tuple(tasks),
         board=board_for(TRACK, tasks, plan, *words, protocol=protocol),
         summarise=summary.summarise,
+        settle=asker.by_all_rows if asker.correction == "rows" else list,
         conclude=summary.conclude,
     )
