@@ -135,3 +135,13 @@ def test_kl_is_exact_with_every_token_and_lower_with_fewer(tiny, open_engine, ke
         assert 0 < np.mean(other.kl) < 0.99 * exact.mean()
     else:
         assert np.mean(other.kl) == pytest.approx(exact.mean(), 0.005)
+
+
+def test_a_lasting_start_changes_no_likelihood(tiny, open_engine):
+    head, pairs = "Sort it. " * 40, (("Class:", " refund"), ("Class:", " late order"))
+    plain = [ScoreText(pairs, (Message("user", head + text),)) for text in ("One", "Two more")]
+    lasting = [ScoreText(pairs, one.messages, lasting=len(head)) for one in plain]
+    replies = answer(open_engine(tiny(context_length=1024)), [*plain, *lasting])
+    logprobs = [one.logprob for reply in replies for one in reply.likelihoods]
+    assert logprobs[4:] == pytest.approx(logprobs[:4], abs=0.05)
+    assert replies[2].prompt_tokens < replies[0].prompt_tokens / 4

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
 from statistics import fmean
 
 from msgspec.structs import replace
@@ -42,13 +41,7 @@ def summarise(predictions: Predictions) -> TrackResult:
         track,
         adapter=predictions[0].details.get("adapter", ""),
         macro_f1=_rounded(classification.macro_f1(by_class.values())),
-        per_class={
-            name: ClassScore(
-                **asdict(one)
-                | {k: _rounded(getattr(one, k)) for k in ("precision", "recall", "f1")}
-            )
-            for name, one in by_class.items()
-        },
+        per_class={name: _class_score(one) for name, one in by_class.items()},
         confusion=confusion,
         threshold=_threshold(predictions, target) if target else None,
         columns=(*_COLUMNS, _UNCORRECTED) if corrected else _COLUMNS,
@@ -77,6 +70,16 @@ def conclude(predictions: Predictions) -> list[str]:
         verdict = "The model does not beat that."
     majority = f'Always answering "{_majority(predictions)}" scores {percent(level)}. {verdict}'
     return [majority, *([track.threshold.verdict] if track.threshold else [])]
+
+
+def _class_score(one: classification.ClassFigures) -> ClassScore:
+    return ClassScore(
+        precision=_rounded(one.precision),
+        recall=_rounded(one.recall),
+        f1=_rounded(one.f1),
+        support=one.support,
+        predicted=one.predicted,
+    )
 
 
 def _majority(predictions: Predictions) -> str:
