@@ -97,7 +97,7 @@ def _advised(plan: Plan) -> Iterator[None]:
         yield
     except LvwbError as error:
         if better := better_suite(plan):
-            raise LvwbError(error.cause, better[1]) from None
+            raise LvwbError(error.cause, f"{better[1]}\nOr else: {error.next_step}") from None
         raise
     if better := better_suite(plan):
         add_notice(better[1])

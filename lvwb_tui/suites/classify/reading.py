@@ -28,6 +28,7 @@ _TEXTS = (
     *("body", "ticket", "document", "description", "headline", "sms", "email"),
 )
 _ROLE_NAMES = re.compile(r"(?:^|(?<=[,;]))\s*(text|label)\s*=", re.IGNORECASE)
+_MOST_ADVISED_BYTES = 16 * 2**20  # advice reads a file a second time
 _EXPECTED = "a file or a Hub dataset with a text column and a label column"
 
 
@@ -75,6 +76,8 @@ def open_source(plan: Plan, progress: Progress) -> Source:
 def advice(plan: Plan) -> str:
     """Say that a file looks like texts with their classes, if it does."""
     if not (path := existing_path(plan.data)) or not path.is_file():
+        return ""
+    if path.stat().st_size > _MOST_ADVISED_BYTES:
         return ""
     try:
         with collected_notices():
