@@ -97,7 +97,7 @@ def _advised(plan: Plan) -> Iterator[None]:
         yield
     except LvwbError as error:
         if better := better_suite(plan):
-            raise LvwbError(error.cause, better[1]) from None
+            raise LvwbError(error.cause, f"{better[1]}\nOr else: {error.next_step}") from None
         raise
     if better := better_suite(plan):
         add_notice(better[1])
@@ -110,6 +110,14 @@ def with_suite(plan: Plan, name: str) -> Plan:
     usual = {field: getattr(DEFAULTS, field) for field in dropped}
     profile = plan.profile if plan.profile in suite.profiles else next(iter(suite.profiles))
     return plan if name == plan.suite else replace(plan, suite=name, profile=profile, **usual)
+
+
+def for_better_suite(plan: Plan) -> Plan | None:
+    """Return the plan moved to a suite that fits its data better, if there is one."""
+    if not (better := better_suite(plan)):
+        return None
+    kept = ("data", *(name for name in WORDING if name in find_suite(better[0]).takes))
+    return replace(with_suite(plan, better[0]), **{name: getattr(plan, name) for name in kept})
 
 
 def engine_options(plan: Plan) -> EngineOptions:

@@ -152,3 +152,13 @@ def test_a_run_that_writes_and_scores_seldom_changes_context(tiny, tmp_path, mon
     predictions = load_predictions(ending.path)
     assert [prediction.value is not None for prediction in predictions] == [True] * 60
     assert len(made) <= 7  # the trial, two for the check, and two turns of each kind
+
+
+def test_a_lasting_start_changes_no_likelihood(tiny, open_engine):
+    head, pairs = "Sort it. " * 40, (("Class:", " refund"), ("Class:", " late order"))
+    plain = [ScoreText(pairs, (Message("user", head + text),)) for text in ("One", "Two more")]
+    lasting = [ScoreText(pairs, one.messages, lasting=len(head)) for one in plain]
+    replies = answer(open_engine(tiny(context_length=1024)), [*plain, *lasting])
+    logprobs = [one.logprob for reply in replies for one in reply.likelihoods]
+    assert logprobs[4:] == pytest.approx(logprobs[:4], abs=0.05)
+    assert replies[2].prompt_tokens < replies[0].prompt_tokens / 4

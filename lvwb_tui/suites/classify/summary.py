@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
 from statistics import fmean
 
 from msgspec.structs import replace
@@ -11,7 +10,7 @@ from lvwb_scorer import classification
 from lvwb_scorer.statistics import round_half_away
 from lvwb_tui.formatting import counted, percent
 from lvwb_tui.metrics import Column, Metric
-from lvwb_tui.records import NO_CLASS, ClassScore, Score, Threshold, TrackResult
+from lvwb_tui.records import NO_CLASS, ClassScore, Threshold, TrackResult
 from lvwb_tui.suites.base import Predictions
 from lvwb_tui.suites.option_bias import Pick, bias_warnings
 from lvwb_tui.suites.scoring import share_right, track_result
@@ -42,16 +41,9 @@ def summarise(predictions: Predictions) -> TrackResult:
         track,
         adapter=predictions[0].details.get("adapter", ""),
         macro_f1=_rounded(classification.macro_f1(by_class.values())),
-        per_class={
-            name: ClassScore(
-                **asdict(one)
-                | {k: _rounded(getattr(one, k)) for k in ("precision", "recall", "f1")}
-            )
-            for name, one in by_class.items()
-        },
+        per_class={name: _class_score(one) for name, one in by_class.items()},
         confusion=confusion,
         threshold=_threshold(predictions, target) if target else None,
-        baselines={"majority": Score(n=track.n, accuracy=majority)},
         columns=(*_COLUMNS, _UNCORRECTED) if corrected else _COLUMNS,
         warnings=(*track.warnings, *_warnings(track, answered, classes)),
     )
@@ -69,7 +61,7 @@ def chance(predictions: Predictions) -> list[float]:
 
 def conclude(predictions: Predictions) -> list[str]:
     track = summarise(predictions)
-    level = track.baselines["majority"].accuracy
+    level = track.metric.guess or 0
     if track.ci_low > level:
         verdict = "The model beats that."
     elif track.accuracy > level:
@@ -78,6 +70,16 @@ def conclude(predictions: Predictions) -> list[str]:
         verdict = "The model does not beat that."
     majority = f'Always answering "{_majority(predictions)}" scores {percent(level)}. {verdict}'
     return [majority, *([track.threshold.verdict] if track.threshold else [])]
+
+
+def _class_score(one: classification.ClassFigures) -> ClassScore:
+    return ClassScore(
+        precision=_rounded(one.precision),
+        recall=_rounded(one.recall),
+        f1=_rounded(one.f1),
+        support=one.support,
+        predicted=one.predicted,
+    )
 
 
 def _majority(predictions: Predictions) -> str:
