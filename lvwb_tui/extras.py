@@ -15,6 +15,7 @@ REQUIREMENTS = {
         "DataProperty==0.37.0",
         "mbstrdecoder==0.6.1",
         "pytablewriter==0.38.0",
+        "setuptools",
         "tabledata==0.0.26",
         "typepy==0.3.1",
     ),

@@ -85,7 +85,10 @@ def test_the_same_id_with_another_question_is_not_shared(tmp_path):
 
 def test_another_protocol_and_one_name_are_pointed_out(run):
     found = compare(run("a", knows([])), run("a", knows([]), system_prompt="Be brief."))
-    assert found.notes == ["The runs differ in more than the model: system prompt."]
+    assert found.notes == [
+        "The runs differ in more than the model: system prompt.",
+        'The system prompt of A is not set, and that of B is "Be brief.".',
+    ]
     assert len(set(found.names)) == 2
 
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from lvwb_tui.engines.base import Finished
 from lvwb_tui.engines.llama.engine import LlamaEngine
 from lvwb_tui.errors import LvwbError
 from tests.engine.driving import words
@@ -138,11 +139,14 @@ def test_a_short_start_is_not_shared_and_a_request_is_bounded():
 @pytest.mark.parametrize("fresh", [False, True])
 def test_an_interrupted_call_goes_on_from_the_journal(path, submitted, monkeypatch, fresh):
     requests, step = asked(*((words(5, n), " late") for n in range(20))), LlamaEngine.step
+    finished = []
 
     def interrupted(engine):
-        if len(submitted) > 10:
+        if len(finished) == 9:
             raise KeyboardInterrupt
-        return step(engine)
+        events = step(engine)
+        finished.extend(event for event in events if isinstance(event, Finished))
+        return events
 
     with LvwbLM(path, threads=1, parallel=1, fresh=fresh) as model:
         with monkeypatch.context() as patch:

@@ -27,7 +27,7 @@ async def change(pilot, title, *keys):
 def plan_of(command, monkeypatch):
     """What the command line makes of these words."""
     followed = []
-    monkeypatch.setattr(runs, "_follow", lambda run, as_json: followed.append(run.plan) or 0)
+    monkeypatch.setattr(runs, "_follow", lambda run, *_: followed.append(run.plan) or 0)
     cli.main(shlex.split(command)[1:])
     return followed[0]
 

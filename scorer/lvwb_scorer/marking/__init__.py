@@ -73,7 +73,8 @@ def mark_reply(item: Item, output: str, *, cut_off: bool = False) -> Mark:
     else:
         verdict = _CAREFUL[item.answer_type](item, text, cut_off)
         verdict = revised(item, text, cut_off, verdict)
-    if verdict.outcome != "right" and (equals_gold(item, output) or equals_gold(item, text)):
+    is_gold = equals_gold(item, output) or equals_gold(item, text)
+    if is_gold and verdict.outcome != "right" and not number.has_floored_gold(item):
         verdict = Verdict("right", "The reply equals the gold.", shortened(text))
     careful = verdict.outcome == "right"
     return Mark(correct, extracted, careful, verdict.extracted, verdict.outcome, verdict.why)

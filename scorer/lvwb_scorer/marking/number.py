@@ -99,6 +99,13 @@ def _is_same_share(item: Item, value: float, percent: bool, gold: float) -> bool
     return 0.01 < share <= 1 and abs(100 * share - percentage) < 1e-6
 
 
+def has_floored_gold(item: Item) -> bool:
+    """Tell whether this is a generated distance problem whose stored gold is wrong."""
+    if item.answer_type != "number" or not item.answer.isdecimal():
+        return False
+    return _true_gold(item, float(item.answer)) != float(item.answer)
+
+
 def _true_gold(item: Item, stored: float) -> float:
     """The generated distance problem drops the half from speed × time; this puts it back."""
     if item.meta.get("family") != "word_problem" or len(speeds := _SPEED.findall(item.prompt)) != 1:
