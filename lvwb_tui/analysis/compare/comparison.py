@@ -136,7 +136,7 @@ def compare(
     if not tracks:
         raise LvwbError(
             f"{names[0]} and {names[1]} have no items in common.",
-            "Run both on the same data, seed and tracks.",
+            "Run both on the same data, seed and tracks. A loss needs two shared items or more.",
         )
     return Comparison(
         a=a,
