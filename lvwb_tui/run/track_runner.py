@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -112,7 +112,7 @@ class TrackRunner:
         self._name = attempts.track.name
         self._context, self._engine = context, engine
         self._eta = Eta(attempts.requests())
-        self._queue = deque(ask for attempt in attempts.waiting() for ask in _asks(attempt))
+        self._queue = deque(_in_turns(attempts.waiting()))
         self._asked: dict[int, _Asked] = {}
         self._tickets = itertools.count()
         self._unrecorded_seconds = 0.0
@@ -167,10 +167,11 @@ class TrackRunner:
             self._context.emit(Paced(self._name, eta.tokens_per_second(), self._seconds_left()))
 
     def _has_room(self, request: Request) -> bool:
-        """Count scoring apart: its requests are short, and wait while replies are written."""
-        scoring = _is_scoring(request)
-        alike = sum(_is_scoring(asked.request) == scoring for asked in self._asked.values())
-        return alike < (SCORING_IN_FLIGHT if scoring else self._context.in_flight)
+        """Keep scoring and writing apart, since an engine needs another context for each."""
+        scoring, first = _is_scoring(request), next(iter(self._asked.values()), None)
+        if first and _is_scoring(first.request) != scoring:
+            return False
+        return len(self._asked) < (SCORING_IN_FLIGHT if scoring else self._context.in_flight)
 
     def _seconds_left(self) -> float | None:
         """Estimate the time left: by requests, or by whole tasks if those take several rounds."""
@@ -244,6 +245,14 @@ class TrackRunner:
             if generated
             else None,
         )
+
+
+def _in_turns(attempts: Sequence[TaskAttempt]) -> Iterator[_Asked]:
+    """Yield each stretch of tasks with its scoring first, so that a task ends with its reply."""
+    for start in range(0, len(attempts), SCORING_IN_FLIGHT):
+        stretch = attempts[start : start + SCORING_IN_FLIGHT]
+        asks = [ask for attempt in stretch for ask in _asks(attempt)]
+        yield from sorted(asks, key=lambda ask: not _is_scoring(ask.request))
 
 
 def _is_scoring(request: Request) -> bool:

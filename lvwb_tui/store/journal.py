@@ -194,7 +194,7 @@ class Journal:
 
     def resumable(self) -> list[RunEntry]:
         """Return the unfinished runs that have made progress and that no other process holds."""
-        begun = [entry for entry in self.runs("unfinished") if entry.done]
+        begun = [e for e in self.runs("unfinished") if e.done or self.reply_count(e.id)]
         return [entry for entry in begun if not self.is_running(entry.id)]
 
     def is_running(self, run_id: str) -> bool:

@@ -1,6 +1,7 @@
 """Scoring given text: batching and sharing must give what a plain pass gives."""
 
 import json
+from itertools import takewhile
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from lvwb_tui import Plan, Run, load_predictions
 from lvwb_tui.engines.inprocess.score_scheduler import MOST_OUTPUTS
 from lvwb_tui.engines.llama.context import Context
 from lvwb_tui.exchange import Failed, Generated, Message, ScoreText, ScoreTokens
+from lvwb_tui.run.events import ItemFinished, ReplyGrew
 from tests.engine.driving import answer, choice, generate, words
 from tests.engine.reference import ColdModel
 from tests.support.tiny_gguf import ARCHITECTURES, EOS
@@ -148,7 +150,10 @@ def test_a_run_that_writes_and_scores_seldom_changes_context(tiny, tmp_path, mon
     made, make = [], Context.__init__
     monkeypatch.setattr(Context, "__init__", lambda *args: made.append(make(*args)))
     plan = Plan(model=str(tiny()), data=tmp_path / "rows.jsonl", tracks="answer", threads=1)
-    *_, ending = Run(replace(plan, answer_budget=2, profile="full"))
+    *events, ending = Run(replace(plan, answer_budget=2, profile="full"))
+    before = takewhile(lambda event: not isinstance(event, ItemFinished), events)
+    writing = {event.id for event in before if isinstance(event, ReplyGrew) and event.text}
+    assert 1 <= len(writing) <= 8  # an item ends with its reply, and not with the run
     predictions = load_predictions(ending.path)
     assert [prediction.value is not None for prediction in predictions] == [True] * 60
     assert len(made) <= 7  # the trial, two for the check, and two turns of each kind

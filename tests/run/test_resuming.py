@@ -1,6 +1,7 @@
 """An interrupted run goes on only with the weights, settings and data that it began with."""
 
 import dataclasses
+import json
 import shlex
 import sqlite3
 import threading
@@ -16,7 +17,7 @@ from lvwb_tui.plan import command_line
 from lvwb_tui.run.events import Noticed
 from lvwb_tui.run.preview import preview
 from lvwb_tui.run.resuming import abandon, find_unfinished, stored_plan, unfinished_runs
-from lvwb_tui.store.journal import journal_path
+from lvwb_tui.store.journal import Journal, journal_path
 from tests.support.scripted import Script, finish, interrupt, smoke_plan, use_script
 from tests.support.sums import knows
 
@@ -256,3 +257,12 @@ def test_advice_to_change_a_flag_comes_with_the_command_that_takes_it(
     assert f"lvwb {command}" == command_line(plan)
     again = lvwb(*shlex.split(command_line(replace(plan, data=moved.as_posix())))[1:])
     assert f"Resuming run {run_id} at 5 of 60." in again.err
+
+
+def test_a_run_with_replies_but_no_finished_item_is_offered(tmp_path):
+    chats = [[("user", f"Say {n}."), ("assistant", f"It is {n}.")] for n in range(4)]
+    rows = [{"messages": [{"role": r, "content": t} for r, t in chat]} for chat in chats]
+    (tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    stopped = interrupt(smoke_plan(data=tmp_path / "chats.jsonl", tracks="answer"), after=1)
+    with Journal() as journal:
+        assert [(run.id, run.done) for run in journal.resumable()] == [(stopped.run_id, 0)]

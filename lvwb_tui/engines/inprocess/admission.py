@@ -10,7 +10,7 @@ from lvwb_tui.engines.inprocess.generating import GenerateJob
 from lvwb_tui.engines.inprocess.jobs import Job, RefusedJob
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.scheduler import Waiting
-from lvwb_tui.engines.inprocess.score_scheduler import ScoreScheduler, WaitingScores
+from lvwb_tui.engines.inprocess.score_scheduler import WaitingScores
 from lvwb_tui.engines.inprocess.scoring import ScoreJob, TextJob, TokensJob
 from lvwb_tui.errors import LvwbError, RequestRefused
 from lvwb_tui.exchange import Failed, Generate, Request, ScoreText, ScoreTokens
@@ -108,10 +108,6 @@ class Admission:
             self.scores.append((ticket, job))
         else:
             self.jobs.append((ticket, job))
-
-    def scores_next(self, scheduler: object) -> bool:
-        """Tell whether scoring has the turn. A change is slow, so each kind empties its queue."""
-        return not self.jobs or bool(self.scores and isinstance(scheduler, ScoreScheduler))
 
     def take_refusals(self) -> list[Streamed | Finished]:
         refusals, self._refusals = self._refusals, []

@@ -148,8 +148,8 @@ class LlamaEngine:
 
     def step(self) -> list[Streamed | Finished]:
         self._raise_if_interrupted()
-        if not self._admission.scores_next(self._scheduler):
-            self._make_room([job.cells for _, job in self._admission.jobs])
+        if jobs := self._admission.jobs:
+            self._make_room([job.cells for _, job in jobs])
         elif scores := self._admission.scores:
             self._make_room([job.cells for _, job in scores], scoring=True)
         events = self._scheduler.step() if self._scheduler else []

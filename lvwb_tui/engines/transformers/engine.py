@@ -123,7 +123,7 @@ class TransformersEngine:
 
     def _next_scheduler(self) -> Scheduler | ScoreScheduler:
         sequences, admission = self._effective_parallel * SEQUENCES_PER_JOB, self._admission
-        if not admission.scores_next(self._scheduler):
+        if admission.jobs:
             cache = TorchKvCache(self._network, sequences, self._batch)
             return Scheduler(cache, admission.jobs, reuse_turns=self._reuse_turns)
         kept = self._scheduler  # it holds the start that the next requests share
