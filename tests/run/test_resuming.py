@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from lvwb_tui import Run, load_predictions
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Failed
+from lvwb_tui.exchange import Failed, Likelihood, ScoredText
 from lvwb_tui.plan import command_line
 from lvwb_tui.run.events import Noticed
 from lvwb_tui.run.preview import preview
@@ -263,6 +263,7 @@ def test_a_run_with_replies_but_no_finished_item_is_offered(tmp_path):
     chats = [[("user", f"Say {n}."), ("assistant", f"It is {n}.")] for n in range(4)]
     rows = [{"messages": [{"role": r, "content": t} for r, t in chat]} for chat in chats]
     (tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    stopped = interrupt(smoke_plan(data=tmp_path / "chats.jsonl", tracks="answer"), after=1)
+    plan = smoke_plan(data=tmp_path / "chats.jsonl", tracks="answer")
+    stopped = interrupt(plan, 1, Script(lambda _: ScoredText((Likelihood(-1, 2, False),), 9, 1)))
     with Journal() as journal:
         assert [(run.id, run.done) for run in journal.resumable()] == [(stopped.run_id, 0)]
