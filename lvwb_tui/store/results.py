@@ -21,7 +21,7 @@ from lvwb_tui.files import expand, read_utf8, replace_file, writing
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import json_text
 from lvwb_tui.plan import Plan
-from lvwb_tui.records import FORMAT_VERSION, Prediction, Result, TrackResult
+from lvwb_tui.records import FORMAT_VERSION, ModelRecord, Prediction, Result, TrackResult
 from lvwb_tui.store.journal import Journal, journal_path
 from lvwb_tui.store.upstream import completed
 
@@ -153,30 +153,56 @@ def scan_results(folder: Path) -> tuple[list[SavedRun], list[LvwbError]]:
 
 
 def find_run(reference: str) -> Path:
-    """Return the file as given, or the newest saved run with that file name, id or name."""
+    """Return the file as given, or the newest run with that file name, id, name or else model."""
     path = expand(reference)
-    if os.path.isfile(path):  # noqa: PTH113 (unlike Path's, it does not raise on an illegal name)
+    # Unlike Path's, this `isfile` does not raise on an illegal name.
+    if os.path.isfile(path) and path.suffix.lower() != ".gguf":  # noqa: PTH113
         return path
     folders = dict.fromkeys((paths.results_folder(), *_other_folders(reference)))
     runs = [run for folder in folders for run in scan_results(folder)[0]]
-    for run in sorted(runs, key=lambda run: created_at(run.result), reverse=True):
+    runs.sort(key=lambda run: created_at(run.result), reverse=True)
+    for run in runs:
         by_id = len(reference) > 3 and run.result.run_id.startswith(reference)
         if by_id or (reference and reference in (run.result.name, run.path.name, run.path.stem)):
             return run.path
+    for run in runs:
+        if reference and _names_model(reference, run.result.model):
+            return run.path
+    what = "has no" if os.path.lexists(path) else "is neither a file nor a"
     raise LvwbError(
-        f"{reference} is neither a file nor a saved run.", "`lvwb results` lists saved runs."
+        f"{reference} {what} saved run.",
+        "Name a run by its result file, its --name, the start of its id or the model that it ran. "
+        "`lvwb results` lists saved runs.",
     )
 
 
+def _names_model(reference: str, model: ModelRecord) -> bool:
+    """Tell whether this is the model's path, or what `results` or a sweep's table calls it."""
+    name = reference.removesuffix(f" {model.quant}")
+    shown = model.label, model.label.partition(" · ")[0], model.file, model.quant
+    return name in shown or _names_path(name, model.input)
+
+
+def _names_path(reference: str, model: str) -> bool:
+    """Tell whether this is the model as it was given, its last parts or another path to it."""
+    wanted, parts = Path(reference).parts, Path(model).parts
+    if not (wanted and parts):
+        return False
+    whole = os.path.normpath(expand(reference).absolute())
+    return parts[-len(wanted) :] == wanted or whole == os.path.normpath(model)
+
+
 def _other_folders(reference: str) -> Iterator[Path]:
-    """Yield the folders that `--out` named for the journal's runs of this name or id."""
+    """Yield the folders that `--out` named for the journal's runs of this name, id or model."""
     if not journal_path().exists():
         return
     with suppress(LvwbError), Journal() as journal:  # saved results do not depend on the journal
         for entry in journal.runs():
             with suppress(msgspec.DecodeError):
                 plan = msgspec.json.decode(entry.plan, type=Plan)
-                if plan.out and (plan.name == reference or entry.id.startswith(reference)):
+                model = ModelRecord(label=entry.label, input=plan.model, quant=plan.quant)
+                named = plan.name == reference or entry.id.startswith(reference)
+                if plan.out and (named or _names_model(reference, model)):
                     yield Path(plan.out)
 
 

@@ -132,3 +132,24 @@ def test_only_an_official_standard_run_may_be_submitted(smollm):
     with pytest.raises(LvwbError, match="built-in data"):
         as_eval_results(replace(ending.result, profile="standard"))
     assert f'"Result: {smollm.model.label}"' in submission_steps(smollm, ending.path)
+
+
+def test_a_model_names_its_newest_run_after_names_and_ids(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (folder := tmp_path / "out" / "checkpoint-8").mkdir(parents=True)
+    (file := tmp_path / "tiny.gguf").write_bytes(b"GGUF")
+    with pytest.raises(LvwbError, match=r"tiny\.gguf has no saved run.*the model that it ran"):
+        find_run("tiny.gguf")
+
+    def run(model, **fields):
+        return finish(smoke_plan(str(model), tracks="answer", **fields)).path
+
+    named, older = run("other", name="tiny.gguf"), run(folder, quant="Q8_0")
+    newest, elsewhere = run(folder), run(file, out=tmp_path / "elsewhere")
+    for reference in ("checkpoint-8", "out/checkpoint-8", "./out/../out/checkpoint-8/", folder):
+        assert find_run(str(reference)) == newest
+    assert find_run("checkpoint-8 Q8_0") == find_run("Q8_0") == older
+    assert (find_run("tiny.gguf"), find_run(str(file))) == (named, elsewhere)
+    for reference in ("point-8", "out", ""):
+        with pytest.raises(LvwbError, match="saved run"):
+            find_run(reference)
