@@ -226,3 +226,19 @@ def test_a_real_q8_0_stays_close(lvwb):
     (file,) = json.loads(out)["candidates"]
     assert 0.0005 < file["kl"] < 0.02
     assert file["same_top"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "messages"),
+    [
+        ("prompts.txt", "Hello\nBye", ["has 9 tokens", "needs 1,024", "`prompt` column"]),
+        ("one.csv", "text\nOnly one document\n", ["only 1 document", "more rows"]),
+    ],
+)
+def test_too_little_text_is_not_blamed_on_the_limit(
+    drift, files, tmp_path, name, content, messages
+):
+    (tmp_path / name).write_text(content)
+    error = drift(*files[:2], data=name, code=1)
+    assert [message for message in messages if message not in error] == []
+    assert "--limit" not in error

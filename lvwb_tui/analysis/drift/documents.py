@@ -74,9 +74,10 @@ def build_corpus(texts: Texts, limit: int, prompter: Prompter, ask: Ask) -> Corp
     else:
         corpus = _rows(texts, limit or USUAL_ROWS, prompter, ask)
     if len(corpus.documents) < 2:
+        limited = texts.kind == "text" or (limit or USUAL_ROWS) < len(texts.examples)
         raise LvwbError(
             f"Drift needs two documents or more, and has only {corpus.description}.",
-            f"Give more rows, a text of {2 * CHUNK_TOKENS:,} tokens or more, or a higher --limit.",
+            "Give a higher --limit." if limited else "Give a file with more rows.",
         )
     return corpus
 
@@ -87,6 +88,13 @@ def _chunks(texts: Texts, count: int, prompter: Prompter) -> Corpus:
     text = texts.examples[0].text[: (count + 1) * size * _CHARACTERS_A_TOKEN]
     bos = vocabulary.tokenize_prompt("")[:1]
     tokens = [*bos, *vocabulary.tokenize(text, special=False)]
+    if len(tokens) < 2 * size:
+        raise LvwbError(
+            f"{texts.name} is read as one plain text. It has {counted(len(tokens), 'token')}, "
+            f"and drift needs {2 * size:,} or more.",
+            "Give a longer text. If its lines are prompts, put them into a CSV or JSON Lines "
+            "file with a `prompt` column.",
+        )
     starts = range(0, len(tokens) - size + 1, size)
     documents = [
         Document(f"Chunk {n}", (*bos, *tokens[first + len(bos) : first + size]), size // 2 + 1)
