@@ -85,7 +85,9 @@ def study_command(verb: str, plans: Sequence[Plan], *more: str) -> str:
     """Write the command for these plans, or nothing if one set of flags cannot give them."""
     models = list(dict.fromkeys(map(plan_reference, plans)))
     quants = ",".join(dict.fromkeys(plan.quant for plan in plans))
-    shared = {replace(plan, model="_", quant=quants, file="") for plan in plans}
+    shared = {
+        replace(plan, model="_", quant=quants, file="", target_precision=0.0) for plan in plans
+    }
     if len(shared) != 1 or any(plan.file and plan_reference(plan) == plan.model for plan in plans):
         return ""
     plan = shared.pop()

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError
+from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError, UnknownOptionError
 
 from lvwb_tui.cli import (
     comparing,
@@ -80,7 +80,8 @@ def dispatch(arguments: Sequence[str] | None) -> int:
     except CycloptsError as error:
         unknown = isinstance(error, UnknownCommandError) or words[0] not in app
         where = "`lvwb help` lists the commands." if unknown else f"See `lvwb help {words[0]}`."
-        complain(LvwbError(str(error), where))
+        cause = "" if unknown else _misplaced_flag(error, words[0])
+        complain(LvwbError(cause or str(error), where))
         return 2 if unknown else 1
     except LvwbError as error:
         complain(error)
@@ -96,6 +97,24 @@ def dispatch(arguments: Sequence[str] | None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return code if isinstance(code, int) else 0
+
+
+def _misplaced_flag(error: CycloptsError, command: str) -> str:
+    """Say which commands take a flag that this one does not know, if any does."""
+    if not isinstance(error, UnknownOptionError):
+        return ""
+    flag = (error.token.keyword or error.token.value).partition("=")[0]
+    owners = [
+        f"`lvwb {name}`"
+        for name in app
+        if name == app[name].name[0]  # and so neither an alias nor the help
+        and not name.startswith("-")
+        and any(flag in one.names and one.show for one in app[name].assemble_argument_collection())
+    ]
+    if not owners:
+        return ""
+    named = " and ".join(filter(None, (", ".join(owners[:-1]), owners[-1])))
+    return f"`lvwb {command}` does not take {flag}. It is a flag of {named}."
 
 
 def _two_dashes(word: str) -> str:

@@ -1,6 +1,7 @@
 """Builds the flags of `run` and its kin from the plan's options, and a plan from those flags."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, field, make_dataclass
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,12 +10,22 @@ import cyclopts
 from cyclopts import Parameter, Token
 from msgspec.structs import replace
 
+from lvwb_tui.errors import LvwbError
 from lvwb_tui.options import Group, whole_number
 from lvwb_tui.plan import DEFAULTS, OPTIONS, TYPES, WORDING, Plan, flag_of, parse_option
 
 
 def _whole_number(_: Any, tokens: Sequence[Token]) -> int:
     return whole_number(tokens[0].keyword or "The value", tokens[0].value)
+
+
+def _shots(kind: Any, tokens: Sequence[Token]) -> int:
+    if re.fullmatch(r"\d+(, ?\d+)+", given := tokens[0].value):
+        raise LvwbError(
+            f"--shots takes one number here, and {given!r} is a list.",
+            "`lvwb sweep` takes a list and compares the prompts.",
+        )
+    return _whole_number(kind, tokens)
 
 
 Whole = Annotated[int, Parameter(converter=_whole_number)]
@@ -46,6 +57,8 @@ def _flag(name: str, *, several: bool = False) -> Any:
     )
     if several:
         return Annotated[list[str] | None, parameter]
+    if name == "shots":
+        return Annotated[int | None, parameter, Parameter(converter=_shots)]
     taken: Any = Whole if kind is int else bool if kind is bool else str
     return Annotated[taken | None, parameter]
 

@@ -60,7 +60,14 @@ def run(
     from lvwb_tui.run.runner import Run
 
     gate = parse_gate(fail_under, fail_over)
-    return _follow(Run(build_plan(model, given_flags(flags))), json, gate)
+    plan = build_plan(model, given_flags(flags))
+    if "," in plan.quant:
+        raise LvwbError(
+            f"A run takes one quant, and {plan.quant!r} is a list.",
+            "`lvwb sweep` takes a list and compares their scores, and `lvwb drift` measures how "
+            "far each is from the original.",
+        )
+    return _follow(Run(plan), json, gate)
 
 
 def resume(

@@ -103,6 +103,12 @@ def sweep(
 def _plans(models: Sequence[str], given: dict[str, Any]) -> list[Plan]:
     from lvwb_tui.analysis.candidates import expand_patterns, with_quants
 
+    if "target_precision" in given:
+        raise LvwbError(
+            "A race or a sweep shows no confidence threshold for --target-precision.",
+            "Leave it out, then give it to `lvwb run` with the model that you choose. "
+            "That run reuses the replies.",
+        )
     return with_quants([build_plan(model, given) for model in expand_patterns(models)])
 
 

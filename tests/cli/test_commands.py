@@ -151,3 +151,20 @@ def test_help_imports_nothing_slow():
     loaded = set(subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").split())
     assert "cyclopts" in loaded
     assert not loaded & {"textual", "llama_cpp", "numpy", "pyarrow", "huggingface_hub", "httpx"}
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("sweep a b --suite classify --target-precision 0.9", "give it to `lvwb run`"),
+        ("race a b --suite classify --target-precision 0.9", "give it to `lvwb run`"),
+        ("sweep a b --fail-under 0.8", "a flag of `lvwb run` and `lvwb resume`."),
+        ("run a --max-kl=0.1", "does not take --max-kl. It is a flag of `lvwb drift` and"),
+        ("run a --profle smoke", "Did you mean --profile?"),
+        ("run a --shots 0,4", "`lvwb sweep` takes a list"),
+        ("run a --shots 0.5", "not a whole number"),
+        ("run a --quant Q8_0,Q4_0", "`lvwb drift` measures"),
+    ],
+)
+def test_a_flag_for_another_command_points_to_it(lvwb, words, message):
+    assert message in lvwb(*words.split(), code=1).err
