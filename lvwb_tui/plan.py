@@ -1,9 +1,10 @@
 """Everything that a user chooses for one run. Each option is declared here, and only here."""
 
+import json
 import os
 import shlex
 import subprocess
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Mapping, Set
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -322,6 +323,10 @@ def _as_declared(name: str, value: Any) -> Any:
         return os.fsdecode(value)
     if kind in (int, float) or isinstance(value, str):
         return parse_option(name, str(value))
+    if isinstance(value, Mapping) and name in ("columns", "data_options"):
+        return ",".join(f"{key}={_column_names(names)}" for key, names in value.items())
+    if isinstance(value, Mapping) and name == "labels":
+        return _labels_json({str(label): words for label, words in value.items()})
     entries = list(value) if isinstance(value, Iterable) else [value]
     if isinstance(value, Set):
         entries.sort(key=str)  # a set's order changes from one process to the next
@@ -329,9 +334,20 @@ def _as_declared(name: str, value: Any) -> Any:
         return tuple(whole_number(flag_of(name), str(entry)) for entry in entries)
     if kind == tuple[str, ...]:
         return tuple(map(str, entries))
+    if name == "labels" and isinstance(value, Iterable):
+        return _labels_json(entries)
     if name == "difficulty":
         return option_text(entries)
     raise LvwbError(f"A plan's {name} cannot be {value!r}.", "Give it as a string.")
+
+
+def _column_names(names: object) -> str:
+    return "+".join(map(str, names)) if isinstance(names, list | tuple) else str(names)
+
+
+def _labels_json(labels: object) -> str:
+    # JSON keeps a comma inside a name, and text of several lines is never taken for a path.
+    return json.dumps(labels, ensure_ascii=False, indent=0, default=str)
 
 
 DEFAULTS = Plan(model="")

@@ -21,6 +21,13 @@ from lvwb_tui.run.runner import Run
 Name = str | os.PathLike[str]
 Data = Name | Iterable[Any]
 """What `--data` takes, or rows: dicts, a pandas DataFrame or a `datasets.Dataset`."""
+# What to do in place of the flags that only the command line has.
+_INSTEAD = {
+    "fail_under": "Check the score yourself, as in `assert evaluate(...).score >= 0.8`.",
+    "fail_over": "Check the loss yourself, as in `assert evaluate(...).score <= 1.2`.",
+    "json": "Read the result's attributes, or the JSON file at its `path`.",
+    "api_key": "Set the environment variable LVWB_API_KEY.",
+}
 
 
 class Evaluation(Result, frozen=True, kw_only=True):
@@ -64,8 +71,10 @@ def plan_for(model: Name, options: Mapping[str, Any]) -> Plan:
     for name in options:
         if name not in OPTIONS:
             close = get_close_matches(name, OPTIONS, n=1)
-            advice = f"Did you mean {close[0]}?" if close else "`lvwb help run` lists the options."
-            raise LvwbError(f"There is no option called {name!r}.", advice)
+            advice = (
+                f"Did you mean {close[0]}?" if close else "The options are the fields of `Plan`."
+            )
+            raise LvwbError(f"There is no option called {name!r}.", _INSTEAD.get(name, advice))
     if not isinstance(model, str | os.PathLike):
         raise LvwbError(
             f"The model cannot be of type {type(model).__name__}.",

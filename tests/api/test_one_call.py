@@ -108,6 +108,8 @@ def test_every_suite_that_reads_a_file_takes_rows(script, tmp_path):
         ("broken", SUMS, {}, "broken is cut off"),
         (object(), SUMS, {}, "save_pretrained"),
         ("tiny", SUMS, {"track": "answer"}, "Did you mean tracks"),
+        ("tiny", SUMS, {"fail_under": 0.8}, r"assert evaluate\(...\).score >= 0.8"),
+        ("tiny", SUMS, {"api_key": "k"}, "LVWB_API_KEY"),
         ("tiny", [], {}, "no rows"),
         ("tiny", {"question": ["a"]}, {}, "type dict"),
         ("tiny", [SUMS[0], "text"], {}, "Row 2 is of type str"),

@@ -144,8 +144,8 @@ def test_a_plan_takes_values_in_their_usual_python_forms(name, given, stored):
 
 
 def test_a_value_that_is_no_text_is_refused_by_its_field():
-    with pytest.raises(LvwbError, match="A plan's columns cannot be"):
-        Plan(model="m", columns={"question": "Ask"})
+    with pytest.raises(LvwbError, match="A plan's notes cannot be"):
+        Plan(model="m", notes={"question": "Ask"})
 
 
 def test_a_plan_of_paths_and_plain_strings_runs(tmp_path):
