@@ -24,6 +24,10 @@ class NoSuchQuant(LvwbError):
     """Raised when a repo or a folder has GGUF files, but none of the wanted quant."""
 
 
+class UnknownColumns(LvwbError):
+    """Raised when a table has no column that lvwb knows for a part of an item."""
+
+
 class RequestRefused(LvwbError):
     """Raised when a template or a schema fails on one request, and may work on others."""
 

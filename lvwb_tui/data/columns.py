@@ -8,7 +8,7 @@ from string import ascii_lowercase
 
 from lvwb_tui.data.options import Options
 from lvwb_tui.data.table import BareNA, Table, cell_text, column_key, quoted
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, UnknownColumns
 
 Roles = dict[str, list[str]]
 """The keys of the columns that play each role."""
@@ -86,11 +86,12 @@ def find_roles(table: Table, options: Options, *, complete: bool = True) -> Role
     for role, name in options.columns:
         if any(key not in table.columns for key in roles.get(role, ())):
             raise LvwbError(
-                f"{table.name} has no column {name!r} for the {role}. Its columns: {names}.",
+                f"{table.name} has no column {name!r} for the {options.role_name(role)}. "
+                f"Its columns: {names}.",
                 "Correct --columns.",
             )
     if missing := [role for role in _needed(roles) if complete and role not in roles]:
-        raise LvwbError(
+        raise UnknownColumns(
             f"{table.name} has no {' or '.join(missing)} column that lvwb knows. "
             f"Its columns: {names}.",
             f"Name {'them' if len(missing) > 1 else 'it'} with --columns "
@@ -100,7 +101,7 @@ def find_roles(table: Table, options: Options, *, complete: bool = True) -> Role
         if repeated := table.repeated.intersection(keys):
             raise LvwbError(
                 f"{table.name} has two columns called {table.columns[min(repeated)]!r}, "
-                f"so the {role} is unclear.",
+                f"so the {options.role_name(role)} is unclear.",
                 "Rename or delete one of them.",
             )
     return roles

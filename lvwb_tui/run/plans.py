@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.engines.registry import check_backend
-from lvwb_tui.errors import LvwbError
+from lvwb_tui.errors import LvwbError, UnknownColumns
 from lvwb_tui.files import add_notice, collected_notices, existing_path, expand
 from lvwb_tui.models.address import without_key
 from lvwb_tui.models.choice import ModelChoice, check_source, names_a_server
@@ -98,6 +98,11 @@ def _advised(plan: Plan) -> Iterator[None]:
     except LvwbError as error:
         if better := better_suite(plan):
             raise LvwbError(error.cause, f"{better[1]}\nOr else: {error.next_step}") from None
+        if isinstance(error, UnknownColumns):
+            hint = (
+                "For texts and their classes, use --suite classify --columns text=NAME,label=NAME."
+            )
+            raise LvwbError(error.cause, f"{error.next_step} {hint}") from None
         raise
     if better := better_suite(plan):
         add_notice(better[1])

@@ -147,3 +147,55 @@ def test_a_plain_run_that_cannot_read_the_file_points_to_the_suite(tmp_path):
     (path := tmp_path / "data.csv").write_text("review,sentiment\n" + "Good,pos\nBad,neg\n" * 2)
     with pytest.raises(LvwbError, match="--suite classify"):
         describe_data(Plan(model="", data=str(path)), no_progress)
+
+
+def reviews(folder, labels=("Bug", "Pricing")):
+    rows = "".join(f"{n},Review number {n},{labels[n % len(labels)]}\n" for n in range(8))
+    (path := folder / "reviews.csv").write_text(f"Stars,Review Body,Triage Bucket\n{rows}")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--columns", "text=Review Body,label=Triage Bucket"], "use --suite classify."),
+        ([], "--suite classify --columns text=NAME,label=NAME"),
+        (["--suite", "classify", "--columns", "text=Body,label=Stars"], "'Body' for the text"),
+        (["--suite", "classify", "--columns", "text=Stars,label=Bin"], "'Bin' for the label"),
+        (["--suite", "classify", "--columns", "txt=Body"], "Choose from: text, label,"),
+        (["--suite", "classify", "--columns", "text=A,question=B"], "names the text twice"),
+    ],
+)
+def test_an_error_about_columns_names_the_suite_and_its_roles(lvwb, tmp_path, flags, message):
+    assert message in lvwb("tasks", "--data", reviews(tmp_path), *flags, code=1).err
+
+
+@pytest.mark.parametrize(
+    ("labels", "pointed"),
+    [
+        (("Bug", "Pricing"), True),
+        (("Paris", "Rome", "Oslo", "Bern"), False),
+        (("yes", "no"), False),
+        (("12", "13"), False),
+    ],
+)
+def test_a_named_column_of_a_few_words_points_to_the_suite(lvwb, tmp_path, labels, pointed):
+    flags = (
+        "--data",
+        reviews(tmp_path, labels),
+        "--columns",
+        "question=Review Body,answer=Triage Bucket",
+    )
+    assert ("--suite classify" in lvwb("tasks", *flags).out) == pointed
+
+
+@pytest.mark.parametrize(
+    "labels", [["bad, or worse", "good/fine"], {0: "bad, or worse", 1: "good/fine"}]
+)
+def test_python_gives_columns_and_labels_as_dicts_and_lists(tmp_path, labels):
+    columns = {"text": ["Stars", "Review Body"], "label": "Triage Bucket"}
+    asked = plan(reviews(tmp_path, ("0", "1")), columns=columns, labels=labels)
+    report = describe_data(asked, no_progress)
+    assert asked.columns == "text=Stars+Review Body,label=Triage Bucket"
+    assert "- bad, or worse\n- good/fine" in report.sample_prompt
+    assert "no file" not in " ".join(report.notices)

@@ -1,11 +1,10 @@
 """Reads `--data` as a table, and finds its text column and its label column."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
-from lvwb_tui.data.columns import Roles, find_roles
+from lvwb_tui.data.columns import Roles, find_roles, is_usual_name
 from lvwb_tui.data.hub_layout import find_layout, read_split
 from lvwb_tui.data.options import Options, parse_options
 from lvwb_tui.data.sources import HubDataset, LocalData, resolve_data
@@ -16,7 +15,7 @@ from lvwb_tui.files import collected_notices, existing_path
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
-from lvwb_tui.suites.classify.classes import MAX_CLASSES, label_key
+from lvwb_tui.suites.classify.classes import MAX_CLASSES, Class, label_key
 
 # Where a table has several, the earliest name wins.
 _LABELS = (
@@ -27,7 +26,7 @@ _TEXTS = (
     *("text", "sentence", "review", "message", "utterance", "tweet", "comment", "content"),
     *("body", "ticket", "document", "description", "headline", "sms", "email"),
 )
-_ROLE_NAMES = re.compile(r"(?:^|(?<=[,;]))\s*(text|label)\s*=", re.IGNORECASE)
+_FEWEST_ROWS_A_CLASS = 4  # on average, for a column whose name does not say that it holds classes
 _MOST_ADVISED_BYTES = 16 * 2**20  # advice reads a file a second time
 _EXPECTED = "a file or a Hub dataset with a text column and a label column"
 
@@ -45,10 +44,7 @@ class Source:
 
 
 def reading_options(plan: Plan) -> Options:
-    """Parse the plan's options. Here `text` and `label` stand for `question` and `answer`."""
-    roles = {"text": "question=", "label": "answer="}
-    columns = _ROLE_NAMES.sub(lambda found: roles[found[1].lower()], plan.columns)
-    options = parse_options(columns, plan.data_options)
+    options = parse_options(plan.columns, plan.data_options, labelled=True)
     return replace(options, sufficient=(*_TEXTS, *_LABELS))
 
 
@@ -88,11 +84,17 @@ def advice(plan: Plan) -> str:
         keys = set(map(label_key, filter(None, {row.text(column) for row in table.rows})))
     except LvwbError:
         return ""
-    is_quiz = "choices" in usual or usual.get("answer", [column])[0] not in _LABELS
-    is_quiz |= keys <= set("abcdefghij")  # the options stand in the questions
+    is_quiz = "choices" in usual or keys <= set("abcdefghij")  # the options stand in the questions
     # Under these two names a file is small sooner than it is something else.
     most = len(table.rows) - 1 if roles["question"] == ["text"] else len(table.rows) // 2
-    if is_quiz or column not in _LABELS or not 2 <= len(keys) <= min(most, MAX_CLASSES):
+    if column in _LABELS:
+        is_quiz |= usual.get("answer", [column])[0] not in _LABELS
+    elif "answer" in dict(options.columns) and not is_usual_name(column):
+        most = len(table.rows) // _FEWEST_ROWS_A_CLASS
+        is_quiz |= keys <= {"yes", "no"} or any(Class(key, key).is_code for key in keys)
+    else:
+        return ""
+    if is_quiz or not 2 <= len(keys) <= min(most, MAX_CLASSES):
         return ""
     return (
         f"{table.name} looks like texts in {len(keys)} classes. Use --suite classify, which shows "
