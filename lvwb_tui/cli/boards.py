@@ -21,7 +21,7 @@ def print_board(ranking: Ranking, *, markdown: bool) -> None:
     if list(ranking.columns.metrics) == [ORIGINAL]:  # the same columns with or without own runs
         ranking = replace(ranking, columns=replace(ranking.columns, metrics=(ORIGINAL, CAREFUL)))
     header = ["#", "Model", *ranking.columns.titles()]
-    title = one_line(f"{ranking.track} · {ranking.board.title} · n = {ranking.n}")
+    title = one_line(f"{ranking.track} · {ranking.title} · n = {ranking.n}")
     general = [_row(ranking, row) for row in ranking.rows if not row.entry.specialist]
     general += [
         ["", name, *ranking.columns.cells(score)] for name, score in ranking.baselines.items()

@@ -10,6 +10,7 @@ from lvwb_tui.files import expand
 from lvwb_tui.formatting import NOTHING
 
 if TYPE_CHECKING:
+    from lvwb_tui.records import TrackResult
     from lvwb_tui.store.results import SavedRun
 
 
@@ -22,6 +23,7 @@ def results(folder: Path | None = None, /, *, json: Json = False) -> None:
         Default: results/ under LVWB_HOME.
     """
     from lvwb_tui.store.results import created_at
+    from lvwb_tui.store.wording import wording_of
 
     runs = saved_runs(folder)
     if json:
@@ -31,10 +33,12 @@ def results(folder: Path | None = None, /, *, json: Json = False) -> None:
         say("No results yet. Try `lvwb run smollm2-135m-instruct --profile smoke`.")
         return
     tracks = list(dict.fromkeys(name for run in reversed(runs) for name in run.result.tracks))
+    wordings = [wording_of(run.result) for run in runs]
+    prompt = ["Prompt"] if any(wordings) else []
     rows = []
-    for run in runs:
+    for run, wording in zip(runs, wordings, strict=True):
         result = run.result
-        shown = {name: t.shown(t.metric)[0] for name, t in result.tracks.items()}
+        shown = {name: _score(t) for name, t in result.tracks.items()}
         rows.append(
             [
                 f"{created_at(result).astimezone():%Y-%m-%d %H:%M}",
@@ -43,10 +47,23 @@ def results(folder: Path | None = None, /, *, json: Json = False) -> None:
                 result.profile,
                 result.data.name if result.data else "imported",
                 *(shown.get(name, NOTHING) for name in tracks),
+                *([wording] if prompt else []),
             ]
         )
-    print_table(["Date", "Run", "Model", "Profile", "Data", *tracks], rows)
-    say(f"\nLvW scores are careful ones, or 0.1.0 if imported. Files: {runs[0].path.parent}")
+    print_table(["Date", "Run", "Model", "Profile", "Data", *tracks, *prompt], rows)
+    say(
+        "\nA score with no metric named beside it is the share of right answers, by the careful "
+        f"rules on LvW tracks. Files: {runs[0].path.parent}"
+    )
+
+
+def _score(track: "TrackResult") -> str:
+    """Write a track's score, with the name of its metric unless that is the usual one."""
+    from lvwb_tui.metrics import ORIGINAL
+
+    metric, score = track.metric, track.shown(track.metric)[0]
+    usual = metric.counts_right and metric.title != ORIGINAL.title
+    return score if usual or track.score is None else f"{score} ({metric.title})"
 
 
 def leaderboard(

@@ -16,6 +16,7 @@ from lvwb_tui.records import Board, Result, Score, TrackResult
 from lvwb_tui.store.results import SavedRun, created_at
 from lvwb_tui.store.tables import ScoreColumns
 from lvwb_tui.store.upstream import PUBLISHED_BOARD, published_results
+from lvwb_tui.store.wording import readable_title
 
 Origin = Literal["local", "published", "unverified"]
 
@@ -57,6 +58,11 @@ class Ranking:
     def metric(self) -> Metric:
         """The metric that ranks the board."""
         return self.columns.lead
+
+    @property
+    def title(self) -> str:
+        """The board's title as it is shown."""
+        return readable_title(self.board, self.rows[0].entry.result)
 
     def title_of(self, entry: Entry) -> str:
         """Name a row. Checkpoints saved under one name are told apart by their weights."""

@@ -36,7 +36,14 @@ def reply_warnings(track: TrackResult, predictions: Sequence[Prediction]) -> Ite
         loops = f", {track.looped} of them in a loop" if track.looped else ""
         stopped = any(p.finish == "loop" for p in predictions)
         cause = "the token budget or a check for loops" if stopped else "the token budget"
-        yield f"{cut_off} of {track.n} replies were cut off by {cause}{loops}."
+        unfinished = sum(p.finish != "stop" and p.outcome == "out_of_budget" for p in predictions)
+        said = f"{cut_off} of {track.n} replies were cut off by {cause}{loops}."
+        if unfinished < cut_off:
+            said += (
+                f' Only those with no finished answer count as "out of budget" ({unfinished}). '
+                f"The rest ({cut_off - unfinished}) are marked by what they had written."
+            )
+        yield said
     if short := sum(p.finish == "context" for p in predictions):
         yield f"{short} of {track.n} replies ran out of the model's context before their budget."
     if (unparsed := track.outcomes["unparsed"]) > NOTABLE_SHARE * track.n:

@@ -47,9 +47,9 @@ def track_names(rankings: Sequence[Ranking]) -> list[str]:
 
 
 def board_name(ranking: Ranking, rankings: Sequence[Ranking]) -> str:
-    board = ranking.board
-    namesakes = sum(r.track == ranking.track and r.board.title == board.title for r in rankings)
-    return f"{board.title} #{board.id[:6]}" if namesakes > 1 else board.title
+    title = ranking.title
+    namesakes = sum(r.track == ranking.track and r.title == title for r in rankings)
+    return f"{title} #{ranking.board.id[:6]}" if namesakes > 1 else title
 
 
 def board_facts(ranking: Ranking) -> str:

@@ -17,6 +17,7 @@ from lvwb_tui.records import Result, TrackResult
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.store.results import created_at
 from lvwb_tui.store.tables import track_figures
+from lvwb_tui.store.wording import readable_title
 from lvwb_tui.tui.text import MUTED, OUTCOME_SIGNS, OUTCOME_STYLES, WARN, Part, text
 
 _ORIGINS = {
@@ -100,7 +101,9 @@ def provenance(entry: Entry) -> dict[str, dict[str, str]]:
             "name": f"{data.name} ({data.source})" if data else "not recorded",
             "revision": data.revision if data else "",
             "fingerprint": data.fingerprint if data else "",
-            "board": f"{track.board.title} #{track.board.id}" if track.board else "",
+            "board": f"{readable_title(track.board, result)} #{track.board.id}"
+            if track.board
+            else "",
         },
         "Cost": {
             "this track": duration(track.wall_seconds) if track.wall_seconds else "",
