@@ -1,13 +1,12 @@
 """Reads a run's predictions, and lists and filters them for the inspector."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from lvwb_tui.analysis.remarking import run_of
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import figure, one_line
-from lvwb_tui.metrics import Metric
-from lvwb_tui.records import NO_CLASS, Prediction
+from lvwb_tui.records import NO_CLASS, Prediction, TrackResult
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.store.results import predictions_path
 from lvwb_tui.tui.text import OUTCOME_SIGNS
@@ -23,6 +22,7 @@ _COLUMNS = (
 )
 _TONES: dict[str, Tone] = {"right": "good", "wrong": "bad", "error": "bad", "measured": "muted"}
 _CELL_LENGTH = 16
+_TEXT_LENGTH = 60
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,11 @@ class Listed:
         return outcome in (ALL, self.prediction.outcome)
 
 
-def columns(metric: Metric) -> Sequence[GridColumn]:
+def columns(track: TrackResult) -> Sequence[GridColumn]:
     """Return the list's columns. A loss reads no answer, so its value stands in that place."""
+    if track.confusion:  # a classified row is known by its text, which takes the set's room
+        return (_COLUMNS[0], _COLUMNS[2], GridColumn("Text", shrink_to=20), *_COLUMNS[3:])
+    metric = track.metric
     if metric.lower_is_better:
         return (*_COLUMNS[:3], GridColumn(metric.title, right=True), _COLUMNS[4])
     return _COLUMNS
@@ -101,11 +104,14 @@ def favourite(prediction: Prediction) -> str:
     return max(shares, key=shares.__getitem__, default="")
 
 
-def listed(predictions: Sequence[Prediction]) -> list[Listed]:
-    return [_listed(index, prediction) for index, prediction in enumerate(predictions)]
+def listed(predictions: Sequence[Prediction], tracks: Mapping[str, TrackResult]) -> list[Listed]:
+    classified = {name for name, track in tracks.items() if track.confusion}
+    return [
+        _listed(index, p, with_text=p.track in classified) for index, p in enumerate(predictions)
+    ]
 
 
-def _listed(index: int, p: Prediction) -> Listed:
+def _listed(index: int, p: Prediction, *, with_text: bool) -> Listed:
     outcome, name = p.outcome or "error", item_name(p)
     read = p.careful_extracted if p.why else p.extracted or favourite(p)
     if outcome == "measured":
@@ -119,10 +125,12 @@ def _listed(index: int, p: Prediction) -> Listed:
         Cell(_brief(read)),
         Cell(_brief(p.expected), "muted"),
     ]
+    if with_text:
+        cells[1:3] = cells[2], Cell(_brief(str(p.item.get("text", "")), _TEXT_LENGTH))
     texts = (name, p.prompt, p.reasoning, p.output, p.extracted, read, p.expected, p.why, p.error)
     searched = "\n".join((*texts, *(body for _, body in p.sections)))
     return Listed(p, GridRow(index, cells), searched.casefold())
 
 
-def _brief(value: str) -> str:
-    return one_line(value[:_CELL_LENGTH]) + ("…" if len(value) > _CELL_LENGTH else "") or "–"
+def _brief(value: str, length: int = _CELL_LENGTH) -> str:
+    return one_line(value[:length]) + ("…" if len(value) > length else "") or "–"

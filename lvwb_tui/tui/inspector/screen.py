@@ -109,7 +109,9 @@ Upstream's files hold replies but no prompts, gold or careful reading.
     @work
     async def _read(self) -> None:
         try:
-            items = await detached(lambda: listed(read_predictions(self.entry)))
+            items = await detached(
+                lambda: listed(read_predictions(self.entry), self.entry.result.tracks)
+            )
         except LvwbError as error:
             self.post_message(ItemsRead((), str(error)))
         else:
@@ -148,7 +150,7 @@ Upstream's files hold replies but no prompts, gold or careful reading.
         hint = "No item matches.\nPress o, s or / to look wider."
         self._grid.empty = "No items.\nPress esc to go back." if self._problem else hint
         self._grid.border_subtitle = f"{len(rows):,} shown"
-        self._grid.show(columns(self.entry.result.tracks[self.track].metric), rows)
+        self._grid.show(columns(self.entry.result.tracks[self.track]), rows)
 
     @on(Grid.Highlighted)
     def _describe(self) -> None:
