@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
 from lvwb_scorer.clustered import linearised
-from lvwb_scorer.differences import is_above
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.errors import scorer_errors
 from lvwb_tui.formatting import counted
@@ -79,12 +78,9 @@ def guessing_levels(run: LoadedRun, units: Sequence[Sequence[Prediction]]) -> li
     return [fmean(next(by_track[prediction.track]) for prediction in unit) for unit in units]
 
 
-def beats_guessing(
-    shares: Sequence[float], levels: Sequence[float], models: int, copies: int = 1
-) -> bool:
-    """Tell whether a model is shown to beat guessing, by 95% intervals that hold for all models.
-
-    Only the lower end counts, so the risk is 2.5%. A test at 5% would exceed that on few items.
-    """
-    gains = [share - level for share, level in zip(shares, levels, strict=True)]
-    return is_above(gains, 0, ALPHA / 2 / models, copies)
+def stricter_test(count: int, noun: str) -> str:
+    """Say why a score that beats guessing alone does not as one of several."""
+    return (
+        f"tested alone it would pass, but the test is stricter for {counted(count, noun)}, since "
+        "one of several may score well by luck"
+    )

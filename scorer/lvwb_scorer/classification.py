@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from statistics import fmean
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 RISK = 0.05  # that a threshold falls short of its target on new rows
 _MOST_STARTS = 5
 _STEPS = 200
+_MOST_ROWS = 100_000  # that an estimate of the rows to label may ask for
 
 Confusion = Mapping[str, Mapping[str, int]]
 """The number of rows for each gold class and each predicted class."""
@@ -98,6 +99,37 @@ def precision_threshold(rows: Sequence[tuple[float, bool]], target: float) -> Th
         return None
     level = 0.0 if best == total else _round_between(ranked[best][0], ranked[best - 1][0])
     return Threshold(level, best, int(right[best]))
+
+
+def surest_groups(rows: Sequence[tuple[float, bool]], least: int) -> list[tuple[int, int]]:
+    """Return how many rows each threshold keeps, from `least` up to all, and how many are right."""
+    ranked = sorted(rows, key=lambda row: -row[0])
+    return [
+        (size, right)
+        for size, right in enumerate(accumulate(int(is_right) for _, is_right in ranked), 1)
+        if size == len(ranked) or (size >= least and ranked[size - 1][0] > ranked[size][0])
+    ]
+
+
+def rows_to_show(target: float, surest: tuple[int, int], whole: tuple[int, int]) -> int | None:
+    """Estimate how many rows would give a threshold, or return None if over `_MOST_ROWS` would.
+
+    Each pair is a number of rows and how many are right. The search runs on ever larger files in
+    which the surest rows keep their share, and both they and the others keep their precision.
+    """
+    (size, right), (total, all_right) = surest, whole
+    trial = total
+    while (trial := int(float(f"{trial * 1.25 + 1:.2g}"))) <= _MOST_ROWS:
+        top = round(trial * size / total)
+        marks = _spread(top, right, size) + _spread(trial - top, all_right - right, total - size)
+        if precision_threshold([(1 - n / trial, mark) for n, mark in enumerate(marks)], target):
+            return trial
+    return None
+
+
+def _spread(count: int, right: int, among: int) -> list[bool]:
+    """Return marks of which `right` in every `among` are right, evenly spaced."""
+    return [(n + 1) * right // among > n * right // among for n in range(count)]
 
 
 def _binomial_tail(most: int, trials: int, chance: float) -> float:

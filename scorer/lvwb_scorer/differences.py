@@ -14,6 +14,7 @@ import numpy as np
 from lvwb_scorer.statistics import wilson_interval
 
 _HALVINGS = 40
+_GUESSING_RISK = 0.025
 # A continuity correction, in units. Without it coverage dips under 93% at 40 items.
 _SLACK = 0.25
 
@@ -43,6 +44,17 @@ def is_above(differences: Sequence[float], bound: float, risk: float, copies: in
     mean, n = fmean(differences), copies * len(differences)
     limit = NormalDist().inv_cdf(1 - risk) ** 2
     return mean > bound and _score_statistic(Counter(differences), mean, bound, n, _SLACK) > limit
+
+
+def beats_guessing(
+    shares: Sequence[float], levels: Sequence[float], models: int = 1, copies: int = 1
+) -> bool:
+    """Tell whether a model is shown to beat guessing, by 95% intervals that hold for all models.
+
+    Only the lower end counts, so the risk is 2.5%. A test at 5% would exceed that on few items.
+    """
+    gains = [share - level for share, level in zip(shares, levels, strict=True)]
+    return is_above(gains, 0, _GUESSING_RISK / models, copies)
 
 
 def paired_p_value(gains: Sequence[int]) -> float:

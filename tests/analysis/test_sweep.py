@@ -96,6 +96,16 @@ def test_a_few_items_put_no_model_on_a_front(tmp_path):
     found = swept(tmp_path, 15, F16=range(9), Q8_0=range(7), Q4_K_M=range(2, 10))
     assert [model["pareto"] for model in found.as_json()["models"]] == [[], [], []]
     assert "No model is marked on a Pareto front, because the gaps may be luck." in found.notes
+    assert found.titles[-1] == "Verdict"
+    assert {len(row) for row in found.rows()} == {len(found.titles)}
+    assert "Accuracy by size" in found.plots()
+
+
+def test_a_front_has_a_column_and_a_legend(tmp_path):
+    found = swept(tmp_path, 40, F16=range(40), Q4_K_M=range(22))
+    assert found.titles[-1] == "Front"
+    assert "size" in found.rows()[0][-1]
+    assert "Accuracy by size (● Pareto front)" in found.plots()
 
 
 def test_the_front_holds_the_models_that_are_shown_to_earn_their_cost():
@@ -209,7 +219,7 @@ def test_real_engines_sweep_from_the_command_line(tmp_path, capsys):
     assert main(words) == 0
     lines = capsys.readouterr().out.splitlines()
     assert [line.split()[1] for line in lines[1:3]] == ["step-9.gguf", "step-10.gguf"]
-    assert "Accuracy by size (● Pareto front)" in lines
+    assert "Accuracy by size" in lines
     assert main([*words, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["sentence"] == lines[-1]
 

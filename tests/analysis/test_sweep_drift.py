@@ -57,7 +57,7 @@ def test_it_falls_back_on_drift_where_accuracy_cannot_decide(sweep):
 
 def test_the_reference_need_not_be_in_the_sweep(sweep):
     out = sweep("", "--quant", "Q8_0,Q4_0", "--max-kl", 1e-12)
-    assert out.splitlines()[0].split()[-2:] == ["KL", "Front"]
+    assert out.splitlines()[0].split()[-2:] == ["Verdict", "KL"]
     assert "KL is a file's drift" in out
     assert "Drift cannot decide either, since no file has a KL within 1e-12." in out
 

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
+from lvwb_scorer.differences import beats_guessing
 from lvwb_tui.analysis.compare import paired
 from lvwb_tui.analysis.compare.losses import Losses, Lost, paired_losses, unpaired_losses
 from lvwb_tui.analysis.compare.paired import (
@@ -18,7 +19,6 @@ from lvwb_tui.analysis.compare.paired import (
 from lvwb_tui.analysis.criterion import AUTO, Criterion, check_by, choose_criterion, holds_loss
 from lvwb_tui.analysis.loaded_run import LoadedRun, distinct_names
 from lvwb_tui.analysis.marks import (
-    beats_guessing,
     counts_errors,
     guessing_levels,
     is_lost,
@@ -311,12 +311,12 @@ def _loss_of(a: _Side, b: _Side, usual_metric: Metric, criterion: Criterion) -> 
 def _against_guessing(
     run: LoadedRun, units: Sequence[Sequence[Pair]], metric: Metric
 ) -> tuple[float | None, list[str]]:
-    """Return the level for guessing, and a note if either run is not shown to beat it."""
+    """Return the level for guessing, and a note if either run, alone, is not shown to beat it."""
     sides = paired.sides(units)
     if not (metric.counts_right and (levels := guessing_levels(run, sides[0]))):
         return None, []
     level = fmean(levels)
-    a, b = (beats_guessing([share_right(u, metric) for u in own], levels, 2) for own in sides)
+    a, b = (beats_guessing([share_right(u, metric) for u in own], levels) for own in sides)
     if a and b:
         return level, []
     who = f"{'B' if a else 'A'} is not" if a or b else "Neither run is"

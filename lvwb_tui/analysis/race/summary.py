@@ -7,10 +7,11 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
+from lvwb_scorer.differences import beats_guessing
 from lvwb_tui.analysis.candidates import marks_of
 from lvwb_tui.analysis.criterion import Criterion
 from lvwb_tui.analysis.loaded_run import LoadedRun
-from lvwb_tui.analysis.marks import beats_guessing, guessing_levels, is_lost, lost_note, share_right
+from lvwb_tui.analysis.marks import guessing_levels, is_lost, lost_note, share_right, stricter_test
 from lvwb_tui.analysis.race.candidate import Candidate
 from lvwb_tui.analysis.race.rules import Lead, Race
 from lvwb_tui.analysis.study import Plot
@@ -83,9 +84,11 @@ class RaceSummary:
             shares = [share_right(own, self.metric) for own in leader.answers]
             if not beats_guessing(shares, self.chance, len(self.standings)):
                 level = percent(fmean(self.chance))
+                alone = beats_guessing(shares, self.chance)
+                why = f": {stricter_test(len(self.standings), 'model')}" if alone else ""
                 notes.append(
                     f"{leader.name} leads, but is not shown to beat the {level} that guessing "
-                    "scores."
+                    f"scores{why}."
                 )
         return notes
 

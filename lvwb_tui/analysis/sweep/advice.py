@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from lvwb_tui.analysis.compare.paired import Gap
+from lvwb_tui.analysis.marks import stricter_test
 from lvwb_tui.analysis.sweep.choice import MOST_UNITS, Choice, Doubt
 from lvwb_tui.analysis.sweep.evidence import Evidence
 from lvwb_tui.formatting import byte_size, counted, percent
@@ -45,11 +46,13 @@ class Advice:
         return self._none_is_sound()
 
     def _none_is_sound(self) -> str:
-        choice = self.choice
+        choice, why = self.choice, ""
+        if self.evidence.beats_guessing_only_alone(choice.best):
+            why = f" ({stricter_test(len(self.names), self.words.noun)})"
         if any(choice.above_chance):
             return (
                 f"No {self.words.noun} is recommended: the best, {self.sized(choice.best)}, is not "
-                f"shown to beat guessing on {self._units}, and no other is shown to be "
+                f"shown to beat guessing on {self._units}{why}, and no other is shown to be "
                 f"{self._margin} of it"
             )
         who = f"the best, {self.sized(choice.best)}," if choice.gaps else self.sized(choice.best)
@@ -57,7 +60,7 @@ class Advice:
         more = f"; at this score, about {self._count(needed)} would show it" if needed else ""
         return (
             f"No {self.words.noun} is recommended: {who} is not shown to beat the {level} that "
-            f"guessing scores on {self._units}{more}"
+            f"guessing scores on {self._units}{why}{more}"
         )
 
     def _take(self, run: int) -> str:

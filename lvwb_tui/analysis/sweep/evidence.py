@@ -3,9 +3,9 @@
 import math
 from statistics import fmean
 
-from lvwb_scorer.differences import is_above, mean_is_above
+from lvwb_scorer.differences import beats_guessing, is_above, mean_is_above
 from lvwb_tui.analysis.compare.paired import Gap, mean_gap, paired_gap
-from lvwb_tui.analysis.marks import ALPHA, beats_guessing
+from lvwb_tui.analysis.marks import ALPHA
 from lvwb_tui.analysis.sweep.pool import Pool
 from lvwb_tui.metrics import RIGHT, Metric
 
@@ -36,6 +36,10 @@ class Evidence:
 
     def beats_guessing(self, run: int, copies: int = 1) -> bool:
         return beats_guessing(self._shares[run], self.pool.chance, len(self.runs), copies)
+
+    def beats_guessing_only_alone(self, run: int) -> bool:
+        """Tell whether a model passes the test for one model, and fails that for all of them."""
+        return not self.beats_guessing(run) and beats_guessing(self._shares[run], self.pool.chance)
 
     def is_sound(self, run: int, copies: int = 1) -> bool:
         """Tell whether a model may be recommended at all."""

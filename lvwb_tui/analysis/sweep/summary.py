@@ -11,7 +11,7 @@ from lvwb_tui.analysis.compare.text import gap_json
 from lvwb_tui.analysis.criterion import AUTO, Criterion, choose_criterion, holds_loss
 from lvwb_tui.analysis.drift.summary import KL
 from lvwb_tui.analysis.loaded_run import LoadedRun
-from lvwb_tui.analysis.marks import lost_note
+from lvwb_tui.analysis.marks import lost_note, stricter_test
 from lvwb_tui.analysis.study import Plot
 from lvwb_tui.analysis.sweep.advice import BOTH, MODELS, PROMPTS, Advice, LossAdvice
 from lvwb_tui.analysis.sweep.choice import choose, pareto_front, rounded_sizes
@@ -103,7 +103,8 @@ class SweepSummary:
         scores += [self._metric.title, "Gap", "Interval", "Verdict"]
         kl = [KL.title] if self._drifts.by_run else []
         costs = {MODELS: ["Size"], PROMPTS: ["Length"], BOTH: ["Size", "Length"]}[self._words]
-        return "#", self._words.noun.capitalize(), *costs, "Per min", *scores, *kl, "Front"
+        front = ["Front"] if self._has_front else []
+        return "#", self._words.noun.capitalize(), *costs, "Per min", *scores, *kl, *front
 
     @property
     def failures(self) -> list[str]:
@@ -141,8 +142,9 @@ class SweepSummary:
         if self._evidence and len(set(self._steps.values())) > 1:
             numbers = [row + 1 for row in self._rows]
             plots = step_plot(self._evidence, self._steps, numbers)
+        legends = {axis: " (● Pareto front)" for axis, front in self._fronts.items() if front}
         return plots | {
-            f"{self._metric.heading} by {axis} (● Pareto front)": partial(
+            f"{self._metric.heading} by {axis}{legends.get(axis, '')}": partial(
                 scatter, self._points(axis), self._metric, labels[axis]
             )
             for axis in self._axes
@@ -187,6 +189,10 @@ class SweepSummary:
 
     def _name(self, run: int) -> str:
         return self._names[self._rows[run]]
+
+    @property
+    def _has_front(self) -> bool:
+        return any(self._fronts.values())
 
     @property
     def _plots_costs(self) -> bool:
@@ -258,6 +264,7 @@ class SweepSummary:
             ]
         run, metric = self._rows.index(row), self._metric
         size, speed, gap = self._sizes[run], self._speeds[run], self.choice.gaps.get(run)
+        fronts = ", ".join(axis for axis, front in self._fronts.items() if run in front)
         return [
             *([byte_size(size) if size else NOTHING] if "size" in self._axes else []),
             *([f"{self._prompts.lengths[row]:,}"] if self._prompts else []),
@@ -268,7 +275,7 @@ class SweepSummary:
             metric.show_gap_interval(gap.interval) if gap else NOTHING,
             self._verdict(run),
             *([self._drifts.cell(run)] if self._drifts.by_run else []),
-            ", ".join(axis for axis, front in self._fronts.items() if run in front),
+            *([fronts] if self._has_front else []),
         ]
 
     def _points(self, axis: str) -> list[Point]:
@@ -297,6 +304,7 @@ class SweepSummary:
         )
         yield from self._prompts.notes if self._prompts else ()
         yield from self._criterion.notes
+        yield from self._chance_notes(self._evidence)
         if self._judged and (decline := decline_note(self._evidence, self._steps, self._run_names)):
             yield decline
         yield from self._drifts.notes
@@ -313,7 +321,7 @@ class SweepSummary:
         if pooled.unshared:
             unshared = counted(pooled.unshared, pooled.unit)
             yield f"Left out: {unshared} that not every {noun} was asked."
-        if self._plots_costs and self._judged and not any(self._fronts.values()):
+        if self._plots_costs and self._judged and not self._has_front:
             yield f"No {noun} is marked on a Pareto front, because the gaps may be luck."
         timed = [speed for speed in self._speeds if speed]
         if any(speed.borrowed for speed in timed):
@@ -322,6 +330,13 @@ class SweepSummary:
             yield f"A {noun} with no speed has no timed run on these items; --fresh makes one."
         if elsewhere := len(timed) - len(self._axes["speed"]):
             yield f"The speed plot leaves out {counted(elsewhere, 'run')} from other hardware."
+
+    def _chance_notes(self, evidence: Evidence) -> Iterator[str]:
+        """Name the runs that beat guessing only when alone. The advice does so for the best."""
+        if self.choice and self._judged and not self._loss:
+            why = stricter_test(len(self._runs), self._words.noun)
+            for run in filter(evidence.beats_guessing_only_alone, self.choice.gaps):
+                yield f"{self._name(run)} is not shown to beat guessing: {why}."
 
     def _model_json(self, row: int) -> dict[str, object]:
         found = self._outcomes[row]

@@ -7,7 +7,8 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from lvwb_scorer import classification
-from lvwb_scorer.statistics import round_half_away
+from lvwb_scorer.differences import beats_guessing
+from lvwb_scorer.statistics import round_half_away, wilson_interval
 from lvwb_tui.formatting import counted, percent
 from lvwb_tui.metrics import Column, Metric
 from lvwb_tui.records import NO_CLASS, ClassScore, Threshold, TrackResult
@@ -19,6 +20,7 @@ _COLUMNS = (
     Column(key="macro_f1", title="Macro F1"),
     Column(key="figures.majority_accuracy", title="Majority class"),
 )
+_FEWEST_SUREST = 10  # rows. The precision of fewer says too little to be quoted.
 _UNCORRECTED = Column(key="figures.uncorrected_accuracy", title="Uncorrected")
 
 
@@ -62,10 +64,10 @@ def chance(predictions: Predictions) -> list[float]:
 def conclude(predictions: Predictions) -> list[str]:
     track = summarise(predictions)
     level = track.metric.guess or 0
-    if track.ci_low > level:
+    if beats_guessing([float(p.correct) for p in predictions], chance(predictions)):
         verdict = "The model beats that."
     elif track.accuracy > level:
-        verdict = "The model scores higher, but on so few rows that may be luck."
+        verdict = "The model scores higher, but is not shown to beat that: it may be luck."
     else:
         verdict = "The model does not beat that."
     majority = f'Always answering "{_majority(predictions)}" scores {percent(level)}. {verdict}'
@@ -108,18 +110,42 @@ def _threshold(predictions: Predictions, target: float) -> Threshold:
 
 
 def _why_none(rows: list[tuple[float, bool]], target: float, wanted: str) -> str:
+    """Say whether the rows are too few, the model is not precise enough, or that is open."""
     too_few = f"There are too few rows to promise {wanted}"
-    if len(rows) < (needed := classification.rows_needed(target)):
-        return (
-            f"{too_few}: that takes at least {needed:,} even if all are right, and the model "
-            f"answered {len(rows):,}."
-        )
-    surest = sorted(rows, key=lambda row: -row[0])[:needed]
-    return (
-        f"{too_few} at any threshold, or the model is not that precise. It was right on "
-        f"{sum(right for _, right in surest):,} of the {counted(needed, 'row')} of which it was "
-        "surest. Label more rows, or lower the target."
+    needed = classification.rows_needed(target)
+    at_least = (
+        f"{too_few}: that takes at least {needed:,} even if all are right, and the model "
+        f"answered {len(rows):,}."
     )
+    if len(rows) < needed and all(right for _, right in rows):
+        return at_least
+    groups = classification.surest_groups(rows, _FEWEST_SUREST)
+    size, right = max(groups, key=lambda group: (group[1] - target * group[0]) / group[0] ** 0.5)
+    if right / size >= target:
+        outlook = "no practical number of rows would show it, so lower the target"
+        if more := classification.rows_to_show(target, (size, right), groups[-1]):
+            outlook = f"about {more:,} labelled rows in all would show it"
+        return (
+            f"{too_few}. The model {_record(size, right)}, which meets the target but may be "
+            f"luck. At that rate, {outlook}."
+        )
+    size, right = classification.surest_groups(rows, max(needed, 2 * _FEWEST_SUREST))[0]
+    if wilson_interval(right, size)[1] < target:
+        return (
+            f"The model cannot be trusted at {wanted}. It {_record(size, right)}, which is clearly "
+            "below the target. Try another model or instruction, or lower the target."
+        )
+    if len(rows) < needed:
+        return f"{at_least} It {_record(size, right)}, which is below the target."
+    return (
+        f"No threshold gives {wanted}. The model {_record(size, right)}, which is below the "
+        "target, though not clearly. More rows will help only if it does better on them."
+    )
+
+
+def _record(size: int, right: int) -> str:
+    rows = counted(size, "row")
+    return f"was right on {right:,} of the {rows} of which it was surest ({percent(right / size)})"
 
 
 def _warnings(track: TrackResult, answered: Predictions, classes: list[str]) -> Iterator[str]:
