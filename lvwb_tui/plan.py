@@ -140,13 +140,14 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             "How a model's liking for some classes is corrected.",
             "Bias correction",
             choices={
+                "auto": "rows, or empty if they are few",
                 "empty": "by its reply to an empty text",
                 "rows": "by its mean reply to all the rows",
                 "none": "it is not",
             },
             board="bias correction",
         ),
-    ] = "empty"
+    ] = "auto"
     target_precision: Annotated[
         float,
         _protocol(

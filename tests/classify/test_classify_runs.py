@@ -48,10 +48,17 @@ def test_a_liking_for_one_class_is_corrected(tmp_path):
     plain = track_of(plan(data, bias_correction="none"), script)
     assert plain.accuracy == 0.3333
     assert 'chose "billing" in 60 of 60' in plain.warnings[0]
-    corrected = track_of(plan(data), script)
+    corrected = track_of(plan(data, bias_correction="empty"), script)
     assert (corrected.accuracy, corrected.figures["uncorrected_accuracy"]) == (1, 0.3333)
     assert track_of(plan(data, bias_correction="rows"), script).accuracy == 1
     assert len(script.answered) == 60 + 1  # the rows and the empty text
+
+
+@pytest.mark.parametrize(("rows", "empty_texts"), [(14, 1), (15, 0)])
+def test_the_default_correction_goes_by_the_rows_once_there_are_enough(tmp_path, rows, empty_texts):
+    script = Script(classifying(liking={"billing": 50}))
+    assert track_of(plan(write_rows(tmp_path, rows)), script).accuracy == 1
+    assert len(script.answered) == rows + empty_texts
 
 
 def test_the_threshold_leaves_out_the_unsure_rows(tmp_path):

@@ -18,7 +18,7 @@ from lvwb_tui.analysis.study import Study
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted, not_applicable_lines
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import Plan, changed_options
 from lvwb_tui.records import Prediction
 from lvwb_tui.run.attempts import restrict_to_engines
 from lvwb_tui.run.events import Event, ItemFinished, Noticed
@@ -227,7 +227,9 @@ def shuffled(track: Track, seed: int) -> list[int]:
 
 
 def _on_one_track(plan: Plan) -> Plan:
-    return replace(plan, tracks=plan.tracks or find_suite(plan.suite).race_tracks)
+    suite = find_suite(plan.suite)
+    options = {**suite.race_options, **changed_options(plan)}
+    return replace(plan, **options | {"tracks": plan.tracks or suite.race_tracks})
 
 
 def _variant(track: Track, candidate: Candidate) -> Track | None:

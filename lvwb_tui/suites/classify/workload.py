@@ -24,6 +24,7 @@ from lvwb_tui.suites.classify.suite import PROFILE_ROWS
 from lvwb_tui.suites.picking import board_for, grouped, with_fallbacks, workload_of
 
 _ROLE_NAMES = {"question": "text", "answer": "label"}
+_ROWS_A_CLASS = 5  # with fewer, the rows' mean says more about them than about the model
 
 
 class Selection:
@@ -48,7 +49,7 @@ class Selection:
 def load_workload(plan: Plan, progress: Progress) -> Workload:
     chosen = Selection(plan, progress)
     source = chosen.data.source
-    ways = [_track(plan, chosen, *way) for way in _ways(plan, chosen.wording)]
+    ways = [_track(plan, chosen, *way) for way in _ways(plan, chosen)]
     workload = workload_of(
         [with_fallbacks(ways)], source.record, pinned=source.pinned, protocol="classify 1"
     )
@@ -112,12 +113,16 @@ def _sample(rows: Sequence[Labelled], plan: Plan) -> list[Labelled]:
     return [one for one in rows if one.id in kept]
 
 
-def _ways(plan: Plan, wording: Wording) -> Iterator[tuple[Capability, Asker]]:
+def _ways(plan: Plan, chosen: Selection) -> Iterator[tuple[Capability, Asker]]:
     """Yield the ways to ask, best first, each with what it needs of an engine."""
+    wording, wanted = chosen.wording, plan.bias_correction
+    if wanted == "auto":
+        enough = len(chosen.rows) >= _ROWS_A_CLASS * len(wording.names)
+        wanted = "rows" if enough else "empty"
     for adapter, (needs, read) in ADAPTERS.items():
         if plan.adapter not in ("auto", adapter):
             continue
-        correction = plan.bias_correction if adapter in ("names", "logprobs") else "none"
+        correction = wanted if adapter in ("names", "logprobs") else "none"
         asker = Asker(wording, adapter, read, correction, plan.target_precision)
         if adapter == "logprobs" and len(wording.names) > TOP_TOKENS:
             # An engine that can score text sees the whole vocabulary, and so a menu of any length.
