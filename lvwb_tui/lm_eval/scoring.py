@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from itertools import groupby
-from os.path import commonprefix
 
 from lvwb_tui.exchange import ScoreText
+from lvwb_tui.prefixes import common_prefix
 
 MOST_PAIRS = 32  # in one request. A whole task can have one context, and must still be resumable.
 # What sharing a start must save, in characters. Requests with other starts cannot join its batches.
@@ -35,7 +35,7 @@ def _shared_lengths(contexts: list[str], depth: int) -> tuple[int, dict[str, int
     """
     if len(contexts) == 1 or not depth:
         return 0, dict.fromkeys(contexts, 0)
-    common = len(commonprefix([contexts[0], contexts[-1]]))  # noqa: RUF071 (these are no paths)
+    common = len(common_prefix([contexts[0], contexts[-1]]))
     saved_apart, lengths = 0, dict[str, int]()
     for _, branch in groupby(contexts, key=lambda context: context[common : common + 1]):
         saved, own = _shared_lengths(list(branch), depth - 1)

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from os.path import commonprefix
 
 from lvwb_tui.exchange import Generate, Request, ScoreText, ScoreTokens
+from lvwb_tui.prefixes import common_prefix
 from lvwb_tui.store.journal import Journal
 
 # Work is counted in generated tokens. On a CPU one costs about as much as 12 prompt characters.
@@ -28,7 +28,7 @@ def prompt_work(request: Request) -> float:
         characters = len(str(request))
     else:
         prompts = ["".join(m.content for m in ask.messages) for ask in request.questions]
-        shared = len(commonprefix(prompts))  # noqa: RUF071 (these are texts, not paths)
+        shared = len(common_prefix(prompts or [""]))
         characters = sum(map(len, prompts)) - shared * (len(prompts) - 1)
     return characters / CHARACTERS_PER_TOKEN_OF_WORK
 

@@ -173,7 +173,7 @@ def test_a_folder_gives_what_it_has_and_names_what_it_lacks(tmp_path):
         ("piqa", {"goal": None}, "it has None where text belongs"),
         ("piqa", {"sol1": "\ud83d"}, "half of a Unicode character"),
         ("piqa", {"sol2": ...}, "'sol2' is undefined"),
-        ("arc_easy", {"answerKey": "Z"}, "'Z' is not in list"),
+        ("arc_easy", {"answerKey": "Z"}, "'Z' is not among its labels"),
         ("winogrande", {"sentence": "No gap."}, "not found"),
         ("commonsense_qa", {"choices": {"text": ["sky"]}}, "a list of 5 options"),
         ("wikitext", {"page": " "}, "it has no text"),

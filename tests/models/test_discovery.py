@@ -121,6 +121,7 @@ def test_what_needs_transformers_is_offered_and_says_when_that_is_missing(
         config = json.dumps({"peft_type": kind, "base_model_name_or_path": base}).encode()
         return {"adapter_config.json": config, "adapter_model.safetensors": b"1234"}
 
+    monkeypatch.setattr("lvwb_tui.models.unconverted.find_spec", lambda name: True)
     cache(hub, "org/gpt", model(model_type="gpt2", architectures=["GPT2LMHeadModel"]))
     cache(hub, "org/bert", model(model_type="bert", architectures=["BertForMaskedLM"]))
     t5 = {"architectures": ["T5ForConditionalGeneration"], "is_encoder_decoder": True}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
 
 from lvwb_tui.analysis.drift.prompts import PROMPTS
 from lvwb_tui.data.options import parse_options
@@ -13,6 +12,7 @@ from lvwb_tui.exchange import Generate, Generated, Message, Reply
 from lvwb_tui.files import collected_notices, existing_path
 from lvwb_tui.formatting import counted
 from lvwb_tui.plan import Plan
+from lvwb_tui.prefixes import common_prefix
 from lvwb_tui.suites.picking import spread
 
 CHUNK_TOKENS = 512  # llama-perplexity's default, and the most that is scored of one document
@@ -48,7 +48,7 @@ class Corpus:
     def shared(self) -> int:
         """The number of first tokens, such as a system prompt, that all documents have."""
         contexts = [document.tokens[: document.start] for document in self.documents]
-        return len(commonprefix(contexts))  # noqa: RUF071 (these are no paths)
+        return len(common_prefix(contexts))
 
 
 def open_texts(plan: Plan) -> Texts:

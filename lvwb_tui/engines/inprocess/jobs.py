@@ -6,12 +6,12 @@ A job's `run` yields the tokens that it wants evaluated, and is sent the logits 
 import time
 from collections.abc import Generator
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Protocol
 
 from lvwb_tui.engines.base import Stream
 from lvwb_tui.engines.inprocess.kv_cache import KvSequence, Logits, Span
 from lvwb_tui.exchange import Failed, Reply
+from lvwb_tui.prefixes import common_prefix
 
 Steps = Generator[Span, Logits, Reply]
 
@@ -53,10 +53,7 @@ class RefusedJob:
 
 def shared_prefix(prompts: list[list[int]]) -> list[int]:
     """Return the prompts' common tokens, leaving each at least one to get its logits from."""
-    if len(prompts) < 2:
-        return []
-    columns = zip(*(tokens[:-1] for tokens in prompts), strict=False)
-    return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
+    return common_prefix(tokens[:-1] for tokens in prompts) if len(prompts) > 1 else []
 
 
 def ms_since(started: float) -> float:

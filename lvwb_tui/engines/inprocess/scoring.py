@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +20,7 @@ from lvwb_tui.exchange import (
     ScoreText,
     ScoreTokens,
 )
+from lvwb_tui.prefixes import common_prefix
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ class ScoreJob:
         self.cut = cut  # a context lost its beginning
         self.prompt_length = self.cells = max(len(row.tokens) for row in rows) - 1
         contexts = [row.tokens[: row.start] for row in rows]
-        self.stem: list[int] = list(commonprefix(contexts))  # noqa: RUF071 (these are no paths)
+        self.stem = common_prefix(contexts)
         # The stem keeps a token of its own, since its last logits score the next one.
-        self.shared: list[int] = list(commonprefix([shared, self.stem[:-1]]))  # noqa: RUF071
+        self.shared = common_prefix([shared, self.stem[:-1]])
         self.own_tokens = len(self.stem) - len(self.shared)
         self.own_tokens += sum(len(row.tokens) - 1 - len(self.stem) for row in rows)
         self._logprobs = [np.zeros(len(row.tokens) - row.start) for row in rows]
@@ -148,7 +148,7 @@ def _lasting_text(request: ScoreText, prompter: Prompter) -> str:
     *earlier, last = request.messages
     kept = last.content[: request.lasting]
     prompts = [prompter.render([*earlier, Message(last.role, kept + end)]) for end in "ab"]
-    return commonprefix(prompts)  # noqa: RUF071 (these are no paths)
+    return common_prefix(prompts)
 
 
 def _last_tokens(row: Row, count: int) -> Row:

@@ -1,13 +1,13 @@
 """Words the prompt. Whatever all rows share comes first, so that an engine evaluates it once."""
 
 from collections.abc import Sequence
-from os.path import commonprefix
 from typing import Any
 
 from lvwb_tui.data.prompt_template import PromptTemplate
 from lvwb_tui.data.table import Row
 from lvwb_tui.exchange import Decide, Generate, Message, Question, Sampler, ScoreText
 from lvwb_tui.plan import Plan
+from lvwb_tui.prefixes import common_prefix
 from lvwb_tui.suites.classify.rows import Labelled, LabelledData
 
 INSTRUCTION = "Classify the text. Reply with its class only."
@@ -43,7 +43,7 @@ class Wording:
         self._head = f"{self._instruction or INSTRUCTION}\n\nClasses:\n{lines}\n{self._examples}"
         first = data.test[0].row
         self.empty_turn = self._stand_in(first, EMPTY_TEXT)
-        start = commonprefix([self._stand_in(first, text) for text in "ab"])  # noqa: RUF071
+        start = common_prefix([self._stand_in(first, text) for text in "ab"])
         self._lasting = len(self._head) + len(start)
         # Without a mark for its end, `card` would always be likelier than `card lost`.
         nested = any(a != b and b.startswith(a) for a in self.names for b in self.names)

@@ -58,11 +58,18 @@ def lettered(options: Sequence[str], count: int) -> str:
     return "\n".join(f"{x}. " + text for x, text in zip(ascii_uppercase, options, strict=False))
 
 
+def place_in(key: object, labels: Sequence[object]) -> int:
+    if key not in labels:
+        raise ValueError(f"its answer {key!r} is not among its labels")
+    return labels.index(key)
+
+
 def places_of_ones(labels: Sequence[int]) -> list[int]:
     return [place for place, label in enumerate(labels) if label == 1]
 
 
 FILTERS: dict[str, Callable[..., object]] = {
-    helper.__name__: helper for helper in (clean_hellaswag, tidy_wikitext, lettered, places_of_ones)
+    helper.__name__: helper
+    for helper in (clean_hellaswag, tidy_wikitext, lettered, place_in, places_of_ones)
 }
 GLOBALS = {"int": int, "TRUTHFULQA_PRIMER": TRUTHFULQA_PRIMER}
