@@ -222,7 +222,8 @@ def test_a_limit_must_be_above_zero():
 
 @pytest.mark.real_model
 def test_a_real_q8_0_stays_close(lvwb):
-    out = lvwb("drift", real_model_gguf(), real_model_gguf("Q8_0"), "--limit", 2, "--json").out
+    flags = "--limit", 2, "--threads", 1, "--json"
+    out = lvwb("drift", real_model_gguf(), real_model_gguf("Q8_0"), *flags).out
     (file,) = json.loads(out)["candidates"]
     assert 0.0005 < file["kl"] < 0.02
     assert file["same_top"] > 0.9
