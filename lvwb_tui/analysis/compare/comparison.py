@@ -30,6 +30,7 @@ from lvwb_tui.analysis.wordings import difference_notes
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.formatting import counted, percent
 from lvwb_tui.metrics import Metric
+from lvwb_tui.models.selection import UNQUANTISED
 from lvwb_tui.plan import OPTIONS
 from lvwb_tui.records import Result, TrackResult
 from lvwb_tui.store.leaderboard import board_metrics
@@ -37,7 +38,6 @@ from lvwb_tui.suites.base import Loss
 from lvwb_tui.suites.picking import grouped
 from lvwb_tui.suites.registry import suite_of
 
-_UNQUANTISED = ("", "F16", "BF16", "F32")
 BATCHING_NOTE = (
     "Some of this drift may come from batching, which changes a quantised model's probabilities "
     "a little. Run both with --parallel 1 to rule that out."
@@ -390,7 +390,7 @@ def _protocol_notes(a: Result, b: Result) -> Iterator[str]:
 
 
 def _batched_and_quantised(result: Result) -> bool:
-    return result.model.quant not in _UNQUANTISED and result.settings.get("parallel") != 1
+    return result.model.quant not in ("", *UNQUANTISED) and result.settings.get("parallel") != 1
 
 
 def _clause(track: TrackComparison, margin: float) -> str:

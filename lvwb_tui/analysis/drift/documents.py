@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from lvwb_tui.analysis.drift.prompts import PROMPTS
 from lvwb_tui.data.options import parse_options
@@ -44,7 +45,7 @@ class Corpus:
     def tokens(self) -> int:
         return sum(document.scored for document in self.documents)
 
-    @property
+    @cached_property
     def shared(self) -> int:
         """The number of first tokens, such as a system prompt, that all documents have."""
         contexts = [document.tokens[: document.start] for document in self.documents]

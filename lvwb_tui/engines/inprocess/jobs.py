@@ -14,6 +14,7 @@ from lvwb_tui.exchange import Failed, Reply
 from lvwb_tui.prefixes import common_prefix
 
 Steps = Generator[Span, Logits, Reply]
+NOT_A_NUMBER = Failed("The model's output is not a number (NaN). Its weights may be damaged.")
 
 
 @dataclass(frozen=True)

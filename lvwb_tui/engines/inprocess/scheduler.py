@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lvwb_tui.engines.base import Finished, Streamed
-from lvwb_tui.engines.inprocess.jobs import Job, Slot, Steps, shared_prefix
+from lvwb_tui.engines.inprocess.jobs import NOT_A_NUMBER, Job, Slot, Steps, shared_prefix
 from lvwb_tui.engines.inprocess.kv_cache import KvCache, KvSequence, Logits, Span
-from lvwb_tui.exchange import Failed, Reply
+from lvwb_tui.exchange import Reply
 
 SEQUENCES_PER_JOB = 2
 CPU_BATCH, GPU_BATCH = 256, 512  # tokens in one step
@@ -185,8 +185,7 @@ class Scheduler:
             running.pending = Span(pending.sequence, rest, pending.wants_logits)
         elif done.wants_logits and not np.isfinite(logits.max()):
             self._may_hold_nan = True
-            message = "The model's output is not a number (NaN). Its weights may be damaged."
-            self._finish(running, Failed(message))
+            self._finish(running, NOT_A_NUMBER)
         else:
             try:
                 running.pending = running.steps.send(logits)

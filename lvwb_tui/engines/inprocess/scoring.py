@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lvwb_scorer import divergence
+from lvwb_tui.engines.inprocess.jobs import NOT_A_NUMBER
 from lvwb_tui.engines.inprocess.kv_cache import Logits
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.errors import RequestRefused
 from lvwb_tui.exchange import (
-    Failed,
     Likelihood,
     Message,
     Reply,
@@ -61,7 +61,7 @@ class ScoreJob:
     def reply(self, ms: float) -> Reply:
         if all(np.isfinite(logprobs).all() for logprobs in self._logprobs):
             return self._reply(ms)
-        return Failed("The model's output is not a number (NaN). Its weights may be damaged.")
+        return NOT_A_NUMBER
 
     def _note(self, places: slice, logprobs: NDArray[np.float32]) -> None:
         """Keep whatever else is needed of the whole distributions."""
