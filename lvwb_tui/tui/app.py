@@ -27,7 +27,14 @@ from lvwb_tui.tui.dialogs import Confirm
 from lvwb_tui.tui.live.status import queue_status, quit_warning
 from lvwb_tui.tui.page import PLACES, Nav, Page, explained_bindings
 from lvwb_tui.tui.resuming import choose_run_to_resume, offer_to_resume
-from lvwb_tui.tui.state import AppState, ModelsChosen, PresetChosen, RunsRequested
+from lvwb_tui.tui.state import (
+    AppState,
+    ModelsChosen,
+    PresetChosen,
+    RivalWanted,
+    RunsRequested,
+    StudyWanted,
+)
 
 # Redrawing takes the processor from the model: ten times a second halves its speed on two cores.
 TICK_SECONDS = 0.5
@@ -174,6 +181,16 @@ class LvwbApp(App[None]):
     async def set_up_preset(self, message: PresetChosen) -> None:
         self.state.models, self.state.plan = [], message.plan
         await self.action_go("setup")
+
+    @on(RivalWanted)
+    async def choose_rival(self, message: RivalWanted) -> None:
+        self.state.plan = self.state.rival_of = replace(message.plan, name="", notes="")
+        await self.action_go("models")
+
+    @on(StudyWanted)
+    async def open_study(self, message: StudyWanted) -> None:
+        self.state.study_wanted = message
+        await self.action_go("choose")
 
     @on(RunsRequested)
     async def start_runs(self, message: RunsRequested) -> None:

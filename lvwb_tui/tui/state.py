@@ -19,6 +19,21 @@ class ModelsChosen(Message):
 
 
 @dataclass
+class RivalWanted(Message):
+    """Opens Models, so that the next model chosen is asked this plan's questions."""
+
+    plan: Plan
+
+
+@dataclass
+class StudyWanted(Message):
+    """Opens the screen of races, sweeps and drift, ready to start this method on these plans."""
+
+    method: str  # "race", "sweep", "drift" or "speed"
+    plans: Sequence[Plan] = ()  # none means the chosen models, with the settings of set-up
+
+
+@dataclass
 class PresetChosen(Message):
     plan: Plan
 
@@ -39,6 +54,8 @@ class AppState:
     models: list[FoundModel] = field(default_factory=list)  # chosen in the picker
     newest_result: Path | None = None  # the run that the leaderboard should point at next
     study: "Study | None" = None  # the one that Choose shows
+    study_wanted: StudyWanted | None = None  # until that screen takes it
+    rival_of: Plan | None = None  # the run that Models is choosing a rival for
 
     def choose(self, models: Sequence[FoundModel]) -> None:
         self.models = list(models)

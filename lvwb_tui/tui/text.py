@@ -1,10 +1,15 @@
 """Styled text for widgets. Everything passes through here, so nothing is ever read as markup."""
 
+from typing import Any
+
+from textual.app import App
 from textual.content import Content
 
 from lvwb_tui.formatting import literal
+from lvwb_tui.naming import model_colour
 
 MUTED = "$foreground 70%"
+FAINT = "$foreground 25%"  # for rules and empty bars, never for words
 ACCENT = "$text-primary"
 GOOD = "$text-success"
 BAD = "$text-error"
@@ -42,7 +47,12 @@ def lines(*rows: Part) -> Content:
 
 def bar(share: float, width: int, style: str = ACCENT) -> Content:
     filled = round(max(0.0, min(share, 1.0)) * width)
-    return text(("━" * filled, style), ("┄" * (width - filled), "$foreground 25%"))
+    return text(("━" * filled, style), ("┄" * (width - filled), FAINT))
+
+
+def model_style(app: App[Any], name: str) -> str:
+    """Return the colour that a model's short name has on every screen."""
+    return model_colour(name, dark=app.current_theme.dark)
 
 
 def _literal_part(part: Part) -> Part:
