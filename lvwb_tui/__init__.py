@@ -1,6 +1,6 @@
 """lvwb from Python: evaluate and compare models, follow a run, load and rescore results.
 
-Only the names in `__all__` are public; `docs/python.md` describes them.
+Only the names in `__all__` are public; `docs/reference/python.md` describes them.
 """
 
 from importlib import import_module

@@ -74,7 +74,7 @@ class Decide(Value, frozen=True, tag="decide"):
 
 
 class ScoreText(Value, frozen=True, tag="score text"):
-    """Asks how likely each continuation is after its context. See `docs/likelihood.md`."""
+    """Asks how likely each continuation is after its context."""
 
     pairs: tuple[tuple[str, str], ...]  # a context and its continuation
     messages: tuple[Message, ...] = ()  # put through the chat template, before each context

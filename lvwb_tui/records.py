@@ -1,4 +1,4 @@
-"""What a result file and its predictions hold. `docs/results.md` describes each field.
+"""What a result file and its predictions hold. `docs/reference/results.md` describes each field.
 
 The first fields of each record are those of LvW-bench 0.1.0 and keep its types. A field with a
 default is left out of the file, so a new field needs a default and no default may change.

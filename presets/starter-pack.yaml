@@ -1,5 +1,5 @@
 # lvwb's starter pack: model-written checks for a small assistant. Copy it to begin your own, and
-# check yours with `lvwb tasks --suite pack --data PATH`. docs/packs.md lists every field.
+# check yours with `lvwb tasks --suite pack --data PATH`. See docs/reference/packs.md.
 
 # `<<: *short` repeats these fields in a later case.
 - id: capital-one-word

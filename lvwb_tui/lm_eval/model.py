@@ -41,7 +41,7 @@ _Reply = TypeVar("_Reply", Generated, ScoredText)
 
 
 class LvwbLM(LM):  # type: ignore[misc]
-    """Answers lm-eval's requests with a model in this process. See `docs/lm-eval.md`."""
+    """Answers lm-eval's requests with a model in this process. See `docs/reference/lm-eval.md`."""
 
     def __init__(
         self,

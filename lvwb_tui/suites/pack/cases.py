@@ -101,7 +101,9 @@ def open_pack(data: str) -> Pack:
             cause, "Repair each, and check again with `lvwb tasks --suite pack --data`."
         )
     if not cases:
-        raise LvwbError(f"{path} holds no cases.", "docs/packs.md shows how to write one.")
+        raise LvwbError(
+            f"{path} holds no cases.", "docs/reference/packs.md shows how to write one."
+        )
     return Pack(list(cases.values()), record, pinned, doubts)
 
 

@@ -60,7 +60,9 @@ def _read(files: list[Path], name: str) -> list[Scenario]:
             if scenarios.setdefault(scenario.id, scenario) != scenario:
                 raise LvwbError(f"{place} repeats the id {scenario.id}.", "Give each its own.")
     if not scenarios:
-        raise LvwbError(f"{name} holds no scenarios.", "docs/workspace.md describes the format.")
+        raise LvwbError(
+            f"{name} holds no scenarios.", "docs/reference/workspace.md describes the format."
+        )
     return list(scenarios.values())
 
 
