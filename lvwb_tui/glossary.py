@@ -1,5 +1,6 @@
 """Defines the terms that lvwb uses, for the app's help, the report and the manual."""
 
+import textwrap
 from collections.abc import Iterable
 
 TERMS = {
@@ -19,7 +20,7 @@ TERMS = {
         "The runs that can fairly be ranked together, because they had the same questions, the "
         "same prompts and the same marking rules."
     ),
-    "Borda": "The share of the other runs on the board that this run beats, averaged over the sets.",
+    "Borda": "The share of the board's other runs that this run beats, averaged over the sets.",
     "Brier": (
         "The squared distance between the model's probabilities and the right ones. Lower is "
         "better, and 0 is perfect."
@@ -171,5 +172,15 @@ def defined(terms: Iterable[str]) -> dict[str, str]:
     return {name: TERMS[name] for name in names}
 
 
-def as_markdown(terms: Iterable[str]) -> str:
-    return "\n\n".join(f"**{term}.** {meaning}" for term, meaning in defined(terms).items())
+def manual_page() -> str:
+    """Return the glossary as the manual's page."""
+    entries = (
+        f"### {term}\n\n{textwrap.fill(said, 100, break_on_hyphens=False)}"
+        for term, said in TERMS.items()
+    )
+    about = "In the app, press `?` and then `/` to look these words up."
+    return "\n\n".join(["# Glossary", about, *entries])
+
+
+if __name__ == "__main__":
+    print(manual_page())

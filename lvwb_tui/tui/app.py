@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from textual import on, work
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.command import Provider
 from textual.events import Event, Key
 from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
@@ -41,8 +42,15 @@ TICK_SECONDS = 0.5
 DARK_THEME, LIGHT_THEME = "tokyo-night", "catppuccin-latte"
 
 
+def _things() -> type[Provider]:
+    from lvwb_tui.tui.palette import Things
+
+    return Things
+
+
 class LvwbApp(App[None]):
     TITLE = "lvwb"
+    COMMANDS = App.COMMANDS | {_things}
     CSS_PATH: ClassVar = ["app.tcss", *sorted(Path(__file__).parent.glob("*/*.tcss"))]
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]  # noqa: RUF012
@@ -60,9 +68,18 @@ class LvwbApp(App[None]):
             tooltip="Switch between the light and the dark theme",
         ),
         Binding(
-            "ctrl+q", "quit", "Quit", priority=True, tooltip="Quit; a run can be resumed later"
+            "ctrl+q",
+            "quit",
+            "Quit",
+            show=False,
+            priority=True,
+            tooltip="Quit; a run can be resumed later",
         ),
-        Binding("q,ctrl+c", "quit", "Quit", show=False),
+        Binding("ctrl+c", "quit", "Quit", show=False),
+        Binding("q", "back(True)", "Back", tooltip="Go back one screen, or quit from the first"),
+        Binding("escape", "back(False)", "Back", show=False),
+        Binding("j", "simulate_key('down')", "Down", show=False),
+        Binding("k", "simulate_key('up')", "Up", show=False),
     ]
 
     def __init__(self, plan: Plan, *, start: bool = False, opener: Opener = open_model) -> None:
@@ -71,6 +88,7 @@ class LvwbApp(App[None]):
         self.animation_level = "none"
         self.exit_request: int | None = None  # an exit status, which a signal handler may set
         self._start = start
+        self._visited: list[str] = []  # the screens that `back` returns through
         self._announced: WeakSet[object] = WeakSet()  # the studies whose end was seen
         light = self.available_themes[LIGHT_THEME]  # its own text is too faint once muted
         self.register_theme(dataclasses.replace(light, foreground="#24263a"))
@@ -206,11 +224,23 @@ class LvwbApp(App[None]):
         if isinstance(self.screen, ModalScreen):
             return
         if place != self.current_mode:
-            if isinstance(self.screen, Page):
-                self.screen.before_leaving()
-            await self.switch_mode(place)
+            self._visited = [p for p in (*self._visited, self.current_mode) if p != place]
+            await self._show(place)
         elif len(self.screen_stack) > 1:
             self.screen_stack[0].pop_until_active()
+
+    async def action_back(self, may_quit: bool = False) -> None:
+        if len(self.screen_stack) > 1:
+            await self.pop_screen()
+        elif self._visited:
+            await self._show(self._visited.pop())
+        elif may_quit:
+            await self.action_quit()
+
+    async def _show(self, place: str) -> None:
+        if isinstance(self.screen, Page):
+            self.screen.before_leaving()
+        await self.switch_mode(place)
 
     def action_tick(self) -> None:
         self.tick()
@@ -220,6 +250,11 @@ class LvwbApp(App[None]):
 
         if isinstance(self.screen, Page):
             self.push_screen(Help(self.screen))
+
+    def _show_glossary(self) -> None:
+        from lvwb_tui.tui.help import Glossary
+
+        self.push_screen(Glossary())
 
     def action_light_or_dark(self) -> None:
         self.theme = LIGHT_THEME if self.current_theme.dark else DARK_THEME
@@ -250,6 +285,7 @@ class LvwbApp(App[None]):
             "Finish it, or start one that was left in the queue",
             self._choose_run_to_resume,
         )
+        yield SystemCommand("Glossary", "Look up a word that lvwb uses", self._show_glossary)
         yield SystemCommand("Theme", "Choose any theme", self.action_change_theme)
 
     def _run_ended(self, queued: QueuedRun, ending: events.Ending) -> None:

@@ -12,6 +12,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Button, Input, OptionList, Static
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.tui.keys import bind
 from lvwb_tui.tui.text import BAD, Part, text
 
 Answer = TypeVar("Answer")
@@ -20,7 +21,11 @@ Answer = TypeVar("Answer")
 class Dialog(ModalScreen[Answer | None]):
     """A titled modal screen. Escape closes it with None."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)", "Close")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        bind("back", "Close", action="dismiss(None)"),
+        Binding("j", "app.simulate_key('down')"),
+        Binding("k", "app.simulate_key('up')"),
+    ]
     HINT: ClassVar[str] = "esc close"
 
     def __init__(self, title: str) -> None:
@@ -107,10 +112,10 @@ class Choose(Dialog[int]):
 
 class Read(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("c", "copy", "Copy"),
+        bind("copy", "Copy"),
         Binding("enter", "dismiss(None)", "Close"),
     ]
-    HINT = "c copy · esc close"
+    HINT = "y copy · esc close"
 
     def __init__(self, title: str, body: Part) -> None:
         super().__init__(title)
@@ -131,9 +136,9 @@ class ChooseMany(Dialog[list[int]]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "accept", "Accept", priority=True),
         Binding("space", "tick", "Tick"),
-        Binding("a", "all_or_none", "All or none"),
+        Binding("ctrl+a", "all_or_none", "All or none"),
     ]
-    HINT = "space tick · a all or none · enter accept"
+    HINT = "space tick · ^a all or none · enter accept"
 
     def __init__(self, title: str, options: Sequence[Part], ticked: Iterable[int]) -> None:
         super().__init__(title)

@@ -22,7 +22,7 @@ PLACES = {
     "setup": "Set-up",
     "run": "Run",
     "board": "Leaderboard",
-    "choose": "Choose",
+    "choose": "Find best",
 }
 
 
@@ -72,6 +72,7 @@ class Page(Screen[None]):
 
     PLACE: ClassVar[str]  # which link of the top line is lit
     ABOUT: ClassVar[str]  # Markdown for the help
+    TERMS: ClassVar[tuple[str, ...]] = ()  # the glossary's words that the help defines
 
     def __init__(self, state: AppState) -> None:
         super().__init__()

@@ -52,6 +52,7 @@ class AppState:
     plan: Plan  # the settings in set-up, with the first chosen model
     queue: RunQueue
     models: list[FoundModel] = field(default_factory=list)  # chosen in the picker
+    found_models: list[FoundModel] = field(default_factory=list)  # on this disk and on servers
     newest_result: Path | None = None  # the run that the leaderboard should point at next
     study: "Study | None" = None  # the one that Choose shows
     study_wanted: StudyWanted | None = None  # until that screen takes it

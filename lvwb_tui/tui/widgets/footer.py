@@ -4,7 +4,7 @@ from textual.app import ComposeResult
 from textual.widgets import Footer
 from textual.widgets._footer import FooterKey
 
-_ALWAYS_SHOWN = ("help", "command_palette")  # they list the keys that are left out
+_ALWAYS_SHOWN = ("help", "command_palette")  # these two list the keys that are left out
 _ROOMY_WIDTH = 100
 
 
