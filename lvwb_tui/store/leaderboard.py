@@ -32,6 +32,11 @@ class Entry:
     def specialist(self) -> bool:
         return self.result.mode == "specialist"
 
+    @property
+    def machine(self) -> tuple[str | None, ...]:
+        """What two runs must share for their speeds to be compared."""
+        return self.origin, *map(self.result.system.get, ("os", "arch", "processor", "cpus"))
+
 
 @dataclass(frozen=True)
 class Row:
@@ -105,6 +110,13 @@ def board_metrics(tracks: Sequence[TrackResult], *, official: bool) -> list[Metr
     return [metrics[key] for key in dict.fromkeys((lead, *keys))]
 
 
+def model_key(entry: Entry) -> tuple[object, ...]:
+    """Return what the runs of one model share, on whichever track."""
+    result, model = entry.result, entry.result.model
+    weights = model.file_sha256 or (model.label, model.sha, model.file, model.size_bytes)
+    return weights, entry.origin, result.mode, result.name
+
+
 def guessing_row(metric: Metric, level: float | None, n: int) -> dict[str, Score]:
     """Return the baseline that shows a board's level for guessing, unless that is 0 or unknown."""
     if not (level and metric.counts_right):
@@ -161,9 +173,7 @@ def _newest_of_each_model(entries: Sequence[Entry]) -> list[Entry]:
     """Keep one run of each model: the newest, unless it only reused an earlier one's replies."""
     newest: dict[tuple[object, ...], Entry] = {}
     for entry in entries:
-        result, model = entry.result, entry.result.model
-        weights = model.file_sha256 or (model.label, model.sha, model.file, model.size_bytes)
-        key = (weights, entry.origin, result.mode, result.name, entry.track.adapter)
+        key = (*model_key(entry), entry.track.adapter)
         held = newest.setdefault(key, entry).track
         timed = entry.track.reused < entry.track.n
         if held.reused == held.n and timed and _same_scores(held, entry.track):

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar, Literal, NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -9,21 +10,27 @@ from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.color import Color
 from textual.geometry import Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from lvwb_tui.formatting import literal
+from lvwb_tui.tui.keys import bind
+from lvwb_tui.tui.text import model_style
 
 Tone = Literal["plain", "muted", "strong", "accent", "good", "bad", "warn"]
 _STYLES = ("plain", "muted", "strong", "accent", "good", "bad", "warn", "header", "cursor")
 GAP = 2
+LEAST_CONTRAST = 4.5  # what WCAG asks of ordinary text
 
 
 class Cell(NamedTuple):
     text: str
     tone: Tone = "plain"
+    model: str = ""  # a short name, whose colour the cell takes
+    bold: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,8 +76,8 @@ class Grid(ScrollView, can_focus=True):
     }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)", "Up", show=False),
-        Binding("down,j", "move(1)", "Down", show=False),
+        bind("up", "Up", action="move(-1)", show=False),
+        bind("down", "Down", action="move(1)", show=False),
         Binding("pageup", "page(-1)", "Page up", show=False),
         Binding("pagedown", "page(1)", "Page down", show=False),
         Binding("home", "jump(0)", "First", show=False),
@@ -179,8 +186,8 @@ class Grid(ScrollView, can_focus=True):
         elif index >= len(self.rows):
             strip = Strip.blank(width, base)
         elif (row := self.rows[index]).heading:
-            text, tone = _cell(row.cells[0])
-            strip = Strip([Segment(f" {_one_line(text)}", base + self._style(tone))])
+            cell = _cell(row.cells[0])
+            strip = Strip([Segment(f" {_one_line(cell.text)}", self._cell_style(cell, base))])
         else:
             if index == self._cursor:
                 base += self.get_component_rich_style("grid--cursor")
@@ -197,9 +204,8 @@ class Grid(ScrollView, can_focus=True):
                 text = _elided(text, width)
             padding = " " * (width - cell_len(text))
             text = padding + text if column.right else text + padding
-            segments.append(
-                Segment(text + " " * GAP, base + self._style(cell.tone) if toned else base)
-            )
+            style = self._cell_style(cell, base) if toned else base
+            segments.append(Segment(text + " " * GAP, style))
         strip, edge = Strip(segments), self._edge(self._frozen)
         return Strip.join([strip.crop(0, edge), strip.crop(edge + self.scroll_offset.x)])
 
@@ -208,6 +214,10 @@ class Grid(ScrollView, can_focus=True):
         end = start + self._widths[column]
         room = self.scrollable_content_region.width
         return column >= self._frozen and (start < self._edge(self._frozen) or end > room)
+
+    def _cell_style(self, cell: Cell, base: Style) -> Style:
+        colour = model_style(self.app, cell.model) if cell.model else None
+        return readable(base + self._style(cell.tone) + Style(color=colour, bold=cell.bold or None))
 
     def _style(self, name: str) -> Style:
         style = self.get_component_rich_style(f"grid--{name}")
@@ -241,6 +251,32 @@ class Grid(ScrollView, can_focus=True):
         top = max(min(max(self.scroll_offset.y, last - height + 1), self._cursor), 0)
         if height > 0 and self._cursor >= 0 and top != self.scroll_offset.y:
             self.scroll_to(y=top, animate=False, immediate=True)
+
+
+@lru_cache(maxsize=256)
+def readable(style: Style) -> Style:
+    """Lighten or darken text until it stands out from its background, as on the selected row."""
+    if not (style.color and style.bgcolor and style.color.triplet and style.bgcolor.triplet):
+        return style  # the terminal's own colours are not known
+    colour, behind = Color(*style.color.triplet), Color(*style.bgcolor.triplet)
+    extreme = max(Color(0, 0, 0), Color(255, 255, 255), key=lambda end: contrast(end, behind))
+    shades = (colour.blend(extreme, step / 20) for step in range(20))
+    found = next((shade for shade in shades if contrast(shade, behind) >= LEAST_CONTRAST), extreme)
+    return style + Style(color=found.rich_color)
+
+
+def contrast(one: Color, other: Color) -> float:
+    """Return WCAG's contrast ratio of two colours, from 1 to 21."""
+
+    def luminance(colour: Color) -> float:
+        red, green, blue = (
+            part / 12.92 if part <= 0.04045 else ((part + 0.055) / 1.055) ** 2.4
+            for part in colour.normalized
+        )
+        return float(0.2126 * red + 0.7152 * green + 0.0722 * blue)
+
+    darker, lighter = sorted(map(luminance, (one, other)))
+    return (lighter + 0.05) / (darker + 0.05)
 
 
 def _cell(cell: Cell | str) -> Cell:

@@ -9,6 +9,7 @@ from textual.message import Message
 from textual.widgets import Static
 
 from lvwb_tui.formatting import one_line
+from lvwb_tui.naming import track_title
 from lvwb_tui.tui.text import text
 
 _CHOSEN = "bold underline $text-primary on $primary 20%"
@@ -49,7 +50,8 @@ class TabStrip(Static):
         self.update(text(*self._tabs.values()))
 
     def show_tracks(self, names: Iterable[str], chosen: str) -> None:
-        self.show({name: name for name in names}, chosen, most=max(3, self.app.size.width // 24))
+        titles = {name: track_title(name) for name in names}
+        self.show(titles, chosen, most=max(3, self.app.size.width // 24))
 
     def step(self, steps: int) -> None:
         if self.chosen in (names := self._names):
