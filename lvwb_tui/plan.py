@@ -52,7 +52,10 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = ""
     dtype: Annotated[
         str,
-        _model("For transformers.", choices={"float32": "", "bfloat16": "", "float16": ""}),
+        _model(
+            "The number format that transformers computes in.",
+            choices={"float32": "", "bfloat16": "", "float16": ""},
+        ),
     ] = ""
     trust_remote_code: Annotated[
         bool, _model("Let transformers run the code that comes with the model.")
@@ -61,22 +64,35 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     suite: Annotated[
         str,
         _items(
-            "The benchmark: lvw, classify, s1mb, jf100, pack, workspace or likelihood.", "Suite"
+            "The benchmark: lvw, classify, s1mb, jf100, pack, workspace or likelihood.",
+            "What to measure",
         ),
     ] = "lvw"
     profile: Annotated[
-        str, _items("How much to ask: smoke, quick, standard or full.", "Profile")
+        str, _items("How many questions to ask: smoke, quick, standard or full.", "For how long")
     ] = "standard"
     tracks: Annotated[
         tuple[str, ...],
-        _items("What to measure, such as decide,answer.", "Tracks", "all", flag="track"),
+        _items(
+            "The parts of the benchmark to run, such as decide,answer.",
+            "Tracks",
+            "all",
+            flag="track",
+        ),
     ] = ()
     configs: Annotated[
         tuple[str, ...],
-        _items("The sets of items to ask. `lvwb tasks` names them.", "Sets", "all", recorded=True),
+        _items(
+            "The sets of questions to ask. `lvwb tasks` names them.", "Sets", "all", recorded=True
+        ),
     ] = ()
     data: Annotated[
-        str, _items("official, builtin, a file, a folder or a Hub dataset.", "Data", "auto")
+        str,
+        _items(
+            "Where the questions come from: official, builtin, a file, a folder or a Hub dataset.",
+            "Data",
+            "auto",
+        ),
     ] = ""
     columns: Annotated[
         str, _reading("Which columns hold what, such as question=Prompt,answer=Gold.", "Columns")
@@ -84,14 +100,20 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     data_options: Annotated[
         str,
         _reading(
-            "KEY=VALUE for type, answers, decimal, quoting, media, prompt, encoding, config, "
-            "split.",
+            "How to read the file, as KEY=VALUE. The keys are type, answers, decimal, quoting, "
+            "media, prompt, encoding, config and split.",
             "Data options",
         ),
     ] = ""
     limit: Annotated[
         int,
-        _items("Items from each set.", "Items a set", "by profile", range=_COUNT, recorded=True),
+        _items(
+            "How many questions to take from each set.",
+            "Questions per set",
+            "as the profile says",
+            range=_COUNT,
+            recorded=True,
+        ),
     ] = 0
     difficulty: Annotated[
         str,
@@ -137,7 +159,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     bias_correction: Annotated[
         str,
         _protocol(
-            "How a model's liking for some classes is corrected.",
+            "How to correct a model that favours some classes whatever the text says.",
             "Bias correction",
             choices={
                 "auto": "rows, or empty if they are few",
@@ -160,14 +182,20 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = 0.0
     answer_budget: Annotated[
         int,
-        _protocol("Tokens for a short reply on answer.", "Answer budget", "32", range=_COUNT),
+        _protocol(
+            "The most tokens that a short reply may use on the answer track.",
+            "Answer budget",
+            "32",
+            range=_COUNT,
+        ),
     ] = 0
     reason_budget: Annotated[
         int,
         _protocol(
-            "Tokens for a reply on reason, thinking included: 2048, or 256 on smoke.",
-            "Reason budget",
-            "by profile",
+            "The most tokens that a reply may use on the reason track, thinking included. "
+            "It is 2048, or 256 with the smoke profile.",
+            "Reasoning budget",
+            "as the profile says",
             range=_COUNT,
         ),
     ] = 0
@@ -175,7 +203,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         tuple[int, ...],
         _protocol(
             "Thinking budgets to try, such as 0,128,512. Other tracks then run only if named.",
-            "Budget curve",
+            "Thinking budgets",
             "none",
             range=_COUNT,
             protocol=False,  # each budget is a track of its own
@@ -188,7 +216,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     calibrate: Annotated[
         bool,
         _protocol(
-            "Also score decide with temperatures fitted on train cases.",
+            "Also score decisions after correcting the model's confidence on training cases.",
             "Calibrate",
             protocol=False,  # it only adds a track
         ),
@@ -196,7 +224,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     option_orders: Annotated[
         int,
         _protocol(
-            "With --calibrate, average over this many rotations of the options.",
+            "When calibrating, ask each decision with its options in this many orders.",
             "Option orders",
             "one",
             range=(0, 26),
@@ -206,8 +234,9 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     shots: Annotated[
         int,
         _protocol(
-            "Worked examples before each item, from a train split or else left out of the test.",
-            "Shots",
+            "How many worked examples to show before each question. They come from a train "
+            "split, or else are left out of the test.",
+            "Worked examples",
             "none",
             range=(0, 100),
             board="shots",
@@ -216,7 +245,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     seed: Annotated[
         int,
         _protocol(
-            "Draw other generated items or samples. 0, and on LvW also 7, gives the usual ones.",
+            "Another seed draws other questions. 0 gives the usual ones, as does 7 on LvW.",
             "Seed",
             range=(-(2**63), 2**63 - 1),
             recorded=False,  # a result has a field for it
@@ -226,7 +255,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         str,
         _protocol(
             "How decisions are read from the model.",
-            "Adapter",
+            "Decision readout",
             choices={
                 "auto": "the best that the model allows",
                 "logprobs": "first-token probabilities",
@@ -240,7 +269,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     system_prompt: Annotated[
         str,
         _protocol(
-            "A file, or the text itself.",
+            "Instructions to put before every question: a file, or the text itself.",
             "System prompt",
             "none",
             path="file or text",
@@ -272,34 +301,54 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     thinking_markers: Annotated[
         str,
-        _engine("What opens and closes a thought, such as `'<think> </think>'`.", unset="found"),
+        _engine(
+            "What opens and closes a thought, such as `'<think> </think>'`.",
+            "Thinking markers",
+            "detected",
+        ),
     ] = ""
     parallel: Annotated[
         int,
         _engine(
-            "Requests in flight. With 1, a run is exactly repeatable.",
-            "Parallel",
+            "How many questions the model works on at once. With 1, a run is exactly repeatable.",
+            "Questions at once",
             range=(1, MAX_PARALLEL),
         ),
     ] = 4
     threads: Annotated[
-        int, _engine("CPU threads.", unset="one for each physical core", range=(0, MAX_THREADS))
+        int,
+        _engine(
+            "How many CPU threads the model may use.",
+            "Threads",
+            "one for each physical core",
+            range=(0, MAX_THREADS),
+        ),
     ] = 0
-    cpu: Annotated[bool, _engine("Do not use the GPU.")] = False
-    fresh: Annotated[bool, _engine("Reuse no reply from earlier runs.", "Ask afresh")] = False
+    cpu: Annotated[bool, _engine("Do not use the GPU.", "CPU only")] = False
+    fresh: Annotated[
+        bool,
+        _engine("Ask every question again, even if an earlier run stored its reply.", "Ask afresh"),
+    ] = False
 
     mode: Annotated[
         str,
         _record(
             "Whether the model was trained on these tasks.",
-            "Mode",
+            "Training",
             "as its preset says",
             choices={"general": "it was not", "specialist": "it was, so it ranks apart"},
         ),
     ] = ""
     name: Annotated[str, _record("A label for the run.", "Run name", "none")] = ""
-    notes: Annotated[str, _record("Free text to keep in the result.")] = ""
-    out: Annotated[str, _record("The results folder.", unset="results/ under LVWB_HOME")] = ""
+    notes: Annotated[str, _record("Free text to keep in the result.", "Notes", "none")] = ""
+    out: Annotated[
+        str,
+        _record(
+            "The folder that results are saved in.",
+            "Results folder",
+            unset="results/ under LVWB_HOME",
+        ),
+    ] = ""
 
     def __post_init__(self) -> None:
         """Convert what Python callers pass, such as a `Path` or a list, to the declared types."""

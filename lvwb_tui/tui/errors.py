@@ -1,0 +1,19 @@
+"""Rewords messages that were written for the command line."""
+
+import re
+
+from lvwb_tui.plan import OPTIONS, flag_of
+
+_TITLES = {
+    flag: option.title
+    for name, option in OPTIONS.items()
+    if option.title
+    for flag in (flag_of(name), f"--{name}".replace("_", "-"))
+}
+# A command in backticks and a quoted value are matched whole, so that they stay as they are.
+_FLAG = re.compile(r"`[^`\n]*`|(?<!\w)'[^'\n]*'|(?<![^\s(])--[a-z]+(?:-[a-z]+)*(?![\w/=]|\.\w)")
+
+
+def in_app_words(text: str) -> str:
+    """Name each setting as Set-up labels it, and not by its flag."""
+    return _FLAG.sub(lambda m: f"“{_TITLES[m[0]]}”" if m[0] in _TITLES else m[0], text)
