@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from lvwb_tui import paths
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.presets import find_preset
+from lvwb_tui.naming import run_names
 from lvwb_tui.records import Prediction, Result
 from lvwb_tui.store.results import (
     find_run,
@@ -71,8 +73,23 @@ def find_and_load(reference: str) -> LoadedRun:
     return LoadedRun(found[0])
 
 
+def reference_to(run: LoadedRun) -> str:
+    """Return what a command calls this very run, even after its model has been run again."""
+    if run.path is None:
+        return PUBLISHED + run.result.model.label.partition(" · ")[0]
+    at_home = run.path.absolute().parent == paths.results_folder().absolute()
+    return run.result.run_id[:8] if at_home and run.result.run_id else str(run.path)
+
+
+def short_names(runs: Sequence[LoadedRun]) -> list[str]:
+    """Return what screens and sentences call these runs."""
+    saved = iter(run_names([run.result for run in runs if run.path]))
+    published = iter(run_names([run.result for run in runs if not run.path]))
+    return [next(saved) if run.path else f"{next(published)} (published)" for run in runs]
+
+
 def distinct_names(runs: Sequence[LoadedRun]) -> list[str]:
-    """Return the shortest kind of name that tells these runs apart."""
+    """Return the names that JSON gives these runs: the shortest kind that tells them apart."""
     kinds = [
         [_name(c) for c in runs],
         [f"{_name(c)} #{c.result.model.file_sha256[:6]}" for c in runs],

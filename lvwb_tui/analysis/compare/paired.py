@@ -4,13 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import fmean, pstdev
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from lvwb_scorer import differences
+from lvwb_scorer import differences, power
 from lvwb_tui import official
 from lvwb_tui.analysis.marks import ALPHA, weighted_values
 from lvwb_tui.errors import LvwbError
@@ -41,6 +41,7 @@ class Gap(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     only_a: int | None = None  # answers that only A got right, if paired
     only_b: int | None = None
+    spread: float | None = None  # the standard deviation of the paired differences, if they give it
 
 
 def check_margin(points: float) -> None:
@@ -73,6 +74,7 @@ def paired_gap(units: Sequence[Marks], margin: float, alpha: float = ALPHA) -> G
         verdict=_verdict(interval, p_value < alpha, margin),
         only_a=sum(a and not b for marks in units for a, b in marks),
         only_b=sum(b and not a for marks in units for a, b in marks),
+        spread=pstdev(shares),
     )
 
 
@@ -85,6 +87,7 @@ def by_own_score(gap: Gap, own: Contrast, metric: Metric, margin: float) -> Gap:
         b=own.b,
         difference=own.b - own.a,
         interval=own.interval,
+        spread=None,
         p_value=p_value,
         verdict=_verdict(_gain(own.interval, metric, own.a, own.b), p_value < ALPHA, margin),
     )
@@ -128,7 +131,14 @@ def mean_gap(
     interval, p_value = differences.mean_interval(gaps, alpha), differences.mean_p_value(gaps)
     verdict = _verdict(_gain(interval, metric, a, b), p_value < alpha, margin)
     return Gap(
-        n=len(gaps), a=a, b=b, difference=b - a, interval=interval, p_value=p_value, verdict=verdict
+        n=len(gaps),
+        a=a,
+        b=b,
+        difference=b - a,
+        interval=interval,
+        p_value=p_value,
+        verdict=verdict,
+        spread=pstdev(gaps),
     )
 
 
@@ -150,14 +160,33 @@ def unpaired_gap(a: tuple[float, int], b: tuple[float, int], margin: float) -> G
     )
 
 
+def questions_to_settle(gap: Gap, metric: Metric, margin: float = DEFAULT_MARGIN) -> int | None:
+    """Return how many further units would probably give a paired gap a verdict.
+
+    That is None if no practical number would, as with a level score and a margin of zero.
+    """
+    spread = gap.spread
+    if spread is None:  # a suite's own score, such as macro-F1, has only its interval
+        spread = power.spread_of(gap.interval, gap.n)
+    within = margin / 100 * margin_unit(metric, gap.a, gap.b)
+    return power.questions_to_settle(
+        gap.n, gap.difference, spread, within, marks=metric.counts_right
+    )
+
+
 def p_text(p_value: float) -> str:
     return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
+def margin_unit(metric: Metric, a: float, b: float) -> float:
+    """Return what a margin is a percentage of: 1 for a share, and else the better score."""
+    better = min(a, b) if metric.lower_is_better else max(a, b)
+    return 1 if metric.is_share else abs(better) or _LEAST_PROBABILITY
+
+
 def _gain(interval: Interval, metric: Metric, a: float, b: float) -> Interval:
     """Turn the interval of B less A into B's gain: in points, or relative to the better score."""
-    better = min(a, b) if metric.lower_is_better else max(a, b)
-    unit = 1 if metric.is_share else abs(better) or _LEAST_PROBABILITY
+    unit = margin_unit(metric, a, b)
     low, high = sorted(metric.sign * end / unit for end in interval)
     return low, high
 

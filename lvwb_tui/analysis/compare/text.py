@@ -72,7 +72,9 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
 def gap_json(gap: Gap, metric: Metric) -> dict[str, object]:
     shares = {name: metric.rounded(getattr(gap, name)) for name in ("a", "b", "difference")}
     interval = list(map(metric.rounded, gap.interval))
-    return msgspec.structs.asdict(gap) | shares | {"interval": interval}
+    fields = msgspec.structs.asdict(gap)
+    del fields["spread"]
+    return fields | shares | {"interval": interval}
 
 
 def _own_score(comparison: Comparison) -> str:
