@@ -60,6 +60,7 @@ CLASSIFY = Suite(
         "adapter",
         "system_prompt",
     ),
+    profile_items=lambda profile, _: PROFILE_ROWS[profile],
     check=_check,
     advice=_advice,
     hooks=_hooks,

@@ -49,6 +49,7 @@ LIKELIHOOD = Suite(
     },
     data={"": "each task's dataset, from the Hub"},
     takes=("shots", "columns", "data_options"),
+    profile_items=lambda profile, _: SIZES[profile].items,
     check=_check,
     hooks=_hooks,
     large_data=True,

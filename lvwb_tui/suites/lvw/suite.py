@@ -62,6 +62,12 @@ def profiles() -> dict[str, Profile]:
     return msgspec.toml.decode(text, type=dict[str, Profile])
 
 
+def fed_like(track: str) -> str:
+    if track in official.DECIDING_TRACKS:
+        return "decide"
+    return track if track in official.TRACKS else "reason"
+
+
 def _check(plan: Plan) -> None:
     _check_calibration(plan)
     parse_options(plan.columns, plan.data_options)
@@ -138,6 +144,12 @@ LVW = Suite(
         "prompt_template",
         "shots",
     ),
+    profile_items=lambda profile, track: profiles()[profile].items[fed_like(track)],
+    official_sizes={
+        "decide": dict.fromkeys(_WORKFLOWS, 100),
+        **dict.fromkeys(("answer", "reason"), official.STANDARD_COUNTS["answer"]),
+    },
+    fed_like=fed_like,
     only_on_other_data=("shots",),
     check=_check,
     hooks=_hooks,

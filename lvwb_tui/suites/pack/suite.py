@@ -6,6 +6,7 @@ from lvwb_tui.metrics import RIGHT
 from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
 from lvwb_tui.suites.scoring import rescore_tracks
 
+SMOKE_CASES = 2
 _CATEGORIES = {
     "instruction": "exact replies and counts",
     "extraction": "facts from a short text",
@@ -40,6 +41,8 @@ PACK = Suite(
     },
     data={"": "lvwb's starter pack"},
     takes=("seed", "system_prompt", "difficulty", "manifest"),
+    profile_items=lambda profile, _: SMOKE_CASES if profile == "smoke" else 0,
+    fed_like=lambda _: "pack",
     hooks=_hooks,
     needs=("call tools",),
     marks=RIGHT,

@@ -25,9 +25,8 @@ from lvwb_tui.suites.pack.capabilities import (
 from lvwb_tui.suites.pack.cases import Case, Pack, Placed, open_pack
 from lvwb_tui.suites.pack.evaluators import NOT_RUN
 from lvwb_tui.suites.pack.marking import case_hash, expectation, judge
+from lvwb_tui.suites.pack.suite import SMOKE_CASES
 from lvwb_tui.suites.picking import board_for, picked, workload_of
-
-SMOKE_CASES, SMOKE_TOKENS = 2, 256
 
 
 def load_workload(plan: Plan, progress: Progress) -> Workload:

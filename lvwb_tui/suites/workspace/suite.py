@@ -8,6 +8,7 @@ from lvwb_tui.plan import Plan
 from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
 from lvwb_tui.suites.scoring import rescore_tracks
 
+PROFILE_SCENARIOS = {"smoke": 1, "quick": 3, "standard": 0}  # in each category; 0 takes them all
 CATEGORIES = {
     "approval": "a call that the owner must allow",
     "ask": "a request that lacks a fact",
@@ -58,6 +59,7 @@ WORKSPACE = Suite(
     },
     data={"": "lvwb's own scenarios; needs no network", "official": "Tholos-Bench's, from the Hub"},
     takes=("seed",),
+    profile_items=lambda profile, _: PROFILE_SCENARIOS[profile],
     check=_check,
     hooks=_hooks,
     needs=("follow schemas",),

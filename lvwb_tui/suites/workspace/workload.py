@@ -21,13 +21,12 @@ from lvwb_tui.suites.workspace import marking
 from lvwb_tui.suites.workspace.episode import PROMPT_VERSION, Episode, passes
 from lvwb_tui.suites.workspace.generator import generate
 from lvwb_tui.suites.workspace.scenario import Scenario
-from lvwb_tui.suites.workspace.suite import is_generated
+from lvwb_tui.suites.workspace.suite import PROFILE_SCENARIOS, is_generated
 
 DATASET = "mertkayacs/tholos-bench"
 _SUFFIXES = (".jsonl", ".parquet", ".json")  # a dataset may hold the same rows in several
 _NESTED = ("workspace", "trigger", "fixtures", "respond", "interfere", "reference", "expect")
 _NULL_COUNTS_IN = ("args", "rows", "where", "has", "set", "row_match")
-_COUNTS = {"smoke": 1, "quick": 3, "standard": 0}  # in each category; 0 takes them all
 _GENERATED = 10
 
 
@@ -90,7 +89,7 @@ def _without_nulls(value: Any, but_in: tuple[str, ...]) -> Any:
 
 def load_workload(plan: Plan, progress: Progress) -> Workload:
     scenarios, record, pinned = _open(plan, progress)
-    count = plan.limit or _COUNTS[plan.profile]
+    count = plan.limit or PROFILE_SCENARIOS[plan.profile]
     chosen = picked(scenarios, lambda one: one.category, plan.configs, 0)
     # The first of each, so that a longer profile reuses a shorter one's replies.
     sets = grouped(chosen, lambda one: one.category).values()
