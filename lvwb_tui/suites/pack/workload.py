@@ -28,6 +28,8 @@ from lvwb_tui.suites.pack.marking import case_hash, expectation, judge
 from lvwb_tui.suites.pack.suite import SMOKE_CASES
 from lvwb_tui.suites.picking import board_for, picked, workload_of
 
+SMOKE_TOKENS = 256
+
 
 def load_workload(plan: Plan, progress: Progress) -> Workload:
     pack, smoke = open_pack(plan.data), plan.profile == "smoke"
