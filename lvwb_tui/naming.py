@@ -17,7 +17,35 @@ COLOURS = (
     ("#9fdcff", "#175c86"),
     ("#d2b49c", "#6e4a32"),
 )
-_TRACK_TITLES = {"decide": "Decisions", "answer": "Answers", "reason": "Reasoning"}
+_TRACK_TITLES = {
+    "decide": "Decisions",
+    "answer": "Answers",
+    "reason": "Reasoning",
+    "calibrated": "Calibrated",
+    "classify": "Classification",
+    "likelihood": "Likelihood",
+    "likelihood@loss": "Loss",
+    "pack": "Pack",
+    "pack@thinking": "Pack, thinking",
+    "s1mb": "S1MB",
+    "jf100@0": "JF100",
+    "workspace": "Workspace",
+}
+_BUDGET_TITLES = {"think": "Thinking {}", "jf100": "JF100, thinking {}"}
+# Results store the titles on the left, so they are changed only where they are shown.
+_COLUMN_TITLES = {
+    "Careful": "Score",
+    "0.1.0": "LvW rules",
+    "KL": "KL ↓",
+    "Brier": "Brier ↓",
+    "ECE": "ECE ↓",
+    "Brier proxy": "Brier proxy ↓",
+    "Bits/byte": "Bits/byte ↓",
+    "bits_per_byte": "Bits/byte ↓",
+    "perplexity": "Perplexity ↓",
+    "word_perplexity": "Word perplexity ↓",
+    "byte_perplexity": "Byte perplexity ↓",
+}
 _CHAT_SUFFIX = re.compile(r"[-_.](?:instruct|it|chat)(?=$|[-_.])|[-_.]gguf$", re.IGNORECASE)
 _colour_of: dict[str, int] = {}
 
@@ -68,4 +96,12 @@ def model_colour(name: str, *, dark: bool) -> str:
 
 def track_title(track: str) -> str:
     """Return what screens and sentences call a track. Flags and JSON keep its name."""
+    name, _, budget = track.partition("@")
+    if track not in _TRACK_TITLES and budget.isdigit() and name in _BUDGET_TITLES:
+        return _BUDGET_TITLES[name].format(budget)
     return _TRACK_TITLES.get(track, track)
+
+
+def column_title(title: str) -> str:
+    """Return the plain heading for a metric's or a column's title. ↓ means that lower is better."""
+    return _COLUMN_TITLES.get(title, title)

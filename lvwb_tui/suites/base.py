@@ -179,11 +179,15 @@ class Suite:
     large_data: bool = False  # whether its own data is too large to fetch for a preview
     # The values of `data` that hold other sets than the tracks do. Empty: known once it is read.
     data_sets: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    # How many items of each set a profile takes on a track. 0 takes them all.
-    profile_items: Callable[[str, str], int] = lambda _profile, _track: 0
+    # How many items of each set a plan's profile takes on a track. 0 takes them all.
+    profile_items: Callable[[Plan, str], int] = lambda _plan, _track: 0
     fed_like: Callable[[str], str] = lambda track: track  # the track whose items a variant asks
     limit_step: int = 1  # the items that each one of --limit stands for
     official_sizes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by track
+    # For a track whose replies can be cut off: the option that allows longer ones, or else advice.
+    budget_options: Mapping[str, str] = field(default_factory=dict)
+    budget_advice: str = ""
+    guessing: str = "guessing"  # what a sentence calls the trivial reply
     own_interval: bool = False  # whether its interval is not Wilson's over all predictions
     takes: tuple[str, ...] = ()  # those of the plan's `per_suite` options that it heeds
     only_on_other_data: tuple[str, ...] = ()  # those that its own items do not allow

@@ -8,6 +8,7 @@ from string import ascii_uppercase
 from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.suites.picking import grouped
 
+SAYS_LITTLE = "so the score says little about what it knows."  # ends the gravest warning
 _LEAST_PICKS = 10
 _LEAST_MISTAKES = 3
 _NEARLY_ALWAYS = 0.9
@@ -28,7 +29,7 @@ class Pick:
 def bias_warnings(picks: Sequence[Pick]) -> Iterator[str]:
     """Yield a warning for the whole track, or else for each part that has a favourite option."""
     if habit := _favourite(picks):
-        yield f"The model chose {habit}, so the score says little about what it knows."
+        yield f"The model chose {habit}, {SAYS_LITTLE}"
         return
     parts = grouped(picks, lambda pick: pick.part).items()
     found = [(part, habit) for part, own in parts if (habit := _favourite(own))]

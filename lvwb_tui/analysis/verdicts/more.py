@@ -77,8 +77,9 @@ def longer_step(run: LoadedRun) -> Step | None:
             continue
         total = None if None in further else sum(filter(None, further))
         words = _ask(total, "question", known=all(one.is_known for one in supplies.values()))
-        # A larger profile may also let the replies that were cut off run on.
-        cut = profile != plan.profile and any(one.truncation_rate for one in tracks.values())
+        # The smallest profile also has the shortest budgets, so its cut-off replies will run on.
+        leaves_smallest = plan.profile == profiles[0] != profile
+        cut = leaves_smallest and any(one.truncation_rate for one in tracks.values())
         seconds = seconds_for(run, longer, supplies)
         time = f", {'at least' if cut else 'about'} {rough_time(seconds)}" if seconds else ""
         return Step(f"{words} ({profile}{time})", "more", command_line(longer), (longer,))
@@ -136,8 +137,9 @@ def _size_for(plan: Plan, track: str, supply: Supply, questions: int) -> dict[st
         return (further := supply.further(count)) is None or further >= wanted
 
     if suite.large_data and not (supply.is_known or plan.limit):  # a limit may count by subject
-        enough = (name for name in suite.profiles if is_enough(suite.profile_items(name, track)))
-        return {"profile": next(enough), "limit": 0}
+        longer = (replace(plan, profile=name) for name in suite.profiles)
+        enough = next(one for one in longer if is_enough(items_taken(one, track)))
+        return {"profile": enough.profile, "limit": 0}
     # Evenly spaced questions include those already asked only if their number is a multiple.
     now = max(items_taken(plan, track), *supply.asked.values())
     count = now * (2 + bisect_left(range(2, wanted + 2), True, key=lambda k: is_enough(k * now)))

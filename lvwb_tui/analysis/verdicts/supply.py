@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.files import collected_notices
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import no_progress
 from lvwb_tui.run.plans import suite_plan
@@ -47,7 +48,7 @@ def asked_by_set(run: LoadedRun, track: str) -> dict[str, int]:
 def items_taken(plan: Plan, track: str) -> int:
     """Return how many questions of each set a plan takes, or 0 if it takes all."""
     suite = find_suite(plan.suite)
-    return plan.limit * suite.limit_step or suite.profile_items(plan.profile, track)
+    return plan.limit * suite.limit_step or suite.profile_items(plan, track)
 
 
 def supply_of(run: LoadedRun, plan: Plan, track: str) -> Supply:
@@ -71,8 +72,9 @@ def _sizes_on_disk(plan: Plan) -> Mapping[str, Mapping[str, int]]:
             if sum(file.st_size for file in files) > _LARGEST_READ:
                 return {}
             changed = max((file.st_mtime_ns for file in files), default=0)
-        whole = replace(suite_plan(plan), profile="standard", limit=0, tracks=(), configs=())
-        return _described(whole, changed)
+        with collected_notices():  # the run has shown them already
+            whole = replace(suite_plan(plan), profile="standard", limit=0, tracks=(), configs=())
+            return _described(whole, changed)
     except (LvwbError, OSError):  # the run that is offered will say what is wrong with the data
         return {}
 

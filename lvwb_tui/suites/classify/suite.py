@@ -60,7 +60,7 @@ CLASSIFY = Suite(
         "adapter",
         "system_prompt",
     ),
-    profile_items=lambda profile, _: PROFILE_ROWS[profile],
+    profile_items=lambda plan, _: PROFILE_ROWS[plan.profile],
     check=_check,
     advice=_advice,
     hooks=_hooks,

@@ -18,6 +18,11 @@ def _check(plan: Plan) -> None:
     LIKELIHOOD.check_sets(plan)
 
 
+def _profile_items(plan: Plan, track: str) -> int:
+    items, articles = SIZES[plan.profile]
+    return articles if track == LOSS_TRACK and LIKELIHOOD.has_named(plan.data) else items
+
+
 def _hooks() -> Hooks:
     from lvwb_tui.suites.likelihood import summary, workload
 
@@ -49,7 +54,7 @@ LIKELIHOOD = Suite(
     },
     data={"": "each task's dataset, from the Hub"},
     takes=("shots", "columns", "data_options"),
-    profile_items=lambda profile, _: SIZES[profile].items,
+    profile_items=_profile_items,
     check=_check,
     hooks=_hooks,
     large_data=True,

@@ -144,11 +144,12 @@ LVW = Suite(
         "prompt_template",
         "shots",
     ),
-    profile_items=lambda profile, track: profiles()[profile].items[fed_like(track)],
+    profile_items=lambda plan, track: profiles()[plan.profile].items[fed_like(track)],
     official_sizes={
         "decide": dict.fromkeys(_WORKFLOWS, 100),
         **dict.fromkeys(("answer", "reason"), official.STANDARD_COUNTS["answer"]),
     },
+    budget_options={"answer": "answer_budget", "reason": "reason_budget"},
     fed_like=fed_like,
     only_on_other_data=("shots",),
     check=_check,

@@ -1,0 +1,90 @@
+"""Works out what to do after one run."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from lvwb_tui.analysis.loaded_run import LoadedRun, reference_to
+from lvwb_tui.analysis.verdicts.base import Step
+from lvwb_tui.analysis.verdicts.more import longer_step, plan_of
+from lvwb_tui.analysis.verdicts.standing import Standing
+from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.plan import OPTIONS, Plan, command_line, shell_line
+from lvwb_tui.run.plans import with_model
+from lvwb_tui.suites.registry import suite_of
+
+_RIVALS = ("smollm2-360m-instruct", "smollm2-135m-instruct")  # quick to fetch and to run
+_SHOTS = 3
+_LONGER = 4  # times the budget
+
+
+def next_steps(run: LoadedRun, found: Sequence[Standing]) -> tuple[Step, ...]:
+    if run.path is None and not run.result.format_version:  # a published row
+        return ()
+    plan = plan_of(run)
+    steps = list(dict.fromkeys(step for one in found for step in _remedies(run, plan, one)))
+    if not all(one.is_blocked for one in found):  # more of the same would show nothing
+        more = longer_step(run)
+        if more and (more.action or any(one.is_rough or one.kind == "open" for one in found)):
+            steps.append(more)
+        steps.append(Step("Add a rival", "add", _rival_command(run, plan)))
+    if any(map(_has_mistakes, found)):
+        command = ["lvwb", "show", reference_to(run), "--mistakes"]
+        steps.append(Step("See the mistakes", "inspect", shell_line(command) if run.path else ""))
+    return tuple(steps)
+
+
+def _has_mistakes(one: Standing) -> bool:
+    if outcomes := one.track.outcomes:
+        return any(n for outcome, n in outcomes.items() if outcome not in ("right", "measured"))
+    return one.track.accuracy < 1
+
+
+def _remedies(run: LoadedRun, plan: Plan | None, one: Standing) -> Iterator[Step]:
+    """Yield the change that would let a track's replies be marked."""
+    suite = suite_of(run.result)
+    if one.obstacle == "error":
+        yield Step("Mend the cause of the errors, and run it again", command=_command(plan))
+    elif one.obstacle == "unparsed":
+        own_data = bool(run.result.data and run.result.data.source in ("local", "hub"))
+        spares_rows = one.track.n > 3 * _SHOTS and suite.fed_like(one.name) != "decide"
+        if own_data and spares_rows and "shots" in suite.takes and plan and not plan.shots:
+            text = f"Show it how to answer: set {OPTIONS['shots'].title} to {_SHOTS}"
+            yield Step(text, command=_command(plan, shots=_SHOTS))
+        elif "system_prompt" in suite.takes:
+            yield Step(f"Say how to answer in the {OPTIONS['system_prompt'].title} setting")
+    elif one.obstacle == "out_of_budget":
+        yield from _longer_replies(run, plan, one)
+
+
+def _longer_replies(run: LoadedRun, plan: Plan | None, one: Standing) -> Iterator[Step]:
+    suite = suite_of(run.result)
+    if not (option := suite.budget_options.get(one.name)):
+        yield Step(suite.budget_advice)
+        return
+    cut = [p for p in run.predictions_of(one.name) if p.outcome == "out_of_budget"]
+    if 2 * sum(p.looped or p.finish == "context" for p in cut) > len(cut):
+        return  # no budget would end a loop, or lengthen the model's context
+    now = run.result.settings.get(option)
+    used = max([now if isinstance(now, int) else 0, *(p.output_tokens for p in cut)])
+    text = f"Allow longer replies: raise {OPTIONS[option].title}"
+    if used:
+        tokens = _LONGER * used
+        yield Step(f"{text} to {tokens:,}", command=_command(plan, **{option: tokens}))
+    else:
+        yield Step(text)
+
+
+def _rival_command(run: LoadedRun, plan: Plan | None) -> str:
+    """Write the commands that put the same questions to a small preset, and compare the two."""
+    if not (plan and run.path):
+        return ""
+    own = "smollm2-360m" in run.result.model.label.casefold() or plan.model == _RIVALS[0]
+    rival = with_model(plan, ModelChoice(reference=_RIVALS[own]))
+    rival = replace(rival, name="", notes="", mode="", chat_template="", thinking_markers="")
+    compare = shell_line(["lvwb", "compare", reference_to(run), rival.model])
+    return f"{command_line(rival)} && {compare}"
+
+
+def _command(plan: Plan | None, **changes: int) -> str:
+    return command_line(replace(plan, **changes)) if plan else ""
