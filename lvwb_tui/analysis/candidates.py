@@ -14,7 +14,10 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.metrics import Metric
 from lvwb_tui.models.choice import ModelChoice, names_a_server
 from lvwb_tui.models.reference import normal_quant
+from lvwb_tui.models.selection import UNQUANTISED
+from lvwb_tui.naming import short_name
 from lvwb_tui.plan import Plan, command_line, shell_line
+from lvwb_tui.records import ModelRecord
 from lvwb_tui.run.plans import check_plan, model_choice
 from lvwb_tui.suites.registry import find_suite
 
@@ -81,6 +84,37 @@ def candidate_names(plans: Sequence[Plan]) -> list[str]:
     return next(names for names in kinds if len(set(names)) == len(names))
 
 
+def are_quants_of_one_model(runs: Sequence[tuple[Plan, ModelRecord]]) -> bool:
+    """Tell whether the quants all differ, and nothing else does in the models' names."""
+    quants = {model.quant for _, model in runs}
+    if not (all(quants) and 1 < len(quants) == len(runs)):
+        return False
+
+    def name(plan: Plan) -> str:
+        whole = "/".join([plan.model, plan.revision, plan.subfolder, plan.file, plan.server_model])
+        return re.sub(rf"{'|'.join(map(re.escape, spellings))}|[\W_]", "", whole.upper())
+
+    spellings = sorted({*quants, *UNQUANTISED, "FP16", "FP32"}, key=len, reverse=True)
+    return len({name(plan) for plan, _ in runs}) == 1
+
+
+def short_names(plans: Sequence[Plan], models: Sequence[ModelRecord | None]) -> list[str]:
+    """Name the models as every screen does. Only those whose names collide get a longer one.
+
+    A model that has not been opened is None.
+    """
+    if compares_prompts(plans):
+        known = {without_wording(p): model for p, model in zip(plans, models, strict=True) if model}
+        bare = list(dict.fromkeys(map(without_wording, plans)))
+        names = short_names(bare, list(map(known.get, bare))) if len(bare) > 1 else [""]
+        pairs = zip(map(without_wording, plans), wording_names(plans), strict=True)
+        return [" + ".join(filter(None, (names[bare.index(p)], name))) for p, name in pairs]
+    longer = candidate_names(plans)
+    shorts = list(map(_short_name, plans, models))
+    names = [s if shorts.count(s) == 1 else name for s, name in zip(shorts, longer, strict=True)]
+    return names if len(set(names)) == len(names) else longer
+
+
 def study_command(verb: str, plans: Sequence[Plan], *more: str) -> str:
     """Write the command for these plans, or nothing if one set of flags cannot give them."""
     models = list(dict.fromkeys(map(plan_reference, plans)))
@@ -107,6 +141,14 @@ def plan_reference(plan: Plan) -> str:
         return str(Path(plan.model, plan.file))
     is_repo = re.fullmatch(r"[\w.-]+/[\w.-]+", plan.model)
     return f"{plan.model}:{plan.file}" if plan.file and is_repo else plan.model
+
+
+def _short_name(plan: Plan, model: ModelRecord | None) -> str:
+    if model:
+        return short_name(model.label)
+    if names_a_server(model_choice(plan)):
+        return short_name(plan.server_model) or plan.model
+    return short_name(f"{plan.file or _shortened(plan, 1).model} · GGUF {plan.quant}")
 
 
 def _shortened(plan: Plan, parts: int) -> Plan:

@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
 from lvwb_scorer.clustered import linearised
+from lvwb_scorer.differences import mean_interval
+from lvwb_scorer.statistics import wilson_interval
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.errors import scorer_errors
 from lvwb_tui.formatting import counted
-from lvwb_tui.metrics import Metric
+from lvwb_tui.metrics import Interval, Metric
 from lvwb_tui.records import Prediction
 from lvwb_tui.store.results import stored_items
 from lvwb_tui.suites.registry import suite_of
@@ -36,6 +38,14 @@ def is_right(prediction: Prediction, metric: Metric) -> bool:
 
 def share_right(unit: Iterable[Prediction], metric: Metric) -> float:
     return fmean(is_right(prediction, metric) for prediction in unit)
+
+
+def share_interval(shares: Sequence[float]) -> Interval:
+    """Return the 95% interval of the mean of marks, each of which lies from 0 to 1."""
+    if len(shares) < 2 or set(shares) <= {0, 1}:
+        return wilson_interval(sum(shares), len(shares))
+    low, high = mean_interval(shares)
+    return max(0, low), min(1, high)
 
 
 def unit_value(

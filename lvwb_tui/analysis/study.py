@@ -1,9 +1,13 @@
 """A race, a sweep or a speed test on its own thread, and what it has found so far."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+from msgspec.structs import replace
 
 from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.analysis.verdicts.base import Bar, Verdict
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.run.events import Preparing
 from lvwb_tui.run.job import Job, explained
@@ -13,8 +17,25 @@ Plot = Callable[[int, int], list[str]]
 """Takes a width and a height."""
 
 
+class Lane(NamedTuple):
+    """One model of a race or a sweep, in the order of their ranks."""
+
+    row: int  # its place in the summary's rows
+    bar: Bar
+    out: bool
+    detail: str  # its gap, or why it failed
+
+
 class Summary(Protocol):
     """The state of a study at one moment, for the command line and the app alike."""
+
+    @property
+    def verdict(self) -> Verdict:
+        """What it shows so far. Its bars are the models, the best first."""
+
+    @property
+    def runs(self) -> Sequence[LoadedRun]:
+        """The runs for a report, the best first. Drift and a speed test have none."""
 
     @property
     def titles(self) -> Sequence[str]: ...
@@ -38,6 +59,16 @@ class Summary(Protocol):
         """Return the best model and this one, or the runner-up. Raise if there is none."""
 
     def as_json(self) -> dict[str, object]: ...
+
+
+def prose(verdict: Verdict) -> str:
+    """Join a verdict's first line and its details, for the `sentence` of JSON output."""
+    return " ".join((verdict.headline, *verdict.details))
+
+
+def named(run: LoadedRun, name: str) -> LoadedRun:
+    """Give a run the name that its study shows, for a comparison or a report."""
+    return dataclasses.replace(run, result=replace(run.result, name=name))
 
 
 class Study(Job):

@@ -37,6 +37,7 @@ class Track:
     board: Board
     summarise: Callable[[Sequence[Prediction]], TrackResult]
     running_metric: Metric = RIGHT  # what the progress display averages as items finish
+    graded: Metric | None = None  # the mean of `Hooks.grade`, if that leads the share right
     fallbacks: tuple["Track", ...] = ()  # other ways to ask the same items, best first
     follows: bool = False  # an earlier track of the run makes all its requests
     interleaved: bool = True  # if not, sets run one after another, as their items share a start

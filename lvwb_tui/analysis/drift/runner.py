@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from lvwb_tui.analysis.asking import Asker
-from lvwb_tui.analysis.candidates import candidate_names
+from lvwb_tui.analysis.candidates import candidate_names, short_names
 from lvwb_tui.analysis.drift.documents import Corpus, Document, build_corpus, open_texts
 from lvwb_tui.analysis.drift.figures import Drift, measure
 from lvwb_tui.analysis.drift.files import open_reference, prompter_of, tokenizer_fingerprint
@@ -162,13 +162,14 @@ class _DriftRunner:
         return [other for other in self._others if not other.error]
 
     def _summary(self, corpus: Corpus, exact: bool) -> DriftSummary:
-        def file(model: Loadable) -> File:
+        def file(model: Loadable, short: str = "") -> File:
             path = model.info.path if model.info else ""
-            return File(model.name, model.model, path, self._drifts.get(model), model.error)
+            return File(model.name, model.model, path, self._drifts.get(model), model.error, short)
 
+        shorts = short_names([m.plan for m in self._others], [m.model for m in self._others])
         return DriftSummary(
             reference=file(self._reference),
-            files=[file(other) for other in self._others],
+            files=list(map(file, self._others, shorts)),
             corpus=corpus,
             limits=self._limits,
             top_tokens=None if exact else TOP_TOKENS,

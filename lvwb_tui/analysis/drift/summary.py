@@ -11,31 +11,37 @@ from lvwb_tui.analysis.drift.documents import Corpus
 from lvwb_tui.analysis.drift.figures import Drift
 from lvwb_tui.analysis.drift.limits import Limits
 from lvwb_tui.analysis.loaded_run import LoadedRun
-from lvwb_tui.analysis.study import Plot
-from lvwb_tui.charts import Point, overlap, scatter
+from lvwb_tui.analysis.study import Plot, prose
+from lvwb_tui.analysis.verdicts.base import Verdict
+from lvwb_tui.analysis.verdicts.drifts import KL, drift_verdict
+from lvwb_tui.charts import Point, scatter
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import NOTHING, byte_size, percent
-from lvwb_tui.metrics import Metric
+from lvwb_tui.formatting import NOTHING, byte_size
 from lvwb_tui.models.selection import UNQUANTISED
+from lvwb_tui.naming import short_name
 from lvwb_tui.records import ModelRecord
 
-KL = Metric(key="kl", title="KL", format="significant", lower_is_better=True)
-NOT_ACCURACY = "Drift says how differently a file behaves, and not how often it is right."
 _TERMS = (
     "KL measures how far a file's predictions of the next token are from the reference's, and 0 "
-    "means the same. 1 token in 100 has a KL above the 99th percentile. Same top is how often both "
-    "find the same token likeliest. A perplexity ratio above 1 means that the file finds the text "
-    "less likely. The ranges in brackets are 95% intervals."
+    "means the same. One token in 100 has a KL above the figure under Worst 1%. Same token is "
+    "how often both pick the same next token. A perplexity ratio above 1 means that the file "
+    "finds the text less likely. The brackets hold likely ranges (95% intervals)."
 )
 
 
 @dataclass(frozen=True)
 class File:
-    name: str
+    name: str  # in JSON, where it stays as the user typed it
     model: ModelRecord | None  # None if it could not be opened
     path: str
     drift: Drift | None  # None until it is measured
     error: LvwbError | None
+    shown_as: str = ""
+
+    @property
+    def short(self) -> str:
+        """Its name in sentences and tables."""
+        return self.shown_as or self.name
 
     @property
     def size(self) -> int:
@@ -59,7 +65,8 @@ class DriftSummary:
     limits: Limits
     top_tokens: int | None  # how many of the reference's likeliest tokens were kept, if not all
 
-    titles = ("File", "Size", "KL", "99th percentile", "Same top", "Perplexity ratio")
+    titles = ("File", "Size", "KL", "Worst 1%", "Same token", "Perplexity ratio")
+    runs = ()
 
     @cached_property
     def measured(self) -> list[Measured]:
@@ -75,18 +82,18 @@ class DriftSummary:
         if not self.final:
             return None
         if (most := self.limits.kl) is None:
-            return min(self._fitting, key=lambda m: (m.kl, m.file.size), default=None)
-        within = [m for m in self._fitting if m.kl <= most]
+            return min(self.fitting, key=lambda m: (m.kl, m.file.size), default=None)
+        within = [m for m in self.fitting if m.kl <= most]
         return min(within, key=lambda m: (m.file.size, m.kl), default=None)
 
     @property
-    def _fitting(self) -> list[Measured]:
+    def fitting(self) -> list[Measured]:
         most = self.limits.max_size
         return [m for m in self.measured if most is None or m.file.size <= most]
 
     def rows(self) -> list[list[str]]:
         return [
-            [file.name, byte_size(file.size) if file.size else NOTHING, *_cells(file)]
+            [file.short, byte_size(file.size) if file.size else NOTHING, *_cells(file)]
             for file in self.files
         ]
 
@@ -101,7 +108,7 @@ class DriftSummary:
 
     @property
     def failures(self) -> list[str]:
-        return [f"{file.name} failed: {file.error}" for file in self.files if file.error]
+        return [f"{file.short} failed: {file.error}" for file in self.files if file.error]
 
     @property
     def notes(self) -> list[str]:
@@ -109,7 +116,7 @@ class DriftSummary:
         assert model
         size = f" ({byte_size(model.size_bytes)})" if model.size_bytes else ""
         notes = [
-            f"The reference is {model.label}{size}. Drift was measured on "
+            f"The reference is {short_name(model.label)}{size}. Drift was measured on "
             f"{self.corpus.description}, {self.corpus.tokens:,} tokens in all.",
             *self.corpus.notes,
             _TERMS,
@@ -126,64 +133,13 @@ class DriftSummary:
             )
         return notes
 
+    @cached_property
+    def verdict(self) -> Verdict:
+        return drift_verdict(self)
+
     @property
     def sentence(self) -> str:
-        path = self.recommended.file.path if self.recommended else ""
-        return f"{self.advice} The file is {path}" if path else self.advice
-
-    @property
-    def advice(self) -> str:
-        """The verdict without the recommended file's path."""
-        if not self.final:
-            return ""
-        if not self.measured:
-            return "No file could be measured."
-        if not (best := self.recommended):
-            return f"{self._why_none()} {NOT_ACCURACY}"
-        limits, name = self.limits, f"{best.file.name} ({byte_size(best.file.size)})"
-        room = f" of at most {byte_size(limits.max_size)}" if limits.max_size else ""
-        if limits.kl is None:
-            why = f"Of the files{room}, it is the closest to the reference"
-        else:
-            why = f"It is the smallest file{room} with a KL within {limits.kl:g}"
-        sentences = [
-            f"Take {name}. {why}: its KL is {best.kl:.2g}, and it finds the same token "
-            f"likeliest {percent(best.drift.same_top.value)} of the time.",
-            self._doubt(best),
-            NOT_ACCURACY,
-        ]
-        return " ".join(filter(None, sentences))
-
-    def _why_none(self) -> str:
-        most_size, fitting = self.limits.max_size, self._fitting
-        if most_size and not fitting:
-            smallest = min((m.file for m in self.measured), key=lambda file: file.size)
-            return (
-                f"No file fits in {byte_size(most_size)}. The smallest is {smallest.name}, at "
-                f"{byte_size(smallest.size)}. Try a smaller quant or a smaller model."
-            )
-        closest = min(fitting, key=lambda m: m.kl)
-        room = f" of at most {byte_size(most_size)}" if most_size else ""
-        return (
-            f"No file{room} has a KL within {self.limits.kl:g}. The closest is "
-            f"{closest.file.name}, at {closest.kl:.2g}. Keep the reference, try a larger "
-            "quant, or accept more drift with --max-kl."
-        )
-
-    def _doubt(self, best: Measured) -> str:
-        """Say so if more text could change the choice."""
-        settle = "More text, from --data or a higher --limit, would settle it."
-        if (most := self.limits.kl) is None:
-            rivals = [m for m in self._fitting if overlap(m.drift.kl[1:], best.drift.kl[1:])]
-            if rival := next((m for m in rivals if m is not best), None):
-                return f"{rival.file.name} may be as close, since their intervals overlap."
-            return ""
-        if best.drift.kl.high > most:
-            return f"Its interval reaches past the limit, so it may lie just outside. {settle}"
-        smaller = [m for m in self._fitting if m.file.size < best.file.size]
-        if near := next((m for m in smaller if m.drift.kl.low <= most), None):
-            return f"{near.file.name} is smaller, and may lie just within the limit. {settle}"
-        return ""
+        return prose(self.verdict)
 
     def as_json(self) -> dict[str, object]:
         labels, best, model = self._labels(), self.recommended, self.reference.model
@@ -204,6 +160,7 @@ class DriftSummary:
             "recommended": labels[best.file.name] if best else None,
             "notes": self.notes,
             "verdict": self.sentence,
+            "conclusion": self.verdict.as_json(),
         }
 
     def _labels(self) -> dict[str, str]:

@@ -3,21 +3,24 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from statistics import fmean
 
 from msgspec.structs import replace
 
 from lvwb_scorer.betting import FIRST_ROUND
-from lvwb_tui.analysis.candidates import candidate_names, check_candidate, marks_of
+from lvwb_tui.analysis.candidates import candidate_names, check_candidate, marks_of, short_names
 from lvwb_tui.analysis.criterion import AUTO, check_by, choose_criterion
 from lvwb_tui.analysis.marks import is_lost, share_right, unit_value
 from lvwb_tui.analysis.race.candidate import Candidate
 from lvwb_tui.analysis.race.rules import CandidateState, LossRule, Mark, Race
-from lvwb_tui.analysis.race.summary import race_summary
+from lvwb_tui.analysis.race.summary import RaceSummary, snapshot, standings_of
 from lvwb_tui.analysis.race.timing import race_prefix
 from lvwb_tui.analysis.study import Study
+from lvwb_tui.analysis.verdicts.study_words import plain_unit, questions
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.fingerprint import fingerprint
-from lvwb_tui.formatting import counted, not_applicable_lines
+from lvwb_tui.formatting import not_applicable_lines
+from lvwb_tui.naming import track_title
 from lvwb_tui.plan import Plan, changed_options
 from lvwb_tui.records import Prediction
 from lvwb_tui.run.attempts import restrict_to_engines
@@ -85,13 +88,17 @@ class RaceRunner:
         wanted = _on_one_track(plans[0]).tracks or [self._workload.tracks[0].name]
         self._track = self._enter(self._workload, wanted)
         self._order = shuffled(self._track, plans[0].seed)
+        graded = self._track.graded
         self._criterion = choose_criterion(
             by,
             find_suite(plans[0].suite),
             [candidate.model for candidate in self._remaining() if candidate.model],
-            has_accuracy=self._track.running_metric.counts_right,
+            has_accuracy=bool(graded) or self._track.running_metric.counts_right,
+            score=graded.phrase if graded else "accuracy",
             has_loss=all("score text" in task.needs for task in self._track.tasks),
         )
+        loss = self._criterion.loss
+        self._metric = loss.metric if loss else graded or marks_of(plans[0].suite)
 
     def run(self) -> None:
         starters = self._remaining()
@@ -110,7 +117,8 @@ class RaceRunner:
         """Open each model once, to learn what it can do, and choose the track."""
         for candidate in self._candidates:
             with self._isolating_failure(candidate):
-                identity = candidate.load(self._slot).info.identity
+                engine = candidate.load(self._slot)
+                identity, candidate.settings = engine.info.identity, engine.settings()
                 twin = next(e for e in self._remaining() if e.info and e.info.identity == identity)
                 if twin is not candidate:
                     raise LvwbError(f"It has the same weights as {twin.name}.", "Leave one out.")
@@ -144,7 +152,7 @@ class RaceRunner:
         assert variant
         plan, engine = candidate.plan, candidate.info.identity
         rivals = sorted(other.info.identity for other in starters if other.info)
-        self._contexts[candidate] = RunContext(
+        self._contexts[candidate] = context = RunContext(
             self._journal,
             self._study.control,
             self._count,
@@ -156,6 +164,8 @@ class RaceRunner:
             load=lambda: candidate.load(self._slot),
             state="racing",
         )
+        candidate.track = variant
+        candidate.run_id, candidate.created = context.run_id, context.entry.created
 
     def _ask(self, state: CandidateState, places: range) -> list[Mark] | None:
         candidate = next(candidate for candidate in self._candidates if candidate.state is state)
@@ -164,7 +174,7 @@ class RaceRunner:
             if all(map(is_lost, answers)) and len(answers) >= min(FIRST_ROUND, len(self._order)):
                 cause = next(p.error for p in answers[0] if p.error)
                 raise LvwbError(
-                    f"Every {self._track.unit} of a round failed: {cause}",
+                    f"Every {plain_unit(self._track.unit)} of a round failed: {cause}",
                     "Try it alone with `lvwb run`.",
                 )
             candidate.answers += answers
@@ -172,13 +182,14 @@ class RaceRunner:
                 values = [unit_value(predictions, loss.weight) for predictions in answers]
                 state.weights += [weight for _, weight in values]
                 return [value for value, _ in values]
-            metric = marks_of(candidate.plan.suite)
-            return [share_right(predictions, metric) for predictions in answers]
+            if self._track.graded and (grade := find_suite(candidate.plan.suite).hooks().grade):
+                return [fmean(map(grade, predictions)) for predictions in answers]
+            return [share_right(predictions, self._metric) for predictions in answers]
         return None
 
     def _answers(self, candidate: Candidate, places: range) -> list[Sequence[Prediction]]:
         """Return each task's predictions. The model is loaded only if the journal lacks some."""
-        context, variant = self._contexts[candidate], _variant(self._track, candidate)
+        context, variant = self._contexts[candidate], candidate.track
         assert variant
         tasks = tuple(variant.tasks[self._order[place]] for place in places)
         attempts = context.attempts(dataclasses.replace(variant, tasks=tasks))
@@ -188,35 +199,53 @@ class RaceRunner:
             context.done, self._asking = places.start, places
             TrackRunner(attempts, context, engine).ask()
             for warning in (*warnings, *engine.remarks()):
-                self._study.notice(f"{candidate.name}: {warning}")
+                self._study.notice(f"{self._short(candidate)}: {warning}")
         return [attempt.predictions for attempt in attempts.attempts]
 
     def _count(self, event: Event) -> None:
         if isinstance(event, Noticed):
             self._study.notice(event.text)
         left = self._asking = self._asking[1:] if isinstance(event, ItemFinished) else self._asking
-        most = counted(len(self._order), self._track.unit)
-        self._study.progress = f"{self._track.name} {left.start}/{left.stop}, of at most {most}"
+        most = questions(len(self._order), self._track.unit)
+        title = track_title(self._track.name)
+        self._study.progress = f"{title} {left.start}/{left.stop}, of at most {most}"
 
     @contextmanager
     def _isolating_failure(self, candidate: Candidate) -> Iterator[None]:
         self._study.control.checkpoint()
-        self._study.topic, self._study.progress = candidate.name, ""
+        self._study.topic, self._study.progress = self._short(candidate), ""
         try:
             yield
         except Cancelled:
             raise
         except Exception as error:
             candidate.error = explained(error)
-            self._study.notice(f"{candidate.name} is out: {candidate.error}")
+            self._study.notice(f"{self._short(candidate)} is out: {candidate.error}")
             self._slot.close()
 
     def _remaining(self) -> list[Candidate]:
         return [candidate for candidate in self._candidates if not candidate.error]
 
+    def _short_names(self) -> list[str]:
+        plans = [candidate.plan for candidate in self._candidates]
+        return short_names(plans, [candidate.model for candidate in self._candidates])
+
+    def _short(self, candidate: Candidate) -> str:
+        return self._short_names()[self._candidates.index(candidate)]
+
     def _publish(self, race: Race, *, final: bool) -> None:
-        self._study.summary = race_summary(
-            race, self._candidates, self._workload, self._track, self._criterion, final=final
+        ending = "racing" if not final else "undecided" if self._criterion.by else "no verdict"
+        self._study.summary = RaceSummary(
+            workload=self._workload,
+            track=self._track,
+            metric=self._metric,
+            asked=race.asked,
+            leader=next(one.name for one in self._candidates if one.state is race.running[0]),
+            final=final,
+            standings=standings_of(race, self._candidates, self._short_names(), ending),
+            criterion=self._criterion,
+            order=self._order,
+            candidates={one.name: snapshot(one) for one in self._candidates},
         )
 
 

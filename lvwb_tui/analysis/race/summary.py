@@ -1,139 +1,136 @@
-"""Writes a race, after one of its rounds, as a table, a sentence and JSON."""
+"""Writes a race, after one of its rounds, as lanes, a table and JSON."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
 from statistics import fmean
 
-from msgspec.structs import replace
-
-from lvwb_scorer.differences import beats_guessing
 from lvwb_tui.analysis.candidates import marks_of
 from lvwb_tui.analysis.criterion import Criterion
 from lvwb_tui.analysis.loaded_run import LoadedRun
-from lvwb_tui.analysis.marks import guessing_levels, is_lost, lost_note, share_right, stricter_test
+from lvwb_tui.analysis.marks import guessing_levels, is_lost, lost_note, share_interval, share_right
 from lvwb_tui.analysis.race.candidate import Candidate
+from lvwb_tui.analysis.race.results import raced_run, save_raced
 from lvwb_tui.analysis.race.rules import Lead, Race
-from lvwb_tui.analysis.study import Plot
+from lvwb_tui.analysis.race.standing import Standing
+from lvwb_tui.analysis.study import Lane, Plot, named, prose
+from lvwb_tui.analysis.verdicts.base import Bar, Verdict
+from lvwb_tui.analysis.verdicts.races import race_verdict
+from lvwb_tui.analysis.verdicts.study_words import plain_unit, questions
 from lvwb_tui.charts import Axis
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import NOTHING, counted, percent
-from lvwb_tui.metrics import Metric
-from lvwb_tui.plan import Plan
-from lvwb_tui.records import ModelRecord, Prediction
-from lvwb_tui.run.runner import new_result
-from lvwb_tui.store.journal import journal_path
+from lvwb_tui.formatting import NOTHING
+from lvwb_tui.metrics import Interval, Metric
 from lvwb_tui.suites.base import Track, Workload
 
-
-@dataclass(frozen=True, kw_only=True)
-class Standing:
-    name: str
-    plan: Plan
-    model: ModelRecord | None
-    state: str  # won, racing, undecided, no verdict, dropped or failed
-    asked: int
-    errors: int
-    score: float | None
-    behind: str  # the model that dropped it, or else the leader
-    lead: Lead | None  # of that model over this one
-    error: LvwbError | None
-    answers: Sequence[Sequence[Prediction]]  # by item or case
-
-    @property
-    def predictions(self) -> list[Prediction]:
-        return [prediction for unit in self.answers for prediction in unit]
+_STATES = {"undecided": "still in", "racing": "still in", "dropped": "out"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class RaceSummary:
     workload: Workload
     track: Track
+    metric: Metric
     asked: int
     leader: str
     final: bool
     standings: Sequence[Standing]
-    chance: Sequence[float]  # what a trivial reply scores on each unit that the leader was asked
     criterion: Criterion
-
-    @property
-    def metric(self) -> Metric:
-        loss = self.criterion.loss
-        return loss.metric if loss else marks_of(self.standings[0].plan.suite)
+    order: Sequence[int]  # the places of the track's tasks, as they are asked
+    candidates: Mapping[str, Candidate]  # by name, as they were after this round
 
     @property
     def titles(self) -> Sequence[str]:
+        asked = f"{plain_unit(self.track.unit).capitalize()}s"
         rival = "Behind" if self.criterion.by else "Against"
-        return "Model", "State", "n", self.metric.title, "Gap", "95%", rival
+        return "Model", "State", asked, self.metric.heading, "Gap", "Likely range", rival
 
     @property
     def winner(self) -> str | None:
-        return next((standing.name for standing in self._in("won")), None)
+        return next((standing.name for standing in self.in_state("won")), None)
 
     @property
     def failures(self) -> list[str]:
-        return [f"{s.name}: {s.error}" for s in self._in("failed")]
+        return [f"{s.short}: {s.error}" for s in self.in_state("failed")]
 
     @property
     def notes(self) -> list[str]:
-        unit, lossy = self.track.unit, [s for s in self.standings if s.errors]
-        notes = self.criterion.notes
-        notes += [lost_note(s.name, s.errors, s.asked, unit, self.metric) for s in lossy]
-        if self.chance:
-            leader = next(s for s in self.standings if s.name == self.leader)
-            shares = [share_right(own, self.metric) for own in leader.answers]
-            if not beats_guessing(shares, self.chance, len(self.standings)):
-                level = percent(fmean(self.chance))
-                alone = beats_guessing(shares, self.chance)
-                why = f": {stricter_test(len(self.standings), 'model')}" if alone else ""
-                notes.append(
-                    f"{leader.name} leads, but is not shown to beat the {level} that guessing "
-                    f"scores{why}."
-                )
-        return notes
+        unit, lossy = plain_unit(self.track.unit), [s for s in self.standings if s.errors]
+        lost = [lost_note(s.short, s.errors, s.asked, unit, self.metric) for s in lossy]
+        return [*self.criterion.notes, *lost]
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return race_verdict(self)
 
     @property
     def sentence(self) -> str:
-        total = counted(len(self.track.tasks), self.track.unit)
-        if not self.criterion.by:
-            return f"These are the losses on {self.asked:,} of {total}. {self.criterion.closing}"
-        by = "by loss " if self.criterion.loss else ""
-        after = f"{by}on {self.track.name} after {self.asked:,} of {total}"
-        rivals = [s for s in self._in("racing", "undecided") if s.lead]
-        clauses = [*map(self._level, rivals), *map(self._dropped, self._in("dropped"))]
-        clauses += [f"{s.name} could not finish" for s in self._in("failed")]
-        if self.winner:
-            opening = f"{self.winner} wins {after}"
-        else:
-            opening = f"The race is {'undecided' if self.final else 'open'} {after}"
-        found = f"{opening}: {'; '.join(clauses)}" if clauses else opening
-        return f"{found}. {self.criterion.closing}".rstrip()
+        return prose(self.verdict)
+
+    @cached_property
+    def chance(self) -> Sequence[float]:
+        """What a trivial reply scores on each unit that the leader was asked."""
+        first = self.ranked[0]
+        if self.criterion.loss or not first.answers:
+            return ()
+        return guessing_levels(self.run_of(first), first.answers)
+
+    @cached_property
+    def ranked(self) -> list[Standing]:
+        """The leader first, then those still in, then the others by how long they lasted."""
+
+        def rank(s: Standing) -> tuple[bool, bool, bool, int, float]:
+            merit = self.metric.sign * (s.score or 0)
+            failed, out = s.state == "failed", s.state == "dropped"
+            return s.name != self.leader, failed, out, -s.asked, -merit
+
+        return sorted(self.standings, key=rank)
+
+    @cached_property
+    def lanes(self) -> list[Lane]:
+        return list(map(self._lane, self.ranked))
+
+    @property
+    def runs(self) -> list[LoadedRun]:
+        return [self.run_of(standing) for standing in self.ranked if standing.answers]
+
+    def run_of(self, standing: Standing) -> LoadedRun:
+        return named(self._runs[standing.name], standing.short)
+
+    def save(self) -> list[Path]:
+        """Save each model's answers so far. Those asked the same items share a board."""
+        if not self._runs:
+            raise LvwbError("There are no answers to save yet.", "Wait for the first round.")
+        return [save_raced(self.candidates[name], run) for name, run in self._runs.items()]
+
+    def in_state(self, *states: str) -> list[Standing]:
+        return [standing for standing in self.ranked if standing.state in states]
+
+    def short_of(self, name: str) -> str:
+        return next(standing.short for standing in self.standings if standing.name == name)
 
     def rows(self) -> list[list[str]]:
-        return [
-            [s.name, s.state, f"{s.asked:,}", self.metric.show(s.score), *self._gap_cells(s)]
-            for s in self.standings
-        ]
+        def scores(s: Standing) -> list[str]:
+            return [f"{s.asked:,}", self.metric.show(s.score), *self._gap_cells(s)]
+
+        return [[s.short, _STATES.get(s.state, s.state), *scores(s)] for s in self.standings]
 
     def plots(self) -> dict[str, Plot]:
         """Plot each model's interval against the one ahead. It is dropped once that clears 0."""
-        leads = [(s.name, s.lead) for s in self.standings if s.lead]
+        leads = [(s.short, s.lead) for s in self.ranked if s.lead]
         if not leads:
             return {}
         what = f"More {self.metric.phrase}" if self.criterion.loss else "Points behind"
-        return {f"{what}, with the 95% interval": lambda width, _: _bars(leads, self.metric, width)}
+        return {f"{what}, with the likely range": lambda width, _: _bars(leads, self.metric, width)}
 
     def against_best(self, row: int) -> tuple[LoadedRun, LoadedRun]:
-        marked = [s for s in self.standings if s.predictions]
-        best = next((s for s in marked if s.name == self.leader), None)
-        others = [s for s in marked if s is not best]
-        others.sort(key=lambda s: -self.metric.sign * (s.score or 0))
-        chosen = self.standings[row]
-        if not (best and others and chosen.predictions):
+        best, *others = self.ranked
+        others, chosen = [s for s in others if s.answers], self.standings[row]
+        if not (best.answers and others and chosen.answers):
             raise LvwbError("There are no replies to compare yet.", "Choose another row, or wait.")
-        other = others[0] if chosen is best else chosen
-        a, b = (_loaded_run(standing, self.workload, self.track) for standing in (best, other))
-        return a, b
+        return self.run_of(best), self.run_of(others[0] if chosen is best else chosen)
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -149,30 +146,52 @@ class RaceSummary:
             "models": [self._standing_json(standing) for standing in self.standings],
             "notes": self.notes,
             "sentence": self.sentence,
+            "conclusion": self.verdict.as_json(),
         }
 
-    def _in(self, *states: str) -> list[Standing]:
-        return [standing for standing in self.standings if standing.state in states]
+    @cached_property
+    def _runs(self) -> dict[str, LoadedRun]:
+        answered = {name: one for name, one in self.candidates.items() if one.answers}
+        return {name: raced_run(one, self.workload, self.order) for name, one in answered.items()}
 
-    def _level(self, standing: Standing) -> str:
-        return f"{standing.name} is not shown to be behind {standing.behind} {self._why(standing)}"
+    def _lane(self, standing: Standing) -> Lane:
+        asked = questions(standing.asked, self.track.unit)
+        leads = standing.name == self.leader and standing.asked and self.criterion.by
+        note = {"dropped": f"out after {standing.asked:,}", "won": "wins"}.get(standing.state)
+        note = note or _STATES.get(standing.state, standing.state)
+        detail = asked
+        if standing.error:
+            detail = standing.error.cause
+        elif standing.lead:
+            gap, likely, rival = self._gap_cells(standing)
+            detail = f"{gap} {self.metric.gap_unit} against {rival} ({likely}) on {asked}"
+        bar = Bar(
+            standing.short,
+            self.metric,
+            standing.score,
+            self._interval(standing),
+            fmean(self.chance) if self.chance else None,
+            "leads" if leads and note == "still in" else note,
+            is_model=True,
+        )
+        out = standing.state in ("dropped", "failed")
+        return Lane(self.standings.index(standing), bar, out, detail)
 
-    def _dropped(self, standing: Standing) -> str:
-        whom = "it" if standing.behind == self.winner else standing.behind
-        return f"{standing.name} is behind {whom} {self._why(standing)}"
-
-    def _why(self, standing: Standing) -> str:
-        assert standing.lead
-        gap, interval = self._gap_cells(standing)[:2]
-        units = counted(standing.lead.over, self.track.unit)
-        return f"({gap} {self.metric.gap_unit}, 95% {interval}, {units})"
+    def _interval(self, standing: Standing) -> Interval:
+        """Return a score's likely range. A loss takes the width of its paired gap's range."""
+        if (score := standing.score) is None:
+            return (self.ranked[0].score or 0,) * 2
+        if not self.criterion.loss:
+            return share_interval(standing.marks)
+        low, high = standing.lead.interval if standing.lead else (0, 0)
+        return max(0, score - (high - low) / 2), score + (high - low) / 2
 
     def _gap_cells(self, standing: Standing) -> list[str]:
         if not standing.lead:
             return [NOTHING, NOTHING, ""]
-        metric = self.metric
+        metric, rival = self.metric, self.short_of(standing.behind)
         difference, interval = _gap(standing.lead, metric)
-        return [metric.show_gap(difference), metric.show_gap_interval(interval), standing.behind]
+        return [metric.show_gap(difference), metric.show_gap_interval(interval), rival]
 
     def _standing_json(self, standing: Standing) -> dict[str, object]:
         metric, by_loss, gap = self.metric, bool(self.criterion.loss), None
@@ -187,73 +206,56 @@ class RaceSummary:
                 "interval": [metric.rounded(end) for end in interval],
             }
         score = None if standing.score is None else metric.rounded(standing.score)
+        marks = marks_of(standing.plan.suite)
+        right = [] if by_loss else [share_right(unit, marks) for unit in standing.answers]
         return {
             "name": standing.name,
             "model": standing.model.label if standing.model else None,
             "state": standing.state,
             "asked": standing.asked,
             "errors": standing.errors,
-            "careful_accuracy": None if by_loss else score,
+            "careful_accuracy": marks.rounded(fmean(right)) if right else None,
             "loss": score if by_loss else None,
+            **({"chrf": score} if metric == self.track.graded else {}),
             "gap": gap,
             "error": str(standing.error) if standing.error else None,
         }
 
 
-def _loaded_run(standing: Standing, workload: Workload, track: Track) -> LoadedRun:
-    """Build a result, which is never saved, from the items that the model was asked."""
-    assert standing.model
-    tracks = {track.name: track.summarise(standing.predictions)}
-    plan, now = replace(standing.plan, name=standing.name), datetime.now(UTC).isoformat()
-    result = new_result(plan, workload, standing.model, tracks, now, {})
-    return LoadedRun(result, journal_path(), standing.predictions)
-
-
-def race_summary(
-    race: Race,
-    candidates: Sequence[Candidate],
-    workload: Workload,
-    track: Track,
-    criterion: Criterion,
-    *,
-    final: bool,
-) -> RaceSummary:
+def standings_of(
+    race: Race, candidates: Sequence[Candidate], shorts: Sequence[str], ending: str
+) -> list[Standing]:
+    """Describe each model. `ending` is the state of those that are still in."""
     names = {candidate.state: candidate.name for candidate in candidates}
-    leader = race.running[0]
 
-    def standing(candidate: Candidate) -> Standing:
+    def standing(candidate: Candidate, short: str) -> Standing:
         state = candidate.state
-        ahead = state.behind or leader
+        ahead = state.behind or race.running[0]
         lead = None if candidate.error or state is ahead else race.rule.lead(ahead, state)
-        ending = "undecided" if criterion.by else "no verdict"
-        left = "won" if state is race.winner else ending if final else "racing"
+        left = "won" if state is race.winner else ending
         return Standing(
             name=candidate.name,
+            short=short,
             plan=candidate.plan,
             model=candidate.model,
             state="failed" if candidate.error else "dropped" if state.behind else left,
-            asked=len(state.marks),
             errors=sum(map(is_lost, candidate.answers)),
-            score=state.score,
             behind=names[ahead] if lead else "",
             lead=lead,
             error=candidate.error,
             answers=tuple(candidate.answers),
+            marks=tuple(state.marks),
+            weights=tuple(state.weights),
         )
 
-    standings = [standing(candidate) for candidate in candidates]
-    first = next(s for s in standings if s.name == names[leader])
-    run = _loaded_run(first, workload, track) if first.answers and not criterion.loss else None
-    return RaceSummary(
-        chance=guessing_levels(run, first.answers) if run else (),
-        workload=workload,
-        track=track,
-        asked=race.asked,
-        leader=names[leader],
-        final=final,
-        standings=standings,
-        criterion=criterion,
-    )
+    return list(map(standing, candidates, shorts))
+
+
+def snapshot(candidate: Candidate) -> Candidate:
+    """Copy a candidate, so that later rounds leave a summary as it is."""
+    kept = copy.copy(candidate)
+    kept.answers = list(candidate.answers)
+    return kept
 
 
 def _gap(lead: Lead, metric: Metric) -> tuple[float, tuple[float, float]]:

@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import ClassVar
 
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.speed.grid import Load, SpeedGrid
 from lvwb_tui.analysis.speed.timing import Cell
-from lvwb_tui.analysis.study import Plot
+from lvwb_tui.analysis.study import Plot, prose
+from lvwb_tui.analysis.verdicts.base import Verdict
+from lvwb_tui.analysis.verdicts.speeds import count_text, rate_text, speed_verdict, time_text
 from lvwb_tui.charts import block_bar
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING, byte_size, counted
 
 _LEGEND = (
-    "In/s (prompt) and Out/s (generation) are tok/s per sequence; Total/s is generation by all "
-    "sequences. TTFT (time to first token) and TPOT (time per output token) are medians."
+    "First token is the wait before a reply starts (TTFT), and Next token is the time for each "
+    "later one (TPOT). Both are medians. Reads/s and Writes/s are the tokens a second of one "
+    "request's prompt and reply. Total/s is the tokens a second of all the replies together."
 )
 _OWN = (
     "This is the model's plain speed: lvwb guessed no tokens and shared no prompt's start. "
@@ -39,8 +42,10 @@ class SpeedSummary:
     warnings: Sequence[str]
 
     titles: ClassVar[Sequence[str]] = (
-        *("At once", "Prompt", "TTFT", "TPOT", "In/s", "Out/s", "Total/s", "Memory", "Failed"),
+        *("At once", "Prompt", "First token", "Next token"),
+        *("Reads/s", "Writes/s", "Total/s", "Memory", "Failed"),
     )
+    runs: ClassVar[Sequence[LoadedRun]] = ()
 
     def rows(self) -> list[list[str]]:
         waiting = self.grid.loads()[len(self.cells) :]
@@ -66,55 +71,37 @@ class SpeedSummary:
         if short := sum(2 * reply.output_tokens < budget for reply in replies):
             notes.append(
                 f"{short} {of_all} ended before half of the {budget} tokens. "
-                "Short replies raise Out/s and lower Total/s."
+                "Short replies raise Writes/s and lower Total/s."
             )
         if any(reply.estimated for reply in replies):
-            notes.append("The server counted no prompt tokens, so Prompt and In/s are estimates.")
+            notes.append(
+                "The server counted no prompt tokens, so Prompt and Reads/s are estimates."
+            )
         return notes
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return speed_verdict(self)
 
     @property
     def sentence(self) -> str:
-        measured = [cell for cell in self.cells if cell.timings.replies]
-        if not measured:
-            return f"No speed has been measured for {self.model}."
-        first, last = measured[0], measured[-1]
-        load, figures = first.load, first.figures
-        if figures["decode_tps_mean"]:
-            how = "for one request" if load.at_once == 1 else f"for each of {load.at_once} at once"
-            claims = [f"writes {_rate(figures['decode_tps_mean'])} tokens a second {how}"]
-        else:
-            total = _rate(figures["agg_decode_tps"])
-            claims = [f"writes {total} tokens a second in total with {load.name}"]
-        best = max(measured, key=lambda cell: cell.figures["agg_decode_tps"] or 0)
-        if best.load.at_once > load.at_once:
-            most = best.figures["agg_decode_tps"] or 0
-            # A total counts the wait for the first token, so it can be the smaller of the two.
-            waits = " (waiting included)" if most < (figures["decode_tps_mean"] or 0) else ""
-            claims[0] += f" and {_rate(most)} in total{waits} with {best.load.name}"
-        waited = last if last.load.context else first
-        if (wait := waited.figures["ttft_ms_p50"]) is not None:
-            tokens = _count(waited.mean_tokens("input_tokens_total"))
-            claims.append(f"starts to answer a {tokens}-token prompt in {_time(wait)}")
-        if peak := max(cell.peak_memory or 0 for cell in measured):
-            claims.append(f"peaks at {byte_size(peak)}")
-        if failed := sum(cell.failed for cell in self.cells):
-            claims.append(f"failed {counted(failed, 'request')}")
-        if len(claims) > 1:
-            claims[-1] = f"and {claims[-1]}"
-        return f"{self.model} {', '.join(claims)}."
+        return prose(self.verdict)
 
     def plots(self) -> dict[str, Plot]:
         totals = [
-            (str(cell.load.at_once), total, _rate(total))
+            (str(cell.load.at_once), total, rate_text(total))
             for cell in self.cells
             if not cell.load.context and (total := cell.figures["agg_decode_tps"])
         ]
         waits = [
-            (_count(cell.mean_tokens("input_tokens_total")), wait, _time(wait))
+            (count_text(cell.mean_tokens("input_tokens_total")), wait, time_text(wait))
             for cell in self.cells
             if cell.load.context and (wait := cell.figures["ttft_ms_p50"])
         ]
-        drawn = {"Total tok/s by requests at once": totals, "First token by prompt tokens": waits}
+        drawn = {
+            "Tokens a second by requests at once": totals,
+            "First token by prompt tokens": waits,
+        }
         return {title: partial(_bars, bars) for title, bars in drawn.items() if len(bars) > 1}
 
     def against_best(self, row: int) -> tuple[LoadedRun, LoadedRun]:
@@ -130,6 +117,7 @@ class SpeedSummary:
             "contexts": [cell.as_json() for cell in self.cells if cell.load.context],
             "notes": self.notes,
             "sentence": self.sentence,
+            "conclusion": self.verdict.as_json(),
         }
 
 
@@ -145,26 +133,12 @@ def _row(cell: Cell) -> list[str]:
     ttft, tpot, reading, writing = (cell.figures[name] for name in _PER_SEQUENCE)
     return [
         at_once,
-        _count(tokens) if tokens else aimed_for,
-        *map(_time, (ttft, tpot)),
-        *map(_rate, (reading, writing, cell.figures["agg_decode_tps"])),
+        count_text(tokens) if tokens else aimed_for,
+        *map(time_text, (ttft, tpot)),
+        *map(rate_text, (reading, writing, cell.figures["agg_decode_tps"])),
         byte_size(cell.peak_memory) if cell.peak_memory else NOTHING,
         f"{cell.failed}/{cell.load.requests}",
     ]
-
-
-def _count(tokens: float | None) -> str:
-    return f"{tokens or 0:,.0f}"
-
-
-def _rate(value: float | None) -> str:
-    return NOTHING if value is None else f"{value:,.{0 if value >= 100 else 1}f}"
-
-
-def _time(ms: float | None) -> str:
-    if ms is None:
-        return NOTHING
-    return f"{_rate(ms / 1000)} s" if ms >= 1000 else f"{_rate(ms)} ms"
 
 
 def _bars(bars: Sequence[tuple[str, float, str]], width: int, height: int) -> list[str]:

@@ -1,6 +1,5 @@
 """Measures the drift of a sweep's files, if they are quants of one model."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,10 +7,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from lvwb_scorer.clustered import Estimate
+from lvwb_tui.analysis.candidates import are_quants_of_one_model
 from lvwb_tui.analysis.drift.limits import USUAL_MAX_KL, Limits
 from lvwb_tui.analysis.drift.runner import measure_drift
-from lvwb_tui.analysis.drift.summary import KL, DriftSummary
+from lvwb_tui.analysis.drift.summary import DriftSummary
 from lvwb_tui.analysis.study import Study
+from lvwb_tui.analysis.verdicts.drifts import KL
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.formatting import NOTHING
 from lvwb_tui.models.choice import names_a_server
@@ -73,20 +74,6 @@ def measure_quants(
         by_run[place] = Distance(Estimate(0, 0, 0), 1)
     max_kl = limits.kl or USUAL_MAX_KL
     return Drifts(by_run=by_run, reference=place, max_kl=max_kl, notes=_notes(summary))
-
-
-def are_quants_of_one_model(runs: Runs) -> bool:
-    """Tell whether the quants all differ, and nothing else does in the models' names."""
-    quants = {model.quant for _, model in runs}
-    if not (all(quants) and 1 < len(quants) == len(runs)):
-        return False
-
-    def name(plan: Plan) -> str:
-        whole = "/".join([plan.model, plan.revision, plan.subfolder, plan.file, plan.server_model])
-        return re.sub(rf"{'|'.join(map(re.escape, spellings))}|[\W_]", "", whole.upper())
-
-    spellings = sorted({*quants, *UNQUANTISED, "FP16", "FP32"}, key=len, reverse=True)
-    return len({name(plan) for plan, _ in runs}) == 1
 
 
 def _check_reach(runs: Runs, on_cluster: bool) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from lvwb_tui.analysis.candidates import candidate_names, check_candidate, marks_of
+from lvwb_tui.analysis.candidates import check_candidate, marks_of, short_names
 from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, check_margin
 from lvwb_tui.analysis.criterion import AUTO, check_by
 from lvwb_tui.analysis.drift.limits import Limits
@@ -58,14 +58,14 @@ def sweep_study(
     check_by(by, find_suite(plans[0].suite), plans[0].data)
     folder = results_folder(plans[0])
     check_writable("results", folder)
-    names, metric = candidate_names(plans), marks_of(plans[0].suite)
+    names, metric = short_names(plans, [None] * len(plans)), marks_of(plans[0].suite)
     steps = list(map(training_step, plans))
 
     def work(study: Study) -> None:
         outcomes: list[Outcome] = [None] * len(plans)
         prompts = read_prompts(plans, study.preparing) if compares_prompts(plans) else None
         summary = partial(
-            SweepSummary, names, outcomes, metric, margin, by=by, steps=steps, prompts=prompts
+            SweepSummary, plans, outcomes, metric, margin, by=by, steps=steps, prompts=prompts
         )
         study.summary = summary()
         saved = [run.result for run in scan_results(folder)[0]]

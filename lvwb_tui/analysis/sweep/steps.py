@@ -52,6 +52,6 @@ def decline_note(evidence: Evidence, steps: Mapping[int, int], names: Sequence[s
     if best == last or not evidence.is_ahead(best, last):
         return ""
     return (
-        f"Later checkpoints get worse again on these items: the last, {names[last]}, is shown to "
-        f"be behind {names[best]}. The training may overfit after step {steps[best]:,}."
+        f"Later checkpoints get worse again here: the last, {names[last]}, is shown to be "
+        f"behind {names[best]}. The training may overfit after step {steps[best]:,}."
     )

@@ -1,4 +1,4 @@
-"""Writes a sweep's runs so far as a table, plots, a sentence and JSON."""
+"""Writes a sweep's runs so far as a table, plots, a verdict and JSON."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,30 +7,45 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
+from lvwb_tui.analysis.candidates import candidate_names, short_names
 from lvwb_tui.analysis.compare.text import gap_json
 from lvwb_tui.analysis.criterion import AUTO, Criterion, choose_criterion, holds_loss
-from lvwb_tui.analysis.drift.summary import KL
 from lvwb_tui.analysis.loaded_run import LoadedRun
-from lvwb_tui.analysis.marks import lost_note, stricter_test
-from lvwb_tui.analysis.study import Plot
-from lvwb_tui.analysis.sweep.advice import BOTH, MODELS, PROMPTS, Advice, LossAdvice
+from lvwb_tui.analysis.marks import lost_note, share_interval, stricter_test
+from lvwb_tui.analysis.study import Plot, named, prose
 from lvwb_tui.analysis.sweep.choice import choose, pareto_front, rounded_sizes
 from lvwb_tui.analysis.sweep.drifts import Drifts
 from lvwb_tui.analysis.sweep.evidence import Evidence, LossEvidence
 from lvwb_tui.analysis.sweep.fallback import Fallback
+from lvwb_tui.analysis.sweep.findings import Findings
 from lvwb_tui.analysis.sweep.pool import accuracy_tracks, graded_metric, pool, shared_tracks
 from lvwb_tui.analysis.sweep.prompts import Prompts
 from lvwb_tui.analysis.sweep.speeds import speed_of
-from lvwb_tui.analysis.sweep.steps import decline_note, step_plot
+from lvwb_tui.analysis.sweep.steps import step_plot
+from lvwb_tui.analysis.verdicts.base import Bar, Verdict
+from lvwb_tui.analysis.verdicts.drifts import KL
+from lvwb_tui.analysis.verdicts.study_words import (
+    BOTH,
+    MODELS,
+    PROMPTS,
+    joined,
+    plain_unit,
+    questions,
+)
+from lvwb_tui.analysis.verdicts.sweeps import sweep_verdict, unranked_verdict
 from lvwb_tui.charts import Point, scatter
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING, byte_size, counted, percent
 from lvwb_tui.metrics import Metric
+from lvwb_tui.naming import track_title
+from lvwb_tui.plan import Plan
 from lvwb_tui.records import Result
 from lvwb_tui.suites.registry import suite_of
 
 Outcome = LoadedRun | LvwbError | None
 """None: not run yet."""
+_FRONT = "Best for its"  # size, length or speed: the Pareto fronts that a model is on
+_VERDICTS = {"not enough evidence": "too close", "equivalent": "as good"}
 _SPEED_NOISE = 0.2  # a run is timed only once, so speeds within this share count as equal
 
 
@@ -39,7 +54,7 @@ class SweepSummary:
 
     def __init__(
         self,
-        names: Sequence[str],
+        plans: Sequence[Plan],
         outcomes: Sequence[Outcome],
         metric: Metric,
         margin: float,
@@ -50,7 +65,10 @@ class SweepSummary:
         drifts: Drifts | None = None,
         prompts: Prompts | None = None,  # if wordings or shot counts are compared
     ) -> None:
-        self._names, self._outcomes, self._margin = names, tuple(outcomes), margin
+        self._plans, self._outcomes, self._margin = plans, tuple(outcomes), margin
+        models = [one.result.model if isinstance(one, LoadedRun) else None for one in outcomes]
+        self._names = short_names(plans, models)
+        self._json_names = candidate_names(plans)  # these stay as the user typed them
         self._rows = [row for row, found in enumerate(outcomes) if isinstance(found, LoadedRun)]
         self._runs = [found for found in outcomes if isinstance(found, LoadedRun)]
         self._sizes = [run.result.model.size_bytes for run in self._runs]
@@ -99,12 +117,12 @@ class SweepSummary:
 
     @property
     def titles(self) -> Sequence[str]:
-        scores = [self._marks.title] if self._loss and self._has_accuracy else []
-        scores += [self._metric.title, "Gap", "Interval", "Verdict"]
+        scores = [self._marks.heading] if self._loss and self._has_accuracy else []
+        scores += [self._metric.heading, "Gap", "Likely range", "Verdict"]
         kl = [KL.title] if self._drifts.by_run else []
         costs = {MODELS: ["Size"], PROMPTS: ["Length"], BOTH: ["Size", "Length"]}[self._words]
-        front = ["Front"] if self._has_front else []
-        return "#", self._words.noun.capitalize(), *costs, "Per min", *scores, *kl, *front
+        front = [_FRONT] if self._has_front else []
+        return "#", self._words.noun.capitalize(), *costs, "Per minute", *scores, *kl, *front
 
     @property
     def failures(self) -> list[str]:
@@ -115,19 +133,38 @@ class SweepSummary:
     def notes(self) -> list[str]:
         return list(self._notes())
 
+    @cached_property
+    def verdict(self) -> Verdict:
+        waiting = self._outcomes.count(None)
+        if not (self.choice and self._evidence):
+            return unranked_verdict(self._words, len(self._runs), waiting, by_loss=bool(self._loss))
+        prompts = self._prompts
+        findings = Findings(
+            choice=self.choice,
+            evidence=self._evidence,
+            criterion=self._criterion,
+            judged=self._judged,
+            fallback=self._fallback,
+            words=self._words,
+            runs=self._runs,
+            plans=[self._plans[row] for row in self._rows],
+            names=list(map(self._name, range(len(self._runs)))),
+            costs=self._costs,
+            wordings=list(map(prompts.described, self._rows)) if prompts else [],
+            steps=self._steps,
+            bars=list(map(self._bar, self._ranked)),
+            waiting=waiting,
+            failed=len(self.failures),
+        )
+        return sweep_verdict(findings)
+
     @property
     def sentence(self) -> str:
-        left = self._outcomes.count(None)
-        lacking = [f"{left} yet to run"] if left else []
-        lacking += [f"{len(self.failures)} failed"] if self.failures else []
-        aside = f"; of {counted(len(self._names), self._words.noun)}, {' and '.join(lacking)}"
-        fallback, advice, closing = self._fallback, self._advice(), self._criterion.closing
-        if fallback and fallback.pick is not None:
-            advice, closing = fallback.advice(), fallback.closing()
-        elif fallback:
-            closing = f"{fallback.why_none()} {closing}"
-        opening = f"{advice}{aside if lacking else ''}."
-        return " ".join(filter(None, (opening, self._wording_sentence(), closing)))
+        return prose(self.verdict)
+
+    @property
+    def runs(self) -> list[LoadedRun]:
+        return [named(self._runs[run], self._name(run)) for run in self._ranked]
 
     def rows(self) -> list[list[str]]:
         return [[str(row + 1), name, *self._cells(row)] for row, name in enumerate(self._names)]
@@ -142,7 +179,9 @@ class SweepSummary:
         if self._evidence and len(set(self._steps.values())) > 1:
             numbers = [row + 1 for row in self._rows]
             plots = step_plot(self._evidence, self._steps, numbers)
-        legends = {axis: " (● Pareto front)" for axis, front in self._fronts.items() if front}
+        legends = {
+            axis: f" (● best for its {axis})" for axis, front in self._fronts.items() if front
+        }
         return plots | {
             f"{self._metric.heading} by {axis}{legends.get(axis, '')}": partial(
                 scatter, self._points(axis), self._metric, labels[axis]
@@ -156,7 +195,8 @@ class SweepSummary:
             raise LvwbError("That needs two finished runs.", "Choose another row, or wait.")
         run, best = self._rows.index(row), self.choice.best
         second = max(self.choice.gaps, key=lambda run: self._metric.sign * self._scores[run])
-        return self._runs[best], self._runs[second if run == best else run]
+        a, b = (named(self._runs[n], self._name(n)) for n in (best, second if run == best else run))
+        return a, b
 
     def as_json(self) -> dict[str, object]:
         choice, pooled = self.choice if self._judged else None, self._pool
@@ -166,7 +206,7 @@ class SweepSummary:
             pick, decided_by = self._fallback.pick, "drift"
 
         def name(run: int | None) -> str | None:
-            return None if run is None else self._name(run)
+            return None if run is None else self._json_names[self._rows[run]]
 
         return {
             "tracks": pooled.tracks if pooled else [],
@@ -185,6 +225,7 @@ class SweepSummary:
             "models": [self._model_json(row) for row in range(len(self._names))],
             "notes": self.notes,
             "sentence": self.sentence,
+            "conclusion": self.verdict.as_json(),
         }
 
     def _name(self, run: int) -> str:
@@ -201,8 +242,10 @@ class SweepSummary:
         return any(self._axes.values()) and not alike
 
     @property
-    def _run_names(self) -> list[str]:
-        return [self._names[row] for row in self._rows]
+    def _ranked(self) -> list[int]:
+        """The runs, the best first."""
+        runs, evidence = range(len(self._runs)), self._evidence
+        return sorted(runs, key=evidence.merit, reverse=True) if evidence else list(runs)
 
     @cached_property
     def _fallback(self) -> Fallback | None:
@@ -211,57 +254,38 @@ class SweepSummary:
         if not (choice and evidence and self._judged and choice.pick is None):
             return None
         found = self._drifts
-        return (
-            Fallback(found, evidence, choice, self._run_names, self._sizes)
-            if found.by_run
-            else None
-        )
+        return Fallback(found, evidence, choice, self._sizes) if found.by_run else None
 
-    def _advice(self) -> str:
-        if not self._runs:
-            return "No run has finished"
-        if not (self.choice and self._evidence):
-            return (
-                "A loss needs two items that no run lost to an error, and the runs share fewer"
-                if self._loss
-                else "The runs share no items"
+    def _bar(self, run: int) -> Bar:
+        assert self.choice
+        assert self._pool
+        score, gap, size = self._scores[run], self.choice.gaps.get(run), self._sizes[run]
+        if self._loss:  # the gap's interval is paired, and so far narrower than the loss's own
+            low, high = (
+                (score + end - gap.difference for end in gap.interval) if gap else [score] * 2
             )
-        if not self._judged:
-            noun = self._words.noun
-            return (
-                f"No {noun} is recommended" if self.choice.gaps else f"Only one {noun} has a loss"
-            )
-        advice = LossAdvice if self._loss else Advice
-        return advice(self.choice, self._evidence, self._run_names, self._costs, self._words).text()
-
-    def _wording_sentence(self) -> str:
-        """Show the wording of the recommended row, or else of the one with the best score."""
-        if not (self._prompts and self.choice):
-            return ""
-        pick = self.choice.pick if self._judged else None
-        run = self.choice.best if pick is None else pick
-        who = f"The recommended {self._words.noun}"
-        if pick is None:
-            who = f"The best on these items, {self._name(run)},"
-        return f"{who} has {self._prompts.described(self._rows[run])}."
+            interval, guess = (max(0, low), high), None
+        else:
+            interval, guess = share_interval(self._pool.shares(run)), fmean(self._pool.chance)
+        cost = [byte_size(size)] if size and self._words is not PROMPTS else []
+        note = ", ".join([*cost, self._verdict(run)])
+        return Bar(self._name(run), self._metric, score, interval, guess, note, is_model=True)
 
     def _verdict(self, run: int) -> str:
         assert self.choice
         if not self._judged:
             return "no verdict"
         if not self.choice.above_chance[run]:
-            return "too many errors" if self._loss else "may be chance"
+            return "too many errors" if self._loss else "may be guessing"
         if run == self.choice.best:
             return "best"
         verdict = self.choice.gaps[run].verdict
-        return "unsettled" if verdict == "not enough evidence" else verdict
+        return _VERDICTS.get(verdict, verdict)
 
     def _cells(self, row: int) -> list[str]:
         if not (self.choice and self._pool and row in self._rows):
             state = "failed" if isinstance(self._outcomes[row], LvwbError) else ""
-            return [
-                {"Verdict": state, "Front": ""}.get(title, NOTHING) for title in self.titles[2:]
-            ]
+            return [{"Verdict": state, _FRONT: ""}.get(title, NOTHING) for title in self.titles[2:]]
         run, metric = self._rows.index(row), self._metric
         size, speed, gap = self._sizes[run], self._speeds[run], self.choice.gaps.get(run)
         fronts = ", ".join(axis for axis, front in self._fronts.items() if run in front)
@@ -290,49 +314,43 @@ class SweepSummary:
         if not ((pooled := self._pool) and self._evidence):
             return
         noun = self._words.noun
-        once = ", each item or case counting once" if len(pooled.tracks) > 1 else ""
-        guessing = (
-            f" Guessing scores {percent(fmean(pooled.chance))}."
-            if self._metric.counts_right
-            else ""
-        )
-        phrase = self._metric.phrase
+        unit = plain_unit(pooled.unit)
+        once = f" Each {unit} counts once." if len(pooled.tracks) > 1 else ""
+        level = percent(fmean(pooled.chance))
+        guessing = f" Guessing scores {level}." if self._metric.counts_right else ""
+        score = "accuracy" if self._metric.counts_right else self._metric.phrase
         yield (
-            f"{phrase[:1].upper()}{phrase[1:]} on {' and '.join(pooled.tracks)}{once}.{guessing} "
-            f"Gaps are against the {'lowest' if self._loss else 'best'}, and their intervals hold "
-            "together at 95%."
+            f"The score is {score} on {joined(list(map(track_title, pooled.tracks)))}.{once}"
+            f"{guessing} Each gap is against the best {noun}, and with 95% confidence all the "
+            "true gaps lie in their likely ranges."
         )
         yield from self._prompts.notes if self._prompts else ()
         yield from self._criterion.notes
         yield from self._chance_notes(self._evidence)
-        if self._judged and (decline := decline_note(self._evidence, self._steps, self._run_names)):
-            yield decline
         yield from self._drifts.notes
-        if self._fallback and self._fallback.pick is not None:
-            yield f"By {self._criterion.by} alone: {self._advice()}."
         ran = dict.fromkeys(track for run in self._runs for track in run.result.tracks)
         if others := [track for track in ran if track not in pooled.tracks]:
-            yield f"Not counted: {', '.join(others)}."
+            yield f"Not counted: {', '.join(map(track_title, others))}."
         for run, lost in enumerate(pooled.lost):
             if lost:
                 yield lost_note(
-                    self._name(run), lost, pooled.n + pooled.unscored, pooled.unit, self._metric
+                    self._name(run), lost, pooled.n + pooled.unscored, unit, self._metric
                 )
         if pooled.unshared:
-            unshared = counted(pooled.unshared, pooled.unit)
+            unshared = questions(pooled.unshared, pooled.unit)
             yield f"Left out: {unshared} that not every {noun} was asked."
         if self._plots_costs and self._judged and not self._has_front:
-            yield f"No {noun} is marked on a Pareto front, because the gaps may be luck."
+            yield f"The plots mark no {noun} as the best for its cost, because the gaps may be luck."
         timed = [speed for speed in self._speeds if speed]
         if any(speed.borrowed for speed in timed):
             yield "Where replies were reused, the speed is that of an earlier run or race."
         if len(timed) < len(self._speeds):
-            yield f"A {noun} with no speed has no timed run on these items; --fresh makes one."
+            yield f"A {noun} with no speed has no timed run on these questions; --fresh makes one."
         if elsewhere := len(timed) - len(self._axes["speed"]):
             yield f"The speed plot leaves out {counted(elsewhere, 'run')} from other hardware."
 
     def _chance_notes(self, evidence: Evidence) -> Iterator[str]:
-        """Name the runs that beat guessing only when alone. The advice does so for the best."""
+        """Name the runs that beat guessing only when alone. The verdict does so for the best."""
         if self.choice and self._judged and not self._loss:
             why = stricter_test(len(self._runs), self._words.noun)
             for run in filter(evidence.beats_guessing_only_alone, self.choice.gaps):
@@ -341,7 +359,7 @@ class SweepSummary:
     def _model_json(self, row: int) -> dict[str, object]:
         found = self._outcomes[row]
         error = str(found) if isinstance(found, LvwbError) else None
-        fields: dict[str, object] = {"name": self._names[row], "error": error}
+        fields: dict[str, object] = {"name": self._json_names[row], "error": error}
         fields |= self._prompts.json_of(row) if self._prompts else {}
         if not isinstance(found, LoadedRun):
             return fields

@@ -26,6 +26,7 @@ from lvwb_tui.suites.lvw.deciding import ADAPTERS, DecideCase, case_hash
 from lvwb_tui.suites.lvw.formulas import board_variant, note_formulas
 from lvwb_tui.suites.lvw.gold_lengths import sized
 from lvwb_tui.suites.lvw.gold_loss import with_gold_loss
+from lvwb_tui.suites.lvw.grading import CHRF, led_by_chrf
 from lvwb_tui.suites.lvw.suite import REPLY_OPTIONS, Budgets, profiles
 from lvwb_tui.suites.lvw.summary import baselines, summarise_decide, summarise_replies
 from lvwb_tui.suites.lvw.wording import read_wording
@@ -216,6 +217,7 @@ class _Picker:
             tasks=tasks,
             board=board_for(name, tasks, board_variant(items)),
             summarise=summarise_replies,
+            graded=CHRF if led_by_chrf(items) else None,
         )
         return [with_gold_loss(track, items) if self._data.own else track]
 

@@ -379,7 +379,7 @@ interval over the narrower one that **enter** shows.
         said: list[Part] = [(one_line(found.sentence), "bold")] if found.sentence else []
         if (drift := self._drift) and (best := drift.recommended) and best.file.path:
             # The path comes first, since a short screen shows only the first lines.
-            said = [(studies.RECOMMENDED + best.file.path, GOOD), (one_line(drift.advice), "bold")]
+            said = [(studies.RECOMMENDED + best.file.path, GOOD), (one_line(drift.sentence), "bold")]
         return [
             *said,
             *((one_line(failure), BAD) for failure in found.failures),

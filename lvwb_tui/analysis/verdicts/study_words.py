@@ -1,0 +1,63 @@
+"""Words that the verdicts of races and sweeps share."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lvwb_tui.formatting import counted
+from lvwb_tui.metrics import Metric
+
+FEW = 100  # on fewer questions, a model that scores above guessing may yet be shown to beat it
+_NUMBERS = {3: "three", 4: "four", 5: "five", 6: "six", 7: "seven", 8: "eight", 9: "nine"}
+
+
+class Words(NamedTuple):
+    """What a verdict calls the things that it chooses among, and those that cost less."""
+
+    noun: str
+    smaller: str
+    smallest: str
+
+
+MODELS = Words("model", "smaller", "smallest")
+PROMPTS = Words("prompt", "shorter", "shortest")
+BOTH = Words("candidate", "cheaper", "cheapest")
+
+
+def plain_unit(unit: str) -> str:
+    return "question" if unit == "item" else unit
+
+
+def questions(count: int, unit: str) -> str:
+    return counted(count, plain_unit(unit))
+
+
+def joined(words: Sequence[str]) -> str:
+    """Join names with commas and "and". A long list is cut short."""
+    *first, last = words if len(words) <= 4 else [*words[:3], f"{len(words) - 3} more"]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def are(names: Sequence[str]) -> str:
+    return f"{joined(names)} {'is' if len(names) == 1 else 'are'}"
+
+
+def score_text(metric: Metric, value: float | None) -> str:
+    """Write a score, with its name unless it is the share of right answers."""
+    return metric.show(value) + ("" if metric.counts_right else f" {metric.phrase}")
+
+
+def scores_text(metric: Metric, first: float | None, second: float | None) -> str:
+    return f"{metric.show(first)} to {score_text(metric, second)}"
+
+
+def all_guess(count: int, asked: int, unit: str, *, above: bool) -> tuple[str, str]:
+    """Return the lead and the reason when none beats guessing. `above`: the best scores more."""
+    number = _NUMBERS.get(count, str(count))
+    if above and asked < FEW:
+        who = "Neither" if count == 2 else f"None of the {number}"
+        lead = f"{who} is shown to beat guessing yet."
+    else:
+        who = "Both" if count == 2 else f"All {number}"
+        lead = f"{who} are no better than guessing here."
+    these = "this" if asked == 1 else "these"
+    return lead, f"So {these} {questions(asked, unit)} cannot rank them."
