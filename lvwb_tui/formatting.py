@@ -26,6 +26,12 @@ def one_line(text: str) -> str:
     return " ".join(literal(text).split())
 
 
+def shortened(text: str, most: int) -> str:
+    """Write a text as one line of at most `most` characters."""
+    text = one_line(text)
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
 def percent(share: float | None) -> str:
     return NOTHING if share is None else f"{share * 100:.1f}%"
 

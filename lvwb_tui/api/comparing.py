@@ -13,6 +13,7 @@ from lvwb_tui.analysis.compare.strict import objections, overall_verdict
 from lvwb_tui.analysis.compare.text import comparison_json, remarks
 from lvwb_tui.analysis.criterion import AUTO, check_by
 from lvwb_tui.analysis.loaded_run import LoadedRun, find_and_load, load_run
+from lvwb_tui.analysis.verdicts.pairs import comparison_sentence
 from lvwb_tui.api.evaluating import Data, Evaluation, Name, data_value, plan_for, run_plan
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.run.plans import check_plan
@@ -84,7 +85,7 @@ def compare(
     found = comparison.compare(_load(sides[0]), _load(sides[1]), margin, across=across, by=by)
     return Comparison(
         verdict=overall_verdict(found),
-        sentence=found.sentence,
+        sentence=comparison_sentence(found),
         tracks={track.track: track.overall for track in found.tracks},
         objections=tuple(objections(found)),
         notes=tuple(remarks(found)),

@@ -1,6 +1,7 @@
 """Commands that set saved runs side by side."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,12 +9,12 @@ from lvwb_tui.cli.flags import Json
 from lvwb_tui.cli.output import GATE_FAILED, note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import expand
-from lvwb_tui.formatting import one_line
+from lvwb_tui.formatting import counted, one_line, shortened
 
 if TYPE_CHECKING:
     from lvwb_tui.analysis.compare.comparison import Comparison
 
-_CELL_WIDTH = 30
+_QUESTION_WIDTH, _ANSWER_WIDTH = 50, 24
 
 
 def compare(
@@ -30,7 +31,7 @@ def compare(
     md: bool = False,
     json: Json = False,
 ) -> int:
-    """Say whether run B is better than run A, and how sure that is.
+    """Say which of two runs to use, and how sure that is.
 
     Parameters
     ----------
@@ -46,13 +47,13 @@ def compare(
     tracks
         Compare one track of A with another of B, such as jf100@0,jf100@512.
     flips
-        List the items that only one of them got right.
+        List the questions that only one of them got right.
     fail_if_worse
         Exit with 3 if B is shown to be worse on any track, or if errors cost a run more
-        than the margin of its items.
+        than the margin of its questions.
     fail_unless_as_good
         Exit with 3 unless B is shown to be equivalent or better on every track. Both runs must
-        have the same tracks and items, and no errors.
+        have the same tracks and questions, and no errors.
     md
         Print Markdown, for a comment on a pull request.
     """
@@ -77,8 +78,9 @@ def compare(
         raise LvwbError("--fail-if-worse has no verdict to go by.", "Pass --by loss to get one.")
     if fail_if_worse and found.lost_too_many:
         note(
-            f"--fail-if-worse fails, because more than {margin:g}% of a track's items were lost to "
-            "errors. Mend their cause and repeat that run, or raise --margin to allow for them."
+            f"--fail-if-worse fails, because more than {margin:g}% of a track's questions were "
+            "lost to errors. Mend their cause and repeat that run, or raise --margin to allow for "
+            "them."
         )
     return GATE_FAILED if fail_if_worse and found.fails_gate else 0
 
@@ -95,45 +97,45 @@ def _strict_gate(found: "Comparison") -> int:
 
 
 def _print_comparison(found: "Comparison", *, flips: bool) -> None:
-    from lvwb_tui.analysis.compare.text import GAP_TITLES, gap_cells, remarks
+    from lvwb_tui.analysis.compare.text import gap_cells, gap_legend, gap_titles, remarks
+    from lvwb_tui.analysis.verdicts.pairs import comparison_verdict
+    from lvwb_tui.cli.verdicts import print_verdict
 
-    say(f"A: {one_line(found.names[0])}\nB: {one_line(found.names[1])}")
-    say(f"By {one_line(found.score_title)}\n")
+    verdict = comparison_verdict(found)
+    steps = tuple(step for step in verdict.steps if not (flips and step.action == "inspect"))
+    print_verdict(replace(verdict, steps=steps))
     rows = []
     for track in found.tracks:
         sets = track.sets if len(track.sets) > 1 else {}
-        rows.append(
-            [
-                track.track,
-                "" if sets else next(iter(track.sets)),
-                *gap_cells(track.overall, track.metric),
-            ]
-        )
-        rows += [["", name, *gap_cells(gap, track.metric)] for name, gap in sets.items()]
-    print_table(["Track", "Set", *GAP_TITLES], rows)
-    say()
+        whole = "all" if sets else next(iter(track.sets), "")
+        rows.append([track.title, whole, *gap_cells(track.overall, track.metric, found.names)])
+        rows += [["", name, *gap_cells(g, track.metric, found.names)] for name, g in sets.items()]
+    print_table(["Track", "Set", *gap_titles(found)], rows)
+    say("\n".join(["", *map(one_line, [gap_legend(found), *remarks(found)])]))
     if flips:
         _print_flips(found)
-    for remark in remarks(found):
-        say(one_line(remark))
-    say(f"\n{one_line(found.sentence)}" if remarks(found) else one_line(found.sentence))
 
 
 def _print_flips(found: "Comparison") -> None:
-    from lvwb_tui.analysis.compare.text import given, item_name
+    from lvwb_tui.analysis.compare.text import flips_of, given
+    from lvwb_tui.analysis.questions import question_line
 
-    def short(answer: str) -> str:
-        return answer if len(answer) <= _CELL_WIDTH else f"{answer[: _CELL_WIDTH - 1]}…"
-
-    rows = [
-        [side, track.track, item_name(a), *map(short, (a.expected, given(a), given(b)))]
-        for track in found.tracks
-        for side, pairs in (("A", track.only_a), ("B", track.only_b))
-        for a, b in pairs
-    ]
-    if rows:
-        print_table(["Right", "Track", "Item", "Gold", "A said", "B said"], rows)
-        say()
+    for track in found.tracks:
+        for side, name in enumerate(found.names):
+            rows = [
+                [
+                    shortened(question_line(a), _QUESTION_WIDTH),
+                    shortened(a.expected or b.expected, _ANSWER_WIDTH),
+                    shortened(given((b, a)[side]), _ANSWER_WIDTH),
+                    f"{a.id} {a.question}",
+                ]
+                for right, (a, b) in flips_of(track)
+                if right == side
+            ]
+            if rows:
+                title = f"{track.title}: {counted(len(rows), 'answer')} that only {name} got right"
+                say(f"\n{one_line(title)}")
+                print_table(["Question", "Expected", f"{found.names[1 - side]} said", "Id"], rows)
 
 
 def report(
@@ -155,6 +157,7 @@ def report(
     from lvwb_tui.analysis.compare.text import comparison_json
     from lvwb_tui.analysis.loaded_run import find_and_load
     from lvwb_tui.analysis.report.page import build_report, save_report
+    from lvwb_tui.cli.verdicts import print_verdict
 
     if not runs:
         raise LvwbError("No run is named.", "`lvwb results` lists saved runs.")
@@ -163,6 +166,9 @@ def report(
     note(f"Saved {path}")
     if json:
         comparisons = [comparison_json(found) for found in built.comparisons]
-        print_json({"file": str(path), "comparisons": comparisons, "sentences": built.sentences})
+        found = {"file": str(path), "comparisons": comparisons, "sentences": built.sentences}
+        print_json(found | {"conclusion": built.verdict.as_json()})
     else:
-        say("\n".join(map(one_line, built.sentences)))
+        print_verdict(replace(built.verdict, steps=()))
+        for line in (*built.problems, *built.findings):
+            say(one_line(line))

@@ -3,9 +3,13 @@
 A comparison is settled once its 95% interval leaves out zero, or lies within the margin. The gap
 seen so far is itself uncertain, so the chance of that is averaged over the gaps that the data allow
 (predictive power). Taking the observed gap as the true one would promise too much.
+
+Files of one model are often truly level, which takes the most questions to show. So where the gap
+is within one standard error of zero, the estimate also gives level models an even chance.
 """
 
 import math
+from functools import partial
 from statistics import NormalDist
 
 LIKELY = 0.75  # the chance of a settled comparison that the estimate aims for
@@ -23,8 +27,10 @@ def questions_to_settle(
     `margin` is in their units. `marks` says that they are differences of right and wrong marks.
     """
     more = max(5, n // 10)
+    may_be_level = abs(gap) <= spread / math.sqrt(n)
     while more <= MOST_QUESTIONS:
-        if chance_to_settle(n, more, gap, spread, margin, marks=marks) >= LIKELY:
+        chance = partial(chance_to_settle, n, more, gap, spread, margin, marks=marks)
+        if chance() >= LIKELY and (not may_be_level or chance(level=True) >= 0.5):
             step = max(5, 10 ** (len(str(more)) - 2))  # two significant digits
             return math.ceil(more / step) * step
         more = math.ceil(more * _GROWTH)
@@ -37,9 +43,19 @@ def spread_of(interval: tuple[float, float], n: int) -> float:
 
 
 def chance_to_settle(
-    n: int, more: int, gap: float, spread: float, margin: float, *, marks: bool = False
+    n: int,
+    more: int,
+    gap: float,
+    spread: float,
+    margin: float,
+    *,
+    marks: bool = False,
+    level: bool = False,
 ) -> float:
-    """Return the chance that the comparison is settled after `more` further questions."""
+    """Return the chance that the comparison is settled after `more` further questions.
+
+    With `level`, it is the chance if the true gap is zero.
+    """
     total = n + more
     if marks:
         # One imagined disagreement, since a few answers that all agree do not show that all will.
@@ -53,7 +69,10 @@ def chance_to_settle(
     within = margin - reach
     if within >= apart or not variance:
         return float(within > 0 or gap != 0)
-    final_gap = NormalDist(abs(gap), math.sqrt(variance * (1 / n - 1 / total)))
+    if level:
+        final_gap = NormalDist(gap * n / total, math.sqrt(variance * more) / total)
+    else:
+        final_gap = NormalDist(gap, math.sqrt(variance * (1 / n - 1 / total)))
 
     def chance_under(size: float) -> float:
         return final_gap.cdf(size) - final_gap.cdf(-size)

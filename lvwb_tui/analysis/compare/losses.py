@@ -8,6 +8,12 @@ from lvwb_tui.analysis.compare.paired import Pair, sides
 from lvwb_tui.analysis.marks import is_lost, share_right
 from lvwb_tui.formatting import counted
 from lvwb_tui.metrics import Metric
+from lvwb_tui.naming import track_title
+
+
+def unit_noun(unit: str) -> str:
+    """Return what sentences call a unit that JSON calls `unit`."""
+    return "question" if unit == "item" else unit
 
 
 class Lost(NamedTuple):
@@ -37,8 +43,8 @@ class Losses:
         (most, worst), (least, other) = runs
         fewer = f"{least.lost:,} of {least.n:,}" if least.lost else "none"
         return (
-            f"On {self.track}, {worst} lost {most.lost:,} of {counted(most.n, self.unit)} to "
-            f"errors, and {other} lost {fewer}."
+            f"On {track_title(self.track)}, {worst} lost {most.lost:,} of "
+            f"{counted(most.n, unit_noun(self.unit))} to errors, and {other} lost {fewer}."
         )
 
 

@@ -9,66 +9,85 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from lvwb_tui.analysis.compare.comparison import Comparison
-from lvwb_tui.analysis.compare.strict import objections, overall_verdict
-from lvwb_tui.analysis.compare.text import GAP_TITLES, gap_cells, given, item_name, remarks
-from lvwb_tui.formatting import NOTHING, one_line
+from lvwb_tui.analysis.compare.paired import Gap
+from lvwb_tui.analysis.compare.text import (
+    flips_of,
+    gap_cells,
+    gap_legend,
+    gap_titles,
+    given,
+    remarks,
+)
+from lvwb_tui.analysis.compare.tracks import TrackComparison
+from lvwb_tui.analysis.questions import question_line
+from lvwb_tui.analysis.verdicts.base import Step
+from lvwb_tui.analysis.verdicts.pairs import comparison_verdict
+from lvwb_tui.formatting import NOTHING, counted, shortened
 
 # In bytes. With the opening lines they stay under GitHub's 65,536 characters for a comment.
 _LIST_BYTES, _TABLE_BYTES, _FLIPS_BYTES = 5_000, 8_000, 24_000
 _CELL_CHARACTERS, _SENTENCE_CHARACTERS = 80, 1_000
 _PLAIN_WORD = re.compile(r"[^\W_]+('s)?|[-+]?\d[\d,]*(\.\d+)?(e[-+]\d+)?%?")
 _COMMIT = re.compile(r"[0-9a-f]{7}", re.IGNORECASE)  # GitHub links these too
-_HEADINGS = {
-    "better": "B is better than A",
-    "equivalent": "B is equivalent to A",
-    "worse": "B is worse than A",
-    "not enough evidence": "B is not shown to be as good as A",
-    "no verdict": "There is no verdict on B",
-}
 
 
 def comparison_markdown(found: Comparison) -> str:
-    verdict = overall_verdict(found)
-    count = sum(track.overall.verdict == verdict for track in found.tracks)
-    some = verdict in ("better", "worse") and count < len(found.tracks)
-    a, b = map(_code, found.names)
+    verdict = comparison_verdict(found)
+    rows = [[_prose(t.title[:80]), *_cells(found, t.overall, t)] for t in found.tracks]
+    steps = [_step(step) for step in verdict.steps if step.action in (None, "more", "drift")]
     blocks = [
-        f"### {_HEADINGS[verdict]}" + (f" on {count} of {len(found.tracks)} tracks" * some),
-        _prose(replace(found, names=("A", "B")).sentence),
-        _list(objections(found)),
-        f"A is {a} and B is {b}. They are compared by {_prose(found.score_title[:80])}.",
-        _table(
-            ["Track", *GAP_TITLES],
-            [[_code(t.track), *gap_cells(t.overall, t.metric)] for t in found.tracks],
-        ),
-        _list(remarks(found)),
+        f"### {_prose(verdict.lead).removesuffix('.')}",
+        _prose(verdict.reason),
+        _list(verdict.details),
+        _table(["Track", *_titles(found)], rows),
+        _prose(gap_legend(found)),
+        *steps,
+        _folded("Notes", notes) if (notes := _list(remarks(found))) else "",
         _sets(found),
         _flips(found),
     ]
     return "\n\n".join(filter(None, blocks))
 
 
+def _step(step: Step) -> str:
+    said = f"Next: {_prose(step.text)}"
+    fits = 0 < len(step.command) <= _SENTENCE_CHARACTERS  # a command that is cut would mislead
+    return f"{said}\n\n{_code(step.command, _SENTENCE_CHARACTERS)}" if fits else said
+
+
+def _titles(found: Comparison) -> list[str]:
+    return gap_titles(replace(found, names=_names(found)))
+
+
+def _cells(found: Comparison, gap: Gap, track: TrackComparison) -> list[str]:
+    return gap_cells(gap, track.metric, _names(found))
+
+
+def _names(found: Comparison) -> tuple[str, str]:
+    return _code(found.names[0]), _code(found.names[1])
+
+
 def _sets(found: Comparison) -> str:
     rows = [
-        [_code(track.track), _code(name), *gap_cells(gap, track.metric)]
+        [_prose(track.title[:80]), _code(name), *_cells(found, gap, track)]
         for track in found.tracks
         if len(track.sets) > 1
         for name, gap in track.sets.items()
     ]
-    return _folded("Scores by set", _table(["Track", "Set", *GAP_TITLES], rows)) if rows else ""
+    return _folded("Scores by set", _table(["Track", "Set", *_titles(found)], rows)) if rows else ""
 
 
 def _flips(found: Comparison) -> str:
-    """List the flipped items. Those that B got wrong come first, in case not all fit."""
-    only_a = [("A", track.track, pair) for track in found.tracks for pair in track.only_a]
-    only_b = [("B", track.track, pair) for track in found.tracks for pair in track.only_b]
+    """List the flipped answers. Those that B got wrong come first, in case not all fit."""
+    flips = sorted((flip for t in found.tracks for flip in flips_of(t)), key=lambda flip: flip[0])
+    names = _names(found)
     rows = [
-        [side, *map(_code, (track, item_name(a), a.expected or b.expected, given(a), given(b)))]
-        for side, track, (a, b) in (*only_a, *only_b)
+        [names[side], *map(_code, (question_line(a), a.expected or b.expected, given(a), given(b)))]
+        for side, (a, b) in flips
     ]
-    table = _table(["Right", "Track", "Item", "Gold", "A said", "B said"], rows, _FLIPS_BYTES)
-    title = f"Flipped items: {len(only_a):,} right only in A, {len(only_b):,} only in B"
-    return _folded(title, table) if rows else ""
+    header = ["Right", "Question", "Expected", *(f"{name} said" for name in names)]
+    title = f"Where they differ: {counted(len(rows), 'answer')} that only one got right"
+    return _folded(title, _table(header, rows, _FLIPS_BYTES)) if rows else ""
 
 
 def _folded(title: str, body: str) -> str:
@@ -98,7 +117,7 @@ def _within(lines: Sequence[str], most: int) -> str:
 def _prose(sentence: str) -> str:
     """Write a sentence that may hold names. Whatever is no plain word or number becomes code."""
     words = []
-    for word in _shortened(sentence, _SENTENCE_CHARACTERS).split():
+    for word in shortened(sentence, _SENTENCE_CHARACTERS).split():
         start = len(word) - len(word.lstrip("("))
         end = max(start, len(word.rstrip(").,;:")))
         core = word[start:end]
@@ -107,13 +126,8 @@ def _prose(sentence: str) -> str:
     return " ".join(words)
 
 
-def _code(text: str) -> str:
-    if not (text := _shortened(text, _CELL_CHARACTERS)):
+def _code(text: str, most: int = _CELL_CHARACTERS) -> str:
+    if not (text := shortened(text, most)):
         return NOTHING
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
-
-
-def _shortened(text: str, most: int) -> str:
-    text = one_line(text)
-    return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from lvwb_tui.analysis.compare.comparison import Comparison, TrackComparison
+from lvwb_tui.analysis.compare.comparison import Comparison
 from lvwb_tui.analysis.compare.paired import Verdict
+from lvwb_tui.analysis.compare.tracks import TrackComparison
 from lvwb_tui.formatting import counted
+from lvwb_tui.naming import track_title
 
 _WORST_FIRST: tuple[Verdict, ...] = (
     "worse",
@@ -17,11 +19,7 @@ _WORST_FIRST: tuple[Verdict, ...] = (
 
 def objections(found: Comparison) -> list[str]:
     """Return a sentence for each reason why B is not shown to be equivalent or better."""
-    return [
-        *_about_the_runs(found),
-        *(line for track in found.tracks for line in _about_a_track(track, found.margin)),
-        *(losses.sentence(("A", "B")) for losses in found.losses),
-    ]
+    return [*_about_the_scores(found), *gaps_in_evidence(found)]
 
 
 def overall_verdict(found: Comparison) -> Verdict:
@@ -33,34 +31,49 @@ def overall_verdict(found: Comparison) -> Verdict:
     return verdict
 
 
+def gaps_in_evidence(found: Comparison) -> list[str]:
+    """Return the objections that are about what was compared, whatever the scores are."""
+    return [
+        *_about_the_runs(found),
+        *(line for track in found.tracks for line in _about_the_items(track, found.names)),
+        *(losses.sentence(found.names) for losses in found.losses),
+    ]
+
+
 def _about_the_runs(found: Comparison) -> Iterator[str]:
     a, b = found.a.result, found.b.result
-    if a == b and len({name.strip() for name in found.across.split(",")}) == 1:
-        yield "A and B are the same run."
+    if found.same_run:
+        yield "Both sides are the same run."
     compared = {track.track for track in found.tracks}
     for name in () if found.across else {**a.tracks, **b.tracks}:
         if name not in a.tracks or name not in b.tracks:
-            yield f"Only {'A' if name in a.tracks else 'B'} ran {name}."
+            yield f"Only {found.names[name in b.tracks]} ran {track_title(name)}."
         elif name not in compared:
-            yield f"The runs share too few answered items on {name}."
+            yield f"The runs share too few answered questions on {track_title(name)}."
 
 
-def _about_a_track(track: TrackComparison, margin: float) -> Iterator[str]:
-    name, verdict = track.track, track.overall.verdict
-    if verdict == "worse":
-        yield f"B is worse on {name}."
-    elif verdict == "no verdict":
-        yield f"There is no verdict on {name}, which has only a loss. --by loss gives one."
-    elif verdict == "not enough evidence":
-        yield (
-            f"On {name} ({counted(track.overall.n, track.unit)}), B is not shown to be better "
-            f"than A, or within {track.metric.show_margin(margin)} of it. "
-            "That takes more items or a wider --margin."
-        )
+def _about_the_scores(found: Comparison) -> Iterator[str]:
+    a, b = found.names
+    for track in found.tracks:
+        name, verdict = track.title, track.overall.verdict
+        if verdict == "worse":
+            yield f"{b} is worse on {name}."
+        elif verdict == "no verdict":
+            yield f"There is no verdict on {name}, which has only a loss. --by loss gives one."
+        elif verdict == "not enough evidence":
+            yield (
+                f"On {name} ({counted(track.overall.n, track.noun)}), {b} is not shown to be "
+                f"better than {a}, or within {track.metric.show_margin(found.margin)} of it. "
+                f"That takes more {track.noun}s or a wider --margin."
+            )
+
+
+def _about_the_items(track: TrackComparison, names: tuple[str, str]) -> Iterator[str]:
+    name = track.title
     if not track.paired:
-        yield f"On {name}, the runs cannot be matched item by item, so their items may differ."
+        yield f"On {name}, the runs cannot be matched one by one, so their questions may differ."
     if track.partial:
         yield f"A run has no score of its own on {name}."
-    for side, count in zip("AB", track.unshared, strict=True):
+    for side, count in zip(names, track.unshared, strict=True):
         if count:
-            yield f"On {name}, {side} had {counted(count, track.unit)} that the other run did not."
+            yield f"On {name}, {side} had {counted(count, track.noun)} that the other run did not."

@@ -2,27 +2,59 @@
 
 import msgspec
 
-from lvwb_tui.analysis.compare.comparison import Comparison, TrackComparison
-from lvwb_tui.analysis.compare.paired import Gap, Pair, p_text
+from lvwb_tui.analysis.compare.comparison import Comparison
+from lvwb_tui.analysis.compare.paired import Gap, Pair, questions_to_settle
 from lvwb_tui.analysis.compare.strict import objections, overall_verdict
-from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.analysis.compare.tracks import TrackComparison
+from lvwb_tui.analysis.loaded_run import LoadedRun, distinct_names
+from lvwb_tui.analysis.verdicts.pairs import comparison_sentence, comparison_verdict
 from lvwb_tui.formatting import NOTHING, counted, percent
 from lvwb_tui.metrics import Metric
 from lvwb_tui.records import Prediction
 
-GAP_TITLES = ("n", "A", "B", "B − A", "95%", "p", "Only A", "Only B", "Verdict on B")
+_UNDECIDED = {"equivalent": "as good", "not enough evidence": "too close", "no verdict": NOTHING}
 
 
-def gap_cells(gap: Gap, metric: Metric) -> list[str]:
+def gap_titles(found: Comparison) -> list[str]:
+    nouns = {track.noun for track in found.tracks}
+    count = f"{nouns.pop().capitalize()}s" if len(nouns) == 1 else "Questions"
+    return [count, *found.names, "Gap", "Likely range", "Better"]
+
+
+def gap_cells(gap: Gap, metric: Metric, names: tuple[str, str]) -> list[str]:
     return [
         f"{gap.n:,}",
         metric.show(gap.a),
         metric.show(gap.b),
         metric.show_gap(gap.difference),
         metric.show_gap_interval(gap.interval),
-        p_text(gap.p_value),
-        *(NOTHING if count is None else f"{count:,}" for count in (gap.only_a, gap.only_b)),
-        gap.verdict,
+        _UNDECIDED.get(gap.verdict) or names[gap.verdict == "better"],
+    ]
+
+
+def gap_legend(found: Comparison) -> str:
+    """Say what the table's scores and gaps are."""
+    a, b = found.names
+    what = []
+    for track in found.tracks:
+        metric = track.metric
+        score = "the share of right answers" if metric.counts_right else metric.phrase
+        what.append(score + (", where lower is better" if metric.lower_is_better else ""))
+    shared = " on the part that both ran" if any(track.partial for track in found.tracks) else ""
+    legend = f"The score is {' or '.join(dict.fromkeys(what))}{shared}. The gap is {b} less {a}."
+    if len({track.unit for track in found.tracks}) > 1:
+        whole = [f"{t.title} counts {t.noun}s." for t in found.tracks if t.unit != "item"]
+        return " ".join([legend, *whole])
+    return legend
+
+
+def flips_of(track: TrackComparison, config: str = "") -> list[tuple[int, Pair]]:
+    """Return the answers that only one side got right, with that side. A's come first."""
+    return [
+        (side, pair)
+        for side, pairs in enumerate((track.only_a, track.only_b))
+        for pair in pairs
+        if config in ("", pair[0].config)
     ]
 
 
@@ -30,14 +62,10 @@ def remarks(comparison: Comparison) -> list[str]:
     """Return the drift and the notes. One that several tracks share is said once."""
     tracks_of: dict[str, list[str]] = {}
     for track in comparison.tracks:
-        for note in (*_drift_line(track), *track.notes):
-            tracks_of.setdefault(note, []).append(track.track)
+        for note in (*_drift_line(track, comparison.names), *track.notes):
+            tracks_of.setdefault(note, []).append(track.title)
     by_track = [f"{', '.join(tracks)}: {note}" for note, tracks in tracks_of.items()]
     return [*comparison.notes, *by_track]
-
-
-def item_name(prediction: Prediction) -> str:
-    return f"{prediction.id} {prediction.question}".strip()
 
 
 def given(prediction: Prediction) -> str:
@@ -50,13 +78,16 @@ def given(prediction: Prediction) -> str:
 
 
 def comparison_json(comparison: Comparison) -> dict[str, object]:
+    names = distinct_names([comparison.a, comparison.b])
     return {
-        "a": _run_json(comparison.a, comparison.names[0]),
-        "b": _run_json(comparison.b, comparison.names[1]),
+        "a": _run_json(comparison.a, names[0]),
+        "b": _run_json(comparison.b, names[1]),
         "score": comparison.tracks[0].metric.name or comparison.score_title,
         "by": comparison.criterion.by if comparison.tracks[0].by_loss else _own_score(comparison),
         "margin": comparison.margin,
-        "tracks": {track.track: _track_json(track) for track in comparison.tracks},
+        "tracks": {
+            track.track: _track_json(track, comparison.margin) for track in comparison.tracks
+        },
         "errors": {
             lost.track: {"a": lost.a._asdict(), "b": lost.b._asdict()} for lost in comparison.losses
         },
@@ -65,7 +96,8 @@ def comparison_json(comparison: Comparison) -> dict[str, object]:
         "as_good": not objections(comparison),
         "objections": objections(comparison),
         "notes": list(comparison.notes),
-        "sentence": comparison.sentence,
+        "sentence": comparison_sentence(comparison),
+        "conclusion": comparison_verdict(comparison).as_json(),
     }
 
 
@@ -81,13 +113,13 @@ def _own_score(comparison: Comparison) -> str:
     return "accuracy" if comparison.tracks[0].metric.counts_right else "score"
 
 
-def _drift_line(track: TrackComparison) -> list[str]:
+def _drift_line(track: TrackComparison, names: tuple[str, str]) -> list[str]:
     if not (drift := track.drift):
         return []
     return [
         f"The top choice is the same in {percent(drift.agreement)} of "
-        f"{counted(drift.decisions, 'decision')}, and the mean KL of B from A is "
-        f"{drift.mean_kl:.4f}."
+        f"{counted(drift.decisions, 'decision')}, and the mean KL of {names[1]} from "
+        f"{names[0]} is {drift.mean_kl:.4f}."
     ]
 
 
@@ -97,13 +129,17 @@ def _run_json(run: LoadedRun, name: str) -> dict[str, object]:
     return {"name": name, "model": result.model.label, "run_id": result.run_id, "file": file}
 
 
-def _track_json(track: TrackComparison) -> dict[str, object]:
+def _track_json(track: TrackComparison, margin: float) -> dict[str, object]:
+    is_open = track.is_open and track.paired
     return {
         "score": track.metric.name or track.metric.phrase,
         "paired": track.paired,
         "unit": track.unit,
         "lower_is_better": track.metric.lower_is_better,
         **gap_json(track.overall, track.metric),
+        "more_needed": questions_to_settle(track.overall, track.metric, margin)
+        if is_open
+        else None,
         "chance": None if track.chance is None else track.metric.rounded(track.chance),
         "sets": {name: gap_json(gap, track.metric) for name, gap in track.sets.items()},
         "drift": msgspec.to_builtins(track.drift),

@@ -1,5 +1,6 @@
-"""The items that only one of two runs got right, with both replies side by side."""
+"""Shows the questions that only one of two runs got right, with both replies side by side."""
 
+from collections.abc import Hashable
 from typing import ClassVar
 
 from textual import on
@@ -9,87 +10,99 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from lvwb_tui.analysis.compare.comparison import Comparison, TrackComparison
-from lvwb_tui.analysis.compare.text import given, item_name
-from lvwb_tui.formatting import one_line
+from lvwb_tui.analysis.compare.comparison import Comparison
+from lvwb_tui.analysis.compare.text import flips_of, given
+from lvwb_tui.analysis.compare.tracks import TrackComparison
+from lvwb_tui.analysis.questions import question_text
+from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.records import Prediction
+from lvwb_tui.tui.compare.tables import flip_table
 from lvwb_tui.tui.inspector import item_text
+from lvwb_tui.tui.keys import bind
 from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.state import AppState
-from lvwb_tui.tui.text import MUTED, Part, lines, text
-from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
-
-_COLUMNS = [
-    GridColumn("Right"),
-    *(GridColumn(title, shrink_to=12) for title in ("Gold", "A said", "B said", "Item")),
-]
+from lvwb_tui.tui.text import BAD, GOOD, MUTED, Part, lines, model_style, text
+from lvwb_tui.tui.widgets.grid import Grid
 
 
 class FlipsPage(Page):
     PLACE = "board"
     AUTO_FOCUS = "Grid"
-    ABOUT = "Each row is an item that one run got right and the other did not. A is on the left."
+    TERMS = ("flip", "unparsed", "out of budget")
+    ABOUT = """\
+Each row is a question that one run got right and the other did not. Below it are the question, its
+expected answer and both replies. Press `tab` to move into a pane, and then scroll it.
+"""
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "app.pop_screen", "Back", tooltip="Go back to the comparison"),
-        Binding("space", "scroll_sides(1)", "Scroll", tooltip="Scroll both replies down; b up"),
-        Binding("b", "scroll_sides(-1)", "Scroll up", show=False),
+        bind("back", "Back", "Go back to the comparison", action="app.pop_screen"),
+        bind("fold", "Exact prompts", "Show or hide each prompt as the model saw it"),
+        Binding("tab", "app.focus_next", "Next pane"),
     ]
 
     def __init__(
-        self, state: AppState, comparison: Comparison, track: TrackComparison, config: str
+        self,
+        state: AppState,
+        comparison: Comparison,
+        track: TrackComparison,
+        config: str,
+        first: Hashable = 0,
     ) -> None:
         super().__init__(state)
-        self._metrics = track.metrics
-        self._flips = [
-            (side, pair)
-            for side, pairs in (("A", track.only_a), ("B", track.only_b))
-            for pair in pairs
-            if config in ("", pair[0].config)
-        ]
+        self._names = [one_line(name) for name in comparison.names]
+        self._flips = flips_of(track, config)
+        self._first = first
+        self._with_prompts = False
         self._grid = Grid(id="flips").add_class("pane")
-        self._grid.border_title = text(one_line(f"Flips on {track.track} {config}"))
-        self._sides = [VerticalScroll(Static(), classes="pane side") for _ in "AB"]
-        for pane, side, name in zip(self._sides, "AB", comparison.names, strict=True):
-            pane.border_title = text(f"{side} · {one_line(name)}")
+        title = f"{counted(len(self._flips), 'answer')} that only one got right"
+        self._grid.border_title = text(one_line(f"{config or track.title}: {title}"))
+        self._question = VerticalScroll(Static(), id="question", classes="pane")
+        self._sides = [VerticalScroll(Static(), classes="pane side") for _ in self._names]
 
     def compose_body(self) -> ComposeResult:
         yield self._grid
+        yield self._question
         yield Horizontal(*self._sides, id="sides")
 
     def on_mount(self) -> None:
-        rows = [
-            GridRow(
-                place,
-                [
-                    Cell(f"only {side}", "bad" if side == "A" else "good"),
-                    *map(one_line, (a.expected, given(a), given(b), item_name(a))),
-                ],
-            )
-            for place, (side, (a, b)) in enumerate(self._flips)
-        ]
-        self._grid.show(_COLUMNS, rows)
+        self._grid.show(*flip_table(self._flips, self._names))
+        self._grid.go_to(self._first)
 
     @on(Grid.Highlighted)
     def on_resize(self) -> None:
-        if isinstance(place := self._grid.key, int):
-            for pane, line in zip(self._sides, self._flips[place][1], strict=True):
-                pane.query_one(Static).update(self._described(line))
-                pane.scroll_home(animate=False)
+        if not isinstance(place := self._grid.key, int):
+            return
+        winner, pair = self._flips[place]
+        expected = one_line(pair[0].expected or pair[1].expected)
+        self._question.border_title = text(one_line(f"Question · {pair[0].config}"))
+        self._question.border_subtitle = text("Expected: ", (expected, GOOD)) if expected else ""
+        _fill(self._question, text(question_text(pair[0]) or question_text(pair[1])))
+        for side, (pane, name) in enumerate(zip(self._sides, self._names, strict=True)):
+            pane.border_title = text((name, model_style(self.app, name)))
+            _fill(pane, self._reply(pair[side], right=side == winner))
 
-    def action_scroll_sides(self, direction: int) -> None:
-        for pane in self._sides:
-            pane.scroll_relative(y=direction * max(1, pane.size.height - 2), animate=False)
+    def action_fold(self) -> None:
+        self._with_prompts = not self._with_prompts
+        self.on_resize()
 
-    def _described(self, line: Prediction) -> Content:
-        rows: list[Part] = [item_text.verdict(line, self._metrics)]
+    def _reply(self, line: Prediction, *, right: bool) -> Content:
+        mark = ("✓ ", f"bold {GOOD}") if right else ("✗ ", f"bold {BAD}")
+        rows: list[Part] = [text(mark, (one_line(given(line)), mark[1]))]
+        if self._with_prompts:
+            return lines(*rows, line.prompt or ("This file holds no prompts.", MUTED))
+        if line.probabilities:
+            rows.append(item_text.option_bars(line, self.app.size.width // 2 - 5))
+        elif why := line.why or line.error:
+            rows.append((why, MUTED))
+        thinking, reply = item_text.thinking_and_reply(line)
+        if reply.strip():
+            rows += ["", reply.strip()]
         if line.sections:
             rows += ["", item_text.own_sections(line)]
-        if line.probabilities:
-            rows += ["", item_text.option_bars(line, self.app.size.width // 2 - 5)]
-        thinking, reply = item_text.thinking_and_reply(line)
-        title, prompt = item_text.prompt_text(line)
-        if reply.strip():
-            rows += ["", ("Reply", "bold"), reply.strip()]
         if thinking.strip():
             rows += ["", ("Thinking", "bold"), (thinking.strip(), f"italic {MUTED}")]
-        return lines(*rows, "", (title, "bold"), prompt)
+        return lines(*rows)
+
+
+def _fill(pane: VerticalScroll, content: Content) -> None:
+    pane.query_one(Static).update(content)
+    pane.scroll_home(animate=False)

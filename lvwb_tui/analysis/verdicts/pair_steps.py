@@ -1,0 +1,75 @@
+"""Works out what to do after comparing two runs."""
+
+from lvwb_tui.analysis.compare.comparison import Comparison
+from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, questions_to_settle
+from lvwb_tui.analysis.compare.tracks import TrackComparison
+from lvwb_tui.analysis.criterion import AUTO, lineage_doubt
+from lvwb_tui.analysis.loaded_run import reference_to
+from lvwb_tui.analysis.verdicts.base import Step
+from lvwb_tui.analysis.verdicts.more import more_step, plan_of
+from lvwb_tui.plan import shell_line
+
+
+def track_to_settle(found: Comparison) -> tuple[TrackComparison, int | None]:
+    """Return the undecided track that needs the fewest further questions, and that number.
+
+    One on which a model beats guessing comes first, since only it can say which is of use.
+    """
+    needs = [
+        (track, questions_to_settle(track.overall, track.metric, found.margin))
+        if track.paired
+        else (track, None)
+        for track in found.tracks
+        if track.is_open
+    ]
+    return min(needs, key=lambda need: (need[1] is None, need[0].both_guess, need[1] or 0))
+
+
+def next_steps(found: Comparison) -> tuple[Step, ...]:
+    if found.same_run:
+        return ()
+    if found.lost_too_many:
+        return (Step("Mend the cause of the errors, and run that model again."),)
+    flips = sum(len(track.only_a) + len(track.only_b) for track in found.tracks)
+    runs = [reference_to(found.a), reference_to(found.b)]
+    inspect = Step("See where they differ", "inspect", _compare(found, runs, "--flips"))
+    report = shell_line(["lvwb", "report", *runs, *_margin(found)])
+    export = None if found.across else Step("Save a report", "export", report)
+    return tuple(filter(None, [_more(found), _drift(found), inspect if flips else None, export]))
+
+
+def _more(found: Comparison) -> Step | None:
+    if found.across or not any(track.is_open for track in found.tracks):
+        return None
+    track, wanted = track_to_settle(found)
+    if not wanted:
+        return None
+    return more_step([found.a, found.b], track.track, wanted)
+
+
+def _drift(found: Comparison) -> Step | None:
+    """Offer drift where the questions cannot tell apart two files of one lineage."""
+    if any(track.winner is not None for track in found.tracks):
+        return None
+    if not any(track.is_open or track.both_guess for track in found.tracks):
+        return None
+    runs = sorted((found.a, found.b), key=lambda run: -run.result.model.size_bytes)
+    original, other = models = [run.result.model for run in runs]
+    if lineage_doubt(models) or original.file_sha256 == other.file_sha256:
+        return None
+    plans = tuple(filter(None, map(plan_of, runs)))
+    if len(plans) < 2:
+        return None
+    rest = ["--quant", other.quant] if plans[0].model == plans[1].model else [plans[1].model]
+    command = shell_line(["lvwb", "drift", plans[0].model, *rest])
+    return Step("Measure their drift, which shows smaller differences", "drift", command, plans)
+
+
+def _compare(found: Comparison, runs: list[str], *flags: str) -> str:
+    by = ["--by", found.by] if found.by != AUTO else []
+    across = ["--tracks", found.across] if found.across else []
+    return shell_line(["lvwb", "compare", *runs, *_margin(found), *by, *across, *flags])
+
+
+def _margin(found: Comparison) -> list[str]:
+    return [] if found.margin == DEFAULT_MARGIN else ["--margin", f"{found.margin:g}"]

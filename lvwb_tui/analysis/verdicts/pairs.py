@@ -1,0 +1,221 @@
+"""Says which of two runs to use. Its lead is unhedged only where the gates of `compare` agree."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from lvwb_tui.analysis.compare.comparison import Comparison
+from lvwb_tui.analysis.compare.costs import cheaper
+from lvwb_tui.analysis.compare.paired import margin_unit
+from lvwb_tui.analysis.compare.strict import gaps_in_evidence
+from lvwb_tui.analysis.compare.tracks import TrackComparison
+from lvwb_tui.analysis.criterion import INSTEAD, NOT_ACCURACY
+from lvwb_tui.analysis.verdicts.base import Bar, Tone, Verdict
+from lvwb_tui.analysis.verdicts.pair_steps import next_steps, track_to_settle
+from lvwb_tui.analysis.verdicts.run_details import joined
+from lvwb_tui.formatting import counted
+
+_FEW = 100  # with fewer questions, a model that seems to guess may yet do better
+
+
+class Choice(NamedTuple):
+    """The first line of a verdict, and what it rests on."""
+
+    lead: str
+    reason: str
+    tone: Tone
+    told: Sequence[TrackComparison] = ()  # the tracks whose figures it gives
+
+
+def comparison_verdict(found: Comparison) -> Verdict:
+    choice = choice_between(found)
+    return Verdict(
+        choice.lead,
+        choice.reason,
+        choice.tone,
+        bars=tuple(_bars(found)),
+        details=tuple(line for line in _details(found, choice) if line not in choice.reason),
+        steps=next_steps(found),
+    )
+
+
+def comparison_sentence(found: Comparison) -> str:
+    """Return the first line and the details as one text, for JSON and Python callers."""
+    choice = choice_between(found)
+    details = (line for line in _details(found, choice) if line not in choice.reason)
+    return " ".join([choice.lead, choice.reason, *details])
+
+
+def choice_between(found: Comparison) -> Choice:
+    judged = [track for track in found.tracks if track.overall.verdict != "no verdict"]
+    decided = [track for track in judged if track.winner is not None]
+    if found.same_run:
+        return Choice("These are the same run.", "Name two different runs.", "unsure")
+    if found.lost_too_many:
+        worst = max(found.losses, key=lambda losses: losses.suspect)
+        return Choice("Errors spoil this comparison.", worst.sentence(found.names), "bad")
+    if not judged:
+        return Choice("These runs cannot be ranked.", found.criterion.why, "unsure")
+    if len({track.winner for track in decided}) > 1:
+        return _mixed(found, decided)
+    if decided:
+        return _one_is_better(found, decided)
+    if all(track.both_guess for track in judged):
+        return _both_guess(judged)
+    if all(track.overall.verdict == "equivalent" for track in judged):
+        return _as_good(found, judged)
+    return _too_close(found)
+
+
+def _mixed(found: Comparison, decided: Sequence[TrackComparison]) -> Choice:
+    a, b = (_titles([track for track in decided if track.winner == side]) for side in (0, 1))
+    reason = f"{found.names[0]} is better on {a}, and {found.names[1]} on {b}."
+    return Choice("It depends on the task.", reason, "unsure")
+
+
+def _one_is_better(found: Comparison, won: Sequence[TrackComparison]) -> Choice:
+    side = won[0].leader
+    winner, loser = found.names[side], found.names[1 - side]
+    told = won if len(won) == 1 else ()
+    if told:
+        how = "has a lower loss than" if won[0].by_loss else "beats"
+        beats = f"{how} {loser} on {won[0].title}, {_scores(won[0])} on {_count(won[0])}"
+    else:
+        beats = f"beats {loser} on {_titles(won)}"
+    if all(track.both_guess for track in won):
+        where = "here" if len(won) == len(found.tracks) else "there"
+        reason = f"It {beats}, but is not shown to beat guessing {where}."
+        return Choice(f"{winner} is ahead, but may only be guessing.", reason, "bad", told)
+    still_open = [track for track in found.tracks if track.is_open]
+    if still_open:
+        verb = "is" if len(still_open) == 1 else "are"
+        reason = f"It {beats}. {_titles(still_open)} {verb} still too close to call."
+        return Choice(f"Probably use {winner}.", reason, "unsure", told)
+    if _is_incomplete(found):
+        return Choice(f"Probably use {winner}.", f"It {beats}.", "unsure", told)
+    return Choice(f"Use {winner}.", f"It {beats}.", "good", told)
+
+
+def _both_guess(tracks: Sequence[TrackComparison]) -> Choice:
+    when = "yet" if max(track.overall.n for track in tracks) < _FEW else "here"
+    reason = f"So these {_total(tracks)} cannot rank them."
+    return Choice(f"Neither is shown to beat guessing {when}.", reason, "bad")
+
+
+def _as_good(found: Comparison, tracks: Sequence[TrackComparison]) -> Choice:
+    margins = joined(sorted({track.metric.show_margin(found.margin) for track in tracks}))
+    within = f"within {margins} on {_total(tracks)}"
+    if _is_incomplete(found):
+        reason = f"They are {within}, but that is not the whole comparison."
+        return Choice("As good, as far as they can be compared.", reason, "unsure")
+    if not (saving := cheaper(found)):
+        return Choice("Use either.", f"Each is as good as the other, {within}.", "good")
+    name, other = found.names[saving.side], found.names[1 - saving.side]
+    return Choice(f"Use {name}.", f"It is as good as {other}, {within}, and {saving.how}.", "good")
+
+
+def _too_close(found: Comparison) -> Choice:
+    track, more = track_to_settle(found)
+    where = f" of {track.title}" if len(found.tracks) > 1 or track.partial else ""
+    part = "part of the run, " if track.partial else ""
+    reason = f"{_standing(found, track)} on {part}{_count(track)}{where}."
+    if more:
+        reason += f" About {more:,} more would probably settle it."
+    elif track.paired:
+        reason += " No practical number of questions would settle it at this margin."
+    return Choice("Too close to call.", reason, "unsure", [track])
+
+
+def _is_incomplete(found: Comparison) -> bool:
+    unjudged = any(track.overall.verdict == "no verdict" for track in found.tracks)
+    return unjudged or bool(gaps_in_evidence(found))
+
+
+def _details(found: Comparison, choice: Choice) -> Iterator[str]:
+    for track in found.tracks:
+        yield _track_line(found, track, told=any(track is other for other in choice.told))
+    yield from _guessing_lines(found)
+    if not found.same_run:
+        yield from gaps_in_evidence(found)
+    if found.criterion.by is None:
+        yield INSTEAD
+    elif any(track.by_loss for track in found.tracks):
+        yield NOT_ACCURACY
+
+
+def _track_line(found: Comparison, track: TrackComparison, *, told: bool) -> str:
+    gap, metric = track.overall, track.metric
+    turn = 1 if track.leader else -1
+    ends = sorted(end * turn * metric.sign for end in gap.interval)
+    likely = f"{metric.show_gap_interval((ends[0], ends[1]))} {metric.gap_unit}"
+    if gap.verdict == "no verdict":
+        a, b = (metric.show(value) for value in (gap.a, gap.b))
+        return (
+            f"On {track.title}, the loss is {a} for {found.names[0]} and {b} for {found.names[1]}."
+        )
+    if told:
+        return f"The likely range of the {'lead' if gap.difference else 'gap'} is {likely}."
+    ending = {
+        "equivalent": ", so each is as good as the other",
+        "not enough evidence": ", which is too close to call",
+    }.get(gap.verdict, "")
+    return f"{track.title}: {_standing(found, track)} (likely range {likely}){ending}."
+
+
+def _guessing_lines(found: Comparison) -> Iterator[str]:
+    lines = {
+        (False, False): "Neither is",
+        (False, True): f"{found.names[0]} is not",
+        (True, False): f"{found.names[1]} is not",
+    }
+    for beat, who in lines.items():
+        if tracks := [track for track in found.tracks if track.beat_guessing == beat]:
+            places = [f"{t.title} ({t.metric.show(t.chance)})" for t in tracks]
+            yield f"{who} shown to beat guessing on {joined(places)}."
+
+
+def _bars(found: Comparison) -> Iterator[Bar]:
+    for track in found.tracks:
+        guess = track.metric.guess if track.chance is None else track.chance
+        lower = ", lower is better" if track.metric.lower_is_better else ""
+        notes = (
+            f"{track.title}, {_count(track)}",
+            f"guessing {track.metric.show(guess)}"
+            if guess is not None
+            else track.metric.phrase + lower,
+        )
+        scores = track.overall.a, track.overall.b
+        for name, score, interval, note in zip(
+            found.names, scores, track.intervals, notes, strict=True
+        ):
+            yield Bar(name, track.metric, score, interval, guess, note, is_model=True)
+
+
+def _standing(found: Comparison, track: TrackComparison) -> str:
+    gap, metric = track.overall, track.metric
+    size = f"{100 * abs(gap.difference) / margin_unit(metric, gap.a, gap.b):.1f}"
+    if size == "0.0":
+        return "They are level"
+    unit = " points" if metric.is_share else "%"
+    what = "" if metric.counts_right else f" in {'loss' if track.by_loss else metric.phrase}"
+    return f"{found.names[track.leader]} leads by {size}{unit}{what}"
+
+
+def _scores(track: TrackComparison) -> str:
+    scores = track.overall.a, track.overall.b
+    first, second = (track.metric.show(scores[side]) for side in (track.leader, 1 - track.leader))
+    what = "" if track.metric.counts_right else f" {track.metric.phrase}"
+    return f"{first} to {second}{what}"
+
+
+def _count(track: TrackComparison) -> str:
+    return counted(track.overall.n, track.noun)
+
+
+def _total(tracks: Sequence[TrackComparison]) -> str:
+    nouns = dict.fromkeys(track.noun for track in tracks)
+    counts = {noun: sum(t.overall.n for t in tracks if t.noun == noun) for noun in nouns}
+    return joined([counted(count, noun) for noun, count in counts.items()])
+
+
+def _titles(tracks: Sequence[TrackComparison]) -> str:
+    return joined([track.title for track in tracks])
