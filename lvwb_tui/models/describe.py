@@ -49,6 +49,8 @@ class FoundModel:
     size_bytes: int = 0  # over all parts; 0 when unknown
     quant: str = ""  # "safetensors" if it will be converted; else "transformers" or "adapter"
     params: int = 0
+    width: int = 0  # of an embedding; 0 when unknown, as is the next
+    vocab_size: int = 0
     thinking: bool | None = None  # None when the chat template has not been seen
     problem: str = ""  # why it cannot be run, and what to do
     downloaded: bool = True
@@ -113,6 +115,7 @@ def describe(weights: Weights, choice: ModelChoice, source: str) -> FoundModel:
     except LvwbError as error:
         return replace(found, problem=str(error))
     thinking = bool(_THINKING.search(header.chat_template))
+    found = replace(found, width=header.width, vocab_size=header.vocab_size)
     return replace(found, quant=quant, params=header.params, thinking=thinking)
 
 
@@ -182,7 +185,11 @@ def _through_transformers(found: FoundModel, refusal: LvwbError) -> FoundModel:
 
 
 def _describe_safetensors(found: FoundModel, folder: Path) -> FoundModel:
-    check_not_mlx_quantised(read_settings(folder / "config.json"), folder_name(folder))
+    config = read_settings(folder / "config.json")
+    check_not_mlx_quantised(config, folder_name(folder))
+    match config:
+        case {"hidden_size": int(width), "vocab_size": int(vocab_size)}:
+            found = replace(found, width=width, vocab_size=vocab_size)
     refusal = _why_not_converted(folder, found.name)
     check_complete(folder)
     names = usual_weights([path.name for path in folder.glob("*.safetensors")])

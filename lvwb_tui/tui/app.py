@@ -12,7 +12,6 @@ from textual import on, work
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.command import Provider
-from textual.events import Event, Key
 from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
 
@@ -142,11 +141,6 @@ class LvwbApp(App[None]):
         except LvwbError as error:
             message = f"Your last settings no longer work, so they were reset. {error.cause}"
             self.notify(message, severity="warning", timeout=20)
-
-    async def on_event(self, event: Event) -> None:
-        if isinstance(event, Key) and not event.is_forwarded and isinstance(self.screen, Page):
-            await self.screen.before_key(event)
-        await super().on_event(event)
 
     def refresh_css(self, animate: bool = True) -> None:
         """Parse the stylesheets again only for a new theme, and not twice for each new screen."""

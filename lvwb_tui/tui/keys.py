@@ -36,6 +36,7 @@ KEYS = {
     "quants": "u",
     "hub": "h",
     "browse": "w",  # this disk
+    "folders": "W",  # those that are scanned for models
     "reload": "r",  # scans, fetches or counts again
     "fold": "z",  # shows or hides what is folded away
     "remove": "delete",

@@ -9,7 +9,6 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.dom import DOMNode
-from textual.events import Key
 from textual.screen import Screen
 from textual.widgets import Static
 
@@ -85,9 +84,6 @@ class Page(Screen[None]):
 
     def compose_body(self) -> ComposeResult:
         raise NotImplementedError
-
-    async def before_key(self, event: Key) -> None:
-        """Act on a key before the app decides which screen and widget get it."""
 
     def before_leaving(self) -> None:
         """Put what the other screens need into the shared state."""

@@ -14,7 +14,7 @@ from lvwb_tui.models.presets import model_presets
 from lvwb_tui.naming import run_name, track_title
 from lvwb_tui.store.results import SavedRun, scan_results
 from lvwb_tui.tui.help import Glossary
-from lvwb_tui.tui.picker.entries import unchecked_entry
+from lvwb_tui.tui.picker.entries import model_title, unchecked_entry
 from lvwb_tui.tui.state import ModelsChosen
 from lvwb_tui.tui.text import text
 
@@ -44,11 +44,12 @@ class Things(Provider):
             title = f"Run: {run_name(result)} · {about}{data} · {result.created[:10]}"
             yield title, "Show it on the leaderboard", partial(self._open, run)
         for model in self._lvwb.state.found_models:
-            yield f"Model: {model.name} {model.quant}", "Set it up", partial(self._set_up, model)
+            yield f"Model: {model_title(model)}", "Set it up", partial(self._set_up, model)
         for preset in model_presets():
             model = unchecked_entry(ModelChoice(reference=preset.name), "Preset").model
             if not model.problem:
-                yield f"Model: {model.name}", "Set it up", partial(self._set_up, model)
+                title = f"Model: {model_title(model)} · {preset.name}"
+                yield title, "Set it up", partial(self._set_up, model)
         for term in TERMS:
             yield f"Word: {term}", "Look it up", partial(self._look_up, term)
 

@@ -38,7 +38,11 @@ async def chosen(pilot):
     return pilot.app.state.models
 
 
+def references(models):
+    return [model.choice.reference for model in models]
+
+
 def row(pilot, name):
-    """Return the words of a model's row, from its mark on."""
+    """Return the words of the first row with this name, from its mark on."""
     rows = [line.strip("│▌ ").split() for line in shown(pilot).splitlines()]
     return next((words for words in rows if words[1:2] == [name] and words[0] in "○●✗▸"), None)

@@ -50,8 +50,7 @@ async def settle(pilot):
     while quiet < 2 and pilot.app.is_running and pilot.app.return_code is None:
         await pilot.pause(0)
         nodes = (pilot.app, *pilot.app.screen.walk_children(with_self=True))
-        held = getattr(pilot.app.screen, "held_digit", None)  # the picker has yet to act on it
-        quiet = 0 if held or any(node.message_queue_size for node in nodes) else quiet + 1
+        quiet = 0 if any(node.message_queue_size for node in nodes) else quiet + 1
 
 
 async def until(pilot, condition, seconds=30):

@@ -24,9 +24,3 @@ def rare_collections():
     gc.set_threshold(50_000)
     yield
     gc.set_threshold(*usual)
-
-
-@pytest.fixture(autouse=True)
-def prompt_digits(monkeypatch):
-    """The picker does not wait long for the key after a digit."""
-    monkeypatch.setattr("lvwb_tui.tui.picker.screen.DIGIT_SECONDS", 0.01)

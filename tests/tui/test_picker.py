@@ -11,8 +11,11 @@ from lvwb_tui.plan import Plan
 from lvwb_tui.store.preferences import remember, save_user_preset
 from lvwb_tui.tui.help import Help
 from lvwb_tui.tui.picker.entries import checked_entry
+from lvwb_tui.tui.picker.history import read_history
+from lvwb_tui.tui.picker.table import row_names
 from lvwb_tui.tui.picker.typed import as_dropped, typed_entry
-from tests.support.picker import chosen, paste, picker, row
+from lvwb_tui.tui.state import RivalWanted
+from tests.support.picker import chosen, paste, picker, references, row
 from tests.support.pilot import (
     press,
     running,
@@ -21,6 +24,7 @@ from tests.support.pilot import (
     until,
     until_shown,
 )
+from tests.support.saved_runs import save
 from tests.support.scripted import smoke_plan
 from tests.support.tiny_gguf import write_tiny_gguf
 
@@ -37,30 +41,29 @@ async def test_enter_goes_on_and_the_app_quits_while_a_scan_hangs(monkeypatch):
     async with picker(size=(80, 24), wait_for_scan=False) as pilot:
         await until(pilot, started.is_set)
         await until_shown(pilot, "scanning…")
-        cells = " ".join(row(pilot, "smollm2-135m-instruct"))
-        assert cells.startswith("○ smollm2-135m-instruct F16 135M 269 MB no –")
+        cells = " ".join(row(pilot, "SmolLM2-135M"))
+        assert cells.startswith("○ SmolLM2-135M F16 269 MB to download –")
         (model,) = await chosen(pilot)
         assert model.choice == ModelChoice(reference="smollm2-135m-instruct")
     assert all(t.daemon for t in threading.enumerate() if t.name == "lvwb-background")
     released.set()
 
 
-async def test_typing_filters_and_marks_survive_it():
+async def test_a_slash_filters_and_marks_survive_it():
     async with picker() as pilot:
-        send(pilot, *"qwen3", "down", "space")
-        await until_shown(pilot, "1 marked: qwen3-0.6b")
+        send(pilot, "slash", *"qwen3", "down", "space")
+        await until_shown(pilot, "1 marked: Qwen3-0.6B Q4_K_M")
         assert pilot.app.went_to == []  # the 3 was not the app's
-        assert not row(pilot, "lfm2-350m")
-        await press(pilot, "escape")
-        await press(pilot, *"LFM2 1.2", "down", "space", "escape")
-        await until(pilot, lambda: row(pilot, "lfm2-350m"))
-        assert [row(pilot, name)[0] for name in ("qwen3-0.6b", "lfm2-350m")] == ["●", "○"]
-        assert [model.name for model in await chosen(pilot)] == ["qwen3-0.6b", "lfm2-1.2b"]
+        assert not row(pilot, "LFM2-350M")
+        await press(pilot, "escape", "slash", *"lfm2 1.2", "down", "space", "escape")
+        await until(pilot, lambda: row(pilot, "LFM2-350M"))
+        assert [row(pilot, name)[0] for name in ("Qwen3-0.6B", "LFM2-350M")] == ["●", "○"]
+        assert references(await chosen(pilot)) == ["qwen3-0.6b", "lfm2-1.2b"]
 
         await press(pilot, "delete")
-        assert [model.name for model in await chosen(pilot)] == ["lfm2-1.2b"]
-        send(pilot, *"zzz")
-        await until_shown(pilot, "Press ctrl+f to search the Hub")
+        assert references(await chosen(pilot)) == ["lfm2-1.2b"]
+        send(pilot, "slash", *"zzz")
+        await until_shown(pilot, "Press enter to search the Hub")
         await press(pilot, "escape", "4", "question_mark")
         assert pilot.app.went_to[-1] == "board"
         assert isinstance(pilot.app.screen, Help)
@@ -71,7 +74,7 @@ async def test_quick_edits_leave_no_coroutine_unawaited(recwarn):
         for letter in "qwen":  # each edit cancels the last one's worker before it has started
             pilot.app.screen.action_type(letter)
             pilot.app.screen.action_move(0)
-        await until(pilot, lambda: not row(pilot, "lfm2-350m"))
+        await until(pilot, lambda: not row(pilot, "LFM2-350M"))
     gc.collect()
     assert [str(w.message) for w in recwarn if "never awaited" in str(w.message)] == []
 
@@ -95,19 +98,22 @@ async def test_models_on_disk_are_described_and_companions_left_out(tmp_path, mo
     async with picker() as pilot:
         await until(pilot, lambda: row(pilot, "thinker-Q8_0"))
         cells = row(pilot, "thinker-Q8_0")
-        assert (cells[2], cells[-5:]) == ("Q8_0", ["yes", "yes", "yes", "LM", "Studio"])
-        assert row(pilot, "smollm2-1.7b")[-2] == "NO"
-        assert row(pilot, "[b🙂שלום")[-1] == "Folder"
+        assert (cells[2], cells[-3:]) == ("Q8_0", ["on", "disk", "–"])
+        assert "may not fit" in " ".join(row(pilot, "SmolLM2-1.7B"))
+        assert row(pilot, "[b🙂שלום")
+        found = {model.name: model for model in pilot.app.state.found_models}
+        assert set(found) == {"thinker-Q8_0", "[b🙂שלום"}
+        assert (found["thinker-Q8_0"].thinking, found["thinker-Q8_0"].source) == (True, "LM Studio")
         assert row(pilot, "cut")[0] == "✗"
         assert "mmproj" not in shown(pilot)
         assert shown(pilot).count(" split ") == 1
-        assert pilot.app.screen.current.model.name == "smollm2-135m-instruct"
+        assert pilot.app.screen.current.model.choice.reference == "smollm2-135m-instruct"
 
 
 async def test_a_decision_model_with_no_readout_says_why_and_cannot_be_chosen():
     async with picker(Plan(model="spot-snake-minimind-jev")) as pilot:
         await until_shown(pilot, "readout")
-        assert [row(pilot, name)[0] for name in ("spot-snake-minimind-jev", "d1-2b")] == ["✗", "○"]
+        assert [row(pilot, n)[0] for n in ("spot-snake-minimind-jev-v0.1", "d1-2B")] == ["✗", "○"]
         await press(pilot, "space", "enter")
         await until(pilot, lambda: len(pilot.app.screen.query("Toast")) == 2)
         assert (pilot.app.went_to, pilot.app.screen.catalogue.marked) == ([], [])
@@ -161,7 +167,7 @@ async def test_saved_presets_appear_when_the_screen_comes_back(home):
         await press(pilot, "escape")
         await until(pilot, lambda: row(pilot, "nightly"))
         assert row(pilot, "broken")[0] == "✗"
-        send(pilot, *"night")
+        send(pilot, "slash", *"night")
         assert await chosen(pilot) == []
         assert pilot.app.state.plan == plan
 
@@ -172,34 +178,71 @@ async def test_the_mouse_marks_and_goes_on():
             await pilot.click("MarkableGrid", offset=(2, y))
         await pilot.click("#next Button")
         await until(pilot, lambda: pilot.app.went_to)
-        names = [model.name for model in pilot.app.state.models]
-        assert names == ["smollm2-135m", "smollm2-135m-instruct"]
+        assert references(pilot.app.state.models) == ["smollm2-135m", "smollm2-135m-instruct"]
 
 
-@pytest.mark.parametrize(
-    ("size", "name"),
-    [("135", "smollm2-135m"), ("360", "smollm2-360m")],
-)
-async def test_a_size_that_is_typed_filters_the_list(monkeypatch, size, name):
-    monkeypatch.setattr("lvwb_tui.tui.picker.screen.DIGIT_SECONDS", 60)
-    async with picker() as pilot:
-        send(pilot, *size)
-        await until(pilot, lambda: not row(pilot, "qwen3-0.6b"))
-        await until(pilot, lambda: pilot.app.screen.query_one("Line").value == size)
-        assert (name in shown(pilot), pilot.app.went_to) == (True, [])
-
-
-async def test_a_digit_and_a_key_that_make_no_name_both_reach_the_other_screen(monkeypatch):
-    monkeypatch.setattr("lvwb_tui.tui.picker.screen.DIGIT_SECONDS", 60)
-    async with running() as pilot:
-        send(pilot, "2", "w")
-        await until_shown(pilot, "A preset holds these settings")
-
-
-@pytest.mark.parametrize("key", ["2", "5"])
-async def test_marks_count_when_a_digit_leaves_the_picker(key):
+async def test_marks_count_when_a_digit_leaves_the_picker():
     async with running(smoke_plan("qwen3-0.6b"), size=(80, 24)) as pilot:
-        await until_shown(pilot, "▌○ qwen3-0.6b")
-        await press(pilot, "down", "space", "down", "space", key)
+        await until_shown(pilot, "▌○ Qwen3-0.6B")
+        await press(pilot, "j", "space", "j", "space", "2")
         await until_shown(pilot, "2 models", "lfm2-350m", "lfm2-1.2b")
         assert pilot.app.state.plan.model == "lfm2-350m"
+
+
+async def test_a_rival_is_asked_the_same_questions_and_its_score_is_then_listed(tmp_path):
+    path = write_tiny_gguf(tmp_path / "rival-Q8_0.gguf")
+    plan = smoke_plan("qwen3-0.6b", tracks=("answer",), seed=3, thinking_markers="< >")
+    async with running() as pilot:
+        await press(pilot, "2")
+        pilot.app.post_message(RivalWanted(plan))
+        await until_shown(pilot, "Choose a rival for Qwen3-0.6B Q4_K_M")
+        paste(pilot, path)
+        await until_shown(pilot, "Next: start a run of rival-Q8_0")
+        await press(pilot, "enter")
+        (queued,) = await until(pilot, lambda: pilot.app.state.queue.runs)
+        assert queued.run.plan == smoke_plan(str(path), tracks=("answer",), seed=3)
+        await until(pilot, lambda: queued.progress.ending)
+        model = {"input": str(path), "file": path.name, "quant": "Q8_0"}
+        save("rival", model=model, result={"created": "2100-01-01T00:00:00Z"}, careful_accuracy=0.5)
+        await press(pilot, "1", "escape")
+        await until_shown(pilot, "lvwb tests small", "Run before", "Decisions 50.0%")
+
+
+def test_a_run_belongs_to_its_own_weights_and_quant_only(tmp_path):
+    path = write_tiny_gguf(tmp_path / "mine-F16.gguf", dtype="F16")
+    repo = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    runs = {
+        "f16": {"input": repo, "repo": repo, "quant": "F16"},
+        "q8": {"input": repo, "repo": repo, "quant": "Q8_0"},
+        "mine": {"input": str(path), "file": path.name, "quant": "F16"},
+    }
+    for label, model in runs.items():
+        folder = save(label, model=model, result={"created": "2100-01-01T00:00:00Z"}).parent
+    save("overwritten", model=runs["mine"], result={"created": "2001-01-01T00:00:00Z"})
+    choices = [
+        ModelChoice(reference="smollm2-135m-instruct"),
+        ModelChoice(reference="smollm2-135m-instruct", quant="Q8_0"),
+        ModelChoice(reference="smollm2-135m"),
+    ]
+    histories, (other,) = read_history(folder, map(checked_entry, choices))
+    labels = [[run.result.model.label for run in history.runs] for history in histories.values()]
+    assert (labels, other.model.name) == ([["f16"], ["q8"], [], ["mine"]], "mine-F16")
+    assert [bool(histories[choice].published) for choice in choices] == [False, False, True]
+
+
+def test_only_a_real_base_model_makes_a_chat_model_keep_its_suffix():
+    def names(*references):
+        return list(
+            row_names([checked_entry(ModelChoice(reference=r)) for r in references]).values()
+        )
+
+    assert names("smollm2-135m", "smollm2-135m-instruct") == ["SmolLM2-135M"] * 2
+    assert names("org/SmolLM2-135M", "smollm2-135m-instruct") == [
+        "SmolLM2-135M",
+        "SmolLM2-135M-Instruct",
+    ]
+
+
+def test_a_path_is_found_without_the_slash_that_opened_the_filter(tmp_path):
+    path = write_tiny_gguf(tmp_path / "tiny.gguf")
+    assert typed_entry(str(path).removeprefix("/")).model.choice.reference == str(path)

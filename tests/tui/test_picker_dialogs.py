@@ -2,11 +2,14 @@ import pytest
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.models.describe import FoundModel
 from lvwb_tui.models.prepare import prepare_model
+from lvwb_tui.models.presets import find_preset
 from lvwb_tui.store.preferences import load_preferences
 from lvwb_tui.tui.picker.entries import checked_entry, discovered_entries
+from lvwb_tui.tui.picker.quant_advice import estimated_size
 from lvwb_tui.tui.picker.quants import quant_entries
-from tests.support.picker import chosen, paste, picker, row
+from tests.support.picker import chosen, paste, picker, references, row
 from tests.support.pilot import (
     press,
     send,
@@ -27,7 +30,7 @@ async def test_browsing_reaches_a_model(tmp_path, monkeypatch):
     write_tiny_gguf(path.with_name("mmproj.gguf"))
     monkeypatch.chdir(tmp_path / "disk")
     async with picker(size=(80, 24)) as pilot:
-        await press(pilot, "ctrl+o")
+        await press(pilot, "w")
         await until_shown(pilot, "[b]models")
         await press(pilot, "down", "enter")
         await until_shown(pilot, "tiny.gguf")
@@ -40,7 +43,7 @@ async def test_browsing_reaches_a_model(tmp_path, monkeypatch):
 async def test_folders_are_added_remembered_and_removed(tmp_path):
     folder = write_tiny_gguf(tmp_path / "my models/tiny.gguf").parent
     async with picker() as pilot:
-        await press(pilot, "ctrl+l")
+        await press(pilot, "W")
         paste(pilot, tmp_path / "typo")
         send(pilot, "enter")
         await until_shown(pilot, "There is no folder at")
@@ -51,7 +54,7 @@ async def test_folders_are_added_remembered_and_removed(tmp_path):
         await press(pilot, "escape")
         await until(pilot, lambda: row(pilot, "tiny"))
 
-        await press(pilot, "ctrl+l", "down", "delete", "escape")
+        await press(pilot, "W", "down", "delete", "escape")
         await until(pilot, lambda: not pilot.app.screen.scanning and not row(pilot, "tiny"))
         assert load_preferences().folders == ()
 
@@ -59,7 +62,7 @@ async def test_folders_are_added_remembered_and_removed(tmp_path):
 async def test_a_folder_that_cannot_be_remembered_is_a_message(tmp_path, home):
     (home / "preferences.json").mkdir(parents=True)
     async with picker() as pilot:
-        await press(pilot, "ctrl+l")
+        await press(pilot, "W")
         paste(pilot, tmp_path)
         await until(pilot, lambda: pilot.app.screen.query_one("Line").value)
         await press(pilot, "enter")
@@ -70,12 +73,11 @@ async def test_a_searched_repo_gives_a_marked_row_for_each_chosen_quant(hub):
     files = {"t-Q4_K_M.gguf": "4", "t-Q8_0.gguf": "8" * 2000, "t-Q2_K.gguf": "2", "mmproj.gguf": ""}
     hub.add_repo("org/teeny-GGUF", files, downloads=1234)
     async with picker() as pilot:
-        send(pilot, *"teeny")
-        await press(pilot, "ctrl+f")
+        await press(pilot, "slash", *"teeny", "enter")
         await until_shown(pilot, "1,234")
         await press(pilot, "enter")
-        await until(pilot, lambda: row(pilot, "teeny-GGUF"))
-        await press(pilot, "ctrl+g")
+        await until(pilot, lambda: row(pilot, "teeny"))
+        await press(pilot, "u")
         await until_shown(pilot, "t-Q8_0.gguf")
         assert "mmproj" not in shown(pilot)
         await press(pilot, "space", "down", "space", "enter")
@@ -90,14 +92,13 @@ async def test_a_searched_repo_gives_a_marked_row_for_each_chosen_quant(hub):
 async def test_a_refusing_hub_is_a_message(hub):
     hub.status = 403
     async with picker(size=(80, 24)) as pilot:
-        send(pilot, *"qwen")
-        await press(pilot, "ctrl+f")
+        await press(pilot, "slash", *"qwen", "down", "h")
         await until_shown(pilot, "Search is not available.")
         assert "paste a Hub id or link" in shown(pilot)
-        await press(pilot, "escape", "ctrl+g")
+        await press(pilot, "escape", "u")
         await until_shown(pilot, "refused unsloth/Qwen3-0.6B-GGUF")
         await press(pilot, "enter", "escape")
-        assert [model.name for model in await chosen(pilot)] == ["qwen3-0.6b"]
+        assert references(await chosen(pilot)) == ["qwen3-0.6b"]
 
 
 def test_unquantised_weights_offer_the_types_that_can_be_made(tmp_path, hub):
@@ -111,6 +112,27 @@ def test_unquantised_weights_offer_the_types_that_can_be_made(tmp_path, hub):
         )
         assert offered["Q4_K_M"].made_from == ("F16" if reference == f16 else "safetensors")
         assert offered["Q4_K_M"].model.size_bytes > 0
+
+
+async def test_the_quants_open_on_the_suggestion():
+    async with picker(size=(80, 24)) as pilot:
+        await press(pilot, "u")
+        await until_shown(pilot, "Start with Q8_0", "▌○ Q8_0", "suggested", "about 270 MB")
+
+
+@pytest.mark.parametrize(
+    ("preset", "params", "width"),
+    [
+        ("smollm2-135m", 134.5e6, 576),
+        ("smollm2-360m", 361.8e6, 960),
+        ("smollm2-1.7b", 1711e6, 2048),
+    ],
+)
+def test_an_estimated_size_is_near_that_of_a_published_file(preset, params, width):
+    choice, size = ModelChoice(reference=preset), find_preset(preset).size_bytes
+    shape = {"params": int(params), "width": width, "vocab_size": 49152}
+    model = FoundModel(choice=choice, name="", source="", **shape)
+    assert estimated_size(model, "Q4_K_M") == pytest.approx(size, rel=0.05)
 
 
 def test_what_has_no_other_quants_says_so(tmp_path, hub):

@@ -50,7 +50,7 @@ async def test_only_a_finished_address_is_contacted_and_errors_are_text(server, 
     server.script = lambda seen: Raw(401, {"error": f"hush-hush {AWKWARD}"})
     async with picker(Plan(model=server.url, server_model="gone")) as pilot:
         assert (await chosen(pilot))[0].choice.server_model == "gone"
-        await press(pilot, "l", "backspace")
+        await press(pilot, "a")
         send(pilot, *"http://")
         await until(pilot, lambda: pilot.app.screen.focused.value == "http://")
         paste(pilot, server.host)  # only a part of the line
@@ -68,12 +68,12 @@ async def test_only_a_finished_address_is_contacted_and_errors_are_text(server, 
 async def test_a_server_that_hangs_blocks_nothing(server):
     server.script = lambda seen: HANG
     async with picker() as pilot:
-        await press(pilot, "l", "backspace")  # the filter has the focus
+        await press(pilot, "a")  # the filter has the focus
         paste(pilot, server.host)
         await until_shown(pilot, "Asking for its models")
         await until(pilot, server.hanging.is_set)
         await press(pilot, "escape")
-        assert (await chosen(pilot))[0].name == "smollm2-135m-instruct"
+        assert (await chosen(pilot))[0].choice.reference == "smollm2-135m-instruct"
 
 
 def test_an_address_with_a_password_gets_a_row_without_it(server):

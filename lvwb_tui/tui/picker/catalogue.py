@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lvwb_tui.background import detached
 from lvwb_tui.models.choice import ModelChoice
@@ -14,6 +16,9 @@ from lvwb_tui.tui.picker.entries import (
     discovered_entries,
     unchecked_entry,
 )
+
+if TYPE_CHECKING:
+    from lvwb_tui.tui.picker.history import History
 
 _REDRAW_SECONDS = 0.25
 
@@ -28,12 +33,14 @@ class Catalogue:
         self.saved: dict[Key, Entry] = {}
         self.found: dict[Key, Entry] = {}
         self.served: dict[Key, Entry] = {}
+        self.ran: dict[Key, Entry] = {}  # known only from their runs
+        self.histories: dict[Key, History] = {}
         self._marks: list[Key] = []  # in the order they will run
 
     def get(self, key: object) -> Entry | None:
         if not isinstance(key, Key):
             return None
-        groups = (self.presets, self.saved, self.found, self.served, self.added)
+        groups = (self.presets, self.saved, self.found, self.served, self.added, self.ran)
         return next((group[key] for group in groups if key in group), None)
 
     def add(self, entry: Entry) -> None:
@@ -56,6 +63,7 @@ class Catalogue:
         groups = {
             "On servers": list(self.served.values()),
             "Added": [entry for key, entry in self.added.items() if key not in listed],
+            "Run before": [e for key, e in self.ran.items() if key not in self.added],
             "Your presets": list(self.saved.values()),
             "On this disk": list(self.found.values()),
             "Presets": sorted(presets, key=lambda entry: bool(entry.model.problem)),
@@ -64,14 +72,20 @@ class Catalogue:
         matching = {name: [e for e in group if e.matches(words)] for name, group in groups.items()}
         return [(name, entries) for name, entries in matching.items() if entries]
 
-    def has_name_with(self, part: str) -> bool:
-        return any(part.casefold() in entry.model.name.casefold() for entry in self._all().values())
-
     def __len__(self) -> int:
-        return len(self._all())
+        return len(self.entries())
 
-    def _all(self) -> dict[Key, Entry]:
-        return self.presets | self.saved | self.found | self.served | self.added
+    def entries(self) -> list[Entry]:
+        return list((self.ran | self.added | self._listed()).values())
+
+    def _listed(self) -> dict[Key, Entry]:
+        return self.presets | self.saved | self.found | self.served
+
+    async def load_history(self, folder: Path) -> None:
+        """Find each model's runs in a results folder."""
+        entries = list((self.added | self._listed()).values())
+        self.histories, ran = await detached(_read_history, folder, entries)
+        self.ran = by_key(ran)
 
     @property
     def marked(self) -> list[Entry]:
@@ -92,6 +106,12 @@ class Catalogue:
 
     def clear_marks(self) -> None:
         self._marks.clear()
+
+
+def _read_history(folder: Path, entries: list[Entry]) -> "tuple[dict[Key, History], list[Entry]]":
+    from lvwb_tui.tui.picker.history import read_history  # kept out of the first paint
+
+    return read_history(folder, entries)
 
 
 def by_key(entries: Iterable[Entry]) -> dict[Key, Entry]:

@@ -13,6 +13,7 @@ from lvwb_tui.models.describe import FoundModel, fits_in_memory, inspect_local
 from lvwb_tui.models.presets import ModelPreset, find_preset, model_presets
 from lvwb_tui.models.reference import Target, normal_quant, resolve
 from lvwb_tui.models.selection import quant_in_name
+from lvwb_tui.naming import short_name
 from lvwb_tui.plan import Plan
 from lvwb_tui.run.plans import check_plan, model_choice
 from lvwb_tui.store.preferences import find_user_preset, user_preset_names
@@ -28,6 +29,7 @@ class Entry:
     model: FoundModel
     about: str = ""
     where: str = ""  # a path, or a repo and its file
+    target: Target | None = None  # None until the disk has been asked, and for a server
     made_from: str = ""  # the stored type, when the weights are converted or quantised first
     fits: bool | None = None
     checked: bool = True  # False until the disk has been asked
@@ -49,9 +51,17 @@ class Entry:
 
     def matches(self, words: Sequence[str]) -> bool:
         model = self.model
+        preset = find_preset(model.choice.reference)
         fields = (model.name, self.runs_as, self.made_from, model.source, self.about, self.where)
-        searched = " ".join(fields).casefold()
+        searched = " ".join((*fields, preset.name if preset else "")).casefold()
         return all(word in searched for word in words)
+
+
+def model_title(model: FoundModel) -> str:
+    """Return the short name that this model's runs will have."""
+    quant = model.choice.quant.upper() or ("F16" if model.quant == SAFETENSORS else model.quant)
+    is_gguf = not names_a_server(model.choice) and quant not in ("transformers", "adapter")
+    return short_name(f"{model.name} · GGUF {quant}" if is_gguf else model.name)
 
 
 def unchecked_entry(choice: ModelChoice, source: str) -> Entry:
@@ -59,7 +69,7 @@ def unchecked_entry(choice: ModelChoice, source: str) -> Entry:
     if names_a_server(choice):
         return server_entry(choice, source)
     preset = find_preset(choice.reference)
-    name = preset.name if preset else PurePath(choice.reference).name or choice.reference
+    name = _name_of(preset) if preset else PurePath(choice.reference).name or choice.reference
     model = FoundModel(choice=choice, name=name, source=source, downloaded=False)
     where = preset.repo if preset else choice.reference
     return replace(described_entry(_with_preset_figures(model, preset), where), checked=False)
@@ -91,10 +101,8 @@ def checked_entry(choice: ModelChoice, source: str = "") -> Entry:
         name, quant = target.repo.partition("/")[2], quant_in_name(target.file)
         found = FoundModel(choice=choice, name=name, source="Hub", quant=quant, downloaded=False)
         found = _with_preset_figures(found, preset)
-    found = replace(found, name=preset.name if preset else found.name)
-    return described_entry(
-        replace(found, source=source or found.source), _where(target), target.repo
-    )
+    found = replace(found, name=_name_of(preset) if preset else found.name)
+    return described_entry(replace(found, source=source or found.source), _where(target), target)
 
 
 def saved_entries() -> list[Entry]:
@@ -110,7 +118,7 @@ def saved_entries() -> list[Entry]:
             continue
         if plan:
             entry = checked_entry(model_choice(plan), "Saved")
-            about = f"Your preset: {entry.model.name} with the {plan.profile} profile"
+            about = f"Your preset: {model_title(entry.model)} with the {plan.profile} profile"
             model = replace(entry.model, name=name)
             entries.append(replace(entry, model=model, about=about, saved=True, plan=plan))
     return entries
@@ -128,12 +136,12 @@ def discovered_entries(folders: Sequence[str]) -> Iterator[Entry]:
         except LvwbError:  # deleted since it was found
             continue
         if target.revision or (target.repo, target.subfolder, model.quant) not in presets:
-            yield described_entry(model, _where(target), target.repo)
+            yield described_entry(model, _where(target), target)
 
 
-def described_entry(model: FoundModel, where: str, repo: str = "") -> Entry:
+def described_entry(model: FoundModel, where: str, target: Target | None = None) -> Entry:
     preset = find_preset(model.choice.reference)
-    repo = preset.repo if preset else repo
+    repo = preset.repo if preset else target.repo if target else ""
     for other in model_presets():
         if other.unsupported and other.repo.lower() == repo.lower():
             model = replace(model, problem=other.unsupported)
@@ -143,6 +151,7 @@ def described_entry(model: FoundModel, where: str, repo: str = "") -> Entry:
         model=replace(model, quant=wanted or model.quant),
         about=preset.description if preset else "",
         where=where,
+        target=target,
         made_from=model.quant if is_made else "",
         fits=fits_in_memory(_loaded_size(model, wanted)) if model.size_bytes else None,
     )
@@ -151,6 +160,11 @@ def described_entry(model: FoundModel, where: str, repo: str = "") -> Entry:
 def short_path(path: str | Path) -> str:
     home = os.path.expanduser("~") + os.sep  # noqa: PTH111 (Path.home() can raise)
     return f"~{os.sep}{str(path).removeprefix(home)}" if str(path).startswith(home) else str(path)
+
+
+def _name_of(preset: ModelPreset) -> str:
+    """Name a preset by its weights, as its runs are. Its own name may not say "instruct"."""
+    return f"{preset.repo.partition('/')[2]}/{preset.subfolder}".rstrip("/")
 
 
 def _loaded_size(model: FoundModel, wanted: str) -> int:

@@ -21,7 +21,7 @@ _COLUMNS = [
     GridColumn("GGUF"),
     GridColumn("Downloads", right=True),
 ]
-_WITHOUT_SEARCH = "Press esc, then type or paste a Hub id or link into the filter."
+_WITHOUT_SEARCH = "Press esc, then paste a Hub id or link, or press / and type one."
 
 
 class SearchHub(Dialog[str]):

@@ -20,13 +20,25 @@ from lvwb_tui.models.describe import fits_in_memory
 from lvwb_tui.models.locate import hub_repo
 from lvwb_tui.models.reference import Target, resolve
 from lvwb_tui.models.selection import UNQUANTISED, Safetensors, gguf_options, select
+from lvwb_tui.naming import short_name
 from lvwb_tui.tui.dialogs import Dialog
+from lvwb_tui.tui.errors import in_app_words
 from lvwb_tui.tui.picker.entries import SAFETENSORS, Entry, checked_entry, described_entry
+from lvwb_tui.tui.picker.quant_advice import estimated_size, suggestion
 from lvwb_tui.tui.picker.table import MARKED, UNMARKED, MarkableGrid
-from lvwb_tui.tui.text import WARN, text
+from lvwb_tui.tui.text import MUTED, WARN, lines, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 
-_COLUMNS = [GridColumn("  Quant"), GridColumn("From", shrink_to=20), GridColumn("Size", right=True)]
+_COLUMNS = [
+    GridColumn("  Quant"),
+    GridColumn("Size", right=True),
+    GridColumn(""),
+    GridColumn("From", shrink_to=12),
+]
+_ABOUT = (
+    "A quant stores the weights in fewer bits, so it is smaller and less exact. "
+    "Mark several to compare them."
+)
 
 
 def quant_entries(entry: Entry) -> list[Entry]:
@@ -85,7 +97,8 @@ def _with_safetensors_size(entry: Entry, target: Target, sizes: dict[str, int]) 
 def _made_here(entry: Entry, stored: str) -> list[Entry]:
     choices = [replace(entry.model.choice, quant=quant) for quant in FILE_TYPES]
     return [
-        described_entry(replace(entry.model, choice=c, quant=stored), entry.where) for c in choices
+        described_entry(replace(entry.model, choice=c, quant=stored), entry.where, entry.target)
+        for c in choices
     ]
 
 
@@ -94,10 +107,11 @@ class ChooseQuants(Dialog[list[Entry]]):
     HINT = "space mark · enter add · esc close"
 
     def __init__(self, entry: Entry) -> None:
-        super().__init__(f"Quants of {entry.model.name}")
+        super().__init__(f"Quants of {short_name(entry.model.name)}")
         self._entry = entry
         self._offered: list[Entry] = []
         self._marks: list[int] = []
+        self._suggested = ""
 
     def compose_body(self) -> ComposeResult:
         yield Static("Looking for quants…", classes="note")
@@ -115,30 +129,39 @@ class ChooseQuants(Dialog[list[Entry]]):
         try:
             self._offered = await detached(quant_entries, self._entry)
         except LvwbError as error:
-            note.update(text((str(error), WARN)))
+            note.update(text((in_app_words(str(error)), WARN)))
             return
-        note.update("Each quant that you mark becomes a run of its own.")
+        quants = [entry.runs_as for entry in self._offered]
+        self._suggested, reason = suggestion(self._entry.model.params, quants)
+        advice = [f"Start with {self._suggested}: {reason}."] if self._suggested else []
+        note.update(lines((_ABOUT, MUTED), *advice))
         self._show()
+        if self._suggested:
+            self.query_one(Grid).go_to(quants.index(self._suggested))
 
     def _show(self) -> None:
         rows = [self._row(index, entry) for index, entry in enumerate(self._offered)]
-        if all(entry.made_from for entry in self._offered):  # no size is known yet
-            self.query_one(Grid).show(_COLUMNS[:2], [replace(r, cells=r.cells[:2]) for r in rows])
-        else:
-            self.query_one(Grid).show(_COLUMNS, rows)
+        self.query_one(Grid).show(_COLUMNS, rows)
 
     def _row(self, index: int, entry: Entry) -> GridRow:
         model, marked = entry.model, index in self._marks
         name = f"{MARKED if marked else UNMARKED} {entry.runs_as or NOTHING}"
         origin = PurePosixPath(model.choice.file).name or model.name
         if entry.made_from:
-            size, origin = NOTHING, f"made here from {entry.made_from}"
+            estimate = estimated_size(model, entry.runs_as)
+            # Without the model's shape, the tensors that keep more bits cannot be counted.
+            hedge = "about" if model.width or entry.runs_as in UNQUANTISED else "over"
+            size = f"{hedge} {byte_size(estimate)}" if estimate else NOTHING
+            origin = f"made here from {entry.made_from}"
         else:
             size = byte_size(model.size_bytes)
             if model.downloaded:
                 origin += " (on disk)"
+        note = Cell("suggested" if entry.runs_as == self._suggested != "" else "", "good")
+        if entry.fits is False:
+            note = Cell("may not fit", "bad")
         return GridRow(
-            index, [Cell(name, "good" if marked else "plain"), Cell(origin, "muted"), size]
+            index, [Cell(name, "good" if marked else "plain"), size, note, Cell(origin, "muted")]
         )
 
     @on(MarkableGrid.MarkClicked)

@@ -1,14 +1,12 @@
 """The first screen: choose one model, or mark several."""
 
-import string
 from pathlib import Path
 from typing import ClassVar
 
 from textual import events, on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, VerticalScroll
-from textual.timer import Timer
+from textual.containers import Horizontal
 from textual.widgets import Button, Input, Static
 
 from lvwb_tui.background import detached
@@ -17,22 +15,26 @@ from lvwb_tui.formatting import counted
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.run.plans import model_choice
 from lvwb_tui.store.preferences import load_preferences, remember
-from lvwb_tui.tui.page import PLACES, Page
-from lvwb_tui.tui.picker import table
+from lvwb_tui.tui.errors import in_app_words
+from lvwb_tui.tui.keys import bind
+from lvwb_tui.tui.page import Page
+from lvwb_tui.tui.picker import rival, table
 from lvwb_tui.tui.picker.catalogue import Catalogue, by_key, scan_disk
 from lvwb_tui.tui.picker.entries import SERVER, Entry, checked_entry, saved_entries, unchecked_entry
+from lvwb_tui.tui.picker.preview import ModelPreview
 from lvwb_tui.tui.picker.table import TYPED, MarkableGrid
 from lvwb_tui.tui.picker.typed import Typed
-from lvwb_tui.tui.state import AppState, ModelsChosen, PresetChosen
+from lvwb_tui.tui.state import AppState, ModelsChosen, PresetChosen, RunsRequested
 from lvwb_tui.tui.text import MUTED, text
 from lvwb_tui.tui.widgets.grid import Grid
 from lvwb_tui.tui.widgets.inputs import Line
 
-# A digit that names another screen may also begin a size, such as 360m, so it waits this long.
-DIGIT_SECONDS = 0.5
-_PLACE_OF = {str(number): place for number, place in enumerate(PLACES, 1) if place != "models"}
-_FILTER_HINT = "↓ then space marks · esc clears"
-_NO_DETAILS = "Press esc to see every model, or ctrl+o to browse this disk."
+_TAGLINE = text(
+    ("lvwb tests small language models on your own machine.", "bold"),
+    (" Choose one to begin.", MUTED),
+)
+_ROWS_AROUND_THE_PANES = {"-short": 5, "-tall": 7}
+_LEAST_PREVIEW = {"-short": 6, "-tall": 13}
 
 
 class PickerPage(Page):
@@ -40,45 +42,30 @@ class PickerPage(Page):
     ABOUT = """\
 Choose a model and press **enter**, or mark several with **space** to run them one after another.
 
-Type to filter. The digits **2** to **5** go to another screen, unless you go straight on with part
-of a model's name, such as 360.
+Press **/** to filter the list. To use a model that is not listed, paste or drop a path, a Hub id,
+a link or a server's address, or press **a** and type it.
 
-Paste or drop a path, a Hub id or a link to use a model that is not listed.
-Paste a server's address, or type it and press **enter**, to list its models.
-
-**Size** is that of the weights as stored. **Thinking** is known once a model is downloaded.
-**Fits** is an estimate against the memory that is free. ✗ marks a model that cannot be run.
+**Size** is that of the weights as stored. **Your last run** may have asked each model different
+questions, so use the leaderboard to rank them. ✗ marks a model that cannot be run.
 """
+    TERMS = ("quant", "preset", "GGUF", "published", "Decisions", "Answers", "Reasoning")
     AUTO_FOCUS = "Grid"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(
-            "enter",
-            "choose",
-            "Continue",
-            show=False,
-            tooltip="Set up the marked models, or else the one under the cursor",
-        ),
-        Binding("space", "mark", "Mark", tooltip="Mark or unmark this model for the queue"),
-        Binding("delete", "clear_marks", "Unmark all", show=False, tooltip="Clear every mark"),
-        Binding("ctrl+g", "quants", "Quants", tooltip="Choose one or more quants of this model"),
-        Binding("ctrl+o", "browse", "Browse", tooltip="Browse this disk for a model"),
-        Binding("ctrl+f", "search_hub", "Hub", tooltip="Search the Hugging Face Hub"),
-        Binding("ctrl+l", "folders", "Folders", tooltip="Add or remove folders to scan"),
-        Binding("ctrl+r", "scan", "Scan again", show=False, tooltip="Look for models again"),
-        Binding("escape", "clear_filter", "Clear filter", show=False, tooltip="Clear the filter"),
-        Binding("backspace", "erase", show=False),
+        bind("open", "Continue", "Go on with the marked models", action="choose", show=False),
+        # With priority the focus moves before the next key is routed, so fast typing is not lost.
+        bind("filter", "Filter", "Filter the list of models", priority=True),
+        bind("add", "Add", "Type a path, a Hub id or a server's address", priority=True),
+        *(Binding(key, f"type({key!r})", show=False, priority=True) for key in "~.'\""),
+        bind("mark", "Mark", "Mark or unmark this model, to run several"),
+        bind("quants", "Quants", "Choose one or more quants of this model"),
+        bind("browse", "Browse", "Browse this disk for a model"),
+        bind("hub", "Hub", "Search the Hugging Face Hub", action="search_hub"),
+        bind("folders", "Folders", "Add or remove folders to scan"),
+        bind("reload", "Scan again", "Look for models again", action="scan", show=False),
+        bind("remove", "Unmark all", "Clear every mark", action="clear_marks", show=False),
+        Binding("escape", "clear_filter", "Clear filter"),
         Binding("up", "move(-1)", show=False, priority=True),
         Binding("down", "move(1)", show=False, priority=True),
-        # With priority the focus moves before the next key is routed, so the 3 of a quickly
-        # typed "qwen3" reaches the filter and not the app.
-        *(
-            Binding(letter, f"type({letter!r})", show=False, priority=True, system=True)
-            for letter in string.ascii_letters + "/~.'\""
-        ),
-        *(
-            Binding(digit, f"digit({digit!r})", show=False, priority=True, system=True)
-            for digit in string.digits
-        ),
     ]
 
     def __init__(self, state: AppState) -> None:
@@ -86,25 +73,26 @@ Paste a server's address, or type it and press **enter**, to list its models.
         self.catalogue = Catalogue()
         self.scanning = True
         self._filter = Line(
-            placeholder="Type to filter, or paste a path, a Hub id, a link or a server's address",
+            placeholder="Press / to filter, or paste a path, a Hub id or a server's address",
             compact=False,
         )
         self._grid = MarkableGrid(
-            empty="Nothing matches.\nPress ctrl+f to search the Hub, or esc to clear the filter.",
+            empty="Nothing matches.\nPress enter to search the Hub, or esc to clear the filter.",
             frozen=1,
         )
-        self._details = Static()
+        self._tagline = Static(_TAGLINE, id="tagline")
+        self._preview = ModelPreview()
         self._next = Static(id="next-step")
         self._typed = Typed()
         self._browsed = Path()
-        self.held_digit: tuple[str, Timer] | None = None
         self._endings_seen = -1
+        self._choosing_rival = False
 
     def compose_body(self) -> ComposeResult:
+        yield self._tagline
         yield self._filter.add_class("pane")
         yield self._grid.add_class("pane")
-        with VerticalScroll(id="details", classes="pane", can_focus=False):
-            yield self._details
+        yield self._preview
         with Horizontal(id="next"):
             yield self._next
             button = Button("Continue (enter)", "primary", compact=True, action="screen.choose")
@@ -112,7 +100,6 @@ Paste a server's address, or type it and press **enter**, to list its models.
             yield button
 
     def on_mount(self) -> None:
-        self._filter.border_title = "Choose a model"
         remembered = model_choice(self.state.plan)
         if remembered.reference.strip():
             self.catalogue.add(unchecked_entry(remembered, "Last used"))
@@ -121,6 +108,11 @@ Paste a server's address, or type it and press **enter**, to list its models.
 
     def on_screen_resume(self) -> None:
         """Scan again if a run has ended since, because it may have downloaded its model."""
+        plan = self.state.rival_of
+        self._tagline.update(rival.banner(plan) if plan else _TAGLINE)
+        if plan and not self._choosing_rival:
+            self.action_clear_marks()
+        self._choosing_rival = plan is not None
         endings = sum(run.progress.ending is not None for run in self.state.queue.runs)
         if endings != self._endings_seen:
             self._endings_seen = endings
@@ -129,12 +121,7 @@ Paste a server's address, or type it and press **enter**, to list its models.
             self._load_saved()
 
     def on_resize(self) -> None:
-        self._show()
-
-    def on_key(self, event: events.Key) -> None:
-        if event.character and event.character.isalpha() and not self._filter.has_focus:
-            event.stop()
-            self.action_type(event.character)
+        self.call_after_refresh(self._show)  # by then the screen has its classes for the size
 
     def on_paste(self, event: events.Paste) -> None:
         self._filter.clear()
@@ -153,48 +140,29 @@ Paste a server's address, or type it and press **enter**, to list its models.
                 self._ask_server(typed.entry)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """Turn the letter and digit bindings off while the filter has the focus."""
+        if action == "clear_filter":
+            return self.focused is self._filter or bool(self._filter.value)
         # A priority key would overtake those that are on their way to the filter.
-        return action not in ("type", "digit") or self.focused is not self._filter
+        return action not in ("type", "filter", "add") or self.focused is not self._filter
+
+    def action_filter(self) -> None:
+        self.action_type("")
+
+    def action_add(self) -> None:
+        self._filter.clear()
+        self.action_type("")
 
     def action_type(self, typed: str) -> None:
         self.set_focus(self._filter)
         self._filter.action_end()
         self._filter.insert_text_at_cursor(typed)
 
-    def action_digit(self, digit: str) -> None:
-        if digit in _PLACE_OF:
-            self.held_digit = digit, self.set_timer(DIGIT_SECONDS, self._digit_stood_alone)
-        else:
-            self.action_type(digit)
-
-    def _digit_stood_alone(self) -> None:
-        self.app.call_later(self._release_digit, None)  # in turn with the keys
-
-    async def before_key(self, event: events.Key) -> None:
-        await self._release_digit(event.character)
-
-    async def _release_digit(self, following: str | None) -> None:
-        """Type a held digit if the next character makes it part of a name, or else go there."""
-        if not self.held_digit:
-            return
-        (digit, timer), self.held_digit = self.held_digit, None
-        timer.stop()
-        if following and self.catalogue.has_name_with(digit + following):
-            self.action_type(digit)
-        else:
-            await self.app.run_action(f"go('{_PLACE_OF[digit]}')")
-
     def before_leaving(self) -> None:
         """Hand the marked models on, whichever key or click leads away from here."""
+        self.state.rival_of, self._choosing_rival = None, False
         marked = [entry.model for entry in self.catalogue.marked]
         if marked and [m.choice for m in marked] != [m.choice for m in self.state.models]:
             self.state.choose(marked)
-
-    def action_erase(self) -> None:
-        if self._filter.value:
-            self.action_type("")
-            self._filter.action_delete_left()
 
     def action_move(self, steps: int) -> None:
         self._apply_filter()
@@ -263,7 +231,7 @@ Paste a server's address, or type it and press **enter**, to list its models.
             try:
                 remember(folders=folders)
             except LvwbError as error:
-                self.notify(str(error), severity="warning")
+                self.notify(in_app_words(str(error)), severity="warning")
             self._scan()
 
         self.app.push_screen(Folders(load_preferences().folders, changed))
@@ -279,7 +247,7 @@ Paste a server's address, or type it and press **enter**, to list its models.
         if not (entry := self.current):
             return None
         if entry.model.problem:
-            self.notify(entry.model.problem, severity="warning")
+            self.notify(in_app_words(entry.model.problem), severity="warning")
         elif entry.is_address:
             self.notify("Press enter to list this server's models first.")
         elif entry.saved:
@@ -300,10 +268,14 @@ Paste a server's address, or type it and press **enter**, to list its models.
             for e in entries
         ]
         if problems := [entry.model.problem for entry in entries if entry.model.problem]:
-            self.notify(problems[0], severity="warning")
-        elif entries and entries[0].plan:
+            self.notify(in_app_words(problems[0]), severity="warning")
+        elif not entries:
+            self.action_search_hub()
+        elif plan := self.state.rival_of:
+            self.post_message(RunsRequested([rival.run_of(entry, plan) for entry in entries]))
+        elif entries[0].plan:
             self.post_message(PresetChosen(entries[0].plan))
-        elif entries:
+        else:
             self.catalogue.add(entries[0])
             self.post_message(ModelsChosen([entry.model for entry in entries]))
 
@@ -332,12 +304,13 @@ Paste a server's address, or type it and press **enter**, to list its models.
         self.action_clear_filter()
         self._show()
         self._grid.go_to(entry.key)
+        self._load_history()
 
     @on(Input.Changed)
     def _apply_filter(self) -> None:
         if self._filter.value != self._typed.text:
             self._typed = Typed(self._filter.value)
-            self._filter.border_subtitle = _FILTER_HINT if self._typed.text else None
+            self.refresh_bindings()
             self._show()
             self._grid.action_jump(0)
             self._settle_typed_soon()
@@ -358,31 +331,45 @@ Paste a server's address, or type it and press **enter**, to list its models.
     async def _load_saved(self) -> None:
         self.catalogue.saved = by_key(await detached(saved_entries))
         self._show()
+        if not self.scanning:
+            self._load_history()
+
+    @work(group="history", exclusive=True)
+    async def _load_history(self) -> None:
+        await self.catalogue.load_history(self.state.results_folder)
+        self._show()
 
     @work(group="scan", exclusive=True)
     async def _scan(self) -> None:
         self.scanning = True
         self._show()
         await scan_disk(self.catalogue, self._show)
+        await self.catalogue.load_history(self.state.results_folder)
         self.scanning = False
         self._show()
 
     def _show(self) -> None:
-        sections = self.catalogue.sections(self._typed.text)
-        rows = table.rows(self._typed.entry, sections, self.catalogue.marked)
-        self._grid.show(table.columns(narrow=self.app.size.width < 110), rows)
-        title = counted(len(self.catalogue), "model")
-        if self._typed.text:
-            title = f"{sum(len(entries) for _, entries in sections)} of {title}"
-        if self.scanning:
-            title += " · scanning…"
-        self._grid.border_title = title
+        catalogue, typed, (width, height) = self.catalogue, self._typed, self.app.size
+        rows = table.rows(catalogue, typed.entry, typed.text, width)
+        self._grid.show(table.COLUMNS, rows)
+        title = counted(len(catalogue), "model")
+        if typed.text:
+            title = f"{sum(row.key not in (None, TYPED) for row in rows)} of {title}"
+        self._grid.border_title = f"Choose a model · {title}{' · scanning…' * self.scanning}"
+        # The list is as tall as it is without a filter, and the preview gets the rest.
+        size = "-tall" if self.has_class("-tall") else "-short"
+        room = height - _ROWS_AROUND_THE_PANES[size] - _LEAST_PREVIEW[size]
+        self._grid.styles.height = max(
+            4, min(len(catalogue) + len(catalogue.sections("")) + 3, room)
+        )
+        found = (catalogue.ran | catalogue.found | catalogue.served).values()
+        self.state.found_models = [entry.model for entry in found if not entry.model.problem]
 
     @on(Grid.Highlighted)
     def _describe(self) -> None:
         entry, marked = self.current, self.catalogue.marked
-        self._details.update(table.details(entry) if entry else text((_NO_DETAILS, MUTED)))
-        self.query_one("#details").border_title = text(entry.model.name) if entry else None
+        self._preview.show(entry, self.catalogue.histories.get(entry.key) if entry else None)
         ready = bool(marked or (entry and not entry.model.problem))
         self.query_one(Button).disabled = not ready
-        self._next.update(table.next_step(entry, marked), layout=False)
+        step = table.next_step(entry, marked, as_rival=self.state.rival_of is not None)
+        self._next.update(step, layout=False)

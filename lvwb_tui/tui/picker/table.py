@@ -1,4 +1,4 @@
-"""Draws the picker's rows, the details of one of them, and the line with the next step."""
+"""Draws the picker's rows, and the line with the next step."""
 
 from collections.abc import Hashable, Sequence
 
@@ -6,14 +6,18 @@ from textual import events
 from textual.content import Content
 from textual.message import Message
 
-from lvwb_tui.formatting import NOTHING, byte_size, parameter_count
-from lvwb_tui.tui.picker.entries import SAFETENSORS, Entry
-from lvwb_tui.tui.text import BAD, MUTED, WARN, Part, lines, text
+from lvwb_tui.formatting import NOTHING, byte_size
+from lvwb_tui.naming import short_name
+from lvwb_tui.tui.picker.catalogue import Catalogue
+from lvwb_tui.tui.picker.details import BARRED, scores
+from lvwb_tui.tui.picker.entries import Entry, model_title
+from lvwb_tui.tui.text import MUTED, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 
-MARKED, UNMARKED, BARRED = "●", "○", "✗"
+MARKED, UNMARKED = "●", "○"
 TYPED = ("typed",)  # the key of the row for a reference in the filter
 _MARK_WIDTH = 3
+_WIDTH_WITHOUT_SCORES, _WIDTH_OF_A_SCORE = 60, 19
 
 
 class MarkableGrid(Grid):
@@ -33,94 +37,81 @@ class MarkableGrid(Grid):
             self.post_message(self.MarkClicked())
 
 
-def columns(*, narrow: bool) -> list[GridColumn]:
-    return [
-        GridColumn("  Model".ljust(23 if narrow else 36), shrink_to=16),
-        GridColumn("Quant"),
-        GridColumn("Param" if narrow else "Parameters", right=True),
-        GridColumn("Size", right=True),
-        GridColumn("Disk" if narrow else "Downloaded"),
-        GridColumn("Think" if narrow else "Thinking"),
-        GridColumn("Fits" if narrow else "Fits in memory"),
-        GridColumn("Source"),
-    ]
+COLUMNS = [
+    GridColumn("  Model".ljust(24), shrink_to=20),
+    GridColumn("Quant"),
+    GridColumn("Size", right=True),
+    GridColumn("Weights"),
+    GridColumn("Your last run", shrink_to=15),
+]
 
 
-def rows(
-    typed: Entry | None, sections: Sequence[tuple[str, list[Entry]]], marked: Sequence[Entry]
-) -> list[GridRow]:
-    """Return the row for a typed reference, then each section under its heading."""
-    keys = {entry.key for entry in marked}
-    shown = []
-    if typed:
-        shown += [_heading("Use this"), _row(TYPED, typed, marked=typed.key in keys)]
-    for title, entries in sections:
-        shown.append(_heading(title))
-        shown += [_row(entry.key, entry, marked=entry.key in keys) for entry in entries]
+def rows(catalogue: Catalogue, typed: Entry | None, words: str, width: int) -> list[GridRow]:
+    """Return the row for a typed reference, then each section's matches under its heading."""
+    marked = {entry.key for entry in catalogue.marked}
+    names = row_names([*catalogue.entries(), *([typed] if typed else [])])
+    most = max(1, (width - _WIDTH_WITHOUT_SCORES) // _WIDTH_OF_A_SCORE)
+
+    def row(key: Hashable, entry: Entry) -> GridRow:
+        history = catalogue.histories.get(entry.key)
+        last = scores(history.runs[0].result, most) if history and history.runs else ""
+        name = entry.model.name if entry.saved else names[entry.model.name]
+        return GridRow(key, _cells(entry, name, last, marked=entry.key in marked))
+
+    shown = [_heading("Use this"), row(TYPED, typed)] if typed else []
+    for title, entries in catalogue.sections(words):
+        shown += [_heading(title), *(row(entry.key, entry) for entry in entries)]
     return shown
+
+
+def row_names(entries: Sequence[Entry]) -> dict[str, str]:
+    """Shorten the models' names, unless a base model and its chat model would then look alike."""
+    short = {e.model.name: short_name(e.model.name.replace("/", " ")) for e in entries}
+    kinds: dict[str, set[str]] = {}
+    for name, shown in short.items():
+        kinds.setdefault(shown, set()).add(name.casefold().removesuffix("-gguf"))
+    return {name: shown if len(kinds[shown]) == 1 else name for name, shown in short.items()}
 
 
 def _heading(title: str) -> GridRow:
     return GridRow(None, [Cell(title, "accent")], heading=True)
 
 
-def _row(key: Hashable, entry: Entry, *, marked: bool) -> GridRow:
+def _cells(entry: Entry, name: str, last_run: str, *, marked: bool) -> list[Cell]:
     model = entry.model
     sign = BARRED if model.problem else "▸" if entry.saved else MARKED if marked else UNMARKED
-    on_disk = None if entry.is_served else model.downloaded
+    # A colour is spent only on a model that has run, since there are few to go round.
+    colour = model_title(model) if last_run and not (marked or entry.saved) else ""
     cells = [
-        Cell(f"{sign} {model.name}", "good" if marked else "plain"),
+        Cell(f"{sign} {name}", "good" if marked else "plain", colour),
         Cell(entry.runs_as or NOTHING),
-        Cell(parameter_count(model.params)),
         Cell(byte_size(model.size_bytes) if model.size_bytes else NOTHING),
-        _yes_or_no(on_disk) if entry.checked else Cell("…", "muted"),
-        _yes_or_no(model.thinking),
-        Cell("NO", "bad") if entry.fits is False else _yes_or_no(entry.fits)._replace(tone="muted"),
-        Cell(model.source, "muted"),
+        _readiness(entry),
+        Cell(last_run) if last_run else Cell(NOTHING, "muted"),
     ]
-    return GridRow(key, [Cell(cell.text, "muted") for cell in cells] if model.problem else cells)
+    return [Cell(cell.text, "muted") for cell in cells] if model.problem else cells
 
 
-def details(entry: Entry) -> Content:
-    model = entry.model
-    parts: list[Part] = []
-    if model.problem:
-        parts.append((f"{BARRED} {model.problem}", BAD))
-    elif entry.fits is False:
-        parts.append(("! It may not fit in the memory that is free now.", WARN))
-    if entry.about:
-        parts.append(entry.about)
-    if not model.problem and (steps := _first_steps(entry)):
-        parts.append((steps, MUTED) if entry.about else steps)
-    return lines(*parts, text((entry.where, MUTED)))
+def _readiness(entry: Entry) -> Cell:
+    if entry.model.problem:
+        return Cell("cannot run")
+    if not entry.checked:
+        return Cell("…", "muted")
+    if entry.is_served:
+        return Cell("on a server", "good")
+    if entry.fits is False:
+        return Cell("may not fit", "bad")
+    return Cell("on disk", "good") if entry.model.downloaded else Cell("to download", "muted")
 
 
-def next_step(entry: Entry | None, marked: Sequence[Entry]) -> Content:
+def next_step(entry: Entry | None, marked: Sequence[Entry], *, as_rival: bool) -> Content:
     """Say what enter will do with the marked models, or else the one under the cursor."""
     if marked:
-        names = ", ".join(f"{e.model.name} {e.runs_as}".strip() for e in marked)
+        names = ", ".join(model_title(e.model) for e in marked)
         return text((f"{len(marked)} marked", "bold"), (f": {names}", MUTED))
     if entry and entry.is_address:
         return text(("Next: list the models of ", MUTED), (entry.model.name, "bold"))
     if entry and not entry.model.problem:
-        return text(("Next: set up a run of ", MUTED), (entry.model.name, "bold"))
+        step = "start" if as_rival else "set up"
+        return text((f"Next: {step} a run of ", MUTED), (model_title(entry.model), "bold"))
     return text(("Choose another model." if entry else "", MUTED))
-
-
-def _first_steps(entry: Entry) -> str:
-    """Say what happens before this model runs, such as a download or a conversion."""
-    if not entry.checked or entry.is_address:
-        return ""
-    if entry.is_served:
-        return "Runs on its server, with the key in LVWB_API_KEY if there is one."
-    size = entry.model.size_bytes
-    download = f"Downloads {byte_size(size) if size else 'from the Hub'} when the run starts."
-    steps = "On this disk." if entry.model.downloaded else download
-    if entry.made_from:
-        verb = "converted" if entry.made_from == SAFETENSORS else "quantised"
-        steps += f" Runs as {entry.runs_as}, {verb} from {entry.made_from}."
-    return steps
-
-
-def _yes_or_no(value: bool | None) -> Cell:
-    return Cell("yes", "good") if value else Cell(NOTHING if value is None else "no", "muted")

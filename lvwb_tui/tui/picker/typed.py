@@ -86,6 +86,9 @@ class Typed:
 def typed_entry(typed: str) -> Entry | None:
     """Return the row for a path, Hub id, link or address, or None for words to filter by."""
     reference = as_dropped(typed)
+    # The slash that begins a typed path is the key that opens the filter.
+    if "/" in reference and not os.path.lexists(reference) and os.path.lexists(f"/{reference}"):
+        reference = f"/{reference}"
     if not reference or find_preset(reference):
         return None
     if is_address(reference):
