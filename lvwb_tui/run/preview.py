@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
 
+from lvwb_tui.exchange import Decide
 from lvwb_tui.models.choice import names_a_server
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress, no_progress
@@ -29,6 +30,7 @@ class Preview:
     tracks: tuple[TrackOutline, ...]
     not_applicable: Mapping[str, str]
     notices: tuple[str, ...]
+    questions: Mapping[str, int]  # by track. A case is one task, but may hold several.
 
 
 def preview(plan: Plan, size_bytes: int = 0, progress: Progress = no_progress) -> Preview:
@@ -46,7 +48,18 @@ def preview(plan: Plan, size_bytes: int = 0, progress: Progress = no_progress) -
             for track in workload.tracks
         )
     absent = {**workload.absent_tracks, **workload.absent_sets}
-    return Preview(workload.data, tracks, absent, workload.notices)
+    questions = {track.name: _count_questions(track) for track in workload.tracks}
+    return Preview(workload.data, tracks, absent, workload.notices, questions)
+
+
+def _count_questions(track: Track) -> int:
+    if track.needs != "decide":
+        return len(track.tasks)
+    rounds = (next(task.attempt(), ()) for task in track.tasks)
+    asked = (
+        {q.id for r in first if isinstance(r, Decide) for q in r.questions} for first in rounds
+    )
+    return sum(max(1, len(ids)) for ids in asked)
 
 
 def outline(

@@ -177,6 +177,10 @@ class Suite:
     profiles: Mapping[str, str]  # to a description, smallest first
     data: Mapping[str, str]  # the `--data` values that are no path, to a description; "" first
     hooks: Callable[[], Hooks]
+    title: str = ""  # of its card in set-up, in a word or two; by default its name
+    purpose: str = ""  # the user's question that it answers; by default its description
+    own_data: str = "A file, a folder or a Hub dataset."  # what other data it takes
+    needs_data: bool = False  # whether it has no data of its own
     large_data: bool = False  # whether its own data is too large to fetch for a preview
     # The values of `data` that hold other sets than the tracks do. Empty: known once it is read.
     data_sets: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

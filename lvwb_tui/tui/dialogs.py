@@ -12,6 +12,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Button, Input, OptionList, Static
 
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.tui.errors import in_app_words
 from lvwb_tui.tui.keys import bind
 from lvwb_tui.tui.text import BAD, Part, text
 
@@ -88,7 +89,7 @@ class AskLine(Dialog[str]):
         try:
             self._accept(event.value.strip())
         except LvwbError as error:
-            self.query_one("#problem", Static).update(text((str(error), BAD)))
+            self.query_one("#problem", Static).update(text((in_app_words(str(error)), BAD)))
         else:
             self.dismiss(event.value.strip())
 

@@ -9,7 +9,7 @@ from lvwb_tui.plan import Plan
 from lvwb_tui.suites.s1mb import catalogue
 from lvwb_tui.tui.setup.settings import settings_for
 from tests.support import jf100, likelihood, s1mb, workspace
-from tests.support.pilot import line_with, press, running, shown, until_shown
+from tests.support.pilot import click_text, line_with, press, running, shown, until_shown
 from tests.support.scripted import Script, finish, said
 from tests.tui.test_setup import change
 
@@ -91,15 +91,15 @@ async def test_s1mb_is_fetched_only_on_request_and_each_category_lists_its_own_s
     shutil.copytree(folder, github / catalogue.REPOSITORY / commit / "evaluator/data")
     async with running() as pilot:
         await press(pilot, "2")
-        await change(pilot, "Suite", "right")
-        await until_shown(pilot, "--suite s1mb", "Press f to fetch it now")
-        await change(pilot, "Data", "left")
+        await click_text(pilot, "○ Quick decisions")
+        await until_shown(pilot, "--suite s1mb", "Press r to fetch it now")
+        await click_text(pilot, "○ japanese-v1")
         await until_shown(pilot, "japanese-v1: 27 benchmarks")
         await change(pilot, "Sets", "enter")
         await until_shown(pilot, "The sets are known once")
         assert hub.requests == []
-        await press(pilot, "f")
-        await until_shown(pilot, "3 cases of kanji")
+        await press(pilot, "r")
+        await until_shown(pilot, "in the set kanji")
         await press(pilot, "enter")
         await until_shown(pilot, "kanji-choice-test-v1")
         assert "arc-choice" not in shown(pilot)

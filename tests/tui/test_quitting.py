@@ -13,7 +13,7 @@ from tests.support.saved_runs import save
     ("slow_call", "keys"),
     [
         ("lvwb_tui.tui.resuming.find_leftovers", []),
-        ("lvwb_tui.tui.setup.screen.preview", ["2"]),
+        ("lvwb_tui.tui.setup.outlook.preview", ["2"]),
         ("lvwb_tui.tui.leaderboard.folder.FolderWatch.changes", ["4"]),
         ("lvwb_tui.tui.detail.screen.read_predictions", ["4", "enter"]),
         ("lvwb_tui.tui.inspector.screen.read_predictions", ["4", "i"]),

@@ -40,6 +40,10 @@ def _hooks() -> Hooks:
 
 CLASSIFY = Suite(
     name="classify",
+    title="Classification",
+    purpose="Can it sort your own texts into your classes?",
+    own_data="A file with a column of texts and a column of labels, such as a CSV.",
+    needs_data=True,
     description="Your own labelled texts, scored class by class",
     tracks=(TrackInfo(name="classify", description="the likeliest class of each text", sets={}),),
     profiles={

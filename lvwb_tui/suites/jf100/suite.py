@@ -51,6 +51,9 @@ def _hooks() -> Hooks:
 
 JF100 = Suite(
     name="jf100",
+    title="Thinking time",
+    purpose="Does thinking for longer help it? (JF100)",
+    own_data="A file in JF100's format.",
     description="Jev Frontier 100: paired multiple choice, at three thinking budgets",
     tracks=tuple(
         TrackInfo(

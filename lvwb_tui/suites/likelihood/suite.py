@@ -37,6 +37,9 @@ def _hooks() -> Hooks:
 
 LIKELIHOOD = Suite(
     name="likelihood",
+    title="Likelihood",
+    purpose="Model-card tasks, or the loss on your own text.",
+    own_data="Text, or prompts and their replies, to measure the loss on.",
     description="The tasks that model cards quote, or the loss on your own text",
     tracks=tuple(
         TrackInfo(

@@ -121,6 +121,9 @@ def _hooks() -> Hooks:
 
 LVW = Suite(
     name="lvw",
+    title="General ability",
+    purpose="Can it decide, answer and reason? (LvW-bench)",
+    own_data="Questions and their answers, such as a CSV or JSONL file.",
     description="LvW-bench: typed decisions, and answers with thinking off and on",
     tracks=_TRACKS,
     profiles={name: profile.description for name, profile in profiles().items()},

@@ -30,6 +30,9 @@ def _hooks() -> Hooks:
 
 PACK = Suite(
     name="pack",
+    title="Your own checks",
+    purpose="Do its replies pass tests that you write in YAML?",
+    own_data="A YAML test pack, or a folder of them.",
     description="Your own checks, as YAML test packs in smf-bench's format",
     tracks=(
         TrackInfo(name="pack", description="thinking off", sets=_CATEGORIES),

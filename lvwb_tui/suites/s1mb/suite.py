@@ -35,6 +35,9 @@ def _hooks() -> Hooks:
 
 S1MB = Suite(
     name="s1mb",
+    title="Quick decisions",
+    purpose="Does it choose well without thinking? (S1MB)",
+    own_data="A folder in S1MB's format.",
     description="System One Mosaic: Choice, Noul and Score decisions from many sources",
     tracks=(
         TrackInfo(

@@ -50,6 +50,9 @@ def _hooks() -> Hooks:
 
 WORKSPACE = Suite(
     name="workspace",
+    title="Tool use",
+    purpose="Can it finish a task of many steps with tools?",
+    own_data="Scenarios in Tholos-Bench's format.",
     description="Multi-step tasks with tools in a simulated workspace, scored on the final state",
     tracks=(TrackInfo(name="workspace", description="one agent, one task", sets=CATEGORIES),),
     profiles={

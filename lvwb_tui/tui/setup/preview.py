@@ -1,44 +1,84 @@
 """What set-up says that a plan will do."""
 
+import re
 from collections.abc import Sequence
 
 from textual.content import Content
 
-from lvwb_tui.formatting import counted, duration, not_applicable_lines
+from lvwb_tui.formatting import counted, duration, listed, not_applicable_lines
+from lvwb_tui.naming import track_title
 from lvwb_tui.plan import Plan
 from lvwb_tui.run.events import TrackOutline
 from lvwb_tui.run.preview import Preview
 from lvwb_tui.suites.base import DataReport
 from lvwb_tui.suites.registry import find_suite
+from lvwb_tui.tui.errors import in_app_words
+from lvwb_tui.tui.keys import key_of
 from lvwb_tui.tui.text import ACCENT, GOOD, MUTED, WARN, Part, lines, text
 
 HEADING = "bold $text-secondary"
+_MOST_SETS = 40
+_LONGEST_SAMPLE = 1500
+
+ABOUT_DRIFT = lines(
+    "Drift gives the original model and each of its quants the same text, and measures how "
+    "differently they predict it. It needs no questions and no right answers.",
+    "",
+    "It is the quickest way to choose a quant, but it is not accuracy.",
+    "",
+    text("Press ", ("enter", f"bold {ACCENT}"), " to choose the quants and start."),
+)
 
 
-def describe_plans(previews: Sequence[tuple[str, Preview]], *, roomy: bool) -> Content:
-    """Describe the items that the models share, and each one's stored replies and time."""
-    first = previews[0][1]
+def sentence(description: str) -> str:
+    """Make a sentence of a suite's description, which says "items" as `lvwb tasks --json` does."""
+    words = re.sub(r"\bitem(s?)\b", r"question\1", description)
+    start = words[:1] if words.startswith("lvwb") else words[:1].upper()
+    return f"{start}{words[1:].rstrip('.')}."
+
+
+def about_time(seconds: float) -> str:
+    if seconds >= 90:  # an estimate is not good to the second
+        return f"about {duration(round(seconds / 60) * 60).removesuffix(' 00s')}"
+    return f"about {duration(max(seconds, 1))}" if seconds else "all stored"
+
+
+def total_seconds(previews: Sequence[Preview]) -> float | None:
+    """Return the estimated time of all these runs, or None if any part of it is not known."""
+    estimates = [track.estimate for preview in previews for track in preview.tracks]
+    return None if None in estimates else sum(filter(None, estimates))
+
+
+def describe_plans(names: Sequence[str], previews: Sequence[Preview]) -> Content:
+    """Describe the questions that the models share, and each one's time and stored replies."""
+    first = previews[0]
     revision = f" at {first.data.revision[:7]}" if first.data.revision else ""
-    rows: list[Part] = [text(("Items", HEADING), f" from {first.data.name}", (revision, MUTED))]
+    total = counted(sum(first.questions.values()), "question")
+    rows: list[Part] = [text((total, HEADING), f" from {first.data.name}", (revision, MUTED))]
+    width = max(len(track_title(track.name)) for track in first.tracks)
     for track in first.tracks:
-        total = counted(track.total, track.unit)
-        rows.append(text((f"  {track.name:<7} ", "bold"), total, (_sets(track), MUTED)))
-        if roomy and 1 < len(track.counts) <= 24 // len(first.tracks):
-            width = max(14, *map(len, track.counts))
-            rows += [(f"    {name:<{width}}{n:>4}", MUTED) for name, n in track.counts.items()]
+        asked = counted(first.questions[track.name], "question")
+        if first.questions[track.name] != track.total:
+            asked += f" on {counted(track.total, track.unit)}"
+        title = f"  {track_title(track.name):<{width}}  "
+        rows.append(text((title, "bold"), asked, (_sets(track), MUTED)))
+    rows += _times(names, previews)
     for line in not_applicable_lines(first.not_applicable):
-        rows += ["", text(("N/A", HEADING), line.removeprefix("N/A:"))]
-    rows += ["", ("Time", HEADING)]
-    for name, preview in previews:
-        rows += [text("  ", (name, "bold")), text("    ", _time(preview), _stored(preview))]
-    estimates = [_estimate(preview) for _, preview in previews]
-    if len(estimates) > 1 and None not in estimates:
-        rows.append(text("  In all ", (f"about {duration(sum(filter(None, estimates)))}", ACCENT)))
+        rows.append(text(("Left out:", HEADING), in_app_words(line.removeprefix("N/A:"))))
+    rows += [(in_app_words(notice), WARN) for notice in first.notices]
     if len(previews) > 1:
-        rows += ["", ("To race or sweep these models, or measure drift, press 5.", MUTED)]
-    for notice in first.notices:
-        rows += ["", (notice, WARN)]
+        rows.append(("To find the best of these models with fewer questions, press 5.", MUTED))
     return lines(*rows)
+
+
+def describe_sets(plan: Plan, preview: Preview) -> Content:
+    """Say what each set of questions is about."""
+    tracks = find_suite(plan.suite).tracks
+    abouts = {name: about for track in tracks for name, about in track.sets.items()}
+    names = list(dict.fromkeys(name for track in preview.tracks for name in track.counts))
+    rows = [text((name, "bold"), (f"  {abouts.get(name, '')}", MUTED)) for name in names]
+    more = [f"There are {len(rows) - _MOST_SETS:,} more."] if len(rows) > _MOST_SETS else []
+    return lines(*rows[:_MOST_SETS], *more)
 
 
 def describe_unfetched(plan: Plan) -> Content:
@@ -46,47 +86,58 @@ def describe_unfetched(plan: Plan) -> Content:
     suite, name = find_suite(plan.suite), plan.data.partition("@")[0]
     about = f"{name}: {suite.data[name]}" if name and name in suite.data else ""
     return lines(
-        ("Items", HEADING),
         f"{about or suite.profiles[plan.profile]}.",
-        "",
         "Data that is not on this disk is downloaded when the run starts.",
-        "",
-        text("Press ", ("f", f"bold {ACCENT}"), " to fetch it now, and see the counts and time."),
+        text(
+            "Press ",
+            (key_of("reload"), f"bold {ACCENT}"),
+            " to fetch it now, and see the counts and time.",
+        ),
     )
 
 
-def describe_reading(report: DataReport | None) -> Content:
-    """Say which columns of the user's own data were taken for what."""
-    if not (report and report.columns):
-        return Content()
-    types = ", ".join(f"{count:,} {kind}" for kind, count in report.answer_types.items())
-    roles = [f"  {role}: {', '.join(names)}" for role, names in report.columns.items()]
-    return lines("", "", text(("Read as", HEADING), f" {types}"), *((r, MUTED) for r in roles))
+def describe_missing(plan: Plan) -> Content:
+    press = text("Press ", ("enter", f"bold {ACCENT}"), " to choose it.")
+    return lines("This needs data of your own.", find_suite(plan.suite).own_data, press)
+
+
+def describe_reading(report: DataReport) -> Content:
+    """Say which columns of the user's own data were taken for what, and show one question."""
+    facts = {role.capitalize(): listed(names) for role, names in report.columns.items()}
+    facts["Not used"] = listed(report.unused_columns)
+    facts["Marked as"] = listed([f"{kind} ({n:,})" for kind, n in report.answer_types.items()])
+    facts["Read as"] = "; ".join(f"{key}: {value}" for key, value in report.read_as.items())
+    rows: list[Part] = [text((f"{name:<9} ", MUTED), fact) for name, fact in facts.items() if fact]
+    if report.skipped:
+        skipped = f"{len(report.skipped):,} skipped. The first: {report.skipped[0]}"
+        rows.append((in_app_words(skipped), WARN))
+    prompt = re.sub(r"\n{2,}", "\n", report.sample_prompt.strip())
+    return lines(
+        *rows,
+        ("The model will be asked", HEADING),
+        prompt[:_LONGEST_SAMPLE] + "…" * (len(prompt) > _LONGEST_SAMPLE),
+        text(("Expected: ", HEADING), (report.sample_answer[:_LONGEST_SAMPLE], GOOD)),
+    )
 
 
 def _sets(track: TrackOutline) -> str:
     if len(track.counts) == 1:
-        return f" of {next(iter(track.counts))}"
+        return f" in the set {next(iter(track.counts))}"
     return f" in {len(track.counts)} sets"
 
 
-def _estimate(preview: Preview) -> float | None:
-    known = [track.estimate for track in preview.tracks if track.estimate is not None]
-    return sum(known) if len(known) == len(preview.tracks) else None
-
-
-def _time(preview: Preview) -> Part:
-    seconds = _estimate(preview)
-    if seconds is None:
-        return "no earlier run to estimate from", MUTED
-    if not seconds:
-        return "only the time to load it", ACCENT
-    return text((f"about {duration(max(seconds, 1))}", ACCENT), (", by earlier runs here", MUTED))
-
-
-def _stored(preview: Preview) -> Part:
-    stored = sum(track.stored for track in preview.tracks)
-    total = sum(track.total for track in preview.tracks)
-    if not stored:
-        return "\n    nothing stored yet", MUTED
-    return text((f"\n    {stored:,} of {total:,} stored", GOOD), (", if weights match", MUTED))
+def _times(names: Sequence[str], previews: Sequence[Preview]) -> list[Part]:
+    rows: list[Part] = []
+    for name, preview in zip(names, previews, strict=True):
+        if (seconds := total_seconds([preview])) is None:
+            continue
+        stored = sum(track.stored for track in preview.tracks)
+        share = stored / max(1, sum(track.total for track in preview.tracks))
+        time = f"{about_time(seconds)}, judging by earlier runs" if seconds else "only a moment"
+        reused = f" {share:.0%} of its replies are stored, and reused if the weights match."
+        rows.append(
+            text((name, "bold"), " needs ", (time, ACCENT), ".", (reused * bool(stored), GOOD))
+        )
+    if len(rows) < len(previews):
+        rows.append(("The time can be estimated once a model has run these tracks here.", MUTED))
+    return rows

@@ -1,347 +1,259 @@
-"""Set-up: choose what to run, and see what that will take."""
+"""Set-up: choose what to measure, for how long and on which data."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from textual import events, on, work
+from msgspec.structs import replace
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.containers import Horizontal, Vertical
 from textual.content import Content
-from textual.message import Message
 from textual.widgets import Button, Static
-from textual.worker import get_current_worker
 
-from lvwb_tui.background import detached
-from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.formatting import counted
+from lvwb_tui.errors import LvwbError
 from lvwb_tui.options import Group
-from lvwb_tui.plan import DEFAULTS, Plan, command_line, option_text
-from lvwb_tui.run.plans import (
-    MODEL_FIELDS,
-    anchored,
-    check_plan,
-    describe_data,
-    for_better_suite,
-    with_model,
-)
-from lvwb_tui.run.preview import preview
-from lvwb_tui.store.preferences import (
-    check_preset_name,
-    find_user_preset,
-    save_user_preset,
-    user_preset_names,
-)
-from lvwb_tui.suites.base import DataReport
+from lvwb_tui.plan import DEFAULTS, Plan, command_line, options_in
+from lvwb_tui.run.plans import check_plan, model_choice, with_model
+from lvwb_tui.run.preview import Preview
 from lvwb_tui.suites.registry import find_suite
-from lvwb_tui.tui.dialogs import AskLine, Choose, ChooseMany, Confirm
+from lvwb_tui.tui.errors import in_app_words
+from lvwb_tui.tui.keys import bind
 from lvwb_tui.tui.page import Page
-from lvwb_tui.tui.setup.preview import describe_plans, describe_reading, describe_unfetched
-from lvwb_tui.tui.setup.settings import OTHER, Setting, has_known_sets, has_other_data, settings_for
-from lvwb_tui.tui.state import RunsRequested
-from lvwb_tui.tui.text import BAD, MUTED, lines, text
-from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
+from lvwb_tui.tui.picker.entries import model_title, unchecked_entry
+from lvwb_tui.tui.picker.typed import as_dropped
+from lvwb_tui.tui.setup import questions
+from lvwb_tui.tui.setup.advanced import Advanced, advanced_settings, summary
+from lvwb_tui.tui.setup.cards import Cards
+from lvwb_tui.tui.setup.outlook import Outlook, Planned
+from lvwb_tui.tui.setup.paths import AskPath
+from lvwb_tui.tui.setup.presets import open_preset, save_preset
+from lvwb_tui.tui.setup.preview import ABOUT_DRIFT, describe_missing
+from lvwb_tui.tui.setup.questions import DRIFT, OWN_DATA, QUESTIONS
+from lvwb_tui.tui.setup.settings import has_other_data, settings_for
+from lvwb_tui.tui.state import AppState, RunsRequested, StudyWanted
+from lvwb_tui.tui.text import MUTED, lines, model_style, text
 
-_COLUMNS = (GridColumn("Setting"), GridColumn("Value", shrink_to=8))
-
-
-@dataclass
-class _Previewed(Message):
-    plans: list[tuple[str, Plan, int]]
-    content: Content
-    report: DataReport | None
-
-
-@dataclass
-class _SuiteFound(Message):
-    plan: Plan
-    better: Plan
+_ASKED = options_in(Group.ITEMS, Group.PROTOCOL)
 
 
-class SettingsGrid(Grid):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("left", "screen.step(-1)", "Previous value", show=False),
-        Binding("right,space", "screen.step(1)", "Next value", show=False),
-        Binding("enter", "choose", "Change"),
-    ]
+class Fold(Static):
+    ALLOW_SELECT = False
+
+    async def on_click(self) -> None:
+        await self.run_action("screen.fold")
 
 
 class SetupPage(Page):
     PLACE = "setup"
-    AUTO_FOCUS = "#start"
-    ABOUT = (
-        "Choose what to run. **↑↓** pick a setting, **enter** changes it, and **←→** step through "
-        "its values. The right pane counts the items, what is N/A, and how many replies the "
-        "journal holds already; the bottom line does the same run from a shell."
-    )
+    AUTO_FOCUS = "#suite"
+    ABOUT = """\
+Answer three questions: what to measure, for how long, and on which data. **↑↓** move between the
+questions, **←→** choose an answer, and **enter** starts the run.
+
+To use a file of your own, press **w**, or paste or drop it here. lvwb then shows which columns it
+took for what, and one question as the model will see it.
+
+Every other setting is under Advanced (**z**). The bottom line does the same run from a shell.
+"""
+    TERMS = ("suite", "profile", "track", "set", "case", "drift", "likelihood", "preset", "journal")
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("s", "start", "Start", tooltip="Start the run, or queue it behind another"),
-        Binding("f", "fetch", "Fetch", tooltip="Download the data now, and count its items"),
-        Binding("w", "save", "Save preset", tooltip="Save this choice for `lvwb run NAME`"),
-        Binding("o", "open", "Open preset", tooltip="Load a choice that you saved"),
-        Binding("c", "copy", "Copy command", show=False, tooltip="Copy the `lvwb run` line"),
-        Binding("d", "defaults", "Defaults", show=False, tooltip="Reset all but model and profile"),
-        Binding("escape", "app.go('models')", "Models", show=False),
-        Binding("up,down", "settings", "Settings", key_display="↑↓"),
+        Binding("enter", "start", "Start"),
+        bind("start", "Start", "Start the run, or queue it behind another", show=False),
+        bind("fold", "Advanced", "Show or hide the other settings"),
+        bind("browse", "Your data", "Choose a file, a folder or a Hub dataset"),
+        bind("reload", "Fetch", "Download the data now, and count its questions", action="fetch"),
+        bind("export", "Save preset", "Save this choice for `lvwb run NAME`", action="save"),
+        Binding("ctrl+o", "open", "Open preset", show=False, tooltip="Load a choice you saved"),
+        bind("copy", "Copy command", "Copy the `lvwb run` line"),
+        bind("drift", "Drift", "Measure how far quants stray from the original", show=False),
+        bind("remove", "Defaults", "Reset the advanced settings", action="defaults", show=False),
+        Binding("escape", "close_advanced", "Back", show=False),
     ]
 
-    _report: DataReport | None = None  # on the plan's data, once that has been read
-    _starting = False  # from the key that starts the runs until this screen is shown again
-    _moved: tuple[str, ...] = ()  # data for which a suite was picked once, and is not again
-    _fetched: tuple[Plan, ...] = ()  # those whose large data the user asked for
+    def __init__(self, state: AppState) -> None:
+        super().__init__(state)
+        self._cards = {field: Cards(field, question) for field, question in QUESTIONS.items()}
+        self._advanced, self._outlook = Advanced(state), Outlook()
+        self._profiles: Mapping[str, Sequence[Preview]] = {}
+        self._counted: Plan | None = None  # what those figures are for, with any profile
+        self._left: dict[str, Plan] = {}  # by suite, so that passing over a card loses nothing
+        self._drift = False  # whether its card is the chosen one
+        self._starting = False  # from the key that starts the runs until this screen is shown again
 
     def compose_body(self) -> ComposeResult:
-        with Horizontal(id="setup-panes"):
-            with Vertical(id="settings-pane", classes="pane") as pane:
-                pane.border_title = "Settings"
-                yield SettingsGrid(id="settings")
-                yield Static(id="about-setting")
-            with VerticalScroll(id="plan-pane", classes="pane") as plan:
-                plan.border_title = "This run"
-                yield Static(text(("Counting the items…", MUTED)), id="plan")
+        yield Static(id="models")
+        with Vertical(id="questions"):
+            yield from self._cards.values()
+            yield Fold()
+        yield self._advanced
+        yield self._outlook
         with Horizontal(id="start-bar"):
-            yield Button("Start", "success", id="start", compact=True, action="screen.start")
+            button = Button("Start", "success", id="start", compact=True, action="screen.start")
+            button.can_focus = False
+            yield button
             yield Static(id="command")
 
     def on_screen_resume(self) -> None:
         self._starting = False
+        self._outlook.forget()
         self.call_after_refresh(self._show)  # by then the screen knows its size
 
-    @on(Grid.Highlighted)
-    @on(events.DescendantFocus)
-    def explain(self) -> None:
-        setting = self._setting()
-        about = setting.about if setting else "Enter goes back to the picker."
-        if self.focused is not self.query_one(Grid):
-            about = "Press ↑↓ to change a setting, or s to start."
-        self.query_one("#about-setting", Static).update(text((about, MUTED)))
+    def on_resize(self) -> None:
+        if self.is_current:
+            self.call_after_refresh(self._show)
 
-    @on(Grid.Chosen)
-    async def change(self) -> None:
-        if not (setting := self._setting()):
-            await self.app.run_action("go('models')")
-        elif setting.kind == "one":
-            self._choose_one(setting)
-        elif setting.kind == "many" and not setting.choices:
-            self.notify("The sets are known once the data has been read.")
-        elif setting.kind == "many":
-            self._choose_many(setting)
-        else:
-            self._ask(setting)
+    def before_leaving(self) -> None:
+        self._drift = False
+        self._left.clear()
 
-    def action_settings(self) -> None:
-        self.set_focus(self.query_one(Grid))
-
-    def action_step(self, direction: int) -> None:
-        if (setting := self._setting()) and setting.kind == "one":
-            values, value = list(setting.choices), getattr(self.state.plan, setting.field)
-            place = values.index(value) + direction if value in values else 0
-            self._try(setting, values[place % len(values)])
+    def on_paste(self, event: events.Paste) -> None:
+        self._ask_for_data(event.text.strip().partition("\n")[0])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "fetch" or self._awaits_fetch(self.state.plan)
+        if action == "close_advanced":
+            return self.has_class("advanced")
+        if action == "fetch":
+            return not self._drift and self._outlook.awaits_fetch(self.state.plan)
+        return not (self._drift and action in ("fold", "browse", "save", "copy", "defaults"))
 
-    def action_fetch(self) -> None:
-        self._fetched += (self.state.plan,)
+    @on(Cards.Picked)
+    def _pick(self, event: Cards.Picked) -> None:
+        if event.field == "data" and event.key == OWN_DATA:
+            self.action_browse()
+            return
+        self._drift = event.field == "suite" and event.key == DRIFT
+        try:
+            if not self._drift:
+                self._set(event.field, event.key)
+        except LvwbError as error:
+            self.notify(in_app_words(str(error)), severity="error")
         self._show()
 
+    def _set(self, field: str, value: str) -> None:
+        plan = self._left[self.state.plan.suite] = self.state.plan
+        if field == "suite" and (earlier := self._left.get(value)):
+            self.state.plan = replace(plan, **{name: getattr(earlier, name) for name in _ASKED})
+        else:
+            (setting,) = (setting for setting in settings_for(plan) if setting.field == field)
+            self.state.plan = setting.applied(plan, as_dropped(value) if field == "data" else value)
+
+    def action_ask(self, direction: int) -> None:
+        shown = [cards for cards in self._cards.values() if cards.display]
+        if isinstance(self.focused, Cards) and self.focused in shown:
+            place = shown.index(self.focused) + direction
+            self.set_focus(shown[max(0, min(place, len(shown) - 1))])
+
+    def action_fold(self) -> None:
+        self.toggle_class("advanced")
+        self.set_focus(self._advanced.grid if self.has_class("advanced") else self._cards["suite"])
+
+    def action_close_advanced(self) -> None:
+        self.action_fold()
+
+    def action_browse(self) -> None:
+        self._ask_for_data(self.state.plan.data if has_other_data(self.state.plan) else "")
+
+    def _ask_for_data(self, value: str) -> None:
+        about = find_suite(self.state.plan.suite).own_data
+        self._drift = False
+        self.app.push_screen(AskPath("Your own data", about, partial(self._set, "data"), value))
+
+    def action_fetch(self) -> None:
+        self._outlook.fetched.append(self.state.plan)
+        self._show()
+
+    def action_drift(self) -> None:
+        self.post_message(StudyWanted("drift"))
+
     def action_start(self) -> None:
-        if self._starting:
-            return
-        plans = [(name, plan) for name, plan, _ in self._plans()]
+        if self._drift:
+            self.action_drift()
+        elif self._lacks_data():
+            self.action_browse()
+        elif not self._starting:
+            self._start([(run.name, run.plan) for run in self._runs()])
+
+    def _start(self, plans: list[tuple[str, Plan]]) -> None:
         try:
             for _, plan in plans:
                 check_plan(plan)
         except LvwbError as error:
-            self.notify(str(error), severity="error")
+            self.notify(in_app_words(str(error)), severity="error")
         else:
             self._starting = True
             self.post_message(RunsRequested(plans))
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard("\n".join(command_line(plan) for _, plan, _ in self._plans()))
+        self.app.copy_to_clipboard("\n".join(command_line(run.plan) for run in self._runs()))
         self.notify("Copied the command.")
 
     def action_defaults(self) -> None:
-        plan = self.state.plan
-        kept = {field: getattr(plan, field) for field in (*MODEL_FIELDS, "suite", "profile", "out")}
-        self.state.plan = Plan(**kept)
+        fields = (setting.field for setting in advanced_settings(self.state.plan))
+        usual = {field: getattr(DEFAULTS, field) for field in fields if field != "out"}
+        self.state.plan = replace(self.state.plan, **usual)
         self._show()
 
     def action_save(self) -> None:
-        def named(name: str | None) -> None:
-            if name and name in user_preset_names():
-                question = Confirm("Replace it?", f"There is a preset {name}.", "Replace", "Keep")
-                self.app.push_screen(question, lambda yes: self._save(name) if yes else None)
-            elif name:
-                self._save(name)
-
-        body = f"A preset holds these settings and one model, {self._plans()[0][0]}. Name it:"
-        self.app.push_screen(AskLine("Save preset", body, check_preset_name), named)
+        first = self._runs()[0]
+        save_preset(self.app, first.name, first.plan)
 
     def action_open(self) -> None:
-        def chosen(index: int | None) -> None:
-            try:
-                if index is not None and (plan := find_user_preset(names[index])):
-                    check_plan(plan)
-                    self.state.models, self.state.plan = [], plan
-                    self._show()
-            except LvwbError as error:
-                self.notify(str(error), severity="error")
-
-        if names := user_preset_names():
-            self.app.push_screen(Choose("Open preset", names), chosen)
-        else:
-            self.notify("You have saved no presets. Press w to save this choice.")
-
-    def _save(self, name: str) -> None:
-        try:
-            save_user_preset(name, anchored(self._plans()[0][1]))
-        except LvwbError as error:
-            self.notify(str(error), severity="error")
-        else:
-            self.notify(f"Saved. Run it with: lvwb run {name}")
-
-    def _plans(self) -> list[tuple[str, Plan, int]]:
-        """Return a name, a plan and the size of the weights for each chosen model."""
-        plan = self.state.plan
-        return [
-            (
-                f"{found.name} {found.quant}".strip(),
-                with_model(plan, found.choice),
-                found.size_bytes,
-            )
-            for found in self.state.models
-        ] or [(f"{plan.server_model or plan.model} {plan.quant}".strip(), plan, 0)]
-
-    def _awaits_fetch(self, plan: Plan) -> bool:
-        """Tell whether counting the items could start a large download that nobody asked for."""
-        large = find_suite(plan.suite).large_data and not has_other_data(plan)
-        return large and not any(_covers(fetched, plan) for fetched in self._fetched)
-
-    def _setting(self) -> Setting | None:
-        key = self.query_one(Grid).key
-        return next(
-            (s for s in settings_for(self.state.plan, self._report) if s.field == key), None
-        )
-
-    def _choose_one(self, setting: Setting) -> None:
-        def chosen(index: int | None) -> None:
-            if index == len(values):
-                self._ask(setting)
-            elif index is not None:
-                self._try(setting, values[index])
-
-        values, value = list(setting.choices), getattr(self.state.plan, setting.field)
-        options = _option_texts(setting) + ([text(OTHER)] if setting.takes_other_values else [])
-        current = values.index(value) if value in values else len(options) - 1
-        self.app.push_screen(Choose(setting.option.title, options, current), chosen)
-
-    def _choose_many(self, setting: Setting) -> None:
-        def chosen(places: list[int] | None) -> None:
-            if places:
-                self._try(setting, tuple(values[place] for place in places))
-
-        values = list(setting.choices)
-        held = getattr(self.state.plan, setting.field) or values
-        ticked = [place for place, value in enumerate(values) if value in held]
-        self.app.push_screen(
-            ChooseMany(setting.option.title, _option_texts(setting), ticked), chosen
-        )
-
-    def _ask(self, setting: Setting) -> None:
-        value = option_text(getattr(self.state.plan, setting.field) or "")
-        self.app.push_screen(
-            AskLine(setting.option.title, setting.about, partial(self._set, setting), value)
-        )
-
-    def _set(self, setting: Setting, value: Any) -> None:
-        self.state.plan = setting.applied(self.state.plan, value)
-
-    def _try(self, setting: Setting, value: Any) -> None:
-        try:
-            self._set(setting, value)
-        except LvwbError as error:
-            self.notify(str(error), severity="error")
-        self._show()
-
-    def _show(self) -> None:
-        plan, plans, group = self.state.plan, self._plans(), Group.ITEMS
-        models = plans[0][0] if len(plans) == 1 else counted(len(plans), "model")
-        rows = [GridRow("model", ["Model", Cell(models, "strong")])]
-        for setting in settings_for(plan):
-            value = getattr(plan, setting.field)
-            changed = value != getattr(DEFAULTS, setting.field) or setting.field == "profile"
-            cell = Cell(setting.shown(value), "strong" if changed else "muted")
-            if setting.option.group != group and not self.has_class("-short"):
-                rows.append(GridRow(None, [""], heading=True))
-            group = setting.option.group
-            rows.append(GridRow(setting.field, [setting.option.title, cell]))
-        self.query_one(Grid).show(_COLUMNS, rows)
-        commands = lines(*(text(("$ ", MUTED), command_line(plan)) for _, plan, _ in plans))
-        self.query_one("#command", Static).update(commands)
-        self.query_one("#start", Button).label = "Queue" if self.state.queue.current else "Start"
-        self.refresh_bindings()
-        self._preview(plans, roomy=not self.has_class("-short"))
-
-    @work(exclusive=True, group="preview")
-    async def _preview(self, plans: list[tuple[str, Plan, int]], *, roomy: bool) -> None:
-        worker, plan, report = get_current_worker(), plans[0][1], None
-
-        def show(content: Content) -> None:
-            if worker.is_cancelled:
-                raise Cancelled
-            self.post_message(_Previewed(plans, content, report))
-
-        def progress(activity: str, done: int, total: int) -> None:
-            show(text((f"{activity}…", MUTED)))
-
-        with suppress(Cancelled):
-            if self._awaits_fetch(plan):
-                show(describe_unfetched(plan))
-                return
-            own = self.state.plan
-            unseen = has_other_data(own) and own.data not in self._moved
-            if unseen and (better := await detached(for_better_suite, own)):
-                self.post_message(_SuiteFound(own, better))
-                return
-            try:
-                if not has_known_sets(plan):
-                    report = await detached(describe_data, plan, progress)
-                previews = [
-                    (name, await detached(preview, plan, size, progress))
-                    for name, plan, size in plans
-                ]
-                show(describe_plans(previews, roomy=roomy) + describe_reading(report))
-            except LvwbError as error:
-                show(lines((error.cause, BAD), error.next_step))
-
-    @on(_SuiteFound)
-    def pick_suite(self, message: _SuiteFound) -> None:
-        if message.plan == self.state.plan:
-            self.state.plan = message.better
-            self._moved += (message.plan.data,)
-            self.notify(f"This data fits the {message.better.suite} suite, so that is now chosen.")
+        def opened(plan: Plan) -> None:
+            self.state.models, self.state.plan, self._drift = [], plan, False
             self._show()
 
-    @on(_Previewed)
-    def show_preview(self, message: _Previewed) -> None:
-        if message.plans == self._plans():
-            self._report = message.report
-            self.query_one("#plan", Static).update(message.content)
+        open_preset(self.app, opened)
 
+    def _lacks_data(self) -> bool:
+        return find_suite(self.state.plan.suite).needs_data and not has_other_data(self.state.plan)
 
-def _covers(fetched: Plan, plan: Plan) -> bool:
-    """Tell whether the data of one plan holds all the data of another."""
-    same = all(getattr(fetched, f) == getattr(plan, f) for f in ("suite", "profile", "data"))
-    part = bool(plan.configs) and set(plan.configs) <= set(fetched.configs)
-    return same and (part or not fetched.configs)
+    def _runs(self) -> list[Planned]:
+        """Return a run for each chosen model."""
+        plan = self.state.plan
+        named = unchecked_entry(model_choice(plan), "").model
+        return [
+            Planned(model_title(found), with_model(plan, found.choice), found.size_bytes)
+            for found in self.state.models
+        ] or [Planned(model_title(named), plan, named.size_bytes)]
 
+    @on(Advanced.Changed)
+    def _show(self) -> None:
+        plan, runs = self.state.plan, self._runs()
+        if self._counted != (same_questions := replace(plan, profile="")):
+            self._counted, self._profiles, self._advanced.report = same_questions, {}, None
+        names = Content(", ").join(text((r.name, model_style(self.app, r.name))) for r in runs)
+        count = f"{len(runs)} models: " if len(runs) > 1 else ""
+        self.query_one("#models", Static).update(text((f"Testing {count}", MUTED), names))
+        self._cards["suite"].show(questions.suite_cards(), DRIFT if self._drift else plan.suite)
+        self._cards["profile"].show(questions.profile_cards(plan, self._profiles), plan.profile)
+        self._cards["data"].show(*questions.data_cards(plan))
+        self.query_one(Fold).update(text("▸ ", summary(plan)))
+        for widget in (self._cards["profile"], self._cards["data"], self.query_one(Fold)):
+            widget.display = not self._drift
+        self._advanced.show()
+        commands = [text(("$ ", MUTED), command_line(run.plan)) for run in runs]
+        self.query_one("#command", Static).update("" if self._drift else lines(*commands))
+        label = "Queue" if self.state.queue.current else "Start"
+        self.query_one("#start", Button).label = "Continue" if self._drift else label
+        self.refresh_bindings()
+        if self._drift or self._lacks_data():
+            self._outlook.say(ABOUT_DRIFT if self._drift else describe_missing(plan))
+        else:
+            self._outlook.count(plan, runs)
 
-def _option_texts(setting: Setting) -> list[Content]:
-    return [
-        text(f"{setting.shown(value):<16}", (about, "dim"))
-        for value, about in setting.choices.items()
-    ]
+    @on(Outlook.Counted)
+    def _show_counts(self, message: Outlook.Counted) -> None:
+        if message.plan == (plan := self.state.plan):
+            self._profiles = {**self._profiles, **message.profiles}
+            self._advanced.report = message.report
+            self._cards["profile"].show(questions.profile_cards(plan, self._profiles), plan.profile)
+
+    @on(Outlook.SuiteFound)
+    def _move_to_suite(self, message: Outlook.SuiteFound) -> None:
+        if message.plan == self.state.plan:
+            self.state.plan, suite = message.better, find_suite(message.better.suite)
+            self._outlook.moved.add(message.plan.data)
+            self.notify(f"This data fits {suite.title or suite.name}, so that is now chosen.")
+            self._show()

@@ -13,8 +13,6 @@ from lvwb_tui.run.plans import check_settings, with_suite
 from lvwb_tui.suites.base import DataReport
 from lvwb_tui.suites.registry import SUITES, find_suite
 
-OTHER = "other…"
-
 
 @dataclass(frozen=True)
 class Setting:
@@ -22,11 +20,6 @@ class Setting:
     option: Option
     kind: Literal["one", "many", "typed"]
     choices: Mapping[Any, str]  # each with a description
-    about: str
-
-    @property
-    def takes_other_values(self) -> bool:
-        return self.field == "data"
 
     def shown(self, value: Any) -> str:
         if isinstance(value, bool):
@@ -79,22 +72,21 @@ def settings_for(plan: Plan, report: DataReport | None = None) -> list[Setting]:
     }
     hidden = suite.not_taken() if len(suite.tracks) > 1 else ["tracks", *suite.not_taken()]
     return [
-        _setting(name, getattr(plan, name), offered.get(name, option.choices))
+        _setting(name, offered.get(name, option.choices))
         for name, option in OPTIONS.items()
         if option.title and name not in hidden and _applies(name, plan)
     ]
 
 
-def _setting(name: str, value: object, choices: Mapping[Any, str]) -> Setting:
+def _setting(name: str, choices: Mapping[Any, str]) -> Setting:
     option = OPTIONS[name]
     if TYPES[name] == tuple[str, ...]:
-        return Setting(name, option, "many", choices, option.description)
+        return Setting(name, option, "many", choices)
     if TYPES[name] is bool:
         choices = {False: "", True: ""}
     elif option.choices and option.unset:
         choices = {"": "", **choices}
-    about = f"{choices[value]}." if name in ("suite", "profile") else option.description
-    return Setting(name, option, "one" if choices else "typed", choices, about)
+    return Setting(name, option, "one" if choices else "typed", choices)
 
 
 def _applies(name: str, plan: Plan) -> bool:
