@@ -3,7 +3,9 @@ import shutil
 
 import pytest
 
-from lvwb_tui.analysis.compare.comparison import BATCHING_NOTE, compare
+from lvwb_tui.analysis.verdicts.pairs import comparison_sentence
+from lvwb_tui.analysis.compare.comparison import compare
+from lvwb_tui.analysis.compare.tracks import BATCHING_NOTE
 from lvwb_tui.analysis.compare.paired import paired_gap
 from lvwb_tui.analysis.loaded_run import find_and_load, load_run
 from lvwb_tui.errors import LvwbError
@@ -61,7 +63,7 @@ def test_flips_are_listed_each_way_and_the_sentence_gives_the_evidence(run):
     assert [a.expected for a, _ in track.only_a] == ["0", "1"]
     assert [b.careful_extracted for _, b in track.only_b] == list(map(str, range(40, 60)))
     assert (track.overall.a, track.overall.b, track.sets["gsm8k"]) == (0.4, 0.58, track.overall)
-    assert found.sentence.startswith(
+    assert comparison_sentence(found).startswith(
         "Against a · GGUF F16, b · GGUF F16 is better on answer (+18.0 points, 95% +"
     )
     assert not found.worse
@@ -117,7 +119,7 @@ def test_a_published_row_is_compared_unpaired_on_shared_sets(run):
     assert (track.paired, track.overall.a, track.overall.b) == (False, 0.015, 0.5)
     assert (track.overall.verdict, track.metric.title) == ("better", "0.1.0")
     assert any("may have had different items" in note for note in track.notes)
-    assert "unpaired" in found.sentence
+    assert "unpaired" in comparison_sentence(found)
 
 
 def test_two_published_rows_are_compared_by_cases():

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from lvwb_tui.analysis.verdicts.pairs import comparison_sentence
 from lvwb_tui import LvwbError, Run, load_predictions, rescore
 from lvwb_tui.analysis.compare.comparison import compare
 from lvwb_tui.analysis.loaded_run import load_run
@@ -77,7 +78,7 @@ def test_a_question_that_fails_leaves_the_other_benchmarks_of_its_case(release):
     )
     assert [line.type for line in spoilt.predictions if line.error] == ["choice"]
     found = compare(whole, spoilt)
-    assert ("part of s1mb" in found.sentence, found.score_title) == (
+    assert ("part of s1mb" in comparison_sentence(found), found.score_title) == (
         True,
         "score on the shared part",
     )

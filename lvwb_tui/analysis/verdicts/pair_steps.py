@@ -3,11 +3,14 @@
 from lvwb_tui.analysis.compare.comparison import Comparison
 from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, questions_to_settle
 from lvwb_tui.analysis.compare.tracks import TrackComparison
-from lvwb_tui.analysis.criterion import AUTO, lineage_doubt
+from lvwb_tui.analysis.criterion import AUTO
 from lvwb_tui.analysis.loaded_run import reference_to
 from lvwb_tui.analysis.verdicts.base import Step
 from lvwb_tui.analysis.verdicts.more import more_step, plan_of
+from lvwb_tui.analysis.verdicts.study_steps import drift_step
 from lvwb_tui.plan import shell_line
+
+FEW = 100  # with fewer questions, a model that seems to guess may yet do better
 
 
 def track_to_settle(found: Comparison) -> tuple[TrackComparison, int | None]:
@@ -39,30 +42,28 @@ def next_steps(found: Comparison) -> tuple[Step, ...]:
 
 
 def _more(found: Comparison) -> Step | None:
+    runs = [found.a, found.b]
+    if all(track.both_guess for track in found.tracks):
+        largest = max(found.tracks, key=lambda track: track.overall.n)
+        if largest.overall.n >= FEW:
+            return Step("Try a larger model, or questions that are closer to your own task.")
+        track, wanted = largest, 2 * FEW - largest.overall.n
+        return None if found.across else more_step(runs, track.track, wanted)
     if found.across or not any(track.is_open for track in found.tracks):
         return None
-    track, wanted = track_to_settle(found)
-    if not wanted:
-        return None
-    return more_step([found.a, found.b], track.track, wanted)
+    track, needed = track_to_settle(found)
+    return more_step(runs, track.track, needed) if needed else None
 
 
 def _drift(found: Comparison) -> Step | None:
-    """Offer drift where the questions cannot tell apart two files of one lineage."""
+    """Offer drift where the questions cannot tell apart two quants of one model."""
     if any(track.winner is not None for track in found.tracks):
         return None
     if not any(track.is_open or track.both_guess for track in found.tracks):
         return None
-    runs = sorted((found.a, found.b), key=lambda run: -run.result.model.size_bytes)
-    original, other = models = [run.result.model for run in runs]
-    if lineage_doubt(models) or original.file_sha256 == other.file_sha256:
-        return None
-    plans = tuple(filter(None, map(plan_of, runs)))
-    if len(plans) < 2:
-        return None
-    rest = ["--quant", other.quant] if plans[0].model == plans[1].model else [plans[1].model]
-    command = shell_line(["lvwb", "drift", plans[0].model, *rest])
-    return Step("Measure their drift, which shows smaller differences", "drift", command, plans)
+    runs = [found.a, found.b]
+    plans = [plan for plan in map(plan_of, runs) if plan]
+    return drift_step(plans, runs) if len(plans) == len(runs) else None
 
 
 def _compare(found: Comparison, runs: list[str], *flags: str) -> str:

@@ -10,11 +10,13 @@ from lvwb_tui.analysis.compare.strict import gaps_in_evidence
 from lvwb_tui.analysis.compare.tracks import TrackComparison
 from lvwb_tui.analysis.criterion import INSTEAD, NOT_ACCURACY
 from lvwb_tui.analysis.verdicts.base import Bar, Tone, Verdict
-from lvwb_tui.analysis.verdicts.pair_steps import next_steps, track_to_settle
-from lvwb_tui.analysis.verdicts.run_details import joined
+from lvwb_tui.analysis.verdicts.pair_steps import FEW, next_steps, track_to_settle
+from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
+from lvwb_tui.analysis.verdicts.standing import standing_on
 from lvwb_tui.formatting import counted
 
-_FEW = 100  # with fewer questions, a model that seems to guess may yet do better
+
+_LEVEL = "They are level"
 
 
 class Choice(NamedTuple):
@@ -55,6 +57,9 @@ def choice_between(found: Comparison) -> Choice:
         return Choice("Errors spoil this comparison.", worst.sentence(found.names), "bad")
     if not judged:
         return Choice("These runs cannot be ranked.", found.criterion.why, "unsure")
+    if all(_blocked(found, track) for track in judged):
+        reason = f"{_blocked(found, judged[0])[0]} That tells of the settings more than the model."
+        return Choice("These scores cannot rank the models.", reason, "unsure")
     if len({track.winner for track in decided}) > 1:
         return _mixed(found, decided)
     if decided:
@@ -76,14 +81,14 @@ def _one_is_better(found: Comparison, won: Sequence[TrackComparison]) -> Choice:
     side = won[0].leader
     winner, loser = found.names[side], found.names[1 - side]
     told = won if len(won) == 1 else ()
+    how = "has a lower loss than" if all(track.by_loss for track in won) else "beats"
     if told:
-        how = "has a lower loss than" if won[0].by_loss else "beats"
         beats = f"{how} {loser} on {won[0].title}, {_scores(won[0])} on {_count(won[0])}"
     else:
-        beats = f"beats {loser} on {_titles(won)}"
+        beats = f"{how} {loser} on {_titles(won)}"
     if all(track.both_guess for track in won):
         where = "here" if len(won) == len(found.tracks) else "there"
-        reason = f"It {beats}, but is not shown to beat guessing {where}."
+        reason = f"It {beats}. Neither is shown to beat guessing {where}."
         return Choice(f"{winner} is ahead, but may only be guessing.", reason, "bad", told)
     still_open = [track for track in found.tracks if track.is_open]
     if still_open:
@@ -96,7 +101,7 @@ def _one_is_better(found: Comparison, won: Sequence[TrackComparison]) -> Choice:
 
 
 def _both_guess(tracks: Sequence[TrackComparison]) -> Choice:
-    when = "yet" if max(track.overall.n for track in tracks) < _FEW else "here"
+    when = "yet" if max(track.overall.n for track in tracks) < FEW else "here"
     reason = f"So these {_total(tracks)} cannot rank them."
     return Choice(f"Neither is shown to beat guessing {when}.", reason, "bad")
 
@@ -115,9 +120,8 @@ def _as_good(found: Comparison, tracks: Sequence[TrackComparison]) -> Choice:
 
 def _too_close(found: Comparison) -> Choice:
     track, more = track_to_settle(found)
-    where = f" of {track.title}" if len(found.tracks) > 1 or track.partial else ""
-    part = "part of the run, " if track.partial else ""
-    reason = f"{_standing(found, track)} on {part}{_count(track)}{where}."
+    where = f" of {track.title}" if len(found.tracks) > 1 else ""
+    reason = f"{_standing(found, track)} on {_count(track)}{where}."
     if more:
         reason += f" About {more:,} more would probably settle it."
     elif track.paired:
@@ -127,13 +131,28 @@ def _too_close(found: Comparison) -> Choice:
 
 def _is_incomplete(found: Comparison) -> bool:
     unjudged = any(track.overall.verdict == "no verdict" for track in found.tracks)
-    return unjudged or bool(gaps_in_evidence(found))
+    blocked = any(_blocked(found, track) for track in found.tracks)
+    return unjudged or blocked or bool(gaps_in_evidence(found))
+
+
+def _blocked(found: Comparison, track: TrackComparison) -> list[str]:
+    """Tell of each run whose replies on a track were mostly cut off or could not be read."""
+    names = track.track.split(" → ")
+    return [
+        f"For {label}, {obstacle_sentence(standing, named=False)[:-1]} on {standing.title}."
+        for run, label, name in zip(
+            (found.a, found.b), found.names, (names[0], names[-1]), strict=True
+        )
+        if not track.by_loss and (standing := standing_on(run, name)).is_blocked
+        if standing.obstacle != "error"  # errors have their own sentence
+    ]
 
 
 def _details(found: Comparison, choice: Choice) -> Iterator[str]:
     for track in found.tracks:
         yield _track_line(found, track, told=any(track is other for other in choice.told))
     yield from _guessing_lines(found)
+    yield from (line for track in found.tracks for line in _blocked(found, track))
     if not found.same_run:
         yield from gaps_in_evidence(found)
     if found.criterion.by is None:
@@ -158,7 +177,8 @@ def _track_line(found: Comparison, track: TrackComparison, *, told: bool) -> str
         "equivalent": ", so each is as good as the other",
         "not enough evidence": ", which is too close to call",
     }.get(gap.verdict, "")
-    return f"{track.title}: {_standing(found, track)} (likely range {likely}){ending}."
+    standing = _standing(found, track).replace(_LEVEL, _LEVEL.lower())
+    return f"On {track.title}, {standing} (likely range {likely}){ending}."
 
 
 def _guessing_lines(found: Comparison) -> Iterator[str]:
@@ -194,7 +214,7 @@ def _standing(found: Comparison, track: TrackComparison) -> str:
     gap, metric = track.overall, track.metric
     size = f"{100 * abs(gap.difference) / margin_unit(metric, gap.a, gap.b):.1f}"
     if size == "0.0":
-        return "They are level"
+        return _LEVEL
     unit = " points" if metric.is_share else "%"
     what = "" if metric.counts_right else f" in {'loss' if track.by_loss else metric.phrase}"
     return f"{found.names[track.leader]} leads by {size}{unit}{what}"

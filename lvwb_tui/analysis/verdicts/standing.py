@@ -58,10 +58,10 @@ class Standing:
 
 
 def standings(run: LoadedRun) -> list[Standing]:
-    return [_standing(run, name) for name in run.result.tracks]
+    return [standing_on(run, name) for name in run.result.tracks]
 
 
-def _standing(run: LoadedRun, name: str) -> Standing:
+def standing_on(run: LoadedRun, name: str) -> Standing:
     track, obstacle = run.result.tracks[name], _obstacle(run, name)
     metric, (low, high) = track.metric, track.interval(track.metric)
     if track.score is None:

@@ -89,7 +89,6 @@ error counts as not right, and the verdict says how many each run lost.
                 pane.border_title = "Notes"
 
     def on_mount(self) -> None:
-        self._panel.show(None)
         self._compare()
 
     def on_resize(self) -> None:
