@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 from lvwb_tui.metrics import RIGHT, Interval, Metric
 
+HEIGHTS = "▁▂▃▄▅▆▇█"
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 

@@ -79,6 +79,8 @@ class Paced:
     track: str
     tokens_per_second: float | None  # output tokens, all sequences together
     seconds_left: float | None  # of this track
+    seconds: float = 0.0  # that the engine has spent on the track
+    tokens: int = 0  # that it has written in that time
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,21 @@
 from collections import Counter, deque
 from dataclasses import dataclass, field
 from statistics import fmean
+from typing import NamedTuple
 
 from lvwb_scorer.statistics import wilson_interval
 from lvwb_tui.formatting import byte_size, duration
 from lvwb_tui.metrics import Metric
+from lvwb_tui.naming import track_title
 from lvwb_tui.records import OUTCOMES, Prediction, TrackResult
 from lvwb_tui.run import events
+from lvwb_tui.run.stages import Stages
 from lvwb_tui.suites.registry import suite_of_track
 
 LOG_LINES = 2000
 RECENT_PREDICTIONS = 60
+_SPEED_SAMPLES = 64  # a second or more apart
+_SPEED_SPAN = 4  # the samples that one speed is measured over, since answers come in batches
 
 
 @dataclass
@@ -57,6 +62,12 @@ class Writing:
     grew_at: int = 0  # the number of the last event that added to it
 
 
+class _Sample(NamedTuple):
+    seconds: float
+    tokens: int
+    questions: int
+
+
 class TrackProgressState:
     def __init__(self, outline: events.TrackOutline) -> None:
         self.outline = outline
@@ -65,6 +76,34 @@ class TrackProgressState:
         self.tokens_per_second: float | None = None
         self.seconds_left = outline.estimate
         self.scores: TrackResult | None = None
+        self.predictions: list[Prediction] = []  # until the run's file holds them
+        self.marks: list[str] = []  # each question's outcome, in the order of answering
+        self.writes = False  # whether any reply was streamed
+        self._samples: deque[_Sample] = deque(maxlen=_SPEED_SAMPLES)
+
+    @property
+    def title(self) -> str:
+        return track_title(self.outline.name)
+
+    @property
+    def questions(self) -> int:
+        """How many questions it has. Until the end that is an estimate, if a task holds several."""
+        done, total = self.count.done, self.count.total
+        return round(len(self.marks) * total / done) if self.marks else total
+
+    def add_sample(self, event: events.Paced) -> None:
+        if not self._samples or event.seconds >= self._samples[-1].seconds + 1:
+            self._samples.append(_Sample(event.seconds, event.tokens, len(self.marks)))
+
+    def speeds(self) -> tuple[str, list[float]]:
+        """Return a unit and the latest speeds: of tokens written, or else of questions."""
+        samples, rates = list(self._samples), []
+        writes = bool(samples and samples[-1].tokens)
+        for place, now in enumerate(samples[1:], 1):
+            then = samples[max(0, place - _SPEED_SPAN)]
+            amount = now.tokens - then.tokens if writes else now.questions - then.questions
+            rates.append(amount / (now.seconds - then.seconds))
+        return "tokens" if writes else "questions", rates
 
     @property
     def metric(self) -> Metric:
@@ -90,16 +129,34 @@ class ProgressState:
         self.current: TrackProgressState | None = None
         self.writing: dict[tuple[str, str], dict[int, Writing]] = {}  # by set and id, then request
         self.recent: deque[Prediction] = deque(maxlen=RECENT_PREDICTIONS)
-        self.events_seen = self.lines_logged = 0
+        self.events_seen = self.lines_logged = self.marked = 0
+        self.stages = Stages()
         self.notices: list[str] = []
         self.log: deque[str] = deque(maxlen=LOG_LINES)
         self.ending: events.Ending | None = None
+
+    @property
+    def finished(self) -> events.RunFinished | None:
+        return self.ending if isinstance(self.ending, events.RunFinished) else None
+
+    @property
+    def share_done(self) -> float:
+        counts = [track.count for track in self.tracks.values()]
+        return sum(count.done for count in counts) / (sum(count.total for count in counts) or 1)
+
+    @property
+    def first_with_mistakes(self) -> str:
+        """The track at work if it has a question that is not right, or else the first that has."""
+        tracks = filter(None, [self.current, *self.tracks.values()])
+        faulty = (t for t in tracks if any(t.count.outcomes[name] for name in OUTCOMES[1:]))
+        return next((track.outline.name for track in faulty), "")
 
     def add(self, event: events.Event) -> None:
         self.events_seen += 1
         match event:
             case events.Preparing():
                 self.preparing = event
+                self.stages.prepare(event)
             case events.Noticed():
                 self.notices.append(event.text)
             case events.EngineLogged():
@@ -107,12 +164,17 @@ class ProgressState:
                 self.lines_logged += 1
             case events.RunStarted():
                 self.started, self.preparing = event, None
+                self.stages.begin("run")
                 self.tracks = {
                     outline.name: TrackProgressState(outline) for outline in event.tracks
                 }
             case events.RunFinished() | events.RunFailed() | events.RunCancelled():
                 self.ending, self.preparing, self.current = event, None, None
                 self.writing.clear()
+                if self.finished:
+                    self.stages.begin(None)
+                    for track in self.tracks.values():
+                        track.predictions = []
             case _:
                 self._add_to_track(self.tracks[event.track], event)
 
@@ -143,17 +205,22 @@ class ProgressState:
             case events.ReplyGrew():
                 replies = self.writing.setdefault((event.config, event.id), {})
                 writing = replies.setdefault(event.request, Writing())
-                writing.grew_at = self.events_seen
+                writing.grew_at, track.writes = self.events_seen, True
                 if event.thinking:
                     writing.thought += event.text
                 else:
                     writing.text += event.text
             case events.ItemFinished():
                 self.writing.pop((event.config, event.id), None)
-                self.recent.extend(event.predictions)
+                scored = [p for p in event.predictions if p.track == event.track]
+                self.recent.extend(scored)
+                self.marked += len(scored)
+                track.predictions += scored
+                track.marks += [p.outcome or "error" for p in scored]
                 track.count.add(event)
                 track.sets[event.config].add(event)
             case events.Paced():
+                track.add_sample(event)
                 track.tokens_per_second = event.tokens_per_second
                 if event.seconds_left is not None:
                     track.seconds_left = event.seconds_left

@@ -27,6 +27,7 @@ class QueuedRun:
     progress: ProgressState = field(default_factory=ProgressState)
     began: float | None = None
     ended: float | None = None
+    rival: Plan | None = None  # of the run that it was added to be compared with
 
     @property
     def status(self) -> Status:
@@ -77,13 +78,14 @@ class RunQueue:
     def current(self) -> QueuedRun | None:
         return next((queued for queued in self.runs if not queued.progress.ending), None)
 
-    def add(self, plan: Plan, name: str, resumes: str = "", path: Path | None = None) -> None:
+    def add(self, plan: Plan, name: str, resumes: str = "", path: Path | None = None) -> QueuedRun:
         """Queue a run. `path` is its queue file, if it was taken over with one."""
         queued = QueuedRun(Run(plan, resumes=resumes, opener=self.opener), name, path)
         self.runs.append(queued)
         self._turns.append(queued)
         if not path:
             self._save(queued, self.files.new_path(), resumes)
+        return queued
 
     def admit(self, job: Job) -> None:
         """Queue other work that loads models, such as a race."""
@@ -118,7 +120,7 @@ class RunQueue:
         ending = queued.progress.ending
         resumes = ending.run_id if isinstance(ending, RunFailed | RunCancelled) else ""
         self.runs.remove(queued)
-        self.add(queued.run.plan, queued.name, resumes)
+        self.add(queued.run.plan, queued.name, resumes).rival = queued.rival
 
     def cancel(self) -> None:
         for turn in self._turns:

@@ -164,7 +164,8 @@ class TrackRunner:
             self._reported_at = now
             self._context.memory.sample()
             eta = self._eta
-            self._context.emit(Paced(self._name, eta.tokens_per_second(), self._seconds_left()))
+            speed, left = eta.tokens_per_second(), self._seconds_left()
+            self._context.emit(Paced(self._name, speed, left, eta.seconds, eta.tokens))
 
     def _has_room(self, request: Request) -> bool:
         """Keep scoring and writing apart, since an engine needs another context for each."""

@@ -207,7 +207,7 @@ class LvwbApp(App[None]):
     @on(RunsRequested)
     async def start_runs(self, message: RunsRequested) -> None:
         for name, plan in message.plans:
-            self.state.queue.add(plan, name)
+            self.state.queue.add(plan, name).rival = self.state.rival_of
         self.keep(
             plan=replace(anchored(message.plans[0][1]), name="", notes="", out="", fresh=False)
         )

@@ -1,6 +1,7 @@
 """Describes one prediction."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
@@ -10,7 +11,7 @@ from lvwb_tui.charts import block_bar
 from lvwb_tui.formatting import counted, figure, one_line, percent
 from lvwb_tui.metrics import CAREFUL, Metric
 from lvwb_tui.records import Prediction
-from lvwb_tui.tui.inspector.items import favourite, rules_disagree
+from lvwb_tui.tui.inspector.items import favourite, given, rules_disagree
 from lvwb_tui.tui.text import (
     ACCENT,
     BAD,
@@ -29,34 +30,49 @@ _ENDINGS = {
     "context": "cut off by the model's context",
     "loop": "stopped",
 }
+HEADING = "bold $text-secondary"
+_STEP = re.compile(r"Step (\d+): (.+)")  # the title of a section of the workspace suite
 _THINK, _END_THINK = "<think>", "</think>"
 
 
 def verdict(p: Prediction, metrics: Sequence[Metric]) -> Content:
-    """Show the outcome, the gold, and what each of the track's metrics made of the reply."""
+    """Show the answer against the expected one, and then why it was marked so."""
+    return lines(answers(p, metrics), why(p, metrics))
+
+
+def answers(p: Prediction, metrics: Sequence[Metric]) -> Content:
+    """Show the answer that was read from the reply, above the expected one."""
     outcome = p.outcome or "error"
-    title = f"{OUTCOME_SIGNS[outcome]} {outcome.replace('_', ' ')}"
-    rows: list[Part] = [text((title, f"bold {OUTCOME_STYLES[outcome]}"), "  ", p.why or p.error)]
     if outcome == "measured":
-        rows.append(text((f"{metrics[0].title:<8} ", MUTED), metrics[0].show(p.value)))
-    else:
-        rows.append(text(("Gold     ", MUTED), p.expected or ("not in this file", MUTED)))
-        for metric in [m for m in metrics if m.counts_right] or metrics:
-            read = p.careful_extracted if metric.key == CAREFUL.key else p.extracted or favourite(p)
-            title = metric.title if len(metrics) > 1 else "Read"
-            rows.append(_reading(title, read, right=p.is_right(metric)))
-    if rules_disagree(p):
-        rows.append(("≠ The two rules disagree.", WARN))
+        return text((f"{metrics[0].title:<9} ", MUTED), metrics[0].show(p.value))
+    answer = text(
+        ("Answer    ", MUTED),
+        (f"{OUTCOME_SIGNS[outcome]} ", OUTCOME_STYLES[outcome]),
+        (given(p), f"bold {OUTCOME_STYLES[outcome]}") if given(p) else ("none was read", MUTED),
+    )
+    expected = (p.expected, "bold") if p.expected else ("not in this file", MUTED)
+    return lines(answer, text(("Expected    ", MUTED), expected))
+
+
+def why(p: Prediction, metrics: Sequence[Metric]) -> Content:
+    """Show the outcome with its reason, and what the track's other rules made of the reply."""
+    outcome = p.outcome or "error"
+    title = f"{outcome.replace('_', ' ').capitalize()}."
+    rows: list[Part] = [text((title, f"bold {OUTCOME_STYLES[outcome]}"), " ", p.why or p.error)]
+    if rules_disagree(p) and any(metric.key == CAREFUL.key for metric in metrics):
+        read = p.extracted or favourite(p) or "no answer"
+        mark = "right" if p.correct else "wrong"
+        rows.append((f"≠ The LvW rules read {read}, and mark it {mark}.", WARN))
     return lines(*rows, (" · ".join(_facts(p)), MUTED))
 
 
 def option_bars(p: Prediction, width: int, _height: int = 0) -> Content:
-    """Draw predicted and gold shares side by side, and mark each one's favourite."""
+    """Draw the model's and the expected shares side by side, and mark each one's favourite."""
     options = list(p.gold | p.probabilities)
     names = min(max(cell_len(one_line(option)) for option in options), max(8, width // 3))
     room = max(4, min((width - names - 18) // 2, 30))
-    gold_title = "Gold" if p.gold else "Gold: not in this file"
-    rows: list[Part] = [(f"{'':<{names + 2}}{'Predicted':<{room + 9}}{gold_title}", "bold")]
+    gold_title = "Expected" if p.gold else "Expected: not in this file"
+    rows: list[Part] = [(f"{'':<{names + 2}}{'Model':<{room + 9}}{gold_title}", "bold")]
     for option in options:
         parts: list[Part] = [set_cell_size(one_line(option), names)]
         for shares, style in ((p.probabilities, ACCENT), (p.gold, GOOD)):
@@ -69,9 +85,37 @@ def option_bars(p: Prediction, width: int, _height: int = 0) -> Content:
 
 
 def own_sections(p: Prediction) -> Content:
-    """Show what the suite itself added, such as a transcript."""
-    blocks = (lines((title, "bold $text-secondary"), body) for title, body in p.sections)
-    return Content("\n\n").join(blocks)
+    """Show an agent's steps, and then what else the suite added."""
+    return Content("\n\n").join(filter(None, (timeline(p), evidence(p))))
+
+
+def timeline(p: Prediction) -> Content:
+    """Draw an agent's steps in order: each with its thought, its call and the result."""
+    steps = [(found, body) for title, body in p.sections if (found := _STEP.fullmatch(title))]
+    rows: list[Part] = []
+    for step, body in steps:
+        style = BAD if step[2] == "no valid reply" else ACCENT
+        rows.append(text((f"● {step[1]} ", style), (step[2], "bold")))
+        margin = ("  " if step is steps[-1][0] else "│ ", MUTED)
+        for line in body.splitlines():
+            rows.append(text(margin, (line, _step_style(line))))
+    return lines(*rows)
+
+
+def evidence(p: Prediction) -> Content:
+    """Show the sections that the suite added, except those that repeat the question."""
+    asked = p.item.get("text")
+    return Content("\n\n").join(
+        lines((title, HEADING), body)
+        for title, body in p.sections
+        if not (_STEP.fullmatch(title) or body == asked or title == "Task")
+    )
+
+
+def _step_style(line: str) -> str:
+    if line.startswith('← {"error"'):
+        return BAD
+    return {"→": "$foreground", "←": MUTED}.get(line[:1], f"italic {MUTED}")
 
 
 def thinking_and_reply(p: Prediction) -> tuple[str, str]:
@@ -93,17 +137,9 @@ def prompt_text(p: Prediction) -> tuple[str, Content]:
     return "Prompt", text(("This file holds no prompts or items.", MUTED))
 
 
-def _reading(rule: str, extracted: str, *, right: bool) -> Content:
-    return text(
-        (f"{rule:<9}", MUTED),
-        ("✓ ", GOOD) if right else ("✗ ", BAD),
-        extracted or ("nothing extracted", MUTED),
-    )
-
-
 def _facts(p: Prediction) -> list[str]:
     facts = [
-        p.type,
+        "" if p.type == "noul" else p.type,
         counted(p.output_tokens, "token") if p.output_tokens else "",
         figure(p.ms, "ms") if p.ms else "",
         f"{percent(p.label_mass)} on the labels" if p.label_mass is not None else "",

@@ -1,28 +1,39 @@
 """Reads a run's predictions, and lists and filters them for the inspector."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
+
+from rich.cells import cell_len, set_cell_size
 
 from lvwb_tui.analysis.remarking import run_of
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import figure, one_line
-from lvwb_tui.records import NO_CLASS, Prediction, TrackResult
+from lvwb_tui.metrics import Metric
+from lvwb_tui.naming import run_name
+from lvwb_tui.records import NO_CLASS, Prediction, Result
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.store.results import predictions_path
+from lvwb_tui.tui.inspector.question import item_name, question_line, question_of
 from lvwb_tui.tui.text import OUTCOME_SIGNS
 from lvwb_tui.tui.widgets.grid import Cell, GridColumn, GridRow, Tone
 
-ALL, DISAGREE = "all", "disagree"
-_COLUMNS = (
-    GridColumn(""),
-    GridColumn("Set"),
-    GridColumn("Item"),
-    GridColumn("Read", shrink_to=8),
-    GridColumn("Gold", shrink_to=8),
-)
+ALL, MISTAKES, DISAGREE = "all", "mistakes", "disagree"
 _TONES: dict[str, Tone] = {"right": "good", "wrong": "bad", "error": "bad", "measured": "muted"}
-_CELL_LENGTH = 16
-_TEXT_LENGTH = 60
+_CELL_LENGTH = 14
+
+
+@dataclass(frozen=True)
+class Inspected:
+    """A run's predictions, whether it is saved or still going."""
+
+    title: str
+    metrics: Mapping[str, Sequence[Metric]]  # by track
+    read: Callable[[], Sequence[Prediction]]
+
+    @classmethod
+    def saved(cls, result: Result, read: Callable[[], Sequence[Prediction]]) -> Self:
+        return cls(run_name(result), {name: t.metrics for name, t in result.tracks.items()}, read)
 
 
 @dataclass(frozen=True)
@@ -60,17 +71,18 @@ class Listed:
     def has(self, outcome: str) -> bool:
         if outcome == DISAGREE:
             return rules_disagree(self.prediction)
+        if outcome == MISTAKES:
+            return is_mistake(self.prediction)
         return outcome in (ALL, self.prediction.outcome)
 
 
-def columns(track: TrackResult) -> Sequence[GridColumn]:
+def columns(metric: Metric) -> Sequence[GridColumn]:
     """Return the list's columns. A loss reads no answer, so its value stands in that place."""
-    if track.confusion:  # a classified row is known by its text, which takes the set's room
-        return (_COLUMNS[0], _COLUMNS[2], GridColumn("Text", shrink_to=20), *_COLUMNS[3:])
-    metric = track.metric
+    question = GridColumn("Question", shrink_to=12, prose=True)
     if metric.lower_is_better:
-        return (*_COLUMNS[:3], GridColumn(metric.title, right=True), _COLUMNS[4])
-    return _COLUMNS
+        return GridColumn(""), question, GridColumn(metric.title, right=True)
+    answers = (GridColumn(title, shrink_to=8, prose=True) for title in ("Answer", "Expected"))
+    return GridColumn(""), question, *answers
 
 
 def read_predictions(entry: Entry) -> list[Prediction]:
@@ -91,11 +103,25 @@ def rules_disagree(prediction: Prediction) -> bool:
     return prediction.correct != (prediction.outcome == "right")
 
 
-def item_name(prediction: Prediction) -> str:
-    name = prediction.id
-    if prediction.config not in name:
-        name = f"{prediction.config}/{name}"
-    return one_line(f"{name} {prediction.question}")
+def is_mistake(prediction: Prediction) -> bool:
+    return prediction.outcome not in ("right", "measured")
+
+
+def given(p: Prediction) -> str:
+    """Return the answer that was read from the reply, or the value that was measured."""
+    if p.outcome == "measured":
+        return figure(p.value, "significant")
+    return p.careful_extracted or ("" if p.why else p.extracted or favourite(p))
+
+
+def sign_cell(p: Prediction) -> Cell:
+    outcome = p.outcome or "error"
+    return Cell(OUTCOME_SIGNS[outcome], _TONES.get(outcome, "warn"))
+
+
+def brief(value: str, length: int = _CELL_LENGTH) -> str:
+    flat = one_line(value[: 4 * length])
+    return set_cell_size(flat, length - 1) + "…" if cell_len(flat) > length else flat or "–"
 
 
 def favourite(prediction: Prediction) -> str:
@@ -104,33 +130,19 @@ def favourite(prediction: Prediction) -> str:
     return max(shares, key=shares.__getitem__, default="")
 
 
-def listed(predictions: Sequence[Prediction], tracks: Mapping[str, TrackResult]) -> list[Listed]:
-    classified = {name for name, track in tracks.items() if track.confusion}
-    return [
-        _listed(index, p, with_text=p.track in classified) for index, p in enumerate(predictions)
-    ]
+def listed(inspected: Inspected) -> list[Listed]:
+    losses = {name for name, metrics in inspected.metrics.items() if metrics[0].lower_is_better}
+    return [_listed(index, p, loss=p.track in losses) for index, p in enumerate(inspected.read())]
 
 
-def _listed(index: int, p: Prediction, *, with_text: bool) -> Listed:
-    outcome, name = p.outcome or "error", item_name(p)
-    read = p.careful_extracted if p.why else p.extracted or favourite(p)
-    if outcome == "measured":
-        read = figure(p.value, "significant")
-    sign = OUTCOME_SIGNS[outcome] + ("≠" if rules_disagree(p) else "")
-    short_id = p.id.rpartition(f"{p.config}_")[2].removeprefix(f"{p.config}-")
-    cells = [
-        Cell(sign, _TONES.get(outcome, "warn")),
-        Cell(one_line(p.config), "muted"),
-        Cell(one_line(f"{short_id} {p.question}")),
-        Cell(_brief(read)),
-        Cell(_brief(p.expected), "muted"),
-    ]
-    if with_text:
-        cells[1:3] = cells[2], Cell(_brief(str(p.item.get("text", "")), _TEXT_LENGTH))
-    texts = (name, p.prompt, p.reasoning, p.output, p.extracted, read, p.expected, p.why, p.error)
-    searched = "\n".join((*texts, *(body for _, body in p.sections)))
+def _listed(index: int, p: Prediction, *, loss: bool) -> Listed:
+    sign, question = sign_cell(p), question_of(p)
+    cells = [sign._replace(text=sign.text + "≠" * rules_disagree(p)), Cell(question_line(p))]
+    if loss:
+        cells.append(Cell(figure(p.value, "significant")))
+    else:
+        cells += [Cell(brief(given(p)), sign.tone), Cell(brief(p.expected), "muted")]
+    texts = (item_name(p), question.asked, question.context, p.prompt, p.reasoning, p.output)
+    marks = (p.extracted, given(p), p.expected, p.why, p.error)
+    searched = "\n".join((*texts, *marks, *(body for _, body in p.sections)))
     return Listed(p, GridRow(index, cells), searched.casefold())
-
-
-def _brief(value: str, length: int = _CELL_LENGTH) -> str:
-    return one_line(value[:length]) + ("…" if len(value) > length else "") or "–"

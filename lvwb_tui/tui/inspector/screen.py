@@ -1,15 +1,16 @@
-"""The item inspector: every reply of one run, and why it was marked as it was."""
+"""The inspector: every question of one run, and why it was marked as it was."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container, Horizontal, VerticalScroll
+from textual.containers import Container, Horizontal
 from textual.message import Message
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
@@ -18,24 +19,32 @@ from lvwb_tui.records import OUTCOMES, Prediction
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.tui.dialogs import Choose
 from lvwb_tui.tui.inspector import item_text
+from lvwb_tui.tui.inspector.item_pane import ItemPane
 from lvwb_tui.tui.inspector.items import (
     ALL,
     DISAGREE,
+    MISTAKES,
+    Inspected,
     Listed,
     Scope,
     columns,
-    item_name,
     listed,
     read_predictions,
 )
+from lvwb_tui.tui.keys import bind
 from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.state import AppState
-from lvwb_tui.tui.text import MUTED, OUTCOME_SIGNS, WARN, Part, lines, text
+from lvwb_tui.tui.text import OUTCOME_SIGNS, text
 from lvwb_tui.tui.widgets.grid import Grid
 from lvwb_tui.tui.widgets.inputs import GridFilter
 from lvwb_tui.tui.widgets.tab_strip import TabStrip
 
-_SECTIONS = ("verdict", "own", "options", "thinking", "reply", "prompt")
+_OUTCOME_TABS = {
+    ALL: "all",
+    MISTAKES: "mistakes",
+    **{name: f"{OUTCOME_SIGNS[name]}{name.replace('_', ' ')}" for name in OUTCOMES},
+    DISAGREE: "≠disagree",
+}
 
 
 @dataclass
@@ -48,47 +57,62 @@ class InspectorPage(Page):
     PLACE = "board"
     AUTO_FOCUS = "Grid"
     ABOUT = """\
-Every item of one run. The sign is the outcome by the **careful** reading: `✓` right, `✗` wrong,
-`?` unparsed, `…` out of budget, `!` error. `≠` marks items that the **0.1.0** rules mark the
-other way.
+Every question of one run, with the model's answer and the expected one. The signs are `✓` right,
+`✗` wrong, `?` unparsed, `…` out of budget and `!` error. A mistake is any of the last four. `≠`
+marks a question that the LvW rules mark the other way.
 
-The search finds items that hold every word in their id, prompt, thinking, reply, gold or reason.
-Upstream's files hold replies but no prompts, gold or careful reading.
+The filter finds the questions that hold every word in their text, set, id, reply or reason.
+Result files from upstream hold replies, but no questions or expected answers.
 """
+    TERMS = ("unparsed", "out of budget", "error", "gold", "set", "careful score", "LvW rules")
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "back", "Back", tooltip="Leave the enlarged item, or go back"),
-        Binding("t", "track(1)", "Track", tooltip="Show the next track; T the one before"),
-        Binding("T", "track(-1)", "Previous track", show=False),
-        Binding("o", "outcome(1)", "Outcome", tooltip="Show the next outcome; O the one before"),
-        Binding("O", "outcome(-1)", "Previous outcome", show=False),
-        Binding("s", "choose_set", "Set", tooltip="Show one set only"),
-        Binding("slash", "search", "Search", tooltip="Search ids, prompts and replies"),
-        Binding("enter", "enlarge", "Enlarge", show=False, tooltip="Give the item the screen"),
-        Binding("space", "read_on(1)", "Read on", show=False, tooltip="Scroll the item; b back"),
-        Binding("b", "read_on(-1)", "Read back", show=False),
-        Binding("n", "item(1)", "Next item", show=False, tooltip="Next item; N the one before"),
-        Binding("N", "item(-1)", "Previous item", show=False),
-        Binding("c", "copy('prompt')", "Copy prompt", show=False, tooltip="Copy the exact prompt"),
-        Binding("y", "copy('reply')", "Copy reply", show=False, tooltip="Copy the reply"),
+        bind("filter", "Filter", "Find words in the questions and replies"),
+        bind("only", "Outcome", "Show only the mistakes, or one outcome", action="outcome(1)"),
+        bind("only_back", "Previous outcome", action="outcome(-1)", show=False),
+        bind("next_track", "Track", "Show the next track", action="track(1)"),
+        bind("previous_track", "Previous track", action="track(-1)", show=False),
+        bind("fold", "Prompt", "Show or hide the prompt, exactly as the model saw it"),
+        bind("open", "Enlarge", "Give the question the whole screen", action="enlarge"),
+        bind("next_view", "Set", "Show one set only", action="choose_set"),
+        bind("copy", "Copy reply", "Copy the reply", action="copy('reply')"),
+        bind("copy_other", "Copy prompt", "Copy the prompt", action="copy('prompt')", show=False),
+        bind("back", "Back", "Leave the enlarged question, or go back"),
+        Binding("space", "read_on", "Read on", show=False, tooltip="Scroll the question's pane"),
+        Binding(
+            "right", "item(1)", "Next", show=False, priority=True, tooltip="Show the next question"
+        ),
+        Binding(
+            "left", "item(-1)", "Previous", show=False, priority=True, tooltip="Show the one before"
+        ),
     ]
 
     def __init__(
-        self, state: AppState, entry: Entry, track: str, scope: Scope | None = None
+        self,
+        state: AppState,
+        run: Entry | Inspected,
+        track: str,
+        scope: Scope | None = None,
+        *,
+        mistakes: bool = False,
+        at: Prediction | None = None,
     ) -> None:
+        """Open a track: on its `mistakes` only, or with the cursor `at` one prediction."""
         super().__init__(state)
-        self.entry, self.track, self.scope, self.outcome = entry, track, scope or Scope(), ALL
+        if isinstance(run, Entry):
+            run = Inspected.saved(run.result, partial(read_predictions, run))
+        self.track, self.scope = track, scope or Scope()
+        self.outcome = MISTAKES if mistakes else ALL
+        self._run, self._at = run, at
         self._items: Sequence[Listed] = ()
         self._problem = "Reading the predictions…"
         self._found: list[Listed] = []
-        self._described: Prediction | None = None
         self._grid = Grid(id="items", frozen=1)
         self._grid.add_class("pane")
         self._tracks = TabStrip(id="tracks")
         self._sets = TabStrip(id="sets")
         self._outcomes = TabStrip(id="outcomes")
-        self._search = GridFilter(placeholder="/ search")
-        self._sections = {name: Static(id=name) for name in _SECTIONS}
-        self._pane = VerticalScroll(*self._sections.values(), id="item", classes="pane")
+        self._search = GridFilter(placeholder="/ filter")
+        self._pane = ItemPane()
 
     @property
     def prediction(self) -> Prediction | None:
@@ -101,17 +125,20 @@ Upstream's files hold replies but no prompts, gold or careful reading.
         yield Horizontal(self._outcomes, id="outcome-bar", classes="results-bar")
         yield Container(self._grid, self._pane, id="inspected")
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "item":  # in the filter, the arrows move its cursor
+            return not self._search.has_focus
+        return action != "track" or len(self._run.metrics) > 1
+
     def on_mount(self) -> None:
-        self._grid.border_title = text(one_line(self.entry.result.title))
+        self._grid.border_title = text(one_line(self._run.title))
         self._find()
         self._read()
 
     @work
     async def _read(self) -> None:
         try:
-            items = await detached(
-                lambda: listed(read_predictions(self.entry), self.entry.result.tracks)
-            )
+            items = await detached(listed, self._run)
         except LvwbError as error:
             self.post_message(ItemsRead((), str(error)))
         else:
@@ -120,9 +147,9 @@ Upstream's files hold replies but no prompts, gold or careful reading.
     def on_items_read(self, message: ItemsRead) -> None:
         self._items, self._problem = message.items, message.problem
         self._find()
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._draw_options)
+        if self._at:
+            rows = {_place_of(item.prediction): item.row.key for item in self._found}
+            self._grid.go_to(rows.get(_place_of(self._at)))
 
     @on(Input.Changed)
     def _find(self) -> None:
@@ -134,72 +161,41 @@ Upstream's files hold replies but no prompts, gold or careful reading.
         for word in self._search.value.casefold().split():
             found = [item for item in found if word in item.searched]
         self._found = found
-        self._tracks.show_tracks(self.entry.result.tracks, self.track)
+        self._tracks.show_tracks(self._run.metrics, self.track)
         self._sets.show({"sets": f"{str(self.scope) or 'all sets'} ▾"}, "")
         self._list()
 
     def _list(self) -> None:
-        signs = {ALL: ""} | {name: OUTCOME_SIGNS[name] for name in OUTCOMES} | {DISAGREE: "≠"}
-        labels = {}
-        for name, sign in signs.items():
-            count = sum(item.has(name) for item in self._found)
-            if count or name in (ALL, self.outcome):
-                labels[name] = f"{sign}{name.replace('out_of_budget', 'budget')} {count}"
+        counts = {name: sum(item.has(name) for item in self._found) for name in _OUTCOME_TABS}
+        if counts[MISTAKES] == counts["wrong"]:
+            counts["wrong"] = 0  # it would list the same questions
+        labels = {
+            name: f"{label} {sum(item.has(name) for item in self._found)}"
+            for name, label in _OUTCOME_TABS.items()
+            if counts[name] or name in (ALL, self.outcome)
+        }
         self._outcomes.show(labels, self.outcome)
         rows = [item.row for item in self._found if item.has(self.outcome)]
-        hint = "No item matches.\nPress o, s or / to look wider."
-        self._grid.empty = "No items.\nPress esc to go back." if self._problem else hint
+        hint = "No question matches.\nPress f, v, t or / to look wider."
+        self._grid.empty = "There are no questions to list." if self._problem else hint
         self._grid.border_subtitle = f"{len(rows):,} shown"
-        self._grid.show(columns(self.entry.result.tracks[self.track]), rows)
+        self._grid.show(columns(self._run.metrics[self.track][0]), rows)
 
     @on(Grid.Highlighted)
     def _describe(self) -> None:
-        p = self.prediction
-        if p is not None and p is self._described:
-            return
-        self._described = p
-        self._pane.border_title = text(item_name(p)) if p else None
-        self._pane.border_subtitle = "enter enlarge · space scroll · c copy prompt" if p else None
-        shown = self._parts(p) if p else {"verdict": ("", self._nothing())}
-        for name, section in self._sections.items():
-            section.display = name in shown
-            title, body = shown.get(name, ("", ""))
-            section.update(lines((title, "bold $text-secondary"), body) if title else text(body))
-        self._draw_options()
-        self._pane.scroll_home(animate=False)
+        if p := self.prediction:
+            self._pane.show(p, self._run.metrics[p.track])
+        else:
+            self._pane.show_problem(self._problem)
 
-    def _nothing(self) -> Part:
-        return (self._problem, WARN) if self._problem else ("Press esc to go back.", MUTED)
-
-    def _parts(self, p: Prediction) -> dict[str, tuple[str, Part]]:
-        metrics = self.entry.result.tracks[self.track].metrics
-        thinking, reply = item_text.thinking_and_reply(p)
-        parts: dict[str, tuple[str, Part]] = {
-            "verdict": ("", item_text.verdict(p, metrics)),
-            "prompt": item_text.prompt_text(p),
-        }
-        if thinking.strip():
-            title = "Thinking, never finished" if p.thought == "open" else "Thinking"
-            parts["thinking"] = title, (thinking.strip("\n"), f"italic {MUTED}")
-        if p.probabilities:
-            parts["options"] = "", ""
-        if p.sections:
-            parts["own"] = "", item_text.own_sections(p)
-        if reply or not (p.probabilities or p.sections):
-            parts["reply"] = "Reply", reply if reply.strip() else ("(empty)", MUTED)
-        return parts
-
-    def _draw_options(self) -> None:
-        if (p := self.prediction) and p.probabilities:
-            self._sections["options"].update(item_text.option_bars(p, self._pane.size.width - 1))
+    def _set_names(self) -> list[str]:
+        found = (item.prediction for item in self._items)
+        return list(dict.fromkeys(p.config for p in found if p.track == self.track))
 
     @on(TabStrip.Picked, "#tracks")
     def _switch_track(self, message: TabStrip.Picked) -> None:
         self.track = message.name
-        config = self.scope.config
-        self.scope = Scope(
-            config if config in self.entry.result.tracks[self.track].per_config else ""
-        )
+        self.scope = Scope(self.scope.config if self.scope.config in self._set_names() else "")
         self._find()
 
     @on(TabStrip.Picked, "#outcomes")
@@ -209,7 +205,7 @@ Upstream's files hold replies but no prompts, gold or careful reading.
 
     @on(TabStrip.Picked, "#sets")
     def action_choose_set(self) -> None:
-        sets = ["", *self.entry.result.tracks[self.track].per_config]
+        sets = ["", *self._set_names()]
 
         def chosen(index: int | None) -> None:
             if index is not None:
@@ -217,7 +213,8 @@ Upstream's files hold replies but no prompts, gold or careful reading.
                 self._find()
 
         names = [one_line(name) or "all sets" for name in sets]
-        self.app.push_screen(Choose("Set", names, sets.index(self.scope.config)), chosen)
+        place = sets.index(self.scope.config) if self.scope.config in sets else 0
+        self.app.push_screen(Choose("Set", names, place), chosen)
 
     def action_track(self, steps: int) -> None:
         self._tracks.step(steps)
@@ -228,7 +225,10 @@ Upstream's files hold replies but no prompts, gold or careful reading.
     def action_item(self, steps: int) -> None:
         self._grid.action_move(steps)
 
-    def action_search(self) -> None:
+    def action_fold(self) -> None:
+        self._pane.toggle_prompt()
+
+    def action_filter(self) -> None:
         self._enlarge(False)
         self._search.focus()
 
@@ -239,10 +239,9 @@ Upstream's files hold replies but no prompts, gold or careful reading.
     def _enlarge(self, enlarged: bool) -> None:
         self.set_class(enlarged, "enlarged")
         (self._pane if enlarged else self._grid).focus()
-        self.call_after_refresh(self._draw_options)
 
-    def action_read_on(self, direction: int) -> None:
-        self._pane.scroll_relative(y=direction * max(1, self._pane.size.height - 1), animate=False)
+    def action_read_on(self) -> None:
+        self._pane.scroll_relative(y=max(1, self._pane.size.height - 1), animate=False)
 
     def action_copy(self, what: str) -> None:
         p = self.prediction
@@ -257,3 +256,7 @@ Upstream's files hold replies but no prompts, gold or careful reading.
             self._enlarge(False)
         else:
             self.app.pop_screen()
+
+
+def _place_of(p: Prediction) -> tuple[str, ...]:
+    return p.config, p.id, p.question

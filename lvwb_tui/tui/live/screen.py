@@ -1,82 +1,103 @@
-"""The live run: progress, replies as they are written, the queue and the engine's log."""
+"""The run screen: progress and answers as they arrive, and at the end the verdict."""
 
-from typing import ClassVar, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
 
-from textual import on
+from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical, VerticalScroll
-from textual.content import Content
-from textual.widget import Widget
-from textual.widgets import Log, Static
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Static
 
-from lvwb_tui.formatting import literal
+from lvwb_tui.background import detached
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.records import Prediction
 from lvwb_tui.run.events import RunFinished
 from lvwb_tui.run.queue import QueuedRun
+from lvwb_tui.store.results import SavedRun, load_predictions
 from lvwb_tui.tui.dialogs import Confirm, Read
-from lvwb_tui.tui.live.panes import ReplyStream, TrackProgress
-from lvwb_tui.tui.live.status import STATUS_SIGNS, Load, headline, notes, setting_lines
+from lvwb_tui.tui.inspector.items import Inspected
+from lvwb_tui.tui.inspector.screen import InspectorPage
+from lvwb_tui.tui.keys import bind
+from lvwb_tui.tui.live.feed import Feed
+from lvwb_tui.tui.live.lines import Lines
+from lvwb_tui.tui.live.queue_list import QueueList
+from lvwb_tui.tui.live.replies import EngineLog, reply_lines
+from lvwb_tui.tui.live.scores import set_lines
+from lvwb_tui.tui.live.status import idle_text, name_of, notes
+from lvwb_tui.tui.live.summary import Summary
 from lvwb_tui.tui.page import Page
-from lvwb_tui.tui.state import AppState
-from lvwb_tui.tui.text import text
-from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow, Tone
+from lvwb_tui.tui.state import AppState, RivalWanted, RunsRequested
+from lvwb_tui.tui.widgets.grid import Grid
 
-Pane = TypeVar("Pane", bound=Widget)
-
-_QUEUE_COLUMNS = (GridColumn("Model", shrink_to=10), GridColumn("State"))
-_TONES: dict[str, Tone] = {"running": "accent", "finished": "good", "failed": "bad"}
-_NO_RUN = "Nothing is running.\n\nPress 1 to pick a model, or 2 to start the one in set-up."
+if TYPE_CHECKING:
+    from lvwb_tui.tui.live.outcome import Outcome
 
 
 class LivePage(Page):
     PLACE = "run"
-    AUTO_FOCUS = "#queue"
-    ABOUT = (
-        "Each bar shows the share right so far, read carefully, with its 95% interval. "
-        "JF100 and S1MB get their intervals when a track ends. Outcomes: **✓** right, "
-        "**✗** wrong, **?** unparsed, **…** out of budget, **!** error. A time with **~** is what "
-        "is left. Thinking is in italics behind **┆**. **↑↓** show another run of the queue.\n\n"
-        "Every reply is stored as it arrives, so stopping loses only those being written."
-    )
+    AUTO_FOCUS = "#feed"
+    ABOUT = """\
+Each track shows its score so far as a dot `●` on its likely range `━`. The mark `┊` is where
+guessing lies, which is an estimate until the track ends. Below it is a cell for each question:
+`✓` right, `✗` wrong, `?` unparsed, `…` out of budget, `!` error. Where they do not all fit, a cell
+is a bar of the share right among several. Thinking is in italics behind `┆`.
+
+A finished run opens with its verdict, and with how it stands against a rival that was asked the
+same questions. Tab moves between the verdict, the answers and the queue.
+
+Every reply is stored as it arrives, so stopping loses only those being written.
+"""
+    TERMS = ("verdict", "guessing", "likely range", "track", "set", "case", "unparsed", "speed")
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "result", "Leaderboard", priority=True, tooltip="See this run's result"),
-        Binding("p,space", "pause", "Pause", tooltip="Pause the run, or let it go on"),
-        # Not s, which starts a run in set-up and may be pressed twice.
-        Binding("x", "skip", "Skip", tooltip="Stop this model and go on to the next"),
-        Binding("c", "cancel", "Cancel", tooltip="Stop the run and all that are queued"),
-        Binding("r", "retry", "Resume", tooltip="Queue this run again, from where it stopped"),
-        Binding("l", "log", "Log", tooltip="Show the engine's log, or the replies"),
-        Binding("n", "notes", "Notes", show=False, tooltip="Read the notices, warnings and N/A"),
+        bind("more", "More", "Ask more questions"),
+        bind("add", "Rival", "Choose another model to ask the same questions"),
+        bind("compare", "Compare", "Compare this run with its rival"),
+        bind("start", "Go on", "Go on from where this run paused or stopped"),
+        bind("start", "Try again", "Queue this run again", action="try_again"),
+        bind("pause", "Pause", "Pause the run"),
+        bind("stop", "Stop", "Stop this run, and go on to the next in the queue"),
+        bind("stop_all", "Stop all", "Stop the run and all that are queued"),
+        bind("inspect", "Mistakes", "See the questions that the model got wrong"),
+        bind("open", "Open", "Open this answer in the inspector", priority=True),
+        bind(
+            "open", "Leaderboard", "See this run among the others", action="result", priority=True
+        ),
+        Binding("tab", "app.focus_next", "Pane", tooltip="Move to the next pane"),
+        bind("log", "Log", "Show the engine's log, or the answers"),
+        bind("notes", "Notes", "Read the notices and warnings, and what was not run"),
     ]
 
     def __init__(self, state: AppState) -> None:
         super().__init__(state)
-        self._load = Load()
-        self._queue = Grid(id="queue", empty="Press 1 to add models.").add_class("pane")
-        self._followed: QueuedRun | None = None
+        self._summary, self._feed, self._queue = Summary(), Feed(), QueueList()
+        self._log = EngineLog()
+        self._replies = Lines(id="replies", classes="pane")
+        self._sets = Lines(id="sets", classes="pane")
+        self._notes = Static(id="notes", classes="pane")
+        self._replies.border_title, self._notes.border_title = "Being written", "Notes"
+        self._side = Vertical(self._queue, self._sets, self._notes, id="live-side")
+        self._outcomes: dict[QueuedRun, Outcome | LvwbError | None] = {}  # None while worked out
         self._drawn: object = None
-        self._statuses: object = None
-        self._titles = text(), text()
-        self._logged: tuple[QueuedRun | None, int] = (None, 0)
+        self._phase: object = None
 
     def compose_body(self) -> ComposeResult:
-        with Vertical(id="progress-pane", classes="pane"):
-            yield Static(id="headline")
-            yield TrackProgress(empty=_NO_RUN)
+        yield Static(id="idle", classes="pane")
+        yield self._summary
         with Horizontal(id="live-panes"):
-            yield _titled(ReplyStream(classes="pane"), "Replies")
-            yield _titled(Log(max_lines=2000, classes="pane"), "Engine log")
-            with Vertical(id="live-side"):
-                yield _titled(self._queue, "Queue")
-                with _titled(VerticalScroll(id="notes-pane", classes="pane"), "Notes"):
-                    yield Static(id="notes")
+            yield Vertical(self._feed, self._log, self._replies, id="live-main")
+            yield self._side
 
     @property
-    def _shown(self) -> QueuedRun | None:
-        key = self._queue.key
-        return key if isinstance(key, QueuedRun) else None
+    def _outcome(self) -> "Outcome | None":
+        found = self._outcomes.get(self._queue.chosen) if self._queue.chosen else None
+        return None if isinstance(found, LvwbError) else found
+
+    def on_mount(self) -> None:
+        self.watch(self.app, "theme", self.redraw, init=False)
 
     def on_screen_resume(self) -> None:
+        self.query_one("#idle", Static).update(idle_text(self.state))
         self.redraw()
 
     def on_resize(self) -> None:
@@ -88,137 +109,191 @@ class LivePage(Page):
         self.tick()
 
     def tick(self) -> None:
-        self._show_queue()
-        queued = self._shown
+        if not self.is_active:  # the inspector or a dialog covers it
+            return
+        if self._queue.show_queue(self.state.queue):
+            self._drawn = None
+        queued = self._queue.chosen
         self.set_class(queued is None, "idle")
         if not queued:
             return
-        moment = (queued, queued.status, queued.progress.events_seen, int(queued.seconds))
-        if moment == self._drawn:
-            return
-        if self._drawn is None:
-            self.refresh_bindings()
-        self._drawn = moment
-        self._show_run(queued)
+        moment = queued, queued.progress.events_seen, int(queued.seconds), self._summary.sizes
+        if moment != self._drawn:
+            self._drawn = moment
+            self._show_run(queued)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        status = self._shown.status if self._shown else ""
+        queued, outcome, queue = self._queue.chosen, self._outcome, self.state.queue
+        status = queued.status if queued else ""
+        current = queue.current.status if queue.current else ""
+        opens = self._feed.has_focus and self._feed.prediction is not None
         return {
-            "result": status == "finished",
-            "pause": self.state.queue.current is not None,
-            "skip": status in ("waiting", "running", "paused") and len(self.state.queue.runs) > 1,
-            "cancel": self.state.queue.current is not None,
-            "retry": status in ("stopped", "failed"),
+            "more": bool(outcome and outcome.step("more")),
+            "add": status == "finished",
+            "compare": bool(outcome and outcome.rival),
+            "start": status == "stopped" or (current == "paused" and status != "failed"),
+            "try_again": status == "failed",
+            "pause": current == "running",
+            "stop": status in ("waiting", "running", "paused"),
+            "stop_all": sum(not other.progress.ending for other in queue.runs) > 1,
+            "inspect": bool(queued and queued.progress.first_with_mistakes),
+            "open": opens,
+            "result": status == "finished" and not opens,
             "log": bool(status),
-            "notes": bool(status),
+            "notes": bool(queued and notes(queued)),
         }.get(action, True)
 
-    @on(Grid.Chosen, "#queue")
-    async def action_result(self) -> None:
-        if self._shown and isinstance(ending := self._shown.progress.ending, RunFinished):
-            self.state.newest_result = ending.path
-            await self.app.run_action("go('board')")
+    def action_more(self) -> None:
+        if self._outcome and (step := self._outcome.step("more")):
+            self.post_message(
+                RunsRequested([(plan.name or plan.model, plan) for plan in step.plans])
+            )
+
+    def action_add(self) -> None:
+        if queued := self._queue.chosen:
+            self.post_message(RivalWanted(queued.run.plan))
+
+    def action_compare(self) -> None:
+        from lvwb_tui.tui.compare.screen import ComparePage  # numpy is slow to import
+
+        if (outcome := self._outcome) and outcome.rival:
+            self.app.push_screen(ComparePage(self.state, outcome.rival, outcome.run))
+
+    def action_start(self) -> None:
+        queued, current = self._queue.chosen, self.state.queue.current
+        if queued and queued.progress.ending and queued.status != "finished":
+            self.state.queue.retry(queued)
+        elif current:
+            current.run.pause(False)
+        self.hurry()
+
+    action_try_again = action_start
 
     def action_pause(self) -> None:
         if current := self.state.queue.current:
-            current.run.pause(not current.run.paused)
+            current.run.pause()
             self.tick()
 
-    def action_skip(self) -> None:
-        if self._shown:
-            self.state.queue.skip(self._shown)
+    def action_stop(self) -> None:
+        if queued := self._queue.chosen:
+            self.state.queue.skip(queued)
             self.hurry()
 
-    def action_cancel(self) -> None:
-        def cancel(sure: bool | None) -> None:
+    def action_stop_all(self) -> None:
+        def stop(sure: bool | None) -> None:
             if sure:
                 self.state.queue.cancel()
                 self.hurry()
 
         waiting = sum(queued.status == "waiting" for queued in self.state.queue.runs)
-        if not waiting:  # one key takes it up again, so there is nothing to ask
-            cancel(True)
-            return
         body = f"This stops the run and the {waiting} waiting behind it."
-        self.app.push_screen(Confirm("Cancel the queue?", body, "Cancel all", "Go on"), cancel)
+        self.app.push_screen(Confirm("Stop the queue?", body, "Stop all", "Go on"), stop)
 
-    def action_retry(self) -> None:
-        if self._shown:
-            self.state.queue.retry(self._shown)
-            self.hurry()
+    def action_inspect(self) -> None:
+        if (queued := self._queue.chosen) and (track := queued.progress.first_with_mistakes):
+            self.app.push_screen(
+                InspectorPage(self.state, _inspected(queued), track, mistakes=True)
+            )
+
+    @on(Grid.Chosen, "#feed")
+    def action_open(self) -> None:
+        if (queued := self._queue.chosen) and (p := self._feed.prediction):
+            self.app.push_screen(InspectorPage(self.state, _inspected(queued), p.track, at=p))
+
+    @on(Grid.Chosen, "#queue")
+    async def action_result(self) -> None:
+        if (queued := self._queue.chosen) and (finished := queued.progress.finished):
+            self.state.newest_result = finished.path
+            await self.app.run_action("go('board')")
 
     def action_log(self) -> None:
         # A class on the screen would restyle every widget, and moving the focus redraws the footer.
-        log, replies = self.query_one(Log), self.query_one(ReplyStream)
-        log.display, replies.display = replies.display, log.display
-        self.call_after_refresh((log if log.display else self._queue).focus)
+        self._log.display, self._feed.display = self._feed.display, self._log.display
+        self.call_after_refresh((self._log if self._log.display else self._feed).focus)
         self.call_after_refresh(self.redraw)
 
     def action_notes(self) -> None:
-        if self._shown:
-            self.app.push_screen(Read("Notes", notes(self._shown)))
-
-    def _show_queue(self) -> None:
-        queue, grid = self.state.queue, self._queue
-        statuses = [(queued, queued.status) for queued in queue.runs]
-        if statuses == self._statuses:
-            return
-        self._statuses, self._drawn = statuses, None
-        rows = []
-        settings = setting_lines([queued.run.plan for queued in queue.runs])
-        for (queued, status), line in zip(statuses, settings, strict=True):
-            state = Cell(f"{STATUS_SIGNS[status]} {status}", _TONES.get(status, "muted"))
-            rows.append(GridRow(queued, [queued.name, state]))
-            rows.append(GridRow(None, [Cell(f"  {line}", "muted")], heading=True))
-        grid.show(_QUEUE_COLUMNS, rows)
-        self.set_class(len(statuses) > 1, "queued")
-        latest = queue.current or self._followed or (queue.runs[-1] if queue.runs else None)
-        if latest is not self._followed:
-            self._followed = latest
-            grid.go_to(latest)
+        if queued := self._queue.chosen:
+            self.app.push_screen(Read("Notes", notes(queued)))
 
     def _show_run(self, queued: QueuedRun) -> None:
-        state, pane = queued.progress, self.query_one("#progress-pane")
-        started = state.started
-        title = text(started.label if started else queued.name)
-        about = [
-            queued.run.plan.suite,
-            queued.run.plan.profile,
-            started.data.name if started else "",
-        ]
-        if self.has_class("-narrow") and (state.notices or (started and started.not_applicable)):
-            about.append("n for notes")
-        subtitle = text(" · ".join(filter(None, about)))
-        if (title, subtitle) != self._titles:
-            self._titles = pane.border_title, pane.border_subtitle = title, subtitle
-        self._update("#headline", headline(queued, self._load), layout=bool(state.ending))
-        self._update("#notes", notes(queued), layout=True)
-        progress = self.query_one(TrackProgress)
-        progress.empty = ""
-        sets = sum(len(track.sets) + 1 for track in state.tracks.values())
-        progress.show_progress(state, every_set=sets + 18 <= self.size.height)
-        if self.query_one(Log).display:
-            self._show_log(queued)
+        state = queued.progress
+        if state.finished and queued not in self._outcomes:
+            self._outcomes[queued] = None
+            self._judge(queued, state.finished)
+        self._summary.show(queued, self._outcomes.get(queued))
+        if self._log.display:
+            self._log.show_progress(state)
         else:
-            self.query_one(ReplyStream).show_progress(state, queued.run.plan.parallel)
+            self._feed.show_progress(state)
+        writes = not state.ending and bool(state.current and state.current.writes)
+        self._replies.display = writes
+        if writes:
+            room = max(2, min(self.size.height // 6, 2 * queued.run.plan.parallel + 2))
+            self._replies.show(reply_lines(state, self._replies.size.width, room))
+        self._show_side(queued)
+        self._show_keys(queued)
 
-    def _show_log(self, queued: QueuedRun) -> None:
-        log, state = self.query_one(Log), queued.progress
-        logged, count = self._logged
-        if logged is not queued:
-            log.clear()
-            count = 0
-        if new := state.lines_logged - count:
-            log.write_lines(literal(line) for line in list(state.log)[-new:])
-        self._logged = queued, state.lines_logged
+    def _show_side(self, queued: QueuedRun) -> None:
+        state, wide = queued.progress, not self.has_class("-narrow")
+        track = state.current or max(state.tracks.values(), key=lambda t: len(t.sets), default=None)
+        noted = notes(queued)
+        self._queue.display = len(self.state.queue.runs) > 1
+        self._sets.display = wide and bool(track and len(track.sets) > 1)
+        self._notes.display = wide and bool(noted)
+        self._side.display = any(pane.display for pane in self._side.children)
+        if track and self._sets.display:
+            if (title := f"Sets of {track.title}") != self._sets.border_title:
+                self._sets.border_title = title
+            self._sets.show(set_lines(track, self._sets.size.width, max(3, self.size.height // 4)))
+        if noted != self._notes.content:
+            self._notes.update(noted)
 
-    def _update(self, selector: str, content: Content, *, layout: bool) -> None:
-        """Update a widget only if it changed, and lay the screen out only if that is needed."""
-        widget = self.query_one(selector, Static)
-        if content != widget.content:
-            widget.update(content, layout=layout or widget.size.height > 1)
+    def _show_keys(self, queued: QueuedRun) -> None:
+        """Renew the footer, and draw again after the layout, when the run enters a new phase."""
+        state = queued.progress
+        ended = self._summary.can_focus = queued.status == "finished"
+        phase = (
+            queued,
+            [other.status for other in self.state.queue.runs],
+            [pane.display for pane in (self._replies, self._side, self._sets)],
+            (bool(state.marked), bool(state.first_with_mistakes), bool(self._notes.content)),
+            bool(self._outcome),
+        )
+        if phase == self._phase:
+            return
+        self._phase = phase
+        if not (self._queue.has_focus or self._log.display):
+            if ended and queued is not self._summary.opened:
+                self.set_focus(self._summary)
+            elif not ended:
+                self.set_focus(self._feed)
+        self._summary.opened = queued if ended else None
+        self.refresh_bindings()
+        self.call_after_refresh(self.redraw)
+
+    @work
+    async def _judge(self, queued: QueuedRun, finished: RunFinished) -> None:
+        runs = self.state.queue.runs
+        endings = (other.progress.finished for other in runs[: runs.index(queued)])
+        earlier = [SavedRun(ending.result, ending.path) for ending in endings if ending]
+
+        def judge() -> "Outcome":
+            from lvwb_tui.tui.live.outcome import outcome_of  # numpy is slow to import
+
+            return outcome_of(finished.path, earlier, queued.rival)
+
+        try:
+            self._outcomes[queued] = await detached(judge)
+        except LvwbError as error:
+            self._outcomes[queued] = error
+        self.redraw()
 
 
-def _titled(widget: Pane, title: str) -> Pane:
-    widget.border_title = title
-    return widget
+def _inspected(queued: QueuedRun) -> Inspected:
+    state = queued.progress
+    if finished := state.finished:
+        return Inspected.saved(finished.result, partial(load_predictions, finished.path))
+    so_far: list[Prediction] = [p for track in state.tracks.values() for p in track.predictions]
+    metrics = {name: [track.metric] for name, track in state.tracks.items() if track.predictions}
+    return Inspected(f"{name_of(queued)}, so far", metrics, lambda: so_far)

@@ -1,15 +1,21 @@
-"""The lines at the top of the live screen: what a run is doing, or how it ended."""
+"""Says what a run is doing, or how it ended."""
 
 from collections.abc import Sequence
 
 import psutil
 from textual.content import Content
 
+from lvwb_tui.charts import HEIGHTS
+from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import byte_size, counted, duration, not_applicable_lines, one_line
+from lvwb_tui.naming import short_name
 from lvwb_tui.plan import OPTIONS, Plan, changed_options, flag_of, option_text
-from lvwb_tui.run.events import Preparing, RunCancelled, RunFailed, RunFinished
 from lvwb_tui.run.plans import MODEL_FIELDS
+from lvwb_tui.run.progress_state import TrackProgressState, preparing_line
 from lvwb_tui.run.queue import QueuedRun
+from lvwb_tui.run.stages import Stage, StageState
+from lvwb_tui.tui.errors import in_app_words
+from lvwb_tui.tui.keys import key_of
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, Part, bar, lines, text
 
@@ -23,7 +29,18 @@ STATUS_SIGNS = {
     "failed": "✗",
 }
 _STATUS_STYLES = {"running": ACCENT, "finished": GOOD, "failed": BAD, "waiting": MUTED}
-_NO_NOTES = "Nothing to note. Press l for the engine's log."
+_STAGE_MARKS: dict[StageState, tuple[str, str]] = {
+    "to do": ("○", MUTED),
+    "active": ("▶", f"bold {ACCENT}"),
+    "done": ("✓", GOOD),
+    "not needed": ("–", MUTED),
+}
+_FAILURES: dict[Stage | None, str] = {
+    "download": "The download failed",
+    "convert": "The conversion failed",
+    "load": "The model did not load",
+    "run": "The run failed",
+}
 
 
 class Load:
@@ -38,44 +55,120 @@ class Load:
         return f"CPU {min(share, 100):.0f}% · {byte_size(self._process.memory_info().rss)}"
 
 
-def headline(queued: QueuedRun, load: Load) -> Content:
+def name_of(queued: QueuedRun) -> str:
+    """Return a run's short name, which is known once its model is loaded."""
+    started = queued.progress.started
+    return one_line(queued.run.plan.name or (short_name(started.label) if started else queued.name))
+
+
+def status_lines(queued: QueuedRun, load: Load, width: int) -> list[Content]:
+    """Return the overall bar with the time left, and the checklist with the speed."""
+    state, steps = queued.progress, checklist(queued)
+    if state.ending or queued.status == "waiting":
+        return [_headline(queued, width), steps]
+    right = speed(state.current, max(8, min(width - 76, 40))) if state.current else text()
+    if width >= 100 or not right:
+        right += text((f"  {load.describe()}", MUTED))
+    gap = " " * max(2, width - steps.cell_length - right.cell_length)
+    return [_headline(queued, width), text(steps, gap, right)]
+
+
+def checklist(queued: QueuedRun) -> Content:
+    marks = _STAGE_MARKS
+    if queued.status in ("failed", "stopped"):
+        marks = marks | {"active": (STATUS_SIGNS[queued.status], _style_of(queued.status))}
+    return Content("  ").join(
+        text((f"{marks[state][0]} {stage.capitalize()}", marks[state][1]))
+        for stage, state in queued.progress.stages.states().items()
+    )
+
+
+def speed(track: TrackProgressState, width: int) -> Content:
+    """Draw the latest speeds on a scale from zero, and name the last."""
+    unit, rates = track.speeds()
+    if not (rates := rates[-width:]) or not max(rates):
+        return text()
+    heights = "".join(HEIGHTS[round(rate / max(rates) * (len(HEIGHTS) - 1))] for rate in rates)
+    return text((heights, ACCENT), f" {rates[-1]:,.{0 if rates[-1] >= 10 else 1}f} {unit}/s")
+
+
+def failure_title(queued: QueuedRun) -> str:
+    return _FAILURES.get(queued.progress.stages.active, "The run could not start")
+
+
+def failure(error: LvwbError, *, can_retry: bool) -> Content:
+    rows: list[Part] = [
+        (in_app_words(error.cause), "bold"),
+        text(("→ ", ACCENT), in_app_words(error.next_step)),
+    ]
+    if can_retry:
+        keys = {
+            key_of("start"): "Try again",
+            "2": "Change the set-up",
+            key_of("log"): "See the log",
+        }
+        rows.append(Content("    ").join(_key_hint(*pair) for pair in keys.items()))
+    return lines(*rows)
+
+
+def idle_text(state: AppState) -> Content:
+    model = state.models[0].name if state.models else state.plan.model
+    keys = {
+        "1": "Choose a model to test",
+        "2": f"Set up a run of {one_line(model)}" if model else "Choose what to measure",
+        "4": "See the runs that have finished",
+        "5": "Find the best of several models or quants",
+    }
+    hints = (_key_hint(*pair) for pair in keys.items())
+    return lines(("Nothing is running. Press a key to begin.", "bold"), "", *hints)
+
+
+def _key_hint(key: str, meaning: str) -> Content:
+    return text((f"{key}  ", f"bold {ACCENT}"), meaning)
+
+
+def _style_of(status: str) -> str:
+    return f"bold {_STATUS_STYLES.get(status, WARN)}"
+
+
+def _headline(queued: QueuedRun, width: int) -> Content:
     status, state = queued.status, queued.progress
-    style = f"bold {_STATUS_STYLES.get(status, WARN)}"
-    lead = text((f"{STATUS_SIGNS[status]} {status.capitalize()}", style))
-    match state.ending:
-        case RunFinished():
-            after = f" in {duration(queued.seconds)}. "
-            return text(lead, after, ("Press enter to see it on the leaderboard.", "bold"))
-        case RunFailed(error):
-            return text(lead, f". {error.cause} ", (error.next_step, "bold"))
-        case RunCancelled():
-            return text(lead, ". Finished replies are kept. ", ("Press r to go on.", "bold"))
-    if status == "waiting":
-        return text(lead, " for the runs before it.")
-    if state.preparing and status == "running":
-        return _preparing(state.preparing)
-    parts = [duration(queued.seconds), _time_left(queued), load.describe()]
-    return text(lead, "  ", " · ".join(filter(None, parts)))
+    lead = text((f"{STATUS_SIGNS[status]} {status.capitalize()}", _style_of(status)))
+    go_on = f"Press {key_of('start')} to go on."
+    match status:
+        case "finished":
+            return text(lead, f" in {duration(queued.seconds)}.")
+        case "failed":
+            return text(lead, f" after {duration(queued.seconds)}.")
+        case "stopped":
+            return text(lead, ". Finished replies are kept. ", (go_on, "bold"))
+        case "waiting":
+            return text(lead, " for the runs before it.")
+    if step := state.preparing:
+        share, words = step.done / step.total if step.total else 0, preparing_line(step)
+    else:
+        share, words = state.share_done, f"{duration(queued.seconds)} · {_time_left(queued)}"
+    # The words have a fixed room, so that the bar keeps its length as they change.
+    room = max(10, width - 16 - (60 if step else 44))
+    return text(
+        lead.truncate(11, pad=True),
+        bar(share, room, ACCENT if status == "running" else WARN),
+        (f"{int(share * 100):>3}%  ".rjust(7), "bold"),
+        go_on if status == "paused" else one_line(words),
+    )
 
 
 def notes(queued: QueuedRun) -> Content:
     state = queued.progress
     rows: list[Part] = [
-        (f"{name}: {warning}", WARN)
-        for name, track in state.tracks.items()
+        (f"{track.title}: {in_app_words(warning)}", WARN)
+        for track in state.tracks.values()
         for warning in (track.scores.warnings if track.scores else ())
     ]
-    rows += state.notices
+    rows += map(in_app_words, state.notices)
     if state.started:
         rows += [(line, MUTED) for line in not_applicable_lines(state.started.not_applicable)]
-    return lines(*(text(("• ", MUTED), row) for row in rows)) or text((_NO_NOTES, MUTED))
-
-
-def _preparing(step: Preparing) -> Content:
-    if not step.total:
-        return text((f"{step.activity}…", ACCENT))
-    amount = f" {byte_size(step.done)} of {byte_size(step.total)}  "
-    return text(bar(step.done / step.total, 20), amount, (step.activity, ACCENT))
+    return lines(*(text(("• ", MUTED), row) for row in rows))
 
 
 def _time_left(queued: QueuedRun) -> str:
@@ -83,8 +176,8 @@ def _time_left(queued: QueuedRun) -> str:
     if (seconds := state.seconds_left()) is not None:
         return f"about {duration(seconds)} left"
     if state.current and state.current.seconds_left is not None:
-        return f"about {duration(state.current.seconds_left)} left in {state.current.outline.name}"
-    return "measuring the pace"
+        return f"about {duration(state.current.seconds_left)} left in {state.current.title}"
+    return "estimating the time left"
 
 
 def setting_lines(plans: Sequence[Plan]) -> list[str]:
@@ -128,5 +221,5 @@ def queue_status(state: AppState, place: str) -> Content:
     if queued.status != "running" or not track:
         return text(("● ", ACCENT), queued.status)
     left = "" if track.seconds_left is None else f" · {duration(track.seconds_left)}"
-    progress = f"{track.outline.name} {track.count.done}/{track.count.total}"
+    progress = f"{track.title} {track.count.done}/{track.count.total}"
     return text(("● ", ACCENT), progress, (left, MUTED))

@@ -38,6 +38,7 @@ class GridColumn:
     title: str
     right: bool = False
     shrink_to: int = 0  # gives up width, down to this, before the grid scrolls sideways
+    prose: bool = False  # a text that is too long loses its end, and not its middle
 
 
 @dataclass(frozen=True)
@@ -201,7 +202,9 @@ class Grid(ScrollView, can_focus=True):
             if column.right and self._is_cut(len(segments) - 1):
                 text = ""  # part of a figure reads as another figure
             if cell_len(text) > width:
-                text = _elided(text, width)
+                text = (
+                    set_cell_size(text, width - 1) + "…" if column.prose else _elided(text, width)
+                )
             padding = " " * (width - cell_len(text))
             text = padding + text if column.right else text + padding
             style = self._cell_style(cell, base) if toned else base

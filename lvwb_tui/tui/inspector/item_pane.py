@@ -1,0 +1,95 @@
+"""The inspector's pane for one question: what was asked, the reply, and why it was marked so."""
+
+from collections.abc import Sequence
+
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from lvwb_tui.metrics import Metric
+from lvwb_tui.records import Prediction
+from lvwb_tui.tui.inspector import item_text
+from lvwb_tui.tui.inspector.item_text import HEADING
+from lvwb_tui.tui.inspector.question import item_name, question_text
+from lvwb_tui.tui.keys import key_of
+from lvwb_tui.tui.text import MUTED, WARN, Part, lines, text
+
+_PARTS = ("thinking", "reply", "steps", "answers", "options", "why", "evidence", "prompt")
+
+
+class QuestionView(Static):
+    """Shows what was asked."""
+
+    def show(self, p: Prediction) -> None:
+        self.update(lines(("Question", HEADING), question_text(p)))
+
+
+class ItemPane(VerticalScroll):
+    def __init__(self) -> None:
+        self._question = QuestionView()
+        self._parts = {name: Static(id=name, classes="part") for name in _PARTS}
+        super().__init__(self._question, *self._parts.values(), id="item", classes="pane")
+        self._shown: Prediction | None = None
+        self._unfolded = False
+
+    def show(self, p: Prediction, metrics: Sequence[Metric]) -> None:
+        if p is self._shown:
+            return
+        self._shown = p
+        self.border_title = text(item_name(p))
+        self._question.show(p)
+        self._fill(
+            _reply_parts(p)
+            | {
+                "answers": item_text.answers(p, metrics),
+                "options": self._options(p),
+                "why": lines(("Why", HEADING), item_text.why(p, metrics)),
+                "evidence": item_text.evidence(p),
+                "prompt": self._prompt(p),
+            }
+        )
+
+    def show_problem(self, problem: str) -> None:
+        self._shown = self.border_title = None
+        self._question.update(text((problem, WARN)))
+        self._fill({})
+
+    def toggle_prompt(self) -> None:
+        self._unfolded = not self._unfolded
+        if self._shown:
+            prompt = self._parts["prompt"]
+            prompt.update(self._prompt(self._shown))
+            self.call_after_refresh(prompt.scroll_visible, animate=False, top=self._unfolded)
+
+    def on_resize(self) -> None:
+        if self._shown:
+            self._parts["options"].update(self._options(self._shown))
+
+    def _fill(self, contents: dict[str, Content]) -> None:
+        for name, part in self._parts.items():
+            part.display = bool(contents.get(name))
+            part.update(contents.get(name, ""))
+        self.scroll_home(animate=False)
+
+    def _options(self, p: Prediction) -> Content:
+        return item_text.option_bars(p, self.size.width - 1) if p.probabilities else text()
+
+    def _prompt(self, p: Prediction) -> Content:
+        title, body = item_text.prompt_text(p)
+        if self._unfolded:
+            return lines((f"▾ {title}", HEADING), body)
+        return text((f"▸ {title} ({key_of('fold')})", MUTED))
+
+
+def _reply_parts(p: Prediction) -> dict[str, Content]:
+    thinking, reply = item_text.thinking_and_reply(p)
+    parts = {}
+    if thinking.strip():
+        title = "Thinking, never finished" if p.thought == "open" else "Thinking"
+        parts["thinking"] = lines((title, HEADING), (thinking.strip("\n"), f"italic {MUTED}"))
+    if steps := item_text.timeline(p):
+        parts["steps"] = lines(("Steps", HEADING), steps)
+    if reply or not (p.probabilities or p.sections):
+        body: Part = reply if reply.strip() else ("(empty)", MUTED)
+        parts["reply"] = lines(("Reply", HEADING), body)
+    return parts
