@@ -32,15 +32,15 @@ def first_paint() -> float:
         return time.perf_counter() - began
 
 
-def keys_and_cancel(model: str) -> tuple[list[float], float]:
+def keys_and_stop(model: str) -> tuple[list[float], float]:
     words = ["tui", model, "--data", "builtin", "--track", "reason", "--fresh"]
     with Terminal(*words) as terminal:
         terminal.wait_for("writing")
         responses = []
-        for keys, expected in [("l", "Engine log"), ("l", "Replies")] * 10:
+        for keys, expected in [("l", "Engine log"), ("l", "Latest answers")] * 10:
             terminal.read(0.37)  # out of step with the redraws
             responses.append(timed(terminal, keys, expected))
-        return responses, timed(terminal, "c", "Stopped")
+        return responses, timed(terminal, "x", "Stopped")
 
 
 def cost_to_a_run(model: str, *, app_first: bool) -> float:
@@ -92,10 +92,10 @@ def main() -> None:
         thousand_runs(Path(results))
         open_leaderboard(Path(results))
         report("Leaderboard of 1,000 runs", [open_leaderboard(Path(results)) for _ in range(3)])
-        rounds = [keys_and_cancel(options.model) for _ in range(3)]
+        rounds = [keys_and_stop(options.model) for _ in range(3)]
         keys = sorted(seconds for responses, _ in rounds for seconds in responses)
         report(f"Key response, p95 {keys[int(len(keys) * 0.95)]:.3f} s", keys)
-        report("Cancel", [seconds for _, seconds in rounds])
+        report("Stop", [seconds for _, seconds in rounds])
         ratios = [cost_to_a_run(options.model, app_first=n % 2 == 1) for n in range(options.pairs)]
         if ratios:
             report("Run time under the app over headless", ratios, unit="")

@@ -40,9 +40,9 @@ class ItemPane(VerticalScroll):
         self._question.show(p)
         self._fill(
             _reply_parts(p)
+            | self._fitted(p)
             | {
                 "answers": item_text.answers(p, metrics),
-                "options": self._options(p),
                 "why": lines(("Why", HEADING), item_text.why(p, metrics)),
                 "evidence": item_text.evidence(p),
                 "prompt": self._prompt(p),
@@ -63,7 +63,8 @@ class ItemPane(VerticalScroll):
 
     def on_resize(self) -> None:
         if self._shown:
-            self._parts["options"].update(self._options(self._shown))
+            for name, content in self._fitted(self._shown).items():
+                self._parts[name].update(content)
 
     def _fill(self, contents: dict[str, Content]) -> None:
         for name, part in self._parts.items():
@@ -71,8 +72,13 @@ class ItemPane(VerticalScroll):
             part.update(contents.get(name, ""))
         self.scroll_home(animate=False)
 
-    def _options(self, p: Prediction) -> Content:
-        return item_text.option_bars(p, self.size.width - 1) if p.probabilities else text()
+    def _fitted(self, p: Prediction) -> dict[str, Content]:
+        """Return the parts that are drawn for the pane's width."""
+        width = self.size.width - 1
+        parts = {"options": item_text.option_bars(p, width)} if p.probabilities else {}
+        if steps := item_text.timeline(p, width):
+            parts["steps"] = lines(("Steps", HEADING), steps)
+        return parts
 
     def _prompt(self, p: Prediction) -> Content:
         title, body = item_text.prompt_text(p)
@@ -87,8 +93,6 @@ def _reply_parts(p: Prediction) -> dict[str, Content]:
     if thinking.strip():
         title = "Thinking, never finished" if p.thought == "open" else "Thinking"
         parts["thinking"] = lines((title, HEADING), (thinking.strip("\n"), f"italic {MUTED}"))
-    if steps := item_text.timeline(p):
-        parts["steps"] = lines(("Steps", HEADING), steps)
     if reply or not (p.probabilities or p.sections):
         body: Part = reply if reply.strip() else ("(empty)", MUTED)
         parts["reply"] = lines(("Reply", HEADING), body)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from textwrap import wrap
 
 from rich.cells import cell_len, set_cell_size
 from textual.content import Content
@@ -84,13 +85,16 @@ def option_bars(p: Prediction, width: int, _height: int = 0) -> Content:
     return lines(*rows)
 
 
-def own_sections(p: Prediction) -> Content:
+def own_sections(p: Prediction, width: int = 0) -> Content:
     """Show an agent's steps, and then what else the suite added."""
-    return Content("\n\n").join(filter(None, (timeline(p), evidence(p))))
+    return Content("\n\n").join(filter(None, (timeline(p, width), evidence(p))))
 
 
-def timeline(p: Prediction) -> Content:
-    """Draw an agent's steps in order: each with its thought, its call and the result."""
+def timeline(p: Prediction, width: int) -> Content:
+    """Draw an agent's steps in order: each with its thought, its call and the result.
+
+    With a `width`, long lines are wrapped so that they stay behind the margin.
+    """
     steps = [(found, body) for title, body in p.sections if (found := _STEP.fullmatch(title))]
     rows: list[Part] = []
     for step, body in steps:
@@ -98,7 +102,8 @@ def timeline(p: Prediction) -> Content:
         rows.append(text((f"● {step[1]} ", style), (step[2], "bold")))
         margin = ("  " if step is steps[-1][0] else "│ ", MUTED)
         for line in body.splitlines():
-            rows.append(text(margin, (line, _step_style(line))))
+            parts = wrap(line, width - 3, subsequent_indent="  ") if width > 12 else [line]
+            rows += [text(margin, (part, _step_style(line))) for part in parts]
     return lines(*rows)
 
 

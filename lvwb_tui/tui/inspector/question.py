@@ -33,7 +33,9 @@ def question_of(p: Prediction) -> Question:
         case {"messages": [*earlier, {"content": asked}]}:
             return Question(_plain(asked), "\n".join(map(_turn, earlier)))
         case {"prompt": str(asked), "choices": list(choices)}:
-            return Question(asked, options=_options(dict(zip(ascii_uppercase, choices))))  # noqa: B905
+            return Question(
+                asked, options=_options(dict(zip(ascii_uppercase, choices, strict=False)))
+            )
         case {"prompt": str(asked)} | {"text": str(asked)}:
             return Question(asked)
         case {"trigger": dict(trigger)}:
@@ -55,7 +57,9 @@ def question_text(p: Prediction) -> Content:
     ]
     if question.context:
         rows.append((question.context, MUTED))
-    rows += [text((f"{label}  ", ACCENT), option) for label, option in question.options.items()]
+    if question.context and question.options:
+        rows.append("")
+    rows += [text((f"{label}: ", ACCENT), option) for label, option in question.options.items()]
     return lines(*rows)
 
 

@@ -53,14 +53,11 @@ def are_rivals(one: Result, other: Result) -> bool:
     def boards(result: Result) -> set[str]:
         return {track.board.id for track in result.tracks.values() if track.board}
 
-    shared = boards(one) & boards(other)
-    if (one.model.label, one.model.file_sha256) == (other.model.label, other.model.file_sha256):
-        if shared:
-            return False
-    elif shared:
-        return True
     same_data = bool(one.data and one.data.fingerprint) and one.data == other.data
-    return same_data and not one.tracks.keys().isdisjoint(other.tracks)
+    same_questions = same_data and not one.tracks.keys().isdisjoint(other.tracks)
+    if (one.model.label, one.model.file_sha256) == (other.model.label, other.model.file_sha256):
+        return same_questions and boards(one) != boards(other)
+    return same_questions or not boards(one).isdisjoint(boards(other))
 
 
 def _has_model(saved: SavedRun, wanted: Plan | None) -> bool:

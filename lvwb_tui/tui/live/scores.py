@@ -72,7 +72,10 @@ def score_lines(state: ProgressState, guessing: Guessing, width: int, height: in
     names = max((len(track.title) for track in tracks), default=0)
     amounts = max((len(_amount(track, track.count.total)) for track in tracks), default=0)
     spare = height - len(tracks)
-    cell_lines = max(1, spare // max(1, len(tracks)))
+    # The longest tracks share the lines that the others leave.
+    needs = {track: math.ceil(track.questions / width) for track in tracks}
+    fitting = (n for n in range(1, spare + 1) if sum(min(n, k) for k in needs.values()) <= spare)
+    cell_lines = max(fitting, default=1)
     rows = []
     for track in tracks:
         style = f"bold {ACCENT}" if track is state.current and not track.scores else "bold"
@@ -112,9 +115,9 @@ def cells(marks: Sequence[str], questions: int, width: int, height: int) -> list
 
 
 def set_lines(track: TrackProgressState, width: int, height: int) -> list[Content]:
-    """List a track's sets with their scores. Where room is short, unfinished ones come first."""
+    """List a track's sets, each with a bar of its share right, or else of its progress."""
     names = list(track.sets)
-    if len(names) > height:
+    if len(names) > height:  # the unfinished ones are kept
         kept = sorted(names, key=lambda name: track.sets[name].complete)[: height - 1]
         names = [name for name in names if name in kept]
     amount = len(f"{max(count.total for count in track.sets.values())}") * 2 + 1
@@ -122,12 +125,15 @@ def set_lines(track: TrackProgressState, width: int, height: int) -> list[Conten
     rows = []
     for name in names:
         count = track.sets[name]
+        by_marks = track.metric.counts_right
+        right = count.outcomes["right"] / (count.outcomes.total() or 1)
+        share = right if by_marks else count.done / count.total
         room = max(0, width - longest - amount - 9)
         rows.append(
             text(
                 text(one_line(name)).truncate(longest, ellipsis=True, pad=True),
                 " ",
-                bar(count.done / count.total, room, GOOD if count.complete else ACCENT),
+                bar(share, room, GOOD if by_marks else ACCENT),
                 (f" {f'{count.done}/{count.total}':>{amount}} ", MUTED),
                 f"{track.shown(name)[0]:>6}",
             )
@@ -159,7 +165,7 @@ def _score(
         time,
     ]
     parts.append((" · ".join(filter(None, notes)), MUTED))
-    counted = text(*parts, "  ", _outcomes(count))
+    counted = text(*parts, "  " * any(notes), _outcomes(count))
     return counted if counted.cell_length <= width else text(*parts)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
+from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.widgets import Static
 
 from lvwb_tui.background import detached
@@ -32,6 +32,10 @@ from lvwb_tui.tui.widgets.grid import Grid
 
 if TYPE_CHECKING:
     from lvwb_tui.tui.live.outcome import Outcome
+
+
+class RunInspector(InspectorPage):
+    PLACE = "run"
 
 
 class LivePage(Page):
@@ -63,7 +67,7 @@ Every reply is stored as it arrives, so stopping loses only those being written.
         bind(
             "open", "Leaderboard", "See this run among the others", action="result", priority=True
         ),
-        Binding("tab", "app.focus_next", "Pane", tooltip="Move to the next pane"),
+        Binding("tab", "next_pane", "Pane", tooltip="Move to the next pane"),
         bind("log", "Log", "Show the engine's log, or the answers"),
         bind("notes", "Notes", "Read the notices and warnings, and what was not run"),
     ]
@@ -74,9 +78,10 @@ Every reply is stored as it arrives, so stopping loses only those being written.
         self._log = EngineLog()
         self._replies = Lines(id="replies", classes="pane")
         self._sets = Lines(id="sets", classes="pane")
-        self._notes = Static(id="notes", classes="pane")
-        self._replies.border_title, self._notes.border_title = "Being written", "Notes"
-        self._side = Vertical(self._queue, self._sets, self._notes, id="live-side")
+        self._notes = Static()
+        self._notes_pane = VerticalScroll(self._notes, id="notes", classes="pane", can_focus=False)
+        self._replies.border_title, self._notes_pane.border_title = "Being written", "Notes"
+        self._side = Vertical(self._queue, self._sets, self._notes_pane, id="live-side")
         self._outcomes: dict[QueuedRun, Outcome | LvwbError | None] = {}  # None while worked out
         self._drawn: object = None
         self._phase: object = None
@@ -139,6 +144,7 @@ Every reply is stored as it arrives, so stopping loses only those being written.
             "inspect": bool(queued and queued.progress.first_with_mistakes),
             "open": opens,
             "result": status == "finished" and not opens,
+            "next_pane": status == "finished" or len(queue.runs) > 1,
             "log": bool(status),
             "notes": bool(queued and notes(queued)),
         }.get(action, True)
@@ -191,20 +197,21 @@ Every reply is stored as it arrives, so stopping loses only those being written.
 
     def action_inspect(self) -> None:
         if (queued := self._queue.chosen) and (track := queued.progress.first_with_mistakes):
-            self.app.push_screen(
-                InspectorPage(self.state, _inspected(queued), track, mistakes=True)
-            )
+            self.app.push_screen(RunInspector(self.state, _inspected(queued), track, mistakes=True))
 
     @on(Grid.Chosen, "#feed")
     def action_open(self) -> None:
         if (queued := self._queue.chosen) and (p := self._feed.prediction):
-            self.app.push_screen(InspectorPage(self.state, _inspected(queued), p.track, at=p))
+            self.app.push_screen(RunInspector(self.state, _inspected(queued), p.track, at=p))
 
     @on(Grid.Chosen, "#queue")
     async def action_result(self) -> None:
         if (queued := self._queue.chosen) and (finished := queued.progress.finished):
             self.state.newest_result = finished.path
             await self.app.run_action("go('board')")
+
+    def action_next_pane(self) -> None:
+        self.focus_next()
 
     def action_log(self) -> None:
         # A class on the screen would restyle every widget, and moving the focus redraws the footer.
@@ -229,7 +236,7 @@ Every reply is stored as it arrives, so stopping loses only those being written.
         writes = not state.ending and bool(state.current and state.current.writes)
         self._replies.display = writes
         if writes:
-            room = max(2, min(self.size.height // 6, 2 * queued.run.plan.parallel + 2))
+            room = 2 * max(1, min(self.size.height // 13, queued.run.plan.parallel + 1))
             self._replies.show(reply_lines(state, self._replies.size.width, room))
         self._show_side(queued)
         self._show_keys(queued)
@@ -240,7 +247,7 @@ Every reply is stored as it arrives, so stopping loses only those being written.
         noted = notes(queued)
         self._queue.display = len(self.state.queue.runs) > 1
         self._sets.display = wide and bool(track and len(track.sets) > 1)
-        self._notes.display = wide and bool(noted)
+        self._notes_pane.display = wide and bool(noted)
         self._side.display = any(pane.display for pane in self._side.children)
         if track and self._sets.display:
             if (title := f"Sets of {track.title}") != self._sets.border_title:

@@ -149,7 +149,7 @@ def _headline(queued: QueuedRun, width: int) -> Content:
     else:
         share, words = state.share_done, f"{duration(queued.seconds)} · {_time_left(queued)}"
     # The words have a fixed room, so that the bar keeps its length as they change.
-    room = max(10, width - 16 - (60 if step else 44))
+    room = max(10, width - 16 - (60 if step else 41))
     return text(
         lead.truncate(11, pad=True),
         bar(share, room, ACCENT if status == "running" else WARN),

@@ -20,6 +20,8 @@ from lvwb_tui.tui.widgets.verdict import VerdictPanel
 if TYPE_CHECKING:
     from lvwb_tui.tui.live.outcome import Outcome
 
+_ROWS_BELOW = 8  # the top line, the footer and the least that the answers need
+
 
 class Summary(VerticalScroll, can_focus=False):
     def __init__(self) -> None:
@@ -45,7 +47,7 @@ class Summary(VerticalScroll, can_focus=False):
         width = self._lines.size.width or self.screen.size.width - 4
         judged = self._verdict.display
         status = [] if judged else status_lines(queued, self._load, width)
-        room = max(6, height // (5 if judged else 3))
+        room = max(7, height // (5 if judged else 3))
         scores = score_lines(state, self._guessing, width, room)
         gap = [text()] if status and scores and self.screen.has_class("-tall") else []
         self._lines.show([*status, *gap, *scores])
@@ -67,6 +69,7 @@ class Summary(VerticalScroll, can_focus=False):
         elif isinstance(outcome, LvwbError):
             self._failure.border_title = text("✗ The result could not be read")
             self._failure.update(failure(outcome, can_retry=False))
+        self.styles.max_height = max(4, height - _ROWS_BELOW)
         self._standing.show(None)
         self._verdict.show(None)
         self._progress.display, self._progress.border_title = True, title
@@ -78,7 +81,10 @@ class Summary(VerticalScroll, can_focus=False):
             self._standing.show(
                 outcome.standing, f"{own} against {rival}", bars=bars, details=False
             )
-        self._verdict.show(outcome.verdict, details=height >= 32 or not outcome.rival)
+        alone = not outcome.rival
+        self._verdict.show(
+            outcome.verdict, bars=alone or height >= 28, details=alone or height >= 40
+        )
         finished = f"✓ Finished in {duration(queued.seconds)}"
         self._verdict.border_title = text((finished, GOOD), (" · ", MUTED), title)
         self._progress.display = height >= (48 if outcome.rival else 32)
