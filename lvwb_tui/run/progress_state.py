@@ -205,7 +205,8 @@ class ProgressState:
             case events.ReplyGrew():
                 replies = self.writing.setdefault((event.config, event.id), {})
                 writing = replies.setdefault(event.request, Writing())
-                writing.grew_at, track.writes = self.events_seen, True
+                writing.grew_at = self.events_seen
+                track.writes |= bool(event.text)
                 if event.thinking:
                     writing.thought += event.text
                 else:

@@ -7,11 +7,17 @@ from lvwb_tui.run.events import Preparing
 Stage = Literal["download", "convert", "load", "run"]
 StageState = Literal["to do", "active", "done", "not needed"]
 
-# By the first word of a preparation's activity. Others, such as hashing, belong to no stage.
+# By the first words of a preparation's activity. Others, such as hashing, belong to no stage.
 _FIRST_WORDS: dict[Stage, tuple[str, ...]] = {
     "download": ("Downloading",),
-    "convert": ("Converting", "Quantising"),
-    "load": ("Loading", "Starting", "Reaching", "Trying"),
+    "convert": (
+        "Starting the conversion",
+        "Converting",
+        "Quantising",
+        "Checking the tokenizer",
+        "Checking the result",
+    ),
+    "load": ("Loading", "Starting llama-server", "Reaching", "Trying"),
     "run": (),
 }
 
@@ -22,8 +28,8 @@ class Stages:
         self._begun: set[Stage] = set()
 
     def prepare(self, step: Preparing) -> None:
-        word = step.activity.partition(" ")[0]
-        self.begin(next((stage for stage, words in _FIRST_WORDS.items() if word in words), None))
+        stages = (stage for stage, words in _FIRST_WORDS.items() if step.activity.startswith(words))
+        self.begin(next(stages, None))
         if step.total and step.done == step.total:
             self.active = None
 

@@ -2,14 +2,19 @@
 
 import pytest
 
-from lvwb_tui.plan import Plan
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.plan import OPTIONS, Plan
 from lvwb_tui.run import events
-from lvwb_tui.run.progress_state import ProgressState
+from lvwb_tui.run.progress_state import ProgressState, TrackProgressState
 from lvwb_tui.run.runner import Run
+from lvwb_tui.run.stages import Stages
+from lvwb_tui.tui.live.outcome import are_rivals
+from lvwb_tui.tui.live.scores import Guessing, cells, score_lines
+from lvwb_tui.tui.live.status import failure, speed
 from lvwb_tui.tui.state import RunsRequested
 from tests.support import jf100, s1mb
-from tests.support.pilot import line_with, press, running, send, settle, shown, until, until_shown
-from tests.support.scripted import Script, smoke_plan
+from tests.support.pilot import press, running, send, settle, shown, until, until_shown
+from tests.support.scripted import Script, finish, smoke_plan
 
 
 def jf100_run(folder):
@@ -44,17 +49,62 @@ def test_no_interval_is_shown_that_the_result_would_not_give(tmp_path, make):
     assert isinstance(state.ending, events.RunFinished)
 
 
-@pytest.mark.parametrize(("make", "title"), [(jf100_run, "Right"), (s1mb_run, "Task Avg")])
-async def test_a_finished_track_shows_what_the_leaderboard_shows(tmp_path, make, title):
+@pytest.mark.parametrize("make", [jf100_run, s1mb_run, calibrated_run])
+def test_a_finished_track_shows_the_results_score_and_a_cell_for_each_question(tmp_path, make):
     plan, respond = make(tmp_path)
-    async with running(plan, Script(respond), start=True) as pilot:
-        await until_shown(pilot, "✓ Finished")
-        (track,) = pilot.app.state.queue.runs[0].progress.ending.result.tracks.values()
-        assert " ".join(track.shown(track.metric)) in " ".join(line_with(pilot, "━").split())
-        assert title in line_with(pilot, "95%")
+    state = ProgressState()
+    for event in Run(plan, opener=Script(respond)):
+        state.add(event)
+    drawn = [line.plain for line in score_lines(state, Guessing(), 1000, 20)]
+    tracks = state.finished.result.tracks.values()
+    for track, line, marks in zip(tracks, drawn[::2], drawn[1::2], strict=True):
+        assert track.shown(track.metric)[0] in line
+        assert (len(marks), marks.count("✓")) == (track.n, track.outcomes["right"])
 
 
-async def test_each_request_of_an_item_has_its_own_lines_and_a_trial_names_its_item(tmp_path):
+def test_questions_share_cells_only_when_they_do_not_fit():
+    marks = ["right"] * 10 + ["right", "wrong"] * 5 + ["wrong"] * 15
+    assert [line.plain for line in cells(marks[8:12], 7, 5, 2)] == ["✓✓✓✗·", "··"]
+    assert cells(marks, 100, 38, 1)[0].plain == "█▄✗······· 10 questions in each cell"
+
+
+@pytest.mark.parametrize(
+    ("activities", "expected"),
+    [
+        (["Reading the data"], ["to do"] * 4),
+        (["Hashing a", "Starting the conversion"], ["not needed", "active", "to do", "to do"]),
+        (["Downloading a", "Hashing a"], ["done", "to do", "to do", "to do"]),
+        (["Downloading a", "Loading the model"], ["done", "not needed", "active", "to do"]),
+    ],
+)
+def test_the_checklist_follows_the_preparation(activities, expected):
+    stages = Stages()
+    for activity in activities:
+        stages.prepare(events.Preparing(activity, 0, 0))
+    assert list(stages.states().values()) == expected
+
+
+def test_the_sparkline_shows_a_slowdown_that_the_average_hides():
+    track = TrackProgressState(events.TrackOutline("answer", "item", {"a": 1}, 0, None))
+    for second, tokens in enumerate([0, 80, 160, 180, 200, 220, 240]):
+        track.add_sample(events.Paced("answer", None, None, second, tokens))
+    assert speed(track, 10).plain == "██▆▅▄▃ 20 tokens/s"
+
+
+def test_a_rival_was_asked_the_same_questions_and_is_not_a_repeat():
+    def run(model="ant", **fields):
+        return finish(smoke_plan(model, tracks=("answer",), **fields)).result
+
+    others = run("bee"), run(system_prompt="Be brief."), run(), run(limit=4), run("bee", limit=4)
+    assert [are_rivals(others[2], other) for other in others] == [True, True, False, False, False]
+
+
+def test_a_failure_names_the_setting():
+    told = failure(LvwbError("--limit cannot be -1.", "Give a number."), can_retry=False).plain
+    assert told == f"“{OPTIONS['limit'].title}” cannot be -1.\n→ Give a number."
+
+
+async def test_each_request_of_an_item_has_its_own_lines(tmp_path):
     plan, respond = jf100_run(tmp_path)
     script = Script(respond, hold_after=3)
     async with running(plan, script, start=True) as pilot:
@@ -67,7 +117,7 @@ async def test_each_request_of_an_item_has_its_own_lines_and_a_trial_names_its_i
                 pilot.app.state.queue.runs[0].progress.add(grew)
         await until_shown(pilot, "a-one a-two", "b-one b-two", "c-one c-two", "x y · request 3")
         script.hold_after = None
-        await until_shown(pilot, "✓ Finished", "temporal 1b trial 2")
+        await until_shown(pilot, "✓ Finished")
         assert "▸" not in shown(pilot)
 
 
@@ -91,10 +141,9 @@ async def test_the_start_key_pressed_again_starts_one_run_and_stops_none():
         assert [queued.status for queued in pilot.app.state.queue.runs] == ["finished", "running"]
 
 
-async def test_the_replies_fill_their_pane_after_the_terminal_shrinks():
+async def test_the_verdict_and_the_answers_share_a_terminal_that_shrinks():
     async with running(size=(160, 45), start=True) as pilot:
-        await until_shown(pilot, "✓ Finished")
-        await settle(pilot)
+        await until_shown(pilot, "Every question", "Sets of Decisions")
         await pilot.resize_terminal(80, 24)
-        await until(pilot, lambda: "spot_snake   " not in shown(pilot))  # the bars have shrunk
-        await until(pilot, lambda: shown(pilot).splitlines()[-3].strip("│ "))
+        await until(pilot, lambda: "Every question" not in shown(pilot))
+        await until_shown(pilot, "Add a rival", "Latest answers", "Expected")

@@ -6,22 +6,16 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
+from lvwb_tui.analysis.questions import item_name
 from lvwb_tui.metrics import Metric
 from lvwb_tui.records import Prediction
 from lvwb_tui.tui.inspector import item_text
 from lvwb_tui.tui.inspector.item_text import HEADING
-from lvwb_tui.tui.inspector.question import item_name, question_text
+from lvwb_tui.tui.inspector.question import QuestionView
 from lvwb_tui.tui.keys import key_of
 from lvwb_tui.tui.text import MUTED, WARN, Part, lines, text
 
 _PARTS = ("thinking", "reply", "steps", "answers", "options", "why", "evidence", "prompt")
-
-
-class QuestionView(Static):
-    """Shows what was asked."""
-
-    def show(self, p: Prediction) -> None:
-        self.update(lines(("Question", HEADING), question_text(p)))
 
 
 class ItemPane(VerticalScroll):

@@ -6,6 +6,7 @@ from typing import Self
 
 from rich.cells import cell_len, set_cell_size
 
+from lvwb_tui.analysis.questions import item_name, question_line, question_of
 from lvwb_tui.analysis.remarking import run_of
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import figure, one_line
@@ -14,7 +15,6 @@ from lvwb_tui.naming import run_name
 from lvwb_tui.records import NO_CLASS, Prediction, Result
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.store.results import predictions_path
-from lvwb_tui.tui.inspector.question import item_name, question_line, question_of
 from lvwb_tui.tui.text import OUTCOME_SIGNS
 from lvwb_tui.tui.widgets.grid import Cell, GridColumn, GridRow, Tone
 

@@ -1,10 +1,10 @@
 """Lists the latest answers of a run, the newest first."""
 
+from lvwb_tui.analysis.questions import question_line
 from lvwb_tui.formatting import one_line
 from lvwb_tui.records import Prediction
 from lvwb_tui.run.progress_state import ProgressState
 from lvwb_tui.tui.inspector.items import brief, given, sign_cell
-from lvwb_tui.tui.inspector.question import question_line
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 
 _SET_WIDTH = 12
@@ -44,7 +44,7 @@ class Feed(Grid):
 
 
 def _widths(width: int) -> dict[str, int]:
-    answer = max(8, min(width // 7, 24))
+    answer = max(8, min(width // 6, 24))
     sets = {"Set": _SET_WIDTH} if width >= 72 else {}
     question = width - 2 * answer - (_SET_WIDTH + 2) * len(sets) - 10
     return sets | {"Question": max(8, question), "Answer": answer, "Expected": answer}

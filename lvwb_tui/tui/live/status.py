@@ -144,8 +144,10 @@ def _headline(queued: QueuedRun, width: int) -> Content:
             return text(lead, ". Finished replies are kept. ", (go_on, "bold"))
         case "waiting":
             return text(lead, " for the runs before it.")
-    if step := state.preparing:
-        share, words = step.done / step.total if step.total else 0, preparing_line(step)
+    if (step := state.preparing) and not step.total:
+        return text(lead, "  ", go_on if status == "paused" else one_line(preparing_line(step)))
+    if step:
+        share, words = step.done / step.total, preparing_line(step)
     else:
         share, words = state.share_done, f"{duration(queued.seconds)} · {_time_left(queued)}"
     # The words have a fixed room, so that the bar keeps its length as they change.
