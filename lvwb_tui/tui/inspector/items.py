@@ -78,7 +78,7 @@ class Listed:
 
 def columns(metric: Metric) -> Sequence[GridColumn]:
     """Return the list's columns. A loss reads no answer, so its value stands in that place."""
-    question = GridColumn("Question", shrink_to=32, prose=True)
+    question = GridColumn("Question", shrink_to=26, prose=True)
     if metric.lower_is_better:
         return GridColumn(""), question, GridColumn(metric.title, right=True)
     answers = (GridColumn(title, shrink_to=8, prose=True) for title in ("Answer", "Expected"))
