@@ -9,14 +9,16 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from lvwb_tui.analysis.wordings import compares_prompts, without_wording, wording_names
+from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN
+from lvwb_tui.analysis.criterion import AUTO
+from lvwb_tui.analysis.wordings import compares_prompts, value_names, without_wording, wording_names
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.metrics import Metric
 from lvwb_tui.models.choice import ModelChoice, names_a_server
 from lvwb_tui.models.reference import normal_quant
 from lvwb_tui.models.selection import UNQUANTISED
 from lvwb_tui.naming import short_name
-from lvwb_tui.plan import Plan, command_line, shell_line
+from lvwb_tui.plan import DEFAULTS, Plan, command_line, flag_of, option_text, shell_line
 from lvwb_tui.records import ModelRecord
 from lvwb_tui.run.plans import check_plan, model_choice
 from lvwb_tui.suites.registry import find_suite
@@ -117,6 +119,8 @@ def short_names(plans: Sequence[Plan], models: Sequence[ModelRecord | None]) -> 
 
 def study_command(verb: str, plans: Sequence[Plan], *more: str) -> str:
     """Write the command for these plans, or nothing if one set of flags cannot give them."""
+    if compares_prompts(plans):
+        return _prompts_command(verb, plans, *more)
     models = list(dict.fromkeys(map(plan_reference, plans)))
     quants = ",".join(dict.fromkeys(plan.quant for plan in plans))
     shared = {
@@ -135,12 +139,28 @@ def study_command(verb: str, plans: Sequence[Plan], *more: str) -> str:
     return f"{shell_line(['lvwb', verb, *models])}{flags} {shell_line([*more])}".rstrip()
 
 
+def study_flags(by: str, margin: float = DEFAULT_MARGIN) -> list[str]:
+    """Write the flags of a race or a sweep that are no part of its plans."""
+    flags = [] if by == AUTO else ["--by", by]
+    return flags if margin == DEFAULT_MARGIN else [*flags, "--margin", f"{margin:g}"]
+
+
 def plan_reference(plan: Plan) -> str:
     """Return the model's reference, with its file where a reference can hold one."""
     if plan.file and Path(plan.model).is_dir():
         return str(Path(plan.model, plan.file))
     is_repo = re.fullmatch(r"[\w.-]+/[\w.-]+", plan.model)
     return f"{plan.model}:{plan.file}" if plan.file and is_repo else plan.model
+
+
+def _prompts_command(verb: str, plans: Sequence[Plan], *more: str) -> str:
+    varied, words = value_names(plans), []
+    for name, values in varied.items():
+        for value in [option_text(list(values))] if name == "shots" else values:
+            flag = flag_of(name)
+            words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+    bare = [replace(plan, **{name: getattr(DEFAULTS, name) for name in varied}) for plan in plans]
+    return study_command(verb, list(dict.fromkeys(bare)), *words, *more)
 
 
 def _short_name(plan: Plan, model: ModelRecord | None) -> str:

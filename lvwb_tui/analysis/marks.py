@@ -19,6 +19,7 @@ from lvwb_tui.store.results import stored_items
 from lvwb_tui.suites.registry import suite_of
 
 ALPHA = 0.05
+MOST_UNITS = 100_000  # beyond this, "more questions" is no advice
 
 
 def is_lost(unit: Iterable[Prediction]) -> bool:
@@ -94,3 +95,13 @@ def stricter_test(count: int, noun: str) -> str:
         f"tested alone it would pass, but the test is stricter for {counted(count, noun)}, since "
         "one of several may score well by luck"
     )
+
+
+def units_until(asked: int, settled: Callable[[int], bool]) -> int | None:
+    """Estimate the items that a verdict needs, by repeating the evidence until it gives one."""
+    copies = 2
+    while (units := copies * asked) <= MOST_UNITS:
+        if settled(copies):
+            return int(float(f"{units:.2g}"))
+        copies += max(1, copies // 4)
+    return None

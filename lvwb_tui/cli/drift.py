@@ -70,6 +70,6 @@ def drift(
     code = follow_study(study, as_json=json)
     if moved and not json and study.finished and isinstance(study.summary, DriftSummary):
         for file, found in study.summary.measured:
-            say(f"\nThe tokens that moved most in {file.name}")
+            say(f"\nThe tokens that moved most in {file.short}")
             print_table(MovedToken.TITLES, [token.cells() for token in found.moved[:moved]])
     return code

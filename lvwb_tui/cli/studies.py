@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
@@ -11,7 +12,7 @@ from lvwb_tui.cli.output import INTERRUPTED, note, print_json, print_table, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
 from lvwb_tui.options import whole_numbers
-from lvwb_tui.plan import DEFAULTS, WORDING, Plan
+from lvwb_tui.plan import DEFAULTS, WORDING, Plan, results_folder
 
 _PLOT_SIZE = 64, 9
 _KEPT = "Finished replies are kept: the same command goes on from there."
@@ -27,11 +28,18 @@ if TYPE_CHECKING:
     from lvwb_tui.analysis.study import Study, Summary
 
 
-def race(*models: str, flags: RunFlags | None = None, by: str = "auto", json: Json = False) -> int:
-    """Find the best of some models with as few items as it takes.
+def race(
+    *models: str,
+    flags: RunFlags | None = None,
+    by: str = "auto",
+    save: bool = False,
+    report: Path | None = None,
+    json: Json = False,
+) -> int:
+    """Find the best of some models with as few questions as it takes.
 
     It runs on one track: answer, or decide where a model or the data has no answer track. The
-    default profile is the largest. No result is saved, but later runs reuse the replies.
+    default profile is the largest. Later runs reuse the replies.
 
     Parameters
     ----------
@@ -40,14 +48,30 @@ def race(*models: str, flags: RunFlags | None = None, by: str = "auto", json: Js
     by
         What gives the verdict: loss, accuracy, or auto. That takes the loss between files of one
         lineage, if the suite has one. Default: auto.
+    save
+        Save each model's answers as a result. Only those asked the same questions rank together.
+    report
+        Write an HTML page with the verdict to this file.
     """
+    from lvwb_tui.analysis.candidates import study_command, study_flags
     from lvwb_tui.analysis.race.runner import race_study
+    from lvwb_tui.analysis.race.summary import RaceSummary
+    from lvwb_tui.files import check_writable
     from lvwb_tui.suites.registry import find_suite
 
     given = given_flags(flags)
     largest = list(find_suite(given.get("suite") or DEFAULTS.suite).profiles)[-1]
     given["profile"] = given.get("profile") or largest
-    return follow_study(race_study(_plans(models, given), by=by), as_json=json)
+    study = race_study(plans := _plans(models, given), by=by)
+    if save:
+        check_writable("results", results_folder(plans[0]))
+    report = _report_path(report)
+    code = follow_study(study, as_json=json)
+    if save and study.finished and isinstance(study.summary, RaceSummary):
+        for path in study.summary.save():
+            note(f"Saved {path}")
+    _write_report(study, report, study_command("race", plans, *study_flags(by)))
+    return code
 
 
 def sweep(
@@ -58,6 +82,7 @@ def sweep(
     max_kl: float | None = None,
     no_drift: bool = False,
     ray: str = "",
+    report: Path | None = None,
     json: Json = False,
 ) -> int:
     """Run models, checkpoints and quants, and name the smallest that is shown to match the rest.
@@ -81,7 +106,10 @@ def sweep(
         Do not measure the drift of quants, and so never fall back on it.
     ray
         Run each model as a task on the Ray cluster at this address. Needs the `ray` extra.
+    report
+        Write an HTML page with the verdict to this file.
     """
+    from lvwb_tui.analysis.candidates import study_command, study_flags
     from lvwb_tui.analysis.drift.limits import Limits
     from lvwb_tui.analysis.sweep.runner import sweep_study
     from lvwb_tui.analysis.wordings import with_wordings
@@ -97,7 +125,37 @@ def sweep(
         wordings["shots"] = whole_numbers("--shots", " ".join(wordings["shots"])) or [0]
     plans = with_wordings(_plans(models, given), wordings)
     study = sweep_study(plans, margin, cluster=ray, by=by, drift=limits)
-    return follow_study(study, as_json=json)
+    report = _report_path(report)
+    code = follow_study(study, as_json=json)
+    own = study_flags(by, margin) + ["--no-drift"] * no_drift
+    own += [] if max_kl is None else ["--max-kl", f"{max_kl:g}"]
+    _write_report(study, report, study_command("sweep", plans, *own), margin)
+    return code
+
+
+def _report_path(given: Path | None) -> Path | None:
+    """Return where the report goes. A file that it may not replace is refused before any work."""
+    if given is None:
+        return None
+    from lvwb_tui.analysis.report.page import check_report_path
+    from lvwb_tui.files import check_writable, expand
+
+    path = expand(given).absolute()
+    check_report_path(path)
+    check_writable("reports", path.parent)
+    return path
+
+
+def _write_report(study: "Study", path: Path | None, command: str, margin: float = 3.0) -> None:
+    if not (path and study.finished and (found := study.summary)):
+        return
+    from lvwb_tui.analysis.report.page import build_report, save_report
+
+    if not found.runs:
+        note("No model answered, so no report was written.")
+        return
+    save_report(build_report(found.runs, margin, found.verdict, command), path)
+    note(f"Saved {path}")
 
 
 def _plans(models: Sequence[str], given: dict[str, Any]) -> list[Plan]:
@@ -140,13 +198,14 @@ def follow_study(study: "Study", *, as_json: bool, if_interrupted: str = _KEPT) 
 
 
 def _print_summary(found: "Summary") -> None:
+    from lvwb_tui.cli.verdicts import print_verdict
+
+    print_verdict(found.verdict)
     print_table(found.titles, found.rows())
     for title, plot in found.plots().items():
         say("\n".join(["", title, *plot(*_PLOT_SIZE)]))
-    say()
     if remarks := [*found.failures, *found.notes]:
-        say("\n".join([*map(one_line, remarks), ""]))
-    say(one_line(found.sentence))
+        say("\n".join(["", *map(one_line, remarks)]))
 
 
 def speed(

@@ -18,3 +18,5 @@ class Candidate(Loadable):
     run_id: str = ""
     created: str = ""
     settings: dict[str, Figure] = field(default_factory=dict)  # of its engine
+    seconds: float = 0  # spent on the replies that it did not reuse, as are the tokens
+    tokens: int = 0

@@ -14,7 +14,7 @@ from lvwb_tui.plan import results_folder
 from lvwb_tui.records import Board
 from lvwb_tui.run.machine import describe_machine
 from lvwb_tui.run.runner import new_result
-from lvwb_tui.store.journal import Journal, journal_path
+from lvwb_tui.store.journal import journal_path
 from lvwb_tui.store.results import save_run
 from lvwb_tui.suites.base import Track, Workload
 
@@ -31,6 +31,13 @@ def raced_run(candidate: Candidate, workload: Workload, order: Sequence[int]) ->
         board=_board(track, list(asked)),
         reused=sum(prediction.reused for prediction in predictions),
     )
+    if candidate.seconds and scores.reused < scores.n:
+        rate = round_half_away(candidate.tokens / candidate.seconds, 1)
+        scores = replace(
+            scores,
+            wall_seconds=round_half_away(candidate.seconds, 1),
+            tokens_per_second=None if scores.mean_output_tokens is None else rate,
+        )
     result = new_result(
         candidate.plan,
         workload,
@@ -50,21 +57,11 @@ def raced_run(candidate: Candidate, workload: Workload, order: Sequence[int]) ->
 
 
 def save_raced(candidate: Candidate, run: LoadedRun) -> Path:
-    """Save a run of `raced_run` with its machine and its time. Saved again, it replaces itself."""
+    """Save a run of `raced_run` with its machine. Saved again, it replaces itself."""
     assert candidate.info
-    ((name, scores),) = run.result.tracks.items()
-    with Journal() as journal:
-        spent = journal.spent(candidate.run_id, name)
-    if spent.seconds and scores.reused < scores.n:
-        rate = round_half_away(spent.tokens / spent.seconds, 1)
-        scores = replace(
-            scores,
-            wall_seconds=round_half_away(spent.seconds, 1),
-            tokens_per_second=None if scores.mean_output_tokens is None else rate,
-        )
     device = {"device": "cpu"} if candidate.plan.cpu and candidate.info.known_weights else {}
     system = describe_machine() | {"engine": candidate.info.build} | device
-    result = replace(run.result, tracks={name: scores}, system=system)
+    result = replace(run.result, system=system)
     return save_run(result, run.predictions, results_folder(candidate.plan))
 
 

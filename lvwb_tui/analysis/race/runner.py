@@ -8,7 +8,13 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from lvwb_scorer.betting import FIRST_ROUND
-from lvwb_tui.analysis.candidates import candidate_names, check_candidate, marks_of, short_names
+from lvwb_tui.analysis.candidates import (
+    candidate_names,
+    check_candidate,
+    marks_of,
+    short_names,
+    study_flags,
+)
 from lvwb_tui.analysis.criterion import AUTO, check_by, choose_criterion
 from lvwb_tui.analysis.marks import is_lost, share_right, unit_value
 from lvwb_tui.analysis.race.candidate import Candidate
@@ -75,6 +81,7 @@ class RaceRunner:
     ) -> None:
         self._study, self._journal, self._slot = study, journal, slot
         self._candidates = list(map(Candidate, candidate_names(plans), plans))
+        self._flags = study_flags(by)
         self._contexts: dict[Candidate, RunContext] = {}
         self._asking = range(0)  # the places of this round that are still to be answered
         self._workload = load_workload(_on_one_track(plans[0]), study.preparing)
@@ -178,6 +185,8 @@ class RaceRunner:
                     "Try it alone with `lvwb run`.",
                 )
             candidate.answers += answers
+            spent = self._journal.spent(candidate.run_id, self._track.name)
+            candidate.seconds, candidate.tokens = spent.seconds, spent.tokens
             if loss := self._criterion.loss:
                 values = [unit_value(predictions, loss.weight) for predictions in answers]
                 state.weights += [weight for _, weight in values]
@@ -244,6 +253,8 @@ class RaceRunner:
             final=final,
             standings=standings_of(race, self._candidates, self._short_names(), ending),
             criterion=self._criterion,
+            rule=race.rule,
+            flags=self._flags,
             order=self._order,
             candidates={one.name: snapshot(one) for one in self._candidates},
         )

@@ -10,10 +10,17 @@ from statistics import fmean
 from lvwb_tui.analysis.candidates import marks_of
 from lvwb_tui.analysis.criterion import Criterion
 from lvwb_tui.analysis.loaded_run import LoadedRun
-from lvwb_tui.analysis.marks import guessing_levels, is_lost, lost_note, share_interval, share_right
+from lvwb_tui.analysis.marks import (
+    guessing_levels,
+    is_lost,
+    lost_note,
+    share_interval,
+    share_right,
+    units_until,
+)
 from lvwb_tui.analysis.race.candidate import Candidate
 from lvwb_tui.analysis.race.results import raced_run, save_raced
-from lvwb_tui.analysis.race.rules import Lead, Race
+from lvwb_tui.analysis.race.rules import CandidateState, Lead, Race, Rule
 from lvwb_tui.analysis.race.standing import Standing
 from lvwb_tui.analysis.study import Lane, Plot, named, prose
 from lvwb_tui.analysis.verdicts.base import Bar, Verdict
@@ -38,6 +45,8 @@ class RaceSummary:
     final: bool
     standings: Sequence[Standing]
     criterion: Criterion
+    rule: Rule
+    flags: Sequence[str]  # those of the race itself, for a command that repeats it
     order: Sequence[int]  # the places of the track's tasks, as they are asked
     candidates: Mapping[str, Candidate]  # by name, as they were after this round
 
@@ -104,6 +113,18 @@ class RaceSummary:
         if not self._runs:
             raise LvwbError("There are no answers to save yet.", "Wait for the first round.")
         return [save_raced(self.candidates[name], run) for name, run in self._runs.items()]
+
+    def units_to_drop(self, rival: Standing) -> int | None:
+        """Estimate the items in all after which the leader would drop this rival."""
+
+        def drops(copies: int) -> bool:
+            ahead, behind = (
+                CandidateState(list(s.marks) * copies, list(s.weights) * copies)
+                for s in (self.ranked[0], rival)
+            )
+            return self.rule.is_ahead(ahead, behind)
+
+        return units_until(self.asked, drops)
 
     def in_state(self, *states: str) -> list[Standing]:
         return [standing for standing in self.ranked if standing.state in states]

@@ -1,13 +1,13 @@
 """Chooses a sweep's model, and the models on its Pareto fronts, from what the evidence shows."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from lvwb_tui.analysis.compare.paired import Gap
+from lvwb_tui.analysis.marks import units_until
 from lvwb_tui.analysis.sweep.evidence import Evidence
 
-MOST_UNITS = 100_000  # beyond this, "more items" is no advice
 _SAME_SIZE = 1.002  # the files of one training run can differ in their names and other metadata
 
 
@@ -48,7 +48,7 @@ def choose(evidence: Evidence, sizes: Sequence[int]) -> Choice:
     smaller = [run for run in sound if safe is None or _cost(sizes[run]) < _cost(sizes[safe])]
     open_ = next((run for run in smaller if run == best or gaps[run].verdict != "worse"), None)
     doubt = None if open_ is None else _doubt(evidence, open_, best)
-    needed = None if sound else _units_until(evidence, lambda c: evidence.is_sound(best, c))
+    needed = None if sound else units_until(evidence.pool.n, lambda c: evidence.is_sound(best, c))
     return Choice(best, gaps, above, safe, doubt, needed)
 
 
@@ -99,14 +99,4 @@ def _doubt(evidence: Evidence, run: int, best: int) -> Doubt:
         return within or evidence.is_ahead(best, run, copies)
 
     rival = max(rivals, key=evidence.merit)
-    return Doubt(run, rival, evidence.gap(rival, run), _units_until(evidence, settled))
-
-
-def _units_until(evidence: Evidence, settled: Callable[[int], bool]) -> int | None:
-    """Estimate the items that a verdict needs, by repeating the evidence until it gives one."""
-    copies = 2
-    while (units := copies * evidence.pool.n) <= MOST_UNITS:
-        if settled(copies):
-            return int(float(f"{units:.2g}"))
-        copies += max(1, copies // 4)
-    return None
+    return Doubt(run, rival, evidence.gap(rival, run), units_until(evidence.pool.n, settled))

@@ -20,6 +20,7 @@ class Findings:
     choice: Choice
     evidence: Evidence
     criterion: Criterion
+    flags: Sequence[str]  # those of the sweep itself, for a command that repeats it
     judged: bool  # if not, the choice serves only to order the runs
     fallback: Fallback | None
     words: Words

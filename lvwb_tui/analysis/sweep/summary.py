@@ -7,7 +7,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from lvwb_tui.analysis.candidates import candidate_names, short_names
+from lvwb_tui.analysis.candidates import candidate_names, short_names, study_flags
 from lvwb_tui.analysis.compare.text import gap_json
 from lvwb_tui.analysis.criterion import AUTO, Criterion, choose_criterion, holds_loss
 from lvwb_tui.analysis.loaded_run import LoadedRun
@@ -78,7 +78,7 @@ class SweepSummary:
         self._words = MODELS if not prompts else PROMPTS if prompts.one_model else BOTH
         by_run = enumerate(steps[row] for row in self._rows if steps)
         self._steps = {run: step for run, step in by_run if step is not None}
-        self._criterion = _criterion(self._runs, by)
+        self._by, self._criterion = by, _criterion(self._runs, by)
         self._loss = loss = self._criterion.loss
         self._marks, self._metric = (
             metric,
@@ -143,6 +143,7 @@ class SweepSummary:
             choice=self.choice,
             evidence=self._evidence,
             criterion=self._criterion,
+            flags=study_flags(self._by, self._margin),
             judged=self._judged,
             fallback=self._fallback,
             words=self._words,
@@ -261,10 +262,8 @@ class SweepSummary:
         assert self._pool
         score, gap, size = self._scores[run], self.choice.gaps.get(run), self._sizes[run]
         if self._loss:  # the gap's interval is paired, and so far narrower than the loss's own
-            low, high = (
-                (score + end - gap.difference for end in gap.interval) if gap else [score] * 2
-            )
-            interval, guess = (max(0, low), high), None
+            reach = gap.interval[1] - gap.difference if gap else 0
+            interval, guess = (max(0, score - reach), score + reach), None
         else:
             interval, guess = share_interval(self._pool.shares(run)), fmean(self._pool.chance)
         cost = [byte_size(size)] if size and self._words is not PROMPTS else []
@@ -340,7 +339,7 @@ class SweepSummary:
             unshared = questions(pooled.unshared, pooled.unit)
             yield f"Left out: {unshared} that not every {noun} was asked."
         if self._plots_costs and self._judged and not self._has_front:
-            yield f"The plots mark no {noun} as the best for its cost, because the gaps may be luck."
+            yield f"The plots mark no {noun} as the best for its cost, since the gaps may be luck."
         timed = [speed for speed in self._speeds if speed]
         if any(speed.borrowed for speed in timed):
             yield "Where replies were reused, the speed is that of an earlier run or race."

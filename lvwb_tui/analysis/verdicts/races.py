@@ -1,16 +1,17 @@
 """Says who wins a race, or who leads it, and what would settle it."""
 
+import dataclasses
 from collections.abc import Iterator
 from statistics import fmean
 from typing import TYPE_CHECKING
 
 from lvwb_scorer.differences import beats_guessing
 from lvwb_tui.analysis.compare.comparison import compare
-from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, Gap
+from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, Gap, margin_unit, questions_to_settle
 from lvwb_tui.analysis.criterion import INSTEAD, NOT_ACCURACY
 from lvwb_tui.analysis.marks import stricter_test
 from lvwb_tui.analysis.verdicts.base import Step, Tone, Verdict
-from lvwb_tui.analysis.verdicts.study_steps import EASIER, drift_step
+from lvwb_tui.analysis.verdicts.study_steps import EASIER, drift_step, repeat_step
 from lvwb_tui.analysis.verdicts.study_words import (
     all_guess,
     are,
@@ -171,7 +172,24 @@ class _RaceVerdict:
         return f"{opening} would {ending}. {why}"
 
     def _to_settle(self, rival: "Standing") -> tuple[str, Step | None]:
-        return "", None
+        """Say how many more questions would settle it: in a race, or for a small gap in a sweep."""
+        found, compared = self._found, self._compared(rival)
+        left = found.in_state("undecided")
+        plans, runs = [s.plan for s in left], list(map(found.run_of, left))
+        if compared and _is_small(*compared):
+            gap, metric = compared
+            if gap.verdict == "equivalent" or not (more := questions_to_settle(gap, metric)):
+                return "", None
+            step = repeat_step("sweep", plans[:2], runs[:2], [found.track.name], more, found.flags)
+            if step and step.action:  # the app's key would race them again
+                text = f"Sweep the two, since a race cannot show a tie. {step.text}."
+                step = dataclasses.replace(step, text=text, action=None, plans=())
+            return f"About {more:,} more would probably show whether they are as good.", step
+        if not (needed := found.units_to_drop(rival)):
+            return "", None
+        more = needed - found.asked
+        step = repeat_step("race", plans, runs, [found.track.name], more, found.flags)
+        return f"At this gap, about {more:,} more would settle it.", step
 
     def _drift(self) -> Step | None:
         left = [self._first, *self._rivals]
@@ -179,3 +197,7 @@ class _RaceVerdict:
 
     def _other_way(self) -> Step:
         return self._drift() or EASIER
+
+
+def _is_small(gap: Gap, metric: Metric) -> bool:
+    return abs(gap.difference) < DEFAULT_MARGIN / 100 * margin_unit(metric, gap.a, gap.b)

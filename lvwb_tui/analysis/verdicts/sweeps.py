@@ -6,14 +6,14 @@ from statistics import fmean
 
 from lvwb_tui.analysis.compare.paired import Gap
 from lvwb_tui.analysis.criterion import INSTEAD, NOT_ACCURACY
-from lvwb_tui.analysis.marks import stricter_test
-from lvwb_tui.analysis.sweep.choice import MOST_UNITS, Doubt
+from lvwb_tui.analysis.marks import MOST_UNITS, stricter_test
+from lvwb_tui.analysis.sweep.choice import Doubt
 from lvwb_tui.analysis.sweep.fallback import Fallback
 from lvwb_tui.analysis.sweep.findings import Findings
 from lvwb_tui.analysis.sweep.steps import decline_note
 from lvwb_tui.analysis.verdicts import drifts
 from lvwb_tui.analysis.verdicts.base import Step, Tone, Verdict
-from lvwb_tui.analysis.verdicts.study_steps import EASIER, drift_step
+from lvwb_tui.analysis.verdicts.study_steps import EASIER, drift_step, repeat_step
 from lvwb_tui.analysis.verdicts.study_words import (
     MODELS,
     Words,
@@ -214,7 +214,9 @@ class _SweepWords:
         if not needed:
             most = questions(MOST_UNITS, self._pool.unit)
             return f"Even {most} may not settle it at this margin.", None
-        return f"About {needed - self._pool.n:,} more would probably settle it.", None
+        found, more = self._found, needed - self._pool.n
+        step = repeat_step("sweep", found.plans, found.runs, self._pool.tracks, more, found.flags)
+        return f"At this gap, about {more:,} more would settle it.", step
 
     def _drift(self) -> Step | None:
         found = self._found
