@@ -173,12 +173,10 @@ def test_bad_flags_are_named(words, cause, lvwb, monkeypatch, chats):
 
 def test_a_race_goes_by_loss_within_a_lineage_and_else_by_accuracy(tasks):
     found = race(tasks, a=model(2.5), b=model(2, knows=0))
-    assert found.sentence.startswith(
-        "b wins by loss on likelihood after 20 of 40 items: a is behind it (+0."
-    )
+    assert found.sentence.startswith("b F16 wins. It has a lower loss than a F16, ")
     gap = found.as_json()["models"][0]["gap"]
     assert 0.45 < gap["interval"][0] < gap["difference"] < gap["interval"][1] < 0.55
-    assert found.against_best(0)[0].result.name == "b"
+    assert found.against_best(0)[0].result.name == "b F16"
     assert race(tasks, c=model(2.5, layers=3), d=model(2, knows=0)).winner == "c"
 
 
@@ -205,10 +203,9 @@ def test_a_sweep_of_checkpoints_names_one_plots_by_step_and_sees_overfitting(cha
     found = sweep(chats, {f"checkpoint-{step}": model(b) for step, b in bits.items()})
     report = found.as_json()
     assert (report["recommended"], report["decided_by"]) == ("checkpoint-300", "loss")
-    assert found.sentence.startswith("Take checkpoint-300 (100 MB, ")
-    assert "its loss is shown to be the lowest. The next is checkpoint-200 (+0." in found.sentence
+    assert found.sentence.startswith("Use checkpoint-300 F16. It has a lower loss than every other")
     assert [m["step"] for m in report["models"]] == list(bits)
-    assert any("the last, checkpoint-1000, is shown to be behind" in note for note in found.notes)
+    assert "the last, checkpoint-1000 F16, is shown to be behind" in found.sentence
     ((title, plot),) = found.plots().items()
     lines = plot(99, 12)
     at = {mark: line.index(mark) for line in lines for mark in re.findall(r"[○●]\d", line)}
@@ -220,8 +217,8 @@ def test_a_sweep_of_checkpoints_names_one_plots_by_step_and_sees_overfitting(cha
 def test_checkpoints_within_the_margin_end_in_a_decision_and_noisy_ones_do_not(chats):
     close = sweep(chats, {"step_1": model(2), "step_2": model(2.0001)})
     assert close.as_json()["recommended"] == close.as_json()["best"]
-    assert "within 3% of the loss of every other" in close.sentence
-    assert not any("worse again" in note for note in close.notes)
+    assert "within 3% of every other" in close.sentence
+    assert "worse again" not in close.sentence
     noisy = sweep(chats, {"step_3": model(2, noise=1), "step_4": model(2.0001, noise=1)}).as_json()
     assert (noisy["recommended"], noisy["decided_by"], noisy["n_needed"] > 40) == (None, None, True)
 
@@ -229,11 +226,13 @@ def test_checkpoints_within_the_margin_end_in_a_decision_and_noisy_ones_do_not(c
 def test_a_sweep_of_quants_takes_the_smallest_within_the_margin(tasks):
     field = Field({"F16": model(2), "Q8_0": model(2.02), "Q4_K_M": model(2.2)})
     found = conclude(sweep_study(with_quants([plan(tasks, quant="F16,Q8_0,Q4_K_M")]), 3, field))
-    assert "the smallest shown to be within 3% of the loss of the best, F16" in found.sentence
+    assert (
+        "Use tiny Q8_0. It is the smallest (145 MB) that is as good as tiny F16" in found.sentence
+    )
     rows = [dict(zip(found.titles, row, strict=True)) for row in found.rows()]
-    assert [row["Verdict"] for row in rows] == ["best", "equivalent", "worse"]
-    assert (found.as_json()["recommended"], rows[0]["Right"]) == ("Q8_0", "100.0%")
-    assert f"Not counted: {LOSS}." in found.notes
+    assert [row["Verdict"] for row in rows] == ["best", "as good", "worse"]
+    assert (found.as_json()["recommended"], rows[0]["Accuracy"]) == ("Q8_0", "100.0%")
+    assert "Not counted: Loss." in found.notes
     assert any(note.startswith("The sweep goes without drift. ") for note in found.notes)
 
 

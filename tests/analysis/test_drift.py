@@ -175,8 +175,8 @@ def test_bad_input_is_named(drift, files, flags, message):
 def test_the_table_and_the_tokens_that_moved_are_printed(lvwb, files, tmp_path):
     out = lvwb("drift", *files, "--data", tmp_path / "notes.txt", "--moved", 2).out
     assert "KL against size" in out
-    assert "Take close.gguf" in out
-    assert len(out.partition("The tokens that moved most in far.gguf\n")[2].splitlines()) == 3
+    assert out.startswith("✓ Use close F32. At 583 kB, it is the smallest file that stays close")
+    assert len(out.partition("The tokens that moved most in far F16\n")[2].splitlines()) == 3
 
 
 @pytest.mark.parametrize(
@@ -204,11 +204,11 @@ def summary(limits, **kls):
 @pytest.mark.parametrize(
     ("limits", "small", "words"),
     [
-        (Limits(), (0.048, 0.04, 0.06), "Its interval reaches past the limit"),
+        (Limits(), (0.048, 0.04, 0.06), "Its likely range reaches past the limit"),
         (Limits(), (0.052, 0.04, 0.06), "small is smaller, and may lie just within"),
         (Limits(max_size=5000), (0.012, 0.01, 0.014), "small may be as close"),
         (Limits(max_size=500), (0.2, 0.1, 0.3), "No file fits in 500 B"),
-        (Limits(max_size=1500, max_kl=0.05), (0.2, 0.1, 0.3), "No file of at most 1.5 kB has"),
+        (Limits(max_size=1500, max_kl=0.05), (0.2, 0.1, 0.3), "at most 1.5 kB drifts too far"),
     ],
 )
 def test_the_verdict_says_what_is_in_doubt(limits, small, words):

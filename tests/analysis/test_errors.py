@@ -99,7 +99,7 @@ def test_every_command_gives_a_model_with_errors_the_same_score(suite, lvwb, tmp
         models = found.as_json()["models"]
         assert [(m["careful_accuracy"], m["errors"]) for m in models] == [(0.8, 0), (0.55, 9)]
         assert models[1]["gap"]["difference"] == -0.25
-        assert any(note.startswith("flaky lost 9 of 20 ") for note in found.notes)
+        assert any(note.startswith("flaky F16 lost 9 of 20 ") for note in found.notes)
     (track,) = json.loads(lvwb("compare", "steady", "flaky", "--json").out)["tracks"].values()
     assert (track["a"], track["b"]) == (0.8, 0.55)
     assert "55.0%" in lvwb("leaderboard", "--profile", "").out

@@ -53,7 +53,7 @@ def test_every_command_counts_the_rules_that_a_letter_passes(mixed, lvwb, home, 
     sweep = conclude(sweep_study(mixed, 99, field)).as_json()
     assert (sweep["chance"], sweep["recommended"]) == (0.5, None)
     assert race.as_json()["chance"] == 0.5
-    assert "is not shown to beat the 50.0% that guessing scores" in race.notes[0]
+    assert "is not shown to beat the 50.0% that guessing scores" in race.sentence
     compared = json.loads(lvwb("compare", "a", "b", "--json").out)["tracks"]["answer"]
     assert compared["notes"] == ["Neither run is shown to beat the 50.0% that guessing scores."]
     board = rankings(scan_results(home / "results")[0])[0]

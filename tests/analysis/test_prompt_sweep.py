@@ -25,17 +25,17 @@ def swept(plans, margin, opener=None, **values):
 def test_of_two_prompts_that_match_the_shorter_is_recommended_with_its_wording(tmp_path):
     found = swept([doubles_plan(tmp_path, 60)], 20, system_prompt=[LONG, USELESS, SHORT])
     assert found.as_json()["recommended"] == "system prompt 3"
-    assert found.sentence.startswith("Take system prompt 3 (100.0%)")
+    assert found.sentence.startswith("Use system prompt 3. It scores best, 100.0% on")
     assert found.sentence.endswith(f'has the system prompt "{SHORT}" and no shots.')
-    assert [row[-2] for row in found.rows()] == ["equivalent", "may be chance", "best"]
+    assert [row[-2] for row in found.rows()] == ["as good", "may be guessing", "best"]
     assert f'system prompt 1: "{LONG}"' in found.notes
 
 
 def test_too_few_rows_recommend_nothing_but_still_show_the_best(tmp_path):
     found = swept([doubles_plan(tmp_path, 12)], 3, system_prompt=[LONG, SHORT])
     assert found.as_json()["recommended"] is None
-    assert found.sentence.startswith("No prompt is recommended yet")
-    assert f'system prompt 2, has the system prompt "{SHORT}"' in found.sentence
+    assert found.sentence.startswith("Too close to call.")
+    assert f'system prompt 2 has the system prompt "{SHORT}"' in found.sentence
 
 
 def test_a_smaller_model_comes_before_a_shorter_prompt(tmp_path):
@@ -66,7 +66,7 @@ def test_repeated_flags_and_shot_counts_end_in_one_table_on_the_same_rows(
         ("no system prompt + 4 shots", "", 4),
     ]
     assert {found["n"], *(m["gap"]["n"] for m in found["models"] if m["gap"])} == {10}
-    assert "Left out: 4 items that not every prompt was asked." in found["notes"]
+    assert "Left out: 4 questions that not every prompt was asked." in found["notes"]
 
 
 def test_instructions_and_shots_of_a_classifier_are_swept_and_paired(tmp_path):

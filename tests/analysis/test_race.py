@@ -66,9 +66,6 @@ def test_a_model_is_dropped_at_once_and_the_rest_may_stay_undecided(plans, home)
     assert field.asked == {"a": 60, "b": 60, "weak": 20}
     assert field.loads == ["a", "b", "weak", "b", "a", "b", "a"]
     assert field.open_now == 0
-    assert found.sentence.startswith(
-        "The race is undecided on answer after 60 of 60 items: b is not shown to be behind a (-1.7 "
-    )
     assert not list(home.glob("results/*"))
 
 
@@ -85,7 +82,7 @@ def test_the_seed_fixes_a_shuffled_order_that_all_models_share(plans):
 
 def test_a_second_race_and_a_full_run_reuse_the_replies(plans):
     first = conclude(race_study(plans("a", "b"), field_of(a=ALL, b=NONE)))
-    assert first.sentence.startswith("a wins on answer after 20 of 60 items: b is behind it (-100")
+    assert first.verdict.headline == "a F16 wins. It beats b F16, 100.0% to 0.0% on 20 questions."
     field = field_of(a=ALL, b=NONE)
     assert conclude(race_study(plans("a", "b"), field)).sentence == first.sentence
     assert (field.asked, field.loads) == ({"a": 0, "b": 0}, ["a", "b"])
@@ -146,7 +143,7 @@ def test_failed_items_are_not_right_and_failed_models_do_not_stop_the_rest(plans
     assert (a["errors"] > 0, b["gap"]["left_out"], b["gap"]["n"]) == (True, 0, 20)
     assert b["gap"]["difference"] == pytest.approx(a["errors"] / 20 - 1)
     assert "broken is cut off" in found.failures[0]
-    assert "Every item of a round failed: no route" in found.failures[1]
+    assert "Every question of a round failed: no route" in found.failures[1]
 
 
 def test_weights_that_change_between_rounds_are_withdrawn(plans):

@@ -54,10 +54,9 @@ def test_the_figures_follow_the_clock_and_leave_out_the_warm_up():
         }
         assert {name: cell[name] for name in expected} == pytest.approx(expected, abs=0.001)
     assert found.rows()[1][:7] == ["4", "50", "220 ms", "20.0 ms", "227", "55.0", "105"]
-    assert found.sentence.startswith(
-        "tiny · GGUF F16 writes 55.0 tokens a second for one request and 105 in total with 4 at "
-        "once, starts to answer a 50-token prompt in 70.0 ms, and peaks at "
-    )
+    assert found.verdict.lead == "tiny F16 writes 55.0 tokens a second."
+    assert found.verdict.reason.startswith("It starts to answer a 50-token prompt in 70.0 ms, and ")
+    assert found.verdict.details == ("With 4 at once, it writes 105 tokens a second in total.",)
     assert [plan.parallel for plan in paced.opened] == [1, 4]
     tags = {re.match(r"\[measurement \d{4}\] ", r.messages[0].content)[0] for r in paced.answered}
     assert len(tags) == len(paced.answered) == 1 + 4 + 4 + 4
@@ -99,7 +98,7 @@ def test_failures_are_counted_and_a_stopped_engine_costs_one_load():
         "1,000-token prompts: 2 of 2 requests failed. The server is down.",
     ]
     assert found.cells[0].figures["output_tokens_total"] == 11 + 11 + 2
-    assert found.sentence.endswith("and failed 3 requests.")
+    assert (found.verdict.reason[-18:], found.verdict.tone) == ("3 requests failed.", "unsure")
     assert any(note.startswith("1 of 3 replies ended before half") for note in found.notes)
 
 
@@ -147,9 +146,9 @@ def test_a_reply_in_one_piece_gives_only_a_total(serve, capsys):  # noqa: F811
     url = serve(ollama=True).url
     assert "--threads has no effect on a server" in command(capsys, url, "--threads 2")[2]
     code, out, _ = command(capsys, url, "--concurrency 1 --contexts none")
-    assert (code, out.splitlines()[1].split()[2:6]) == (0, ["–"] * 4)
+    assert (code, out.partition("Failed\n")[2].split()[2:6]) == (0, ["–"] * 4)
     assert "4 of 4 replies came in one piece" in out
-    assert out.endswith("tokens a second in total with 1 at once.\n")
+    assert "tokens a second in total with 1 at once." in out.splitlines()[0]
 
 
 @pytest.mark.parametrize(
@@ -212,4 +211,7 @@ def test_a_fast_stream_after_a_long_prompt_is_no_burst(monkeypatch):
     monkeypatch.setattr("tests.support.paced.PER_PROMPT_TOKEN", 0.0005)
     found = served(None, (1, 16), (6000,))
     assert [cell.figures["tpot_ms_p50"] for cell in found.cells] == pytest.approx([1] * 3)
-    assert "in total (waiting included) with 16 at once" in found.sentence
+    assert (
+        "With 16 at once, it writes 428 tokens a second in total, waiting included"
+        in found.sentence
+    )

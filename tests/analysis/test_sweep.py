@@ -56,8 +56,10 @@ def test_a_few_items_settle_nothing_until_there_are_as_many_as_advised(first, se
 def test_a_small_quant_that_leads_by_luck_is_not_named(tmp_path):
     found = swept(tmp_path, 40, F16=range(24), Q4_K_M=range(4, 30))
     assert (found.as_json()["recommended"], found.as_json()["unsettled"]) == (None, "Q4_K_M")
-    assert "not shown to be within 3 points of F16 (+5.0 points, " in found.sentence
-    assert f"about {found.as_json()['n_needed']} items in all would settle it" in found.sentence
+    assert found.verdict.headline == (
+        "Too close to call. tiny Q4_K_M leads tiny F16, 65.0% to 60.0% on 40 questions. "
+        f"At this gap, about {found.as_json()['n_needed'] - 40} more would settle it."
+    )
 
 
 def test_the_leader_among_checkpoints_of_one_size_needs_the_same_evidence():
@@ -95,7 +97,7 @@ def test_a_small_lead_over_guessing_is_shown_by_as_many_items_as_advised():
 def test_a_few_items_put_no_model_on_a_front(tmp_path):
     found = swept(tmp_path, 15, F16=range(9), Q8_0=range(7), Q4_K_M=range(2, 10))
     assert [model["pareto"] for model in found.as_json()["models"]] == [[], [], []]
-    assert "No model is marked on a Pareto front, because the gaps may be luck." in found.notes
+    assert any(note.startswith("The plots mark no model as the best") for note in found.notes)
     assert found.titles[-1] == "Verdict"
     assert {len(row) for row in found.rows()} == {len(found.titles)}
     assert "Accuracy by size" in found.plots()
@@ -103,9 +105,9 @@ def test_a_few_items_put_no_model_on_a_front(tmp_path):
 
 def test_a_front_has_a_column_and_a_legend(tmp_path):
     found = swept(tmp_path, 40, F16=range(40), Q4_K_M=range(22))
-    assert found.titles[-1] == "Front"
+    assert found.titles[-1] == "Best for its"
     assert "size" in found.rows()[0][-1]
-    assert "Accuracy by size (● Pareto front)" in found.plots()
+    assert "Accuracy by size (● best for its size)" in found.plots()
 
 
 def test_the_front_holds_the_models_that_are_shown_to_earn_their_cost():
@@ -152,12 +154,12 @@ def test_a_failure_stops_nothing_and_a_second_sweep_asks_nothing_but_has_speeds(
     known = {"F16": range(45), "Q8_0": range(44), "Q4_K_M": range(10)}
     field = Field({quant: Script(slowly(knows(items))) for quant, items in known.items()})
     found = conclude(sweep_study(plans, 20, field))
-    assert found.sentence.startswith(
-        "Take tiny Q8_0 (145 MB, 88.0%): it is the smallest shown to be within 20 points of the "
-        "best, tiny F16 (-2.0 points, "
+    assert found.verdict.headline == (
+        "Use tiny Q8_0. It is the smallest (145 MB) that is as good as tiny F16, 88.0% to 90.0% on "
+        "50 questions."
     )
-    assert found.sentence.endswith("50 items); of 4 models, 1 failed.")
-    assert [row[7] for row in found.rows()] == ["failed", "best", "equivalent", "worse"]
+    assert found.verdict.details[-1] == "1 model could not be run."
+    assert [row[7] for row in found.rows()] == ["failed", "best", "as good", "worse"]
     assert len(list(home.glob("results/*.json"))) == 3
     again = conclude(sweep_study(plans, 20, field))
     assert field.asked == dict.fromkeys(known, 50)
@@ -194,8 +196,8 @@ def test_only_shared_tracks_count_and_chance_on_decide_is_the_better_baseline():
     decide = best.tracks["decide"]
     better = max(score.careful_accuracy for score in decide.baselines.values())
     assert report["chance"] == decide.metric.guess == better
-    assert found.sentence.startswith("No model is recommended: the best, ")
-    assert "Not counted: answer, reason." in found.notes
+    assert found.verdict.reason == "So these 10 cases cannot rank them."
+    assert "Not counted: Answers, Reasoning." in found.notes
 
 
 @pytest.mark.parametrize(
@@ -218,10 +220,10 @@ def test_real_engines_sweep_from_the_command_line(tmp_path, capsys):
     words += ["--track", "answer", "--answer-budget", "2", "--threads", "1"]
     assert main(words) == 0
     lines = capsys.readouterr().out.splitlines()
-    assert [line.split()[1] for line in lines[1:3]] == ["step-9.gguf", "step-10.gguf"]
+    assert [line.split()[1] for line in lines if line[:2] in ("1 ", "2 ")] == ["step-9", "step-10"]
     assert "Accuracy by size" in lines
     assert main([*words, "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["sentence"] == lines[-1]
+    assert json.loads(capsys.readouterr().out)["conclusion"]["headline"] == lines[0][2:]
 
 
 def test_a_servers_models_can_be_listed():

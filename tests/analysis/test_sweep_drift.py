@@ -1,6 +1,7 @@
 """A sweep of quants shows their drift, and falls back on it."""
 
 import json
+import shlex
 
 import pytest
 
@@ -42,22 +43,28 @@ def sweep(lvwb, tmp_path, monkeypatch):
     return call
 
 
-def test_it_falls_back_on_drift_where_accuracy_cannot_decide(sweep):
+def test_it_falls_back_on_drift_where_accuracy_cannot_decide(sweep, lvwb):
     plain = sweep("*.gguf", "--no-drift", "--json")
     assert (plain["recommended"], plain["models"][1]["kl"]) == (None, None)
+    offered = [shlex.split(step["command"]) for step in plain["conclusion"]["next_steps"]]
+    (words,) = (words[1:] for words in offered if words[1:2] == ["drift"])
+    assert json.loads(lvwb(*words, "--threads", 1, "--json").out)["reference"]["quant"] == "F32"
     exact, far, close = sweep("*.gguf", "--json")["models"]
     assert (exact["kl"], exact["same_top"]) == (0, 1)
     assert 0 < close["kl_low"] < close["kl"] < close["kl_high"] < far["kl"]
     for limit, taken in ((far["kl"] * 1.01, far), (far["kl"] * 0.99, close), (1e-12, exact)):
         found = sweep("*.gguf", "--max-kl", limit, "--json")
         assert (found["recommended"], found["decided_by"]) == (taken["name"], "drift")
-        assert found["sentence"].startswith("Accuracy cannot decide on 4 items, so this goes by")
+        assert "by drift, because accuracy cannot decide on 4 questions." in found["sentence"]
         assert found["sentence"].endswith("and not how often it is right.")
 
 
 def test_the_reference_need_not_be_in_the_sweep(sweep):
     out = sweep("", "--quant", "Q8_0,Q4_0", "--max-kl", 1e-12)
-    assert out.splitlines()[0].split()[-2:] == ["Verdict", "KL"]
+    assert next(line for line in out.splitlines() if line.startswith("#")).split()[-2:] == [
+        "Verdict",
+        "KL",
+    ]
     assert "KL is a file's drift" in out
     assert "Drift cannot decide either, since no file has a KL within 1e-12." in out
 
@@ -75,20 +82,18 @@ def fallback(n, known, kls):
     drifts = Drifts(by_run={r: Distance(Estimate(k, k, k), 0.9) for r, k in enumerate(kls)})
     choice = choose(evidence, sizes)
     assert choice.pick is None
-    return Fallback(drifts, evidence, choice, ["large", "middle", "small"], sizes)
+    return Fallback(drifts, evidence, choice, sizes)
 
 
 def test_it_never_falls_back_on_a_file_that_accuracy_showed_to_be_worse():
     found = fallback(60, [range(50), range(1, 50), range(20)], [0, 0.01, 0.02])
     assert found.pick == 1
-    assert "that accuracy does not rule out" in found.advice()
     assert fallback(60, [range(50), range(1, 50), range(20)], [1, 1, 0.02]).pick is None
 
 
 def test_it_takes_no_larger_file_than_one_that_accuracy_showed_to_be_safe():
     found = fallback(200, [range(146), range(150), range(146)], [0, 1, 1])
     assert (found.choice.safe, found.pick) == (1, 1)
-    assert "accuracy shows it to be safe" in found.advice()
 
 
 def runs(*names):

@@ -262,7 +262,20 @@ def test_sweep_and_race_go_by_loss_and_a_sweep_also_by_chrf(essays, lvwb, monkey
     by_chrf = json.loads(lvwb("sweep", *words, "--by", "accuracy").out)
     assert by_chrf["recommended"] == "late"
     assert by_chrf["models"][1]["chrf"] > 0.8 > by_chrf["models"][1]["careful_accuracy"]
+    assert "chrF on" in by_chrf["conclusion"]["headline"]
+    assert "accuracy" not in " ".join([by_chrf["sentence"], *by_chrf["notes"]])
     assert json.loads(lvwb("race", *words).out)["by"] == "loss"
+
+
+@pytest.mark.parametrize("rival", [{"layers": 3}, {"unable": NO_LOSS}])
+def test_a_race_goes_by_chrf_where_it_cannot_go_by_loss(essays, lvwb, monkeypatch, rival):
+    path, golds = essays
+    openers = {"far": script(lambda _: "The"), "near": script(lambda q: golds[q][4:], **rival)}
+    use_script(monkeypatch, lambda plan, *more: openers[plan.model](plan, *more))
+    found = json.loads(lvwb("race", "far", "near", "--data", path, "--json").out)
+    assert found["winner"] == "near"
+    assert "chrF on" in found["conclusion"]["headline"]
+    assert found["models"][1]["chrf"] > 0.8 > found["models"][1]["careful_accuracy"]
 
 
 def test_a_gold_too_long_to_score_keeps_its_reply(saved):

@@ -77,10 +77,15 @@ def build_report(
 
 def save_report(report: Report, path: Path) -> None:
     """Write the report. It may replace an earlier report, but no other file."""
+    check_report_path(path)
+    with writing("the report", path.parent):
+        replace_file(path, report.html().encode())
+
+
+def check_report_path(path: Path) -> None:
     with writing("the report", path.parent):
         if path.exists() and not _is_report(path):
             raise LvwbError(f"{path} exists, and is not a report.", "Name another file.")
-        replace_file(path, report.html().encode())
 
 
 def render(report: Report) -> str:
