@@ -37,6 +37,11 @@ class TrackColumn:
             return f"{one_line(self.metric.title)} {'↓' if self.metric.lower_is_better else '↑'}"
         return "Score" if self.track in SUITES else one_line(track_title(self.track))
 
+    def top(self, rows: Iterable["ModelRow"]) -> "ModelRow":
+        """Return the row with the best score. Some row must have one."""
+        scored = (row for row in rows if row.value(self) is not None)
+        return max(scored, key=lambda row: self.metric.sign * (row.value(self) or 0))
+
 
 @dataclass(frozen=True, eq=False)
 class ModelRow:
@@ -53,6 +58,12 @@ class ModelRow:
     @property
     def size(self) -> int:
         return self.newest.result.model.size_bytes
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a table must say beside the model, apart from its marks."""
+        entry = self.newest
+        return ["specialist"] * entry.specialist + ["unverified"] * (entry.origin == "unverified")
 
     def value(self, column: TrackColumn) -> float | None:
         entry = self.entries.get(column.track)
@@ -77,7 +88,7 @@ class Overview:
     published: bool = False  # LvW-bench's own figures, and no run of the user's
 
     @property
-    def key(self) -> Hashable:
+    def key(self) -> tuple[bool, frozenset[str]]:
         return self.published, frozenset(column.ranking.board.id for column in self.columns)
 
     @cached_property
@@ -85,6 +96,20 @@ class Overview:
         """The rows that can be ranked against each other, best first."""
         scored = [row for row in self.rows if row.overall(self.judged) is not None]
         return [row for row in scored if not row.newest.specialist] or scored
+
+    def above_guessing(self, rows: Sequence[ModelRow]) -> int:
+        """Return how many of these rows stand above the line for guessing."""
+        guesses = [column.guess for column in self.judged if column.guess is not None]
+        if len(guesses) < len(self.judged):
+            return len(rows)
+        level = fmean(guesses, [column.ranking.n for column in self.judged])
+        sign = self.judged[0].metric.sign
+        below = (
+            place
+            for place, row in enumerate(rows)
+            if row in self.contenders and sign * ((row.overall(self.judged) or 0) - level) <= 0
+        )
+        return next(below, len(rows))
 
     @cached_property
     def last_run(self) -> datetime:

@@ -4,12 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from lvwb_tui.formatting import not_applicable_lines, one_line, outcome_counts, percent
-from lvwb_tui.metrics import Column, Metric
+from lvwb_tui.metrics import ORIGINAL, Column, Metric
 from lvwb_tui.records import Result, Score, TrackResult
 
 Table = tuple[list[str], list[list[str]]]  # a header and rows
 CONFUSION_CORNER = "Gold ↓  Predicted →"
 _MOST_COLUMNS = 12
+LIKELY_RANGE = "Likely range"
+_LOWER_IS_BETTER = ("kl_from_gold", "brier", "ece", "figures.brier_as_correctness_proxy")
+_PLAIN_TITLES = {
+    "Careful": "Score",
+    "0.1.0": "LvW rules",
+    "p50/case": "Time/case",
+    "Tok/s": "Tokens/s",
+    "Tok/answer": "Tokens/answer",
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,19 @@ class ScoreColumns:
 
     def _has_interval(self, metric: Metric) -> bool:
         return self.every_interval or metric is self.lead
+
+
+def plain_title(column: Column) -> str:
+    """Return what a screen calls a column, with an arrow if lower is better."""
+    title = _PLAIN_TITLES.get(column.title, one_line(column.title))
+    lower = column.lower_is_better if isinstance(column, Metric) else column.key in _LOWER_IS_BETTER
+    return f"{title} ↓" if lower else title
+
+
+def metrics_in_view(metrics: Sequence[Metric], result: Result) -> list[Metric]:
+    """Drop the 0.1.0 score on the user's own data, where no published table compares with it."""
+    own_data = result.data and result.data.source in ("local", "hub")
+    return [metrics[0], *(m for m in metrics[1:] if not (own_data and m.title == ORIGINAL.title))]
 
 
 def run_table(

@@ -39,6 +39,7 @@ KEYS = {
     "folders": "W",  # those that are scanned for models
     "reload": "r",  # scans, fetches or counts again
     "fold": "z",  # shows or hides what is folded away
+    "submit": "U",  # a run to the published table
     "remove": "delete",
 }
 

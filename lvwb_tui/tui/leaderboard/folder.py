@@ -1,6 +1,7 @@
 """Follows the results folder, and reads again only the files that changed."""
 
 import os
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,11 +19,23 @@ class Standings:
     rankings: list[Ranking]
     problems: dict[Path, LvwbError]
 
+    def saved(self, path: Path) -> SavedRun | None:
+        namesakes = (run for known, run in self.runs.items() if known.name == path.name)
+        return self.runs.get(path.absolute()) or next(namesakes, None)
+
 
 class FolderWatch:
     def __init__(self) -> None:
+        self._lock = threading.Lock()  # the overview and the full tables share one watch
+        self._standings = Standings({}, [], {})
         self._stamps: dict[str, Stamp] | None = None
         self._files: dict[str, SavedRun | LvwbError] = {}
+
+    def current(self, folder: Path) -> Standings:
+        """Return the standings, which are the same object for as long as no file changes."""
+        with self._lock:
+            self._standings = self.changes(folder) or self._standings
+            return self._standings
 
     def changes(self, folder: Path) -> Standings | None:
         """Return the new standings, or None if no file has changed since the last call."""

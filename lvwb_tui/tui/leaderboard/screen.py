@@ -1,368 +1,250 @@
-"""The leaderboard: one board at a time, kept in step with the results folder."""
+"""The leaderboard's first view: a verdict, the models by tracks, and a preview of one of them."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-from textual import events, on, work
+from textual import on, work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, VerticalScroll
+from textual.binding import BindingType
+from textual.containers import Horizontal
 from textual.message import Message
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
+from lvwb_tui.analysis.overview import ModelRow, Overview, overviews
+from lvwb_tui.analysis.picks import Picks, pick
+from lvwb_tui.analysis.verdicts.base import Verdict
+from lvwb_tui.analysis.verdicts.boards import NO_RUNS, overview_verdict
 from lvwb_tui.background import detached
-from lvwb_tui.formatting import counted, one_line
-from lvwb_tui.store.leaderboard import Entry, Ranking
-from lvwb_tui.store.results import SavedRun
-from lvwb_tui.tui.detail.screen import DetailPage
-from lvwb_tui.tui.dialogs import Choose, Read
-from lvwb_tui.tui.inspector.screen import InspectorPage
-from lvwb_tui.tui.leaderboard.folder import FolderWatch, Standings
-from lvwb_tui.tui.leaderboard.table import BoardTable, Order
-from lvwb_tui.tui.page import Page
-from lvwb_tui.tui.results import run_files
-from lvwb_tui.tui.results.boards import (
-    board_facts,
-    board_name,
-    board_of,
-    entry_key,
-    row_of,
-    track_names,
-)
-from lvwb_tui.tui.results.run_text import caveat_lines, figures_line, outcome_line
+from lvwb_tui.store.leaderboard import Entry
+from lvwb_tui.store.results import SavedRun, created_at
+from lvwb_tui.tui.detail.tradeoffs import by_size
+from lvwb_tui.tui.dialogs import Choose
+from lvwb_tui.tui.keys import bind
+from lvwb_tui.tui.leaderboard.folder import FolderWatch
+from lvwb_tui.tui.leaderboard.overview_table import overview_grid
+from lvwb_tui.tui.leaderboard.preview import preview
+from lvwb_tui.tui.leaderboard.runs_page import NO_MATCH, RUN_BINDINGS, VIEWS, RunsPage
+from lvwb_tui.tui.leaderboard.tables_screen import TablesPage
+from lvwb_tui.tui.results import next_steps
+from lvwb_tui.tui.results.boards import board_of, entry_key, row_of
 from lvwb_tui.tui.state import AppState
-from lvwb_tui.tui.text import ACCENT, MUTED, WARN, lines, text
+from lvwb_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, model_style, text
+from lvwb_tui.tui.widgets.chart import Chart
 from lvwb_tui.tui.widgets.grid import Grid
-from lvwb_tui.tui.widgets.inputs import GridFilter
 from lvwb_tui.tui.widgets.tab_strip import TabStrip
+from lvwb_tui.tui.widgets.verdict import VerdictPanel
 
-TICKS_BETWEEN_LOOKS = 4
-INVITATION = "No runs of yours yet. Press 1 to pick a model, then run the standard profile."
+_LEGEND = text(
+    ("■ near the top", GOOD), "  ", ("■ may be guessing", WARN), "  ", ("■ not above guessing", BAD)
+)
+_LEAST_PREVIEW, _LEAST_CHART = 5, 9  # lines, with the borders
+_CHART_FROM_WIDTH = 110
 
 
 @dataclass
-class FolderRead(Message):
-    standings: Standings | None  # None if nothing changed
-    wanted: Path | None
+class Judged(Message):
+    picks: Picks
+    verdict: Verdict
 
 
-class LeaderboardPage(Page):
-    PLACE = "board"
-    AUTO_FOCUS = "Grid"
+class LeaderboardPage(RunsPage):
     ABOUT = """\
-A **board** is one track, one set of items and one protocol; only its runs rank together.
-The official board ranks by the **0.1.0** rules, as the published table does. Other boards rank by
-the **careful** reading of the same replies, if every run has one. Other suites than LvW have one
-score each; a run that lacks it is listed without a rank.
+Each row is a model, and each column is a track. All the models in one table were asked the same
+questions in the same way. Runs on other questions are on other **boards**.
 
-- The bars are 95% intervals on one axis. Heavy ones, `━●━`, overlap that of the row under the
-  cursor, so these items alone do not tell the runs apart. `≈` marks overlap with the best.
-- `!` before a name: the run has a warning.
-- `ref` is a published run, timed on another machine; `unverified` is an imported file.
-- *Prior* and *Uniform* are what never reading the case scores. *Guessing* is the score of the best
-  reply that ignores the question, which a model must beat to show any skill.
+- **best** has the highest score over all the questions, and is shown to beat or to match its three
+  nearest rivals. Otherwise it only **leads**.
+- **smallest that is as good** is shown to be within 3 points of the leader on every track.
+- **fastest** counts only the runs that were timed on one machine.
+- A score is red if it is not above guessing, yellow if its likely range includes guessing, and
+  green if that range overlaps the top score's. `!` marks a run with a warning.
 
 Result files that you copy into the results folder appear by themselves.
 """
+    TERMS = ("guessing", "too close to call", "as good", "likely range", "board", "track", "speed")
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "detail", "Detail", show=False, tooltip="Open the run under the cursor"),
-        Binding("i", "items", "Items", show=False, tooltip="Inspect the run's replies"),
-        Binding("t", "track(1)", "Track", tooltip="Show the next track; T the one before"),
-        Binding("T", "track(-1)", "Previous track", show=False),
-        Binding("b", "board", "Board", tooltip="Choose another board of this track"),
-        Binding("s", "sort", "Sort", show=False, tooltip="Sort by a column, as a click on it does"),
-        Binding("r", "reverse", "Reverse", show=False, tooltip="Reverse the order"),
-        Binding("slash", "filter", "Filter", tooltip="Filter by name, quant, origin or notes"),
-        Binding("escape", "unfilter", "Clear filter", show=False, tooltip="Clear the filter"),
-        Binding("space", "mark", "Mark", tooltip="Mark this run to compare it, or unmark it"),
-        Binding("c", "compare", "Compare", tooltip="Compare two marked runs, or one with this"),
-        Binding(
-            "e", "export", "Export", show=False, tooltip="Save the run as Markdown, CSV or YAML"
-        ),
-        Binding("u", "submit", "Submit", show=False, tooltip="Show the steps to submit the run"),
-        Binding("d,delete", "delete", "Delete", show=False, tooltip="Delete the run, after asking"),
-        Binding("p", "problems", "Problems", show=False, tooltip="Say why files did not open"),
+        bind("open", "Open", "Open the run under the cursor"),
+        bind("next_view", "Full tables", "Show every column, a track at a time", action="tables"),
+        bind("board", "Boards", "Choose another set of questions, or the published scores"),
+        bind("more", "More", "Ask the further questions that the verdict suggests"),
+        bind("add", "Add a model", "Ask another model the same questions"),
+        *RUN_BINDINGS,
     ]
 
     def __init__(self, state: AppState) -> None:
-        super().__init__(state)
-        self.standings = Standings({}, [], {})
-        self.table: BoardTable | None = None
-        self.order = Order()
-        self._marked: dict[Hashable, Entry] = {}  # A, then B
-        self._watch = FolderWatch()
-        self._reading = False
-        self._ticks_to_look = 0
-        self._grid = Grid(id="board", empty="Reading the results…", frozen=2)
-        self._grid.add_class("pane")
-        self._tracks = TabStrip(id="tracks")
-        self._boards = TabStrip(id="boards")
-        self._filter = GridFilter(placeholder="/ filter")
-        self._notes = VerticalScroll(Static(), id="notes", classes="pane")
+        super().__init__(state, FolderWatch(), frozen=1)
+        self.picks: Picks | None = None  # untested until the verdict arrives
+        self._overviews: list[Overview] = []
+        self._listed: object = None  # the standings that the overviews were made of
+        self._views, self._boards = TabStrip(id="views"), TabStrip(id="boards")
+        self._verdict = VerdictPanel(id="verdict")
+        self._preview, self._chart = Chart(id="preview"), Chart(id="by-size")
+        self._below = Horizontal(self._preview, self._chart, id="below")
+
+    @property
+    def row(self) -> ModelRow | None:
+        rows = self.picks.overview.rows if self.picks else ()
+        return next((row for row in rows if row.key == self._grid.key), None)
 
     @property
     def entry(self) -> Entry | None:
-        """The run under the cursor."""
-        row = self.table.row(self._grid.key) if self.table else None
-        return row.entry if row else None
+        return row.newest if (row := self.row) else None
 
     def compose_body(self) -> ComposeResult:
-        yield Horizontal(self._tracks, self._boards, self._filter, classes="results-bar")
-        yield Static(id="invitation")
-        yield Static(id="problems")
+        yield Horizontal(self._views, self._boards, self._filter, classes="results-bar")
+        yield self._problems
+        yield self._verdict
         yield self._grid
-        yield self._notes
+        yield self._below
 
-    def on_screen_resume(self) -> None:
-        self._look()
+    def on_mount(self) -> None:
+        self._views.show(VIEWS, "overview")
+        self._verdict.show(None)
+        self.watch(self.app, "theme", self._show_preview, init=False)
 
     def on_resize(self) -> None:
-        if self.table and self.table.width != self.app.size.width:
-            self._show(self.table.ranking)
-
-    def tick(self) -> None:
-        self._ticks_to_look -= 1
-        if self.is_active and (self._ticks_to_look <= 0 or self.state.newest_result):
-            self._look()
-
-    def _look(self) -> None:
-        self._ticks_to_look = 0 if self._reading else TICKS_BETWEEN_LOOKS
-        if not self._reading:
-            self._reading = True
-            wanted, self.state.newest_result = self.state.newest_result, None
-            self._read(self.state.results_folder, wanted)
-
-    @work
-    async def _read(self, folder: Path, wanted: Path | None) -> None:
-        standings = await detached(self._watch.changes, folder.absolute())
-        self.post_message(FolderRead(standings, wanted))
-
-    def on_folder_read(self, message: FolderRead) -> None:
-        self._reading = False
-        before = self.standings
-        if message.standings:
-            self.standings = message.standings
-            self._show_notices()
-        if run := message.wanted and self._saved(message.wanted):
-            self._point_at(run)
-        elif message.standings:
-            self._show(self._same_board())
-            self._announce_arrivals(before)
-        if message.wanted and not run:
-            self.notify(f"The new run is not in this folder. It was saved as {message.wanted}")
-
-    def _announce_arrivals(self, before: Standings) -> None:
-        """Announce new runs on other boards, which would otherwise seem to be ignored."""
-        if not (self.table and before.rankings):
-            return
-        in_view = {row.entry.path for row in self.table.ranking.rows}
-        if unseen := self.standings.runs.keys() - before.runs.keys() - in_view:
-            self.notify(f"Found {counted(len(unseen), 'new run')}. Press b or t for other boards.")
-
-    def _saved(self, path: Path) -> SavedRun | None:
-        runs = self.standings.runs
-        namesakes = (runs[known] for known in runs if known.name == path.name)
-        return runs.get(path.absolute()) or next(namesakes, None)
-
-    def _point_at(self, run: SavedRun) -> None:
-        rankings = self.standings.rankings
-        boards = (
-            board_of(rankings, run.result, t) for t in (self._tracks.chosen, *run.result.tracks)
-        )
-        ranking = next(filter(None, boards), rankings[0])
-        with self.prevent(Input.Changed):
-            self._filter.clear()
-        self._show(ranking, row_of(ranking, run))
-
-    def _same_board(self) -> Ranking:
-        """Return the board in view if it still exists, or else the newest of its track."""
-        rankings = self.standings.rankings
-        if not self.table:
-            return rankings[0]
-        board = self.table.ranking.board
-        return max(
-            rankings,
-            key=lambda ranking: (
-                ranking.track == self._tracks.chosen,
-                ranking.board.id == board.id,
-                ranking.board.title == board.title,
-            ),
-        )
-
-    def _show(self, ranking: Ranking, key: Hashable | None = None) -> None:
-        rankings = self.standings.rankings
-        switched = not self.table or self.table.ranking.board.id != ranking.board.id
-        turned = ranking.metric.sign != (self.table.ranking.metric.sign if self.table else 1)
-        self.table = BoardTable(ranking, self.app.size.width, list(self._marked))
-        if turned or self.order.key not in (heading.key for heading in self.table.headings):
-            self.order = Order(descending=not ranking.metric.lower_is_better)
-        self._tracks.show_tracks(track_names(rankings), ranking.track)
-        siblings = self._siblings()
-        place = [sibling.board.id for sibling in siblings].index(ranking.board.id) + 1
-        self._boards.show({"boards": f"board {place} of {len(siblings)} ▾"}, "")
-        self._grid.border_title = text(
-            one_line(board_name(ranking, rankings)),
-            f" · n = {ranking.n:,} · ranked by {one_line(ranking.metric.title).lower()}",
-            ", lowest first" if ranking.metric.lower_is_better else "",
-        )
         self._fill()
-        if switched:
-            self._grid.action_jump(0)
-            self._grid.scroll_to(x=0, animate=False)
+
+    def runs_in_view(self) -> set[Path | None]:
+        rows = self.picks.overview.rows if self.picks else ()
+        return {entry.path for row in rows for entry in row.entries.values()}
+
+    def default_pair(self, entry: Entry) -> Sequence[Entry]:
+        """Return the verdict's two models, or else this one and the leader."""
+        picks, row = self.picks, self.row
+        if not (picks and row) or len(picks.overview.contenders) < 2:
+            return ()
+        if row is picks.leader:
+            row = picks.deciding.rival if picks.deciding else picks.overview.contenders[1]
+        shared = [track for track in row.entries if track in picks.leader.entries]
+        return (row.entries[shared[0]], picks.leader.entries[shared[0]]) if shared else ()
+
+    def show_standings(self, run: SavedRun | None) -> None:
+        if self._listed is not self.standings:
+            self._listed, self._overviews = self.standings, overviews(self.standings.rankings)
+        overview, key = (run and self._find(run)) or (self._same_overview(), None)
+        self._show(overview)
         if key is not None:
             self._grid.go_to(key)
 
-    def _siblings(self) -> list[Ranking]:
-        return [r for r in self.standings.rankings if r.track == self._tracks.chosen]
+    def _find(self, run: SavedRun) -> tuple[Overview, Hashable] | None:
+        """Find a run's row, or that of the run of the same weights which stands for it."""
+        boards = (board_of(self.standings.rankings, run.result, t) for t in run.result.tracks)
+        wanted = {row_of(board, run) for board in boards if board}
+        places = [
+            (sum(entry_key(entry) in wanted for entry in row.entries.values()), overview, row.key)
+            for overview in self._overviews
+            for row in overview.rows
+        ]
+        count, overview, key = max(places, key=lambda place: place[0])
+        return (overview, key) if count else None
+
+    def _same_overview(self) -> Overview:
+        """Return the overview that is in view, unless the user's first run has just arrived."""
+        if not self.picks or self._verdict.verdict is NO_RUNS:
+            return self._overviews[0]
+        published, boards = self.picks.overview.key
+        return max(
+            self._overviews, key=lambda o: len(o.key[1] & boards) if o.published == published else 0
+        )
+
+    def _show(self, overview: Overview) -> None:
+        if not self.picks or self.picks.overview is not overview:
+            if self.picks and self.picks.overview.key != overview.key:
+                self._grid.show([], [])  # so that the cursor starts at the top
+                self._grid.scroll_to(x=0, animate=False)
+            self.picks = Picks(overview)
+            self._judge(overview)
+        place = self._overviews.index(overview) + 1
+        self._boards.show({"boards": f"board {place} of {len(self._overviews)} ▾"}, "")
+        self._grid.border_title = text(f"{overview.title} · {overview.facts}")
+        self._grid.border_subtitle = _LEGEND
+        self._fill()
+
+    @work(exclusive=True, group="verdict")
+    async def _judge(self, overview: Overview) -> None:
+        picks = await detached(pick, overview)
+        self.post_message(Judged(picks, await detached(overview_verdict, picks)))
+
+    def on_judged(self, message: Judged) -> None:
+        if self.picks and self.picks.overview is message.picks.overview:
+            self.picks = message.picks
+            verdict = NO_RUNS if self._overviews[0].published else message.verdict
+            self._verdict.show(verdict, "Verdict", bars=False, details=not self.has_class("-short"))
+            self.refresh_bindings()
+            self._fill()
 
     @on(Input.Changed)
     def _fill(self) -> None:
-        if self.table:
-            self._grid.empty = "No run matches the filter.\nPress esc to clear it."
-            rows = self.table.rows(self.order, self._filter.value)
-            self._grid.show(self.table.columns(self.order), rows)
+        if self.picks:
+            self._grid.empty = NO_MATCH
+            width, marked = self.app.size.width, list(self.marked)
+            self._grid.show(*overview_grid(self.picks, width, self._filter.value, marked))
+            self.call_after_refresh(self._share_height)
 
-    def _show_notices(self) -> None:
-        invitation, notice = (self.query_one(name, Static) for name in ("#invitation", "#problems"))
-        origins = (row.entry.origin for board in self.standings.rankings for row in board.rows)
-        invitation.display = "local" not in origins
-        invitation.update(text((INVITATION, ACCENT)))
-        names = [one_line(path.name) for path in self.standings.problems]
-        notice.display = bool(names)
-        notice.update(
-            text((f"! {counted(len(names), 'file')} did not open (p): {', '.join(names)}", WARN))
-        )
+    def _share_height(self) -> None:
+        """Give the table the lines that it needs, and the preview the rest."""
+        room = self.size.height - 1 - self._grid.region.y
+        wanted = max(len(self._grid.rows), 3) + 3
+        if not self.has_class("-short"):
+            wanted = min(wanted, room - _LEAST_CHART)
+        self._below.display = room - wanted >= _LEAST_PREVIEW
+        self._grid.styles.height = wanted if self._below.display else "1fr"
+        self.set_class(room - wanted >= _LEAST_CHART, "-room-for-chart")
+        self._show_preview()
 
     @on(Grid.Highlighted)
-    def _describe_row(self) -> None:
-        body, entry = self._notes.query_one(Static), self.entry
-        if not (self.table and entry):
-            self._notes.border_title = self._notes.border_subtitle = None
-            self._grid.border_subtitle = None
-            body.update(text(("Press esc to clear the filter.", MUTED)))
+    def _show_preview(self) -> None:
+        if not (self.picks and (row := self.row)):
+            self._preview.show("", "Press esc to clear the filter." if self.picks else "")
+            self._chart.display = False
             return
-        level = self.table.compare_with(self._grid.key)
-        self._grid.refresh()
-        self._grid.border_subtitle = text(
-            f"≈ overlaps the best · ━●━ overlaps this row: {counted(level, 'other run')}"
-        )
-        self._notes.border_title = text(one_line(self.table.ranking.title_of(entry)))
-        self._notes.border_subtitle = (
-            "enter detail · i items · s sort · e export · u submit · d delete"
-        )
-        track = entry.track
-        body.update(lines(outcome_line(track), *caveat_lines(entry), figures_line(track)))
-        self._notes.scroll_home(animate=False)
+        overview, result = self.picks.overview, row.newest.result
+        style = ACCENT if overview.published else model_style(self.app, row.name)
+        when = f"run on {created_at(result).astimezone():%Y-%m-%d at %H:%M}"
+        self._preview.show(row.name, partial(preview, overview, row, style), when)
+        self._preview.border_title = text((row.name, f"bold {style}"))
+        chart = by_size(overview, row)
+        roomy = self.app.size.width >= _CHART_FROM_WIDTH and self.has_class("-room-for-chart")
+        self._chart.display = roomy and chart.is_worth_drawing
+        self._chart.show(chart.title, partial(chart.draw, self.app), chart.legend)
 
-    @on(TabStrip.Picked, "#tracks")
-    def _switch_track(self, message: TabStrip.Picked) -> None:
-        """Show another track, and follow the run under the cursor if it has that one."""
-        rankings, entry = self.standings.rankings, self.entry
-        own = board_of(rankings, entry.result, message.name) if entry else None
-        self._tracks.chosen = message.name
-        self._show(own or self._same_board(), entry_key(entry) if entry else None)
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "more":
+            return bool(self._verdict.verdict and self._verdict.verdict.step("more"))
+        return super().check_action(action, parameters)
 
-    @on(Grid.HeaderClicked)
-    def _sort_by_header(self, message: Grid.HeaderClicked) -> None:
-        self._sort_by(message.column)
+    @on(TabStrip.Picked, "#views")
+    def _pick_view(self, message: TabStrip.Picked) -> None:
+        if message.name == "tables":
+            self.action_tables()
 
-    def _sort_by(self, column: int | None) -> None:
-        if self.table and column is not None and column < len(self.table.headings):
-            heading = self.table.headings[column]
-            again = heading.key == self.order.key
-            self._reorder(heading.key, not self.order.descending if again else heading.descending)
-
-    def _reorder(self, key: str, descending: bool) -> None:
-        self.order = Order(key, descending)
-        self._fill()
-        self._grid.action_jump(0)
-
-    def on_click(self, event: events.Click) -> None:
-        if event.widget and event.widget.id == "problems":
-            self.action_problems()
-
-    def action_track(self, steps: int) -> None:
-        self._tracks.step(steps)
+    def action_tables(self) -> None:
+        if self.picks:
+            self.app.push_screen(TablesPage(self.state, self._watch, self.entry))
 
     @on(TabStrip.Picked, "#boards")
     def action_board(self) -> None:
-        if not self.table:
+        if not self.picks:
             return
-        boards = self._siblings()
+        listed = self._overviews
         options = [
-            text(one_line(board_name(board, boards)), (f"\n  {board_facts(board)}", MUTED))
-            for board in boards
+            text(o.title, (f"\n  {o.facts} · last {o.last_run.astimezone():%Y-%m-%d %H:%M}", MUTED))
+            for o in listed
         ]
 
         def chosen(index: int | None) -> None:
-            if index is not None:
-                self._show(self._current(boards[index]))
+            if index is not None:  # the folder may have been read while the dialog was open
+                same = (o for o in self._overviews if o.key == listed[index].key)
+                self._show(next(same, None) or self._same_overview())
 
-        current = [board.board.id for board in boards].index(self.table.ranking.board.id)
-        self.app.push_screen(Choose(f"Boards of {self._tracks.chosen}", options, current), chosen)
+        self.app.push_screen(Choose("Boards", options, listed.index(self.picks.overview)), chosen)
 
-    def _current(self, ranking: Ranking) -> Ranking:
-        """Find a board again, since the folder may have been read while a dialog was open."""
-        same = (r for r in self._siblings() if r.board.id == ranking.board.id)
-        return next(same, None) or self._same_board()
+    def action_more(self) -> None:
+        next_steps.ask_more(self, self._verdict.verdict)
 
-    def action_sort(self) -> None:
-        if self.table:
-            names = [heading.name for heading in self.table.headings]
-            current = [heading.key for heading in self.table.headings].index(self.order.key)
-            self.app.push_screen(Choose("Sort by", names, current), self._sort_by)
-
-    def action_reverse(self) -> None:
-        self._reorder(self.order.key, not self.order.descending)
-
-    def action_filter(self) -> None:
-        self._filter.focus()
-
-    def action_unfilter(self) -> None:
-        self._filter.action_drop()
-
-    @on(Grid.Chosen)
-    def action_detail(self) -> None:
-        if entry := self.entry:
-            page = DetailPage(self.state, entry, self._tracks.chosen, self.standings.rankings)
-            self.app.push_screen(page)
-
-    def action_items(self) -> None:
-        if entry := self.entry:
-            self.app.push_screen(InspectorPage(self.state, entry, self._tracks.chosen))
-
-    def action_mark(self) -> None:
-        if self.table and (entry := self.entry):
-            if not self._marked.pop(key := entry_key(entry), None):
-                self._marked = dict([*list(self._marked.items())[:1], (key, entry)])
-            self._show(self.table.ranking)
-
-    def action_compare(self) -> None:
-        from lvwb_tui.tui.compare.screen import ComparePage  # numpy is slow to import
-
-        here = {entry_key(self.entry): self.entry} if self.entry else {}
-        if len(runs := list((self._marked | here).values())) < 2:
-            self.notify("Mark a run with space, go to another, and press c.")
-        else:
-            self.app.push_screen(ComparePage(self.state, runs[0], runs[1]))
-
-    def action_export(self) -> None:
-        if entry := self.entry:
-            run_files.export(self, entry)
-
-    def action_submit(self) -> None:
-        if entry := self.entry:
-            run_files.show_submit_steps(self, entry)
-
-    def action_delete(self) -> None:
-        if entry := self.entry:
-            run_files.delete(self, entry, self._look)
-
-    def action_problems(self) -> None:
-        if problems := self.standings.problems:
-            body = "\n\n".join(map(str, problems.values()))
-            self.app.push_screen(Read("Files that did not open", body))
-        else:
-            self.notify(f"Every result file in {self.state.results_folder} opened.")
+    async def action_add(self) -> None:
+        await next_steps.add_rival(self, self.entry)

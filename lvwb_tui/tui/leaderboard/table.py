@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from lvwb_tui.charts import Axis, overlap
 from lvwb_tui.formatting import one_line
-from lvwb_tui.metrics import Column, Interval
+from lvwb_tui.metrics import Column, Interval, Metric
+from lvwb_tui.naming import run_name, run_names
 from lvwb_tui.records import Score
 from lvwb_tui.store.leaderboard import Ranking, Row
-from lvwb_tui.tui.results.boards import entry_key
+from lvwb_tui.store.tables import LIKELY_RANGE, metrics_in_view, plain_title
+from lvwb_tui.tui.results.boards import board_names, entry_key, has_warning, matches
 from lvwb_tui.tui.widgets.grid import GAP, Cell, GridColumn, GridRow, Tone
 
-ORIGIN_MARKS = {"local": "", "published": "ref", "unverified": "unverified"}
+ORIGIN_MARKS = {"local": "", "published": "published", "unverified": "unverified"}
 SPECIALISTS = "Specialists, trained for these tasks and ranked apart"
 
 
@@ -42,15 +44,15 @@ class BoardTable:
     def __init__(self, ranking: Ranking, width: int, marked: Sequence[Hashable] = ()) -> None:
         self.ranking, self.width = ranking, width
         self._marks = dict(zip(marked, ("[A] ", "[B] "), strict=False))
-        self.headings = _headings(ranking)
+        self.headings, self._further = _headings(ranking), _further_columns(ranking)
         self._bar_column = [heading.key for heading in self.headings].index("bar")
         scores = [row.entry.track for row in ranking.rows] + list(ranking.baselines.values())
-        metric, room = ranking.metric, 14 if width < 100 else 18 if width < 150 else 30
+        metric, room = ranking.metric, 12 if width < 100 else 18 if width < 150 else 30
         intervals = [score.interval(metric) for score in scores if score.value(metric) is not None]
         self._axis = Axis.around(intervals, room, metric)
         self._lines = {
-            entry_key(row.entry): self._line(ranking.title_of(row.entry), row.entry.track, row)
-            for row in ranking.rows
+            entry_key(row.entry): self._line(one_line(name), row.entry.track, row)
+            for row, name in zip(ranking.rows, board_names(ranking), strict=True)
         }
         self._baselines = [self._line(name, s, None) for name, s in ranking.baselines.items()]
 
@@ -60,13 +62,14 @@ class BoardTable:
     def columns(self, order: Order) -> list[GridColumn]:
         columns = []
         for heading in self.headings:
-            title = {"rank": "#", "bar": self._axis.title, "interval": "95%"}.get(
+            title = {"rank": "#", "bar": "", "interval": LIKELY_RANGE}.get(
                 heading.key, heading.name
             )
             if heading.key == order.key:
                 title += "▼" if order.descending else "▲"
             shrink_to = self._name_width() if heading.key == "model" else 0
-            columns.append(GridColumn(title, heading.right, shrink_to))
+            axis = self._axis.title if heading.key == "bar" else ""
+            columns.append(GridColumn(title, heading.right, shrink_to, subtitle=axis))
         return columns
 
     def rows(self, order: Order, query: str) -> list[GridRow]:
@@ -74,7 +77,7 @@ class BoardTable:
         words = query.casefold().split()
         groups: dict[bool, list[Line]] = {False: [], True: []}
         for line in self._lines.values():
-            if line.row and (not words or _matches(line, line.row, words)):
+            if line.row and (not words or matches(line.row.entry, str(line.values["model"]), words)):
                 groups[line.row.entry.specialist].append(line)
         if not any(groups.values()):
             return []
@@ -100,15 +103,15 @@ class BoardTable:
         """Return the room that is left when the score and its bar are in view."""
         ranks = len(str(len(self._lines))) + 1
         origins = max(len(str(line.values["origin"] or "")) for line in self._lines.values())
-        others = ranks + (max(origins, 4) + GAP if origins else 0) + 8 + 10 + self._axis.width
+        others = ranks + (max(origins, 4) + GAP if origins else 0) + 10 + 12 + self._axis.width
         return max(12, min(self.width - others - 4 * GAP - 4, 32 if self.width < 150 else 48))
 
     def _line(self, name: str, score: Score, row: Row | None) -> Line:
-        columns, metric = self.ranking.columns, self.ranking.metric
+        metric = self.ranking.metric
         value, interval = score.value(metric), score.interval(metric)
         origin = row.entry.origin if row else "local"
         tone: Tone = "plain" if row else "muted"
-        own: Tone = "strong" if row and origin == "local" else tone
+        own = row is not None and origin != "published"
         values: dict[str, float | str | None] = {
             "rank": row.rank if row else None,
             "model": name.casefold(),
@@ -121,20 +124,20 @@ class BoardTable:
             Cell(self._axis.bar(value, interval, heavy=False), "muted"),
             Cell(self._axis.bar(value, interval), "accent"),
         )
-        shown, shown_interval, *others = columns.cells(score)
+        shown, shown_interval = score.shown(metric)
         mark = self._marks.get(entry_key(row.entry), "") if row else ""
-        signs = mark + ("! " if row and _suspect(row) else "")
+        signs = mark + ("! " if row and has_warning(row.entry) else "")
         cells = {
             "rank": Cell(row.place + ("" if row.level_with_best else " ") if row else "", tone),
-            "model": Cell(signs + _short(name), "accent" if mark else own),
+            "model": Cell(signs + name, tone, name if own else "", bold=own),
             "origin": Cell(ORIGIN_MARKS[origin], "warn" if origin == "unverified" else "muted"),
             "score": Cell(shown, "strong" if row else tone),
             "interval": Cell(shown_interval, "muted"),
             "bar": bars[0],
         }
-        for column, text in zip(_further_columns(self.ranking), others, strict=True):
-            values[_key(column)] = score.lookup(column, metric)
-            cells[_key(column)] = Cell(text, tone)
+        for column in self._further:
+            figure = score.lookup(column, column if isinstance(column, Metric) else metric)
+            values[_key(column)], cells[_key(column)] = figure, Cell(column.show(figure), tone)
         drawn: list[Cell | str] = [cells[heading.key] for heading in self.headings]
         return Line(row, None if value is None else interval, values, drawn, bars)
 
@@ -145,38 +148,23 @@ def _headings(ranking: Ranking) -> list[Heading]:
         headings.append(Heading("origin", "From", False, False))
     best_first = not ranking.metric.lower_is_better
     headings += [
-        Heading("score", one_line(ranking.metric.title), descending=best_first),
-        Heading("interval", "Lower end of the interval", descending=best_first),
-        Heading("bar", "Upper end of the interval", False, best_first),
+        Heading("score", plain_title(ranking.metric), descending=best_first),
+        Heading("interval", "Lower end of the likely range", descending=best_first),
+        Heading("bar", "Upper end of the likely range", False, best_first),
     ]
     return headings + [
-        Heading(_key(c), one_line(c.title), c.format != "text", c.format in ("share", "count"))
+        Heading(_key(c), plain_title(c), c.format != "text", c.format in ("share", "count"))
         for c in _further_columns(ranking)
     ]
 
 
 def _further_columns(ranking: Ranking) -> list[Column]:
-    return [*ranking.columns.metrics[1:], *ranking.columns.figures]
+    metrics = metrics_in_view(ranking.columns.metrics, ranking.rows[0].entry.result)
+    return [*metrics[1:], *ranking.columns.figures]
 
 
 def _key(column: Column) -> str:
     return f"stored:{column.key}"
-
-
-def _short(title: str) -> str:
-    """Drop the format from a title, since the quant already says that it is GGUF."""
-    return one_line(title).replace(" · GGUF ", " · ")
-
-
-def _suspect(row: Row) -> bool:
-    return bool(row.entry.track.warnings or row.entry.result.warnings)
-
-
-def _matches(line: Line, row: Row, words: list[str]) -> bool:
-    entry, result = row.entry, row.entry.result
-    known = (line.values["model"], line.values["origin"], entry.origin, entry.track.adapter)
-    about = " ".join(map(str, (*known, result.model.repo, result.mode, result.notes))).casefold()
-    return all(word in about for word in words)
 
 
 def _sorted_rows(lines: list[Line], order: Order) -> list[GridRow]:

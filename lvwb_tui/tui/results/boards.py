@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Sequence
 
 from lvwb_tui.formatting import counted
+from lvwb_tui.naming import run_names
 from lvwb_tui.records import Result
 from lvwb_tui.store.leaderboard import Entry, Ranking
 from lvwb_tui.store.results import SavedRun, created_at
-from lvwb_tui.suites.registry import SUITES
 
 
 def entry_key(entry: Entry) -> Hashable:
@@ -14,6 +14,13 @@ def entry_key(entry: Entry) -> Hashable:
     if entry.origin == "published":
         return entry.result.created, entry.result.model.label
     return entry.path
+
+
+def track_of(entry: Entry) -> str:
+    """Return the name of an entry's track. Borda points may have made it a copy of the run's."""
+    tracks = entry.result.tracks
+    same = (name for name, track in tracks.items() if track.per_config is entry.track.per_config)
+    return next(same)
 
 
 def board_of(rankings: Sequence[Ranking], result: Result, track: str) -> Ranking | None:
@@ -38,12 +45,26 @@ def row_of(ranking: Ranking, run: SavedRun) -> Hashable | None:
     return next(map(entry_key, own + alike), None)
 
 
-def track_names(rankings: Sequence[Ranking]) -> list[str]:
-    """List the tracks that have a board: the suites' usual ones in order, and then the rest."""
-    present = {ranking.track for ranking in rankings}
-    usual = [track.name for suite in SUITES.values() for track in suite.tracks]
-    others = sorted(present, key=lambda name: (name.partition("@")[0], len(name), name))
-    return [name for name in dict.fromkeys((*usual, *others)) if name in present]
+def board_names(ranking: Ranking) -> list[str]:
+    """Name a board's rows. A run and its published namesake differ by their origin."""
+    entries = [row.entry for row in ranking.rows]
+    names = {
+        origin: iter(run_names([entry.result for entry in entries if entry.origin == origin]))
+        for origin in {entry.origin for entry in entries}
+    }
+    return [next(names[entry.origin]) for entry in entries]
+
+
+def has_warning(entry: Entry) -> bool:
+    return bool(entry.track.warnings or entry.result.warnings)
+
+
+def matches(entry: Entry, name: str, words: Sequence[str]) -> bool:
+    """Tell whether a run has all of a filter's words, which must be in lower case."""
+    result = entry.result
+    known = (name, result.title, result.model.repo, result.mode, result.notes)
+    about = " ".join((*known, entry.origin, entry.track.adapter)).casefold()
+    return all(word in about for word in words)
 
 
 def board_name(ranking: Ranking, rankings: Sequence[Ranking]) -> str:
@@ -54,4 +75,4 @@ def board_name(ranking: Ranking, rankings: Sequence[Ranking]) -> str:
 
 def board_facts(ranking: Ranking) -> str:
     newest = max(created_at(row.entry.result) for row in ranking.rows).astimezone()
-    return f"n = {ranking.n:,} · {counted(len(ranking.rows), 'run')} · last {newest:%Y-%m-%d %H:%M}"
+    return f"{counted(len(ranking.rows), 'run')} · {counted(ranking.n, 'question')} · last {newest:%Y-%m-%d %H:%M}"

@@ -13,8 +13,8 @@ Drawing = Callable[[int, int], Content]
 class Chart(Widget):
     ALLOW_SELECT = False
 
-    def __init__(self) -> None:
-        super().__init__(classes="pane")
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id, classes="pane")
         self._drawing: Drawing | str = ""
 
     def show(self, title: str, drawing: Drawing | str, legend: str = "") -> None:

@@ -39,6 +39,7 @@ class GridColumn:
     right: bool = False
     shrink_to: int = 0  # gives up width, down to this, before the grid scrolls sideways
     prose: bool = False  # a text that is too long loses its end, and not its middle
+    subtitle: str = ""  # on a second line of the header, such as the axis of a bar
 
 
 @dataclass(frozen=True)
@@ -114,11 +115,15 @@ class Grid(ScrollView, can_focus=True):
         """The key of the row under the cursor, or None."""
         return self.rows[self._cursor].key if self._cursor >= 0 else None
 
+    @property
+    def header_height(self) -> int:
+        return 1 + any(column.subtitle for column in self.columns)
+
     def show(self, columns: Sequence[GridColumn], rows: Sequence[GridRow]) -> None:
         """Replace the columns and rows, keeping the cursor on its row if that remains."""
         key = self.key
         self.columns, self.rows, self._cursor = columns, rows, -1
-        self._natural = [cell_len(column.title) for column in columns]
+        self._natural = [max(cell_len(c.title), cell_len(c.subtitle)) for c in columns]
         for row in rows:
             for index, cell in enumerate(() if row.heading else row.cells):
                 self._natural[index] = max(self._natural[index], cell_len(_cell(cell).text))
@@ -156,8 +161,8 @@ class Grid(ScrollView, can_focus=True):
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) is None:
             return
-        index = offset.y - 1 + self.scroll_offset.y
-        if offset.y == 0:
+        index = offset.y - self.header_height + self.scroll_offset.y
+        if offset.y < self.header_height:
             x = offset.x + (self.scroll_offset.x if offset.x >= self._edge(self._frozen) else 0)
             clicked = sum(x >= self._edge(column + 1) for column in range(len(self.columns)))
             if clicked < len(self.columns):
@@ -173,7 +178,7 @@ class Grid(ScrollView, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         width, base = self.scrollable_content_region.width, self.rich_style
-        index = y - 1 + self.scroll_offset.y
+        index = y - self.header_height + self.scroll_offset.y
         if not self.rows:
             lines = ["", *self.empty.splitlines()]
             text = lines[y].center(width) if y < len(lines) else ""
@@ -184,6 +189,9 @@ class Grid(ScrollView, can_focus=True):
             if self.virtual_size.width - self.scroll_offset.x > width:
                 more = Strip([Segment(" →", base + self._style("accent"))])
                 strip = Strip.join([strip.crop(0, width - 2), more])
+        elif y < self.header_height:
+            subtitles = [Cell(column.subtitle, "muted") for column in self.columns]
+            strip = self._line(subtitles, " ", base, toned=True)
         elif index >= len(self.rows):
             strip = Strip.blank(width, base)
         elif (row := self.rows[index]).heading:
@@ -238,7 +246,7 @@ class Grid(ScrollView, can_focus=True):
                 self._widths[index] -= given
                 excess -= given
         width = self._edge(len(self._widths)) - GAP if self.rows else 0
-        self.virtual_size = Size(width, len(self.rows) + 1)
+        self.virtual_size = Size(width, len(self.rows) + self.header_height)
         self.refresh()
 
     def _set_cursor(self, index: int) -> None:
@@ -248,7 +256,7 @@ class Grid(ScrollView, can_focus=True):
         self.post_message(self.Highlighted(self))
 
     def _scroll_to_cursor(self) -> None:
-        height = self.scrollable_content_region.height - 1
+        height = self.scrollable_content_region.height - self.header_height
         below = self.rows[self._cursor + 1 : self._cursor + 2]
         last = self._cursor + any(row.heading for row in below)  # it may describe the cursor's row
         top = max(min(max(self.scroll_offset.y, last - height + 1), self._cursor), 0)

@@ -1,0 +1,68 @@
+"""Previews one model of an overview: its tracks, and its sets where there is room."""
+
+from rich.cells import cell_len
+from textual.content import Content
+
+from lvwb_tui.analysis.overview import ModelRow, Overview
+from lvwb_tui.analysis.verdicts.base import Bar, bar_axes, draw_bar
+from lvwb_tui.formatting import counted, one_line
+from lvwb_tui.naming import track_title
+from lvwb_tui.tui.results.run_text import caveat_lines, outcome_line
+from lvwb_tui.tui.text import MUTED, Part, lines, text
+from lvwb_tui.tui.widgets.verdict import coloured_bar
+
+_WIDEST_BAR, _NARROWEST_BAR = 60, 10
+
+
+def preview(overview: Overview, row: ModelRow, style: str, width: int, height: int) -> Content:
+    """Draw as much as fits: the tracks, then warnings, then outcomes, and then the sets."""
+    columns = [column for column in overview.columns if column.track in row.entries]
+    tracks = [row.entries[column.track].track for column in columns]
+    parts = (line for entry in row.entries.values() for line in caveat_lines(entry))
+    caveats = [text(line) for line in dict.fromkeys(parts)]
+    spare = height - len(columns) - sum(line.get_height({}, max(1, width)) for line in caveats)
+    with_outcomes = spare >= len(columns)
+    spare -= 2 * len(columns)  # the outcomes, and an empty line after each track
+    sets = [len(track.per_config) if len(track.per_config) > 1 else 0 for track in tracks]
+    most = max((n for n in range(max(sets) + 1) if sum(min(n, s) for s in sets) <= spare), default=0)
+    groups = []
+    for column, track, count in zip(columns, tracks, sets, strict=True):
+        metric = column.metric
+        note = counted(track.n, "question")
+        if column.guess is not None:
+            note = f"┊ guessing {metric.show(column.guess)}"
+        title = track_title(column.track)
+        bars = [Bar(title, metric, track.value(metric), track.interval(metric), column.guess, note)]
+        for name, score in list(track.per_config.items())[: min(most, count)]:
+            note = counted(score.n, "question")
+            bars.append(Bar(f"  {name}", metric, score.value(metric), score.interval(metric), None, note))
+        groups.append(bars)
+    drawn = iter(_bar_lines([bar for bars in groups for bar in bars], style, width))
+    rows: list[Part] = []
+    for track, bars, count in zip(tracks, groups, sets, strict=True):
+        rows += [next(drawn) for _ in bars]
+        if with_outcomes:
+            left_out = count - len(bars) + 1 if most else 0
+            more = f"  · {counted(left_out, 'more set')}" if left_out else ""
+            line = text("  ", outcome_line(track), (more, MUTED))
+            rows.append(line.truncate(width, ellipsis=True))
+        rows += [""] * (spare >= 0)
+    return lines(*rows, *caveats)
+
+
+def _bar_lines(bars: list[Bar], style: str, width: int) -> list[Content]:
+    labels = ["  " * bar.label.startswith(" ") + one_line(bar.label) for bar in bars]
+    label_width = min(max(map(cell_len, labels)), width // 3)
+    spare = width - label_width - max(len(bar.note) for bar in bars) - 12
+    axes = bar_axes(bars, max(_NARROWEST_BAR, min(spare, _WIDEST_BAR)))
+    rows = []
+    for bar, label, axis in zip(bars, labels, axes, strict=True):
+        weight = "" if label.startswith(" ") else "bold"
+        row = text(
+            text((label, weight)).truncate(label_width, ellipsis=True, pad=True),
+            (f"{bar.metric.show(bar.value):>8}  ", weight),
+            *coloured_bar(draw_bar(bar, axis), style if weight else MUTED),
+            (f"  {bar.note}", MUTED),
+        )
+        rows.append(row.truncate(width, ellipsis=True))
+    return rows
