@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from rich.cells import cell_len
+
 from lvwb_tui.metrics import RIGHT, Interval, Metric
 
 HEIGHTS = "▁▂▃▄▅▆▇█"
@@ -91,6 +93,7 @@ class Point(NamedTuple):
     x: float  # above zero, on a log scale
     y: float
     mark: str
+    name: str = ""  # written beside the mark, where there is room
 
 
 def scatter(
@@ -113,13 +116,17 @@ def scatter(
     across = max(8, width - left - 1)
     low, high = min(point.x for point in points), max(point.x for point in points)
     rows = [[" "] * across for _ in range(axis.width)]
-    for x, y, mark in points:
+    named = []
+    for x, y, mark, name in points:
         row, room = rows[axis.cell(y)], across - len(mark)
         wanted = 1 + round(place(x, low, high) * (room - 2))
         starts = sorted(range(room + 1), key=lambda s: abs(s - wanted)) if mark[1:] else [wanted]
         free = (start for start in starts if set(row[start : start + len(mark)]) == {" "})
         if (start := next(free, None)) is not None:
             row[start : start + len(mark)] = mark
+            named.append((row, start, name))
+    for row, start, name in named:
+        _write_beside(row, start, name)
     lines = [
         f"{ticks.get(y, ''):>{left}}{'┤' if y in ticks else '│'}{''.join(rows[y])}"
         for y in reversed(range(axis.width))
@@ -128,3 +135,13 @@ def scatter(
     scale = ends if high > low else label(low).center(across)
     lines += [" " * left + "└" + "─" * across, " " * (left + 1) + scale]
     return [line.rstrip() for line in lines]
+
+
+def _write_beside(row: list[str], place: int, name: str) -> None:
+    """Write a name right or left of its mark, and clear of other marks so that it names one."""
+    length = cell_len(name)
+    for start, before, after in ((place + 2, 1, 2), (place - length - 1, 2, 1)):
+        around = row[max(0, start - before) : start + length + after]
+        if name and 0 <= start <= len(row) - length and set(around) == {" "}:
+            row[start : start + length] = [name, *[""] * (length - 1)]
+            return

@@ -1,20 +1,71 @@
 """A leaderboard as text, Markdown or JSON."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import msgspec
 
+from lvwb_tui.analysis.overview import overviews
+from lvwb_tui.analysis.picks import Picks, pick
+from lvwb_tui.analysis.verdicts.boards import NO_RUNS, overview_verdict
 from lvwb_tui.cli.output import print_table, say
-from lvwb_tui.formatting import one_line
+from lvwb_tui.cli.verdicts import print_verdict
+from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.metrics import CAREFUL, ORIGINAL
 from lvwb_tui.store.export import markdown_table, markdown_text
 from lvwb_tui.store.leaderboard import Ranking, Row
+from lvwb_tui.store.tables import metrics_in_view
 
+_MOST_OVERVIEWS = 5
 _LEGEND = {
     "≈": "≈ its 95% interval overlaps that of the best",
     "published": "published: upstream's figures, with speeds from another machine",
     "unverified": "unverified: an imported file",
 }
+
+
+def print_own_first(rankings: Sequence[Ranking], shown: Sequence[Ranking]) -> None:
+    """Print the newest runs' verdict, the user's overviews, and then these boards in full."""
+    own = [overview for overview in overviews(rankings) if not overview.published]
+    tested = [pick(overview) for overview in own[:_MOST_OVERVIEWS]]
+    print_verdict(replace(overview_verdict(tested[0]), bars=()) if tested else NO_RUNS)
+    for picks in tested:
+        _print_overview(picks)
+    if older := len(own) - len(tested):
+        say(f"`lvwb results` also lists your runs on {counted(older, 'older board')}.\n")
+    for ranking in sorted(shown, key=_is_only_published):
+        metrics = metrics_in_view(ranking.columns.metrics, ranking.rows[0].entry.result)
+        columns = replace(ranking.columns, metrics=metrics)
+        print_board(replace(ranking, columns=columns), markdown=False)
+
+
+def conclusion_json(rankings: Sequence[Ranking]) -> dict[str, object]:
+    """Return the verdict on the newest of the user's runs among these boards."""
+    own = [overview for overview in overviews(rankings) if not overview.published]
+    return {"conclusion": overview_verdict(pick(own[0])).as_json() if own else None}
+
+
+def _is_only_published(ranking: Ranking) -> bool:
+    return all(row.entry.origin == "published" for row in ranking.rows)
+
+
+def _print_overview(picks: Picks) -> None:
+    overview, columns = picks.overview, picks.overview.columns
+    rows = [
+        [
+            row.name,
+            *(column.metric.show(row.value(column)) for column in columns),
+            *overview.costs(row),
+            ", ".join([*picks.marks(row), *row.remarks]),
+        ]
+        for row in overview.rows
+    ]
+    if any(column.guess is not None for column in columns):
+        levels = [column.metric.show(column.guess) for column in columns]
+        rows.insert(overview.above_guessing(overview.rows), ["┄ guessing ┄", *levels, "", "", ""])
+    say(f"{overview.title} · {overview.facts} · speed in {overview.speed_unit}")
+    print_table(["Model", *(column.title for column in columns), "Size", "Speed", ""], rows)
+    say()
 
 
 def print_board(ranking: Ranking, *, markdown: bool) -> None:

@@ -74,7 +74,7 @@ def leaderboard(
     md: bool = False,
     json: Json = False,
 ) -> None:
-    """Rank saved runs, like with like.
+    """Say which of your models to use, and rank saved runs like with like.
 
     Parameters
     ----------
@@ -87,7 +87,7 @@ def leaderboard(
         Print Markdown.
     """
     from lvwb_tui.analysis.remarking import rankings_marked_alike
-    from lvwb_tui.cli.boards import board_json, print_board
+    from lvwb_tui.cli.boards import board_json, conclusion_json, print_board, print_own_first
     from lvwb_tui.suites.registry import suite_of
 
     one_format(md=md, json=json)
@@ -109,10 +109,13 @@ def leaderboard(
         known = sorted({row.entry.result.profile for board in boards for row in board.rows})
         note(f"No run has the profile {wanted!r}. There are runs of: {', '.join(known)}.")
     if json:
-        print_json({"boards": [board_json(board) for board in shown]})
+        print_json({"boards": [board_json(board) for board in shown]} | conclusion_json(shown))
         return
-    for board in reversed(shown) if newest else shown:
-        print_board(board, markdown=md)
+    if profile is None and not md:
+        print_own_first(boards, shown)
+    else:
+        for board in shown:
+            print_board(board, markdown=md)
     if shown and len(shown) < len(boards):
         note(f'{len(boards) - len(shown)} more boards: `lvwb leaderboard --profile ""` shows all.')
 

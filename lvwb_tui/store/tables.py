@@ -1,7 +1,8 @@
 """Writes scores as the cells of a table, for the command line, the exports and the app."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from lvwb_tui.formatting import not_applicable_lines, one_line, outcome_counts, percent
 from lvwb_tui.metrics import ORIGINAL, Column, Metric
@@ -38,6 +39,11 @@ class ScoreColumns:
         for metric in self.metrics:
             titles += [metric.title, "95%"] if self._has_interval(metric) else [metric.title]
         return [one_line(title) for title in (*titles, *(column.title for column in self.figures))]
+
+    def plain_titles(self) -> list[str]:
+        """Return the titles that a screen shows, for a table with one interval."""
+        lead, *others = map(plain_title, (*self.metrics, *self.figures))
+        return [lead, LIKELY_RANGE, *others]
 
     def cells(self, score: Score) -> list[str]:
         cells = list(score.shown(self.lead))
@@ -122,10 +128,14 @@ def remarks(result: Result, *, with_figures: bool = True) -> Iterator[str]:
     yield from result.findings
 
 
-def track_figures(track: TrackResult, but: Sequence[Column] = ()) -> list[tuple[str, str]]:
+def track_figures(
+    track: TrackResult,
+    but: Sequence[Column] = (),
+    title: Callable[[Column], str] = attrgetter("title"),
+) -> list[tuple[str, str]]:
     """Return the titles and values of a board's columns, apart from its sets and groups."""
     return [
-        (column.title, column.show(value))
+        (title(column), column.show(value))
         for column in track.columns
         if column not in but and not column.key.startswith(("per_config.", "groups."))
         if (value := track.lookup(column, track.metric)) is not None

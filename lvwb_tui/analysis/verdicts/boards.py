@@ -157,7 +157,9 @@ def _bars(overview: Overview, rows: Sequence[ModelRow]) -> Iterator[Bar]:
         for row in rows:
             interval = row.entries[column.track].track.interval(column.metric)
             note = track_title(column.track)
-            yield Bar(row.name, column.metric, row.value(column), interval, column.guess, note, True)
+            yield Bar(
+                row.name, column.metric, row.value(column), interval, column.guess, note, True
+            )
 
 
 def _scores(track: TrackComparison) -> str:

@@ -13,22 +13,21 @@ from lvwb_tui.tui.widgets.grid import Cell, GridColumn, GridRow, Tone
 
 
 def score_table(
-    track: TrackResult, predictions: Sequence[Prediction], lead: Metric, width: int
+    track: TrackResult, predictions: Sequence[Prediction], metrics: Sequence[Metric], width: int
 ) -> tuple[list[GridColumn], list[GridRow]]:
-    """Build the grid, in which each row's key is the `Scope` of its items."""
+    """Build the grid, with bars for the first metric. A row's key is its `Scope`."""
     # Only upstream's files lack both outcomes and scores by question.
     questions = track.per_question or ({} if track.outcomes else _question_scores(predictions))
     parts = list(_parts(track, questions))
-    metrics = sorted(track.metrics, key=lambda metric: metric.key != lead.key)
     scores, lead = ScoreColumns(metrics, track.part_columns), metrics[0]
     intervals = [score.interval(lead) for *_, score in parts if score.value(lead) is not None]
-    room = max(16, min(width - (100 if track.set_columns else 88), 48))
+    room = max(12, min(width - (110 if track.set_columns else 98), 48))
     axis = Axis.around(intervals, room, lead)
-    title, *titles = scores.titles()
+    title, *titles = scores.plain_titles()
     columns = [
         GridColumn("Set", shrink_to=max(22, width // 3) if track.set_columns else 22),
-        *(GridColumn(name, right=True) for name in ("n", title, titles[0])),
-        GridColumn(axis.title),
+        *(GridColumn(name, right=True) for name in ("Questions", title, titles[0])),
+        GridColumn("", subtitle=axis.title),
         *(GridColumn(name, right=True) for name in titles[1:]),
     ]
     rows = []
@@ -49,7 +48,7 @@ def score_table(
 def _parts(
     track: TrackResult, questions: dict[str, Score]
 ) -> Iterator[tuple[Scope | None, str, Tone, Score]]:
-    yield Scope(), "all", "strong", track
+    yield Scope(), "All", "strong", track
     for name, score in track.baselines.items():
         kind = "" if name.endswith(")") else " (baseline)"
         yield None, f"  {one_line(name)}{kind}", "muted", score

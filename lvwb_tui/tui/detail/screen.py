@@ -1,4 +1,4 @@
-"""One run in detail: scores by set and question, charts, and provenance."""
+"""One run in detail: its verdict, scores by set and question, charts, and provenance."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,37 +8,46 @@ from typing import ClassVar
 from rich.cells import chop_cells
 from textual import on, work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Horizontal, ScrollableContainer, VerticalScroll
 from textual.message import Message
 from textual.widgets import Static
 
+from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.analysis.verdicts.base import Verdict
+from lvwb_tui.analysis.verdicts.runs import run_verdict
 from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
+from lvwb_tui.naming import run_name, track_title
 from lvwb_tui.records import Prediction
 from lvwb_tui.store.leaderboard import Entry, Ranking
+from lvwb_tui.store.tables import metrics_in_view
 from lvwb_tui.tui.detail import charts
-from lvwb_tui.tui.detail.charts import tradeoffs
 from lvwb_tui.tui.detail.confusion import ConfusionGrid
 from lvwb_tui.tui.detail.score_table import score_table
+from lvwb_tui.tui.detail.tradeoffs import FEWEST_POINTS, tradeoffs
 from lvwb_tui.tui.inspector.items import Scope, read_predictions
 from lvwb_tui.tui.inspector.screen import InspectorPage
+from lvwb_tui.tui.keys import bind
 from lvwb_tui.tui.page import Page
-from lvwb_tui.tui.results import run_files, run_text
+from lvwb_tui.tui.results import next_steps, run_files, run_text
 from lvwb_tui.tui.results.boards import board_name, board_of
 from lvwb_tui.tui.state import AppState
-from lvwb_tui.tui.text import MUTED, Part, lines, text
+from lvwb_tui.tui.text import MUTED, WARN, Part, lines, text
 from lvwb_tui.tui.widgets.chart import Chart, Drawing
 from lvwb_tui.tui.widgets.grid import Grid
 from lvwb_tui.tui.widgets.tab_strip import TabStrip
+from lvwb_tui.tui.widgets.verdict import VerdictPanel
 
-VIEWS = {"scores": "Scores", "confusion": "Classes", "charts": "Charts", "provenance": "Provenance"}
+VIEWS = {"scores": "Scores", "confusion": "Classes", "charts": "Charts", "provenance": "About"}
 MOST_CHARTS = 4
+_TALL = 32  # lines, from which the verdict has room for its bars
 
 
 @dataclass
-class PredictionsRead(Message):
+class RunRead(Message):
+    verdict: Verdict
     predictions: Sequence[Prediction]
     problem: str = ""
 
@@ -47,27 +56,30 @@ class DetailPage(Page):
     PLACE = "board"
     AUTO_FOCUS = "Grid"
     ABOUT = """\
-One run, a track at a time. Read the lines marked `!` before you trust the score.
+One run: its verdict, and then one track at a time. Read the lines marked `!` before you trust the
+score.
 
-- **Scores**: each set and question with its 95% interval. Enter opens the row's items.
-- **Classes**, on a track that has them: a row for each gold class and a column for each predicted
-  one. The arrows choose a cell, and enter opens its rows.
-- **Reliability**: decisions grouped by the confidence that the model stated. The bar is how many
-  were right and `┃` is their mean confidence, so a bar that stops short of it is overconfidence.
-- **Accuracy by speed and by size**: the board's runs, on a log scale, with this one as `◆`.
-  Speeds from different machines never share a chart.
-- **Provenance**: the weights, data, settings and machine behind the figures.
+- **Scores** lists each set and question with its likely range. Enter opens the row's replies.
+- **Classes**, on a track that has them, has a row for each expected class and a column for each
+  predicted one. The arrows choose a cell, and enter opens its replies.
+- **Confidence** groups the decisions by how sure the model was. The bar is how many were right and
+  `┃` is their mean confidence, so a bar that stops short of it is overconfidence.
+- **Accuracy by speed and by size** plots the board's runs on a log scale, with this one as `◆`.
+  A chart needs three points. Speeds from different machines never share a chart.
+- **About** lists the weights, data, settings and machine behind the figures.
 """
+    TERMS = ("guessing", "likely range", "set", "LvW rules", "unparsed", "KL", "Brier", "ECE")
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "app.pop_screen", "Back", tooltip="Go back to the leaderboard"),
-        Binding("t", "track(1)", "Track", tooltip="Show the next track; T the one before"),
-        Binding("T", "track(-1)", "Previous track", show=False),
-        Binding("v", "view(1)", "View", tooltip="Switch between scores, charts and provenance"),
-        Binding("V", "view(-1)", "Previous view", show=False),
-        Binding("i", "items", "Items", tooltip="Inspect the replies of this track"),
-        Binding("enter", "row_items", "Row's items", show=False, tooltip="Inspect the row's items"),
-        Binding("e", "export", "Export", tooltip="Save the run as Markdown, CSV or YAML"),
-        Binding("u", "submit", "Submit", show=False, tooltip="Show the steps to submit the run"),
+        bind("next_track", "Track", "Show the next track; T the one before", action="track(1)"),
+        bind("previous_track", "Previous track", action="track(-1)", show=False),
+        bind("next_view", "View", "Switch between the scores, charts and facts", action="view(1)"),
+        bind("previous_view", "Previous view", action="view(-1)", show=False),
+        bind("inspect", "Replies", "Read the questions and replies of this track"),
+        bind("more", "More", "Ask the further questions that the verdict suggests"),
+        bind("add", "Add a model", "Ask another model the same questions"),
+        bind("export", "Export", "Save the run as a report, Markdown, CSV or YAML"),
+        bind("open", "Row's replies", "Read the replies behind the row under the cursor"),
+        bind("submit", "Submit", "Show the steps to submit the run", show=False),
     ]
 
     def __init__(
@@ -77,7 +89,9 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
         self.entry, self.track = entry, track
         self._rankings = rankings
         self._predictions: Sequence[Prediction] = ()
-        self._problem = "Reading the predictions…"
+        self._problem = ""
+        self._judged: Verdict | None = None
+        self._verdict = VerdictPanel(id="verdict")
         self._tracks, self._views = TabStrip(id="tracks"), TabStrip(id="views")
         self._summary = VerticalScroll(Static(), id="summary", classes="pane")
         self._grid = Grid(id="scores", frozen=1)
@@ -87,16 +101,16 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
 
     def compose_body(self) -> ComposeResult:
         yield Horizontal(self._tracks, Static(classes="gap"), self._views, classes="results-bar")
+        yield self._verdict
         yield self._summary
         yield self._grid
         yield self._confusion
         yield ScrollableContainer(*self._charts, id="charts")
         with VerticalScroll(id="provenance", classes="pane") as pane:
-            pane.border_title = "Provenance"
+            pane.border_title = "About this run"
             yield Static(id="facts")
 
     def on_mount(self) -> None:
-        self._switch_view("confusion" if self.entry.track.confusion else "scores")
         self._show()
         self._read()
 
@@ -105,51 +119,55 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
 
     @work
     async def _read(self) -> None:
-        try:
-            self.post_message(PredictionsRead(await detached(read_predictions, self.entry)))
-        except LvwbError as error:
-            self.post_message(PredictionsRead((), str(error)))
+        self.post_message(await detached(_read_run, self.entry))
 
-    def on_predictions_read(self, message: PredictionsRead) -> None:
+    def on_run_read(self, message: RunRead) -> None:
         self._predictions, self._problem = message.predictions, message.problem
+        self._judged = message.verdict
+        self.refresh_bindings()
         self._show()
 
     def _show(self) -> None:
         entry, track = self.entry, self.entry.track
         ranking = board_of(self._rankings, entry.result, self.track)
         lead = ranking.metric if ranking else track.metric
+        metrics = sorted(track.metrics, key=lambda metric: metric.key != lead.key)
         predictions = [p for p in self._predictions if p.track == self.track]
         self._tracks.show_tracks(entry.result.tracks, self.track)
-        title = ranking.title_of(entry) if ranking else entry.result.title
-        board = board_name(ranking, self._rankings) if ranking else ""
-        self._summary.border_title = text(one_line(title))
-        self._summary.border_subtitle = text(one_line(board))
+        board = [board_name(ranking, self._rankings)] if ranking else []
+        tall = self.app.size.height >= _TALL
+        title = one_line(" · ".join([run_name(entry.result), *board]))
+        self._verdict.show(self._judged, title, bars=tall, details=tall)
+        told = " ".join(self._judged.details) if self._judged and tall else ""
+        notes = [text(note) for note in (*entry.result.findings, *run_text.caveat_lines(entry))]
+        figures = run_text.figures_line(track)
+        self._summary.border_title = text(one_line(track_title(self.track)))
         self._summary.query_one(Static).update(
             lines(
-                run_text.score_line(track, lead),
                 run_text.outcome_line(track),
-                *entry.result.findings,
-                *run_text.caveat_lines(entry),
-                run_text.figures_line(track),
+                *(note for note in notes if note.plain.removeprefix("! ") not in told),
+                *([figures] if figures else []),
+                *([(self._problem, WARN)] if self._problem and entry.path else []),
             )
         )
         self._grid.border_title = "Scores by set and question"
-        self._grid.border_subtitle = "no predictions" if self._problem else "enter shows its items"
-        self._grid.show(*score_table(track, predictions, lead, self.app.size.width))
+        in_view = metrics_in_view(metrics, entry.result)
+        self._grid.show(*score_table(track, predictions, in_view, self.app.size.width))
         self._confusion.show_track(track)
         self._show_charts(list(self._drawings(ranking, predictions)))
         self.query_one("#facts", Static).update(lines(*self._facts()))
+        self._switch_view(self._views.chosen or ("confusion" if track.confusion else "scores"))
 
     def _drawings(
         self, ranking: Ranking | None, predictions: Sequence[Prediction]
-    ) -> Iterator[tuple[str, Drawing | str, str]]:
+    ) -> Iterator[tuple[str, Drawing, str]]:
         tracks, track = self.entry.result.tracks, self.entry.track
         curve = [other for other in tracks.values() if other.thinking_budget is not None]
-        if track.thinking_budget is not None and len(curve) > 1:
+        if track.thinking_budget is not None and len(curve) >= FEWEST_POINTS:
             yield (
                 "Accuracy by thinking budget",
                 partial(charts.budget_curve, curve),
-                "95% intervals",
+                "likely ranges",
             )
         if track.ece is not None and any(other.temperatures for other in tracks.values()):
             rows = {name: t for name, t in tracks.items() if t.ece is not None} | track.baselines
@@ -159,14 +177,17 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
                 "shorter is better",
             )
         if any(p.probabilities or p.confidence is not None for p in predictions):
-            drawing = partial(charts.reliability, charts.decision_bins(predictions))
-            yield "Reliability", drawing, "█ right ┃ confidence"
-        elif self.entry.track.ece is not None:
-            yield "Reliability", self._problem or "The predictions hold no decisions.", ""
+            bins = charts.decision_bins(predictions)
+            if sum(count > 0 for count, _, _ in bins) >= FEWEST_POINTS:
+                yield "Confidence", partial(charts.reliability, bins), "█ right  ┃ how sure it was"
         for chart in tradeoffs(self.entry, ranking):
-            yield chart.title, chart.draw if chart.points else chart.missing, chart.legend
+            if chart.is_worth_drawing:
+                yield chart.title, partial(chart.draw, self.app), chart.legend
 
-    def _show_charts(self, drawings: Sequence[tuple[str, Drawing | str, str]]) -> None:
+    def _show_charts(self, drawings: Sequence[tuple[str, Drawing, str]]) -> None:
+        self.set_class(bool(drawings), "has-charts")
+        self.set_class(self.app.size.width >= 100 and self.app.size.height >= 45, "room-for-charts")
+        self.set_class(len(drawings) == 1, "one-chart")
         for index, chart in enumerate(self._charts):
             chart.display = index < len(drawings)
             if chart.display:
@@ -186,7 +207,6 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
     def _switch_track(self, message: TabStrip.Picked) -> None:
         self.track = message.name
         self.entry = replace(self.entry, track=self.entry.result.tracks[self.track])
-        self._switch_view(next(name for name in VIEWS if self.has_class(f"showing-{name}")))
         self._show()
 
     @on(TabStrip.Picked, "#views")
@@ -194,7 +214,8 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
         self._switch_view(message.name)
 
     def _switch_view(self, view: str) -> None:
-        views = {n: t for n, t in VIEWS.items() if n != "confusion" or self.entry.track.confusion}
+        has = {"confusion": self.entry.track.confusion, "charts": self.has_class("has-charts")}
+        views = {name: title for name, title in VIEWS.items() if has.get(name, True)}
         view = view if view in views else "scores"
         self._views.show(views, view)
         for name in VIEWS:
@@ -207,17 +228,35 @@ One run, a track at a time. Read the lines marked `!` before you trust the score
     def action_view(self, steps: int) -> None:
         self._views.step(steps)
 
-    def action_items(self) -> None:
+    def action_inspect(self) -> None:
         self.app.push_screen(InspectorPage(self.state, self.entry, self.track))
 
     @on(Grid.Chosen)
-    def action_row_items(self) -> None:
+    def action_open(self) -> None:
         scope = self._confusion.scope if self.has_class("showing-confusion") else self._grid.key
         if isinstance(scope, Scope):
             self.app.push_screen(InspectorPage(self.state, self.entry, self.track, scope))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return bool(self._judged and self._judged.step("more")) if action == "more" else True
+
+    def action_more(self) -> None:
+        next_steps.ask_more(self, self._judged)
+
+    async def action_add(self) -> None:
+        await next_steps.add_rival(self, self.entry)
 
     def action_export(self) -> None:
         run_files.export(self, self.entry)
 
     def action_submit(self) -> None:
         run_files.show_submit_steps(self, self.entry)
+
+
+def _read_run(entry: Entry) -> RunRead:
+    try:
+        predictions, problem = read_predictions(entry), ""
+    except LvwbError as error:
+        predictions, problem = (), str(error)
+    run = LoadedRun(entry.result, entry.path, predictions)
+    return RunRead(run_verdict(run, steps=entry.origin == "local"), predictions, problem)

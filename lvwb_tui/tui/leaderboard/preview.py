@@ -24,7 +24,9 @@ def preview(overview: Overview, row: ModelRow, style: str, width: int, height: i
     with_outcomes = spare >= len(columns)
     spare -= 2 * len(columns)  # the outcomes, and an empty line after each track
     sets = [len(track.per_config) if len(track.per_config) > 1 else 0 for track in tracks]
-    most = max((n for n in range(max(sets) + 1) if sum(min(n, s) for s in sets) <= spare), default=0)
+    most = max(
+        (n for n in range(max(sets) + 1) if sum(min(n, s) for s in sets) <= spare), default=0
+    )
     groups = []
     for column, track, count in zip(columns, tracks, sets, strict=True):
         metric = column.metric
@@ -35,7 +37,9 @@ def preview(overview: Overview, row: ModelRow, style: str, width: int, height: i
         bars = [Bar(title, metric, track.value(metric), track.interval(metric), column.guess, note)]
         for name, score in list(track.per_config.items())[: min(most, count)]:
             note = counted(score.n, "question")
-            bars.append(Bar(f"  {name}", metric, score.value(metric), score.interval(metric), None, note))
+            bars.append(
+                Bar(f"  {name}", metric, score.value(metric), score.interval(metric), None, note)
+            )
         groups.append(bars)
     drawn = iter(_bar_lines([bar for bars in groups for bar in bars], style, width))
     rows: list[Part] = []

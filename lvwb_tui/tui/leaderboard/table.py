@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from lvwb_tui.charts import Axis, overlap
 from lvwb_tui.formatting import one_line
 from lvwb_tui.metrics import Column, Interval, Metric
-from lvwb_tui.naming import run_name, run_names
 from lvwb_tui.records import Score
 from lvwb_tui.store.leaderboard import Ranking, Row
 from lvwb_tui.store.tables import LIKELY_RANGE, metrics_in_view, plain_title
@@ -77,7 +76,9 @@ class BoardTable:
         words = query.casefold().split()
         groups: dict[bool, list[Line]] = {False: [], True: []}
         for line in self._lines.values():
-            if line.row and (not words or matches(line.row.entry, str(line.values["model"]), words)):
+            if line.row and (
+                not words or matches(line.row.entry, str(line.values["model"]), words)
+            ):
                 groups[line.row.entry.specialist].append(line)
         if not any(groups.values()):
             return []

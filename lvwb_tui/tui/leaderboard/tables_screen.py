@@ -215,7 +215,9 @@ are ranked by the careful **score** of the same replies. A run that lacks the sc
                 self._show(self._current(boards[index]))
 
         current = [board.board.id for board in boards].index(self.table.ranking.board.id)
-        self.app.push_screen(Choose(f"Boards of {track_title(self._tracks.chosen)}", options, current), chosen)
+        self.app.push_screen(
+            Choose(f"Boards of {track_title(self._tracks.chosen)}", options, current), chosen
+        )
 
     def _current(self, ranking: Ranking) -> Ranking:
         """Find a board again, since the folder may have been read while a dialog was open."""

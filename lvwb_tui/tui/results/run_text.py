@@ -10,20 +10,20 @@ from lvwb_tui.formatting import (
     duration,
     not_applicable_lines,
     one_line,
+    parameter_count,
     percent,
 )
-from lvwb_tui.metrics import Metric
 from lvwb_tui.records import Result, TrackResult
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.store.results import created_at
-from lvwb_tui.store.tables import track_figures
+from lvwb_tui.store.tables import plain_title, track_figures
 from lvwb_tui.store.wording import readable_title
 from lvwb_tui.tui.text import MUTED, OUTCOME_SIGNS, OUTCOME_STYLES, WARN, Part, text
 
 _ORIGINS = {
     "local": "",
-    "published": "Reference: published by LvW-bench, with speeds from another machine.",
-    "unverified": "Unverified: an imported file, whose items and protocol lvwb cannot check.",
+    "published": "Published by LvW-bench, with speeds from another machine.",
+    "unverified": "Unverified: an imported file, whose questions and settings lvwb cannot check.",
 }
 
 
@@ -31,15 +31,16 @@ def outcome_line(track: TrackResult) -> Content:
     if not track.outcomes:
         errors = f", {track.errors:,} with an error" if track.errors else ""
         right = round(track.accuracy * track.n)
-        return text(f"{right:,} of {track.n:,} right{errors}", (" · no outcome counts", MUTED))
+        return text(f"{right:,} of {track.n:,} right{errors}")
     parts = [
         text(
             (
                 f"{OUTCOME_SIGNS.get(name, '·')} {count:,} {name.replace('_', ' ')}",
-                OUTCOME_STYLES.get(name, "") if count else MUTED,
+                OUTCOME_STYLES.get(name, ""),
             )
         )
         for name, count in track.outcomes.items()
+        if count
     ]
     if track.reused:
         parts.append(text((f"{track.reused:,} reused", MUTED)))
@@ -55,23 +56,8 @@ def caveat_lines(entry: Entry) -> Iterator[Part]:
         yield line, MUTED
 
 
-def score_line(track: TrackResult, lead: Metric) -> Content:
-    """Show the track's scores, with the one that ranks first, and what guessing would get."""
-    parts: list[Part] = []
-    metrics = sorted(track.metrics, key=lambda metric: metric.key != lead.key)
-    for metric in metrics:
-        score, interval = track.shown(metric)
-        parts += [
-            f"{metric.title} ",
-            (score, "" if parts else "bold"),
-            (f" ({interval})   " if interval else "   ", MUTED),
-        ]
-    guess = "" if metrics[0].guess is None else f"   Guessing {lead.show(metrics[0].guess)}"
-    return text(*parts, f"n = {track.n:,}", (guess, MUTED))
-
-
 def figures_line(track: TrackResult) -> Content:
-    figures = track_figures(track)
+    figures = [pair for pair in track_figures(track, title=plain_title) if pair[1] != "0"]
     if track.label_mass is not None:
         figures.append(("Label mass", percent(track.label_mass)))
     figures += [(f"T {one_line(kind)}", f"{t:.2f}") for kind, t in track.temperatures.items()]
@@ -93,7 +79,9 @@ def provenance(entry: Entry) -> dict[str, dict[str, str]]:
             "SHA-256": model.file_sha256,
             "converted from": model.converted_from,
             "format": f"{model.format} {model.quant}".strip(),
-            "parameters": model.params,
+            "parameters": parameter_count(int(model.params))
+            if model.params.isdecimal()
+            else model.params,
             "size": byte_size(model.size_bytes) if model.size_bytes else "",
             "backend": model.backend,
         },
