@@ -12,7 +12,7 @@ from lvwb_tui import paths
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.store.results import load_predictions, save_run
 from lvwb_tui.tui.app import LvwbApp
-from tests.support.pilot import until_shown
+from tests.support.pilot import press, until_shown
 from tests.support.scripted import Script, finish, smoke_plan
 
 
@@ -38,11 +38,14 @@ def save(label, *, predictions=None, result=None, model=None, **track_fields):
 
 
 @asynccontextmanager
-async def leaderboard(size=(120, 40), newest=None):
+async def leaderboard(size=(120, 40), newest=None, *, tables=False):
     app = LvwbApp(smoke_plan(), opener=Script())
     app.state.newest_result = newest
     with patch.object(app, "_offer_to_resume"):
         async with app.run_test(size=size, notifications=True) as pilot:
             await app.action_go("board")
-            await until_shown(pilot, "enter detail", "▾")  # the arrow shows only once laid out
+            await until_shown(pilot, "Verdict", "▾")  # the arrow shows only once laid out
+            if tables:
+                await press(pilot, "v")
+                await until_shown(pilot, "Likely range", "▾")
             yield pilot

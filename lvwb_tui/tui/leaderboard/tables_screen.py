@@ -16,6 +16,7 @@ from lvwb_tui.naming import run_name, track_title
 from lvwb_tui.records import Result
 from lvwb_tui.store.leaderboard import Entry, Ranking
 from lvwb_tui.store.results import SavedRun
+from lvwb_tui.store.tables import plain_title
 from lvwb_tui.tui.dialogs import Choose
 from lvwb_tui.tui.keys import bind
 from lvwb_tui.tui.leaderboard.folder import FolderWatch
@@ -134,6 +135,7 @@ are ranked by the careful **score** of the same replies. A run that lacks the sc
         self._grid.border_title = text(
             one_line(board_name(ranking, rankings)),
             f" · {counted(ranking.n, 'question')}",
+            f" · ranked by {plain_title(ranking.metric).replace('Score', 'score')}",
         )
         self._fill()
         if switched:

@@ -75,4 +75,5 @@ def board_name(ranking: Ranking, rankings: Sequence[Ranking]) -> str:
 
 def board_facts(ranking: Ranking) -> str:
     newest = max(created_at(row.entry.result) for row in ranking.rows).astimezone()
-    return f"{counted(len(ranking.rows), 'run')} · {counted(ranking.n, 'question')} · last {newest:%Y-%m-%d %H:%M}"
+    runs, questions = counted(len(ranking.rows), "run"), counted(ranking.n, "question")
+    return f"{runs} · {questions} · last {newest:%Y-%m-%d %H:%M}"
