@@ -128,7 +128,7 @@ def test_only_speeds_from_one_machine_are_compared():
 def test_cells_are_coloured_against_guessing_and_the_line_parts_the_rows():
     guess = scripted_run()[0].tracks["decide"].metric.guess
     for name, share in (("top", 0.95), ("fair", 0.7), ("luck", guess + 0.01), ("none", 0.0)):
-        save(name, n=300, careful_accuracy=share, careful_interval=(share - 0.04, share + 0.04))
+        save(name, n=300, careful_accuracy=share, careful_wilson=None)
     _, rows = overview_grid(pick(tables()[0]), 120)
     assert [(row.cells[0].text.removeprefix("! "), row.cells[1].tone) for row in rows] == [
         ("top", "good"),

@@ -12,8 +12,10 @@ from lvwb_tui.analysis.picks import Duel, Picks, pick
 from lvwb_tui.analysis.remarking import rankings_marked_alike
 from lvwb_tui.analysis.verdicts.base import Bar, Step, Tone, Verdict
 from lvwb_tui.analysis.verdicts.more import more_step
+from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
 from lvwb_tui.analysis.verdicts.runs import run_verdict
-from lvwb_tui.formatting import byte_size, counted, joined
+from lvwb_tui.analysis.verdicts.standing import Standing, standings
+from lvwb_tui.formatting import byte_size, counted
 from lvwb_tui.naming import track_title
 from lvwb_tui.store.results import SavedRun
 
@@ -39,12 +41,21 @@ def overview_verdict(picks: Picks) -> Verdict:
         return run_verdict(picks.load((overview.contenders or overview.rows)[0].newest))
     (lead, reason, tone), more = _choice(picks, duel) if duel else _all_guess(picks)
     rival = duel.rival if duel else overview.contenders[1]
+    cautions = []
+    for row in (picks.leader, rival):
+        if blocked := _blocked(picks, row):
+            said = obstacle_sentence(blocked[0], named=len(overview.judged) > 1)
+            cautions.append(f"{row.name}: {said}")
+        if len(blocked) == len(overview.judged):  # its scores tell of the settings, not of it
+            lead, reason, tone = "These scores cannot rank the models.", cautions.pop(), "unsure"
+            more = Step("Open that run to see what to change, and run it again.")
+            break
     return Verdict(
         lead,
         reason,
         tone,
         bars=tuple(_bars(overview, (picks.leader, rival))),
-        details=tuple(_details(picks)),
+        details=(*cautions, *_details(picks)),
         steps=tuple(filter(None, (more, *_steps(picks, rival)))),
     )
 
@@ -53,6 +64,16 @@ def verdict_on_runs(runs: Sequence[SavedRun]) -> Verdict | None:
     """Return the verdict on some saved runs, or None unless all of them took one test."""
     own = [table for table in overviews(rankings_marked_alike(runs)) if not table.published]
     return overview_verdict(pick(own[0])) if len(own) == 1 else None
+
+
+def _blocked(picks: Picks, row: ModelRow) -> list[Standing]:
+    """List a model's tracks on which most replies failed, were cut off or could not be read."""
+    return [
+        standing
+        for column in picks.overview.judged
+        for standing in standings(picks.load(row.entries[column.track]))
+        if standing.name == column.track and standing.is_blocked
+    ]
 
 
 def _choice(picks: Picks, duel: Duel) -> tuple[Choice, Step | None]:
