@@ -10,6 +10,8 @@ from datetime import datetime
 from functools import cached_property
 from statistics import fmean
 
+from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.analysis.verdicts.standing import standings
 from lvwb_tui.formatting import NOTHING, byte_size, counted, one_line
 from lvwb_tui.metrics import Metric
 from lvwb_tui.naming import run_names, track_title
@@ -58,12 +60,6 @@ class ModelRow:
     @property
     def size(self) -> int:
         return self.newest.result.model.size_bytes
-
-    @property
-    def remarks(self) -> list[str]:
-        """What a table must say beside the model, apart from its marks."""
-        entry = self.newest
-        return ["specialist"] * entry.specialist + ["unverified"] * (entry.origin == "unverified")
 
     def value(self, column: TrackColumn) -> float | None:
         entry = self.entries.get(column.track)
@@ -216,9 +212,7 @@ def _overview(boards: Mapping[str, Ranking], *, published: bool) -> Overview:
     for track in in_usual_order(boards):
         entries = _entries(boards[track], published=published)
         metric = board_metrics([entry.track for entry in entries], official=False)[0]
-        guesses = (row.entry.track.metric.guess for row in boards[track].rows)
-        guess = next((level for level in guesses if level is not None), None)
-        columns.append(TrackColumn(boards[track], metric, guess))
+        columns.append(TrackColumn(boards[track], metric, _guess(boards[track])))
         for entry in entries:
             key: Hashable = model_key(entry)
             # The same weights may stand on a board twice, asked through different adapters.
@@ -235,6 +229,15 @@ def _overview(boards: Mapping[str, Ranking], *, published: bool) -> Overview:
     return Overview(title, tuple(columns), judged, tuple(sorted(rows, key=standing)), published)
 
 
+def _guess(ranking: Ranking) -> float | None:
+    """Return a board's level for guessing, as the verdict on one of its runs gives it."""
+    stored = (row.entry.track.metric.guess for row in ranking.rows)
+    if (level := next((level for level in stored if level is not None), None)) is not None:
+        return level
+    found = standings(LoadedRun(ranking.rows[0].entry.result))
+    return next(standing.guess for standing in found if standing.name == ranking.track)
+
+
 def _judged(columns: Sequence[TrackColumn], rows: Sequence[ModelRow]) -> tuple[TrackColumn, ...]:
     """Choose the shares that most models have. A loss counts only where there is no share."""
 
@@ -249,7 +252,8 @@ def _judged(columns: Sequence[TrackColumn], rows: Sequence[ModelRow]) -> tuple[T
 
 
 def _title(columns: Sequence[TrackColumn]) -> str:
-    """Join the suite's name and the parts of the boards' titles, each part once."""
+    """Join the suite's name and the parts that the boards' titles have in common."""
     suite = suite_of(columns[0].ranking.rows[0].entry.result).name
-    parts = (part for column in columns for part in column.ranking.title.split(" · "))
+    first, *others = (column.ranking.title.split(" · ") for column in columns)
+    parts = [part for part in first if all(part in other for other in others)] or first
     return one_line(" · ".join(dict.fromkeys((suite, *parts))))

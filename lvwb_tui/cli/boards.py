@@ -13,7 +13,7 @@ from lvwb_tui.cli.verdicts import print_verdict
 from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.metrics import CAREFUL, ORIGINAL
 from lvwb_tui.store.export import markdown_table, markdown_text
-from lvwb_tui.store.leaderboard import Ranking, Row
+from lvwb_tui.store.leaderboard import Entry, Ranking, Row
 from lvwb_tui.store.tables import metrics_in_view
 
 _MOST_OVERVIEWS = 5
@@ -49,6 +49,10 @@ def _is_only_published(ranking: Ranking) -> bool:
     return all(row.entry.origin == "published" for row in ranking.rows)
 
 
+def _remarks(entry: Entry) -> list[str]:
+    return ["specialist"] * entry.specialist + ["unverified"] * (entry.origin == "unverified")
+
+
 def _print_overview(picks: Picks) -> None:
     overview, columns = picks.overview, picks.overview.columns
     rows = [
@@ -56,7 +60,7 @@ def _print_overview(picks: Picks) -> None:
             row.name,
             *(column.metric.show(row.value(column)) for column in columns),
             *overview.costs(row),
-            ", ".join([*picks.marks(row), *row.remarks]),
+            ", ".join([*picks.marks(row), *_remarks(row.newest)]),
         ]
         for row in overview.rows
     ]

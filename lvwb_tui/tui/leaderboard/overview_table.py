@@ -8,6 +8,7 @@ from lvwb_tui.analysis.overview import ModelRow, Overview, TrackColumn
 from lvwb_tui.analysis.picks import LEADS, Picks
 from lvwb_tui.charts import block_bar, overlap
 from lvwb_tui.formatting import NOTHING
+from lvwb_tui.tui.leaderboard.table import SPECIALISTS
 from lvwb_tui.tui.results.boards import entry_key, has_warning, matches
 from lvwb_tui.tui.widgets.grid import GAP, Cell, GridColumn, GridRow, Tone
 
@@ -23,7 +24,11 @@ def overview_grid(
     letters = dict(zip(marked, ("[A] ", "[B] "), strict=False))
     notes = {row: _note(picks, row) for row in overview.rows}
     names = max(cell_len(row.name) for row in overview.rows) + 2
-    spare = width - 6 - names - _COSTS_WIDTH - max(len(note.text) for note in notes.values())
+    titles = sum(max(7, cell_len(column.title)) + GAP for column in overview.columns)
+    spare = width - 6 - names - _COSTS_WIDTH
+    longest = max(len(note.text) for note in notes.values())
+    beside = longest <= spare - titles  # or else each note gets a line under its row
+    spare -= longest * beside
     room = min(_WIDEST_BAR, spare // len(overview.columns) - 7 - GAP)
     room = room if room >= _NARROWEST_BAR else 0
     tops = {column.track: _top(overview, column) for column in overview.columns}
@@ -32,15 +37,22 @@ def overview_grid(
         for row in overview.rows
         if any(matches(entry, row.name, words) for entry in row.entries.values())
     ]
-    rows = []
+    first_specialist = next((row for row in shown if row.newest.specialist), None)
+    groups = []
     for row in shown:
         warning = "! " if any(map(has_warning, row.entries.values())) else ""
         label = letters.get(entry_key(row.newest), "") + warning + row.name
         name = Cell(label, model="" if overview.published else row.name)
         scores = (_score(row, column, tops[column.track], room) for column in overview.columns)
-        rows.append(GridRow(row.key, [name, *scores, *overview.costs(row), notes[row]]))
-    if rows and any(column.guess is not None for column in overview.columns):
-        rows.insert(overview.above_guessing(shown), _guessing(overview, room))
+        note = notes[row]
+        group = [GridRow(row.key, [name, *scores, *overview.costs(row), note if beside else ""])]
+        if note.text and not beside:
+            group.append(GridRow(None, [note._replace(text=f"  └ {note.text}")], heading=True))
+        if row is first_specialist:
+            group.insert(0, GridRow(None, [Cell(SPECIALISTS, "accent")], heading=True))
+        groups.append(group)
+    if shown and any(column.guess is not None for column in overview.columns):
+        groups.insert(overview.above_guessing(shown), [_guessing(overview, room)])
     columns = [
         GridColumn("Model", shrink_to=18),
         *(GridColumn(c.title, right=not (room and c.metric.is_share)) for c in overview.columns),
@@ -48,7 +60,7 @@ def overview_grid(
         GridColumn("Speed", right=True),
         GridColumn(""),
     ]
-    return columns, rows
+    return columns, [row for group in groups for row in group]
 
 
 def score_tone(row: ModelRow, column: TrackColumn, top: ModelRow | None) -> Tone:
@@ -92,4 +104,5 @@ def _guessing(overview: Overview, room: int) -> GridRow:
 def _note(picks: Picks, row: ModelRow) -> Cell:
     marks = picks.marks(row)
     tone: Tone = "muted" if not marks else "warn" if LEADS in marks else "accent"
-    return Cell(", ".join([*marks, *row.remarks]), tone, bold=bool(marks))
+    origin = ["unverified"] * (row.newest.origin == "unverified")
+    return Cell(", ".join([*marks, *origin]), tone, bold=bool(marks))

@@ -132,6 +132,8 @@ class RunsPage(Page):
             self.action_log()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "open":
+            return not self._filter.has_focus
         return bool(self._filter.value) if action == "unfilter" else True
 
     def action_filter(self) -> None:

@@ -66,7 +66,7 @@ Result files that you copy into the results folder appear by themselves.
 """
     TERMS = ("guessing", "too close to call", "as good", "likely range", "board", "track", "speed")
     BINDINGS: ClassVar[list[BindingType]] = [
-        bind("open", "Open", "Open the run under the cursor"),
+        bind("open", "Open", "Open the run under the cursor", priority=True),
         bind("next_view", "Full tables", "Show every column, a track at a time", action="tables"),
         bind("board", "Boards", "Choose another set of questions, or the published scores"),
         bind("more", "More", "Ask the further questions that the verdict suggests"),
@@ -188,7 +188,7 @@ Result files that you copy into the results folder appear by themselves.
     def _share_height(self) -> None:
         """Give the table the lines that it needs, and the preview the rest."""
         room = self.size.height - 1 - self._grid.region.y
-        wanted = max(len(self._grid.rows), 3) + 3
+        wanted = (len(self._grid.rows) or 2) + 3
         if not self.has_class("-short"):
             wanted = min(wanted, room - _LEAST_CHART)
         self._below.display = room - wanted >= _LEAST_PREVIEW

@@ -54,7 +54,7 @@ are ranked by the careful **score** of the same replies. A run that lacks the sc
         *("Prior", "published", "unverified", "specialist"),
     )
     BINDINGS: ClassVar[list[BindingType]] = [
-        bind("open", "Open", "Open the run under the cursor"),
+        bind("open", "Open", "Open the run under the cursor", priority=True),
         bind("next_view", "Overview", "Go back to the overview", action="overview"),
         bind("next_track", "Track", "Show the next track; T the one before", action="track(1)"),
         bind("previous_track", "Previous track", action="track(-1)", show=False),
