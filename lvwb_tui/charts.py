@@ -124,9 +124,9 @@ def scatter(
         free = (start for start in starts if set(row[start : start + len(mark)]) == {" "})
         if (start := next(free, None)) is not None:
             row[start : start + len(mark)] = mark
-            named.append((row, start, name))
-    for row, start, name in named:
-        _write_beside(row, start, name)
+            named += [(axis.cell(y), start, name)] * bool(name)
+    for line, start, name in named:
+        _write_name(rows, line, start, name)
     lines = [
         f"{ticks.get(y, ''):>{left}}{'┤' if y in ticks else '│'}{''.join(rows[y])}"
         for y in reversed(range(axis.width))
@@ -137,11 +137,22 @@ def scatter(
     return [line.rstrip() for line in lines]
 
 
-def _write_beside(row: list[str], place: int, name: str) -> None:
-    """Write a name right or left of its mark, and clear of other marks so that it names one."""
-    length = cell_len(name)
-    for start, before, after in ((place + 2, 1, 2), (place - length - 1, 2, 1)):
-        around = row[max(0, start - before) : start + length + after]
-        if name and 0 <= start <= len(row) - length and set(around) == {" "}:
-            row[start : start + length] = [name, *[""] * (length - 1)]
+def _write_name(rows: list[list[str]], line: int, place: int, name: str) -> None:
+    """Write a name beside its mark, or else a row away with a line to it, clear of other marks."""
+    length = cell_len(name) + 1
+    # A row, the first cell, the text, and the free cells that it needs before and after it.
+    choices = [
+        (line, place + 1, f" {name}", 0, 2),
+        (line, place - length, f"{name} ", 2, 0),
+        *((line + up, place, f"{right}{name}", 2, 2) for up, right in ((1, "╭"), (-1, "╰"))),
+        *(
+            (line + up, place - length + 1, f"{name}{left}", 2, 2)
+            for up, left in ((1, "╮"), (-1, "╯"))
+        ),
+    ]
+    for at, start, words, before, after in choices:
+        if not (0 <= at < len(rows) and 0 <= start <= len(rows[at]) - length):
+            continue
+        if set(rows[at][max(0, start - before) : start + length + after]) == {" "}:
+            rows[at][start : start + length] = [words, *[""] * (length - 1)]
             return

@@ -128,8 +128,8 @@ class Overview:
         return max(kinds, key=lambda kind: (kind[1], kinds[kind]), default=("", True))
 
     @property
-    def speed_unit(self) -> str:
-        return "tokens a second" if self.timed[1] else "questions a second"
+    def speed_title(self) -> str:
+        return "Tokens/s" if self.timed[1] else "Questions/s"
 
     def speed(self, row: ModelRow) -> float | None:
         """Return a model's speed, or None if all its replies were reused and so not timed."""
@@ -156,7 +156,7 @@ class Overview:
     def costs(self, row: ModelRow) -> tuple[str, str]:
         """Return a model's size and speed as text."""
         speed = self.speed(row)
-        rate = f"{speed:,.{1 if speed < 10 else 0}f}/s" if speed else NOTHING
+        rate = f"{speed:,.{1 if speed < 10 else 0}f}" if speed else NOTHING
         return byte_size(row.size) if row.size else NOTHING, rate
 
 

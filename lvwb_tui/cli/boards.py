@@ -67,8 +67,9 @@ def _print_overview(picks: Picks) -> None:
     if any(column.guess is not None for column in columns):
         levels = [column.metric.show(column.guess) for column in columns]
         rows.insert(overview.above_guessing(overview.rows), ["┄ guessing ┄", *levels, "", "", ""])
-    say(f"{overview.title} · {overview.facts} · speed in {overview.speed_unit}")
-    print_table(["Model", *(column.title for column in columns), "Size", "Speed", ""], rows)
+    say(f"{overview.title} · {overview.facts}")
+    titles = [column.title for column in columns]
+    print_table(["Model", *titles, "Size", overview.speed_title, ""], rows)
     say()
 
 

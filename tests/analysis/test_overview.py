@@ -108,7 +108,10 @@ def test_a_column_holds_the_scores_of_one_board():
     save("bee")
     save("elk", board=Board(id="other", title="other data"))
     *own, published = tables()
-    assert sorted(sorted(row.name for row in table.rows) for table in own) == [["ant", "bee"], ["elk"]]
+    assert sorted(sorted(row.name for row in table.rows) for table in own) == [
+        ["ant", "bee"],
+        ["elk"],
+    ]
     for table in own:
         for column in table.columns:
             boards = {row.entries[column.track].track.board.id for row in table.rows}

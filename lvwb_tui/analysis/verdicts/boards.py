@@ -21,7 +21,7 @@ from lvwb_tui.store.results import SavedRun
 
 NO_RUNS = Verdict(
     "No runs of yours yet.",
-    "Until then, here are the scores that LvW-bench published.",
+    "The scores below are those that LvW-bench published.",
     "unsure",
     steps=(Step("Pick a model and test it", "add", "lvwb tui"),),
 )
@@ -117,11 +117,11 @@ def _too_close(picks: Picks, duel: Duel) -> tuple[Choice, Step | None]:
         for track in still_open or duel.tracks
     ]
     track, wanted = min(needs, key=lambda need: (need[1] is None, need[0].both_guess, need[1] or 0))
-    where = f" on {track.title}" if len(duel.tracks) > 1 else ""
+    where = f" of {track.title}" if len(duel.tracks) > 1 else ""
     show = track.metric.show
     reason = (
         f"{picks.leader.name} scores {show(track.overall.b)} and {duel.rival.name} "
-        f"{show(track.overall.a)}{where}, on {counted(track.overall.n, track.noun)}."
+        f"{show(track.overall.a)} on {counted(track.overall.n, track.noun)}{where}."
     )
     if not (wanted and still_open):
         return ("Too close to call.", reason, "unsure"), None

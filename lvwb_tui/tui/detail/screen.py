@@ -186,7 +186,12 @@ score.
 
     def _show_charts(self, drawings: Sequence[tuple[str, Drawing, str]]) -> None:
         self.set_class(bool(drawings), "has-charts")
-        self.set_class(self.app.size.width >= 100 and self.app.size.height >= 45, "room-for-charts")
+        # Under the scores, the charts take the lines that the table leaves.
+        width, height = self.app.size
+        needed = len(self._grid.rows) + 4
+        below = bool(drawings) and width >= 100 and height >= min(needed, 16) + 32
+        self.set_class(below, "charts-below")
+        self._grid.styles.max_height = needed if below else None
         self.set_class(len(drawings) == 1, "one-chart")
         for index, chart in enumerate(self._charts):
             chart.display = index < len(drawings)

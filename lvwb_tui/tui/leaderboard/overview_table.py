@@ -6,14 +6,14 @@ from rich.cells import cell_len
 
 from lvwb_tui.analysis.overview import ModelRow, Overview, TrackColumn
 from lvwb_tui.analysis.picks import LEADS, Picks
-from lvwb_tui.charts import block_bar, overlap
+from lvwb_tui.charts import overlap
 from lvwb_tui.formatting import NOTHING
 from lvwb_tui.tui.leaderboard.table import SPECIALISTS
 from lvwb_tui.tui.results.boards import entry_key, has_warning, matches
 from lvwb_tui.tui.widgets.grid import GAP, Cell, GridColumn, GridRow, Tone
 
-_WIDEST_BAR, _NARROWEST_BAR = 20, 5
-_COSTS_WIDTH = 18  # size and speed, with their gaps
+_WIDEST_BAR, _NARROWEST_BAR = 36, 5
+_SIZE_WIDTH = 6
 
 
 def overview_grid(
@@ -25,11 +25,11 @@ def overview_grid(
     notes = {row: _note(picks, row) for row in overview.rows}
     names = max(cell_len(row.name) for row in overview.rows) + 2
     titles = sum(max(7, cell_len(column.title)) + GAP for column in overview.columns)
-    spare = width - 6 - names - _COSTS_WIDTH
+    spare = width - 6 - names - _SIZE_WIDTH - len(overview.speed_title) - 2 * GAP
     longest = max(len(note.text) for note in notes.values())
     beside = longest <= spare - titles  # or else each note gets a line under its row
     spare -= longest * beside
-    room = min(_WIDEST_BAR, spare // len(overview.columns) - 7 - GAP)
+    room = min(_WIDEST_BAR, (spare - titles) // len(overview.columns))
     room = room if room >= _NARROWEST_BAR else 0
     tops = {column.track: _top(overview, column) for column in overview.columns}
     shown = [
@@ -57,7 +57,7 @@ def overview_grid(
         GridColumn("Model", shrink_to=18),
         *(GridColumn(c.title, right=not (room and c.metric.is_share)) for c in overview.columns),
         GridColumn("Size", right=True),
-        GridColumn("Speed", right=True),
+        GridColumn(overview.speed_title, right=True),
         GridColumn(""),
     ]
     return columns, [row for group in groups for row in group]
@@ -88,11 +88,11 @@ def _score(row: ModelRow, column: TrackColumn, top: ModelRow | None, room: int) 
     return Cell(shown, score_tone(row, column, top), bold=row is top)
 
 
-def _drawn(value: float | None, column: TrackColumn, room: int, fill: str = "") -> str:
+def _drawn(value: float | None, column: TrackColumn, room: int, fill: str = "━") -> str:
     shown = NOTHING if value is None else column.metric.show(value)
     if not (room and column.metric.is_share):
         return shown
-    bar = fill * round((value or 0) * room) if fill else block_bar(value or 0, room)
+    bar = fill * round(min(value or 0, 1) * room)
     return f"{shown:>6} {bar:<{room}}"
 
 
