@@ -15,7 +15,7 @@ from lvwb_tui.tui.leaderboard.overview_table import overview_grid
 from tests.support.candidates import field_of, sums_plan
 from tests.support.command import lvwb  # noqa: F401
 from tests.support.saved_runs import save, scripted_run
-from tests.support.scripted import finish
+from tests.support.scripted import Script, finish, said
 
 
 def saved():
@@ -44,7 +44,8 @@ def judged(tmp_path):
 def test_a_clear_winner_is_named_and_its_comparison_runs_as_printed(judged, lvwb):  # noqa: F811
     verdict, marks = judged(40, F16=range(36), Q8_0=range(20), Q4_K_M=range(10))
     assert verdict.headline == (
-        "Use tiny F16. It beats tiny Q8_0, the next best, on Answers, 90.0% to 50.0% on 40 questions."
+        "Use tiny F16. It beats tiny Q8_0, the next best, on Answers, "
+        "90.0% to 50.0% on 40 questions."
     )
     assert marks == {"tiny F16": {"best"}, "tiny Q8_0": set(), "tiny Q4_K_M": set()}
     assert "Use tiny F16." in lvwb(*shlex.split(verdict.step("compare").command)[1:]).out
@@ -94,6 +95,16 @@ def test_models_that_win_different_tracks_have_no_single_best(tmp_path):
             finish(replace(plan, quant=quant, tracks=(track,)), field)
     assert verdict_on_runs(saved()).headline == (
         "It depends on the task. tiny F16 is ahead overall, but tiny Q8_0 is better on Reasoning."
+    )
+
+
+def test_a_model_whose_replies_cannot_be_read_is_not_called_worse(tmp_path):
+    plan = sums_plan(tmp_path, 40)
+    finish(replace(plan, quant="F16"), field_of(F16=range(40)))
+    finish(replace(plan, quant="Q8_0"), Script(lambda request: said(request, "I am not sure.")))
+    assert verdict_on_runs(saved()).headline == (
+        "These scores cannot rank the models. "
+        "tiny Q8_0: 40 of 40 replies gave no answer that lvwb could read."
     )
 
 

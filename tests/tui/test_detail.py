@@ -32,14 +32,14 @@ async def test_a_run_shows_its_sets_charts_warnings_and_provenance():
     save(
         AWKWARD,
         warnings=("Looks [/] odd.",),
-        result={"notes": "my [b note"},
+        result={"notes": "my [b note", "name": AWKWARD},
         model={"params": "134515008"},
     )
     calendar = scripted_run()[0].tracks["decide"].per_config["calendar"]
     async with leaderboard((140, 50)) as pilot:
         await click_text(pilot, "▌", times=2)
         await until_shown(pilot, "Scores by set", "No better than guessing so far.")
-        assert not any(word in shown(pilot) for word in ("Charts", "by size", " 0 unparsed"))
+        assert not any(word in shown(pilot) for word in ("by size", "by time", " 0 unparsed"))
         for expected in (AWKWARD_SHOWN, "! Looks [/] odd.", "N/A: gsm8k"):
             assert expected in shown(pilot)
         low, high = calendar.interval(CAREFUL)
@@ -120,7 +120,7 @@ def test_a_scatter_has_a_log_scale_and_draws_the_first_point_on_top():
 
 def test_a_name_that_has_no_room_beside_its_dot_is_joined_to_it_by_a_line():
     points = [Point(x, 0, "●", name) for x, name in ((1, "ant"), (2, "bee"), (4, "cow"))]
-    assert scatter(points, CAREFUL, str, 18, 5)[1:3] == ["    │ ╭ant  ╭bee", "  0%┤ ●    ●    ●"]
+    assert scatter(points, CAREFUL, str, 18, 5)[1:3] == ["    │ ╭ant   cow╮", "  0%┤ ●    ●    ●"]
 
 
 def test_a_reliability_bar_stops_short_of_its_mark_when_overconfident():
@@ -137,7 +137,9 @@ async def test_many_tracks_leave_the_chosen_tab_the_views_and_the_keys_in_sight(
         await press(pilot, "v")
         await until_shown(pilot, "Raw and calibrated")
         await press(pilot, "T")
-        await until_shown(pilot, "‹ think@16  think@8  think@0", "About", "by thinking budget")
+        await until_shown(
+            pilot, "‹ Thinking 16  Thinking 8  Thinking 0", "About", "by thinking budget"
+        )
 
 
 @pytest.mark.parametrize(("width", "has_bars"), [(26, False), (30, False), (31, True), (60, True)])

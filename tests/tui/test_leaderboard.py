@@ -90,8 +90,10 @@ async def test_the_overview_previews_filters_compares_and_asks_more(tmp_path):
         await press(pilot, "v", "m")
         await until(pilot, lambda: len(list(last.parent.glob("*.json"))) == 4)
         await press(pilot, "4")
-        await until_shown(pilot, "▌tiny Q8_0", "2 models", "of 3 ▾")
+        await until_shown(pilot, "2 models", "of 3 ▾")
+        await until(pilot, lambda: pilot.app.state.newest_result is None)
         assert pilot.app.screen.entry.track.n > 20
+        assert label(pilot) == "tiny · GGUF Q8_0"
 
 
 async def test_rows_are_ranked_marked_sorted_and_filtered():
@@ -147,7 +149,7 @@ async def test_a_finished_run_is_pointed_at_and_boards_of_one_title_are_told_apa
 async def test_dropped_damaged_and_removed_files_are_noticed():
     ant, *_ = three_runs()
     async with leaderboard((160, 40)) as pilot:
-        save(AWKWARD)
+        save("elk", result={"name": AWKWARD})
         (ant.parent / "cut [b.json").write_text('{"bench": ', encoding="utf-8")
         (ant.parent / "foreign.json").write_text("[]", encoding="utf-8")
         await until_shown(pilot, "1 file did not open (press l): cut [b.json")

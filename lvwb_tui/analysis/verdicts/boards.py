@@ -43,12 +43,12 @@ def overview_verdict(picks: Picks) -> Verdict:
     rival = duel.rival if duel else overview.contenders[1]
     cautions = []
     for row in (picks.leader, rival):
-        if blocked := _blocked(picks, row):
-            said = obstacle_sentence(blocked[0], named=len(overview.judged) > 1)
-            cautions.append(f"{row.name}: {said}")
-        if len(blocked) == len(overview.judged):  # its scores tell of the settings, not of it
+        found = _standings(picks, row)
+        if worst := max((s for s in found if s.obstacle), key=lambda s: s.obstructed, default=None):
+            cautions.append(f"{row.name}: {obstacle_sentence(worst, named=len(found) > 1)}")
+        if all(one.is_blocked for one in found):  # its scores tell of the settings, not of it
             lead, reason, tone = "These scores cannot rank the models.", cautions.pop(), "unsure"
-            more = Step("Open that run to see what to change, and run it again.")
+            more = Step(f"Open the run of {row.name} to see what to change, and run it again.")
             break
     return Verdict(
         lead,
@@ -66,13 +66,12 @@ def verdict_on_runs(runs: Sequence[SavedRun]) -> Verdict | None:
     return overview_verdict(pick(own[0])) if len(own) == 1 else None
 
 
-def _blocked(picks: Picks, row: ModelRow) -> list[Standing]:
-    """List a model's tracks on which most replies failed, were cut off or could not be read."""
+def _standings(picks: Picks, row: ModelRow) -> list[Standing]:
     return [
         standing
         for column in picks.overview.judged
         for standing in standings(picks.load(row.entries[column.track]))
-        if standing.name == column.track and standing.is_blocked
+        if standing.name == column.track
     ]
 
 
@@ -160,6 +159,9 @@ def _details(picks: Picks) -> Iterator[str]:
     if picks.guessed and picks.duels:
         tracks = joined([track_title(column.track) for column in picks.guessed])
         yield f"No model is shown to beat guessing on {tracks}."
+    counts_right = all(column.metric.counts_right for column in overview.judged)
+    if picks.duels and counts_right and (picks.leader.overall(overview.judged) or 0) < 0.5:
+        yield f"Even {picks.leader.name} gets most of these questions wrong."
     if others := [duel.rival.name for duel in picks.doubts[1:]]:
         yield f"{picks.leader.name} is not shown to beat {joined(others)} either."
     if picks.smallest and picks.smallest is not picks.deciding:

@@ -8,7 +8,7 @@ from lvwb_tui.analysis.verdicts.base import Bar, bar_axes, draw_bar
 from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.naming import track_title
 from lvwb_tui.tui.results.run_text import caveat_lines, outcome_line
-from lvwb_tui.tui.text import MUTED, Part, lines, text
+from lvwb_tui.tui.text import MUTED, WARN, Part, lines, text
 from lvwb_tui.tui.widgets.verdict import coloured_bar
 
 _WIDEST_BAR, _NARROWEST_BAR = 60, 10
@@ -18,8 +18,12 @@ def preview(overview: Overview, row: ModelRow, style: str, width: int, height: i
     """Draw as much as fits: the tracks, then warnings, then outcomes, and then the sets."""
     columns = [column for column in overview.columns if column.track in row.entries]
     tracks = [row.entries[column.track].track for column in columns]
-    parts = (line for entry in row.entries.values() for line in caveat_lines(entry))
-    caveats = [text(line) for line in dict.fromkeys(parts)]
+    parts = (
+        line
+        for name, entry in row.entries.items()
+        for line in caveat_lines(entry, track_title(name) if len(columns) > 1 else "")
+    )
+    caveats = [text(line) for line in sorted(dict.fromkeys(parts), key=lambda p: p[1] != WARN)]
     spare = height - len(columns) - sum(line.get_height({}, max(1, width)) for line in caveats)
     with_outcomes = spare >= len(columns)
     spare -= 2 * len(columns)  # the outcomes, and an empty line after each track

@@ -18,7 +18,7 @@ from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.store.results import created_at
 from lvwb_tui.store.tables import plain_title, track_figures
 from lvwb_tui.store.wording import readable_title
-from lvwb_tui.tui.text import MUTED, OUTCOME_SIGNS, OUTCOME_STYLES, WARN, Part, text
+from lvwb_tui.tui.text import MUTED, OUTCOME_SIGNS, OUTCOME_STYLES, WARN, text
 
 _ORIGINS = {
     "local": "",
@@ -47,8 +47,10 @@ def outcome_line(track: TrackResult) -> Content:
     return Content("  ").join(parts)
 
 
-def caveat_lines(entry: Entry) -> Iterator[Part]:
-    for warning in (*entry.track.warnings, *entry.result.warnings):
+def caveat_lines(entry: Entry, track: str = "") -> Iterator[tuple[str, str]]:
+    """Yield a run's warnings. Those of its track start with `track`, if that is given."""
+    own = (f"{track}: {warning}" if track else warning for warning in entry.track.warnings)
+    for warning in (*own, *entry.result.warnings):
         yield f"! {warning}", WARN
     if origin := _ORIGINS[entry.origin]:
         yield origin, MUTED
