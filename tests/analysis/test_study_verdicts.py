@@ -62,9 +62,9 @@ def test_a_race_says_that_a_comparison_can_show_a_tie(tmp_path):
 
 @pytest.mark.parametrize(("verb", "key"), [("race", "winner"), ("sweep", "recommended")])
 def test_the_step_asks_enough_questions_to_settle_it(verb, key, tmp_path, lvwb, monkeypatch):
-    known = {"a": range(400), "b": [n for n in range(400) if n % 3]}
+    known = {"a": range(400), "b": range(320)}
     use_script(monkeypatch, Field({name: Script(slowly(knows(k))) for name, k in known.items()}))
-    flags = "--data", sums_plan(tmp_path, 400).data, "--track", "answer", "--limit", 7
+    flags = "--data", sums_plan(tmp_path, 400).data, "--track", "answer", "--limit", 10
     found = json.loads(lvwb(verb, "a", "b", *flags, "--json").out)
     step = found["conclusion"]["next_steps"][0]
     assert found[key] is None
