@@ -28,7 +28,7 @@ def timed(terminal: Terminal, keys: str, expected: str) -> float:
 def first_paint() -> float:
     began = time.perf_counter()
     with Terminal() as terminal:
-        terminal.wait_for("smollm2-135m-instruct")
+        terminal.wait_for("SmolLM2-135M")
         return time.perf_counter() - began
 
 
@@ -69,7 +69,7 @@ def thousand_runs(folder: Path) -> None:
 
 def open_leaderboard(folder: Path) -> float:
     with Terminal("tui", "--out", folder) as terminal:
-        terminal.wait_for("smollm2-135m-instruct")
+        terminal.wait_for("SmolLM2-135M")
         terminal.read(2)
         return timed(terminal, "4", "checkpoint-")
 

@@ -81,14 +81,14 @@ def test_a_native_abort_gives_the_terminal_back_and_says_how_to_resume(tmp_path)
 
 def test_keys_that_arrive_in_one_burst_keep_their_order():
     with Terminal() as terminal:
-        terminal.wait_for("smollm2-135m-instruct")
+        terminal.wait_for("SmolLM2-135M")
         terminal.press("/no/such.folder/a-135m.gguf")
         terminal.wait_for("/no/such.folder/a-135m.gguf")
 
 
 def test_sigterm_gives_the_terminal_back():
     with Terminal() as terminal:
-        terminal.wait_for("smollm2-135m-instruct")
+        terminal.wait_for("SmolLM2-135M")
         terminal.process.kill(signal.SIGTERM)
         assert terminal.wait_for_exit() == 128 + signal.SIGTERM
         assert "Traceback" not in given_back(terminal)

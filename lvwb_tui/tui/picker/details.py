@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from lvwb_tui.tui.picker.history import History
 
 BARRED = "✗"
-_HEADING = "bold $text-secondary"
 
 
 def details(entry: Entry, *, roomy: bool) -> Content:
@@ -47,19 +46,17 @@ def scores(result: Result, most: int = 3) -> str:
 
 
 def past_runs(history: "History | None") -> Content:
-    """List a model's runs, newest first, after its published scores."""
+    """List a model's runs, newest first, and then its published scores."""
     rows: list[Part] = []
     if not (history and history.runs):
-        rows += ["This model has not run here yet. Press enter to set up its first run.", ""]
+        rows += ["This model has not run here yet. Press enter to set up its first run."]
+    for result in (run.result for run in history.runs) if history else ():
+        data = result.data.name if result.data else ""
+        about = ", ".join(filter(None, (result.created[:10], result.name, result.profile, data)))
+        rows.append(text(scores(result), (f"  {about}", MUTED)))
     if history and history.published:
-        rows += [("Published by LvW-bench", _HEADING), scores(history.published), ""]
-    if history and history.runs:
-        rows.append(("Your runs", _HEADING))
-        for result in (run.result for run in history.runs):
-            data = f", {result.data.name}" if result.data else ""
-            about = f"{result.name} {result.created[:10]}".strip()
-            rows += [scores(result), (f"  {about}, {result.profile}{data}", MUTED)]
-    else:
+        rows.append(text(scores(history.published), ("  published by LvW-bench", MUTED)))
+    if not (history and history.runs):
         rows.append(("To compare models, mark each with space and then press enter.", MUTED))
     return lines(*rows)
 

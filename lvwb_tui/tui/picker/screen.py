@@ -34,7 +34,7 @@ _TAGLINE = text(
     (" Choose one to begin.", MUTED),
 )
 _ROWS_AROUND_THE_PANES = {"-short": 5, "-tall": 7}
-_LEAST_PREVIEW = {"-short": 6, "-tall": 13}
+_LEAST_PREVIEW = {"-short": 6, "-tall": 14}
 
 
 class PickerPage(Page):
