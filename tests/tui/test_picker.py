@@ -206,6 +206,8 @@ async def test_a_rival_is_asked_the_same_questions_and_its_score_is_then_listed(
         save("rival", model=model, result={"created": "2100-01-01T00:00:00Z"}, careful_accuracy=0.5)
         await press(pilot, "1", "escape")
         await until_shown(pilot, "lvwb tests small", "Run before", "Decisions 50.0%")
+        await press(pilot, "slash", *"rival")
+        await until_shown(pilot, "Its last run", "guessing")
 
 
 def test_a_run_belongs_to_its_own_weights_and_quant_only(tmp_path):

@@ -44,7 +44,8 @@ class Catalogue:
         return next((group[key] for group in groups if key in group), None)
 
     def add(self, entry: Entry) -> None:
-        if not any(entry.key in group for group in (self.presets, self.found, self.served)):
+        groups = (self.presets, self.found, self.served, self.ran)
+        if not any(entry.key in group for group in groups):
             self.added[entry.key] = entry
 
     def replace_served(self, entries: list[Entry]) -> None:

@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from lvwb_tui.tui.picker.history import History
 
 BARRED = "✗"
+_WAYS = {
+    "Is it any good?": "Press enter twice.",
+    "Can it do my own task?": "Press enter, then w for your file.",
+    "Which model is best?": "Mark some with space, then press 5.",
+    "Which quant should I use?": "Press u, mark some, then press 5.",
+}
 
 
 def details(entry: Entry, *, roomy: bool) -> Content:
@@ -49,7 +55,7 @@ def past_runs(history: "History | None") -> Content:
     """List a model's runs, newest first, and then its published scores."""
     rows: list[Part] = []
     if not (history and history.runs):
-        rows += ["This model has not run here yet. Press enter to set up its first run."]
+        rows.append("This model has not run here yet.")
     for result in (run.result for run in history.runs) if history else ():
         data = result.data.name if result.data else ""
         about = ", ".join(filter(None, (result.created[:10], result.name, result.profile, data)))
@@ -57,7 +63,7 @@ def past_runs(history: "History | None") -> Content:
     if history and history.published:
         rows.append(text(scores(history.published), ("  published by LvW-bench", MUTED)))
     if not (history and history.runs):
-        rows.append(("To compare models, mark each with space and then press enter.", MUTED))
+        rows += ["", *(text((f"{ask:<26}", "bold"), (how, MUTED)) for ask, how in _WAYS.items())]
     return lines(*rows)
 
 

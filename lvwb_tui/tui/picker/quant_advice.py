@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from lvwb_tui.models.convert.quants import FLOAT_BYTES
 from lvwb_tui.models.describe import FoundModel
+from lvwb_tui.models.reference import normal_quant
 
 # Bits for each weight of the layers, from the sizes of llama.cpp's blocks and its mixes of them.
 # The second figure is for a model whose width is no multiple of 256, which needs smaller blocks.
@@ -40,6 +41,11 @@ def estimated_size(model: FoundModel, quant: str) -> int:
     vocabulary = min(model.vocab_size * model.width, model.params)  # it is kept at 6 or 8 bits
     kept_at = 8.5 if odd_width or quant == "Q8_0" else 6.56
     return int((vocabulary * kept_at + (model.params - vocabulary) * _BITS[quant][odd_width]) / 8)
+
+
+def running_size(model: FoundModel) -> int:
+    """Return about how many bytes the weights have once they are in the chosen quant."""
+    return estimated_size(model, normal_quant(model.choice.quant)) or model.size_bytes
 
 
 def suggestion(params: int, offered: Collection[str]) -> tuple[str, str]:

@@ -45,8 +45,8 @@ Choose a model and press **enter**, or mark several with **space** to run them o
 Press **/** to filter the list. To use a model that is not listed, paste or drop a path, a Hub id,
 a link or a server's address, or press **a** and type it.
 
-**Size** is that of the weights as stored. **Your last run** may have asked each model different
-questions, so use the leaderboard to rank them. ✗ marks a model that cannot be run.
+**Size** is that of the weights; ~ marks an estimate. **Your last run** may have asked each model
+different questions, so use the leaderboard to rank them. ✗ marks a model that cannot be run.
 """
     TERMS = ("quant", "preset", "GGUF", "published", "Decisions", "Answers", "Reasoning")
     AUTO_FOCUS = "Grid"

@@ -85,11 +85,21 @@ def _cells(entry: Entry, name: str, last_run: str, *, marked: bool) -> list[Cell
     cells = [
         Cell(f"{sign} {name}", "good" if marked else "plain", colour),
         Cell(entry.runs_as or NOTHING),
-        Cell(byte_size(model.size_bytes) if model.size_bytes else NOTHING),
+        Cell(_size(entry)),
         _readiness(entry),
         Cell(last_run) if last_run else Cell(NOTHING, "muted"),
     ]
     return [Cell(cell.text, "muted") for cell in cells] if model.problem else cells
+
+
+def _size(entry: Entry) -> str:
+    model = entry.model
+    if not (entry.made_from and model.choice.quant):
+        return byte_size(model.size_bytes) if model.size_bytes else NOTHING
+    from lvwb_tui.tui.picker.quant_advice import estimated_size  # kept out of the first paint
+
+    size = estimated_size(model, entry.runs_as)
+    return f"~{byte_size(size)}" if size else NOTHING
 
 
 def _readiness(entry: Entry) -> Cell:

@@ -133,7 +133,7 @@ def _times(names: Sequence[str], previews: Sequence[Preview]) -> list[Part]:
             continue
         stored = sum(track.stored for track in preview.tracks)
         share = stored / max(1, sum(track.total for track in preview.tracks))
-        time = f"{about_time(seconds)}, judging by earlier runs" if seconds else "only a moment"
+        time = f"{about_time(seconds)}, going by past runs" if seconds else "only a moment"
         reused = f" {share:.0%} of its replies are stored, and reused if the weights match."
         rows.append(
             text((name, "bold"), " needs ", (time, ACCENT), ".", (reused * bool(stored), GOOD))

@@ -22,6 +22,7 @@ from lvwb_tui.tui.errors import in_app_words
 from lvwb_tui.tui.keys import bind
 from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.picker.entries import model_title, unchecked_entry
+from lvwb_tui.tui.picker.quant_advice import running_size
 from lvwb_tui.tui.picker.typed import as_dropped
 from lvwb_tui.tui.setup import questions
 from lvwb_tui.tui.setup.advanced import Advanced, advanced_settings, summary
@@ -214,7 +215,7 @@ Every other setting is under Advanced (**z**). The bottom line does the same run
         plan = self.state.plan
         named = unchecked_entry(model_choice(plan), "").model
         return [
-            Planned(model_title(found), with_model(plan, found.choice), found.size_bytes)
+            Planned(model_title(found), with_model(plan, found.choice), running_size(found))
             for found in self.state.models
         ] or [Planned(model_title(named), plan, named.size_bytes)]
 
