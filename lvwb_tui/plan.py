@@ -1,10 +1,8 @@
 """Everything that a user chooses for one run. Each option is declared here, and only here."""
 
-import json
 import os
 import shlex
 import subprocess
-from collections.abc import Iterable, Mapping, Set
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -14,7 +12,8 @@ import msgspec
 from lvwb_tui import paths
 from lvwb_tui.errors import LvwbError, check_choice, check_range
 from lvwb_tui.files import expand
-from lvwb_tui.options import Group, Option, share, whole_number, whole_numbers
+from lvwb_tui.option_values import from_python, from_text, option_text
+from lvwb_tui.options import Group, Option
 
 MAX_PARALLEL = 64
 MAX_THREADS = 512
@@ -373,31 +372,7 @@ def _as_declared(name: str, value: Any) -> Any:
         return os.fsdecode(value)
     if kind in (int, float) or isinstance(value, str):
         return parse_option(name, str(value))
-    if isinstance(value, Mapping) and name in ("columns", "data_options"):
-        return ",".join(f"{key}={_column_names(names)}" for key, names in value.items())
-    if isinstance(value, Mapping) and name == "labels":
-        return _labels_json({str(label): words for label, words in value.items()})
-    entries = list(value) if isinstance(value, Iterable) else [value]
-    if isinstance(value, Set):
-        entries.sort(key=str)  # a set's order changes from one process to the next
-    if kind == tuple[int, ...]:
-        return tuple(whole_number(flag_of(name), str(entry)) for entry in entries)
-    if kind == tuple[str, ...]:
-        return tuple(map(str, entries))
-    if name == "labels" and isinstance(value, Iterable):
-        return _labels_json(entries)
-    if name == "difficulty":
-        return option_text(entries)
-    raise LvwbError(f"A plan's {name} cannot be {value!r}.", "Give it as a string.")
-
-
-def _column_names(names: object) -> str:
-    return "+".join(map(str, names)) if isinstance(names, list | tuple) else str(names)
-
-
-def _labels_json(labels: object) -> str:
-    # JSON keeps a comma inside a name, and text of several lines is never taken for a path.
-    return json.dumps(labels, ensure_ascii=False, indent=0, default=str)
+    return from_python(name, flag_of(name) if name in OPTIONS else name, kind, value)
 
 
 DEFAULTS = Plan(model="")
@@ -419,22 +394,9 @@ def changed_options(plan: Plan) -> dict[str, Any]:
 
 def parse_option(name: str, text: str) -> Any:
     """Turn what the user typed into the option's value. Empty text gives the default."""
-    kind = TYPES[name]
-    if kind is int:
-        return whole_number(flag_of(name), text) if text.strip() else getattr(DEFAULTS, name)
-    if kind is float:
-        return share(flag_of(name), text) if text.strip() else getattr(DEFAULTS, name)
-    if kind == tuple[int, ...]:
-        return whole_numbers(flag_of(name), text)
-    if kind == tuple[str, ...]:
-        names = (word.strip() for word in text.split(","))
-        return tuple(dict.fromkeys(word for word in names if word not in ("", "all")))
-    return text
-
-
-def option_text(value: object) -> str:
-    """Write a value as the user would type it."""
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    if TYPES[name] in (int, float) and not text.strip():
+        return getattr(DEFAULTS, name)
+    return from_text(flag_of(name), TYPES[name], text)
 
 
 def check_options(plan: Plan) -> None:

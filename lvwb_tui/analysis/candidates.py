@@ -18,7 +18,8 @@ from lvwb_tui.models.choice import ModelChoice, names_a_server
 from lvwb_tui.models.reference import normal_quant
 from lvwb_tui.models.selection import UNQUANTISED
 from lvwb_tui.naming import short_name
-from lvwb_tui.plan import DEFAULTS, Plan, command_line, flag_of, option_text, shell_line
+from lvwb_tui.option_values import option_text
+from lvwb_tui.plan import DEFAULTS, Plan, command_line, flag_of, shell_line
 from lvwb_tui.records import ModelRecord
 from lvwb_tui.run.plans import check_plan, model_choice
 from lvwb_tui.suites.registry import find_suite

@@ -10,7 +10,8 @@ from lvwb_tui import official
 from lvwb_tui.errors import check_choice
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import listed
-from lvwb_tui.plan import OPTIONS, Plan, changed_options, option_text
+from lvwb_tui.option_values import option_text
+from lvwb_tui.plan import OPTIONS, Plan, changed_options
 from lvwb_tui.records import Board, DataRecord, Figure
 from lvwb_tui.suites.base import Task, Track, Workload
 

@@ -9,7 +9,8 @@ from lvwb_tui.charts import HEIGHTS
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import byte_size, counted, duration, not_applicable_lines, one_line
 from lvwb_tui.naming import short_name
-from lvwb_tui.plan import OPTIONS, Plan, changed_options, flag_of, option_text
+from lvwb_tui.option_values import option_text
+from lvwb_tui.plan import OPTIONS, Plan, changed_options, flag_of
 from lvwb_tui.run.plans import MODEL_FIELDS
 from lvwb_tui.run.progress_state import TrackProgressState, preparing_line
 from lvwb_tui.run.queue import QueuedRun

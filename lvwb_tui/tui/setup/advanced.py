@@ -13,7 +13,8 @@ from textual.message import Message
 from textual.widgets import Static
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.plan import DEFAULTS, Plan, option_text
+from lvwb_tui.option_values import option_text
+from lvwb_tui.plan import DEFAULTS, Plan
 from lvwb_tui.suites.base import DataReport
 from lvwb_tui.tui.dialogs import AskLine, Choose, ChooseMany
 from lvwb_tui.tui.errors import in_app_words
