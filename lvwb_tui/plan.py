@@ -375,15 +375,15 @@ def _as_declared(name: str, value: Any) -> Any:
     return from_python(name, flag_of(name) if name in OPTIONS else name, kind, value)
 
 
-DEFAULTS = Plan(model="")
-
-
 def options_in(*groups: Group) -> list[str]:
     return [name for name, option in OPTIONS.items() if option.group in groups]
 
 
 def flag_of(name: str) -> str:
     return f"--{OPTIONS[name].flag or name}".replace("_", "-")
+
+
+DEFAULTS = Plan(model="")
 
 
 def changed_options(plan: Plan) -> dict[str, Any]:
