@@ -26,12 +26,12 @@ _TRACK_TITLES = {
     "likelihood": "Likelihood",
     "likelihood@loss": "Loss",
     "pack": "Pack",
-    "pack@thinking": "Pack, thinking",
+    "pack@thinking": "Pack (thinking)",
     "s1mb": "S1MB",
     "jf100@0": "JF100",
     "workspace": "Workspace",
 }
-_BUDGET_TITLES = {"think": "Thinking {}", "jf100": "JF100, thinking {}"}
+_BUDGET_TITLES = {"think": "Thinking {}", "jf100": "JF100 (thinking {})"}
 # Results store the titles on the left, so they are changed only where they are shown.
 _COLUMN_TITLES = {
     "Careful": "Score",
@@ -40,6 +40,9 @@ _COLUMN_TITLES = {
     "Brier": "Brier ↓",
     "ECE": "ECE ↓",
     "Brier proxy": "Brier proxy ↓",
+    "Tok/answer": "Tokens/reply",
+    "Tok/s": "Tokens/s",
+    "p50/case": "Time/case",
     "Bits/byte": "Bits/byte ↓",
     "bits_per_byte": "Bits/byte ↓",
     "perplexity": "Perplexity ↓",

@@ -25,38 +25,44 @@ from lvwb_tui.cli.output import complain
 from lvwb_tui.errors import LvwbError
 
 _OUTPUT_ERRORS = errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG
-_RUN, _READ, _CHOOSE, _MORE = map(Group.create_ordered, ("Run", "Results", "Choose", "More"))
+_RUN, _CHOOSE, _READ, _BENCHMARKS, _MORE = map(
+    Group.create_ordered,
+    (
+        "Test a model",
+        "Choose between models",
+        "Read results",
+        "Work with other benchmarks' tools",
+        "More",
+    ),
+)
 
 app = App(
     name="lvwb",
-    help="Benchmark tiny language models on your own machine. Bare `lvwb` opens the app.",
+    help="Find out whether a tiny language model is any good, and which one to choose, on your own "
+    "machine.\n\nTo begin, type `lvwb` alone, which opens the app, or "
+    "`lvwb run smollm2-135m-instruct --profile smoke`. `lvwb help COMMAND` explains a command.",
     version=maintenance.version_line,
     default_parameter=Parameter(negative=(), show_default=False),
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for _command in (runs.tui, runs.run, runs.resume, lm_eval.lm_eval, listing.models, listing.tasks):
-    app.command(_command, group=_RUN)
-app.command(results.leaderboard, alias="lb", group=_READ)
-for _reader in (results.results, results.rescore, exports.export, exports.validate, exports.submit):
-    app.command(_reader, group=_READ)
-for _chooser in (
-    comparing.compare,
-    drift.drift,
-    studies.race,
-    studies.sweep,
-    studies.speed,
-    comparing.report,
-):
-    app.command(_chooser, group=_CHOOSE)
-for _chore in (
-    maintenance.dataset,
-    maintenance.selftest,
-    maintenance.doctor,
-    maintenance.cache,
-    maintenance.version,
-):
-    app.command(_chore, group=_MORE)
+_COMMANDS = {  # the commonest first
+    _RUN: (runs.tui, runs.run, runs.resume, listing.models, listing.tasks),
+    _CHOOSE: (comparing.compare, studies.race, drift.drift, studies.sweep, studies.speed),
+    _READ: (results.show, results.leaderboard, results.results, comparing.report, exports.export),
+    _BENCHMARKS: (
+        lm_eval.lm_eval,
+        results.rescore,
+        exports.validate,
+        exports.submit,
+        maintenance.dataset,
+    ),
+    _MORE: (maintenance.doctor, maintenance.cache, maintenance.selftest, maintenance.version),
+}
+for _group, _commands in _COMMANDS.items():
+    for _place, _command in enumerate(_commands):
+        _alias = "lb" if _command is results.leaderboard else None
+        app.command(_command, alias=_alias, group=_group, sort_key=_place)
 app["--help"].group = app["--version"].group = _MORE
 
 

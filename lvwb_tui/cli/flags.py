@@ -31,7 +31,10 @@ def _shots(kind: Any, tokens: Sequence[Token]) -> int:
 Whole = Annotated[int, Parameter(converter=_whole_number)]
 """The type of a flag that takes a whole number. With a plain `int`, cyclopts rounds 0.1 to 0."""
 Json = Annotated[bool, Parameter(help="Print JSON.")]
+_COMMONEST = cyclopts.Group.create_ordered("Most used")
+_COMMON_OPTIONS = ("quant", "suite", "profile", "data", "name")
 _GROUPS = {group: cyclopts.Group.create_ordered(group.value) for group in Group}
+FOR_SCRIPTS = cyclopts.Group.create_ordered("For scripts")
 _API_KEY = Parameter(
     help="A server's key. LVWB_API_KEY keeps it out of your shell's history.",
     group=_GROUPS[Group.ENGINE],
@@ -53,7 +56,7 @@ def _flag(name: str, *, several: bool = False) -> Any:
     parameter = Parameter(
         name=list(dict.fromkeys((flag_of(name), f"--{name.replace('_', '-')}"))),
         help=" ".join(sentences),
-        group=_GROUPS[option.group],
+        group=_COMMONEST if name in _COMMON_OPTIONS else _GROUPS[option.group],
     )
     if several:
         return Annotated[list[str] | None, parameter]

@@ -12,7 +12,7 @@ from lvwb_tui.plan import DEFAULTS, Plan, command_line
 
 
 def models(*folders: Path, local: bool = False, json: Json = False) -> None:
-    """List the presets, or the models on this disk.
+    """List the models that you can run by name, or those on this disk.
 
     Parameters
     ----------
@@ -36,7 +36,7 @@ def tasks(
     flags: PromptFlags | None = None,
     json: Json = False,
 ) -> None:
-    """List the tracks, sets and profiles, or show how some data is read and asked.
+    """List what a benchmark asks, or show how your own file will be read.
 
     Parameters
     ----------
@@ -83,7 +83,7 @@ def tasks(
     if published := found.hooks().published():
         say()
         rows = [[name, *score.shown(RIGHT)] for name, score in published.items()]
-        print_table(["For reference", "Score", "95%"], rows)
+        print_table(["For reference", "Score", "Likely range"], rows)
 
 
 def _list_presets(as_json: bool) -> None:

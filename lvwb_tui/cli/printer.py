@@ -1,4 +1,4 @@
-"""A run on a plain terminal: progress to stderr, then the scores to stdout."""
+"""Shows a run's progress on a plain terminal, on stderr."""
 
 import os
 import shutil
@@ -8,19 +8,18 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lvwb_tui.cli.output import INTERRUPTED, note, print_table, say
+from lvwb_tui.cli.output import INTERRUPTED, note
 from lvwb_tui.engines.aborts import on_native_abort
 from lvwb_tui.formatting import (
     counted,
     duration,
     one_line,
 )
-from lvwb_tui.records import Result
+from lvwb_tui.naming import short_name, track_title
 from lvwb_tui.run import events
 from lvwb_tui.run.job import Job
 from lvwb_tui.run.progress_state import ProgressState
 from lvwb_tui.run.runner import Run
-from lvwb_tui.store.tables import class_table, confusion_table, remarks, run_table
 
 PIPE_SECONDS = 15  # between progress lines in a log
 
@@ -66,25 +65,6 @@ def print_event(event: events.Event, state: ProgressState, line: "StatusLine") -
         line.show(state.progress_line(), event.track)
 
 
-def print_summary(result: Result) -> None:
-    data = f", {result.data.name}" if result.data else ""
-    say(f"{one_line(result.title)} ({result.profile}{data})\n")
-    print_table(*run_table(result))
-    say()
-    for name, track in result.tracks.items():
-        for table in (class_table(track), confusion_table(track)) if track.confusion else ():
-            if table[1]:
-                print_table(*table)
-                say()
-        if track.adapter == "sampled":
-            say(
-                f"{name}: sampled. Its probabilities are the shares of a few short replies, not "
-                "the model's own, so KL, Brier and ECE are rough."
-            )
-    for remark in remarks(result):
-        say(remark)
-
-
 class StatusLine:
     """A line that is rewritten in place on a terminal, and repeated now and then in a pipe."""
 
@@ -118,11 +98,16 @@ def _remark(event: events.Event) -> str:
         case events.Noticed():
             return event.text
         case events.RunStarted():
-            work = ", ".join(f"{t.name} {counted(t.total, t.unit)}" for t in event.tracks)
-            return f"Run {event.run_id}: {one_line(event.label)} on {event.data.name}: {work}"
+            work = ", ".join(
+                f"{track_title(t.name)} ({counted(t.total, t.unit.replace('item', 'question'))})"
+                for t in event.tracks
+            )
+            name = one_line(short_name(event.label))
+            return f"Run {event.run_id}: {name} on {event.data.name}: {work}"
         case events.TrackFinished():
             scores = event.scores
             took = f" in {duration(scores.wall_seconds)}" if scores.wall_seconds else ""
             how = " (sampled)" if scores.adapter == "sampled" else ""
-            return f"{event.track}: {scores.shown(scores.metric)[0]} of {scores.n}{took}{how}"
+            score, asked = scores.shown(scores.metric)[0], counted(scores.n, "question")
+            return f"{track_title(event.track)}: {score} on {asked}{took}{how}"
     return ""

@@ -10,8 +10,33 @@ from lvwb_tui.files import expand
 from lvwb_tui.formatting import NOTHING
 
 if TYPE_CHECKING:
-    from lvwb_tui.records import TrackResult
+    from lvwb_tui.records import Result, TrackResult
     from lvwb_tui.store.results import SavedRun
+
+_FIRST_RUN = "lvwb run smollm2-135m-instruct --profile smoke"
+
+
+def show(run: str = "", /, *, mistakes: bool = False, json: Json = False) -> None:
+    """Print a saved run's verdict and scores, or its mistakes.
+
+    Parameters
+    ----------
+    run
+        Its id, its name, its model or its file. Default: the newest run.
+    mistakes
+        List each question that the model did not get right, with its reply.
+    """
+    from lvwb_tui.analysis.loaded_run import find_and_load, load_run
+    from lvwb_tui.cli.mistakes import print_mistakes
+    from lvwb_tui.cli.run_tables import print_run
+
+    if run:
+        found = find_and_load(run)
+    elif runs := saved_runs(None):
+        found = load_run(runs[0].path)
+    else:
+        raise LvwbError("No run has been saved yet.", f"Try `{_FIRST_RUN}`.")
+    (print_mistakes if mistakes else print_run)(found, as_json=json)
 
 
 def results(folder: Path | None = None, /, *, json: Json = False) -> None:
@@ -22,6 +47,7 @@ def results(folder: Path | None = None, /, *, json: Json = False) -> None:
     folder
         Default: results/ under LVWB_HOME.
     """
+    from lvwb_tui.naming import run_names, track_title
     from lvwb_tui.store.results import created_at
     from lvwb_tui.store.wording import wording_of
 
@@ -30,11 +56,13 @@ def results(folder: Path | None = None, /, *, json: Json = False) -> None:
         print_json([_listed(run) for run in runs])
         return
     if not runs:
-        say("No results yet. Try `lvwb run smollm2-135m-instruct --profile smoke`.")
+        say(f"No results yet. Try `{_FIRST_RUN}`.")
         return
     tracks = list(dict.fromkeys(name for run in reversed(runs) for name in run.result.tracks))
     wordings = [wording_of(run.result) for run in runs]
     prompt = ["Prompt"] if any(wordings) else []
+    models = {_model_key(run.result): run.result for run in runs}
+    names = dict(zip(models, run_names(list(models.values())), strict=True))
     rows = []
     for run, wording in zip(runs, wordings, strict=True):
         result = run.result
@@ -43,27 +71,34 @@ def results(folder: Path | None = None, /, *, json: Json = False) -> None:
             [
                 f"{created_at(result).astimezone():%Y-%m-%d %H:%M}",
                 result.run_id or NOTHING,
-                result.title,
+                names[_model_key(result)],
                 result.profile,
                 result.data.name if result.data else "imported",
                 *(shown.get(name, NOTHING) for name in tracks),
                 *([wording] if prompt else []),
             ]
         )
-    print_table(["Date", "Run", "Model", "Profile", "Data", *tracks, *prompt], rows)
-    say(
-        "\nA score with no metric named beside it is the share of right answers, by the careful "
-        f"rules on LvW tracks. Files: {runs[0].path.parent}"
+    print_table(
+        ["Date", "Run", "Model", "Profile", "Data", *map(track_title, tracks), *prompt], rows
     )
+    say(
+        "\nA score with nothing named beside it is the share of right answers. `lvwb show RUN` "
+        f"gives a run's verdict. The files are in {runs[0].path.parent}"
+    )
+
+
+def _model_key(result: "Result") -> tuple[str, ...]:
+    return result.name, result.model.label, result.model.file_sha256
 
 
 def _score(track: "TrackResult") -> str:
     """Write a track's score, with the name of its metric unless that is the usual one."""
     from lvwb_tui.metrics import ORIGINAL
+    from lvwb_tui.naming import column_title
 
     metric, score = track.metric, track.shown(track.metric)[0]
     usual = metric.counts_right and metric.title != ORIGINAL.title
-    return score if usual or track.score is None else f"{score} ({metric.title})"
+    return score if usual or track.score is None else f"{score} ({column_title(metric.title)})"
 
 
 def leaderboard(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from lvwb_tui.cli.flags import Json, RunFlags, Whole, build_plan, given_flags
+from lvwb_tui.cli.flags import FOR_SCRIPTS, Json, RunFlags, Whole, build_plan, given_flags
 from lvwb_tui.cli.output import (
     GATE_FAILED,
     INTERRUPTED,
@@ -28,13 +28,17 @@ if TYPE_CHECKING:
 FailUnder = Annotated[
     str | None,
     Parameter(
+        group=FOR_SCRIPTS,
         help="Exit with 3 if a track scores under this, such as 0.8, 80% or 80, has no score, or "
-        "could not be run. A loss needs --fail-over instead."
+        "could not be run. A loss needs --fail-over instead.",
     ),
 ]
 FailOver = Annotated[
     str | None,
-    Parameter(help="The same for a loss, where lower is better: exit with 3 if it is over this."),
+    Parameter(
+        group=FOR_SCRIPTS,
+        help="The same for a loss, where lower is better: exit with 3 if it is over this.",
+    ),
 ]
 
 
@@ -45,14 +49,18 @@ def run(
     flags: RunFlags | None = None,
     fail_under: FailUnder = None,
     fail_over: FailOver = None,
-    json: bool = False,
+    json: Annotated[bool, Parameter(group=FOR_SCRIPTS)] = False,
 ) -> int:
-    """Benchmark a model and save the result.
+    """Put questions to one model, and say whether it is any good.
+
+    For a first look, try `lvwb run smollm2-135m-instruct --profile smoke`. To ask your own
+    questions, add `--data FILE`. The result is saved, and `lvwb show` prints it again.
 
     Parameters
     ----------
     model
-        A preset, a GGUF file, a safetensors folder, a Hub id or link, or a server's address.
+        A name from `lvwb models`, a GGUF file, a safetensors folder, a Hugging Face id or link,
+        or a server's address.
     json
         Print the result as JSON.
     """
@@ -79,7 +87,7 @@ def resume(
     same_weights: bool = False,
     fail_under: FailUnder = None,
     fail_over: FailOver = None,
-    json: Json = False,
+    json: Annotated[Json, Parameter(group=FOR_SCRIPTS)] = False,
 ) -> int:
     """Finish an interrupted run.
 
@@ -120,7 +128,7 @@ def resume(
 def tui(
     model: str = "", /, *, flags: RunFlags | None = None, web: bool = False, port: Whole = 8000
 ) -> int:
-    """Open the full-screen app.
+    """Open the full-screen app, which is the easiest way to begin.
 
     Parameters
     ----------
@@ -146,16 +154,19 @@ def tui(
 
 
 def _follow(run: "Run", as_json: bool, gate: "ScoreGate | None", *, resumed: bool = False) -> int:
-    from lvwb_tui.cli.printer import follow, print_summary
+    from lvwb_tui.analysis.loaded_run import LoadedRun
+    from lvwb_tui.cli.printer import follow
+    from lvwb_tui.cli.run_tables import print_run
     from lvwb_tui.run.events import RunFailed, RunFinished
-    from lvwb_tui.store.results import result_json
+    from lvwb_tui.store.results import load_predictions
 
     ending = follow(run)
     if isinstance(ending, RunFinished):
-        if as_json:
-            sys.stdout.write(result_json(ending.result))
-        else:
-            print_summary(ending.result)
+        if not as_json:
+            note("")
+        print_run(
+            LoadedRun(ending.result, ending.path, load_predictions(ending.path)), as_json=as_json
+        )
         sys.stdout.flush()
         note(f"Saved {ending.path}")
         return _judge(gate, run.plan, ending) if gate else 0

@@ -1,6 +1,7 @@
 """Prints a verdict: in colour on a terminal, and plain in a pipe."""
 
 import re
+from functools import partial
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
@@ -15,16 +16,8 @@ _WIDEST_TEXT, _WIDEST_BAR, _NARROWEST_BAR = 100, 40, 10
 
 def print_verdict(verdict: Verdict, title: str = "") -> None:
     """Print the first line, the bars, the details and the next steps, and then an empty line."""
-    console = Console(highlight=False, soft_wrap=True)
-    # A pipe has no width, and a script that searches it needs each sentence on one line.
-    width = min(console.width, _WIDEST_TEXT) if console.is_terminal else 0
-
-    def paragraph(text: Text, first: str = "", style: str = "") -> None:
-        lines = text.wrap(console, max(width - len(first), 20)) if width else [text]
-        for number, line in enumerate(lines):
-            line.rstrip()
-            console.print(Text.assemble((" " * len(first) if number else first, style), line))
-
+    console = _console()
+    paragraph = partial(_print_paragraph, console)
     tone = _TONE_STYLES[verdict.tone]
     headline = Text.assemble((one_line(verdict.lead), tone), " ", one_line(verdict.reason))
     paragraph(headline, f"{TONE_SIGNS[verdict.tone]} ", tone)
@@ -32,7 +25,7 @@ def print_verdict(verdict: Verdict, title: str = "") -> None:
         paragraph(Text(one_line(title), "dim"), "  ")
     if verdict.bars:
         console.print()
-        for row in _bar_rows(verdict.bars, width or _WIDEST_TEXT):
+        for row in _bar_rows(verdict.bars, _width(console) or _WIDEST_TEXT):
             console.print(row)
     if verdict.details:
         console.print()
@@ -45,6 +38,28 @@ def print_verdict(verdict: Verdict, title: str = "") -> None:
         if step.command:  # never wrapped, so that it can be copied
             console.print(Text(f"    {literal(step.command)}", "cyan"))
     console.print()
+
+
+def say_wrapped(sentences: str) -> None:
+    """Print a paragraph that breaks between words on a terminal."""
+    _print_paragraph(_console(), Text(literal(sentences)))
+
+
+def _console() -> Console:
+    return Console(highlight=False, soft_wrap=True)
+
+
+def _width(console: Console) -> int:
+    """Return 0 in a pipe, since a script that searches it needs each sentence on one line."""
+    return min(console.width, _WIDEST_TEXT) if console.is_terminal else 0
+
+
+def _print_paragraph(console: Console, text: Text, first: str = "", style: str = "") -> None:
+    width = _width(console)
+    lines = text.wrap(console, max(width - len(first), 20)) if width else [text]
+    for number, line in enumerate(lines):
+        line.rstrip()
+        console.print(Text.assemble((" " * len(first) if number else first, style), line))
 
 
 def _bar_rows(bars: tuple[Bar, ...], room: int) -> list[Text]:

@@ -67,7 +67,12 @@ def save_run(result: Result, predictions: Sequence[Prediction], folder: Path) ->
 
 
 def result_json(result: Result) -> str:
-    return json_text(_whole_floats_as_integers(msgspec.to_builtins(result))) + "\n"
+    return json_text(result_fields(result)) + "\n"
+
+
+def result_fields(result: Result) -> dict[str, object]:
+    fields = msgspec.to_builtins(result)
+    return {name: _whole_floats_as_integers(value) for name, value in fields.items()}
 
 
 def slug(result: Result) -> str:

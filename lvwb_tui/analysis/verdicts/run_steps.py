@@ -15,6 +15,7 @@ from lvwb_tui.suites.registry import suite_of
 
 _RIVALS = ("smollm2-360m-instruct", "smollm2-135m-instruct")  # quick to fetch and to run
 _SHOTS = 3
+_SYSTEM_PROMPT = "Give one answer, in the form that the question asks for."
 _LONGER = 4  # times the budget
 
 
@@ -52,7 +53,9 @@ def _remedies(run: LoadedRun, plan: Plan | None, one: Standing) -> Iterator[Step
             text = f"Show it how to answer: set {OPTIONS['shots'].title} to {_SHOTS}"
             yield Step(text, command=_command(plan, shots=_SHOTS))
         elif "system_prompt" in suite.takes:
-            yield Step(f"Say how to answer in the {OPTIONS['system_prompt'].title} setting")
+            text = f"Say how to answer in the {OPTIONS['system_prompt'].title} setting"
+            unset = plan if plan and not plan.system_prompt else None
+            yield Step(text, command=_command(unset, system_prompt=_SYSTEM_PROMPT))
     elif one.obstacle == "out_of_budget":
         yield from _longer_replies(run, plan, one)
 
@@ -86,5 +89,5 @@ def _rival_command(run: LoadedRun, plan: Plan | None) -> str:
     return f"{command_line(rival)} && {compare}"
 
 
-def _command(plan: Plan | None, **changes: int) -> str:
+def _command(plan: Plan | None, **changes: int | str) -> str:
     return command_line(replace(plan, **changes)) if plan else ""

@@ -81,8 +81,8 @@ def _not_above(result: Result, judged: Sequence[Standing], *, named: bool) -> _O
         return "No better than guessing.", _score_sentence(result, largest, named=named), "bad"
     ahead = [one for one in judged if (one.track.score or 0) > (one.guess or 0)]
     lead = "Not shown to beat guessing yet." if ahead else "No better than guessing so far."
-    if len(judged) > 1 and all(one.is_rough for one in judged):
-        asked = counted(sum(one.track.n for one in judged), "question")
+    if named and all(one.is_rough for one in judged):
+        asked = counted(sum(track.n for track in result.tracks.values()), "question")
         return lead, f"{asked} are too few to rank a model.", "unsure"
     shown = max(ahead, key=lambda one: one.track.n, default=largest)
     luck = " That lead may be luck." if ahead else ""
@@ -113,7 +113,9 @@ def _score_sentence(result: Result, one: Standing, *, named: bool) -> str:
         trivial = f'always answering "{one_line(run_details.commonest_class(track))}"'
     if metric.counts_right:
         return f"{subject} gets {value} of {asked} right, and {trivial} gets {percent(one.guess)}."
-    return f"{subject} scores {value} ({metric.title}) on {asked}, and {trivial} {percent(one.guess)}."
+    return (
+        f"{subject} scores {value} ({metric.title}) on {asked}, and {trivial} {percent(one.guess)}."
+    )
 
 
 def _details(result: Result, found: Sequence[Standing]) -> Iterator[str]:

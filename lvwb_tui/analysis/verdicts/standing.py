@@ -20,6 +20,7 @@ Kind = Literal["above", "level", "open", "measured", "unscored"]
 SMALL_GAIN = 0.05
 _WIDEST_TO_RANK = 0.2  # of the likely range
 _NOTABLE_SHARE = 0.2  # of the replies
+_FEWEST_LOST = 3  # fewer may be luck, unless they are all there is
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,9 @@ def _obstacle(run: LoadedRun, name: str) -> Outcome | None:
     if name in suite.budget_options or suite.budget_advice:  # elsewhere the limit is the test
         outcomes.append("out_of_budget")
     commonest = max(outcomes, key=lambda outcome: _lost(track, outcome))
-    return commonest if _lost(track, commonest) > _NOTABLE_SHARE * track.n else None
+    lost = _lost(track, commonest)
+    notable = lost > _NOTABLE_SHARE * track.n and lost >= min(_FEWEST_LOST, track.n)
+    return commonest if notable else None
 
 
 def _lost(track: TrackResult, outcome: Outcome) -> int:

@@ -1,0 +1,57 @@
+"""Lists the questions that a run's model did not get right."""
+
+from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.cli.output import print_json, say
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.formatting import counted, one_line
+from lvwb_tui.naming import run_name, track_title
+from lvwb_tui.records import Prediction
+
+_LONGEST_LINE = 300
+
+
+def print_mistakes(run: LoadedRun, *, as_json: bool) -> None:
+    name = one_line(run_name(run.result))
+    if not run.predictions:
+        raise LvwbError(
+            f"The replies of {name} are not on this machine, so its mistakes cannot be listed.",
+            "Leave --mistakes out to see its scores.",
+        )
+    marked = [p for p in run.predictions if p.outcome != "measured"]
+    found = [_described(p) for p in marked if _outcome(p) != "right"]
+    if as_json:
+        print_json({"mistakes": found})
+        return
+    if not marked:
+        say("This run measures a loss, so no answer of it is right or wrong.")
+        return
+    say(f"{name} did not get {len(found):,} of {counted(len(marked), 'question')} right.")
+    for one in found:
+        where = f"{track_title(one['track'])}, {one['set']}, {one['id']}"
+        say(f"\n✗ {one_line(where)}: {one['outcome'].replace('_', ' ')}")
+        for key in ("context", "question", "options", "reply", "expected", "why"):
+            if text := one_line(one[key]):
+                cut = text if len(text) <= _LONGEST_LINE else f"{text[: _LONGEST_LINE - 1]}…"
+                say(f"  {key.capitalize():<8}  {cut}")
+
+
+def _outcome(prediction: Prediction) -> str:
+    return prediction.outcome or ("right" if prediction.correct else "wrong")
+
+
+def _described(prediction: Prediction) -> dict[str, str]:
+    from lvwb_tui.tui.inspector.question import question_of
+
+    question = question_of(prediction)
+    return {
+        "track": prediction.track,
+        "set": prediction.config,
+        "id": prediction.id,
+        "outcome": _outcome(prediction),
+        "question": question.asked,
+        "context": question.context,
+        "options": "; ".join(f"{label}: {text}" for label, text in question.options.items()),
+        "reply": prediction.output or prediction.careful_extracted or prediction.extracted,
+        "expected": prediction.expected,
+        "why": prediction.why or prediction.error,
+    }
