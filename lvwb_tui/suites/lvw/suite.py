@@ -148,6 +148,7 @@ LVW = Suite(
         "shots",
     ),
     profile_items=lambda plan, track: profiles()[plan.profile].items[fed_like(track)],
+    profile_options=lambda profile: msgspec.structs.asdict(profiles()[profile]),
     official_sizes={
         "decide": dict.fromkeys(_WORKFLOWS, 100),
         **dict.fromkeys(("answer", "reason"), official.STANDARD_COUNTS["answer"]),
