@@ -108,6 +108,7 @@ def _remark(event: events.Event) -> str:
             scores = event.scores
             took = f" in {duration(scores.wall_seconds)}" if scores.wall_seconds else ""
             how = " (sampled)" if scores.adapter == "sampled" else ""
-            score, asked = scores.shown(scores.metric)[0], counted(scores.n, "question")
+            noun = "text" if scores.metric.lower_is_better else "question"
+            score, asked = scores.shown(scores.metric)[0], counted(scores.n, noun)
             return f"{track_title(event.track)}: {score} on {asked}{took}{how}"
     return ""

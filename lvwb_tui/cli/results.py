@@ -47,6 +47,8 @@ def results(folder: Path | None = None, /, *, json: Json = False) -> None:
     folder
         Default: results/ under LVWB_HOME.
     """
+    from msgspec.structs import replace
+
     from lvwb_tui.naming import run_names, track_title
     from lvwb_tui.store.results import created_at
     from lvwb_tui.store.wording import wording_of
@@ -61,8 +63,9 @@ def results(folder: Path | None = None, /, *, json: Json = False) -> None:
     tracks = list(dict.fromkeys(name for run in reversed(runs) for name in run.result.tracks))
     wordings = [wording_of(run.result) for run in runs]
     prompt = ["Prompt"] if any(wordings) else []
-    models = {_model_key(run.result): run.result for run in runs}
+    models = {_model_key(run.result): replace(run.result, name="") for run in runs}
     names = dict(zip(models, run_names(list(models.values())), strict=True))
+    named = any(run.result.name for run in runs)
     rows = []
     for run, wording in zip(runs, wordings, strict=True):
         result = run.result
@@ -72,6 +75,7 @@ def results(folder: Path | None = None, /, *, json: Json = False) -> None:
                 f"{created_at(result).astimezone():%Y-%m-%d %H:%M}",
                 result.run_id or NOTHING,
                 names[_model_key(result)],
+                *([result.name] if named else []),
                 result.profile,
                 result.data.name if result.data else "imported",
                 *(shown.get(name, NOTHING) for name in tracks),
@@ -88,7 +92,7 @@ def results(folder: Path | None = None, /, *, json: Json = False) -> None:
 
 
 def _model_key(result: "Result") -> tuple[str, ...]:
-    return result.name, result.model.label, result.model.file_sha256
+    return result.model.label, result.model.file_sha256
 
 
 def _score(track: "TrackResult") -> str:

@@ -99,9 +99,12 @@ def _remarks(result: Result, verdict: Verdict) -> Iterator[str]:
 
 def _facts(track: TrackResult) -> Iterator[str]:
     """Yield a track's outcomes and further figures, apart from those that say nothing."""
-    if outcomes := outcome_counts(track.outcomes):
+    marks = {outcome: n for outcome, n in track.outcomes.items() if outcome != "measured"}
+    if outcomes := outcome_counts(marks):
         reused = f" ({track.reused:,} reused from earlier runs)" if track.reused else ""
         yield f"{outcomes}{reused}."
+    elif track.reused:
+        yield f"{track.reused:,} reused from earlier runs."
     figures = [
         f"{column_title(title)} {value}"
         for title, value in track_figures(track, but=track.part_columns)

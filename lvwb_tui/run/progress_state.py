@@ -189,9 +189,9 @@ class ProgressState:
             return preparing_line(self.preparing)
         if not (track := self.current):
             return ""
-        parts = [f"{track.outline.name} {track.count.done}/{track.count.total}"]
+        parts = [f"{track_title(track.outline.name)} {track.count.done}/{track.count.total}"]
         if score := track.shown()[0]:
-            parts.append(f"{score} {track.metric.title.lower()}")
+            parts.append(f"{score} {'right' if track.metric.counts_right else track.metric.phrase}")
         if track.tokens_per_second:
             parts.append(f"{track.tokens_per_second:.0f} tok/s")
         if track.seconds_left is not None:

@@ -186,7 +186,7 @@ class Suite:
     data_sets: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # How many items of each set a plan's profile takes on a track. 0 takes them all.
     profile_items: Callable[[Plan, str], int] = lambda _plan, _track: 0
-    profile_options: Callable[[str], Mapping[str, object]] = lambda _: {}  # that a profile sets
+    profile_options: Callable[[str], Mapping[str, Any]] = lambda _: {}  # that a profile sets
     fed_like: Callable[[str], str] = lambda track: track  # the track whose items a variant asks
     limit_step: int = 1  # the items that each one of --limit stands for
     official_sizes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by track

@@ -90,6 +90,14 @@ def test_a_loss_is_not_called_accuracy():
     assert [(bar.label, bar.guess) for bar in verdict.bars] == [("Loss", None)]
 
 
+@pytest.mark.parametrize(("loss", "tone"), [(1.0, "good"), (2.0, "unsure"), (3.0, "bad")])
+def test_where_lower_is_better_a_score_must_be_under_guessing(loss, tone):
+    metric = Metric(key="headline", title="Loss", format="number", lower_is_better=True, guess=2)
+    fields = {"stored_metrics": (metric,), "headline": loss, "bounds": (loss - 0.5, loss + 0.5)}
+    verdict = judged(answer=track(0, 9, **fields))
+    assert (verdict.tone, verdict.reason[-15:]) == (tone, "guessing 2.000.")
+
+
 @pytest.mark.parametrize(
     ("fields", "lead"),
     [
@@ -142,14 +150,15 @@ def test_only_the_official_board_is_set_beside_the_published_table():
 def test_a_published_row_is_judged_and_not_ranked_against_itself():
     verdict = run_verdict(find_and_load("published:smollm2-1.7b"))
     assert any("ranks 4 of 9" in detail for detail in verdict.details)
+    assert verdict.lead == "No better than guessing on Decisions."
     assert verdict.steps == ()
 
 
 def test_cut_off_replies_name_the_budget_to_raise():
     script = Script(lambda request: said(request, "Let me", finish="length"))
     verdict = run_verdict(ran(smoke_plan(tracks=("reason",)), script))
-    assert verdict.steps[0].text == "Allow longer replies: raise Reason budget to 1,024"
-    assert "--reason-budget 1024" in verdict.steps[0].command
+    assert verdict.steps[0].text == "Allow longer replies: raise Reasoning budget to 2,048"
+    assert "--reason-budget 2048" in verdict.steps[0].command
     assert verdict.step("more") is None
 
 
@@ -185,9 +194,10 @@ def test_data_that_has_no_more_questions_says_so(tmp_path, limit):
 def test_the_longer_run_asks_as_many_more_as_its_step_says(fields, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     jf100.write_items(tmp_path)
-    run = ran(Plan(model="tiny", profile="smoke", **fields))
+    script = Script(jf100.answering(lambda *_: True) if "jf100" in fields.values() else None)
+    run = ran(Plan(model="tiny", profile="smoke", **fields), script)
     step = run_verdict(run).step("more")
-    longer = finish(step.plans[0]).result.tracks
+    longer = finish(step.plans[0], script).result.tracks
     further = sum(one.n for one in longer.values()) - sum(t.n for t in run.result.tracks.values())
     assert step.text.startswith(f"Ask {further} more questions")
 
@@ -207,8 +217,7 @@ def test_every_command_runs_as_printed(lvwb, monkeypatch):
     steps = run_verdict(ran(smoke_plan(tracks=("answer",)))).steps
     assert {"more", "add", "inspect"} <= {step.action for step in steps}
     for command in (part for step in steps for part in step.command.split(" && ")):
-        code, _, errors = lvwb(*shlex.split(command)[1:])
-        assert code == 0, errors
+        assert lvwb(*shlex.split(command)[1:]).out
 
 
 @pytest.mark.parametrize(

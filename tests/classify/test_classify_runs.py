@@ -39,7 +39,8 @@ def test_the_report_and_the_json_go_class_by_class(lvwb, tmp_path, monkeypatch):
     printed = lvwb(*words, "--target-precision", "90%").out
     assert re.search(r"returns +4 +100.0% +25.0% +40.0%", printed)
     assert re.search(r"returns +3 +1 +0", printed)
-    assert 'Always answering "billing" scores 38.5%. The model beats that.' in printed
+    assert printed.startswith("✓ Better than guessing.")
+    assert 'always answering "billing" gets 38.5%.' in printed
     assert "too few rows to promise a precision of 90%: that takes at least 29" in printed
 
 

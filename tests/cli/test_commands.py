@@ -22,7 +22,8 @@ def test_a_run_is_saved_listed_ranked_rescored_and_exported(lvwb, model, home):
     out, err = lvwb("run", "-name", "first", model, *QUICKLY, "--json")
     result = json.loads(out)
     (path,) = (home / "results").glob("*.json")
-    assert (path.read_text(encoding="utf-8"), err.splitlines()[-1]) == (out, f"Saved {path}")
+    assert "guessing" in result.pop("conclusion")["headline"]
+    assert (json.loads(path.read_bytes()), err.splitlines()[-1]) == (result, f"Saved {path}")
     assert "llama_" not in err
     assert {name: track["n"] for name, track in result["tracks"].items()} == {
         "decide": 30,
@@ -31,7 +32,7 @@ def test_a_run_is_saved_listed_ranked_rescored_and_exported(lvwb, model, home):
     }
     assert len(result["model"]["file_sha256"]) == 64
     assert json.loads(lvwb("results", "--json").out)[0]["file"] == str(path)
-    assert "first (tiny é · GGUF F32)" in lvwb("results").out
+    assert " first " in lvwb("results").out
     assert "first (tiny é · GGUF F32)" in lvwb("lb").out
     assert len(json.loads(lvwb("leaderboard", "--json").out)["boards"]) == 3
     boards = json.loads(lvwb("leaderboard", "--profile", "", "--json").out)["boards"]
@@ -139,10 +140,10 @@ def test_upstreams_predictions_need_their_data(lvwb):
 
 
 def test_a_label_cannot_drive_the_terminal(lvwb):
-    finish(smoke_plan("\x1b[2J[/]\u202e", name="\x07"))
-    for command in ("results", "leaderboard", "cache"):
+    finish(smoke_plan("\x1b[2J[b]\u202e", name="\x07\x1b[2J[b]\u202e"))
+    for command in ("show", "results", "leaderboard", "cache"):
         out = lvwb(command).out
-        assert r"\x1b[2J[/]\u202e" in out
+        assert r"\x1b[2J[b]\u202e" in out
         assert not {"\x1b", "\x07", "\u202e"} & set(out)
 
 

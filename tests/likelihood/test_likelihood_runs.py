@@ -148,23 +148,14 @@ def test_the_commands_print_rescore_export_rank_and_compare_runs(data, lvwb, mon
         use_script(monkeypatch, Script(spending(bits, extra=bits), weights=name))
         printed = lvwb("run", "m", "--suite", "likelihood", "--data", data, "--name", name).out
     rows = [line.split() for line in printed.splitlines()]
-    assert rows[2] == [
-        *("Track", "Set", "n", "Score", "95%", "acc", "acc_norm", "perplexity"),
-        *("bits_per_byte", "word_perplexity", "byte_perplexity"),
-    ]
-    assert [
-        "arc_easy",
-        "1",
-        "100.0%",
-        "20.7–100.0",
-        "100.0%",
-        "0.0%",
-        "–",
-        "1.250",
-        "–",
-        "–",
-    ] in rows
-    score = next(row for row in rows if row[:1] == ["wikitext"])[2]
+    accuracy, loss = (" ".join(row) for row in rows if row[:1] == ["Track"])
+    assert accuracy.startswith("Track Set Questions Accuracy Likely range acc acc_norm")
+    assert (
+        loss == "Track Set Questions Bits/byte ↓ Likely range Word perplexity ↓ Byte perplexity ↓"
+    )
+    assert ["arc_easy", "1", "100.0%", "20.7–100.0", "100.0%", "0.0%", "–", "1.250"] in rows
+    assert "@" not in printed
+    score = next(row for row in rows if row[:2] == ["Loss", "wikitext"])[3]
     (path,) = (p for p in (home / "results").glob("*.json") if '"tuned"' in p.read_text("utf-8"))
     tracks, again = json.loads(path.read_bytes())["tracks"], rescore(path)
     loss = tracks[LOSS]["per_config"]["wikitext"]["figures"]["bits_per_byte"]

@@ -228,7 +228,7 @@ def test_requests_are_counted_on_through_later_rounds():
 def test_a_run_that_falls_back_to_sampling_says_so(lvwb, monkeypatch, unable):
     use_script(monkeypatch, Script(unable=unable))
     printed = lvwb("run", "tiny", "--data", "builtin", "--track", "decide", "--limit", "1")
-    assert ("decide: sampled. " in printed.out, "(sampled)" in printed.err) == (bool(unable),) * 2
+    assert ("It was sampled: " in printed.out, "(sampled)" in printed.err) == (bool(unable),) * 2
 
 
 def test_rescoring_counts_the_lines_that_a_cut_file_lacks():

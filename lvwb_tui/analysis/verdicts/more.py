@@ -66,7 +66,10 @@ def longer_step(run: LoadedRun) -> Step | None:
         return None
     tracks = run.result.tracks
     supplies = {track: supply_of(run, plan, track) for track in tracks}
-    profiles = list(suite_of(run.result).profiles)
+    suite = suite_of(run.result)
+    profiles = list(suite.profiles)
+    if not (plan.tracks or plan.budgets):  # a larger profile must not bring further tracks
+        plan = replace(plan, tracks=suite.profile_options(plan.profile).get("tracks", ()))
     for profile in profiles[profiles.index(plan.profile) :]:
         longer = replace(plan, profile=profile, limit=0)
         taken = {track: items_taken(longer, track) for track in tracks}

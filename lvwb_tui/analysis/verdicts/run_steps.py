@@ -9,7 +9,7 @@ from lvwb_tui.analysis.verdicts.base import Step
 from lvwb_tui.analysis.verdicts.more import longer_step, plan_of
 from lvwb_tui.analysis.verdicts.standing import Standing
 from lvwb_tui.models.choice import ModelChoice
-from lvwb_tui.plan import OPTIONS, Plan, command_line, shell_line
+from lvwb_tui.plan import DEFAULTS, OPTIONS, Plan, command_line, shell_line
 from lvwb_tui.run.plans import with_model
 from lvwb_tui.suites.registry import suite_of
 
@@ -72,7 +72,8 @@ def _longer_replies(run: LoadedRun, plan: Plan | None, one: Standing) -> Iterato
     used = max([now if isinstance(now, int) else 0, *(p.output_tokens for p in cut)])
     text = f"Allow longer replies: raise {OPTIONS[option].title}"
     if used:
-        tokens = _LONGER * used
+        usual = suite.profile_options(DEFAULTS.profile).get(option, 0)
+        tokens = max(_LONGER * used, usual)
         yield Step(f"{text} to {tokens:,}", command=_command(plan, **{option: tokens}))
     else:
         yield Step(text)

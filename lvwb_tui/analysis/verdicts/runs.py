@@ -8,7 +8,7 @@ from lvwb_tui.analysis.verdicts.base import Bar, Tone, Verdict
 from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
 from lvwb_tui.analysis.verdicts.run_steps import next_steps
 from lvwb_tui.analysis.verdicts.standing import Standing, standings
-from lvwb_tui.formatting import counted, one_line, percent
+from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.naming import run_name
 from lvwb_tui.records import Result
 from lvwb_tui.suites.registry import suite_of
@@ -65,10 +65,10 @@ def _against_guessing(result: Result, judged: Sequence[Standing], *, named: bool
     above = [one for one in judged if one.kind == "above"]
     if not above:
         return _not_above(result, judged, named=named)
-    best = max(above, key=lambda one: (one.track.score or 0) - (one.guess or 0))
+    best = max(above, key=lambda one: one.gain)
     score = _score_sentence(result, best, named=named)
     mostly_wrong = all(one.track.metric.counts_right and one.interval[1] < 0.5 for one in judged)
-    partly = len(above) < len(judged) or (named and len(judged) == 1)
+    partly = len(above) < len(result.tracks)
     where = f" on {joined([one.title for one in above])}" if partly else ""
     if mostly_wrong:
         return f"Better than guessing{where}, but mostly wrong.", score, "unsure"
@@ -78,8 +78,15 @@ def _against_guessing(result: Result, judged: Sequence[Standing], *, named: bool
 def _not_above(result: Result, judged: Sequence[Standing], *, named: bool) -> _Opening:
     largest = max(judged, key=lambda one: one.track.n)
     if all(one.kind == "level" for one in judged):
-        return "No better than guessing.", _score_sentence(result, largest, named=named), "bad"
-    ahead = [one for one in judged if (one.track.score or 0) > (one.guess or 0)]
+        score = _score_sentence(result, largest, named=named)
+        if len(judged) == len(result.tracks):
+            return "No better than guessing.", score, "bad"
+        return (
+            f"No better than guessing on {joined([one.title for one in judged])}.",
+            score,
+            "unsure",
+        )
+    ahead = [one for one in judged if one.gain > 0]
     lead = "Not shown to beat guessing yet." if ahead else "No better than guessing so far."
     if named and all(one.is_rough for one in judged):
         asked = counted(sum(track.n for track in result.tracks.values()), "question")
@@ -107,15 +114,14 @@ def _without_guessing(one: Standing, *, named: bool) -> _Opening:
 def _score_sentence(result: Result, one: Standing, *, named: bool) -> str:
     track, metric = one.track, one.track.metric
     value, asked = metric.show(track.score), counted(track.n, "question")
+    guess = metric.show(one.guess)
     subject = f"On {one.title} it" if named else "It"
     trivial = suite_of(result).guessing
     if track.per_class:
         trivial = f'always answering "{one_line(run_details.commonest_class(track))}"'
     if metric.counts_right:
-        return f"{subject} gets {value} of {asked} right, and {trivial} gets {percent(one.guess)}."
-    return (
-        f"{subject} scores {value} ({metric.title}) on {asked}, and {trivial} {percent(one.guess)}."
-    )
+        return f"{subject} gets {value} of {asked} right, and {trivial} gets {guess}."
+    return f"{subject} scores {value} ({metric.title}) on {asked}, and {trivial} {guess}."
 
 
 def _details(result: Result, found: Sequence[Standing]) -> Iterator[str]:
@@ -139,6 +145,9 @@ def _doubts(found: Sequence[Standing], *, named: bool) -> Iterator[str]:
     level = [one.title for one in found if one.kind == "level"]
     if level and any(one.kind in ("above", "open") for one in found):
         yield f"It is no better than guessing on {joined(level)}."
+    unknown = [one.title for one in found if one.guess is None and one.track.metric.counts_right]
+    if unknown and len(unknown) < len(found):
+        yield f"This result does not say what guessing would get on {joined(unknown)}."
     rough = [one for one in found if one.is_rough]
     if len(rough) == 1:
         low, high = (f"{end:.0%}" for end in rough[0].interval)
@@ -162,5 +171,6 @@ def _bars(result: Result, one: Standing) -> Iterator[Bar]:
     notes = [counted(track.n, "text" if metric.lower_is_better else "question")]
     if one.guess is not None:
         trivial = "commonest class" if track.per_class else suite_of(result).guessing
-        notes.append(f"{trivial} {one.guess:.0%}")
+        level = f"{one.guess:.0%}" if metric.is_share else metric.show(one.guess)
+        notes.append(f"{trivial} {level}")
     yield Bar(one.title, metric, track.score, one.interval, one.guess, ", ".join(notes))

@@ -17,7 +17,7 @@ from lvwb_tui.suites.registry import suite_of
 # "level": any gain over guessing is shown to be small. "open": the questions do not tell.
 # "measured": it has a score, such as a loss, and no level for guessing.
 Kind = Literal["above", "level", "open", "measured", "unscored"]
-SMALL_GAIN = 0.05
+_SMALL_GAIN = 0.05  # 5 points of a share, or 5% of another score
 _WIDEST_TO_RANK = 0.2  # of the likely range
 _NOTABLE_SHARE = 0.2  # of the replies
 _FEWEST_LOST = 3  # fewer may be luck, unless they are all there is
@@ -39,6 +39,11 @@ class Standing:
     @property
     def interval(self) -> Interval:
         return self.track.interval(self.track.metric)
+
+    @property
+    def gain(self) -> float:
+        """How much better than guessing it scores."""
+        return self.track.metric.sign * ((self.track.score or 0) - (self.guess or 0))
 
     @property
     def is_rough(self) -> bool:
@@ -76,11 +81,13 @@ def standing_on(run: LoadedRun, name: str) -> Standing:
         guess = fmean(levels) if levels else _baseline(track)
     if guess is None:
         return Standing(name, track, "measured", obstacle=obstacle)
+    least, most = sorted(metric.sign * (end - guess) for end in (low, high))
     if levels:
         above = beats_guessing([share_right(unit, metric) for unit in units], levels)
     else:
-        above = low > guess + 1e-9  # Wilson's bound for no right answer is 0 only up to rounding
-    kind: Kind = "above" if above else "level" if high <= guess + SMALL_GAIN else "open"
+        above = least > 1e-9  # Wilson's bound for no right answer is 0 only up to rounding
+    small = _SMALL_GAIN * (1 if metric.is_share else abs(guess))
+    kind: Kind = "above" if above else "level" if most <= small else "open"
     return Standing(name, track, kind, guess, obstacle)
 
 

@@ -70,6 +70,7 @@ JF100 = Suite(
     data={"": "the pinned item file, from GitHub"},
     takes=("budgets", "adapter", "system_prompt"),
     profile_items=lambda plan, _: 2 if plan.profile == "smoke" else 0,
+    profile_options=lambda profile: {"tracks": (track_name(0),)} if profile == "smoke" else {},
     fed_like=lambda _: track_name(0),
     limit_step=2,  # --limit counts pairs
     official_sizes={track_name(0): dict.fromkeys(DOMAINS, 10)},
