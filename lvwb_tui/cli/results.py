@@ -82,9 +82,8 @@ def results(folder: Path | None = None, /, *, json: Json = False) -> None:
                 *([wording] if prompt else []),
             ]
         )
-    print_table(
-        ["Date", "Run", "Model", "Profile", "Data", *map(track_title, tracks), *prompt], rows
-    )
+    about = ["Date", "Run", "Model", *(["Name"] if named else []), "Profile", "Data"]
+    print_table([*about, *map(track_title, tracks), *prompt], rows)
     say(
         "\nA score with nothing named beside it is the share of right answers. `lvwb show RUN` "
         f"gives a run's verdict. The files are in {runs[0].path.parent}"
