@@ -63,14 +63,13 @@ async def test_from_a_run_to_its_items_and_a_comparison(tmp_path, suite):
 async def test_a_loss_is_never_shown_as_right_answers(tmp_path):
     plan = likelihood.plan(likelihood.write_tasks(tmp_path), configs=("piqa", "wikitext"))
     async with running(plan, Script(likelihood.spending(2)), start=True, size=(80, 24)) as pilot:
-        await until_shown(pilot, "✓ Finished", "· wikitext 0  Bits/byte 1.")
-        assert "Done Score 95% Time Outcomes" in " ".join(line_with(pilot, "Done").split())
-        assert "Bits/byte" in line_with(pilot, "likelihood@loss")
+        await until_shown(pilot, "✓ Finished", "lower is better")
+        assert "%" not in line_with(pilot, "lower is better")
         await press(pilot, "enter")
         await until_shown(pilot, "Accuracy▼")
         await press(pilot, "t", "i")
         await until_shown(pilot, "Loss on the text")
-        assert "Bits/byte" in line_with(pilot, " Item ")
+        assert "Bits/byte" in line_with(pilot, "  Question  ")
 
 
 def test_set_up_offers_and_keeps_only_what_a_suite_takes():

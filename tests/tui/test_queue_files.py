@@ -58,7 +58,7 @@ async def test_after_quitting_the_whole_queue_is_offered_in_order_and_runs_once(
     async with running(script=Script(hold_after=1)) as pilot:
         queue(pilot, "ant", "bee", "skipped", "cat")
         await until_shown(pilot, "1/2")
-        await press(pilot, "down", "down", "x", "q")
+        await press(pilot, "tab", "down", "down", "x", "ctrl+q")
         await until_shown(pilot, "The 2 runs in the queue")
         await press(pilot, "y")
     script = Script()

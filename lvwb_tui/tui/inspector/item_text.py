@@ -36,11 +36,6 @@ _STEP = re.compile(r"Step (\d+): (.+)")  # the title of a section of the workspa
 _THINK, _END_THINK = "<think>", "</think>"
 
 
-def verdict(p: Prediction, metrics: Sequence[Metric]) -> Content:
-    """Show the answer against the expected one, and then why it was marked so."""
-    return lines(answers(p, metrics), why(p, metrics))
-
-
 def answers(p: Prediction, metrics: Sequence[Metric]) -> Content:
     """Show the answer that was read from the reply, above the expected one."""
     outcome = p.outcome or "error"

@@ -39,10 +39,10 @@ from lvwb_tui.tui.widgets.grid import Grid
 from lvwb_tui.tui.widgets.inputs import GridFilter
 from lvwb_tui.tui.widgets.tab_strip import TabStrip
 
-_OUTCOME_TABS = {
+_OUTCOME_TABS: dict[str, str] = {
     ALL: "all",
     MISTAKES: "mistakes",
-    **{name: f"{OUTCOME_SIGNS[name]}{name.replace('_', ' ')}" for name in OUTCOMES},
+    **{str(name): f"{OUTCOME_SIGNS[name]}{name.replace('_', ' ')}" for name in OUTCOMES},
     DISAGREE: "≠disagree",
 }
 

@@ -35,7 +35,7 @@ class Feed(Grid):
         self._listed = state, state.marked, width
         widths = _widths(width)
         latest = zip(range(state.marked, 0, -1), reversed(state.recent), strict=False)
-        self._known = {n: known.get(n) or (p, _row(n, p, widths)) for n, p in latest}
+        self._known = {n: known.get(n) or (p, _row(n, p, state, widths)) for n, p in latest}
         # Padded titles fix the widths, so that the columns stay still as rows arrive.
         columns = [GridColumn(title.ljust(room)) for title, room in widths.items()]
         self.show([GridColumn(" "), *columns], [row for _, row in self._known.values()])
@@ -50,9 +50,11 @@ def _widths(width: int) -> dict[str, int]:
     return sets | {"Question": max(8, question), "Answer": answer, "Expected": answer}
 
 
-def _row(number: int, p: Prediction, widths: dict[str, int]) -> GridRow:
+def _row(number: int, p: Prediction, state: ProgressState, widths: dict[str, int]) -> GridRow:
     sign, answer = sign_cell(p), given(p)
-    if p.probabilities and answer in p.probabilities:
+    if p.outcome == "measured":
+        answer += f" {state.tracks[p.track].metric.title.lower()}"
+    elif p.probabilities and answer in p.probabilities:
         share = f" {p.probabilities[answer]:.0%}"
         answer = brief(answer, widths["Answer"] - len(share)) + share
     cells = {
