@@ -54,6 +54,7 @@ def label(pilot):
 async def test_with_no_runs_the_published_scores_fit_80_columns_and_say_what_to_press():
     async with leaderboard((80, 24)) as pilot:
         assert "No runs of yours yet" in shown(pilot)
+        await until_shown(pilot, "Qwen3-0.6B")
         assert line_with(pilot, "Qwen3-0.6B").split()[3:6] == ["37.3%", "29.8%", "31.2%"]
         await press(pilot, "v")
         await until_shown(pilot, "official data · standard · 1,500 questions · ranked by LvW rules")

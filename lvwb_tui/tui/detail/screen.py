@@ -42,7 +42,7 @@ from lvwb_tui.tui.widgets.verdict import VerdictPanel
 
 VIEWS = {"scores": "Scores", "confusion": "Classes", "charts": "Charts", "provenance": "About"}
 MOST_CHARTS = 4
-_TALL = 32  # lines, from which the verdict has room for its bars
+TALL = 32  # lines, from which a verdict has room for its evidence
 
 
 @dataclass
@@ -135,7 +135,7 @@ score.
         predictions = [p for p in self._predictions if p.track == self.track]
         self._tracks.show_tracks(entry.result.tracks, self.track)
         board = [board_name(ranking, self._rankings)] if ranking else []
-        tall = self.app.size.height >= _TALL
+        tall = self.app.size.height >= TALL
         title = one_line(" · ".join([run_name(entry.result), *board]))
         self._verdict.show(self._judged, title, bars=tall, details=tall)
         told = " ".join(self._judged.details) if self._judged and tall else ""
@@ -189,7 +189,7 @@ score.
         # Under the scores, the charts take the lines that the table leaves.
         width, height = self.app.size
         needed = len(self._grid.rows) + 4
-        below = bool(drawings) and width >= 100 and height >= min(needed, 16) + 32
+        below = bool(drawings) and width >= 100 and height >= needed + TALL
         self.set_class(below, "charts-below")
         self._grid.styles.max_height = needed if below else None
         self.set_class(len(drawings) == 1, "one-chart")

@@ -20,6 +20,7 @@ from lvwb_tui.analysis.verdicts.boards import NO_RUNS, overview_verdict
 from lvwb_tui.background import detached
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.store.results import SavedRun, created_at
+from lvwb_tui.tui.detail.screen import TALL
 from lvwb_tui.tui.detail.tradeoffs import by_size
 from lvwb_tui.tui.dialogs import Choose
 from lvwb_tui.tui.keys import bind
@@ -106,6 +107,7 @@ Result files that you copy into the results folder appear by themselves.
         self.watch(self.app, "theme", self._show_preview, init=False)
 
     def on_resize(self) -> None:
+        self._show_verdict(self._verdict.verdict)
         self._fill()
 
     def runs_in_view(self) -> set[Path | None]:
@@ -173,9 +175,12 @@ Result files that you copy into the results folder appear by themselves.
         if self.picks and self.picks.overview is message.picks.overview:
             self.picks = message.picks
             verdict = NO_RUNS if self._overviews[0].published else message.verdict
-            self._verdict.show(verdict, "Verdict", bars=False, details=not self.has_class("-short"))
+            self._show_verdict(verdict)
             self.refresh_bindings()
             self._fill()
+
+    def _show_verdict(self, verdict: Verdict | None) -> None:
+        self._verdict.show(verdict, "Verdict", bars=False, details=self.app.size.height >= TALL)
 
     @on(Input.Changed)
     def _fill(self) -> None:
@@ -189,7 +194,7 @@ Result files that you copy into the results folder appear by themselves.
         """Give the table the lines that it needs, and the preview the rest."""
         room = self.size.height - 1 - self._grid.region.y
         wanted = (len(self._grid.rows) or 2) + 3
-        if not self.has_class("-short"):
+        if self.app.size.height >= TALL:
             wanted = min(wanted, room - _LEAST_CHART)
         self._below.display = room - wanted >= _LEAST_PREVIEW
         self._grid.styles.height = wanted if self._below.display else "1fr"
