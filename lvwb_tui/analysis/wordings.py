@@ -63,22 +63,23 @@ def shown(text: str, start: int = 0) -> str:
 
 
 def difference_notes(
-    a: Mapping[str, object], b: Mapping[str, object], taken: Collection[str]
+    a: Mapping[str, object], b: Mapping[str, object], taken: Collection[str], names: Sequence[str]
 ) -> Iterator[str]:
-    """Say how the wording differs between the settings of runs A and B.
+    """Say how the wording differs between the settings of two runs with these names.
 
     Only the options that the suite takes count, since its own settings may have the same names.
     """
+    first, second = names
     for option in (name for name in WORDING if name in taken):
         ours, theirs = (str(settings.get(option) or "") for settings in (a, b))
         if ours != theirs and option == "shots":
-            yield f"A has {counted(int(ours or 0), 'shot')}, and B has {theirs or 0}."
+            yield f"{first} has {counted(int(ours or 0), 'shot')}, and {second} has {theirs or 0}."
         elif ours != theirs:
             pairs = enumerate(zip_longest(ours, theirs))
             same = next(place for place, (one, other) in pairs if one != other)
             start = same - _SHOWN // 4 if same > _SHOWN * 3 // 4 else 0
             ours, theirs = (shown(text, start) if text else "not set" for text in (ours, theirs))
-            yield f"The {title(option)} of A is {ours}, and that of B is {theirs}."
+            yield f"The {title(option)} of {first} is {ours}, and that of {second} is {theirs}."
 
 
 def _value_names(option: str, values: Sequence[Any]) -> list[str]:

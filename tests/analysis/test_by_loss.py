@@ -95,9 +95,9 @@ def test_one_lineage_is_compared_by_loss_even_where_accuracy_says_otherwise(task
     gap = found.tracks[0].overall
     assert (gap.verdict, found.fails_gate, gap.only_a, gap.only_b) == ("worse", True, 0, 30)
     assert gap.b == pytest.approx(b.result.tracks["likelihood"].figures["bits_per_byte"])
-    assert "tuned is worse by loss on likelihood (+0.5" in comparison_sentence(found)
+    assert "Use base. It has a lower loss than tuned on " in comparison_sentence(found)
     assert "Loss is not accuracy" in comparison_sentence(found)
-    assert "Accuracy is 25.0% for A and 100.0% for B" in found.tracks[0].notes[0]
+    assert "Accuracy is 25.0% for base and 100.0% for tuned" in found.tracks[0].notes[0]
     verdicts = [track.overall.verdict for track in compare(a, b, by="accuracy").tracks]
     assert verdicts == ["better", "no verdict"]
 
@@ -106,7 +106,7 @@ def test_different_models_go_by_accuracy_and_their_loss_fails_no_gate(tasks):
     a, b = runs(tasks, small=model(2, knows=10), large=model(2.5, layers=3))
     found = compare(a, b)
     assert [track.overall.verdict for track in found.tracks] == ["better", "no verdict"]
-    assert (found.fails_gate, "loss" in comparison_sentence(found)) == (False, False)
+    assert (found.fails_gate, "lower loss" in comparison_sentence(found)) == (False, False)
     assert found.notes[0].startswith("This goes by accuracy, because the models differ in shape")
     forced = compare(a, b, by="loss")
     assert (forced.fails_gate, forced.notes[1].startswith("Take care")) == (True, True)

@@ -64,7 +64,7 @@ def test_flips_are_listed_each_way_and_the_sentence_gives_the_evidence(run):
     assert [b.careful_extracted for _, b in track.only_b] == list(map(str, range(40, 60)))
     assert (track.overall.a, track.overall.b, track.sets["gsm8k"]) == (0.4, 0.58, track.overall)
     assert comparison_sentence(found).startswith(
-        "Against a · GGUF F16, b · GGUF F16 is better on answer (+18.0 points, 95% +"
+        "Use b F16. It beats a F16 on Answers, 58.0% to 40.0% on 100 questions. The likely range"
     )
     assert not found.worse
     assert compare(found.b, found.a).worse
@@ -73,7 +73,7 @@ def test_flips_are_listed_each_way_and_the_sentence_gives_the_evidence(run):
 def test_runs_on_other_items_compare_on_what_they_share(run):
     (track,) = compare(run("a", knows(range(50))), run("b", knows(range(50)), limit=20)).tracks
     assert (track.overall.n, track.overall.difference) == (20, 0)
-    assert "20 items that both runs had; A had 80 more and B 0" in track.notes[0]
+    assert "20 questions that both runs had; a F16 had 80 more and b F16 0" in track.notes[0]
 
 
 def test_the_same_id_with_another_question_is_not_shared(tmp_path):
@@ -81,7 +81,7 @@ def test_the_same_id_with_another_question_is_not_shared(tmp_path):
     for name in "ab":
         data = write_data(tmp_path / name, mmlu=[item_row("mmlu", 0, prompt=f"Which {name}?")])
         runs.append(load_run(finish(smoke_plan(name, data=data)).path))
-    with pytest.raises(LvwbError, match="no items in common"):
+    with pytest.raises(LvwbError, match="no questions in common"):
         compare(*runs)
 
 
@@ -89,7 +89,7 @@ def test_another_protocol_and_one_name_are_pointed_out(run):
     found = compare(run("a", knows([])), run("a", knows([]), system_prompt="Be brief."))
     assert found.notes == [
         "The runs differ in more than the model: system prompt.",
-        'The system prompt of A is not set, and that of B is "Be brief.".',
+        'The system prompt of {} is not set, and that of {} is "Be brief.".'.format(*found.names),
     ]
     assert len(set(found.names)) == 2
 
@@ -118,8 +118,8 @@ def test_a_published_row_is_compared_unpaired_on_shared_sets(run):
     (track,) = found.tracks
     assert (track.paired, track.overall.a, track.overall.b) == (False, 0.015, 0.5)
     assert (track.overall.verdict, track.metric.title) == ("better", "0.1.0")
-    assert any("may have had different items" in note for note in track.notes)
-    assert "unpaired" in comparison_sentence(found)
+    assert any("may have had different questions" in note for note in track.notes)
+    assert "cannot be matched one by one" in comparison_sentence(found)
 
 
 def test_two_published_rows_are_compared_by_cases():

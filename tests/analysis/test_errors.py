@@ -35,10 +35,10 @@ def run(tmp_path):
 
 def test_a_run_that_lost_most_of_its_items_is_worse_and_the_sentence_says_why(run, lvwb, tmp_path):
     run("good", range(40)), run("flaky", range(40), range(30))
-    said = "On answer, flaky lost 30 of 40 items to errors, and good lost none."
+    said = "On Answers, flaky lost 30 of 40 questions to errors, and good lost none."
     out = lvwb("compare", "good", "flaky", "--fail-if-worse", code=3).out
-    assert "is worse on answer (-75.0 points" in out
-    assert out.endswith(f"{said}\n")
+    assert out.startswith(f"✗ Errors spoil this comparison. {said}\n")
+    assert "good leads by 75.0 points" in out
     found = json.loads(lvwb("compare", "good", "flaky", "--json").out)
     assert found["errors"] == {"answer": {"a": {"lost": 0, "n": 40}, "b": {"lost": 30, "n": 40}}}
     assert found["fails_gate"]
@@ -58,14 +58,14 @@ def test_a_run_that_lost_most_of_its_items_is_worse_and_the_sentence_says_why(ru
 def test_the_gate_fails_when_errors_could_cause_or_hide_a_gap(a, b, code, run, lvwb):
     run("a", *a), run("b", *b)
     printed = lvwb("compare", "a", "b", "--fail-if-worse", code=code)
-    assert "of 40 items to errors" in printed.out
+    assert "of 40 questions to errors" in printed.out
     assert ("lost to errors. Mend their cause" in printed.err) == bool(code)
 
 
 def test_the_gate_sees_the_errors_of_a_run_without_its_predictions(run, lvwb):
     run("a", range(3))
     predictions_path(run("b", range(3), range(10, 40))).unlink()
-    assert "b lost 30 of 40 items" in lvwb("compare", "a", "b", "--fail-if-worse", code=3).out
+    assert "b lost 30 of 40 questions" in lvwb("compare", "a", "b", "--fail-if-worse", code=3).out
 
 
 @pytest.mark.parametrize(("lost", "code"), [(15, 3), (19, 1)])
@@ -77,7 +77,7 @@ def test_the_gate_fails_on_lost_items_that_a_loss_must_leave_out(lost, code, lvw
     for name, respond in (("a", toy_suite.losing(1)), ("b", flaky)):
         finish(Plan(model=name, suite="toy", name=name), Script(respond))
     printed = lvwb("compare", "a", "b", "--fail-if-worse", code=code)
-    assert f"b lost {lost} of 20 items" in printed.out + printed.err
+    assert f"b lost {lost} of 20 questions" in printed.out + printed.err
 
 
 @pytest.mark.parametrize("suite", ["lvw", "pack"])

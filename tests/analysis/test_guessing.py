@@ -55,7 +55,7 @@ def test_every_command_counts_the_rules_that_a_letter_passes(mixed, lvwb, home, 
     assert race.as_json()["chance"] == 0.5
     assert "is not shown to beat the 50.0% that guessing scores" in race.sentence
     compared = json.loads(lvwb("compare", "a", "b", "--json").out)["tracks"]["answer"]
-    assert compared["notes"] == ["Neither run is shown to beat the 50.0% that guessing scores."]
+    assert (compared["chance"], compared["beats_guessing"]) == (0.5, {"a": False, "b": False})
     board = rankings(scan_results(home / "results")[0])[0]
     assert board.baselines["Guessing"].careful_accuracy == board.metric.guess == 0.5
     lvwb("report", "a", "b", "--out", tmp_path / "page.html")

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shutil
 import sqlite3
@@ -7,7 +8,14 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
+from lvwb_tui import glossary
+from lvwb_tui.analysis.loaded_run import load_run
+from lvwb_tui.analysis.report.page import build_report
+from lvwb_tui.analysis.report.scores import board_tables, scatters
+from lvwb_tui.analysis.verdicts.base import Verdict
+from lvwb_tui.exchange import Failed
 from lvwb_tui.cli import main
 from tests.support.scripted import Script, finish, said, smoke_plan
 from tests.support.sums import knows, write_sums
@@ -42,10 +50,10 @@ def runs(tmp_path):
 def check(page):
     assert not {"script", "img", "link", "a"} & set(page.tags)
     assert not {"src", "href"} & page.attributes
-    assert page.tags.count("details") == 2 + 30
+    assert page.tags.count("details") == 1 + 2 + 30 + 2  # the figures, the flips and the runs
     assert f"{MARKUP}\\x1b\nAnswer: 0" in page.text
-    assert "is worse on answer (-70.0 points" in page.text
-    assert "29 answers that only A got right" in page.text
+    assert page.text.index("✓ Use base F16.") < page.text.index("What was tested")
+    assert "29 answers that only base F16 got right" in page.text
 
 
 def test_the_page_stands_alone_and_model_text_stays_text(runs, tmp_path, capsys):
@@ -66,10 +74,43 @@ def test_a_browser_builds_the_same_page(runs, tmp_path):
 def test_unlike_runs_get_tables_of_their_own(runs, tmp_path, capsys):
     others = [str(finish().path), "published:qwen3-0.6b", "published:lfm2-350m"]
     assert main(["report", runs[0], *others, "--out", str(tmp_path / "r.html")]) == 0
-    assert "have no items in common" in capsys.readouterr().out
+    assert "have no questions in common" in capsys.readouterr().out
     page = Page((tmp_path / "r.html").read_text(encoding="utf-8"))
-    assert page.tags.count("table") == 1 + 3 + 3 + 2
-    assert page.text.count("Accuracy by size") == 3
+    assert page.text.count("All the figures") == 1 + 3 + 3
+    assert "These runs cannot be ranked" not in page.text
+
+
+def test_the_page_gives_the_command_and_the_terms_but_no_local_folder(tmp_path, home):
+    def respond(request):
+        return Failed(f"Could not read {tmp_path}/cache/x.bin or C:\\Users\\me\\y.bin")
+
+    data = write_sums(tmp_path / "my sums", 20)
+    plan = smoke_plan(str(tmp_path / "my models" / "m.gguf"), data=data, tracks=("answer",))
+    good, bad = finish(plan, Script(knows(range(9)))), finish(replace(plan, seed=1, fresh=True), Script(respond))
+    html = build_report([load_run(good.path), load_run(bad.path)]).html()
+    assert not any(folder in html for folder in (tmp_path.name, str(home), "my models", "Users"))
+    text = Page(html).text
+    assert "lvwb run 'm.gguf' --profile smoke --track answer --data 'my sums'" in text
+    assert "Could not read x.bin or y.bin" in text
+    assert glossary.TERMS["likely range"] in text
+    assert glossary.TERMS["perplexity"] not in text
+
+
+def test_many_runs_get_one_verdict_and_named_dots(tmp_path):
+    fields = {"data": write_sums(tmp_path / "sums", 40), "limit": 40, "tracks": ("answer",)}
+    runs = []
+    for size, (name, known) in enumerate({"a": 10, "b": 10, "c": 40}.items(), 1):
+        run = load_run(finish(smoke_plan(name, **fields), Script(knows(range(known)))).path)
+        model = replace(run.result.model, size_bytes=size * 10**8)
+        runs.append(dataclasses.replace(run, result=replace(run.result, model=model)))
+    report = build_report(runs)
+    assert report.verdict.lead == "Use c F16."
+    (table,) = board_tables(report.runs, report.names)
+    c, a, b = next(scatters(table)).dots
+    assert (c.name, a.name, a.y == b.y, b.name_y - a.name_y) == ("c F16", "a F16", True, 15)
+    own = Verdict("<b> wins.", "It won the race.", "good")
+    text = Page(build_report(runs, verdict=own, command="lvwb race a b c").html()).text
+    assert ("<b> wins." in text, "lvwb race a b c" in text, "lvwb run" in text) == (True, True, False)
 
 
 def test_a_report_replaces_only_a_report(runs, tmp_path):

@@ -44,13 +44,13 @@ def test_thin_evidence_passes_the_old_gate_and_fails_the_strict_one(run, lvwb):
     strict = "--fail-unless-as-good"
     lvwb("compare", "base", "same", "--fail-if-worse")
     out, err = lvwb("compare", "base", "same", strict, "--json", code=3)
-    assert "(30 items), B is not shown to be better than A, or within 3 points" in err
+    assert "(30 questions), same is not shown to be better than base, or within 3 points" in err
     assert (json.loads(out)["as_good"], json.loads(out)["fails_gate"]) == (False, False)
     lvwb("compare", "base", "same", strict, "--margin", "20")
     assert lvwb("compare", "base", "best", strict, "--md").out.startswith(
-        "### B is better than A\n"
+        "### Use best\n"
     )
-    assert lvwb("compare", "best", "base", strict, "--md", code=3).out.startswith("### B is worse")
+    assert lvwb("compare", "best", "base", strict, "--md", code=3).out.startswith("### Use best")
     lvwb("compare", "base", "best", "--md", "--json", code=1)
 
 
@@ -61,11 +61,11 @@ def test_equivalence_on_part_of_a_run_is_not_enough(run):
 
     base = run("base")
     cases = {
-        "A and B are the same run.": base,
-        "Only B ran reason.": run("more", tracks="answer,reason"),
-        "On answer, A had 5 items that the other run did not.": run("fewer", limit=25),
-        "On answer, B lost 1 of 30 items to errors, and A lost none.": run("lossy", loses_one),
-        "On answer, the runs cannot be matched item by item, so their items may differ.": (
+        "Both sides are the same run.": base,
+        "Only more ran Reasoning.": run("more", tracks="answer,reason"),
+        "On Answers, base had 5 questions that the other run did not.": run("fewer", limit=25),
+        "On Answers, lossy lost 1 of 30 questions to errors, and base lost none.": run("lossy", loses_one),
+        "On Answers, the runs cannot be matched one by one, so their questions may differ.": (
             dataclasses.replace(run("bare"), predictions=())
         ),
     }
@@ -73,7 +73,7 @@ def test_equivalence_on_part_of_a_run_is_not_enough(run):
         found = compare(base, other, 40)
         assert found.tracks[0].overall.verdict == "equivalent"
         assert (objections(found), overall_verdict(found)) == ([objection], "not enough evidence")
-    both = cases["Only B ran reason."]
+    both = cases["Only more ran Reasoning."]
     assert objections(compare(both, both, 40, across="answer,reason")) == []
 
 
@@ -90,7 +90,7 @@ def everywhere(found, text, copies):
     """Put a text in every place where a comparison holds outside text."""
     (track,) = found.tracks
     pair = tuple(
-        replace(p, id=text, expected=text, careful_extracted=text) for p in track.only_a[0]
+        replace(p, item={"prompt": text}, expected=text, careful_extracted=text) for p in track.only_a[0]
     )
     track = dataclasses.replace(
         track,
@@ -101,7 +101,12 @@ def everywhere(found, text, copies):
         notes=[f"{text} {n}" for n in range(copies)],
     )
     bare = dataclasses.replace(track, only_a=[], sets={}, notes=[])
-    return dataclasses.replace(found, names=(text, text), tracks=[track, *[bare] * copies])
+    a, b = (
+        dataclasses.replace(run, result=replace(run.result, tracks={text: run.result.tracks["answer"]}))
+        for run in (found.a, found.b)
+    )
+    tracks = [track, *[bare] * copies]
+    return dataclasses.replace(found, a=a, b=b, names=(text, text), tracks=tracks)
 
 
 def test_outside_text_stays_text(run):
@@ -124,7 +129,7 @@ def test_outside_text_stays_text(run):
 
 def test_the_markdown_fits_in_a_comment(run):
     found = compare(run("a"), run("b", knows(range(5))))
-    assert comparison_markdown(found).count("\n| A | `answer` |") == 15
+    assert comparison_markdown(found).count("\n| `a` | `What is ") == 15
     for text in ("😀 " * 250, "`" * 200):
         written = comparison_markdown(everywhere(found, text, 40))
         assert len(written.encode()) < 65_536

@@ -37,7 +37,7 @@ def test_the_workflows_commands_pass_a_better_model(tmp_path, monkeypatch, lvwb)
     for command, known in zip(commands, (0, 10, 0), strict=True):
         use_script(monkeypatch, Script(knows(range(known))))
         out, err = lvwb(*(Template(word).substitute(variables) for word in command[1:]))
-    assert out.startswith("### B is better than A")
+    assert out.startswith("### Use candidate")
     assert err == "--fail-unless-as-good passes.\n"
 
 

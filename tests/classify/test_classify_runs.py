@@ -156,7 +156,7 @@ def test_compare_race_and_sweep(lvwb, tmp_path, monkeypatch):
     a = finish(plan(data, "poor"), opener).path
     b = finish(plan(data, "good", instruction="Route it.", shots=3), opener).path
     compared = lvwb("compare", a, b).out
-    assert re.search(r"classify +.*57 .*33.3% +100.0%", compared), compared
+    assert re.search(r"Classification +.*57 .*33.3% +100.0%", compared), compared
     flags = "--suite", "classify", "--data", data
     assert re.search(r"good\b.* (wins|best)", lvwb("race", "good", "poor", *flags).out)
     refused = lvwb("race", "good", "poor", *flags, "--bias-correction", "rows", code=1)

@@ -35,7 +35,7 @@ def test_every_command_agrees_on_beating_guessing(
     a, b = (finish(plan(data, name), script) for name in "ab")
     assert a.result.tracks["classify"].accuracy == round(right / 36, 4)
     assert ("The model beats that" in a.result.findings[0]) == alone
-    assert ("Neither run is shown to beat" not in lvwb("compare", a.path, b.path).out) == alone
+    assert ("Neither is shown to beat" not in lvwb("compare", a.path, b.path).out) == alone
     for command in ("sweep", "race"):
         out = " ".join(lvwb(command, *"abc", "--suite", "classify", "--data", data).out.split())
         assert ("not shown to beat" not in out) == of_three

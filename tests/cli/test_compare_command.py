@@ -14,16 +14,20 @@ def runs(tmp_path):
         finish(smoke_plan(name, name=name, **fields), Script(knows(known)))
 
 
-def test_the_text_lists_flips_and_ends_in_the_sentence(capsys):
+def test_the_text_opens_with_the_verdict_and_lists_the_flips(capsys):
     assert main(["compare", "base", "tuned", "--flips"]) == 0
     lines = capsys.readouterr().out.splitlines()
-    assert [line.split()[0] for line in lines if " answer " in line[:15]] == ["A"] * 20 + ["B"]
-    assert lines[-1].startswith("Against base, tuned is worse on answer (-31.7 points, 95% -")
+    assert lines[0] == "✓ Use base. It beats tuned on Answers, 65.0% to 33.3% on 60 questions."
+    assert "Answers: 20 answers that only base got right" in lines
+    assert sum(line.startswith("What is ") for line in lines) == 21
+    assert lines[-1].split()[:7] == ["What", "is", "0", "plus", "nothing?", "0", "-1"]
 
 
 def test_the_json_holds_the_gap_and_the_flips(capsys):
     main(["compare", "base", "tuned", "--json"])
-    answer = json.loads(capsys.readouterr().out)["tracks"]["answer"]
+    found = json.loads(capsys.readouterr().out)
+    assert found["conclusion"]["headline"].startswith("Use base.")
+    answer = found["tracks"]["answer"]
     assert (answer["difference"], answer["verdict"], answer["paired"]) == (-0.3167, "worse", True)
     assert answer["p_value"] == pytest.approx(2 * 22 / 2**21)
     (flip,) = answer["flips"]["only_b"]

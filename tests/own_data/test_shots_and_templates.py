@@ -199,7 +199,7 @@ def test_runs_with_other_wording_and_shots_pair_on_their_shared_rows_under_a_lim
 
 def test_long_texts_are_shown_where_they_differ():
     a, b = ({"system_prompt": "x" * 900 + end} for end in ("yes", "no"))
-    (note,) = difference_notes(a | {"instruction": "own"}, b, ["system_prompt"])
+    (note,) = difference_notes(a | {"instruction": "own"}, b, ["system_prompt"], "AB")
     assert ('xyes"' in note, 'xno"' in note, len(note) < 200) == (True, True, True)
 
 

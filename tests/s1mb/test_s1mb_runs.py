@@ -78,7 +78,7 @@ def test_a_question_that_fails_leaves_the_other_benchmarks_of_its_case(release):
     )
     assert [line.type for line in spoilt.predictions if line.error] == ["choice"]
     found = compare(whole, spoilt)
-    assert ("part of s1mb" in comparison_sentence(found), found.score_title) == (
+    assert ("A run has no score of its own on" in comparison_sentence(found), found.score_title) == (
         True,
         "score on the shared part",
     )

@@ -57,7 +57,7 @@ def test_the_lowest_loss_ranks_first_and_compares_as_better(scale, lvwb):
     assert gaps["tuned"]["difference"] == pytest.approx(-scale)
     lvwb("compare", "base", "tuned", "--fail-if-worse")
     assert (
-        f"(+{scale:g} Loss, 95% +"
+        f"Use base. It beats broken on toy, {2 * scale:g} to {3 * scale:g} Loss"
         in lvwb("compare", "base", "broken", "--fail-if-worse", code=3).out
     )
 
@@ -69,15 +69,16 @@ def test_failed_items_have_no_loss_and_are_left_out_of_a_comparison(lvwb):
     run("base", 2)
     track = finish(Plan(model="b", suite="toy", name="b"), Script(flaky)).result.tracks["toy"]
     assert (track.outcomes, track.score) == ({"error": 4, "measured": 16}, pytest.approx(1))
-    assert "Left out: 4 items that failed" in lvwb("compare", "base", "b").out
+    assert "Left out: 4 questions that failed" in lvwb("compare", "base", "b").out
 
 
 def test_the_report_and_the_exports_show_it(lvwb, tmp_path):
-    run("large", 2, "F16"), run("small", 1, "Q4_K_M")
-    lvwb("report", "large", "small", "--out", tmp_path / "page.html")
+    run("large", 2, "F16"), run("small", 1, "Q4_K_M"), run("middle", 1.5, "Q8_0")
+    lvwb("report", "large", "small", "middle", "--out", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "Loss by size" in page
-    assert page.index("2. <bdi>small") < page.index("1. <bdi>large")
+    scores = page.partition("<h2>Scores")[2]
+    assert scores.index(">small<") < scores.index(">middle<") < scores.index(">large<")
     assert lvwb("export", "small", "--csv").out.splitlines()[1].split(",")[11] == "1.0000"
     assert "| toy | all | 20 | 1 |" in lvwb("export", "small").out
 
@@ -106,4 +107,4 @@ async def test_the_app_ranks_plots_inspects_and_compares_it():
         await press(pilot, "i")
         await until_shown(pilot, "· measured", "Loss     4.05")
         await press(pilot, "escape", "escape", "space", "down", "c")
-        await until_shown(pilot, "margin 3%", "+7.8", "worse")
+        await until_shown(pilot, "a gap under 3% does not matter", "+7.8", "Use small.")

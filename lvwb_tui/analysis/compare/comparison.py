@@ -77,7 +77,7 @@ def compare(
             own = [run_name(a.result)] * 2 if a.result == b.result else names
             names = [f"{n} ({track_title(track)})" for n, track in zip(own, pairs[0], strict=True)]
     criterion = _criterion(a, b, by)
-    notes = [*criterion.notes, *_protocol_notes(a.result, b.result), *remarking_notes([a, b])]
+    notes = [*criterion.notes, *_protocol_notes(a.result, b.result, names), *remarking_notes([a, b])]
     tracks, losses = [], []
     for ours, theirs in pairs:
         name = f"{ours} → {theirs}" if across else ours
@@ -148,17 +148,17 @@ def _named_tracks(a: Result, b: Result, names: str) -> tuple[str, str]:
     raise LvwbError("--tracks takes one track of A and one of B.", "Write it like answer,reason.")
 
 
-def _protocol_notes(a: Result, b: Result) -> Iterator[str]:
+def _protocol_notes(a: Result, b: Result, names: Sequence[str]) -> Iterator[str]:
     if a.format_version and b.format_version:
         keys = [*(n for n, o in OPTIONS.items() if o.protocol), *suite_of(a).protocol_settings]
         ours, theirs = ({"seed": result.seed, **result.settings} for result in (a, b))
         if changed := [key for key in keys if ours.get(key) != theirs.get(key)]:
             what = ", ".join(key.replace("_", " ") for key in changed)
             yield f"The runs differ in more than the model: {what}."
-        yield from difference_notes(a.settings, b.settings, suite_of(a).takes)
+        yield from difference_notes(a.settings, b.settings, suite_of(a).takes, names)
     else:
-        yield "Both runs are marked by the 0.1.0 rules, as upstream's are."
+        yield "Both runs are marked by the LvW rules, as LvW-bench's own runs are."
         if "smoke" in (a.profile, b.profile):
-            yield "The smoke profile has shorter budgets than upstream's runs."
+            yield "The smoke profile has shorter budgets than LvW-bench's own runs."
     if a.mode != b.mode:
         yield "One of the models is a specialist, trained on these tasks."

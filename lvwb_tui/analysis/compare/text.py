@@ -141,6 +141,7 @@ def _track_json(track: TrackComparison, margin: float) -> dict[str, object]:
         if is_open
         else None,
         "chance": None if track.chance is None else track.metric.rounded(track.chance),
+        "beats_guessing": track.beat_guessing and dict(zip("ab", track.beat_guessing, strict=True)),
         "sets": {name: gap_json(gap, track.metric) for name, gap in track.sets.items()},
         "drift": msgspec.to_builtins(track.drift),
         "flips": {

@@ -33,7 +33,7 @@ def tested(runs: Sequence[LoadedRun]) -> dict[str, str]:
         for name, track in result.tracks.items()
     )
     found = {
-        "Benchmark": _each(f"{suite_of(r).name}: {suite_of(r).description}" for r in results),
+        "Benchmark": _each(f"{suite_of(r).description} ({suite_of(r).name})" for r in results),
         "Questions": _each(result.data.name for result in results if result.data),
         "Tracks": _each(tracks, ", "),
         "Engine": _each(result.system.get("engine", "") for result in own),
@@ -91,8 +91,9 @@ def terms_used(verdict: Verdict, tables: Sequence[Table]) -> dict[str, str]:
 def _own_words(verdict: Verdict, tables: Sequence[Table]) -> Iterator[str]:
     yield from (verdict.headline, *verdict.details)
     for table in tables:
-        yield from (table.title, *table.columns.titles(), *table.baselines)
+        yield from (table.title, *table.columns.titles(), *table.rows[0].track.baselines)
         yield from (metric.phrase for metric in table.columns.metrics)
+        yield "LvW rules" if len(table.columns.metrics) > 1 and table.columns.lead.counts_right else ""
         if len(table.rows) > 1:
             yield "as good, margin, points, set, too close to call"
         for row in table.rows:

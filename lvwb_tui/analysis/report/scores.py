@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
@@ -11,14 +11,12 @@ from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.marks import guessing_levels
 from lvwb_tui.charts import Axis, log_place
 from lvwb_tui.formatting import byte_size, counted
-from lvwb_tui.metrics import Column
 from lvwb_tui.naming import track_title
-from lvwb_tui.records import Score, TrackResult
-from lvwb_tui.store.leaderboard import board_metrics, guessing_row, with_borda
+from lvwb_tui.records import TrackResult
+from lvwb_tui.store.leaderboard import board_metrics, with_borda
 from lvwb_tui.store.tables import ScoreColumns
 from lvwb_tui.store.wording import readable_title
 
-_TOKENS = Column(key="mean_output_tokens", title="Tokens in an answer", format="count")
 _FEWEST_DOTS = 3
 
 
@@ -35,7 +33,6 @@ class Table:
     name: str  # of the track
     rows: Sequence[Row]
     columns: ScoreColumns
-    baselines: dict[str, Score] = field(default_factory=dict)
     guess: float | None = None
 
     @property
@@ -48,6 +45,13 @@ class Table:
         board = readable_title(first.track.board, first.run.result) if first.track.board else ""
         lower = "lower is better" if self.columns.lead.lower_is_better else ""
         return " · ".join(filter(None, [counted(first.track.n, "question"), board, lower]))
+
+    @property
+    def figures(self) -> tuple[list[str], list[list[str]]]:
+        """The header and the rows of every column that the board has."""
+        named = [*((row.name, row.track) for row in self.rows), *self.rows[0].track.baselines.items()]
+        rows = [[name, *self.columns.cells(score)] for name, score in named]
+        return ["Model", *self.columns.titles()], rows
 
     @property
     def axis(self) -> Axis:
@@ -120,16 +124,14 @@ def board_tables(runs: Sequence[LoadedRun], names: Sequence[str]) -> Iterator[Ta
         lead, *others = board_metrics(tracks, official=not board)
         rows = [row._replace(track=track) for row, track in zip(rows, tracks, strict=True)]
         rows.sort(key=lambda r: (bool(r.track.unscored), -lead.sign * (r.track.value(lead) or 0)))
-        first = rows[0].track
         guess = next(filter(None, (_guessing_level(row.run, name) for row in rows)), None)
-        baselines = first.baselines | guessing_row(lead, guess, first.n)
-        yield Table(name, rows, ScoreColumns([lead, *others], first.columns), baselines, guess)
+        yield Table(name, rows, ScoreColumns([lead, *others], rows[0].track.columns), guess)
 
 
 def budget_curve(name: str, run: LoadedRun) -> Table | None:
     budgets = {track.thinking_budget: track for track in run.result.tracks.values()}
     rows = [Row(name, run, budgets[b]) for b in sorted(b for b in budgets if b is not None)]
-    return Table("", rows, ScoreColumns(rows[0].track.metrics[:1], [_TOKENS])) if rows else None
+    return Table("", rows, ScoreColumns(rows[0].track.metrics[:1])) if rows else None
 
 
 def scatters(table: Table) -> Iterator[Scatter]:
