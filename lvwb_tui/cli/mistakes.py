@@ -40,7 +40,7 @@ def _outcome(prediction: Prediction) -> str:
 
 
 def _described(prediction: Prediction) -> dict[str, str]:
-    from lvwb_tui.tui.inspector.question import question_of
+    from lvwb_tui.analysis.questions import question_of
 
     question = question_of(prediction)
     return {

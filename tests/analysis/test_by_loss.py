@@ -9,7 +9,6 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.loss_simulations import race_by_loss, wrong_drops
-from lvwb_tui.analysis.verdicts.pairs import comparison_sentence
 from lvwb_tui.analysis.candidates import with_quants
 from lvwb_tui.analysis.compare.comparison import compare
 from lvwb_tui.analysis.criterion import lineage_doubt
@@ -18,6 +17,7 @@ from lvwb_tui.analysis.race.runner import race_study
 from lvwb_tui.analysis.sweep.choice import rounded_sizes
 from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.analysis.sweep.steps import training_step
+from lvwb_tui.analysis.verdicts.pairs import comparison_sentence
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed
 from lvwb_tui.fingerprint import fingerprint

@@ -3,11 +3,11 @@ import shutil
 
 import pytest
 
-from lvwb_tui.analysis.verdicts.pairs import comparison_sentence
 from lvwb_tui.analysis.compare.comparison import compare
-from lvwb_tui.analysis.compare.tracks import BATCHING_NOTE
 from lvwb_tui.analysis.compare.paired import paired_gap
+from lvwb_tui.analysis.compare.tracks import BATCHING_NOTE
 from lvwb_tui.analysis.loaded_run import find_and_load, load_run
+from lvwb_tui.analysis.verdicts.pairs import comparison_sentence
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.store.results import predictions_path
 from tests.support.data import item_row, write_data

@@ -11,7 +11,6 @@ from tests.support.scripted import Script, finish, said, smoke_plan, use_script
 from tests.support.sums import knows, write_sums
 
 
-
 @pytest.fixture
 def run(tmp_path):
     data = write_sums(tmp_path / "sums", 200)
@@ -77,7 +76,10 @@ def test_replies_that_cannot_be_read_are_not_held_against_a_model(run):
 
 def test_a_win_on_part_of_the_tracks_is_hedged(run):
     verdict = judged(run("a", range(40), tracks=("answer", "reason")), run("b", range(160)))
-    assert (verdict.lead, verdict.details[-1]) == ("Probably use b F16.", "Only a F16 ran Reasoning.")
+    assert (verdict.lead, verdict.details[-1]) == (
+        "Probably use b F16.",
+        "Only a F16 ran Reasoning.",
+    )
 
 
 def test_a_run_is_not_compared_with_itself(run):

@@ -91,7 +91,8 @@ def test_instructions_and_shots_of_a_classifier_are_swept_and_paired(tmp_path):
     assert found.sentence.endswith('has the instruction "Give its sign." and no shots.')
     paired = compare(*found.against_best(1))
     assert (paired.tracks[0].overall.n, paired.tracks[0].overall.only_a) == (78, 39)
-    assert 'The instruction of A is "Give its sign.", and that of B is "Sort it.".' in paired.notes
+    said = 'The instruction of {} is "Give its sign.", and that of {} is "Sort it.".'
+    assert said.format(*paired.names) in paired.notes
 
 
 def test_a_faulty_template_stops_the_sweep_before_any_model_runs(tmp_path, lvwb, monkeypatch):

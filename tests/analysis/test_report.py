@@ -15,8 +15,8 @@ from lvwb_tui.analysis.loaded_run import load_run
 from lvwb_tui.analysis.report.page import build_report
 from lvwb_tui.analysis.report.scores import board_tables, scatters
 from lvwb_tui.analysis.verdicts.base import Verdict
-from lvwb_tui.exchange import Failed
 from lvwb_tui.cli import main
+from lvwb_tui.exchange import Failed
 from tests.support.scripted import Script, finish, said, smoke_plan
 from tests.support.sums import knows, write_sums
 
@@ -86,7 +86,10 @@ def test_the_page_gives_the_command_and_the_terms_but_no_local_folder(tmp_path, 
 
     data = write_sums(tmp_path / "my sums", 20)
     plan = smoke_plan(str(tmp_path / "my models" / "m.gguf"), data=data, tracks=("answer",))
-    good, bad = finish(plan, Script(knows(range(9)))), finish(replace(plan, seed=1, fresh=True), Script(respond))
+    good, bad = (
+        finish(plan, Script(knows(range(9)))),
+        finish(replace(plan, seed=1, fresh=True), Script(respond)),
+    )
     html = build_report([load_run(good.path), load_run(bad.path)]).html()
     assert not any(folder in html for folder in (tmp_path.name, str(home), "my models", "Users"))
     text = Page(html).text
@@ -110,7 +113,11 @@ def test_many_runs_get_one_verdict_and_named_dots(tmp_path):
     assert (c.name, a.name, a.y == b.y, b.name_y - a.name_y) == ("c F16", "a F16", True, 15)
     own = Verdict("<b> wins.", "It won the race.", "good")
     text = Page(build_report(runs, verdict=own, command="lvwb race a b c").html()).text
-    assert ("<b> wins." in text, "lvwb race a b c" in text, "lvwb run" in text) == (True, True, False)
+    assert ("<b> wins." in text, "lvwb race a b c" in text, "lvwb run" in text) == (
+        True,
+        True,
+        False,
+    )
 
 
 def test_a_report_replaces_only_a_report(runs, tmp_path):

@@ -47,9 +47,7 @@ def test_thin_evidence_passes_the_old_gate_and_fails_the_strict_one(run, lvwb):
     assert "(30 questions), same is not shown to be better than base, or within 3 points" in err
     assert (json.loads(out)["as_good"], json.loads(out)["fails_gate"]) == (False, False)
     lvwb("compare", "base", "same", strict, "--margin", "20")
-    assert lvwb("compare", "base", "best", strict, "--md").out.startswith(
-        "### Use best\n"
-    )
+    assert lvwb("compare", "base", "best", strict, "--md").out.startswith("### Use best\n")
     assert lvwb("compare", "best", "base", strict, "--md", code=3).out.startswith("### Use best")
     lvwb("compare", "base", "best", "--md", "--json", code=1)
 
@@ -64,7 +62,9 @@ def test_equivalence_on_part_of_a_run_is_not_enough(run):
         "Both sides are the same run.": base,
         "Only more ran Reasoning.": run("more", tracks="answer,reason"),
         "On Answers, base had 5 questions that the other run did not.": run("fewer", limit=25),
-        "On Answers, lossy lost 1 of 30 questions to errors, and base lost none.": run("lossy", loses_one),
+        "On Answers, lossy lost 1 of 30 questions to errors, and base lost none.": run(
+            "lossy", loses_one
+        ),
         "On Answers, the runs cannot be matched one by one, so their questions may differ.": (
             dataclasses.replace(run("bare"), predictions=())
         ),
@@ -90,7 +90,8 @@ def everywhere(found, text, copies):
     """Put a text in every place where a comparison holds outside text."""
     (track,) = found.tracks
     pair = tuple(
-        replace(p, item={"prompt": text}, expected=text, careful_extracted=text) for p in track.only_a[0]
+        replace(p, item={"prompt": text}, expected=text, careful_extracted=text)
+        for p in track.only_a[0]
     )
     track = dataclasses.replace(
         track,
@@ -102,7 +103,9 @@ def everywhere(found, text, copies):
     )
     bare = dataclasses.replace(track, only_a=[], sets={}, notes=[])
     a, b = (
-        dataclasses.replace(run, result=replace(run.result, tracks={text: run.result.tracks["answer"]}))
+        dataclasses.replace(
+            run, result=replace(run.result, tracks={text: run.result.tracks["answer"]})
+        )
         for run in (found.a, found.b)
     )
     tracks = [track, *[bare] * copies]

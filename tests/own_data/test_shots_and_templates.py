@@ -191,9 +191,10 @@ def test_runs_with_other_wording_and_shots_pair_on_their_shared_rows_under_a_lim
     assert {p.id for p in b.predictions} < {p.id for p in a.predictions}
     (track,) = found.tracks
     assert (track.paired, track.overall.only_b) == (True, len(b.predictions))
+    first, second = found.names
     assert found.notes[1:] == [
-        'The prompt template of A is not set, and that of B is "{question} ?".',
-        "A has 0 shots, and B has 6.",
+        f'The prompt template of {first} is not set, and that of {second} is "{{question}} ?".',
+        f"{first} has 0 shots, and {second} has 6.",
     ]
 
 

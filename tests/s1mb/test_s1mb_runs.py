@@ -3,11 +3,11 @@ import shutil
 
 import pytest
 
-from lvwb_tui.analysis.verdicts.pairs import comparison_sentence
 from lvwb_tui import LvwbError, Run, load_predictions, rescore
 from lvwb_tui.analysis.compare.comparison import compare
 from lvwb_tui.analysis.loaded_run import load_run
 from lvwb_tui.analysis.report.page import build_report
+from lvwb_tui.analysis.verdicts.pairs import comparison_sentence
 from lvwb_tui.exchange import Decided, Failed, LabelDistribution
 from lvwb_tui.run.preview import preview
 from lvwb_tui.store.leaderboard import rankings
@@ -78,7 +78,10 @@ def test_a_question_that_fails_leaves_the_other_benchmarks_of_its_case(release):
     )
     assert [line.type for line in spoilt.predictions if line.error] == ["choice"]
     found = compare(whole, spoilt)
-    assert ("A run has no score of its own on" in comparison_sentence(found), found.score_title) == (
+    assert (
+        "A run has no score of its own on" in comparison_sentence(found),
+        found.score_title,
+    ) == (
         True,
         "score on the shared part",
     )

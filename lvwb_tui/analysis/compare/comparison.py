@@ -77,7 +77,11 @@ def compare(
             own = [run_name(a.result)] * 2 if a.result == b.result else names
             names = [f"{n} ({track_title(track)})" for n, track in zip(own, pairs[0], strict=True)]
     criterion = _criterion(a, b, by)
-    notes = [*criterion.notes, *_protocol_notes(a.result, b.result, names), *remarking_notes([a, b])]
+    notes = [
+        *criterion.notes,
+        *_protocol_notes(a.result, b.result, names),
+        *remarking_notes([a, b]),
+    ]
     tracks, losses = [], []
     for ours, theirs in pairs:
         name = f"{ours} → {theirs}" if across else ours

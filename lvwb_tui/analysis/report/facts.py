@@ -91,9 +91,8 @@ def terms_used(verdict: Verdict, tables: Sequence[Table]) -> dict[str, str]:
 def _own_words(verdict: Verdict, tables: Sequence[Table]) -> Iterator[str]:
     yield from (verdict.headline, *verdict.details)
     for table in tables:
-        yield from (table.title, *table.columns.titles(), *table.rows[0].track.baselines)
+        yield from (table.title, *table.columns.plain_titles(), *table.rows[0].track.baselines)
         yield from (metric.phrase for metric in table.columns.metrics)
-        yield "LvW rules" if len(table.columns.metrics) > 1 and table.columns.lead.counts_right else ""
         if len(table.rows) > 1:
             yield "as good, margin, points, set, too close to call"
         for row in table.rows:

@@ -49,9 +49,12 @@ class Table:
     @property
     def figures(self) -> tuple[list[str], list[list[str]]]:
         """The header and the rows of every column that the board has."""
-        named = [*((row.name, row.track) for row in self.rows), *self.rows[0].track.baselines.items()]
+        named = [
+            *((row.name, row.track) for row in self.rows),
+            *self.rows[0].track.baselines.items(),
+        ]
         rows = [[name, *self.columns.cells(score)] for name, score in named]
-        return ["Model", *self.columns.titles()], rows
+        return ["Model", *self.columns.plain_titles()], rows
 
     @property
     def axis(self) -> Axis:

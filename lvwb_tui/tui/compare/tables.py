@@ -14,7 +14,7 @@ from lvwb_tui.tui.widgets.grid import Cell, GridColumn, GridRow, Tone
 Table = tuple[list[GridColumn], list[GridRow]]
 _WIDE = 110  # columns, from which the count and the likely range are shown
 _BAR_WIDTHS = 11, 41
-_QUESTION_LENGTH, _ANSWER_LENGTH = 200, 22
+_QUESTION_LENGTH, _ANSWER_LENGTH = 200, 16
 
 
 def gap_table(found: Comparison, width: int, *, with_sets: bool) -> Table:
@@ -56,7 +56,7 @@ def gap_table(found: Comparison, width: int, *, with_sets: bool) -> Table:
 def flip_table(flips: Sequence[tuple[int, Pair]], names: Sequence[str]) -> Table:
     """Tabulate answers that only one run got right. A row's key is its place."""
     columns = [
-        GridColumn("Question", shrink_to=20),
+        GridColumn("Question", shrink_to=20, prose=True),
         *(GridColumn(one_line(name), shrink_to=14) for name in names),
     ]
 
