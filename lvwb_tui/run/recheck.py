@@ -1,7 +1,7 @@
 """Asks a server for some stored replies again, to learn whether it still has the same weights.
 
 The same weights do not repeat a reply exactly, because the arithmetic depends on the other
-requests in a batch and on the prompt cache. docs/maintainers/statistics.md measures the
+requests in a batch and on the prompt cache. docs/maintainers/agreement.md measures the
 limits below.
 """
 
