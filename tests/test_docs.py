@@ -16,7 +16,7 @@ from markdown_it.token import Token
 from lvwb_tui.cli.commands import app
 from lvwb_tui.cli.flags import given_flags
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.plan import OPTIONS, parse_option
+from lvwb_tui.plan import OPTIONS, Plan, check_options, parse_option
 
 ROOT = Path(__file__).parents[1]
 INDEX = ROOT / "docs" / "README.md"
@@ -83,9 +83,10 @@ def refused_commands(page: Path) -> list[str]:
     for words in commands(page):
         try:
             _, bound, _ = app.parse_args(words, exit_on_error=False, print_error=False)
-            for name, value in given_flags(bound.arguments.get("flags")).items():
+            given = given_flags(bound.arguments.get("flags"))
+            for name, value in given.items():
                 if name in OPTIONS and isinstance(value, str):
-                    parse_option(name, value)
+                    check_options(Plan(model="MODEL", **{name: parse_option(name, value)}))
         except (CycloptsError, LvwbError) as error:
             refused.append(f"lvwb {shlex.join(words)}: {error}")
     return refused
@@ -111,11 +112,11 @@ def test_the_checks_find_mistakes(tmp_path):
     page.write_text(
         "# A `title`\n\n[Good](#a-title), [bad](#other) and ![gone](gone.svg)\n\n"
         "```sh\nlvwb results > out.txt && KEY=1 lvwb run MODEL \\\n  --no-such-flag  # why\n```\n\n"
-        "```console\n$ lvwb run MODEL --profile huge\nlvwb printed this\n```\n",
+        "```console\n$ lvwb run MODEL --dtype huge\nlvwb printed this\n```\n",
         encoding="utf-8",
     )
     assert broken_links(page) == ["page.md#other", "gone.svg#"]
     assert [refusal.partition(":")[0] for refusal in refused_commands(page)] == [
         "lvwb run MODEL --no-such-flag",
-        "lvwb run MODEL --profile huge",
+        "lvwb run MODEL --dtype huge",
     ]
