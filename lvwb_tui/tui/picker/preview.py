@@ -19,6 +19,7 @@ from lvwb_tui.tui.widgets.verdict import TONE_STYLES, VerdictPanel
 if TYPE_CHECKING:
     from lvwb_tui.tui.picker.history import History
 
+_WIDTH_FOR_BARS = 120
 _NO_DETAILS = "Press esc to see every model, or w to browse this disk."
 
 
@@ -70,7 +71,8 @@ class ModelPreview(Horizontal):
             lead = f"{TONE_SIGNS[verdict.tone]} {verdict.lead} ", TONE_STYLES[verdict.tone]
             about = lines(text(("Last run: ", MUTED), lead, verdict.reason), about)
         self._details.update(about)
-        self._verdict.show(verdict, "Its last run", bars=tall, details=False)
+        bars = tall and self.app.size.width >= _WIDTH_FOR_BARS
+        self._verdict.show(verdict, "Its last run", bars=bars, details=False)
         self._scores.display = tall or not verdict
         self._runs.update(past_runs(history))
 

@@ -272,7 +272,10 @@ different questions, so use the leaderboard to rank them. ✗ marks a model that
         elif not entries:
             self.action_search_hub()
         elif plan := self.state.rival_of:
-            self.post_message(RunsRequested([rival.run_of(entry, plan) for entry in entries]))
+            if rivals := [e for e in entries if e.model.choice != model_choice(plan)]:
+                self.post_message(RunsRequested([rival.run_of(entry, plan) for entry in rivals]))
+            else:
+                self.notify("That model has answered these questions already. Choose another.")
         elif entries[0].plan:
             self.post_message(PresetChosen(entries[0].plan))
         else:

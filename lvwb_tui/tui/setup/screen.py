@@ -56,7 +56,8 @@ questions, **←→** choose an answer, and **enter** starts the run.
 To use a file of your own, press **w**, or paste or drop it here. lvwb then shows which columns it
 took for what, and one question as the model will see it.
 
-Every other setting is under Advanced (**z**). The bottom line does the same run from a shell.
+Every other setting is under Advanced (**z**). **Tab** reaches the lower panes, to scroll them.
+The bottom line does the same run from a shell.
 """
     TERMS = ("suite", "profile", "track", "set", "case", "drift", "likelihood", "preset", "journal")
     BINDINGS: ClassVar[list[BindingType]] = [
