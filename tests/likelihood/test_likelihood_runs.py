@@ -197,9 +197,11 @@ async def test_the_app_sets_it_up_runs_ranks_and_inspects_it(data):
         await press(pilot, "s")
         await until_shown(pilot, "✓ Finished")
         await press(pilot, "enter")
-        await until_shown(pilot, "ranked by accuracy", "acc_norm")
+        await until_shown(pilot, "1 model")
+        await press(pilot, "v")
+        await until_shown(pilot, "ranked by Accuracy", "acc_norm")
         await press(pilot, "enter")
-        await until_shown(pilot, "Accuracy 100.0%", "Guessing 33.3%")
+        await until_shown(pilot, "Scores by set", "100.0%", "guessing 33%")
         await press(pilot, "i")
         await until_shown(pilot, "Option 1 is the likeliest", "1.000 bits per byte", "2. -4.159")
 

@@ -98,12 +98,13 @@ async def test_the_app_sets_it_up_and_shows_the_loss_while_it_runs():
         await until_shown(pilot, "8/20", "Loss", " 12.")
 
 
-async def test_the_app_ranks_plots_inspects_and_compares_it():
+async def test_the_app_ranks_inspects_and_compares_it():
     run("large", 12.3, "F16")
     async with leaderboard(newest=run("small", 4.5, "Q4_K_M").path) as pilot:
-        await until_shown(pilot, "ranked by loss, lowest first", "Loss▲", "1   small", "2   large")
+        await press(pilot, "v")
+        await until_shown(pilot, "ranked by Loss ↓", "Loss ↓▲", "1   small", "2   large")
         await press(pilot, "enter")
-        await until_shown(pilot, "Loss 4.5", "Guessing 0.693", "Loss by size", " 13┤", "  4┤ ◆")
+        await until_shown(pilot, "Scores by set", "4.5", "0.693")
         await press(pilot, "i")
         await until_shown(pilot, "· measured", "Loss     4.05")
         await press(pilot, "escape", "escape", "space", "down", "c")

@@ -149,9 +149,9 @@ async def test_the_leaderboard_is_read_during_a_run_and_then_shows_it():
     script = Script(hold_after=1)
     async with running(SHORT, script, start=True) as pilot:
         await press(pilot, "4")
-        await until_shown(pilot, "official data · standard", "● Answers 1/2")
+        await until_shown(pilot, "No runs of yours yet", "● Answers 1/2")
         script.hold_after = None
-        await until_shown(pilot, "is on the leaderboard", "ranked by careful")
+        await until_shown(pilot, "is on the leaderboard", "1 model")
         assert pilot.app.screen.entry.result.model.input == "tiny"
         await until_gone(pilot, "● Answers")
 

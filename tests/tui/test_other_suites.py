@@ -48,8 +48,8 @@ async def test_from_a_run_to_its_items_and_a_comparison(tmp_path, suite):
     async with running(plan, Script(good), start=True) as pilot:
         await until_shown(pilot, "✓ Finished")
         for keys, texts in (
-            (["enter"], [f"ranked by {title.lower()}", "100.0%"]),
-            (["enter"], [f"{title} 100.0%", one_set]),
+            (["enter"], ["2 models", "100.0%", "Verdict"]),
+            (["enter"], ["Scores by set", title, one_set]),
             (["i"], [explanation]),
             (["escape", "escape", "space", "down", "c"], [f"{title} · margin", one_set]),
             (["enter"], ["only A", explanation]),
@@ -66,6 +66,8 @@ async def test_a_loss_is_never_shown_as_right_answers(tmp_path):
         await until_shown(pilot, "✓ Finished", "lower is better")
         assert "%" not in line_with(pilot, "lower is better")
         await press(pilot, "enter")
+        await until_shown(pilot, "Verdict", "Bits/byte ↓")
+        await press(pilot, "v")
         await until_shown(pilot, "Accuracy▼")
         await press(pilot, "t", "i")
         await until_shown(pilot, "Loss on the text")
@@ -114,13 +116,12 @@ def test_chosen_sets_do_not_follow_into_a_category_that_lacks_them():
     assert (smoke.configs, list(sets.choices)) == ((), catalogue.BENCHMARKS["smoke-v1"])
 
 
-async def test_the_charts_of_an_incomplete_run_say_that_it_has_no_score(tmp_path):
+async def test_an_incomplete_run_says_that_it_has_no_score(tmp_path):
     plan = s1mb.plan(s1mb.usual_release(tmp_path, 4), limit=2)
     async with running(plan, Script(s1mb.knowing(1)), size=(200, 50), start=True) as pilot:
         await until_shown(pilot, "✓ Finished")
         await press(pilot, "enter")
-        await until_shown(pilot, "ranked by task avg")
+        await until_shown(pilot, "There is no overall score.")
         await press(pilot, "enter")
-        await until_shown(pilot, "This run has no Task Avg")
-        assert "Reused" not in shown(pilot)
-        assert "records its size" not in shown(pilot)
+        await until_shown(pilot, "There is no overall score.", "Scores by set")
+        assert "by size" not in shown(pilot)

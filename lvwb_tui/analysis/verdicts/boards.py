@@ -18,6 +18,7 @@ from lvwb_tui.analysis.verdicts.standing import Standing, standings
 from lvwb_tui.formatting import byte_size, counted
 from lvwb_tui.naming import track_title
 from lvwb_tui.store.results import SavedRun
+from lvwb_tui.suites.registry import suite_of
 
 NO_RUNS = Verdict(
     "No runs of yours yet.",
@@ -136,8 +137,11 @@ def _all_guess(picks: Picks) -> tuple[Choice, Step | None]:
     largest = max(columns, key=lambda column: column.ranking.n)
     if largest.ranking.n < _FEW:
         reason = f"These {counted(asked, 'question')} are too few to rank them."
-        more = _more(picks, rows, largest.track, 2 * _FEW - largest.ranking.n)
-        return (f"{who} is shown to beat guessing yet.", reason, "bad"), more
+        entry = picks.leader.entries[largest.track]
+        count = suite_of(entry.result).hooks().count_units  # a case holds several questions
+        units = sum(count(entry.track, name) for name in entry.track.per_config)
+        more = _more(picks, rows, largest.track, round(units * (2 * _FEW / entry.track.n - 1)))
+        return (f"{who} is shown to beat guessing yet.", reason, "unsure"), more
     reason = f"So these {counted(asked, 'question')} cannot rank them."
     advice = Step("Try a larger model, or questions that are closer to your own task.")
     return (f"{who} is shown to beat guessing here.", reason, "bad"), advice
@@ -151,7 +155,8 @@ def _more(picks: Picks, rows: Sequence[ModelRow], track: str, questions: int) ->
 def _steps(picks: Picks, rival: ModelRow) -> Iterator[Step]:
     track = picks.overview.judged[0].track
     runs = [reference_to(picks.load(row.entries[track])) for row in (rival, picks.leader)]
-    yield Step("Compare the two", "compare", shlex.join(["lvwb", "compare", *runs]))
+    which = "the two" if picks.deciding or len(picks.overview.rows) == 2 else "the top two"
+    yield Step(f"Compare {which}", "compare", shlex.join(["lvwb", "compare", *runs]))
 
 
 def _details(picks: Picks) -> Iterator[str]:

@@ -15,6 +15,7 @@ from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 
 Part = TypeVar("Part")
 _FIGURES = ("Precision", "Recall", "F1")
+_NONE = Cell(" · ", "muted")
 _TITLE_LENGTH = 12
 _FEW_CLASSES = 12  # after more columns than these, the figures would be too far to scroll to
 
@@ -66,7 +67,7 @@ class ConfusionGrid(CellGrid):
         for name in self._predicted:
             count = self._counts[gold].get(name, 0)
             cells.append(
-                Cell(f" {count:,} ", ("good" if name == gold else "bad") if count else "muted")
+                Cell(f" {count:,} ", "good" if name == gold else "bad") if count else _NONE
             )
         shares = [Cell(f" {percent(share)} ") for share in figures]
         return GridRow(gold, self._in_order(Cell(one_line(gold), "strong"), cells, shares))

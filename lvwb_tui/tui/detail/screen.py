@@ -188,10 +188,11 @@ score.
         self.set_class(bool(drawings), "has-charts")
         # Under the scores, the charts take the lines that the table leaves.
         width, height = self.app.size
-        needed = len(self._grid.rows) + 4
+        needed = max(len(self._grid.rows), len(self._confusion.rows)) + 4
         below = bool(drawings) and width >= 100 and height >= needed + TALL
         self.set_class(below, "charts-below")
-        self._grid.styles.max_height = needed if below else None
+        for grid in (self._grid, self._confusion):
+            grid.styles.max_height = needed if below else None
         self.set_class(len(drawings) == 1, "one-chart")
         for index, chart in enumerate(self._charts):
             chart.display = index < len(drawings)

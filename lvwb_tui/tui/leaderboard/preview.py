@@ -6,7 +6,9 @@ from textual.content import Content
 from lvwb_tui.analysis.overview import ModelRow, Overview
 from lvwb_tui.analysis.verdicts.base import Bar, bar_axes, draw_bar
 from lvwb_tui.formatting import counted, one_line
+from lvwb_tui.metrics import RIGHT, Metric
 from lvwb_tui.naming import track_title
+from lvwb_tui.records import Score, TrackResult
 from lvwb_tui.tui.results.run_text import caveat_lines, outcome_line
 from lvwb_tui.tui.text import MUTED, WARN, Part, lines, text
 from lvwb_tui.tui.widgets.verdict import coloured_bar
@@ -15,7 +17,7 @@ _WIDEST_BAR, _NARROWEST_BAR = 60, 10
 
 
 def preview(overview: Overview, row: ModelRow, style: str, width: int, height: int) -> Content:
-    """Draw as much as fits: the tracks, then warnings, then outcomes, and then the sets."""
+    """Draw as much as fits: the tracks, then warnings, then outcomes, and then sets or classes."""
     columns = [column for column in overview.columns if column.track in row.entries]
     tracks = [row.entries[column.track].track for column in columns]
     parts = (
@@ -27,35 +29,45 @@ def preview(overview: Overview, row: ModelRow, style: str, width: int, height: i
     spare = height - len(columns) - sum(line.get_height({}, max(1, width)) for line in caveats)
     with_outcomes = spare >= len(columns)
     spare -= 2 * len(columns)  # the outcomes, and an empty line after each track
-    sets = [len(track.per_config) if len(track.per_config) > 1 else 0 for track in tracks]
-    most = max(
-        (n for n in range(max(sets) + 1) if sum(min(n, s) for s in sets) <= spare), default=0
-    )
+    sets = [_parts(track, column.metric) for track, column in zip(tracks, columns, strict=True)]
+    counts = list(map(len, sets))
+    fitting = (n for n in range(max(counts) + 1) if sum(min(n, c) for c in counts) <= spare)
+    most = max(fitting, default=0)
     groups = []
-    for column, track, count in zip(columns, tracks, sets, strict=True):
+    for column, track, own in zip(columns, tracks, sets, strict=True):
         metric = column.metric
         note = counted(track.n, "question")
         if column.guess is not None:
             note = f"┊ guessing {metric.show(column.guess)}"
         title = track_title(column.track)
-        bars = [Bar(title, metric, track.value(metric), track.interval(metric), column.guess, note)]
-        for name, score in list(track.per_config.items())[: min(most, count)]:
-            note = counted(score.n, "question")
-            bars.append(
-                Bar(f"  {name}", metric, score.value(metric), score.interval(metric), None, note)
-            )
-        groups.append(bars)
+        whole = Bar(title, metric, track.value(metric), track.interval(metric), column.guess, note)
+        groups.append([whole, *own[:most]])
     drawn = iter(_bar_lines([bar for bars in groups for bar in bars], style, width))
     rows: list[Part] = []
-    for track, bars, count in zip(tracks, groups, sets, strict=True):
+    for track, bars, count in zip(tracks, groups, counts, strict=True):
         rows += [next(drawn) for _ in bars]
         if with_outcomes:
             left_out = count - len(bars) + 1 if most else 0
-            more = f"  · {counted(left_out, 'more set')}" if left_out else ""
+            more = f"  · {left_out:,} more not shown" if left_out else ""
             line = text("  ", outcome_line(track), (more, MUTED))
             rows.append(line.truncate(width, ellipsis=True))
         rows += [""] * (spare >= 0)
     return lines(*rows, *caveats)
+
+
+def _parts(track: TrackResult, metric: Metric) -> list[Bar]:
+    """Return a bar for each set, or for the share of each class that was found, weakest first."""
+    scores = track.per_config
+    if track.per_class:
+        classes = sorted(track.per_class.items(), key=lambda pair: pair[1].recall)
+        scores = {name: Score(n=c.support, accuracy=c.recall) for name, c in classes if c.support}
+        metric = RIGHT
+    return [
+        Bar(
+            f"  {name}", metric, s.value(metric), s.interval(metric), None, counted(s.n, "question")
+        )
+        for name, s in (scores.items() if len(scores) > 1 else ())
+    ]
 
 
 def _bar_lines(bars: list[Bar], style: str, width: int) -> list[Content]:

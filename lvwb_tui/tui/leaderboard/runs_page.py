@@ -31,7 +31,7 @@ VIEWS = {"overview": "Overview", "tables": "Full tables"}
 NO_MATCH = "No run matches the filter.\nPress esc to clear it."
 RUN_BINDINGS: list[BindingType] = [
     bind("inspect", "Replies", "Read the run's questions and replies"),
-    bind("compare", "Compare", "Compare two marked runs, or this run with another"),
+    bind("compare", "Compare", "Compare the marked runs, or else the verdict's two"),
     bind("filter", "Filter", "Filter by name, quant, origin or notes"),
     Binding("escape", "unfilter", "Clear filter", show=False),
     bind("export", "Export", "Save the run as a report, Markdown, CSV or YAML"),
@@ -77,7 +77,7 @@ class RunsPage(Page):
     def runs_in_view(self) -> set[Path | None]:
         raise NotImplementedError
 
-    def default_pair(self, entry: Entry) -> Sequence[Entry]:
+    def default_pair(self) -> Sequence[Entry]:
         """Return the runs to compare when no other is marked."""
         return ()
 
@@ -163,7 +163,7 @@ class RunsPage(Page):
 
         here = {entry_key(self.entry): self.entry} if self.entry else {}
         runs: Sequence[Entry] = list((self.marked | here).values())
-        if runs := runs if len(runs) != 1 else self.default_pair(runs[0]):
+        if runs := runs if len(runs) > 1 else self.default_pair():
             self.app.push_screen(ComparePage(self.state, runs[0], runs[1]))
         else:
             self.notify(f"Mark a run with space, go to another, and press {key_of('compare')}.")

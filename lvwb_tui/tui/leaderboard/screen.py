@@ -114,15 +114,12 @@ Result files that you copy into the results folder appear by themselves.
         rows = self.picks.overview.rows if self.picks else ()
         return {entry.path for row in rows for entry in row.entries.values()}
 
-    def default_pair(self, entry: Entry) -> Sequence[Entry]:
-        """Return the verdict's two models, or else this one and the leader."""
-        picks, row = self.picks, self.row
-        if not (picks and row) or len(picks.overview.contenders) < 2:
+    def default_pair(self) -> Sequence[Entry]:
+        """Return the two models that the verdict is about."""
+        if not (picks := self.picks) or len(picks.overview.contenders) < 2:
             return ()
-        if row is picks.leader:
-            row = picks.deciding.rival if picks.deciding else picks.overview.contenders[1]
-        shared = [track for track in row.entries if track in picks.leader.entries]
-        return (row.entries[shared[0]], picks.leader.entries[shared[0]]) if shared else ()
+        rival = picks.deciding.rival if picks.deciding else picks.overview.contenders[1]
+        return [row.entries[picks.overview.judged[0].track] for row in (rival, picks.leader)]
 
     def show_standings(self, run: SavedRun | None) -> None:
         if self._listed is not self.standings:
