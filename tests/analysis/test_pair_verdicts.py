@@ -71,7 +71,7 @@ def test_two_models_that_guess_are_not_ranked(run, limit, when, action):
 def test_replies_that_cannot_be_read_are_not_held_against_a_model(run):
     verdict = judged(run("a", range(160)), run("b", lambda request: said(request, "Hm.")))
     assert verdict.lead == "These scores cannot rank the models."
-    assert verdict.reason.startswith("For b F16, 50 of 50 replies ")
+    assert verdict.reason.startswith("For b F16 on Answers, 50 of 50 replies ")
 
 
 def test_a_win_on_part_of_the_tracks_is_hedged(run):

@@ -82,13 +82,15 @@ def test_unlike_runs_get_tables_of_their_own(runs, tmp_path, capsys):
 
 def test_the_page_gives_the_command_and_the_terms_but_no_local_folder(tmp_path, home):
     def respond(request):
+        if " 0 " not in request.messages[-1].content:
+            return knows(range(9))(request)
         return Failed(f"Could not read {tmp_path}/cache/x.bin or C:\\Users\\me\\y.bin")
 
     data = write_sums(tmp_path / "my sums", 20)
     plan = smoke_plan(str(tmp_path / "my models" / "m.gguf"), data=data, tracks=("answer",))
     good, bad = (
         finish(plan, Script(knows(range(9)))),
-        finish(replace(plan, seed=1, fresh=True), Script(respond)),
+        finish(replace(plan, model="other"), Script(respond)),
     )
     html = build_report([load_run(good.path), load_run(bad.path)]).html()
     assert not any(folder in html for folder in (tmp_path.name, str(home), "my models", "Users"))

@@ -26,7 +26,7 @@ async def test_the_verdict_comes_first_and_the_flipped_answers_open_side_by_side
     async with running() as pilot:
         await pilot.app.push_screen(ComparePage(pilot.app.state, *runs))
         await until_shown(pilot, "Use good F16. It beats odd F16", "-63.3", "40 answers that only")
-        assert line_with(pilot, "What is 4 plus").split()[6:10] == ["✓", "4", "✗", "0"]
+        assert line_with(pilot, "What is 4 plus").split()[5:9] == ["✓", "4", "✗", "0"]
         await press(pilot, "O")
         await until_shown(pilot, "odd F16 against good F16", "+63.3")
         await press(pilot, "g")

@@ -10,7 +10,7 @@ from lvwb_tui.analysis.marks import is_right
 from lvwb_tui.analysis.report.scores import Row, Table
 from lvwb_tui.analysis.verdicts.base import Verdict
 from lvwb_tui.analysis.verdicts.more import plan_of
-from lvwb_tui.formatting import NOTHING, byte_size, counted, duration, parameter_count
+from lvwb_tui.formatting import NOTHING, byte_size, counted, duration
 from lvwb_tui.naming import track_title
 from lvwb_tui.plan import command_line
 from lvwb_tui.records import Prediction, Result
@@ -18,7 +18,7 @@ from lvwb_tui.store.tables import remarks
 from lvwb_tui.suites.picking import grouped
 from lvwb_tui.suites.registry import suite_of
 
-COST_TITLES = ("Size", "Parameters", "Speed", "Memory", "Time taken")
+COST_TITLES = ("Size", "Tokens/s", "Memory", "Time taken")
 _MISTAKES = 3  # for each track
 _ALWAYS_DEFINED = ("score", "guessing", "likely range", "track", "speed")
 
@@ -51,8 +51,7 @@ def costs(result: Result) -> list[str]:
     reused = " (some replies reused)" if any(track.reused for track in tracks) else ""
     return [
         byte_size(model.size_bytes) if model.size_bytes else NOTHING,
-        parameter_count(int(model.params)) if model.params.isdecimal() else model.params or NOTHING,
-        f"{speed:,.{0 if speed >= 10 else 1}f} tokens/s" if speed else NOTHING,
+        f"{speed:,.{0 if speed >= 10 else 1}f}" if speed else NOTHING,
         byte_size(result.peak_memory_bytes) if result.peak_memory_bytes else NOTHING,
         duration(seconds) + reused if seconds else NOTHING,
     ]

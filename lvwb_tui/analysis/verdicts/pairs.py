@@ -139,7 +139,7 @@ def _blocked(found: Comparison, track: TrackComparison) -> list[str]:
     """Tell of each run whose replies on a track were mostly cut off or could not be read."""
     names = track.track.split(" → ")
     return [
-        f"For {label}, {obstacle_sentence(standing, named=False)[:-1]} on {standing.title}."
+        f"For {label} on {standing.title}, {obstacle_sentence(standing, named=False)}"
         for run, label, name in zip(
             (found.a, found.b), found.names, (names[0], names[-1]), strict=True
         )
@@ -203,6 +203,8 @@ def _bars(found: Comparison) -> Iterator[Bar]:
             if guess is not None
             else track.metric.phrase + lower,
         )
+        if len(found.tracks) > 1:
+            notes = notes[0], f"{track.title}, {notes[1]}"
         scores = track.overall.a, track.overall.b
         for name, score, interval, note in zip(
             found.names, scores, track.intervals, notes, strict=True
