@@ -35,7 +35,7 @@ def test_too_few_rows_recommend_nothing_but_still_show_the_best(tmp_path):
     found = swept([doubles_plan(tmp_path, 12)], 3, system_prompt=[LONG, SHORT])
     assert found.as_json()["recommended"] is None
     assert found.sentence.startswith("Too close to call.")
-    assert f'system prompt 2 has the system prompt "{SHORT}"' in found.sentence
+    assert f'The best prompt has the system prompt "{SHORT}"' in found.sentence
 
 
 def test_a_smaller_model_comes_before_a_shorter_prompt(tmp_path):

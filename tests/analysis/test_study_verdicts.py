@@ -70,6 +70,8 @@ def test_the_step_asks_enough_questions_to_settle_it(verb, key, tmp_path, lvwb, 
     assert found[key] is None
     assert step["text"].startswith("Ask ")
     program, *words = shlex.split(step["command"])
+    for other in found["conclusion"]["next_steps"][1:]:
+        lvwb(*shlex.split(other["command"])[1:])
     assert (program, words[0], json.loads(lvwb(*words, "--json").out)[key]) == ("lvwb", verb, "a")
 
 
@@ -91,6 +93,22 @@ def test_quants_that_all_guess_are_sent_to_drift(tmp_path):
             "All three are no better than guessing here. So these 20 questions cannot rank them."
         )
         assert found.step("drift").command == "lvwb drift tiny --quant Q8_0,Q4_K_M"
+
+
+def test_two_wrong_answers_do_not_show_that_models_guess(tmp_path):
+    found = raced(tmp_path, 2, a=(), b=()).verdict
+    assert found.lead == "Neither is shown to beat guessing yet."
+    assert found.details == ("No answer was right.",)
+
+
+def test_a_race_of_classifiers_says_that_it_corrects_their_bias_in_another_way(tmp_path):
+    rows = (f"Ticket {n},{('refund', 'bug')[n % 2]}\n" for n in range(8))
+    (data := tmp_path / "tickets.csv").write_text("text,label\n" + "".join(rows))
+    for correction, said in (("auto", True), ("none", False)):
+        fields = {"suite": "classify", "data": str(data), "bias_correction": correction}
+        plans = [Plan(model=name, **fields) for name in "ab"]
+        found = conclude(race_study(plans, Field({"a": Script(), "b": Script()})))
+        assert ("A race uses --bias-correction empty" in found.sentence) == said
 
 
 def test_a_saved_race_ranks_only_those_that_were_asked_the_same(tmp_path, home, lvwb):

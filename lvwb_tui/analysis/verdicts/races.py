@@ -15,21 +15,23 @@ from lvwb_tui.analysis.verdicts.study_steps import EASIER, drift_step, repeat_st
 from lvwb_tui.analysis.verdicts.study_words import (
     all_guess,
     are,
+    guessing_line,
     joined,
+    plain_unit,
     questions,
+    roughly,
     score_text,
     scores_text,
 )
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import percent
 from lvwb_tui.metrics import Metric
 from lvwb_tui.naming import track_title
+from lvwb_tui.plan import changed_options, flag_of
+from lvwb_tui.suites.registry import find_suite
 
 if TYPE_CHECKING:
     from lvwb_tui.analysis.race.standing import Standing
     from lvwb_tui.analysis.race.summary import RaceSummary
-
-_COMPARE = Step("See where they differ", "compare")
 
 
 def race_verdict(found: "RaceSummary") -> Verdict:
@@ -72,15 +74,15 @@ class _RaceVerdict:
         details = self._gap_line(second), self._disagreement(second)
         if self._guesses:
             lead = f"{first.short} wins, but may be guessing."
-            return self._verdict(lead, reason, "bad", *details, steps=(self._other_way(), _COMPARE))
-        return self._verdict(f"{first.short} wins.", reason, "good", *details, steps=(_COMPARE,))
+            return self._verdict(lead, reason, "bad", *details, steps=(self._other_way(),))
+        return self._verdict(f"{first.short} wins.", reason, "good", *details)
 
     def _undecided(self) -> Verdict:
         second = self._rivals[0]
         reason = f"{self._leads().removesuffix('.')} after {self._asked}."
         more, step = self._to_settle(second)
         details = self._gap_line(second), self._disagreement(second)
-        steps = step, self._drift(), _COMPARE
+        steps = step, self._drift()
         reason = " ".join(filter(None, (reason, more, self._out())))
         return self._verdict("Too close to call.", reason, "unsure", *details, steps=steps)
 
@@ -127,13 +129,23 @@ class _RaceVerdict:
         found = self._found
         if self._guesses and found.final:
             alone = self._beats_guessing(1)
-            why = f": {stricter_test(len(found.standings), 'model')}" if alone else ""
-            yield (
-                f"{self._first.short} scores {score_text(self._metric, self._first.score)}, and is "
-                f"not shown to beat the {percent(fmean(found.chance))} that guessing scores{why}."
-            )
+            why = stricter_test(len(found.standings), "model") if alone else ""
+            first, level = self._first, fmean(found.chance)
+            yield guessing_line(first.short, self._metric, first.score, level, why)
+        if found.final:
+            yield from self._own_options()
         if found.criterion.by and found.criterion.loss:
             yield NOT_ACCURACY
+
+    def _own_options(self) -> Iterator[str]:
+        plan = self._first.plan
+        for name, value in find_suite(plan.suite).race_options.items():
+            if name not in changed_options(plan):
+                yield (
+                    f"A race uses {flag_of(name)} {value}, because the usual one needs every "
+                    f"{plain_unit(self._found.track.unit)} at once. So a run or a sweep may score "
+                    "and rank these models differently."
+                )
 
     def _beats_guessing(self, models: int) -> bool:
         return beats_guessing(self._first.marks, self._found.chance, models)
@@ -187,7 +199,7 @@ class _RaceVerdict:
             return f"About {more:,} more would probably show whether they are as good.", step
         if not (needed := found.units_to_drop(rival)):
             return "", None
-        more = needed - found.asked
+        more = roughly(needed - found.asked)
         step = repeat_step("race", plans, runs, [found.track.name], more, found.flags)
         return f"At this gap, about {more:,} more would settle it.", step
 

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lvwb_tui.formatting import counted
+from lvwb_tui.formatting import counted, percent
 from lvwb_tui.metrics import Metric
 
 FEW = 100  # on fewer questions, a model that scores above guessing may yet be shown to beat it
+_VERY_FEW = 20  # on fewer, even a score below guessing says nothing
 _NUMBERS = {3: "three", 4: "four", 5: "five", 6: "six", 7: "seven", 8: "eight", 9: "nine"}
 
 
@@ -50,10 +51,26 @@ def scores_text(metric: Metric, first: float | None, second: float | None) -> st
     return f"{metric.show(first)} to {score_text(metric, second)}"
 
 
+def roughly(count: int) -> int:
+    """Round an estimate up to two significant digits."""
+    step: int = 10 ** max(0, len(str(count)) - 2)
+    return -(-count // step) * step
+
+
+def guessing_line(name: str, metric: Metric, score: float | None, level: float, why: str) -> str:
+    """Say that the best is not shown to beat guessing. `why` may say what makes the test strict."""
+    if not score:
+        return "No answer was right."
+    return (
+        f"{name} scores {score_text(metric, score)}, and is not shown to beat the "
+        f"{percent(level)} that guessing scores{why and f': {why}'}."
+    )
+
+
 def all_guess(count: int, asked: int, unit: str, *, above: bool) -> tuple[str, str]:
     """Return the lead and the reason when none beats guessing. `above`: the best scores more."""
     number = _NUMBERS.get(count, str(count))
-    if above and asked < FEW:
+    if asked < (FEW if above else _VERY_FEW):
         who = "Neither" if count == 2 else f"None of the {number}"
         lead = f"{who} is shown to beat guessing yet."
     else:

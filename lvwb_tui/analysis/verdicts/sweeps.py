@@ -6,6 +6,7 @@ from statistics import fmean
 
 from lvwb_tui.analysis.compare.paired import Gap
 from lvwb_tui.analysis.criterion import INSTEAD, NOT_ACCURACY
+from lvwb_tui.analysis.loaded_run import reference_to
 from lvwb_tui.analysis.marks import MOST_UNITS, stricter_test
 from lvwb_tui.analysis.sweep.choice import Doubt
 from lvwb_tui.analysis.sweep.fallback import Fallback
@@ -18,13 +19,14 @@ from lvwb_tui.analysis.verdicts.study_words import (
     MODELS,
     Words,
     all_guess,
+    guessing_line,
     questions,
+    roughly,
     score_text,
     scores_text,
 )
 from lvwb_tui.formatting import byte_size, counted, percent
-
-_COMPARE = Step("See where they differ", "compare")
+from lvwb_tui.plan import shell_line
 
 
 def sweep_verdict(found: Findings) -> Verdict:
@@ -116,7 +118,8 @@ class _SweepWords:
         pick = choice.pick if found.judged else None
         if found.wordings and not found.waiting:
             run = choice.best if pick is None else pick
-            yield f"{self._names[run]} has {found.wordings[run]}."
+            which = "best" if pick is None else "chosen"
+            yield f"The {which} {noun} has {found.wordings[run]}."
         if found.judged:
             yield decline_note(self._evidence, found.steps, self._names)
         if found.failed:
@@ -126,7 +129,9 @@ class _SweepWords:
 
     def _use(self, run: int) -> Verdict:
         choice, words, size = self._choice, self._words, self._size(run)
-        details, steps = [], [_COMPARE] if choice.gaps else []
+        others = choice.gaps if run == choice.best else [choice.best]
+        nearest = max(others, key=self._evidence.merit, default=None)
+        details, steps = [], [] if nearest is None else [self._compare(nearest, run)]
         if not choice.gaps:
             reason = (
                 f"It is the only {words.noun} that ran, and it beats guessing on {self._asked}."
@@ -177,24 +182,21 @@ class _SweepWords:
         ]
         if choice.safe is not None:
             details.append(f"Until then, {self._names[choice.safe]} is the safe choice.")
-        steps = tuple(filter(None, (step, self._drift(), _COMPARE)))
+        steps = tuple(filter(None, (step, self._drift(), self._compare(doubt.rival, doubt.run))))
         reason = f"{standing} on {self._asked}. {more}"
         return Verdict("Too close to call.", reason, "unsure", (), tuple(details), steps)
 
     def _none_is_sound(self) -> Verdict:
         choice, pool, count = self._choice, self._pool, len(self._names)
-        best, score = self._names[choice.best], self._score(choice.best)
+        best = self._names[choice.best]
         if self._loss:
             reason = f"{best} has the lowest loss, but it lost too many questions to errors."
             return Verdict("Errors spoil this sweep.", reason, "bad")
         why = ""
         if self._evidence.beats_guessing_only_alone(choice.best):
-            why = f": {stricter_test(count, self._words.noun)}"
+            why = stricter_test(count, self._words.noun)
         level = fmean(pool.chance)
-        fails = (
-            f"{best} scores {score}, and is not shown to beat the {percent(level)} that guessing "
-            f"scores{why}."
-        )
+        fails = guessing_line(best, self._metric, self._evidence.scores[choice.best], level, why)
         if any(choice.above_chance):
             reason = f"No other is shown to be {self._within} of {best}, on {self._asked}."
             return Verdict("The best may be guessing.", reason, "unsure", details=(fails,))
@@ -204,7 +206,7 @@ class _SweepWords:
         lead, reason = all_guess(count, pool.n, pool.unit, above=above)
         step = None
         if needed := choice.units_to_beat_chance:
-            fails += f" At that score, about {needed - pool.n:,} more would show it."
+            fails += f" At that score, about {roughly(needed - pool.n):,} more would show it."
             step = self._to_settle(needed)[1]
         steps = tuple(filter(None, (self._drift(), step))) or (EASIER,)
         return Verdict(lead, reason, "bad", details=(fails,), steps=steps)
@@ -214,9 +216,14 @@ class _SweepWords:
         if not needed:
             most = questions(MOST_UNITS, self._pool.unit)
             return f"Even {most} may not settle it at this margin.", None
-        found, more = self._found, needed - self._pool.n
+        found, more = self._found, roughly(needed - self._pool.n)
         step = repeat_step("sweep", found.plans, found.runs, self._pool.tracks, more, found.flags)
         return f"At this gap, about {more:,} more would settle it.", step
+
+    def _compare(self, *pair: int) -> Step:
+        runs = (reference_to(self._found.runs[run]) for run in pair)
+        command = shell_line(["lvwb", "compare", *runs, *self._found.flags, "--flips"])
+        return Step("See where they differ", "compare", command)
 
     def _drift(self) -> Step | None:
         found = self._found
