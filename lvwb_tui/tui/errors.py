@@ -1,6 +1,7 @@
 """Rewords messages that were written for the command line."""
 
 import re
+from collections.abc import Mapping
 
 from lvwb_tui.plan import OPTIONS, flag_of
 
@@ -14,6 +15,7 @@ _TITLES = {
 _FLAG = re.compile(r"`[^`\n]*`|(?<!\w)'[^'\n]*'|(?<![^\s(])--[a-z]+(?:-[a-z]+)*(?![\w/=]|\.\w)")
 
 
-def in_app_words(text: str) -> str:
-    """Name each setting as Set-up labels it, and not by its flag."""
-    return _FLAG.sub(lambda m: f"“{_TITLES[m[0]]}”" if m[0] in _TITLES else m[0], text)
+def in_app_words(text: str, own: Mapping[str, str] | None = None) -> str:
+    """Name each setting as Set-up labels it, and not by its flag. `own` adds a screen's labels."""
+    titles = {**_TITLES, **(own or {})}
+    return _FLAG.sub(lambda m: f"“{titles[m[0]]}”" if m[0] in titles else m[0], text)

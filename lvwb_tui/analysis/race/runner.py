@@ -46,8 +46,13 @@ def usual_tracks(plan: Plan) -> tuple[str, ...]:
     return suite.race_tracks or (suite.tracks[0].name,)
 
 
-def race_study(plans: Sequence[Plan], opener: Opener = open_model, *, by: str = AUTO) -> Study:
-    """Set a race up, and raise at once for the mistakes that need no model to find."""
+def race_study(
+    plans: Sequence[Plan], opener: Opener = open_model, *, by: str = AUTO, save: bool = False
+) -> Study:
+    """Set a race up, and raise at once for the mistakes that need no model to find.
+
+    With `save`, a finished race saves each model's answers as a run.
+    """
     if len(plans) < 2:
         raise LvwbError(
             "A race needs two different models or more.", "Name another, or several quants."
@@ -71,6 +76,11 @@ def race_study(plans: Sequence[Plan], opener: Opener = open_model, *, by: str = 
     def work(study: Study) -> None:
         with Journal() as journal, ModelSlot(opener, study.control, study.preparing) as slot:
             RaceRunner(plans, study, journal, slot, by).run()
+        if save and isinstance(study.summary, RaceSummary):
+            try:
+                study.summary.save()
+            except LvwbError as error:  # the verdict still stands
+                study.notice(f"The race was not saved. {error}")
 
     return Study(work)
 

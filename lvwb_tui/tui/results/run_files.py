@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from textual.screen import Screen
 
@@ -45,10 +46,11 @@ def export(screen: Screen[None], entry: Entry) -> None:
     screen.app.push_screen(Choose(f"Export {entry.result.title}", formats), chosen)
 
 
-def save_report(screen: Screen[None], runs: Sequence[LoadedRun], *margin: float) -> None:
+def save_report(screen: Screen[None], runs: Sequence[LoadedRun], *settings: Any) -> None:
+    """Ask where to save a report. `settings` are the further arguments of `build_report`."""
     from lvwb_tui.analysis.report.page import build_report  # numpy is slow to import
 
-    _ask_where(screen, build_report(runs, *margin).html(), f"{slug(runs[-1].result)}.html")
+    _ask_where(screen, build_report(runs, *settings).html(), f"{slug(runs[-1].result)}.html")
 
 
 def _save_own_files(screen: Screen[None], run: LoadedRun) -> None:
