@@ -12,15 +12,14 @@ from lvwb_tui.analysis.drift.figures import Drift, MovedToken
 from lvwb_tui.analysis.drift.summary import DriftSummary, File
 from lvwb_tui.analysis.study import Study
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.models.choice import ModelChoice
-from lvwb_tui.models.describe import FoundModel
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import ModelRecord
 from lvwb_tui.run.model_slot import open_model
-from lvwb_tui.run.queue import RunQueue
-from lvwb_tui.tui.state import AppState
-from lvwb_tui.tui.study import drift, studies
+from lvwb_tui.tui.state import StudyWanted
+from lvwb_tui.tui.study import drift
+from lvwb_tui.tui.study import work as work_module
 from lvwb_tui.tui.study.drift_settings import DriftSettings
+from lvwb_tui.tui.study.words import TITLES, in_study_words
 from tests.analysis.test_drift import files  # noqa: F401
 from tests.support.pilot import (
     AWKWARD,
@@ -33,22 +32,21 @@ from tests.support.pilot import (
     until_shown,
     write,
 )
-from tests.tui.test_choose import mark
+from tests.tui.test_choose import ask, change, found
 
 PATH = "/models/converted/0123456789abcdef0123456789abcdef/model.gguf"
 
 
-async def test_from_marked_files_to_a_recommendation(files, tmp_path, lvwb):  # noqa: F811
+async def test_from_files_to_a_recommendation_that_the_command_repeats(files, tmp_path, lvwb):  # noqa: F811
     async with running(Plan(model="m", threads=1), open_model) as pilot:
-        await mark(pilot, *(ModelChoice(reference=str(path)) for path in files))
-        await press(pilot, "o", "enter")
-        await write(pilot, tmp_path / "absent.txt")
+        await ask(pilot, "drift", *(found(str(path)) for path in files))
+        await change(pilot, "Data   ", tmp_path / "absent.txt")
         await until_shown(pilot, "There is no file at")
         await write(pilot, f"'{tmp_path / 'notes.txt'}'")
-        await press(pilot, "end", "enter", "escape", "d")
-        await until_shown(pilot, "Drift finished", "Reference: original", "2 chunks of notes.txt")
-        assert "✓ close.gguf" in shown(pilot)
-        await press(pilot, "f")
+        await press(pilot, "z", "end", "enter", "down", "enter", "s")
+        await until_shown(pilot, "Drift finished", "Drift from original")
+        assert "✓  close" in shown(pilot)
+        await press(pilot, "Y")
         assert pilot.app.clipboard == str(files[1])
         await press(pilot, "y")
         command, figures = shlex.split(pilot.app.clipboard), pilot.app.state.study.summary
@@ -73,8 +71,10 @@ def prepared(monkeypatch):
 
     def file(name, megabytes, kl):
         kl, top, ratio = Estimate(kl, 0.9 * kl, 1.1 * kl), Estimate(0.9, 0.8, 1), Estimate(1, 1, 2)
-        found = Drift(kl=kl, kl_99=kl, same_top=top, perplexity_ratio=ratio, moved=[token])
-        return File(name, ModelRecord(label=name, size_bytes=megabytes * 10**6), PATH, found, None)
+        figures = Drift(kl=kl, kl_99=kl, same_top=top, perplexity_ratio=ratio, moved=[token])
+        return File(
+            name, ModelRecord(label=name, size_bytes=megabytes * 10**6), PATH, figures, None
+        )
 
     def drift_study(reference, others, limits, opener, *, exact):
         def work(study):
@@ -92,20 +92,19 @@ def prepared(monkeypatch):
 
         return Study(work)
 
-    monkeypatch.setattr(drift, "drift_study", drift_study)
+    monkeypatch.setattr(work_module, "drift_study", drift_study)
     return go_on
 
 
-async def test_a_small_screen_holds_it_all_and_outside_text_stays_text(prepared, monkeypatch):
+async def test_a_small_screen_holds_it_all_and_outside_text_stays_text(prepared):
     prepared.set()
     async with running(size=(80, 24)) as pilot:
-        await mark(pilot, ModelChoice(reference="org/tiny"))
-        await until_shown(pilot, "d Drift", "Q8_0, Q5_K_M, Q4_K_M, Q4_0 from org/tiny")
-        await press(pilot, "d")
-        await until_shown(pilot, "✓ Q5_K_M", f"✓ {PATH}", "Take Q5_K_M", "not how often it is")
-        await until_shown(pilot, f"Reference: {AWKWARD_SHOWN}", "Ppl ratio", "●Q4_K_M", "⏎ Tokens")
+        pilot.app.post_message(StudyWanted("drift", [Plan(model="org/tiny")]))
+        await until_shown(pilot, "● Which quant", "$ lvwb drift org/tiny")
+        await press(pilot, "s")
+        await until_shown(pilot, "✓  Q5_K_M", PATH, "Drift from", "\\x1b[2J")
         await press(pilot, "enter")
-        await until_shown(pilot, "moved most in Q8_0", "Perplexity ratio 1.00 (1.00–2.00)")
+        await until_shown(pilot, "moved most in Q8_0", "1.00 (1.00–2.00)")
         await until_shown(pilot, f"↵{AWKWARD_SHOWN}", "12.5%, and finds ' [red]'")
         assert line_with(pilot, "▌").split()[-6:-1] == [
             "the",
@@ -114,42 +113,32 @@ async def test_a_small_screen_holds_it_all_and_outside_text_stays_text(prepared,
             "90.0%",
             "12.5%",
         ]
-        await press(pilot, "escape", "o", "end", "up", "up", "enter")
-        await write(pilot, "0.1")
-        await press(pilot, "escape")
-        await until_shown(pilot, "✓ Q4_K_M", "$ lvwb drift org/tiny --max-kl 0.1")
-
-        monkeypatch.setattr(studies, "speed_study", lambda *_: Study(lambda _: None))
-        await press(pilot, "down", "t")
-        await until_shown(pilot, "Speed test finished", "$ lvwb speed org/tiny --quant Q5_K_M")
-        await press(pilot, "b", "end", "enter")
+        await press(pilot, "q", "q")
+        await change(pilot, "Largest KL", "0.1")
+        await press(pilot, "v")
+        await until_shown(pilot, "✓  Q4_K_M", "$ lvwb drift org/tiny --max-kl 0.1")
+        await press(pilot, "end", "enter")
         await until_shown(pilot, "It is damaged. Make it again.")
-        await press(pilot, "o", "end", "enter", "escape")
-        await until_shown(pilot, "1 model from the picker", "--max-kl 0.1 --exact")
+        await press(pilot, "m")
+        await until_shown(pilot, "● Which checkpoint", "4 models")
 
 
-async def test_it_can_be_paused_and_cancelled(prepared):
+async def test_no_key_both_pauses_and_goes_on(prepared):
     async with running() as pilot:
-        await mark(pilot, ModelChoice(reference="org/tiny"))
-        await press(pilot, "d")
+        await ask(pilot, "drift", found("org/tiny"))
+        await press(pilot, "s")
         study = pilot.app.state.study
         await until(pilot, lambda: study.started)
-        for paused in (True, False, True):
-            await press(pilot, "p")
+        for key, paused in zip("ppssp", (True, True, False, False, True), strict=True):
+            await press(pilot, key)
             assert (study.paused, "Drift paused" in shown(pilot)) == (paused, paused)
-        await press(pilot, "c")
-        await until_shown(pilot, "Drift stopped. Press d")
-
-
-def found(reference, stored="", **choice):
-    return FoundModel(
-        choice=ModelChoice(reference=reference, **choice), name=reference, source="", quant=stored
-    )
+        await press(pilot, "x")
+        await until_shown(pilot, "Drift stopped", "Press s")
 
 
 def files_of(*models):
     plan = Plan(model="m", profile="quick", data="builtin", parallel=2)
-    return drift.drift_files(AppState(plan, RunQueue(open_model), list(models)), DriftSettings())
+    return drift.drift_files(plan, models, DriftSettings())
 
 
 @pytest.mark.parametrize(
@@ -176,12 +165,13 @@ def test_the_first_of_the_most_exact_models_is_the_reference(models, words):
 def test_no_command_is_shown_that_would_measure_other_files():
     chosen = files_of(found("o/a", "F16"), found("o/b", "Q4_0", quant="Q4_0"))
     assert [(plan.model, plan.quant) for plan in chosen.others] == [("o/b", "Q4_0")]
-    assert chosen.command.startswith("# no one")
+    assert chosen.command.startswith("# No single")
 
 
 @pytest.mark.parametrize(
     ("name", "typed"), [("max_kl", "low"), ("max_kl", "nan"), ("max_size", "5"), ("limit", "-1")]
 )
-def test_a_bad_setting_is_refused_by_its_flag(name, typed):
-    with pytest.raises(LvwbError, match=f"--{name.replace('_', '-')}"):
+def test_a_bad_setting_is_refused_by_its_label(name, typed):
+    with pytest.raises(LvwbError) as refusal:
         DriftSettings().with_typed(name, typed)
+    assert f"“{TITLES[name]}”" in in_study_words(refusal.value)

@@ -1,4 +1,4 @@
-"""From the picker's models to a measurement of drift: its reference, its files and its command."""
+"""Works out drift's reference, its files and its command from the chosen models."""
 
 import re
 from collections.abc import Sequence
@@ -8,14 +8,10 @@ from msgspec.structs import replace
 
 from lvwb_tui.analysis.candidates import plan_reference
 from lvwb_tui.analysis.drift.files import drift_plans
-from lvwb_tui.analysis.drift.runner import drift_study
-from lvwb_tui.analysis.study import Study
-from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.describe import FoundModel
 from lvwb_tui.options import Group
 from lvwb_tui.plan import Plan, command_line, options_in, shell_line
 from lvwb_tui.run.plans import with_model
-from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.study.drift_settings import DriftSettings
 
 _FROM_SET_UP = (*options_in(Group.ENGINE), "chat_template")
@@ -29,22 +25,16 @@ class DriftFiles:
     description: str  # of both, for the user
     command: str
 
-    def study(self, state: AppState, settings: DriftSettings) -> Study:
-        opener = state.queue.opener
-        return drift_study(
-            self.reference, self.others, settings.limits, opener, exact=settings.exact
-        )
 
-
-def drift_files(state: AppState, settings: DriftSettings) -> DriftFiles:
+def drift_files(plan: Plan, models: Sequence[FoundModel], settings: DriftSettings) -> DriftFiles:
     """Take the first of the most exact models as the reference. Alone, it gets the usual quants."""
-    engine = {name: getattr(state.plan, name) for name in _FROM_SET_UP}
+    engine = {name: getattr(plan, name) for name in _FROM_SET_UP}
     shared = replace(Plan(model="", **engine), **settings.text)
-    original = max(state.models, key=_exactness)
+    original = max(models, key=_exactness)
     # A quant that is made or picked from a folder or a repo is measured against that source,
     # whose F16 file is then the reference.
     reference = replace(with_model(shared, original.choice), quant="")
-    marked = dict.fromkeys(with_model(shared, model.choice) for model in state.models)
+    marked = dict.fromkeys(with_model(shared, model.choice) for model in models)
     others = [plan for plan in marked if plan not in (reference, replace(reference, quant="F16"))]
 
     quants = ",".join(dict.fromkeys(plan.quant for plan in others if plan.quant))
@@ -58,7 +48,7 @@ def drift_files(state: AppState, settings: DriftSettings) -> DriftFiles:
         start, end = shell_line(["lvwb", "drift", typed.model, *named]), shell_line(settings.flags)
         command = f"{start}{flags} {end}".rstrip()
     else:
-        command = "# no one `lvwb drift` names these files"
+        command = "# No single `lvwb drift` command names these files."
 
     name = original.name
     if not original.choice.quant and _bits(original):
@@ -66,13 +56,6 @@ def drift_files(state: AppState, settings: DriftSettings) -> DriftFiles:
     all_own = all(plan_reference(plan) == own and plan.quant for plan in others)
     what = ", ".join(plan.quant for plan in others) if all_own else "the others"
     return DriftFiles(reference, others, f"{what} from {name}, the reference", command)
-
-
-def drift_files_or_none(state: AppState, settings: DriftSettings) -> DriftFiles | None:
-    try:
-        return drift_files(state, settings) if state.models else None
-    except LvwbError:  # pressing the key says why
-        return None
 
 
 def _bits(model: FoundModel) -> int:

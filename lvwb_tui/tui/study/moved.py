@@ -5,7 +5,7 @@ from typing import ClassVar
 from rich.cells import cell_len, set_cell_size
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
@@ -13,6 +13,7 @@ from textual.widgets import Static
 from lvwb_tui.analysis.drift.figures import MovedToken
 from lvwb_tui.analysis.drift.summary import DriftSummary
 from lvwb_tui.formatting import one_line, percent
+from lvwb_tui.tui.keys import bind
 from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import ACCENT, MUTED, lines, text
@@ -32,6 +33,7 @@ _MOST_TOKEN_WIDTH = 18
 class MovedPage(Page):
     PLACE = "choose"
     AUTO_FOCUS = "Grid"
+    TERMS = ("KL", "drift", "token", "perplexity", "likely range")
     ABOUT = """\
 Each row is a place in the text where this file's predictions are furthest from the reference's.
 **KL** is that distance, over all the tokens that could come next.
@@ -41,10 +43,10 @@ probabilities that each gave it. The pane below also names the token that each f
 Tokens are in quotes, so that their spaces show.
 
 These are the worst places, and not typical ones. Go by the figures at the top, whose ranges in
-brackets are 95% intervals.
+brackets are likely ranges.
 """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "app.pop_screen", "Back", tooltip="Go back to the table of files"),
+        bind("back", "Back", "Go back to the table of files", action="app.pop_screen"),
     ]
 
     def __init__(self, state: AppState, summary: DriftSummary, row: int) -> None:
