@@ -1,6 +1,6 @@
 """Ways to correct a model's liking for one class: `python -m benchmarks.label_bias MODEL`.
 
-The two files in `benchmarks/data` are model-written and model-labelled. Each is scored as it is,
+The two CSV files in `examples` are model-written and model-labelled. Each is scored as it is,
 and also skewed: one class keeps all its rows and the others two each, averaged over the classes.
 """
 
@@ -90,7 +90,7 @@ def main() -> None:
     options = parser.parse_args()
     plan = Plan(model=options.model, quant=options.quant, suite="classify", threads=1)
     _, engine = open_model(plan, no_progress, lambda _: None)
-    for path in sorted((Path(__file__).parent / "data").glob("*.csv")):
+    for path in sorted((Path(__file__).parents[1] / "examples").glob("*.csv")):
         measure(engine, replace(plan, data=str(path)))
     engine.close()
 
