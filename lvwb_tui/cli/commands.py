@@ -5,7 +5,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from cyclopts import App, CycloptsError, Group, Parameter, UnknownCommandError, UnknownOptionError
@@ -46,7 +46,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-_COMMANDS = {  # the commonest first
+_COMMANDS: dict[Group, tuple[Callable[..., object], ...]] = {  # the commonest first
     _RUN: (runs.tui, runs.run, runs.resume, listing.models, listing.tasks),
     _CHOOSE: (comparing.compare, studies.race, drift.drift, studies.sweep, studies.speed),
     _READ: (results.show, results.leaderboard, results.results, comparing.report, exports.export),

@@ -1,6 +1,7 @@
 """Lists the questions that a run's model did not get right."""
 
 from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.analysis.questions import question_of
 from lvwb_tui.cli.output import print_json, say
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted, one_line
@@ -40,8 +41,6 @@ def _outcome(prediction: Prediction) -> str:
 
 
 def _described(prediction: Prediction) -> dict[str, str]:
-    from lvwb_tui.analysis.questions import question_of
-
     question = question_of(prediction)
     return {
         "track": prediction.track,

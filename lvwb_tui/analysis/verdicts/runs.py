@@ -42,7 +42,8 @@ def run_title(result: Result) -> str:
     """Say what ran, such as "SmolLM2-135M F16 · smoke · built-in data"."""
     limit = result.settings.get("limit")
     size = f"limit {limit}" if limit else result.profile
-    return " · ".join(filter(None, (run_name(result), size, result.data and result.data.name)))
+    data = [result.data.name] if result.data else []
+    return " · ".join([run_name(result), size, *data])
 
 
 def _opening(result: Result, found: Sequence[Standing]) -> _Opening:
