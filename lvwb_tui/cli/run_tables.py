@@ -63,6 +63,8 @@ def _score_tables(result: Result) -> Iterator[Table]:
         plain = ["Likely range" if title == "95%" else column_title(title) for title in titles]
         rows = [row for name in names for row in _rows(name, result.tracks[name], columns_of(name))]
         header = ["Track", "Set", "Questions", *plain]
+        if len(rows) > 1 and not any(row[0] for row in rows[1:]):  # one track heads its own sets
+            header[1], rows[0][0] = rows[0][0], ""
         filled = [n for n in range(len(header)) if any(r[n] not in ("", NOTHING) for r in rows)]
         yield [header[n] for n in filled], [[row[n] for n in filled] for row in rows]
 

@@ -52,7 +52,7 @@ def test_a_run_in_another_folder_is_found_by_its_name_or_id(lvwb, tmp_path, monk
     other = finish(smoke_plan("other", out="another")).result
     monkeypatch.chdir(paths.home())
     assert lvwb("export", "a").out.startswith("# a (later")
-    assert "B: other" in lvwb("compare", "a", other.run_id).out
+    assert "other F16" in lvwb("compare", "a", other.run_id).out
 
 
 def die_while_saving(renames):

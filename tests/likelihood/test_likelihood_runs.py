@@ -148,8 +148,8 @@ def test_the_commands_print_rescore_export_rank_and_compare_runs(data, lvwb, mon
         use_script(monkeypatch, Script(spending(bits, extra=bits), weights=name))
         printed = lvwb("run", "m", "--suite", "likelihood", "--data", data, "--name", name).out
     rows = [line.split() for line in printed.splitlines()]
-    accuracy, loss = (" ".join(row) for row in rows if row[:1] == ["Track"])
-    assert accuracy.startswith("Track Set Questions Accuracy Likely range acc acc_norm")
+    accuracy, loss = (" ".join(row) for row in rows if "Questions" in row)
+    assert accuracy.startswith("Likelihood Questions Accuracy Likely range acc acc_norm")
     assert (
         loss == "Track Set Questions Bits/byte ↓ Likely range Word perplexity ↓ Byte perplexity ↓"
     )

@@ -29,7 +29,7 @@ def run(name, loss, quant=""):
 def test_it_runs_from_the_command_line_and_its_file_loads_and_rescores(lvwb, monkeypatch, home):
     use_script(monkeypatch, Script(losing(12.3)))
     printed = lvwb("run", "tiny", "--suite", "toy").out
-    assert "toy all 20 12.3 11.7–12.9" in " ".join(printed.split())
+    assert "toy Questions Loss Likely range all 20 12.3 11.7–12.9" in " ".join(printed.split())
     assert printed.startswith("✗ No better than guessing. It scores 12.3 (Loss)")
     (path,) = (home / "results").glob("*.json")
     result = load_result(path)
