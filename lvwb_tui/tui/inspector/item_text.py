@@ -80,12 +80,12 @@ def option_bars(p: Prediction, width: int, _height: int = 0) -> Content:
     return lines(*rows)
 
 
-def own_sections(p: Prediction, width: int = 0) -> Content:
+def own_sections(p: Prediction) -> Content:
     """Show an agent's steps, and then what else the suite added."""
-    return Content("\n\n").join(filter(None, (timeline(p, width), evidence(p))))
+    return Content("\n\n").join(filter(None, (timeline(p), evidence(p))))
 
 
-def timeline(p: Prediction, width: int) -> Content:
+def timeline(p: Prediction, width: int = 0) -> Content:
     """Draw an agent's steps in order: each with its thought, its call and the result.
 
     With a `width`, long lines are wrapped so that they stay behind the margin.

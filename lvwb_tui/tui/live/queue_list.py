@@ -36,7 +36,7 @@ class QueueList(Grid):
             if len(set(settings)) > 1:
                 rows.append(GridRow(None, [Cell(f"  {line}", "muted")], heading=True))
         self.show(_COLUMNS, rows)
-        latest = queue.current or (queue.runs[-1] if queue.runs else None)
+        latest = queue.current or self._followed or (queue.runs[-1] if queue.runs else None)
         if latest is not self._followed:
             self._followed = latest
             self.go_to(latest)

@@ -13,6 +13,7 @@ from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.records import Prediction
 from lvwb_tui.run.events import RunFinished
+from lvwb_tui.run.job import explained
 from lvwb_tui.run.queue import QueuedRun
 from lvwb_tui.store.results import SavedRun, load_predictions
 from lvwb_tui.tui.dialogs import Confirm, Read
@@ -292,8 +293,8 @@ Every reply is stored as it arrives, so stopping loses only those being written.
 
         try:
             self._outcomes[queued] = await detached(judge)
-        except LvwbError as error:
-            self._outcomes[queued] = error
+        except Exception as error:  # the rest of the queue must go on
+            self._outcomes[queued] = explained(error)
         self.redraw()
 
 

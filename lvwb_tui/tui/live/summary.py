@@ -67,7 +67,7 @@ class Summary(VerticalScroll, can_focus=False):
             self._failure.border_title = text(f"✗ {failure_title(queued)}")
             self._failure.update(failure(ending.error, can_retry=True))
         elif isinstance(outcome, LvwbError):
-            self._failure.border_title = text("✗ The result could not be read")
+            self._failure.border_title = text("✗ This run could not be judged")
             self._failure.update(failure(outcome, can_retry=False))
         self.styles.max_height = max(4, height - _ROWS_BELOW)
         self._standing.show(None)
