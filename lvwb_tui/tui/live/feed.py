@@ -33,7 +33,7 @@ class Feed(Grid):
         follows = not (same_run and self.rows) or self.key == self.rows[0].key
         known = self._known if same_run and width == self._listed[2] else {}
         self._listed = state, state.marked, width
-        widths = _widths(width)
+        widths = _widths(width, with_sets=any(len(t.sets) > 1 for t in state.tracks.values()))
         latest = zip(range(state.marked, 0, -1), reversed(state.recent), strict=False)
         self._known = {n: known.get(n) or (p, _row(n, p, state, widths)) for n, p in latest}
         # Padded titles fix the widths, so that the columns stay still as rows arrive.
@@ -43,9 +43,9 @@ class Feed(Grid):
             self.go_to(state.marked)
 
 
-def _widths(width: int) -> dict[str, int]:
+def _widths(width: int, *, with_sets: bool) -> dict[str, int]:
     answer = max(8, min(width // 6, 24))
-    sets = {"Set": _SET_WIDTH} if width >= 72 else {}
+    sets = {"Set": _SET_WIDTH} if with_sets and width >= 72 else {}
     question = width - 2 * answer - (_SET_WIDTH + 2) * len(sets) - 10
     return sets | {"Question": max(8, question), "Answer": answer, "Expected": answer}
 
