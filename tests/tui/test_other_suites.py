@@ -63,8 +63,8 @@ async def test_from_a_run_to_its_items_and_a_comparison(tmp_path, suite):
 async def test_a_loss_is_never_shown_as_right_answers(tmp_path):
     plan = likelihood.plan(likelihood.write_tasks(tmp_path), configs=("piqa", "wikitext"))
     async with running(plan, Script(likelihood.spending(2)), start=True, size=(80, 24)) as pilot:
-        await until_shown(pilot, "✓ Finished", "lower is better")
-        assert "%" not in line_with(pilot, "lower is better")
+        await until_shown(pilot, "✓ Finished", "1.57 bits/byte")
+        assert "%" not in line_with(pilot, "1.557")
         await press(pilot, "enter")
         await until_shown(pilot, "Verdict", "Bits/byte ↓")
         await press(pilot, "v")

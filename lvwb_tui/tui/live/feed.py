@@ -44,7 +44,7 @@ class Feed(Grid):
 
 
 def _widths(width: int, *, with_sets: bool) -> dict[str, int]:
-    answer = max(8, min(width // 6, 24))
+    answer = max(14 if width >= 72 else 8, min(width // 6, 24))
     sets = {"Set": _SET_WIDTH} if with_sets and width >= 72 else {}
     question = width - 2 * answer - (_SET_WIDTH + 2) * len(sets) - 10
     return sets | {"Question": max(8, question), "Answer": answer, "Expected": answer}
@@ -54,7 +54,7 @@ def _row(number: int, p: Prediction, state: ProgressState, widths: dict[str, int
     sign, answer = sign_cell(p), given(p)
     if p.outcome == "measured":
         answer += f" {state.tracks[p.track].metric.title.lower()}"
-    elif p.probabilities and answer in p.probabilities:
+    elif answer in p.probabilities and widths["Answer"] > 9:
         share = f" {p.probabilities[answer]:.0%}"
         answer = brief(answer, widths["Answer"] - len(share)) + share
     cells = {
