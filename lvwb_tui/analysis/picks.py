@@ -18,6 +18,7 @@ from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.marks import guessing_levels, share_right
 from lvwb_tui.analysis.overview import ModelRow, Overview, TrackColumn
 from lvwb_tui.analysis.remarking import run_of
+from lvwb_tui.analysis.verdicts.standing import Standing, standings
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.suites.registry import suite_of
@@ -127,6 +128,16 @@ def pick(overview: Overview) -> Picks:
     return Picks(overview, load, guessed, list(duels.values()), smallest)
 
 
+def standings_of(row: ModelRow, overview: Overview, load: Loader) -> list[Standing]:
+    """Return how a model stands against guessing on each track that ranks it."""
+    return [
+        standing
+        for column in overview.judged
+        for standing in standings(load(row.entries[column.track]))
+        if standing.name == column.track
+    ]
+
+
 def _is_near(rival: ModelRow, leader: ModelRow, overview: Overview) -> bool:
     """Tell whether a rival's scores are close enough for a test to be worth its time."""
 
@@ -157,6 +168,9 @@ def _duel(overview: Overview, rival: ModelRow, load: Loader) -> Duel:
         result = replace(run.result, tracks={track: run.result.tracks[track]})
         return LoadedRun(result, run.path, run.predictions)
 
+    for row in (overview.contenders[0], rival):
+        if all(standing.is_blocked for standing in standings_of(row, overview, load)):
+            return Duel(rival, problem=f"Most replies of {row.name} gave no answer.")
     tracks = []
     for column in overview.judged:
         a, b = (one_track(row, column.track) for row in (rival, overview.contenders[0]))

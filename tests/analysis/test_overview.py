@@ -106,6 +106,8 @@ def test_a_model_whose_replies_cannot_be_read_is_not_called_worse(tmp_path):
         "These scores cannot rank the models. "
         "tiny Q8_0: 40 of 40 replies gave no answer that lvwb could read."
     )
+    picks = pick(tables()[0])
+    assert "best" not in picks.marks(picks.leader)
 
 
 def test_damaged_predictions_leave_a_verdict_from_the_scores(judged):

@@ -170,7 +170,7 @@ async def test_the_app_picks_the_suite_and_opens_a_cell_of_the_matrix(tmp_path):
     plain = Plan(model="tiny", data=str(write_rows(tmp_path)))
     async with running(plain, Script(classifying(confuses_returns))) as pilot:
         await press(pilot, "2")
-        await until_shown(pilot, "--suite classify", "12 rows")
+        await until_shown(pilot, "--suite classify", "12 questions from")
         await press(pilot, "s")
         await until_shown(pilot, "✓ Finished")
         await press(pilot, "enter")

@@ -193,7 +193,7 @@ async def test_the_app_sets_it_up_runs_ranks_and_inspects_it(data):
     both = plan(data, configs=("arc_easy", "wikitext"))
     async with running(both, Script(spending(1))) as pilot:
         await press(pilot, "2")
-        await until_shown(pilot, "Shots", "1 item of arc_easy", "3 documents of wikitext")
+        await until_shown(pilot, "1 question in the set arc_easy", "in the set wikitext")
         await press(pilot, "s")
         await until_shown(pilot, "✓ Finished")
         await press(pilot, "enter")

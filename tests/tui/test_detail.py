@@ -66,7 +66,7 @@ async def test_a_run_shows_its_sets_charts_warnings_and_provenance():
 async def test_a_published_run_says_what_it_lacks():
     async with leaderboard((80, 24)) as pilot:
         await press(pilot, "enter")
-        await until_shown(pilot, "648 of 1,500 right", "No better than guessing.")
+        await until_shown(pilot, "648 of 1,500 right", "No better than guessing")
         assert "60.0%" in line_with(pilot, "it_support")
         await press(pilot, "v")
         await until_shown(pilot, "Accuracy by size", "◆", "d1-2B Q4_K_M")

@@ -8,13 +8,12 @@ from lvwb_tui.analysis.compare.tracks import TrackComparison
 from lvwb_tui.analysis.criterion import NOT_ACCURACY
 from lvwb_tui.analysis.loaded_run import reference_to
 from lvwb_tui.analysis.overview import ModelRow, Overview, overviews
-from lvwb_tui.analysis.picks import Duel, Picks, pick
+from lvwb_tui.analysis.picks import Duel, Picks, pick, standings_of
 from lvwb_tui.analysis.remarking import rankings_marked_alike
 from lvwb_tui.analysis.verdicts.base import Bar, Step, Tone, Verdict
 from lvwb_tui.analysis.verdicts.more import more_step
 from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
 from lvwb_tui.analysis.verdicts.runs import run_verdict
-from lvwb_tui.analysis.verdicts.standing import Standing, standings
 from lvwb_tui.formatting import byte_size, counted
 from lvwb_tui.naming import track_title
 from lvwb_tui.store.results import SavedRun
@@ -44,7 +43,7 @@ def overview_verdict(picks: Picks) -> Verdict:
     rival = duel.rival if duel else overview.contenders[1]
     cautions = []
     for row in (picks.leader, rival):
-        found = _standings(picks, row)
+        found = standings_of(row, overview, picks.load)
         if worst := max((s for s in found if s.obstacle), key=lambda s: s.obstructed, default=None):
             cautions.append(f"{row.name}: {obstacle_sentence(worst, named=len(found) > 1)}")
         if all(one.is_blocked for one in found):  # its scores tell of the settings, not of it
@@ -65,15 +64,6 @@ def verdict_on_runs(runs: Sequence[SavedRun]) -> Verdict | None:
     """Return the verdict on some saved runs, or None unless all of them took one test."""
     own = [table for table in overviews(rankings_marked_alike(runs)) if not table.published]
     return overview_verdict(pick(own[0])) if len(own) == 1 else None
-
-
-def _standings(picks: Picks, row: ModelRow) -> list[Standing]:
-    return [
-        standing
-        for column in picks.overview.judged
-        for standing in standings(picks.load(row.entries[column.track]))
-        if standing.name == column.track
-    ]
 
 
 def _choice(picks: Picks, duel: Duel) -> tuple[Choice, Step | None]:

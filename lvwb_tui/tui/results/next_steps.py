@@ -11,7 +11,9 @@ from lvwb_tui.tui.state import RivalWanted, RunsRequested
 
 def ask_more(page: Page, verdict: Verdict | None) -> None:
     if verdict and (step := verdict.step("more")):
-        names = [plan.name or f"{short_name(plan.model)} {plan.quant}".strip() for plan in step.plans]
+        names = [
+            plan.name or f"{short_name(plan.model)} {plan.quant}".strip() for plan in step.plans
+        ]
         page.post_message(RunsRequested(list(zip(names, step.plans, strict=True))))
 
 
