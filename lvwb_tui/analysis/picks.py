@@ -171,7 +171,7 @@ def _duel(overview: Overview, rival: ModelRow, load: Loader) -> Duel:
     for row in (overview.contenders[0], rival):
         if all(standing.is_blocked for standing in standings_of(row, overview, load)):
             return Duel(rival, problem=f"Most replies of {row.name} gave no answer.")
-    tracks = []
+    tracks: list[TrackComparison] = []
     for column in overview.judged:
         a, b = (one_track(row, column.track) for row in (rival, overview.contenders[0]))
         # The verdict must be about the scores in the table, and not about a loss behind them.

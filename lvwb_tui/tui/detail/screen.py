@@ -139,7 +139,7 @@ score.
         title = one_line(" · ".join([run_name(entry.result), *board]))
         self._verdict.show(self._judged, title, bars=tall, details=tall)
         told = " ".join(self._judged.details) if self._judged and tall else ""
-        notes = [text(note) for note in (*entry.result.findings, *run_text.caveat_lines(entry))]
+        notes = [*map(text, entry.result.findings), *map(text, run_text.caveat_lines(entry))]
         figures = run_text.figures_line(track)
         self._summary.border_title = text(one_line(track_title(self.track)))
         self._summary.query_one(Static).update(
@@ -263,6 +263,6 @@ def _read_run(entry: Entry) -> RunRead:
     try:
         predictions, problem = read_predictions(entry), ""
     except LvwbError as error:
-        predictions, problem = (), str(error)
+        predictions, problem = [], str(error)
     run = LoadedRun(entry.result, entry.path, predictions)
     return RunRead(run_verdict(run, steps=entry.origin == "local"), predictions, problem)
