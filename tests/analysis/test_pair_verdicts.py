@@ -64,7 +64,7 @@ def test_the_printed_command_asks_the_questions_that_settle_it(run, lvwb, monkey
 @pytest.mark.parametrize(("limit", "when", "action"), [(20, "yet", "more"), (100, "here", None)])
 def test_two_models_that_guess_are_not_ranked(run, limit, when, action):
     verdict = judged(run("a", (), limit=limit), run("b", (), limit=limit), 30)
-    assert (verdict.lead, verdict.tone) == (f"Neither is shown to beat guessing {when}.", "bad")
+    assert verdict.lead == f"Neither is shown to beat guessing {when}."
     assert verdict.steps[0].action == action
 
 

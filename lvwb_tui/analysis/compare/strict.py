@@ -35,6 +35,7 @@ def gaps_in_evidence(found: Comparison) -> list[str]:
     """Return the objections that are about what was compared, whatever the scores are."""
     return [
         *_about_the_runs(found),
+        *_about_the_pairing(found),
         *(line for track in found.tracks for line in _about_the_items(track, found.names)),
         *(losses.sentence(found.names) for losses in found.losses),
     ]
@@ -50,6 +51,11 @@ def _about_the_runs(found: Comparison) -> Iterator[str]:
             yield f"Only {found.names[name in b.tracks]} ran {track_title(name)}."
         elif name not in compared:
             yield f"The runs share too few answered questions on {track_title(name)}."
+
+
+def _about_the_pairing(found: Comparison) -> Iterator[str]:
+    if names := ", ".join(track.title for track in found.tracks if not track.paired):
+        yield f"On {names}, the runs cannot be matched one by one, so their questions may differ."
 
 
 def _about_the_scores(found: Comparison) -> Iterator[str]:
@@ -70,8 +76,6 @@ def _about_the_scores(found: Comparison) -> Iterator[str]:
 
 def _about_the_items(track: TrackComparison, names: tuple[str, str]) -> Iterator[str]:
     name = track.title
-    if not track.paired:
-        yield f"On {name}, the runs cannot be matched one by one, so their questions may differ."
     if track.partial:
         yield f"A run has no score of its own on {name}."
     for side, count in zip(names, track.unshared, strict=True):

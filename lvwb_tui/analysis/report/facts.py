@@ -18,7 +18,7 @@ from lvwb_tui.store.tables import remarks
 from lvwb_tui.suites.picking import grouped
 from lvwb_tui.suites.registry import suite_of
 
-COST_TITLES = ("Size", "Tokens/s", "Memory", "Time taken")
+COST_TITLES = ("Size", "Speed", "Memory", "Time taken")
 _MISTAKES = 3  # for each track
 _ALWAYS_DEFINED = ("score", "guessing", "likely range", "track", "speed")
 
@@ -46,12 +46,14 @@ def tested(runs: Sequence[LoadedRun]) -> dict[str, str]:
 def costs(result: Result) -> list[str]:
     """Return a run's cells under `COST_TITLES`."""
     model, tracks = result.model, result.tracks.values()
-    speed = max((track.tokens_per_second or 0 for track in tracks), default=0)
+    speed, unit = max((track.tokens_per_second or 0 for track in tracks), default=0), "tokens"
     seconds = sum(track.wall_seconds or 0 for track in tracks)
+    if seconds and not speed:  # the model wrote nothing, and only scored options
+        speed, unit = sum(track.n - track.reused for track in tracks) / seconds, "questions"
     reused = " (some replies reused)" if any(track.reused for track in tracks) else ""
     return [
         byte_size(model.size_bytes) if model.size_bytes else NOTHING,
-        f"{speed:,.{0 if speed >= 10 else 1}f}" if speed else NOTHING,
+        f"{speed:,.{0 if speed >= 10 else 1}f} {unit}/s" if speed else NOTHING,
         byte_size(result.peak_memory_bytes) if result.peak_memory_bytes else NOTHING,
         duration(seconds) + reused if seconds else NOTHING,
     ]

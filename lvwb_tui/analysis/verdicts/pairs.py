@@ -89,7 +89,7 @@ def _one_is_better(found: Comparison, won: Sequence[TrackComparison]) -> Choice:
     if all(track.both_guess for track in won):
         where = "here" if len(won) == len(found.tracks) else "there"
         reason = f"It {beats}. Neither is shown to beat guessing {where}."
-        return Choice(f"{winner} is ahead, but may only be guessing.", reason, "bad", told)
+        return Choice(f"{winner} is ahead, but may only be guessing.", reason, "unsure", told)
     still_open = [track for track in found.tracks if track.is_open]
     if still_open:
         verb = "is" if len(still_open) == 1 else "are"
@@ -101,9 +101,11 @@ def _one_is_better(found: Comparison, won: Sequence[TrackComparison]) -> Choice:
 
 
 def _both_guess(tracks: Sequence[TrackComparison]) -> Choice:
-    when = "yet" if max(track.overall.n for track in tracks) < FEW else "here"
+    if max(track.overall.n for track in tracks) < FEW:
+        reason = f"These {_total(tracks)} are too few to rank them."
+        return Choice("Neither is shown to beat guessing yet.", reason, "unsure")
     reason = f"So these {_total(tracks)} cannot rank them."
-    return Choice(f"Neither is shown to beat guessing {when}.", reason, "bad")
+    return Choice("Neither is shown to beat guessing here.", reason, "bad")
 
 
 def _as_good(found: Comparison, tracks: Sequence[TrackComparison]) -> Choice:
@@ -150,7 +152,9 @@ def _blocked(found: Comparison, track: TrackComparison) -> list[str]:
 
 def _details(found: Comparison, choice: Choice) -> Iterator[str]:
     for track in found.tracks:
-        yield _track_line(found, track, told=any(track is other for other in choice.told))
+        told = any(track is other for other in choice.told)
+        if told or not (track.both_guess and track.is_open):  # a gap between guesses says nothing
+            yield _track_line(found, track, told=told)
     yield from _guessing_lines(found)
     yield from (line for track in found.tracks for line in _blocked(found, track))
     if not found.same_run:

@@ -38,6 +38,7 @@ from lvwb_tui.tui.widgets.verdict import VerdictPanel
 
 _Run = Entry | LoadedRun | Path
 _ROWS_BESIDE_VERDICT = 24  # that the rest of the screen needs before the verdict gets its bars
+_ROWS_FOR_SETS = 48
 
 
 class ComparePage(Page):
@@ -73,7 +74,7 @@ error counts as not right, and the verdict says how many each run lost.
         self._verdict: Verdict | None = None
         self._runs: Sequence[_Run] = a, b
         self._margin = DEFAULT_MARGIN
-        self._with_sets: bool | None = None  # until chosen, only a single track shows them
+        self._with_sets: bool | None = None  # until chosen, it depends on the room
         self._awaited: Sequence[Plan] = ()  # the longer runs that will replace these
         self._panel = VerdictPanel(id="verdict")
         self._gaps = Grid(id="gaps", empty="Reading the answers…", frozen=1).add_class("pane")
@@ -204,7 +205,9 @@ error counts as not right, and the verdict says how many each run lost.
             self._flips.show(*flip_table(flips, found.names))
 
     def _shows_sets(self, found: Comparison) -> bool:
-        return len(found.tracks) == 1 if self._with_sets is None else self._with_sets
+        if self._with_sets is not None:
+            return self._with_sets
+        return len(found.tracks) == 1 or self.app.size.height >= _ROWS_FOR_SETS
 
     def _selected(self, found: Comparison) -> tuple[TrackComparison, str]:
         name, config = key if isinstance(key := self._gaps.key, tuple) else ("", "")
