@@ -145,7 +145,8 @@ def scatters(table: Table) -> Iterator[Scatter]:
         costs.append(("time for an answer", lambda row: row.track.p50_ms, "{:,.0f} ms".format))
     for title, cost, label in costs:
         points = [(r, x) for r in table.rows if (x := cost(r) or 0) > 0 and not r.track.unscored]
-        if len(points) >= _FEWEST_DOTS and len({x for _, x in points}) > 1:
+        values = {row.track.value(table.columns.lead) for row, _ in points}
+        if len(points) >= _FEWEST_DOTS and len(values) > 1 and len({x for _, x in points}) > 1:
             heading = f"{table.columns.lead.heading} by {title}"
             yield Scatter(heading, points, label, table.axis, table.guess)
 

@@ -15,7 +15,6 @@ from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
 from lvwb_tui.analysis.verdicts.standing import standing_on
 from lvwb_tui.formatting import counted
 
-
 _LEVEL = "They are level"
 
 
