@@ -93,7 +93,7 @@ async def test_the_app_sets_it_up_and_shows_the_loss_while_it_runs():
         size=(120, 40)
     ) as pilot:
         await press(pilot, "2")
-        await until_shown(pilot, "20 items in 2 sets")
+        await until_shown(pilot, "20 questions in 2 sets")
         await press(pilot, "s")
         await until_shown(pilot, "8/20", "Loss", " 12.")
 
@@ -106,6 +106,6 @@ async def test_the_app_ranks_inspects_and_compares_it():
         await press(pilot, "enter")
         await until_shown(pilot, "Scores by set", "4.5", "0.693")
         await press(pilot, "i")
-        await until_shown(pilot, "· measured", "Loss     4.05")
+        await until_shown(pilot, "Measured.", "Loss      4.05")
         await press(pilot, "escape", "escape", "space", "down", "c")
         await until_shown(pilot, "a gap under 3% does not matter", "+7.8", "Use small.")
