@@ -10,6 +10,7 @@ from lvwb_tui.store.results import predictions_path, scan_results
 from lvwb_tui.tui.detail.charts import budget_curve, decision_bins, reliability
 from lvwb_tui.tui.detail.score_table import score_table
 from lvwb_tui.tui.detail.tradeoffs import tradeoffs
+from lvwb_tui.tui.inspector.screen import MISTAKES
 from tests.support.pilot import (
     AWKWARD,
     AWKWARD_SHOWN,
@@ -54,6 +55,9 @@ async def test_a_run_shows_its_sets_charts_warnings_and_provenance():
         await until_shown(pilot, "Tokens/answer")
         await press(pilot, "end", "enter")
         await until_shown(pilot, "1 shown")
+
+        await press(pilot, "escape", "i")
+        await until(pilot, lambda: getattr(pilot.app.screen, "outcome", None) == MISTAKES)
 
         await press(pilot, "escape", "V")
         await until_shown(pilot, "SHA-256")

@@ -235,7 +235,8 @@ score.
         self._views.step(steps)
 
     def action_inspect(self) -> None:
-        self.app.push_screen(InspectorPage(self.state, self.entry, self.track))
+        mistakes = next_steps.promises_mistakes(self._judged)
+        self.app.push_screen(InspectorPage(self.state, self.entry, self.track, mistakes=mistakes))
 
     @on(Grid.Chosen)
     def action_open(self) -> None:

@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.widgets import Input, Static
 
+from lvwb_tui.analysis.verdicts.base import Verdict
 from lvwb_tui.background import detached
 from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.store.leaderboard import Entry
@@ -19,7 +20,7 @@ from lvwb_tui.tui.inspector.screen import InspectorPage
 from lvwb_tui.tui.keys import bind, key_of
 from lvwb_tui.tui.leaderboard.folder import FolderWatch, Standings
 from lvwb_tui.tui.page import Page
-from lvwb_tui.tui.results import run_files
+from lvwb_tui.tui.results import next_steps, run_files
 from lvwb_tui.tui.results.boards import entry_key, track_of
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import WARN, text
@@ -69,6 +70,11 @@ class RunsPage(Page):
     def entry(self) -> Entry | None:
         """The run under the cursor."""
         raise NotImplementedError
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """The verdict in view, if the page has one."""
+        return None
 
     def show_standings(self, run: SavedRun | None) -> None:
         """Show the standings, with the cursor on this run if one is given."""
@@ -150,7 +156,10 @@ class RunsPage(Page):
 
     def action_inspect(self) -> None:
         if entry := self.entry:
-            self.app.push_screen(InspectorPage(self.state, entry, track_of(entry)))
+            mistakes = next_steps.promises_mistakes(self.verdict)
+            self.app.push_screen(
+                InspectorPage(self.state, entry, track_of(entry), mistakes=mistakes)
+            )
 
     def action_mark(self) -> None:
         if entry := self.entry:

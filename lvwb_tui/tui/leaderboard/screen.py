@@ -42,6 +42,7 @@ _LEGEND = text(
     ("■ near the top", GOOD), "  ", ("■ may be guessing", WARN), "  ", ("■ not above guessing", BAD)
 )
 _LEAST_PREVIEW, _LEAST_CHART = 5, 9  # lines, with the borders
+_JUDGING = Verdict("Comparing the models…", "", "unsure")
 _CHART_FROM_WIDTH = 110
 
 
@@ -94,6 +95,10 @@ Result files that you copy into the results folder appear by themselves.
     def entry(self) -> Entry | None:
         return row.newest if (row := self.row) else None
 
+    @property
+    def verdict(self) -> Verdict | None:
+        return self._verdict.verdict
+
     def compose_body(self) -> ComposeResult:
         yield Horizontal(self._views, self._boards, self._filter, classes="results-bar")
         yield self._problems
@@ -107,7 +112,7 @@ Result files that you copy into the results folder appear by themselves.
         self.watch(self.app, "theme", self._show_preview, init=False)
 
     def on_resize(self) -> None:
-        self._show_verdict(self._verdict.verdict)
+        self._show_verdict(self.verdict)
         self._fill()
 
     def runs_in_view(self) -> set[Path | None]:
@@ -143,7 +148,7 @@ Result files that you copy into the results folder appear by themselves.
 
     def _same_overview(self) -> Overview:
         """Return the overview that is in view, unless the user's first run has just arrived."""
-        if not self.picks or self._verdict.verdict is NO_RUNS:
+        if not self.picks or self.verdict is NO_RUNS:
             return self._overviews[0]
         published, boards = self.picks.overview.key
         return max(
@@ -155,6 +160,7 @@ Result files that you copy into the results folder appear by themselves.
             if self.picks and self.picks.overview.key != overview.key:
                 self._grid.show([], [])  # so that the cursor starts at the top
                 self._grid.scroll_to(x=0, animate=False)
+                self._show_verdict(_JUDGING)  # the last one was about other models
             self.picks = Picks(overview)
             self._judge(overview)
         place = self._overviews.index(overview) + 1
@@ -216,7 +222,7 @@ Result files that you copy into the results folder appear by themselves.
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "more":
-            return bool(self._verdict.verdict and self._verdict.verdict.step("more"))
+            return bool(self.verdict and self.verdict.step("more"))
         return super().check_action(action, parameters)
 
     @on(TabStrip.Picked, "#views")
@@ -246,7 +252,7 @@ Result files that you copy into the results folder appear by themselves.
         self.app.push_screen(Choose("Boards", options, listed.index(self.picks.overview)), chosen)
 
     def action_more(self) -> None:
-        next_steps.ask_more(self, self._verdict.verdict)
+        next_steps.ask_more(self, self.verdict)
 
     async def action_add(self) -> None:
         await next_steps.add_rival(self, self.entry)

@@ -17,6 +17,11 @@ def ask_more(page: Page, verdict: Verdict | None) -> None:
         page.post_message(RunsRequested(list(zip(names, step.plans, strict=True))))
 
 
+def promises_mistakes(verdict: Verdict | None) -> bool:
+    """Tell whether the verdict in view says that its key opens the wrong answers."""
+    return bool(verdict and verdict.step("inspect"))
+
+
 async def add_rival(page: Page, entry: Entry | None) -> None:
     """Open Models, with this run's questions if they can be asked again."""
     own = entry if entry and entry.origin == "local" else None
