@@ -45,7 +45,7 @@ REPLIES = [
 
 async def test_items_are_filtered_searched_and_explained():
     save("ant", predictions=REPLIES)
-    async with leaderboard() as pilot:
+    async with leaderboard(tables=True) as pilot:
         await press(pilot, "i")
         await until_shown(pilot, "No question matches")
         await press(pilot, "T")
@@ -80,7 +80,7 @@ async def test_items_are_filtered_searched_and_explained():
 async def test_a_long_reply_can_be_read_to_its_end_at_80_columns():
     long = replace(REPLIES[0], track="decide", output="word " * 2000 + "finally")
     save("ant", predictions=[long, replace(long, id="second")])
-    async with leaderboard((80, 24)) as pilot:
+    async with leaderboard((80, 24), tables=True) as pilot:
         await press(pilot, "i")
         await until_shown(pilot, "2 shown")
         await press(pilot, "enter", "end")
@@ -95,7 +95,7 @@ async def test_a_long_reply_can_be_read_to_its_end_at_80_columns():
 
 async def test_decisions_of_one_set_show_predicted_and_gold_bars():
     path = save("ant")
-    async with leaderboard() as pilot:
+    async with leaderboard(tables=True) as pilot:
         await press(pilot, "i")
         await until_shown(pilot, "30 shown")
         await press(pilot, "v", "end", "enter")
