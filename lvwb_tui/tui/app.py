@@ -302,7 +302,7 @@ class LvwbApp(App[None]):
         if study.error:
             self.notify(str(study.error), title="Failed", severity="error", timeout=10)
         elif study.finished and study.summary:
-            self.notify(study.summary.sentence, title="Finished: press 5", timeout=10)
+            self.notify(study.summary.verdict.headline, title="Finished: press 5", timeout=10)
 
     @work
     async def _offer_to_resume(self) -> None:

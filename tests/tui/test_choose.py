@@ -6,6 +6,7 @@ import pytest
 
 from lvwb_tui.analysis.verdicts.base import Bar
 from lvwb_tui.charts import Axis
+from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.describe import FoundModel
 from lvwb_tui.plan import Plan
@@ -72,8 +73,14 @@ async def test_a_race_from_its_card_to_lanes_a_comparison_and_a_report(plan, tmp
         await press(pilot, "q", "e")
         await write(pilot, tmp_path / "race.html")
         assert "Q8_0" in (tmp_path / "race.html").read_text(encoding="utf-8")
-        await press(pilot, "q")
-        await until_shown(pilot, "Which quant should I ship?", f"✓ {summary.verdict.lead}"[:20])
+        pilot.app.clear_notifications()
+        await press(pilot, "d")
+        await until_shown(
+            pilot,
+            "● Which quant should I ship?",
+            "$ lvwb drift tiny",
+            f"✓ {summary.verdict.lead}"[:20],
+        )
         await press(pilot, "4")
         await until_shown(pilot, "tiny Q8_0", "tiny F16")
     assert field.asked == {"F16": 20, "Q8_0": 20}
@@ -171,13 +178,24 @@ def test_the_settings_reach_the_command(plan):
     assert flags == {"--data": "builtin", "--limit": "7", "--margin": "2", "--by": "accuracy"}
 
 
-def test_a_race_is_as_long_as_its_command_and_leaves_set_up_alone():
+def test_a_study_has_a_length_of_its_own_that_can_decide():
     state = AppState(Plan(model="", profile="smoke"), RunQueue(Script()))
     draft = Draft([found("a"), found("b")])
     assert prepare("race", draft, state.plan).plans[0].profile == "full"
+    assert prepare("sweep", draft, state.plan).plans[0].profile == "quick"
     settings("race", draft, state)["profile"].change("quick")
     assert "--profile quick" in prepare("race", draft, state.plan).command
     assert state.plan.profile == "smoke"
+
+
+def test_an_original_and_its_quants_share_one_command():
+    draft = Draft([found("o/a", "safetensors"), found("o/a", "Q4_0", quant="Q4_0")])
+    assert prepare("sweep", draft, Plan(model="")).command == "lvwb sweep o/a --quant F16,Q4_0"
+
+
+def test_a_suite_without_data_of_its_own_is_not_ready():
+    with pytest.raises(LvwbError, match="needs data of your own"):
+        prepare("race", Draft([found("a"), found("b")]), Plan(model="", suite="classify"))
 
 
 @pytest.mark.parametrize("suite", SUITES)

@@ -41,8 +41,8 @@ shaded up to the top of its likely range. **┊** marks what guessing scores. A 
 a race is dimmed, and is asked no more questions.
 
 In the table, **Gap** is in points against the model ahead. A race stops when a gap looks large,
-so trust its own range over the narrower one that a comparison shows. In a sweep's charts, **●**
-marks the models that are shown to be worth their size or their time.
+so trust its own range over the narrower one that a comparison shows. A sweep's charts number the
+models as its lanes do, and **●** marks those that are shown to be worth their size or their time.
 
 Drift's table has a **✓** on the file to take. **Enter** shows where a file moved most.
 
@@ -80,7 +80,7 @@ Work goes on when you leave this screen.
         yield self._command
 
     def on_mount(self) -> None:
-        self.tick()
+        self.hurry()
 
     def on_resize(self) -> None:
         self.tick()
@@ -179,7 +179,8 @@ Work goes on when you leave this screen.
             return
         try:
             done = self._begun.work
-            save_report(self, runs, done.margin, found.verdict, done.command)
+            command = "" if done.command.startswith("#") else done.command
+            save_report(self, runs, done.margin, found.verdict, command)
         except LvwbError as error:
             self.notify(in_study_words(error), severity="error")
 

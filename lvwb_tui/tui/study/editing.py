@@ -11,11 +11,11 @@ from textual.binding import BindingType
 from textual.widgets import Static
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.naming import track_title
 from lvwb_tui.plan import OPTIONS, Plan
 from lvwb_tui.run.plans import check_settings
 from lvwb_tui.tui.dialogs import AskLine, Choose, Dialog
 from lvwb_tui.tui.keys import bind
+from lvwb_tui.tui.setup.paths import AskPath
 from lvwb_tui.tui.study.settings import Setting
 from lvwb_tui.tui.study.words import in_study_words
 from lvwb_tui.tui.study.work import Draft
@@ -49,11 +49,10 @@ def edit(app: App[Any], setting: Setting, changed: Callable[[], None] = lambda: 
             app.notify(in_study_words(error), severity="error")
 
     if not values:
-        app.push_screen(
-            AskLine(setting.title, in_study_words(setting.about), accept, setting.value)
-        )
+        dialog = AskPath if setting.key == "data" else AskLine
+        app.push_screen(dialog(setting.title, in_study_words(setting.about), accept, setting.value))
         return
-    names = [track_title(value) if setting.key == "tracks" else value for value in values]
+    names = list(map(setting.name_of, values))
     options = [
         text((f"{name}  " if name else "", "bold"), (about, MUTED))
         for name, about in zip(names, setting.choices.values(), strict=True)

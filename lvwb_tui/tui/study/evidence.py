@@ -10,7 +10,7 @@ from textual.widgets import Static
 
 from lvwb_tui.analysis.candidates import short_names
 from lvwb_tui.analysis.drift.summary import DriftSummary
-from lvwb_tui.analysis.study import Plot, Summary
+from lvwb_tui.analysis.study import Lane, Plot, Summary
 from lvwb_tui.formatting import byte_size, one_line
 from lvwb_tui.naming import short_name
 from lvwb_tui.tui.study.begun import Begun
@@ -98,8 +98,9 @@ class Evidence(Vertical):
         has = {"lanes": lanes, "table": found or not lanes, "charts": plots}
         self.views = [view for view, content in has.items() if content]
         self._fill_table(begun)
-        self._lanes.show(lanes, room - 2 - (_NOTES_LINES if room < 24 else room // 3))
-        self._lanes.border_title = "Ranking" if found else "Waiting for the first answers"
+        for_lanes = room - 2 - (_NOTES_LINES if room < 24 else room // 3)
+        self._lanes.show(lanes, for_lanes, by_row=begun.work.method != "race")
+        self._lanes.border_title = Content(_lanes_title(lanes))
         for place, chart in enumerate(self._charts):
             chart.display = place < min(len(plots), max(2, self.size.width // 50))
             if chart.display:
@@ -169,13 +170,15 @@ def table_of(found: Summary, *, narrow: bool) -> tuple[Sequence[str], list[list[
 def notes_of(begun: Begun) -> list[Part]:
     """List what is worth knowing besides the verdict, with failures first, and nothing twice."""
     study, found = begun.study, begun.study.summary
+    groups: list[tuple[Sequence[str], str]]
+    notices = [notice for notice in study.notices if not notice.startswith("Saved ")]
     if not found:
-        groups = [([begun.work.about], ""), (study.notices, WARN)]
+        groups = [([begun.work.about], ""), (notices, WARN)]
     else:
         groups = [
             (found.failures, BAD),
             (found.verdict.details, ""),
-            (study.notices, WARN),
+            (notices, WARN),
             (found.notes, MUTED),
         ]
     styles: dict[str, str] = {}
@@ -183,6 +186,13 @@ def notes_of(begun: Begun) -> list[Part]:
         for note in notes:
             styles.setdefault(in_study_words(one_line(note)), style or "$foreground")
     return list(styles.items())
+
+
+def _lanes_title(lanes: Sequence[Lane]) -> str:
+    if all(lane.bar.value is None for lane in lanes):
+        return "Waiting for the first answers"
+    metric = lanes[0].bar.metric
+    return f"Ranked by {metric.phrase}{' (lower is better)' if metric.lower_is_better else ''}"
 
 
 def _table_title(found: Summary | None) -> str:

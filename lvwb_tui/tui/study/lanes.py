@@ -49,7 +49,7 @@ class Lanes(OptionList):
     def __init__(self) -> None:
         super().__init__(id="lanes", classes="pane")
         self.lanes: Sequence[Lane] = ()
-        self._depth = 1
+        self._depth, self._by_row = 1, False
 
     @property
     def row(self) -> int | None:
@@ -62,8 +62,12 @@ class Lanes(OptionList):
         """How many lines the lanes and their scale take."""
         return len(self.lanes) * self._depth + 1
 
-    def show(self, lanes: Sequence[Lane], room: int) -> None:
-        """Show the lanes in about `room` lines. A moved highlight follows its model."""
+    def show(self, lanes: Sequence[Lane], room: int, *, by_row: bool) -> None:
+        """Show the lanes in about `room` lines. A moved highlight follows its model.
+
+        They are numbered by rank, or with `by_row` as a sweep's table and charts number them.
+        """
+        self._by_row = by_row
         row = self.row if self.highlighted else None
         self.lanes, self._depth = lanes, max(1, min(3, (room - 1) // max(1, len(lanes))))
         self._draw()
@@ -81,17 +85,19 @@ class Lanes(OptionList):
         room = (self.content_size.width or self.app.size.width - 4) - 1
         name_width = min(max(cell_len(one_line(bar.label)) for bar in bars), room // 3)
         value_width = max(len(bar.metric.show(bar.value)) for bar in bars)
-        left = name_width + value_width + 7
+        left = name_width + value_width + 8
         notes = min(max(cell_len(bar.note) for bar in bars), room // 4)
-        axis = bar_axes(bars, max(_NARROWEST, room - left - notes - 2))[0]
-        indent = left if left + max(cell_len(lane.detail) for lane in self.lanes) <= room else 3
+        width = max(_NARROWEST, room - left - notes - 2)
+        scored = any(bar.value is not None for bar in bars)
+        axis = bar_axes(bars, width)[0] if scored else Axis(0, 1, width, bars[0].metric)
+        indent = left if left + max(cell_len(lane.detail) for lane in self.lanes) <= room else 4
         prompts = []
         for place, lane in enumerate(self.lanes):
             bar, detail = lane.bar, in_study_words(one_line(lane.detail))
             style = _OUT if lane.out else model_style(self.app, bar.label)
             name = text((one_line(bar.label), style if lane.out else f"bold {style}"))
             first = text(
-                (f"{place + 1:>2} ", MUTED),
+                (f"{f'#{lane.row + 1}' if self._by_row else place + 1:>3} ", MUTED),
                 name.truncate(name_width, ellipsis=True, pad=True),
                 (f"  {bar.metric.show(bar.value):>{value_width}}  ", _OUT if lane.out else "bold"),
                 *_coloured(lane_cells(bar, axis), style),
@@ -104,7 +110,9 @@ class Lanes(OptionList):
             ][: self._depth]
             prompts.append(lines(*(row.truncate(room, ellipsis=True) for row in rows)))
         highlighted = self.highlighted
-        self.set_options([*prompts, text(" " * left, (_scale(axis, bars), MUTED))])
+        self.set_options(
+            [*prompts, text(" " * left, (_scale(axis, bars) if scored else "", MUTED))]
+        )
         self.disable_option_at_index(len(prompts))
         self.highlighted = min(highlighted or 0, len(prompts) - 1)
 

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from lvwb_tui.formatting import NOTHING, byte_size, counted
 from lvwb_tui.models.describe import FoundModel
-from lvwb_tui.naming import short_name
-from lvwb_tui.tui.picker.entries import SAFETENSORS
+from lvwb_tui.tui.picker.entries import model_title
+from lvwb_tui.tui.picker.quant_advice import running_size
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 
 ADD = "add"  # the key of the row that opens the dialog
 _COLUMNS = [
     GridColumn("  Model", shrink_to=12),
-    GridColumn("Quant"),
     GridColumn("Size", right=True),
 ]
 
@@ -27,7 +26,7 @@ class ModelTable(Grid):
         taken = {model.choice for model in chosen}
         others = [model for model in found if not (model.choice in taken or model.problem)]
         rows = [GridRow(place, _cells(model, chosen=True)) for place, model in enumerate(chosen)]
-        rows.append(GridRow(ADD, [Cell("+ Add models", "accent"), "", ""]))
+        rows.append(GridRow(ADD, [Cell("+ Add models", "accent"), ""]))
         if others:
             rows.append(GridRow(None, [Cell("Also here. Space adds one.", "muted")], heading=True))
             rows += [GridRow(model.choice, _cells(model, chosen=False)) for model in others]
@@ -39,11 +38,7 @@ class ModelTable(Grid):
 
 
 def _cells(model: FoundModel, *, chosen: bool) -> list[Cell | str]:
-    made = bool(model.choice.quant) or model.quant == SAFETENSORS  # its size is not known yet
-    quant = model.choice.quant or ("F16" if model.quant == SAFETENSORS else model.quant)
-    size = byte_size(model.size_bytes) if model.size_bytes and not made else NOTHING
-    name = short_name(model.name)
-    cell = Cell(f"○ {name}", "muted")
-    if chosen:
-        cell = Cell(f"● {name}", model=short_name(f"{model.name} · GGUF {quant}"))
-    return [cell, quant or NOTHING, Cell(size, "muted")]
+    name, size = model_title(model), running_size(model)
+    about = "" if size == model.size_bytes else "~"
+    cell = Cell(f"● {name}", model=name) if chosen else Cell(f"○ {name}", "muted")
+    return [cell, Cell(f"{about}{byte_size(size)}" if size else NOTHING, "muted")]

@@ -11,7 +11,7 @@ from textual.widgets import Static
 
 from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import one_line
+from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.describe import FoundModel
 from lvwb_tui.run.plans import model_choice
@@ -232,11 +232,7 @@ Each card keeps its last answer, which **v** shows again.
         self._rows = {s.key: s for s in settings_of(self._cards.method, self._draft, self.state)}
         usual = [_setting_row(s) for s in self._rows.values() if not s.folded]
         rest = [_setting_row(s) for s in self._rows.values() if s.folded]
-        sign, titles = (
-            "▾" if self._unfolded else "▸",
-            [s.title for s in self._rows.values() if s.folded],
-        )
-        listed = "" if self._unfolded else ", ".join(titles)
+        sign, listed = "▾" if self._unfolded else "▸", counted(len(rest), "more setting")
         fold = GridRow("fold", [Cell(f"{sign} Advanced", "accent"), Cell(listed, "muted")])
         self._settings.border_title = QUESTIONS[self._cards.method].method
         self._settings.show(_SETTING_COLUMNS, [*usual, fold, *(rest if self._unfolded else ())])
@@ -261,7 +257,8 @@ Each card keeps its last answer, which **v** shows again.
         else:
             self._next.border_title = "Ready to start with s"
             command = text(("$ ", ACCENT), (one_line(ready.command), MUTED))
-            self._command.update(lines(one_line(ready.about), command))
+            short = self.has_class("-short") and ready.method != "drift"  # which names its original
+            self._command.update(command if short else lines(one_line(ready.about), command))
 
 
 def _setting_row(setting: Setting) -> GridRow:

@@ -14,10 +14,13 @@ from lvwb_tui.analysis.drift.limits import USUAL_MAX_KL
 from lvwb_tui.analysis.speed.grid import SpeedGrid, parse_counts
 from lvwb_tui.analysis.wordings import shown
 from lvwb_tui.naming import track_title
+from lvwb_tui.option_values import option_text
 from lvwb_tui.options import whole_number, whole_numbers
-from lvwb_tui.plan import OPTIONS, Plan, option_text
+from lvwb_tui.plan import OPTIONS, Plan
 from lvwb_tui.run.plans import check_settings
 from lvwb_tui.suites.registry import SUITES, find_suite
+from lvwb_tui.tui.setup.preview import sentence
+from lvwb_tui.tui.setup.questions import suite_cards
 from lvwb_tui.tui.setup.settings import settings_for
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.study.words import TITLES
@@ -74,6 +77,7 @@ class Setting:
     choices: Mapping[str, str] = field(default_factory=dict)  # each with a description
     unset: str = ""  # what an empty value means
     folded: bool = False
+    name_of: Callable[[str], str] = str  # what the screen calls a choice
 
     @property
     def title(self) -> str:
@@ -96,32 +100,33 @@ def settings_of(method: str, draft: Draft, state: AppState) -> list[Setting]:
 
 
 def _questions(method: str, draft: Draft, state: AppState) -> list[Setting]:
-    """Return the rows that say what is asked. They change the plan that Set-up shows."""
-    plan = draft.race_plan(state.plan) if method == "race" else state.plan
+    """Return the rows that say what is asked. All but the length change Set-up's plan too."""
+    plan = draft.plan_for(method, state.plan)
     suite, own = find_suite(plan.suite), {row.field: row for row in settings_for(state.plan)}
 
     def row(name: str, about: str, **more: Any) -> Setting:
         def change(typed: str) -> None:
-            if name == "profile" and method == "race":
-                draft.race_profile = typed
+            if name == "profile":
+                draft.profiles[method] = typed
             elif name == "tracks":
                 state.plan = own[name].applied(state.plan, (typed,) if typed else ())
             else:
                 state.plan = own[name].applied(state.plan, typed.strip("\"'"))
 
         value = getattr(plan, name)
-        shown = ", ".join(map(track_title, value)) if name == "tracks" else str(value or "")
+        values = value if name == "tracks" else [value] if value else []
+        shown = ", ".join(map(more.get("name_of", str), values))
         return Setting(name, shown, about, change, **more)
 
-    suites = {name: other.description for name, other in SUITES.items() if other.marks}
-    named = f", or else {' or '.join(names)}" if (names := list(filter(None, suite.data))) else ""
-    data = f"Type the path of your own questions or the id of a Hub dataset{named}."
-    length = _sentence(suite.profiles.get(plan.profile, plan.profile))
+    suites = {card.key: card.about for card in suite_cards() if _can_rank(card.key)}
+    named = " or ".join(filter(None, suite.data))
+    data = f"{suite.own_data} {f'You can also type {named}.' if named else ''}".rstrip()
+    length = sentence(suite.profiles.get(plan.profile, plan.profile))
     length += " A race stops sooner when it has a winner." if method == "race" else ""
     limit = "Ask at most this many questions of each set."
     rows = [
-        row("suite", _sentence(suite.description), choices=suites),
-        row("data", data, unset=suite.data.get("", "")),
+        row("suite", suite.purpose or suite.description, choices=suites, name_of=_suite_title),
+        row("data", data, unset="none yet" if suite.needs_data else "the usual questions"),
         row("profile", length, choices=suite.profiles),
         row("limit", limit, unset="none", folded=not plan.limit),
     ]
@@ -129,12 +134,18 @@ def _questions(method: str, draft: Draft, state: AppState) -> list[Setting]:
         unset = "the usual one" if method == "race" else "all"
         choices = {"": unset} | {track.name: track.description for track in suite.tracks}
         about = "The kind of question that is asked."
-        rows.append(row("tracks", about, choices=choices, unset=unset, folded=True))
+        rows.append(
+            row("tracks", about, choices=choices, unset=unset, folded=True, name_of=track_title)
+        )
     return [setting for setting in rows if setting.key in own]
 
 
-def _sentence(phrase: str) -> str:
-    return f"{phrase[:1].upper()}{phrase[1:].rstrip('.')}."
+def _can_rank(suite: str) -> bool:
+    return suite in SUITES and bool(SUITES[suite].marks)
+
+
+def _suite_title(name: str) -> str:
+    return SUITES[name].title or name
 
 
 def _margin(draft: Draft) -> Setting:

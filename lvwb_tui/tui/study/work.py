@@ -1,5 +1,6 @@
 """Turns the chosen models and settings into a study that is ready to start, and its command."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,11 +20,14 @@ from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.analysis.wordings import with_wordings
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted
+from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.describe import FoundModel
-from lvwb_tui.plan import OPTIONS, WORDING, Plan, option_text, shell_line
+from lvwb_tui.option_values import option_text
+from lvwb_tui.plan import OPTIONS, WORDING, Plan, shell_line
 from lvwb_tui.run.model_slot import Opener
 from lvwb_tui.run.plans import with_model
 from lvwb_tui.suites.registry import find_suite
+from lvwb_tui.tui.picker.entries import SAFETENSORS
 from lvwb_tui.tui.study.drift import drift_files
 from lvwb_tui.tui.study.drift_settings import DriftSettings
 
@@ -37,16 +41,26 @@ class Draft:
     models: list[FoundModel] = field(default_factory=list)
     margin: float = DEFAULT_MARGIN
     by: str = AUTO
-    race_profile: str = ""  # a race stops early, so it takes the longest unless one is chosen
+    profiles: dict[str, str] = field(default_factory=dict)  # the lengths chosen, by question
     wordings: dict[str, list[Any]] = field(default_factory=dict)  # by option of a plan
     drift: DriftSettings = field(default_factory=DriftSettings)
     speed: SpeedGrid = field(default_factory=SpeedGrid)
 
-    def race_plan(self, plan: Plan) -> Plan:
-        """Give Set-up's plan the race's length, and the one track that a race runs on."""
-        profiles = list(find_suite(plan.suite).profiles)
-        profile = self.race_profile if self.race_profile in profiles else profiles[-1]
-        plan = replace(plan, profile=profile, calibrate=False, budgets=(), option_orders=0)
+    def plan_for(self, method: str, plan: Plan) -> Plan:
+        """Give Set-up's plan this question's length, and for a race its one track.
+
+        A race stops early, so it takes the longest. The shortest is too short to choose by.
+        """
+        names = list(find_suite(plan.suite).profiles)
+        usual = names[-1] if method == "race" else plan.profile
+        usual = names[1] if usual == names[0] and len(names) > 1 else usual
+        chosen = self.profiles.get(method, "")
+        plan = replace(plan, profile=chosen if chosen in names else usual)
+        return self._on_one_track(plan) if method == "race" else plan
+
+    @staticmethod
+    def _on_one_track(plan: Plan) -> Plan:
+        plan = replace(plan, calibrate=False, budgets=(), option_orders=0)
         if len(plan.tracks) < 2:
             return plan
         usual = [track for track in usual_tracks(plan) if track in plan.tracks]
@@ -91,8 +105,12 @@ def prepare(method: str, draft: Draft, plan: Plan, row: int = 0) -> Work:
         return drift_work(DriftInputs(plan, tuple(draft.models), draft.drift))
     if method == "speed":
         return speed_work(with_model(plan, draft.models[row].choice), draft.speed)
-    shared = draft.race_plan(plan) if method == "race" else plan
-    plans = list(dict.fromkeys(with_model(shared, model.choice) for model in draft.models))
+    shared = draft.plan_for(method, plan)
+    if find_suite(plan.suite).needs_data and not plan.data:
+        raise LvwbError(
+            "This needs data of your own.", "Press tab to reach “Data”, and name a file."
+        )
+    plans = list(dict.fromkeys(with_model(shared, choice) for choice in _choices(draft.models)))
     if method == "prompts":
         models, plans = len(plans), with_wordings(plans, draft.wordings_for(plan))
         if not draft.wordings_for(plan):
@@ -109,6 +127,17 @@ def prepare(method: str, draft: Draft, plan: Plan, row: int = 0) -> Work:
         raise LvwbError(f"A {method} needs two models or more.", _ADD)
     check_candidate(plans[0])
     return scored_work(method, plans, draft.margin, draft.by)
+
+
+def _choices(models: Sequence[FoundModel]) -> list[ModelChoice]:
+    """Beside other quants, name the F16 that safetensors become, so that one command has all."""
+    has_quants = any(model.choice.quant for model in models)
+    return [
+        dataclasses.replace(model.choice, quant="F16")
+        if has_quants and model.quant == SAFETENSORS and not model.choice.quant
+        else model.choice
+        for model in models
+    ]
 
 
 def scored_work(method: str, plans: Sequence[Plan], margin: float, by: str) -> Work:
