@@ -22,7 +22,7 @@ SUITES = {
     "jf100": (
         lambda folder: jf100.plan(jf100.write_items(folder), budgets=(0,)),
         (jf100.answering(), jf100.answering(lambda *_: False)),
-        ("Accuracy", "temporal", "confidence 75.0%"),
+        ("Accuracy", "temporal", "The model chose C"),
     ),
     "pack": (
         lambda folder: Plan(model="tiny", suite="pack", configs=("extraction", "conversation")),
@@ -35,7 +35,7 @@ SUITES = {
     "workspace": (
         lambda folder: workspace.plan(configs=("ask", "injection")),
         (workspace.by_the_reference(), workspace.idle),
-        ("Passed", "injection", "What changed"),
+        ("Passed", "injection", "● 1 ask"),
     ),
 }
 
@@ -51,8 +51,8 @@ async def test_from_a_run_to_its_items_and_a_comparison(tmp_path, suite):
             (["enter"], ["2 models", "100.0%", "Verdict"]),
             (["enter"], ["Scores by set", title, one_set]),
             (["i"], [explanation]),
-            (["escape", "escape", "space", "down", "c"], [f"{title} · margin", one_set]),
-            (["enter"], ["only A", explanation]),
+            (["escape", "escape", "space", "down", "c"], ["only one got right", one_set]),
+            (["i"], ["Expected: ", explanation]),
         ):
             await press(pilot, *keys)
             await until_shown(pilot, *texts)
