@@ -17,7 +17,7 @@ SUITES = {
     "s1mb": (
         lambda folder: s1mb.plan(s1mb.usual_release(folder, 4)),
         (s1mb.knowing(1), s1mb.knowing(0)),
-        ("Task Avg", "desk-noul-test-v1", "The model favours"),
+        ("Task Avg", "desk-noul-test-v1", "▸100.0%"),
     ),
     "jf100": (
         lambda folder: jf100.plan(jf100.write_items(folder), budgets=(0,)),
