@@ -1,7 +1,8 @@
 """Ways to correct a model's liking for one class: `python -m benchmarks.label_bias MODEL`.
 
-The two CSV files in `examples` are model-written and model-labelled. Each is scored as it is,
-and also skewed: one class keeps all its rows and the others two each, averaged over the classes.
+It uses the model-written, model-labelled `reviews.csv` and `tickets.csv` in `examples`. Each is
+scored as it is, and also skewed: one class keeps all its rows and the others two each,
+averaged over the classes.
 """
 
 import argparse
@@ -90,7 +91,8 @@ def main() -> None:
     options = parser.parse_args()
     plan = Plan(model=options.model, quant=options.quant, suite="classify", threads=1)
     _, engine = open_model(plan, no_progress, lambda _: None)
-    for path in sorted((Path(__file__).parents[1] / "examples").glob("*.csv")):
+    for name in ("reviews.csv", "tickets.csv"):
+        path = Path(__file__).parents[1] / "examples" / name
         measure(engine, replace(plan, data=str(path)))
     engine.close()
 
