@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from lvwb_tui.records import Result
 
-# Pairs for a dark and a light background. Red and green are left to wrong and right.
+# Pairs for a dark and a light background. More would be hard to tell apart, and red and green
+# are left to wrong and right.
 COLOURS = (
     ("#7aa2f7", "#1c4fb8"),
     ("#ffb070", "#94450a"),
@@ -14,8 +15,6 @@ COLOURS = (
     ("#5fd7d7", "#0a6468"),
     ("#ff9ed6", "#a01e6c"),
     ("#e0d070", "#685a00"),
-    ("#9fdcff", "#175c86"),
-    ("#d2b49c", "#6e4a32"),
 )
 _TRACK_TITLES = {
     "decide": "Decisions",

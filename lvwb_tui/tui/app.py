@@ -17,6 +17,7 @@ from textual.screen import ModalScreen, Screen
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import literal
+from lvwb_tui.naming import run_name
 from lvwb_tui.plan import Plan
 from lvwb_tui.run import events
 from lvwb_tui.run.model_slot import Opener, open_model
@@ -24,6 +25,7 @@ from lvwb_tui.run.plans import anchored, check_settings
 from lvwb_tui.run.queue import QueuedRun, RunQueue
 from lvwb_tui.store.preferences import load_preferences, read_preferences, remember
 from lvwb_tui.tui.dialogs import Confirm
+from lvwb_tui.tui.errors import in_app_words
 from lvwb_tui.tui.live.status import queue_status, quit_warning
 from lvwb_tui.tui.page import PLACES, Nav, Page, explained_bindings
 from lvwb_tui.tui.resuming import choose_run_to_resume, offer_to_resume
@@ -287,9 +289,9 @@ class LvwbApp(App[None]):
         if isinstance(ending, events.RunFinished):
             self.state.newest_result = ending.path
             if not watching:
-                self.notify(f"{ending.result.title} is on the leaderboard.", title="Finished")
+                self.notify(f"{run_name(ending.result)} is on the leaderboard.", title="Finished")
         elif isinstance(ending, events.RunFailed) and (not watching or self.state.queue.current):
-            message = f"{queued.name} on {queued.run.plan.suite}: {ending.error}"
+            message = f"{queued.name} on {queued.run.plan.suite}: {in_app_words(str(ending.error))}"
             self.notify(message, title="Failed", severity="error", timeout=10)
 
     def _announce_study(self) -> None:
@@ -300,7 +302,7 @@ class LvwbApp(App[None]):
         if self.current_mode == "choose":
             return
         if study.error:
-            self.notify(str(study.error), title="Failed", severity="error", timeout=10)
+            self.notify(in_app_words(str(study.error)), title="Failed", severity="error", timeout=10)
         elif study.finished and study.summary:
             self.notify(study.summary.verdict.headline, title="Finished: press 5", timeout=10)
 

@@ -32,7 +32,7 @@ def test_the_app_ends_while_a_call_hangs(slow_call, keys, monkeypatch):
         async with running(size=(80, 24)) as pilot:
             await press(pilot, *keys[:1])
             if keys[1:]:
-                await until_shown(pilot, "enter detail")
+                await until_shown(pilot, "Overview")
                 await press(pilot, keys[1])
             await until(pilot, lambda: hanging)
             await press(pilot, "ctrl+q")

@@ -53,13 +53,13 @@ def given_back(terminal):
 
 def test_a_run_keeps_the_native_log_off_the_screen_until_it_is_asked_for(tmp_path):
     with Terminal("tui", write_tiny_gguf(tmp_path / "tiny.gguf"), *FLAGS) as terminal:
-        terminal.wait_for("Press enter to see it on the leaderboard")
+        terminal.wait_for("✓ Finished")
         assert not any(word in terminal.written for word in ("llama_", "ggml_", "load_tensors"))
         terminal.press("l")
         terminal.wait_for("llama_")
         terminal.press("\r")
-        terminal.wait_for("ranked by careful")
-        terminal.press("q")
+        terminal.wait_for("Overview")
+        terminal.press("\x11")  # ctrl+q
         assert terminal.wait_for_exit() == 0
         (result,) = paths.results_folder().glob("*.json")
         assert given_back(terminal).endswith(f"Saved {result}\r\n")
