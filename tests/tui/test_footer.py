@@ -6,9 +6,9 @@ async def test_the_footer_follows_the_terminal_and_always_keeps_help():
     save("ant")
     async with leaderboard() as pilot:
         for width, expected in (
-            (80, "space Mark c Compare ^q Quit ? Help"),
-            (60, "space Mark ? Help"),
-            (120, "c Compare   ^q Quit   ? Help"),
+            (80, "a Add a model i Replies ? Help"),
+            (60, "b Boards m More ? Help"),
+            (120, "c Compare   / Filter   ? Help"),
         ):
             await pilot.resize_terminal(width, 24)
             await until(pilot, lambda keys=expected: keys in shown(pilot).splitlines()[-1])
