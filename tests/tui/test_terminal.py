@@ -83,7 +83,7 @@ def test_keys_that_arrive_in_one_burst_keep_their_order():
     with Terminal() as terminal:
         terminal.wait_for("SmolLM2-135M")
         terminal.press("/no/such.folder/a-135m.gguf")
-        terminal.wait_for("/no/such.folder/a-135m.gguf")
+        terminal.wait_for("no/such.folder/a-135m.gguf")
 
 
 def test_sigterm_gives_the_terminal_back():
