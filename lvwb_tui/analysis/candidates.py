@@ -110,7 +110,7 @@ def short_names(plans: Sequence[Plan], models: Sequence[ModelRecord | None]) -> 
         known = {without_wording(p): model for p, model in zip(plans, models, strict=True) if model}
         bare = list(dict.fromkeys(map(without_wording, plans)))
         names = short_names(bare, list(map(known.get, bare))) if len(bare) > 1 else [""]
-        pairs = zip(map(without_wording, plans), wording_names(plans), strict=True)
+        pairs = zip(map(without_wording, plans), wording_names(plans, shown=True), strict=True)
         return [" + ".join(filter(None, (names[bare.index(p)], name))) for p, name in pairs]
     longer = candidate_names(plans)
     shorts = list(map(_short_name, plans, models))
@@ -155,7 +155,8 @@ def plan_reference(plan: Plan) -> str:
 
 
 def _prompts_command(verb: str, plans: Sequence[Plan], *more: str) -> str:
-    varied, words = value_names(plans), []
+    varied = value_names(plans)
+    words: list[str] = []
     for name, values in varied.items():
         for value in [option_text(list(values))] if name == "shots" else values:
             flag = flag_of(name)

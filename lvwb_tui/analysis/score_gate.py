@@ -9,6 +9,7 @@ from typing import NamedTuple
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted, not_applicable_lines
 from lvwb_tui.metrics import Metric
+from lvwb_tui.naming import track_title
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import TrackResult
 from lvwb_tui.run.events import RunFinished
@@ -58,11 +59,11 @@ class ScoreGate:
         return [*findings, *_left_out(plan, ending)]
 
     def _judge_track(self, name: str, track: TrackResult) -> Finding:
-        metric, score = track.metric, track.score
+        title, metric, score = track_title(name), track.metric, track.score
         if score is None:
             why = f" ({track.unscored})" if track.unscored else ""
-            return Finding(False, f"{name} is unscored{why}.")
-        found = f"{name} scores {_exactly(score, metric)} (n = {track.n:,})"
+            return Finding(False, f"{title} is unscored{why}.")
+        found = f"{title} scores {_exactly(score, metric)} on {counted(track.n, 'question')}"
         if not (limit := self.over if metric.lower_is_better else self.under):
             better, flag = ("Lower", _OVER) if metric.lower_is_better else ("Higher", _UNDER)
             return Finding(
@@ -111,8 +112,8 @@ def _left_out(plan: Plan, ending: RunFinished) -> Iterator[Finding]:
         *(name for name in plan.configs if name in reasons),
     ]
     for name in dict.fromkeys(missed):
-        reason = reasons.get(name, "none of the chosen items belongs to it").rstrip(".")
-        yield Finding(False, f"{name} was not run: {reason}.")
+        reason = reasons.get(name, "none of the chosen questions belongs to it").rstrip(".")
+        yield Finding(False, f"{track_title(name)} was not run: {reason}.")
     others = {name: reason for name, reason in reasons.items() if name not in missed}
     for line in not_applicable_lines(others):
         yield Finding(True, f"The gate does not cover what is {line}.")

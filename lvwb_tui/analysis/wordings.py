@@ -37,18 +37,21 @@ def compares_prompts(plans: Sequence[Plan]) -> bool:
     return len(set(map(without_wording, plans))) < len(set(plans))
 
 
-def value_names(plans: Sequence[Plan]) -> dict[str, dict[Any, str]]:
-    """Name each value of the options that differ between the plans, such as `instruction 2`."""
+def value_names(plans: Sequence[Plan], *, shown: bool = False) -> dict[str, dict[Any, str]]:
+    """Name each value of the options that differ between the plans, such as `instruction 2`.
+
+    An empty value is `no instruction` in JSON, and `usual instruction` where it is `shown`.
+    """
     names = {}
     for option in WORDING:
         values = list(dict.fromkeys(getattr(plan, option) for plan in plans))
         if len(values) > 1:
-            names[option] = dict(zip(values, _value_names(option, values), strict=True))
+            names[option] = dict(zip(values, _value_names(option, values, shown), strict=True))
     return names
 
 
-def wording_names(plans: Sequence[Plan]) -> list[str]:
-    named = value_names(plans)
+def wording_names(plans: Sequence[Plan], *, shown: bool = False) -> list[str]:
+    named = value_names(plans, shown=shown)
     return [" + ".join(named[option][getattr(plan, option)] for option in named) for plan in plans]
 
 
@@ -82,12 +85,13 @@ def difference_notes(
             yield f"The {title(option)} of {first} is {ours}, and that of {second} is {theirs}."
 
 
-def _value_names(option: str, values: Sequence[Any]) -> list[str]:
+def _value_names(option: str, values: Sequence[Any], shown: bool) -> list[str]:
     if option == "shots":
         return [counted(count, "shot") for count in values]
     word = title(option).removeprefix("prompt ")
     texts = [value for value in values if value]
-    numbered = [f"{word} {texts.index(value) + 1}" if value else f"no {word}" for value in values]
+    empty = f"usual {word}" if shown and option != "system_prompt" else f"no {word}"
+    numbered = [f"{word} {texts.index(value) + 1}" if value else empty for value in values]
     paths = map(existing_path, values)
     files = [path.name if path else name for path, name in zip(paths, numbered, strict=True)]
     return files if len(set(files)) == len(files) else numbered

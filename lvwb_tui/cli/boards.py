@@ -12,6 +12,7 @@ from lvwb_tui.cli.output import print_table, say
 from lvwb_tui.cli.verdicts import print_verdict
 from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.metrics import CAREFUL, ORIGINAL
+from lvwb_tui.naming import run_names, track_title
 from lvwb_tui.store.export import markdown_table, markdown_text
 from lvwb_tui.store.leaderboard import Entry, Ranking, Row
 from lvwb_tui.store.tables import metrics_in_view
@@ -76,13 +77,20 @@ def _print_overview(picks: Picks) -> None:
 def print_board(ranking: Ranking, *, markdown: bool) -> None:
     if list(ranking.columns.metrics) == [ORIGINAL]:  # the same columns with or without own runs
         ranking = replace(ranking, columns=replace(ranking.columns, metrics=(ORIGINAL, CAREFUL)))
-    header = ["#", "Model", *ranking.columns.titles()]
-    title = one_line(f"{ranking.track} · {ranking.title} · n = {ranking.n}")
-    general = [_row(ranking, row) for row in ranking.rows if not row.entry.specialist]
+    entries = [row.entry for row in ranking.rows]
+    if markdown:  # it is pasted beside upstream's tables, and keeps their words
+        titles, names = ranking.columns.titles(), list(map(ranking.title_of, entries))
+        title = one_line(f"{ranking.track} · {ranking.title} · n = {ranking.n}")
+    else:
+        titles, names = ranking.columns.plain_titles(), _short_names(entries)
+        asked = counted(ranking.n, "question")
+        title = one_line(f"{track_title(ranking.track)} · {ranking.title} · {asked}")
+    header, rows_named = ["#", "Model", *titles], list(zip(ranking.rows, names, strict=True))
+    general = [_row(ranking, row, name) for row, name in rows_named if not row.entry.specialist]
     general += [
         ["", name, *ranking.columns.cells(score)] for name, score in ranking.baselines.items()
     ]
-    specialists = [_row(ranking, row) for row in ranking.rows if row.entry.specialist]
+    specialists = [_row(ranking, row, name) for row, name in rows_named if row.entry.specialist]
     for heading, rows in ((title, general), (f"{title} · specialists", specialists)):
         if rows and markdown:
             say(f"## {markdown_text(heading)}\n\n{markdown_table(header, rows)}\n")
@@ -131,7 +139,14 @@ def _row_json(ranking: Ranking, row: Row) -> dict[str, object]:
     }
 
 
-def _row(ranking: Ranking, row: Row) -> list[str]:
+def _short_names(entries: Sequence[Entry]) -> list[str]:
+    """Name the rows. Those of different origins may share a name, since each row says its own."""
+    origins = {entry.origin for entry in entries}
+    names = {o: iter(run_names([e.result for e in entries if e.origin == o])) for o in origins}
+    return [next(names[entry.origin]) for entry in entries]
+
+
+def _row(ranking: Ranking, row: Row, name: str) -> list[str]:
     entry = row.entry
     origin = "" if entry.origin == "local" else f" ({entry.origin})"
-    return [row.place, ranking.title_of(entry) + origin, *ranking.columns.cells(entry.track)]
+    return [row.place, name + origin, *ranking.columns.cells(entry.track)]

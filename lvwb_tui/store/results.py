@@ -173,6 +173,9 @@ def find_run(reference: str) -> Path:
     for run in runs:
         if reference and _names_model(reference, run.result.model):
             return run.path
+    for run in runs:  # a preset has its repository's name in lower case
+        if reference and reference == Path(run.result.model.input).name.lower():
+            return run.path
     what = "has no" if os.path.lexists(path) else "is neither a file nor a"
     raise LvwbError(
         f"{reference} {what} saved run.",

@@ -206,8 +206,6 @@ class Suite:
     protocol_settings: tuple[str, ...] = ()  # of its own, which `compare` notes as it does options
     decision_tracks: tuple[str, ...] = ()  # what a decision model runs, if not every track
     race_tracks: tuple[str, ...] = ()  # best first; by default the first that the data has
-    # Values for options that the user left unset, where the usual ones need every item asked.
-    race_options: Mapping[str, str] = field(default_factory=dict)
     marks: Metric | None = None  # the share right, if a race or a sweep may choose by it
 
     def sets(self) -> list[str]:

@@ -5,6 +5,7 @@ import pytest
 
 from lvwb_tui.analysis.compare.comparison import compare
 from lvwb_tui.analysis.compare.paired import paired_gap
+from lvwb_tui.analysis.compare.text import remarks
 from lvwb_tui.analysis.compare.tracks import BATCHING_NOTE
 from lvwb_tui.analysis.loaded_run import find_and_load, load_run
 from lvwb_tui.analysis.verdicts.pairs import comparison_sentence
@@ -95,11 +96,11 @@ def test_another_protocol_and_one_name_are_pointed_out(run):
 
 
 def test_drift_is_the_kl_and_the_agreement_of_the_two_models():
-    def decider(quant, first):
+    def decider(quant, first, model="tiny"):
         def top(ask):
             return {ask.labels[0]: first / 2, ask.labels[1]: (1 - first) / 2}
 
-        plan = smoke_plan(quant=quant, tracks=("decide",))
+        plan = smoke_plan(model, quant=quant, tracks=("decide",))
         return load_run(finish(plan, Script(lambda request: read(request, top))).path)
 
     a, b, c = decider("F16", 0.8), decider("Q8_0", 0.6), decider("BF16", 0.4)
@@ -111,6 +112,10 @@ def test_drift_is_the_kl_and_the_agreement_of_the_two_models():
     assert track.drift.mean_kl == pytest.approx(kl)
     (track,) = compare(a, c).tracks
     assert (track.drift.agreement, BATCHING_NOTE in track.notes) == (0, False)
+    unrelated, same = decider("Q8_0", 0.6, "other"), decider("Q4_0", 0.8)
+    for other, helps in ((b, True), (unrelated, False), (same, False)):
+        shown = " ".join(remarks(compare(a, other)))
+        assert ("mean KL" in shown, "batching" in shown) == (helps, helps)
 
 
 def test_a_published_row_is_compared_unpaired_on_shared_sets(run):

@@ -54,8 +54,8 @@ def test_a_clear_winner_is_named_and_its_comparison_runs_as_printed(judged, lvwb
     out = lvwb("leaderboard").out
     places = [out.index(text) for text in ("Use tiny F16.", "270 MB", "┄ guessing", "(published)")]
     assert places == sorted(places)
-    assert "0.1.0" not in out[: out.index("official data")]
-    assert "0.1.0" in lvwb("leaderboard", "--profile", "full").out
+    assert "LvW rules" not in out[: out.index("official data")]
+    assert "LvW rules" in lvwb("leaderboard", "--profile", "full").out
     found = json.loads(lvwb("leaderboard", "--profile", "full", "--json").out)
     assert found["conclusion"] == verdict.as_json()
 

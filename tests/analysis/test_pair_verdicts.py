@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from lvwb_tui.analysis.compare.comparison import compare
+from lvwb_tui.analysis.compare.text import comparison_json
 from lvwb_tui.analysis.loaded_run import load_run
 from lvwb_tui.analysis.verdicts.pairs import comparison_verdict
 from tests.support.scripted import Script, finish, said, smoke_plan, use_script
@@ -35,6 +36,20 @@ def test_the_winner_is_named_whichever_side_it_is(run):
         ("strong F16", 0.8),
         ("weak F16", 0.2),
     ]
+
+
+def test_json_keeps_the_note_on_guessing(run):
+    none, also_none, good = run("a", ()), run("b", ()), run("c", range(160))
+    for other, who in ((also_none, "Neither run is"), (good, "A is not")):
+        (note,) = comparison_json(compare(none, other))["tracks"]["answer"]["notes"]
+        assert note.startswith(f"{who} shown to beat the ")
+
+
+def test_too_close_beside_a_range_without_zero_says_why(run):
+    a, b = (run(name, range(n), limit=200) for name, n in (("a", 100), ("b", 105)))
+    verdict = judged(a, b)
+    assert verdict.lead == "Too close to call."
+    assert "leaves out zero, but the two differ on too few questions" in verdict.details[0]
 
 
 def test_the_smaller_of_two_that_are_as_good_is_chosen(run):

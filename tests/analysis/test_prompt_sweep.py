@@ -27,7 +27,7 @@ def test_of_two_prompts_that_match_the_shorter_is_recommended_with_its_wording(t
     assert found.as_json()["recommended"] == "system prompt 3"
     assert found.sentence.startswith("Use system prompt 3. It scores best, 100.0% on")
     assert found.sentence.endswith(f'has the system prompt "{SHORT}" and no shots.')
-    assert [row[-2] for row in found.rows()] == ["as good", "may be guessing", "best"]
+    assert [row[-2] for row in found.rows()] == ["as good", "worse", "best"]
     assert f'system prompt 1: "{LONG}"' in found.notes
 
 

@@ -131,7 +131,7 @@ def test_classification_names_the_commonest_and_the_weakest_class():
     verdict = judged("classify", classify=track(90, 100, guess=0.6, **fields))
     assert verdict.reason.endswith('and always answering "ham" gets 60.0%.')
     assert verdict.details == (
-        'The weakest class is "spam": the model finds 30 of its 40 rows, and takes 10 for "ham".',
+        'The weakest class is "spam": the model finds 30 of its 40 questions, and takes 10 for "ham".',
     )
 
 
@@ -160,6 +160,40 @@ def test_cut_off_replies_name_the_budget_to_raise():
     assert verdict.steps[0].text == "Allow longer replies: raise Reasoning budget to 2,048"
     assert "--reason-budget 2048" in verdict.steps[0].command
     assert verdict.step("more") is None
+
+
+def test_one_long_reply_does_not_set_the_budget_of_the_short_ones():
+    script = Script(lambda request: said(request, "Let me", finish="length"))
+    run = ran(smoke_plan(tracks=("answer",)), script)
+    lengths = [768, *[32] * len(run.predictions)]
+    cut = [replace(p, output_tokens=n) for p, n in zip(run.predictions, lengths, strict=False)]
+    assert (
+        "--answer-budget 128" in run_verdict(LoadedRun(run.result, run.path, cut)).steps[0].command
+    )
+
+
+def test_a_rival_gets_the_same_quant_and_the_path_as_typed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plan = replace(sums(tmp_path, 10), data="sums", quant="Q8_0")
+    command = run_verdict(ran(plan, Script(knows(range(8))))).step("add").command
+    assert " --quant Q8_0 " in command
+    assert " --data sums " in command
+    rival = ran(replace(plan, model="HuggingFaceTB/SmolLM2-360M-Instruct"))
+    assert find_and_load(command.split()[-1]).path == rival.path
+
+
+def test_the_json_of_a_run_opens_as_a_result(lvwb, tmp_path, monkeypatch):
+    use_script(monkeypatch, Script(knows(range(8))))
+    words = "--data", write_sums(tmp_path / "sums", 10), "--track", "answer", "--name", "saved"
+    (folder := tmp_path / "kept").mkdir()
+    (file := folder / "r.json").write_text(lvwb("run", "tiny", *words, "--json").out)
+    assert '"conclusion"' in file.read_text()
+    assert load_run(file).result == find_and_load("saved").result
+    assert "80.0%" in lvwb("compare", file, "saved").out
+    board = lvwb("leaderboard", folder, "--profile", "standard").out
+    assert "Answers · sums · standard · 10 questions\n#  Model" in board
+    assert "Careful" not in board
+    assert "Careful" in lvwb("leaderboard", folder, "--md").out
 
 
 def test_more_questions_reuse_the_replies_and_take_the_measured_time(tmp_path):

@@ -6,7 +6,9 @@ import shlex
 import pytest
 from msgspec.structs import replace
 
-from lvwb_tui.analysis.candidates import short_names, study_command, with_quants
+from lvwb_tui.analysis.candidates import candidate_names, short_names, study_command, with_quants
+from lvwb_tui.analysis.compare.comparison import compare
+from lvwb_tui.analysis.compare.text import comparison_json
 from lvwb_tui.analysis.race.runner import race_study
 from lvwb_tui.analysis.study import Study
 from lvwb_tui.analysis.sweep.runner import sweep_study
@@ -101,14 +103,29 @@ def test_two_wrong_answers_do_not_show_that_models_guess(tmp_path):
     assert found.details == ("No answer was right.",)
 
 
-def test_a_race_of_classifiers_says_that_it_corrects_their_bias_in_another_way(tmp_path):
-    rows = (f"Ticket {n},{('refund', 'bug')[n % 2]}\n" for n in range(8))
-    (data := tmp_path / "tickets.csv").write_text("text,label\n" + "".join(rows))
-    for correction, said in (("auto", True), ("none", False)):
-        fields = {"suite": "classify", "data": str(data), "bias_correction": correction}
-        plans = [Plan(model=name, **fields) for name in "ab"]
-        found = conclude(race_study(plans, Field({"a": Script(), "b": Script()})))
-        assert ("A race uses --bias-correction empty" in found.sentence) == said
+def swept(tmp_path, n, **known):
+    plan = sums_plan(tmp_path, n)
+    plans = [replace(plan, model=name) for name in known]
+    return conclude(sweep_study(plans, opener=field_of(**known)))
+
+
+def test_a_sweep_calls_a_model_worse_even_if_it_only_guesses(tmp_path):
+    found = swept(tmp_path, 40, none=(), good=range(32)).verdict
+    assert [bar.note.rpartition(", ")[2] for bar in found.bars] == ["best", "worse"]
+    (line,) = found.details
+    assert line.startswith("The likely range of good F16's lead over none F16 is +6")
+
+
+def test_a_sweep_and_a_comparison_of_one_pair_ask_for_as_many_more(tmp_path):
+    found = swept(tmp_path, 40, a=range(28), b=range(6, 30))
+    more = comparison_json(compare(*found.runs))["tracks"]["answer"]["more_needed"]
+    assert found.verdict.reason.endswith(f"About {more:,} more would probably settle it.")
+
+
+def test_an_empty_instruction_is_shown_as_the_usual_one():
+    plans = with_wordings([Plan(model="m")], {"instruction": ["", "Sort it."]})
+    assert short_names(plans, [None, None]) == ["usual instruction", "instruction 1"]
+    assert candidate_names(plans) == ["no instruction", "instruction 1"]
 
 
 def test_a_saved_race_ranks_only_those_that_were_asked_the_same(tmp_path, home, lvwb):

@@ -50,7 +50,6 @@ def test_a_few_items_settle_nothing_until_there_are_as_many_as_advised(first, se
     assert (choice.pick, choice.doubt.run) == (None, 1)
     n = choice.doubt.units_needed
     assert chosen(n, range(n * first // 40), range(n * second // 40)).doubt is None
-    assert chosen(n // 2, range(n * first // 80), range(n * second // 80)).doubt.run == 1
 
 
 def test_a_small_quant_that_leads_by_luck_is_not_named(tmp_path):
@@ -58,7 +57,7 @@ def test_a_small_quant_that_leads_by_luck_is_not_named(tmp_path):
     assert (found.as_json()["recommended"], found.as_json()["unsettled"]) == (None, "Q4_K_M")
     assert found.verdict.headline == (
         "Too close to call. tiny Q4_K_M leads tiny F16, 65.0% to 60.0% on 40 questions. "
-        f"At this gap, about {found.as_json()['n_needed'] - 40} more would settle it."
+        f"About {found.as_json()['n_needed'] - 40:,} more would probably settle it."
     )
 
 

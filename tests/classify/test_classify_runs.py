@@ -6,10 +6,12 @@ import re
 import pytest
 
 from lvwb_tui import rescore
+from lvwb_tui.analysis.race.runner import race_study
 from lvwb_tui.exchange import Decided, Failed, LabelDistribution
 from lvwb_tui.plan import Plan
 from lvwb_tui.run.model_slot import open_model
 from lvwb_tui.store.results import load_predictions
+from tests.support.candidates import Field, conclude
 from tests.support.classify import CLASSES, classifying, plan, topic, write_rows
 from tests.support.fake_server import FakeServer, Says
 from tests.support.pilot import click_text, press, running, until_shown
@@ -42,6 +44,23 @@ def test_the_report_and_the_json_go_class_by_class(lvwb, tmp_path, monkeypatch):
     assert printed.startswith("✓ Better than guessing.")
     assert 'always answering "billing" gets 38.5%.' in printed
     assert "too few rows to promise a precision of 90%: that takes at least 29" in printed
+
+
+@pytest.mark.parametrize(("correction", "asked"), [("auto", 60), ("rows", 60), ("none", 20)])
+def test_a_race_scores_as_a_run_does(tmp_path, correction, asked):
+    data = write_rows(tmp_path, 60)
+    scripts = {
+        "biased": Script(classifying(liking={"billing": 50})),
+        "other": Script(classifying(lambda n, gold: gold if asked == 20 or n % 2 else "returns")),
+    }
+    plans = [plan(data, name, bias_correction=correction) for name in scripts]
+    found = conclude(race_study(plans, Field(scripts)))
+    assert (found.winner, found.asked) == ("biased" if asked == 60 else "other", asked)
+    assert ("This race has one round" in found.sentence) == (asked == 60)
+    assert f"on {asked} questions" in found.verdict.reason
+    if asked == 60:
+        alone = [track_of(one, scripts[one.model]).accuracy for one in plans]
+        assert [run.result.tracks["classify"].accuracy for run in found.runs] == alone
 
 
 def test_a_liking_for_one_class_is_corrected(tmp_path):
@@ -159,8 +178,6 @@ def test_compare_race_and_sweep(lvwb, tmp_path, monkeypatch):
     assert re.search(r"Classification +.*57 .*33.3% +100.0%", compared), compared
     flags = "--suite", "classify", "--data", data
     assert re.search(r"good\b.* (wins|best)", lvwb("race", "good", "poor", *flags).out)
-    refused = lvwb("race", "good", "poor", *flags, "--bias-correction", "rows", code=1)
-    assert "depends on all the items" in refused.err
     wordings = "--instruction", "Route it.", "--instruction", "Sort it.", "--shots", "0,3"
     swept = lvwb("sweep", "good", *flags, *wordings).out
     assert len(re.findall(r"instruction [12] \+ [03] shots .*100.0%", swept)) >= 4, swept

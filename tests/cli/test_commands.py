@@ -33,7 +33,7 @@ def test_a_run_is_saved_listed_ranked_rescored_and_exported(lvwb, model, home):
     assert len(result["model"]["file_sha256"]) == 64
     assert json.loads(lvwb("results", "--json").out)[0]["file"] == str(path)
     assert " first " in lvwb("results").out
-    assert "first (tiny é · GGUF F32)" in lvwb("lb").out
+    assert "  first  " in lvwb("lb").out
     assert len(json.loads(lvwb("leaderboard", "--json").out)["boards"]) == 3
     boards = json.loads(lvwb("leaderboard", "--profile", "", "--json").out)["boards"]
     assert [board["ranked_by"] for board in boards] == ["careful_accuracy"] * 3 + ["accuracy"] * 3

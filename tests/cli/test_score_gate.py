@@ -47,7 +47,9 @@ def test_a_low_score_exits_with_3_and_is_still_saved_and_printed(lvwb, sums, hom
     words = "run", "tiny", "--data", sums, "--track", "answer", "--fail-under", "90", "--json"
     out, err = lvwb(*words, code=3)
     assert json.loads(out)["tracks"]["answer"]["careful_accuracy"] == 0.8
-    assert err.endswith("--fail-under 90 fails: answer scores 80% (n = 10), which is under 90%.\n")
+    assert err.endswith(
+        "--fail-under 90 fails: Answers scores 80% on 10 questions, which is under 90%.\n"
+    )
     assert len(list((home / "results").glob("*.json"))) == 1
 
 
@@ -59,15 +61,15 @@ def test_a_bad_limit_is_refused_before_the_run(lvwb, limit):
 def test_a_track_without_data_is_named_and_fails_only_if_asked_for(lvwb, sums):
     words = "run", "tiny", "--data", sums, "--fail-under", "0.5"
     assert "does not cover what is N/A: decide" in lvwb(*words).err
-    assert "decide was not run" in lvwb(*words, "--track", "decide,answer", code=3).err
-    assert "calibrated was not run" in lvwb(*words, "--calibrate", code=3).err
+    assert "Decisions was not run" in lvwb(*words, "--track", "decide,answer", code=3).err
+    assert "Calibrated was not run" in lvwb(*words, "--calibrate", code=3).err
 
 
 def test_a_track_that_the_model_cannot_run_fails(lvwb, monkeypatch):
     use_script(monkeypatch, Script(unable={"generate": "it writes no text"}))
     words = "run", "tiny", "--data", "builtin", "--limit", "1", "--fail-under", "0"
     words += "--configs", f"generated,{next(iter(LVW.tracks[0].sets))}"
-    assert "answer was not run: it writes no text." in lvwb(*words, code=3).err
+    assert "Answers was not run: it writes no text." in lvwb(*words, code=3).err
 
 
 def test_an_unscored_track_fails_any_limit(sums):
@@ -76,20 +78,23 @@ def test_an_unscored_track_fails_any_limit(sums):
     tracks = {"answer": replace(ending.result.tracks["answer"], unscored="incomplete")}
     ending = RunFinished(replace(ending.result, tracks=tracks), ending.path)
     assert parse_gate("0", None).judge(plan, ending) == [
-        (False, "answer is unscored (incomplete).")
+        (False, "Answers is unscored (incomplete).")
     ]
 
 
 def test_a_named_track_that_the_chosen_sets_leave_out_fails(lvwb, tmp_path, sums):
     data = write_sums(tmp_path / "folder", 2)
     words = "run", "tiny", "--data", data, "--configs", "gsm8k", "--track", "decide,answer"
-    assert "decide was not run" in lvwb(*words, "--fail-under", "0", code=3).err
+    assert "Decisions was not run" in lvwb(*words, "--fail-under", "0", code=3).err
 
 
 def test_a_loss_has_a_limit_of_its_own(lvwb, loss_run):
     for limit in ("0.8", "80"):
         assert "its limit is --fail-over" in lvwb(*loss_run, "--fail-under", limit, code=3).err
-    assert "1.5 bits per byte (n = 4), which is not over" in lvwb(*loss_run, "--fail-over", 2).err
+    assert (
+        "1.5 bits per byte on 4 questions, which is not over"
+        in lvwb(*loss_run, "--fail-over", 2).err
+    )
     assert "is over 1.4 bits" in lvwb(*loss_run, "--fail-over", "1.4", code=3).err
     both = "--fail-over", "2", "--fail-under", "80"
     assert "--fail-under has nothing to judge" in lvwb(*loss_run, *both, code=3).err
@@ -106,4 +111,4 @@ def test_a_loss_that_leaves_out_an_error_fails(lvwb, loss_run, monkeypatch):
 def test_resume_takes_the_limit(lvwb, sums):
     interrupt(smoke_plan(data=sums, tracks="answer", profile="full"), 3, Script(knows(range(8))))
     assert "run nothing" in lvwb("resume", "--list", "--fail-under", "90", code=1).err
-    assert "answer scores 80%" in lvwb("resume", "--fail-under", "90", code=3).err
+    assert "Answers scores 80%" in lvwb("resume", "--fail-under", "90", code=3).err

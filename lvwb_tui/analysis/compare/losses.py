@@ -13,7 +13,7 @@ from lvwb_tui.naming import track_title
 
 def unit_noun(unit: str) -> str:
     """Return what sentences call a unit that JSON calls `unit`."""
-    return "question" if unit == "item" else unit
+    return "question" if unit in ("item", "row") else unit
 
 
 class Lost(NamedTuple):

@@ -1,17 +1,21 @@
 """Writes a comparison as table cells, sentences and JSON, for every place that shows one."""
 
+import re
+
 import msgspec
 
 from lvwb_tui.analysis.compare.comparison import Comparison
 from lvwb_tui.analysis.compare.paired import Gap, Pair, questions_to_settle
 from lvwb_tui.analysis.compare.strict import objections, overall_verdict
-from lvwb_tui.analysis.compare.tracks import TrackComparison
+from lvwb_tui.analysis.compare.tracks import BATCHING_NOTE, TrackComparison
 from lvwb_tui.analysis.loaded_run import LoadedRun, distinct_names
 from lvwb_tui.analysis.verdicts.pairs import comparison_sentence, comparison_verdict
 from lvwb_tui.formatting import NOTHING, counted, percent
 from lvwb_tui.metrics import Metric
-from lvwb_tui.records import Prediction
+from lvwb_tui.naming import short_name
+from lvwb_tui.records import ModelRecord, Prediction
 
+_LEAST_KL = 0.00005  # a smaller one is written as 0.0000
 _UNDECIDED = {"equivalent": "as good", "not enough evidence": "too close", "no verdict": NOTHING}
 
 
@@ -42,8 +46,8 @@ def gap_legend(found: Comparison) -> str:
         what.append(score + (", where lower is better" if metric.lower_is_better else ""))
     shared = " on the part that both ran" if any(track.partial for track in found.tracks) else ""
     legend = f"The score is {' or '.join(dict.fromkeys(what))}{shared}. The gap is {b} less {a}."
-    if len({track.unit for track in found.tracks}) > 1:
-        whole = [f"{t.title} counts {t.noun}s." for t in found.tracks if t.unit != "item"]
+    if len({track.noun for track in found.tracks}) > 1:
+        whole = [f"{t.title} counts {t.noun}s." for t in found.tracks if t.noun != "question"]
         return " ".join([legend, *whole])
     return legend
 
@@ -62,7 +66,8 @@ def remarks(comparison: Comparison) -> list[str]:
     """Return the drift and the notes. One that several tracks share is said once."""
     tracks_of: dict[str, list[str]] = {}
     for track in comparison.tracks:
-        for note in (*_drift_line(track, comparison.names), *track.notes):
+        drift = _drift_line(comparison, track)
+        for note in (*drift, *(note for note in track.notes if drift or note != BATCHING_NOTE)):
             tracks_of.setdefault(note, []).append(track.title)
     by_track = [f"{', '.join(tracks)}: {note}" for note, tracks in tracks_of.items()]
     return [*comparison.notes, *by_track]
@@ -113,14 +118,31 @@ def _own_score(comparison: Comparison) -> str:
     return "accuracy" if comparison.tracks[0].metric.counts_right else "score"
 
 
-def _drift_line(track: TrackComparison, names: tuple[str, str]) -> list[str]:
-    if not (drift := track.drift):
+def _drift_line(found: Comparison, track: TrackComparison) -> list[str]:
+    """Describe the drift between two files or runs of one model. Other models always differ."""
+    drift, names = track.drift, found.names
+    one_model = _base_name(found.a.result.model) == _base_name(found.b.result.model)
+    if not (drift and one_model and drift.mean_kl >= _LEAST_KL):
         return []
     return [
         f"The top choice is the same in {percent(drift.agreement)} of "
         f"{counted(drift.decisions, 'decision')}, and the mean KL of {names[1]} from "
         f"{names[0]} is {drift.mean_kl:.4f}."
     ]
+
+
+def _base_name(model: ModelRecord) -> str:
+    name = short_name(model.label).casefold().replace(model.quant.casefold(), "")
+    return re.sub(r"[\W_]", "", name)
+
+
+def _guessing_note(track: TrackComparison) -> list[str]:
+    """Return the note that JSON has for what the verdict says elsewhere."""
+    if track.chance is None or not track.beat_guessing or all(track.beat_guessing):
+        return []
+    a, b = track.beat_guessing
+    who = f"{'B' if a else 'A'} is not" if a or b else "Neither run is"
+    return [f"{who} shown to beat the {percent(track.chance)} that guessing scores."]
 
 
 def _run_json(run: LoadedRun, name: str) -> dict[str, object]:
@@ -148,7 +170,7 @@ def _track_json(track: TrackComparison, margin: float) -> dict[str, object]:
             "only_a": [_flip_json(pair) for pair in track.only_a],
             "only_b": [_flip_json(pair) for pair in track.only_b],
         },
-        "notes": track.notes,
+        "notes": [*track.notes, *_guessing_note(track)],
     }
 
 

@@ -9,6 +9,8 @@ from typing import Protocol
 from lvwb_scorer.betting import betting_interval, is_ahead, pair_risk, round_ends
 from lvwb_scorer.clustered import linearised
 from lvwb_scorer.differences import mean_interval, mean_is_above
+from lvwb_tui.analysis.compare.paired import Gap, paired_gap
+from lvwb_tui.analysis.marks import ALPHA
 
 Mark = float
 """The share of one item or case that a model got right, or else its loss."""
@@ -75,6 +77,29 @@ class ShareRule:
         return [ours - theirs for ours, theirs in zip(ahead.marks, behind.marks, strict=False)]
 
 
+class OneRoundRule:
+    """A sweep's paired test on right and wrong marks, for a race that is judged only once."""
+
+    def __init__(self, models: int) -> None:
+        self._alpha = ALPHA / math.comb(models, 2)
+
+    def merit(self, state: CandidateState) -> float:
+        return state.score or 0
+
+    def is_ahead(self, ahead: CandidateState, behind: CandidateState) -> bool:
+        gap = self._gap(ahead, behind)
+        return gap is not None and gap.verdict == "better"
+
+    def lead(self, ahead: CandidateState, behind: CandidateState) -> Lead | None:
+        gap = self._gap(ahead, behind)
+        return Lead(gap.n, gap.difference, gap.interval) if gap else None
+
+    def _gap(self, ahead: CandidateState, behind: CandidateState) -> Gap | None:
+        marks = zip(behind.marks, ahead.marks, strict=False)
+        units = [[(theirs == 1, ours == 1)] for theirs, ours in marks]
+        return paired_gap(units, 0, self._alpha) if units else None
+
+
 class LossRule:
     """A paired t-test after each round, with the risk split evenly among the planned rounds."""
 
@@ -132,7 +157,8 @@ class Race:
         Unless it is judged, a race has one round and drops no model.
         """
         order = list(self.states)
-        for end in round_ends(self.units)[: None if judged else 1]:
+        ends = [self.units] if isinstance(self.rule, OneRoundRule) else round_ends(self.units)
+        for end in ends[: None if judged else 1]:
             order = [state for state in reversed(order) if state in self.running]
             for state in order:
                 if len(self.running) < 2:

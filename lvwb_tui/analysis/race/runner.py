@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from statistics import fmean
 
 from msgspec.structs import replace
@@ -15,19 +16,20 @@ from lvwb_tui.analysis.candidates import (
     short_names,
     study_flags,
 )
+from lvwb_tui.analysis.compare.losses import unit_noun
 from lvwb_tui.analysis.criterion import AUTO, check_by, choose_criterion
 from lvwb_tui.analysis.marks import is_lost, share_right, unit_value
 from lvwb_tui.analysis.race.candidate import Candidate
-from lvwb_tui.analysis.race.rules import CandidateState, LossRule, Mark, Race
+from lvwb_tui.analysis.race.rules import CandidateState, LossRule, Mark, OneRoundRule, Race, Rule
 from lvwb_tui.analysis.race.summary import RaceSummary, snapshot, standings_of
 from lvwb_tui.analysis.race.timing import race_prefix
 from lvwb_tui.analysis.study import Study
-from lvwb_tui.analysis.verdicts.study_words import plain_unit, questions
+from lvwb_tui.analysis.verdicts.study_words import questions
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import not_applicable_lines
 from lvwb_tui.naming import track_title
-from lvwb_tui.plan import Plan, changed_options
+from lvwb_tui.plan import Plan
 from lvwb_tui.records import Prediction
 from lvwb_tui.run.attempts import restrict_to_engines
 from lvwb_tui.run.events import Event, ItemFinished, Noticed
@@ -97,11 +99,6 @@ class RaceRunner:
         self._workload = load_workload(_on_one_track(plans[0]), study.preparing)
         for notice in self._workload.notices:
             study.notice(notice)
-        if any(track.settle is not list for track in self._workload.tracks):
-            raise LvwbError(
-                "With these flags each answer depends on all the items, and a race asks only some.",
-                "Use `lvwb sweep`.",
-            )
         wanted = _on_one_track(plans[0]).tracks or [self._workload.tracks[0].name]
         self._track = self._enter(self._workload, wanted)
         self._order = shuffled(self._track, plans[0].seed)
@@ -121,7 +118,7 @@ class RaceRunner:
         starters = self._remaining()
         for candidate in starters:
             self._begin(candidate, starters)
-        rule = LossRule(len(starters), len(self._order)) if self._criterion.loss else None
+        rule = self._rule(starters)
         race = Race([candidate.state for candidate in starters], len(self._order), rule)
         self._publish(race, final=False)
         for _ in race.rounds(self._ask, judged=bool(self._criterion.by)):
@@ -129,6 +126,11 @@ class RaceRunner:
         self._publish(race, final=True)
         for context in self._contexts.values():
             self._journal.end(context.run_id, "finished")
+
+    def _rule(self, starters: Sequence[Candidate]) -> Rule | None:
+        if any(one.track and one.track.settle is not list for one in starters):
+            return OneRoundRule(len(starters))  # each answer depends on all the items
+        return LossRule(len(starters), len(self._order)) if self._criterion.loss else None
 
     def _enter(self, workload: Workload, wanted: Sequence[str]) -> Track:
         """Open each model once, to learn what it can do, and choose the track."""
@@ -191,7 +193,7 @@ class RaceRunner:
             if all(map(is_lost, answers)) and len(answers) >= min(FIRST_ROUND, len(self._order)):
                 cause = next(p.error for p in answers[0] if p.error)
                 raise LvwbError(
-                    f"Every {plain_unit(self._track.unit)} of a round failed: {cause}",
+                    f"Every {unit_noun(self._track.unit)} of a round failed: {cause}",
                     "Try it alone with `lvwb run`.",
                 )
             candidate.answers += answers
@@ -219,7 +221,8 @@ class RaceRunner:
             TrackRunner(attempts, context, engine).ask()
             for warning in (*warnings, *engine.remarks()):
                 self._study.notice(f"{self._short(candidate)}: {warning}")
-        return [attempt.predictions for attempt in attempts.attempts]
+        settled = iter(attempts.predictions())
+        return [list(islice(settled, len(one.predictions))) for one in attempts.attempts]
 
     def _count(self, event: Event) -> None:
         if isinstance(event, Noticed):
@@ -277,9 +280,7 @@ def shuffled(track: Track, seed: int) -> list[int]:
 
 
 def _on_one_track(plan: Plan) -> Plan:
-    suite = find_suite(plan.suite)
-    options = {**suite.race_options, **changed_options(plan)}
-    return replace(plan, **options | {"tracks": plan.tracks or suite.race_tracks})
+    return replace(plan, tracks=plan.tracks or find_suite(plan.suite).race_tracks)
 
 
 def _variant(track: Track, candidate: Candidate) -> Track | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 from lvwb_tui.analysis.candidates import marks_of
+from lvwb_tui.analysis.compare.losses import unit_noun
 from lvwb_tui.analysis.criterion import Criterion
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.marks import (
@@ -20,12 +21,12 @@ from lvwb_tui.analysis.marks import (
 )
 from lvwb_tui.analysis.race.candidate import Candidate
 from lvwb_tui.analysis.race.results import raced_run, save_raced
-from lvwb_tui.analysis.race.rules import CandidateState, Lead, Race, Rule
+from lvwb_tui.analysis.race.rules import CandidateState, Lead, OneRoundRule, Race, Rule
 from lvwb_tui.analysis.race.standing import Standing
 from lvwb_tui.analysis.study import Lane, Plot, named, prose
 from lvwb_tui.analysis.verdicts.base import Bar, Verdict
 from lvwb_tui.analysis.verdicts.races import race_verdict
-from lvwb_tui.analysis.verdicts.study_words import plain_unit, questions
+from lvwb_tui.analysis.verdicts.study_words import questions
 from lvwb_tui.charts import Axis
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING
@@ -52,7 +53,7 @@ class RaceSummary:
 
     @property
     def titles(self) -> Sequence[str]:
-        asked = f"{plain_unit(self.track.unit).capitalize()}s"
+        asked = f"{unit_noun(self.track.unit).capitalize()}s"
         rival = "Behind" if self.criterion.by else "Against"
         return "Model", "State", asked, self.metric.heading, "Gap", "Likely range", rival
 
@@ -61,12 +62,16 @@ class RaceSummary:
         return next((standing.name for standing in self.in_state("won")), None)
 
     @property
+    def has_one_round(self) -> bool:
+        return isinstance(self.rule, OneRoundRule)
+
+    @property
     def failures(self) -> list[str]:
         return [f"{s.short}: {s.error}" for s in self.in_state("failed")]
 
     @property
     def notes(self) -> list[str]:
-        unit, lossy = plain_unit(self.track.unit), [s for s in self.standings if s.errors]
+        unit, lossy = unit_noun(self.track.unit), [s for s in self.standings if s.errors]
         lost = [lost_note(s.short, s.errors, s.asked, unit, self.metric) for s in lossy]
         return [*self.criterion.notes, *lost]
 

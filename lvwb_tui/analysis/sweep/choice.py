@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from lvwb_tui.analysis.compare.paired import Gap
+from lvwb_tui.analysis.compare.paired import Gap, questions_to_settle
 from lvwb_tui.analysis.marks import units_until
 from lvwb_tui.analysis.sweep.evidence import Evidence
 
@@ -18,7 +18,7 @@ class Doubt:
     run: int
     rival: int  # the highest scorer among those that it may be too far behind
     gap: Gap  # against the rival
-    units_needed: int | None  # to settle it, if the gaps stay as they are
+    units_needed: int | None  # in all, to probably settle it
 
 
 @dataclass(frozen=True)
@@ -99,4 +99,10 @@ def _doubt(evidence: Evidence, run: int, best: int) -> Doubt:
         return within or evidence.is_ahead(best, run, copies)
 
     rival = max(rivals, key=evidence.merit)
-    return Doubt(run, rival, evidence.gap(rival, run), units_until(evidence.pool.n, settled))
+    gap, asked = evidence.gap(rival, run), evidence.pool.n
+    more = questions_to_settle(gap, evidence.metric, evidence.margin)
+    needed = asked + more if more else None
+    if needed and (len(evidence.runs) > 2 or evidence.pool.losses):  # stricter than a comparison
+        strict = units_until(asked, settled)
+        needed = max(needed, strict) if strict else None
+    return Doubt(run, rival, gap, needed)

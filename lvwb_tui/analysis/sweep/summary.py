@@ -1,8 +1,7 @@
 """Writes a sweep's runs so far as a table, plots, a verdict and JSON."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from statistics import fmean
 
 from msgspec.structs import replace
@@ -11,13 +10,15 @@ from lvwb_tui.analysis.candidates import candidate_names, short_names, study_fla
 from lvwb_tui.analysis.compare.text import gap_json
 from lvwb_tui.analysis.criterion import AUTO, Criterion, choose_criterion, holds_loss
 from lvwb_tui.analysis.loaded_run import LoadedRun
-from lvwb_tui.analysis.marks import lost_note, share_interval, stricter_test
+from lvwb_tui.analysis.marks import share_interval
 from lvwb_tui.analysis.study import Plot, named, prose
-from lvwb_tui.analysis.sweep.choice import choose, pareto_front, rounded_sizes
+from lvwb_tui.analysis.sweep.choice import choose, rounded_sizes
+from lvwb_tui.analysis.sweep.costs import Costs, rate
 from lvwb_tui.analysis.sweep.drifts import Drifts
 from lvwb_tui.analysis.sweep.evidence import Evidence, LossEvidence
 from lvwb_tui.analysis.sweep.fallback import Fallback
 from lvwb_tui.analysis.sweep.findings import Findings
+from lvwb_tui.analysis.sweep.notes import guessing_notes, left_out_notes, score_note
 from lvwb_tui.analysis.sweep.pool import accuracy_tracks, graded_metric, pool, shared_tracks
 from lvwb_tui.analysis.sweep.prompts import Prompts
 from lvwb_tui.analysis.sweep.speeds import speed_of
@@ -28,16 +29,11 @@ from lvwb_tui.analysis.verdicts.study_words import (
     BOTH,
     MODELS,
     PROMPTS,
-    joined,
-    plain_unit,
-    questions,
 )
 from lvwb_tui.analysis.verdicts.sweeps import sweep_verdict, unranked_verdict
-from lvwb_tui.charts import Point, scatter
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import NOTHING, byte_size, counted, percent
+from lvwb_tui.formatting import NOTHING, byte_size, percent
 from lvwb_tui.metrics import Metric
-from lvwb_tui.naming import track_title
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import Result
 from lvwb_tui.suites.registry import suite_of
@@ -46,7 +42,6 @@ Outcome = LoadedRun | LvwbError | None
 """None: not run yet."""
 _FRONT = "Best for its"  # size, length or speed: the Pareto fronts that a model is on
 _VERDICTS = {"not enough evidence": "too close", "equivalent": "as good"}
-_SPEED_NOISE = 0.2  # a run is timed only once, so speeds within this share count as equal
 
 
 class SweepSummary:
@@ -96,24 +91,14 @@ class SweepSummary:
         self._has_accuracy = bool(tracks) and tracks[0] in accuracy_tracks(self._runs)
         self._speeds = [speed_of(run, tracks, saved) for run in self._runs]
         self._scores = evidence.scores if evidence else []
-        machines = Counter(speed.machine for speed in self._speeds if speed)
-        usual = max(machines, key=machines.__getitem__, default=None)
-        axis, values = "size", self._sizes
-        if prompts and prompts.one_model:
-            axis, values = "length", (sizes := [prompts.lengths[row] for row in self._rows])
-        self._axes: dict[str, dict[int, float]] = {
-            axis: {r: value for r, value in enumerate(values) if value and self._pool},
-            "speed": {
-                r: s.per_minute for r, s in enumerate(self._speeds) if s and s.machine == usual
-            },
-        }
-        self._fronts: dict[str, set[int]] = {}
-        if evidence and self._judged:
-            minutes = {run: 1 / speed for run, speed in self._axes["speed"].items()}
-            self._fronts = {
-                axis: pareto_front(evidence, {r: sizes[r] for r in self._axes[axis]}),
-                "speed": pareto_front(evidence, minutes, _SPEED_NOISE),
-            }
+        lengths = (
+            [prompts.lengths[r] for r in self._rows] if prompts and prompts.one_model else None
+        )
+        self._plotted = (
+            Costs(evidence, self._sizes, lengths, self._speeds, judged=self._judged)
+            if evidence
+            else None
+        )
 
     @property
     def titles(self) -> Sequence[str]:
@@ -171,25 +156,10 @@ class SweepSummary:
         return [[str(row + 1), name, *self._cells(row)] for row, name in enumerate(self._names)]
 
     def plots(self) -> dict[str, Plot]:
-        labels = {
-            "size": byte_size,
-            "length": lambda length: f"{length:,.0f} characters",
-            "speed": lambda speed: f"{_rate(speed)} a minute",
-        }
-        plots = {}
+        plots, numbers = {}, [row + 1 for row in self._rows]
         if self._evidence and len(set(self._steps.values())) > 1:
-            numbers = [row + 1 for row in self._rows]
             plots = step_plot(self._evidence, self._steps, numbers)
-        legends = {
-            axis: f" (● best for its {axis})" for axis, front in self._fronts.items() if front
-        }
-        return plots | {
-            f"{self._metric.heading} by {axis}{legends.get(axis, '')}": partial(
-                scatter, self._points(axis), self._metric, labels[axis]
-            )
-            for axis in self._axes
-            if self._axes[axis] and self._plots_costs
-        }
+        return plots | (self._plotted.plots(numbers) if self._plotted and self._plots_costs else {})
 
     def against_best(self, row: int) -> tuple[LoadedRun, LoadedRun]:
         if not (self.choice and self.choice.gaps and row in self._rows):
@@ -234,13 +204,13 @@ class SweepSummary:
 
     @property
     def _has_front(self) -> bool:
-        return any(self._fronts.values())
+        return bool(self._plotted and self._plotted.have_front)
 
     @property
     def _plots_costs(self) -> bool:
         """Whether size and speed are plotted. The checkpoints of one lineage cost the same."""
         alike = self._loss and len(set(self._costs)) == 1 and len(set(self._steps.values())) > 1
-        return any(self._axes.values()) and not alike
+        return bool(self._plotted and self._plotted.are_known) and not alike
 
     @property
     def _ranked(self) -> list[int]:
@@ -274,12 +244,11 @@ class SweepSummary:
         assert self.choice
         if not self._judged:
             return "no verdict"
-        if not self.choice.above_chance[run]:
+        gap = self.choice.gaps.get(run)
+        is_worse = gap and gap.verdict == "worse" and not self._loss
+        if not (self.choice.above_chance[run] or is_worse):
             return "too many errors" if self._loss else "may be guessing"
-        if run == self.choice.best:
-            return "best"
-        verdict = self.choice.gaps[run].verdict
-        return _VERDICTS.get(verdict, verdict)
+        return _VERDICTS.get(gap.verdict, gap.verdict) if gap else "best"
 
     def _cells(self, row: int) -> list[str]:
         if not (self.choice and self._pool and row in self._rows):
@@ -287,11 +256,11 @@ class SweepSummary:
             return [{"Verdict": state, _FRONT: ""}.get(title, NOTHING) for title in self.titles[2:]]
         run, metric = self._rows.index(row), self._metric
         size, speed, gap = self._sizes[run], self._speeds[run], self.choice.gaps.get(run)
-        fronts = ", ".join(axis for axis, front in self._fronts.items() if run in front)
+        fronts = ", ".join(self._fronts_of(run))
         return [
-            *([byte_size(size) if size else NOTHING] if "size" in self._axes else []),
+            *([byte_size(size) if size else NOTHING] if self._words is not PROMPTS else []),
             *([f"{self._prompts.lengths[row]:,}"] if self._prompts else []),
-            _rate(speed.per_minute) if speed else NOTHING,
+            rate(speed.per_minute) if speed else NOTHING,
             *([percent(self._pool.accuracy(run))] if self._loss and self._has_accuracy else []),
             metric.show(self._scores[run]),
             metric.show_gap(gap.difference) if gap else NOTHING,
@@ -301,59 +270,23 @@ class SweepSummary:
             *([fronts] if self._has_front else []),
         ]
 
-    def _points(self, axis: str) -> list[Point]:
-        """Return each run's point, with those on the front first so that they keep their place."""
-        front = self._fronts.get(axis, set())
-        return [
-            Point(x, self._scores[run], f"{'●' if run in front else '○'}{self._rows[run] + 1}")
-            for run, x in sorted(self._axes[axis].items(), key=lambda item: item[0] not in front)
-        ]
+    def _fronts_of(self, run: int) -> list[str]:
+        return self._plotted.fronts_of(run) if self._plotted else []
 
     def _notes(self) -> Iterator[str]:
-        if not ((pooled := self._pool) and self._evidence):
+        if not ((evidence := self._evidence) and self.choice and self._plotted):
             return
-        noun = self._words.noun
-        unit = plain_unit(pooled.unit)
-        once = f" Each {unit} counts once." if len(pooled.tracks) > 1 else ""
-        level = percent(fmean(pooled.chance))
-        guessing = f" Guessing scores {level}." if self._metric.counts_right else ""
-        score = "accuracy" if self._metric.counts_right else self._metric.phrase
-        yield (
-            f"The score is {score} on {joined(list(map(track_title, pooled.tracks)))}.{once}"
-            f"{guessing} Each gap is against the best {noun}, and with 95% confidence all the "
-            "true gaps lie in their likely ranges."
-        )
+        noun, names = self._words.noun, [self._names[row] for row in self._rows]
+        yield score_note(evidence, noun)
         yield from self._prompts.notes if self._prompts else ()
         yield from self._criterion.notes
-        yield from self._chance_notes(self._evidence)
+        if self._judged and not self._loss:
+            yield from guessing_notes(evidence, self.choice, names, noun)
         yield from self._drifts.notes
-        ran = dict.fromkeys(track for run in self._runs for track in run.result.tracks)
-        if others := [track for track in ran if track not in pooled.tracks]:
-            yield f"Not counted: {', '.join(map(track_title, others))}."
-        for run, lost in enumerate(pooled.lost):
-            if lost:
-                yield lost_note(
-                    self._name(run), lost, pooled.n + pooled.unscored, unit, self._metric
-                )
-        if pooled.unshared:
-            unshared = questions(pooled.unshared, pooled.unit)
-            yield f"Left out: {unshared} that not every {noun} was asked."
+        yield from left_out_notes(evidence, self._runs, names, noun)
         if self._plots_costs and self._judged and not self._has_front:
             yield f"The plots mark no {noun} as the best for its cost, since the gaps may be luck."
-        timed = [speed for speed in self._speeds if speed]
-        if any(speed.borrowed for speed in timed):
-            yield "Where replies were reused, the speed is that of an earlier run or race."
-        if len(timed) < len(self._speeds):
-            yield f"A {noun} with no speed has no timed run on these questions; --fresh makes one."
-        if elsewhere := len(timed) - len(self._axes["speed"]):
-            yield f"The speed plot leaves out {counted(elsewhere, 'run')} from other hardware."
-
-    def _chance_notes(self, evidence: Evidence) -> Iterator[str]:
-        """Name the runs that beat guessing only when alone. The verdict does so for the best."""
-        if self.choice and self._judged and not self._loss:
-            why = stricter_test(len(self._runs), self._words.noun)
-            for run in filter(evidence.beats_guessing_only_alone, self.choice.gaps):
-                yield f"{self._name(run)} is not shown to beat guessing: {why}."
+        yield from self._plotted.speed_notes(noun)
 
     def _model_json(self, row: int) -> dict[str, object]:
         found = self._outcomes[row]
@@ -380,7 +313,7 @@ class SweepSummary:
             **({"chrf": round(fmean(self._pool.grades[run]), 4)} if self._pool.grades else {}),
             "beats_chance": None if self._loss else self.choice.above_chance[run],
             "gap": gap_json(gap, self._metric) if gap else None,
-            "pareto": [axis for axis, front in self._fronts.items() if run in front],
+            "pareto": self._fronts_of(run),
             **self._drifts.json_of(run),
         }
 
@@ -398,7 +331,3 @@ def _criterion(runs: Sequence[LoadedRun], by: str) -> Criterion:
         has_loss=has_loss,
         score=graded.phrase if (graded := graded_metric(runs)) else "accuracy",
     )
-
-
-def _rate(per_minute: float) -> str:
-    return f"{per_minute:,.{1 if per_minute < 100 else 0}f}"

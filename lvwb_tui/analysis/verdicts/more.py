@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -14,7 +15,7 @@ from lvwb_tui.formatting import counted
 from lvwb_tui.models.choice import names_a_server
 from lvwb_tui.plan import OPTIONS, Plan, command_line, parse_option
 from lvwb_tui.records import Result
-from lvwb_tui.run.plans import model_choice
+from lvwb_tui.run.plans import anchored, model_choice
 from lvwb_tui.store.journal import Journal, journal_path
 from lvwb_tui.suites.registry import SUITES, suite_of
 
@@ -25,7 +26,8 @@ def plan_of(run: LoadedRun) -> Plan | None:
     if result.suite not in SUITES or result.profile not in suite_of(result).profiles:
         return None
     try:
-        return _journalled_plan(result.run_id) or _recorded_plan(result)
+        plan = _journalled_plan(result.run_id)
+        return _with_relative_paths(plan) if plan else _recorded_plan(result)
     except LvwbError:
         return None
 
@@ -167,6 +169,17 @@ def _journalled_plan(run_id: str) -> Plan | None:
     with Journal() as journal:
         entry = journal.run(run_id)
     return entry.read_plan() if entry else None
+
+
+def _with_relative_paths(plan: Plan) -> Plan:
+    """Shorten a stored plan's paths that lie under the current folder, as a user types them."""
+    here, short = Path.cwd(), plan
+    for name in ("model", "data", *(name for name, option in OPTIONS.items() if option.path)):
+        if (path := Path(getattr(plan, name))).is_relative_to(here):
+            shorter = replace(short, **{name: str(path.relative_to(here))})
+            if anchored(shorter) == plan:  # it may have become a preset's name, say
+                short = shorter
+    return short
 
 
 def _recorded_plan(result: Result) -> Plan | None:

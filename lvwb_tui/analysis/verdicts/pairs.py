@@ -13,6 +13,7 @@ from lvwb_tui.analysis.verdicts.base import Bar, Tone, Verdict
 from lvwb_tui.analysis.verdicts.pair_steps import FEW, next_steps, track_to_settle
 from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
 from lvwb_tui.analysis.verdicts.standing import standing_on
+from lvwb_tui.analysis.verdicts.study_words import luck_line
 from lvwb_tui.formatting import counted
 
 _LEVEL = "They are level"
@@ -153,7 +154,8 @@ def _details(found: Comparison, choice: Choice) -> Iterator[str]:
     for track in found.tracks:
         told = any(track is other for other in choice.told)
         if told or not (track.both_guess and track.is_open):  # a gap between guesses says nothing
-            yield _track_line(found, track, told=told)
+            luck = luck_line(track.overall, track.unit)
+            yield f"{_track_line(found, track, told=told)} {luck}".rstrip()
     yield from _guessing_lines(found)
     yield from (line for track in found.tracks for line in _blocked(found, track))
     if not found.same_run:

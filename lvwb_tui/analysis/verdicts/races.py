@@ -17,7 +17,6 @@ from lvwb_tui.analysis.verdicts.study_words import (
     are,
     guessing_line,
     joined,
-    plain_unit,
     questions,
     roughly,
     score_text,
@@ -26,12 +25,15 @@ from lvwb_tui.analysis.verdicts.study_words import (
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.metrics import Metric
 from lvwb_tui.naming import track_title
-from lvwb_tui.plan import changed_options, flag_of
-from lvwb_tui.suites.registry import find_suite
 
 if TYPE_CHECKING:
     from lvwb_tui.analysis.race.standing import Standing
     from lvwb_tui.analysis.race.summary import RaceSummary
+
+_ONE_ROUND = (
+    "This race has one round, because correcting a model's bias needs all the questions, as in "
+    "a run."
+)
 
 
 def race_verdict(found: "RaceSummary") -> Verdict:
@@ -132,20 +134,10 @@ class _RaceVerdict:
             why = stricter_test(len(found.standings), "model") if alone else ""
             first, level = self._first, fmean(found.chance)
             yield guessing_line(first.short, self._metric, first.score, level, why)
-        if found.final:
-            yield from self._own_options()
+        if found.has_one_round:
+            yield _ONE_ROUND
         if found.criterion.by and found.criterion.loss:
             yield NOT_ACCURACY
-
-    def _own_options(self) -> Iterator[str]:
-        plan = self._first.plan
-        for name, value in find_suite(plan.suite).race_options.items():
-            if name not in changed_options(plan):
-                yield (
-                    f"A race uses {flag_of(name)} {value}, because the usual one needs every "
-                    f"{plain_unit(self._found.track.unit)} at once. So a run or a sweep may score "
-                    "and rank these models differently."
-                )
 
     def _beats_guessing(self, models: int) -> bool:
         return beats_guessing(self._first.marks, self._found.chance, models)
@@ -177,6 +169,8 @@ class _RaceVerdict:
         ending = "be too close" if gap.verdict == "not enough evidence" else f"choose {ahead}"
         if metric.phrase != self._metric.phrase and not metric.counts_right:
             why = f"It goes by {metric.phrase}, and a race counts right answers."
+        elif self._found.has_one_round:
+            why = "A race needs more evidence, because it checks every pair."
         elif is_out:
             why = "It uses another test, which needs a few more questions here."
         else:
@@ -200,7 +194,12 @@ class _RaceVerdict:
         if not (needed := found.units_to_drop(rival)):
             return "", None
         more = roughly(needed - found.asked)
+        if found.has_one_round and compared:  # its test is a comparison's, and so is its estimate
+            alone = questions_to_settle(*compared) or more
+            more = alone if len(found.standings) == 2 else max(alone, more)
         step = repeat_step("race", plans, runs, [found.track.name], more, found.flags)
+        if found.has_one_round:
+            return f"About {more:,} more would probably settle it.", step
         return f"At this gap, about {more:,} more would settle it.", step
 
     def _drift(self) -> Step | None:

@@ -45,7 +45,7 @@ def weakest_class(track: TrackResult) -> Iterator[str]:
         return
     said = (
         f'The weakest class is "{one_line(name)}": the model finds {row.get(name, 0):,} of its '
-        f"{counted(rows, 'row')}"
+        f"{counted(rows, 'question')}"
     )
     others = {other: count for other, count in row.items() if other not in (name, NO_CLASS)}
     if any(others.values()):

@@ -1,6 +1,7 @@
 """Works out what to do after one run."""
 
 from collections.abc import Iterator, Sequence
+from statistics import median_low
 
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from lvwb_tui.analysis.verdicts.base import Step
 from lvwb_tui.analysis.verdicts.more import longer_step, plan_of
 from lvwb_tui.analysis.verdicts.standing import Standing
 from lvwb_tui.models.choice import ModelChoice
+from lvwb_tui.models.convert.quants import FILE_TYPES
 from lvwb_tui.plan import DEFAULTS, OPTIONS, Plan, command_line, shell_line
 from lvwb_tui.run.plans import with_model
 from lvwb_tui.suites.registry import suite_of
@@ -69,7 +71,9 @@ def _longer_replies(run: LoadedRun, plan: Plan | None, one: Standing) -> Iterato
     if 2 * sum(p.looped or p.finish == "context" for p in cut) > len(cut):
         return  # no budget would end a loop, or lengthen the model's context
     now = run.result.settings.get(option)
-    used = max([now if isinstance(now, int) else 0, *(p.output_tokens for p in cut)])
+    # The few questions that ask for prose have a far longer budget than the usual one.
+    usually = median_low([p.output_tokens for p in cut] or [0])
+    used = max(now if isinstance(now, int) else 0, usually)
     text = f"Allow longer replies: raise {OPTIONS[option].title}"
     if used:
         usual = suite.profile_options(DEFAULTS.profile).get(option, 0)
@@ -85,6 +89,8 @@ def _rival_command(run: LoadedRun, plan: Plan | None) -> str:
         return ""
     own = "smollm2-360m" in run.result.model.label.casefold() or plan.model == _RIVALS[0]
     rival = with_model(plan, ModelChoice(reference=_RIVALS[own]))
+    if (quant := run.result.model.quant) in FILE_TYPES:  # or the quants would be compared too
+        rival = replace(rival, quant=quant)
     rival = replace(rival, name="", notes="", mode="", chat_template="", thinking_markers="")
     compare = shell_line(["lvwb", "compare", reference_to(run), rival.model])
     return f"{command_line(rival)} && {compare}"

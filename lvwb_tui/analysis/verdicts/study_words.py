@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from lvwb_tui.analysis.compare.losses import unit_noun
+from lvwb_tui.analysis.compare.paired import Gap, p_text
 from lvwb_tui.formatting import counted, percent
 from lvwb_tui.metrics import Metric
 
@@ -24,12 +26,8 @@ PROMPTS = Words("prompt", "shorter", "shortest")
 BOTH = Words("candidate", "cheaper", "cheapest")
 
 
-def plain_unit(unit: str) -> str:
-    return "question" if unit == "item" else unit
-
-
 def questions(count: int, unit: str) -> str:
-    return counted(count, plain_unit(unit))
+    return counted(count, unit_noun(unit))
 
 
 def joined(words: Sequence[str]) -> str:
@@ -55,6 +53,17 @@ def roughly(count: int) -> int:
     """Round an estimate up to two significant digits."""
     step: int = 10 ** max(0, len(str(count)) - 2)
     return -(-count // step) * step
+
+
+def luck_line(gap: Gap, unit: str) -> str:
+    """Say why a gap is too close to call, if its likely range seems to say otherwise."""
+    low, high = gap.interval
+    if gap.verdict != "not enough evidence" or low <= 0 <= high:
+        return ""
+    return (
+        f"The likely range leaves out zero, but the two differ on too few {unit_noun(unit)}s to "
+        f"rule out luck (an exact test gives p = {p_text(gap.p_value)})."
+    )
 
 
 def guessing_line(name: str, metric: Metric, score: float | None, level: float, why: str) -> str:

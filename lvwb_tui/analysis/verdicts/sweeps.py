@@ -7,7 +7,7 @@ from statistics import fmean
 from lvwb_tui.analysis.compare.paired import Gap
 from lvwb_tui.analysis.criterion import INSTEAD, NOT_ACCURACY
 from lvwb_tui.analysis.loaded_run import reference_to
-from lvwb_tui.analysis.marks import MOST_UNITS, stricter_test
+from lvwb_tui.analysis.marks import stricter_test
 from lvwb_tui.analysis.sweep.choice import Doubt
 from lvwb_tui.analysis.sweep.fallback import Fallback
 from lvwb_tui.analysis.sweep.findings import Findings
@@ -19,7 +19,10 @@ from lvwb_tui.analysis.verdicts.study_words import (
     MODELS,
     Words,
     all_guess,
+    are,
     guessing_line,
+    joined,
+    luck_line,
     questions,
     roughly,
     score_text,
@@ -149,9 +152,7 @@ class _SweepWords:
                     f"best, but it is {self._within} of every other or ahead."
                 )
             details.append(self._gap_line(second, run, choice.gaps[second]))
-            if self._smaller(run):
-                unsound = "lost too many questions to errors" if self._loss else "may be guessing"
-                details.append(f"Each {words.smaller} {words.noun} is worse, or {unsound}.")
+            details += self._ruled_out(run)
         else:
             reason = (
                 f"It is the {words.smallest}{size} that is as good as {self._names[choice.best]}, "
@@ -214,11 +215,10 @@ class _SweepWords:
     def _to_settle(self, needed: int | None) -> tuple[str, Step | None]:
         """Say how many more questions would settle it, given how many it needs in all."""
         if not needed:
-            most = questions(MOST_UNITS, self._pool.unit)
-            return f"Even {most} may not settle it at this margin.", None
+            return "No practical number of questions would settle it at this margin.", None
         found, more = self._found, roughly(needed - self._pool.n)
         step = repeat_step("sweep", found.plans, found.runs, self._pool.tracks, more, found.flags)
-        return f"At this gap, about {more:,} more would settle it.", step
+        return f"About {more:,} more would probably settle it.", step
 
     def _compare(self, *pair: int) -> Step:
         runs = (reference_to(self._found.runs[run]) for run in pair)
@@ -230,16 +230,27 @@ class _SweepWords:
         return None if found.fallback or found.wordings else drift_step(found.plans, found.runs)
 
     def _gap_line(self, run: int, against: int, gap: Gap) -> str:
-        metric = self._metric
-        return (
-            f"The gap from {self._names[against]} to {self._names[run]} is "
-            f"{metric.show_gap(gap.difference)} {metric.gap_unit}, with a likely range of "
-            f"{metric.show_gap_interval(gap.interval)}."
-        )
+        metric, merit = self._metric, self._evidence.merit
+        ahead, behind = (run, against) if merit(run) > merit(against) else (against, run)
+        turn = metric.sign * (1 if ahead == run else -1)
+        low, high = sorted(turn * end for end in gap.interval)
+        what = f"{self._names[ahead]}'s lead over {self._names[behind]}"
+        what = what if gap.difference else "the gap"
+        likely = f"{metric.show_gap_interval((low, high))} {metric.gap_unit}"
+        return f"The likely range of {what} is {likely}. {luck_line(gap, self._pool.unit)}".rstrip()
 
-    def _smaller(self, run: int) -> bool:
-        costs = self._found.costs
-        return any(0 < cost < (costs[run] or float("inf")) for cost in costs)
+    def _ruled_out(self, best: int) -> Iterator[str]:
+        """Say why no smaller model will do, unless the first line has named the only one."""
+        costs, gaps = self._found.costs, self._choice.gaps
+        smaller = [run for run in gaps if 0 < costs[run] < (costs[best] or float("inf"))]
+        worse = [self._names[run] for run in smaller if gaps[run].verdict == "worse"]
+        if worse and len(gaps) > 1:
+            yield f"The {self._words.smaller} {are(worse)} shown to be worse."
+        if others := [self._names[run] for run in smaller if gaps[run].verdict != "worse"]:
+            why = f"{are(others)} not shown to beat guessing"
+            if self._loss:
+                why = f"{joined(others)} lost too many questions to errors"
+            yield f"The {self._words.smaller} {why}."
 
     def _size(self, run: int) -> str:
         size = self._found.runs[run].result.model.size_bytes

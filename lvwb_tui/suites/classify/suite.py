@@ -69,6 +69,5 @@ CLASSIFY = Suite(
     advice=_advice,
     hooks=_hooks,
     unit="row",
-    race_options={"bias_correction": "empty"},
     marks=RIGHT,
 )
