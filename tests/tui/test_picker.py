@@ -98,7 +98,7 @@ async def test_models_on_disk_are_described_and_companions_left_out(tmp_path, mo
     async with picker() as pilot:
         await until(pilot, lambda: row(pilot, "thinker-Q8_0"))
         cells = row(pilot, "thinker-Q8_0")
-        assert (cells[2], cells[-3:]) == ("Q8_0", ["on", "disk", "–"])
+        assert (cells[2], cells[-5:]) == ("Q8_0", ["on", "disk", "–", "LM", "Studio"])
         assert "may not fit" in " ".join(row(pilot, "SmolLM2-1.7B"))
         assert row(pilot, "[b🙂שלום")
         found = {model.name: model for model in pilot.app.state.found_models}

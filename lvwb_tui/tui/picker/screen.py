@@ -11,19 +11,15 @@ from textual.widgets import Button, Input, Static
 
 from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import counted
-from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.run.plans import model_choice
 from lvwb_tui.store.preferences import load_preferences, remember
 from lvwb_tui.tui.errors import in_app_words
 from lvwb_tui.tui.keys import bind
-from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.picker import rival, table
-from lvwb_tui.tui.picker.catalogue import Catalogue, by_key, scan_disk
-from lvwb_tui.tui.picker.entries import SERVER, Entry, checked_entry, saved_entries, unchecked_entry
+from lvwb_tui.tui.picker.entries import SERVER, Entry, checked_entry, unchecked_entry
+from lvwb_tui.tui.picker.model_list import ModelListPage
 from lvwb_tui.tui.picker.preview import ModelPreview
-from lvwb_tui.tui.picker.table import TYPED, MarkableGrid
-from lvwb_tui.tui.picker.typed import Typed
+from lvwb_tui.tui.picker.table import MarkableGrid
 from lvwb_tui.tui.state import AppState, ModelsChosen, PresetChosen, RunsRequested
 from lvwb_tui.tui.text import MUTED, text
 from lvwb_tui.tui.widgets.grid import Grid
@@ -33,11 +29,9 @@ _TAGLINE = text(
     ("lvwb tests small language models on your own machine.", "bold"),
     (" Choose one to begin.", MUTED),
 )
-_ROWS_AROUND_THE_PANES = {"-short": 5, "-tall": 7}
-_LEAST_PREVIEW = {"-short": 6, "-tall": 14}
 
 
-class PickerPage(Page):
+class PickerPage(ModelListPage):
     PLACE = "models"
     ABOUT = """\
 Choose a model and press **enter**, or mark several with **space** to run them one after another.
@@ -70,20 +64,9 @@ different questions, so use the leaderboard to rank them. ✗ marks a model that
 
     def __init__(self, state: AppState) -> None:
         super().__init__(state)
-        self.catalogue = Catalogue()
-        self.scanning = True
-        self._filter = Line(
-            placeholder="Press / to filter, or paste a path, a Hub id or a server's address",
-            compact=False,
-        )
-        self._grid = MarkableGrid(
-            empty="Nothing matches.\nPress enter to search the Hub, or esc to clear the filter.",
-            frozen=1,
-        )
         self._tagline = Static(_TAGLINE, id="tagline")
         self._preview = ModelPreview()
         self._next = Static(id="next-step")
-        self._typed = Typed()
         self._browsed = Path()
         self._endings_seen = -1
         self._choosing_rival = False
@@ -119,9 +102,6 @@ different questions, so use the leaderboard to rank them. ✗ marks a model that
             self.call_after_refresh(self.action_scan)
         else:
             self._load_saved()
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._show)  # by then the screen has its classes for the size
 
     def on_paste(self, event: events.Paste) -> None:
         self._filter.clear()
@@ -168,13 +148,6 @@ different questions, so use the leaderboard to rank them. ✗ marks a model that
         self._apply_filter()
         self.set_focus(self._grid)
         self._grid.action_move(steps)
-
-    def action_clear_filter(self) -> None:
-        key = self._grid.key
-        self._filter.clear()
-        self._apply_filter()
-        self._grid.go_to(model_choice(self.state.plan) if key in (None, TYPED) else key)
-        self.set_focus(self._grid)
 
     @on(MarkableGrid.MarkClicked)
     def action_mark(self) -> None:
@@ -236,12 +209,6 @@ different questions, so use the leaderboard to rank them. ✗ marks a model that
 
         self.app.push_screen(Folders(load_preferences().folders, changed))
 
-    @property
-    def current(self) -> Entry | None:
-        """The row under the cursor."""
-        key = self._grid.key
-        return self._typed.entry if key == TYPED else self.catalogue.get(key)
-
     def _plain_model(self, treated: str) -> Entry | None:
         """Return the row under the cursor, or tell the user why it cannot be `treated` so."""
         if not (entry := self.current):
@@ -287,86 +254,6 @@ different questions, so use the leaderboard to rank them. ✗ marks a model that
             for entry in entries:
                 self.catalogue.mark(entry)
             self._point_at(entries[0])
-
-    @work(group="adopt")
-    async def _adopt(self, reference: str) -> None:
-        entry = await detached(checked_entry, ModelChoice(reference=reference))
-        self.catalogue.add(entry)
-        self._point_at(entry)
-
-    @work(group="server", exclusive=True)
-    async def _ask_server(self, address: Entry) -> None:
-        typed = self._typed
-        if entries := await typed.ask_server(address, self._show):
-            self.catalogue.replace_served(entries)
-            if typed is self._typed:
-                self._point_at(entries[0])
-        self._show()
-
-    def _point_at(self, entry: Entry) -> None:
-        self.action_clear_filter()
-        self._show()
-        self._grid.go_to(entry.key)
-        self._load_history()
-
-    @on(Input.Changed)
-    def _apply_filter(self) -> None:
-        if self._filter.value != self._typed.text:
-            self._typed = Typed(self._filter.value)
-            self.refresh_bindings()
-            self._show()
-            self._grid.action_jump(0)
-            self._settle_typed_soon()
-
-    @work(group="typed", exclusive=True)
-    async def _settle_typed_soon(self) -> None:
-        await self._settle_typed()
-
-    async def _settle_typed(self) -> None:
-        """Show a row for the model or server that the filter names, if it names one."""
-        typed = self._typed
-        if await typed.look_up() and typed is self._typed:
-            self._show()
-            if typed.entry and not typed.entry.model.problem:
-                self._grid.go_to(TYPED)
-
-    @work(group="saved", exclusive=True)
-    async def _load_saved(self) -> None:
-        self.catalogue.saved = by_key(await detached(saved_entries))
-        self._show()
-        if not self.scanning:
-            self._load_history()
-
-    @work(group="history", exclusive=True)
-    async def _load_history(self) -> None:
-        await self.catalogue.load_history(self.state.results_folder)
-        self._show()
-
-    @work(group="scan", exclusive=True)
-    async def _scan(self) -> None:
-        self.scanning = True
-        self._show()
-        await scan_disk(self.catalogue, self._show)
-        await self.catalogue.load_history(self.state.results_folder)
-        self.scanning = False
-        self._show()
-
-    def _show(self) -> None:
-        catalogue, typed, (width, height) = self.catalogue, self._typed, self.app.size
-        rows = table.rows(catalogue, typed.entry, typed.text, width)
-        self._grid.show(table.COLUMNS, rows)
-        title = counted(len(catalogue), "model")
-        if typed.text:
-            title = f"{sum(row.key not in (None, TYPED) for row in rows)} of {title}"
-        self._grid.border_title = f"Choose a model · {title}{' · scanning…' * self.scanning}"
-        # The list is as tall as it is without a filter, and the preview gets the rest.
-        size = "-tall" if self.has_class("-tall") else "-short"
-        room = height - _ROWS_AROUND_THE_PANES[size] - _LEAST_PREVIEW[size]
-        self._grid.styles.height = max(
-            4, min(len(catalogue) + len(catalogue.sections("")) + 3, room)
-        )
-        found = (catalogue.ran | catalogue.found | catalogue.served).values()
-        self.state.found_models = [entry.model for entry in found if not entry.model.problem]
 
     @on(Grid.Highlighted)
     def _describe(self) -> None:

@@ -17,6 +17,7 @@ from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 MARKED, UNMARKED = "●", "○"
 TYPED = ("typed",)  # the key of the row for a reference in the filter
 _MARK_WIDTH = 3
+_WIDE, _WIDTH_OF_ORIGIN = 110, 30
 _WIDTH_WITHOUT_SCORES, _WIDTH_OF_A_SCORE = 60, 19
 
 
@@ -37,7 +38,7 @@ class MarkableGrid(Grid):
             self.post_message(self.MarkClicked())
 
 
-COLUMNS = [
+_COLUMNS = [
     GridColumn("  Model".ljust(24), shrink_to=20),
     GridColumn("Quant"),
     GridColumn("Size", right=True),
@@ -46,17 +47,23 @@ COLUMNS = [
 ]
 
 
+def columns(width: int) -> list[GridColumn]:
+    return [*_COLUMNS, GridColumn("From", shrink_to=10)] if width >= _WIDE else _COLUMNS
+
+
 def rows(catalogue: Catalogue, typed: Entry | None, words: str, width: int) -> list[GridRow]:
     """Return the row for a typed reference, then each section's matches under its heading."""
     marked = {entry.key for entry in catalogue.marked}
     names = row_names([*catalogue.entries(), *([typed] if typed else [])])
-    most = max(1, (width - _WIDTH_WITHOUT_SCORES) // _WIDTH_OF_A_SCORE)
+    wide = width >= _WIDE
+    most = max(1, (width - _WIDTH_WITHOUT_SCORES - wide * _WIDTH_OF_ORIGIN) // _WIDTH_OF_A_SCORE)
 
     def row(key: Hashable, entry: Entry) -> GridRow:
         history = catalogue.histories.get(entry.key)
         last = scores(history.runs[0].result, most) if history and history.runs else ""
         name = entry.model.name if entry.saved else names[entry.model.name]
-        return GridRow(key, _cells(entry, name, last, marked=entry.key in marked))
+        cells = _cells(entry, name, last, marked=entry.key in marked)
+        return GridRow(key, [*cells, Cell(origin(entry), "muted")] if wide else cells)
 
     shown = [_heading("Use this"), row(TYPED, typed)] if typed else []
     for title, entries in catalogue.sections(words):
@@ -90,6 +97,13 @@ def _cells(entry: Entry, name: str, last_run: str, *, marked: bool) -> list[Cell
         Cell(last_run) if last_run else Cell(NOTHING, "muted"),
     ]
     return [Cell(cell.text, "muted") for cell in cells] if model.problem else cells
+
+
+def origin(entry: Entry) -> str:
+    """Say whose weights these are, which tells two files of one model and quant apart."""
+    repo = entry.target.repo if entry.target else ""
+    owner = repo.partition("/")[0] or entry.model.source
+    return f"{owner}, converted here" if entry.made_from else owner
 
 
 def _size(entry: Entry) -> str:
