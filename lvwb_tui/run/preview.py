@@ -1,10 +1,10 @@
 """What a plan would do, worked out without loading its model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
-from lvwb_tui.exchange import Decide
+from lvwb_tui.exchange import Decide, Generate
 from lvwb_tui.models.choice import names_a_server
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress, no_progress
@@ -31,6 +31,7 @@ class Preview:
     not_applicable: Mapping[str, str]
     notices: tuple[str, ...]
     questions: Mapping[str, int]  # by track. A case is one task, but may hold several.
+    samples: Mapping[str, str] = field(default_factory=dict)  # a prompt of each track with one
 
 
 def preview(plan: Plan, size_bytes: int = 0, progress: Progress = no_progress) -> Preview:
@@ -49,7 +50,20 @@ def preview(plan: Plan, size_bytes: int = 0, progress: Progress = no_progress) -
         )
     absent = {**workload.absent_tracks, **workload.absent_sets}
     questions = {track.name: _count_questions(track) for track in workload.tracks}
-    return Preview(workload.data, tracks, absent, workload.notices, questions)
+    samples = {track.name: sample for track in workload.tracks if (sample := _sample(track))}
+    return Preview(workload.data, tracks, absent, workload.notices, questions, samples)
+
+
+def _sample(track: Track) -> str:
+    """Return the last message of a track's first request, if that is a chat."""
+    if track.follows or not track.tasks:
+        return ""
+    for request in next(track.tasks[0].attempt(), ()):
+        if isinstance(request, Decide):
+            return request.questions[0].messages[-1].content
+        if isinstance(request, Generate) and request.messages:
+            return request.messages[-1].content
+    return ""
 
 
 def _count_questions(track: Track) -> int:

@@ -91,8 +91,9 @@ class LvwbApp(App[None]):
         self._start = start
         self._visited: list[str] = []  # the screens that `back` returns through
         self._announced: WeakSet[object] = WeakSet()  # the studies whose end was seen
-        light = self.available_themes[LIGHT_THEME]  # its own text is too faint once muted
-        self.register_theme(dataclasses.replace(light, foreground="#24263a"))
+        # Its own text is too faint once muted, and its headings look like warnings.
+        light = self.available_themes[LIGHT_THEME]
+        self.register_theme(dataclasses.replace(light, foreground="#24263a", secondary="#1e66f5"))
         chosen = load_preferences().theme
         self.theme = chosen if chosen in self.available_themes else DARK_THEME
         self.stylesheet.set_variables(self.get_css_variables())
@@ -302,7 +303,9 @@ class LvwbApp(App[None]):
         if self.current_mode == "choose":
             return
         if study.error:
-            self.notify(in_app_words(str(study.error)), title="Failed", severity="error", timeout=10)
+            self.notify(
+                in_app_words(str(study.error)), title="Failed", severity="error", timeout=10
+            )
         elif study.finished and study.summary:
             self.notify(study.summary.verdict.headline, title="Finished: press 5", timeout=10)
 

@@ -197,6 +197,6 @@ async def test_the_app_picks_the_suite_and_opens_a_cell_of_the_matrix(tmp_path):
         await press(pilot, "enter")
         await until_shown(pilot, "3 shown", "Ticket 1 is about returns.")
         await press(pilot, "escape", "right")
-        await until_shown(pilot, "returns taken for returns: 1 row")
+        await until_shown(pilot, "returns answered right: 1 row")
         await click_text(pilot, "4        ·", times=2)
-        await until_shown(pilot, "billing taken for billing", "4 shown")
+        await until_shown(pilot, "billing answered right", "4 shown")

@@ -114,7 +114,7 @@ async def test_a_small_screen_shows_four_classes_and_the_texts_of_a_cell(tmp_pat
         await until_shown(pilot, 'instruction "Sort it."')
         await press(pilot, "enter")
         await until_shown(pilot, "Confusion matrix")
-        assert "shippin…elay" in line_with(pilot, "Predicted")
+        assert "shippin…elay" in line_with(pilot, "Answer →")
         await press(pilot, "enter")
         await until_shown(pilot, "2 shown", "Ticket 4 is about")
         await press(pilot, "escape", *["right"] * 6)

@@ -66,6 +66,7 @@ expected answer and both replies. Press `tab` to move into a pane, and then scro
     def on_mount(self) -> None:
         self._grid.show(*flip_table(self._flips, self._names))
         self._grid.go_to(self._first)
+        self.watch(self.app, "theme", self.on_resize, init=False)
 
     @on(Grid.Highlighted)
     def on_resize(self) -> None:

@@ -30,12 +30,12 @@ def gap_table(found: Comparison, width: int, *, with_sets: bool) -> Table:
     ]
     count, _, _, gap_title, likely, better = gap_titles(found)
     columns = [
-        GridColumn("Track", shrink_to=10),
+        GridColumn("Track", shrink_to=11),
         GridColumn(count, right=True),
         *(GridColumn(name, right=True, shrink_to=10) for name in names),
         GridColumn(gap_title, right=True),
         GridColumn(likely, right=True),
-        GridColumn(better, shrink_to=10),
+        GridColumn(better, shrink_to=11),
     ]
     cells = [_cells(track, config, gap, names) for track, config, gap in parts]
     shown = range(len(columns)) if width >= _WIDE else (0, 2, 3, 4, 6)

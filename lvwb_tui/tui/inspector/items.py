@@ -46,7 +46,9 @@ class Scope:
 
     def __str__(self) -> str:
         if self.cell:
-            return one_line(" taken for ".join(self.cell))
+            gold, predicted = self.cell
+            outcome = "answered right" if gold == predicted else f"taken for {predicted}"
+            return one_line(f"{gold} {outcome}")
         return "/".join(filter(None, (self.config, self.question)))
 
     def holds(self, prediction: Prediction) -> bool:

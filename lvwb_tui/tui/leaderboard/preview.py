@@ -1,23 +1,39 @@
 """Previews one model of an overview: its tracks, and its sets where there is room."""
 
-from rich.cells import cell_len
+from collections.abc import Sequence
+from contextlib import suppress
+
+from rich.cells import cell_len, set_cell_size
 from textual.content import Content
 
 from lvwb_tui.analysis.overview import ModelRow, Overview
+from lvwb_tui.analysis.questions import question_line
 from lvwb_tui.analysis.verdicts.base import Bar, bar_axes, draw_bar
+from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.metrics import RIGHT, Metric
 from lvwb_tui.naming import track_title
-from lvwb_tui.records import Score, TrackResult
+from lvwb_tui.records import Prediction, Score, TrackResult
+from lvwb_tui.tui.inspector.items import brief, given, is_mistake, read_predictions
+from lvwb_tui.tui.keys import key_of
 from lvwb_tui.tui.results.run_text import caveat_lines, outcome_line
-from lvwb_tui.tui.text import MUTED, WARN, Part, lines, text
+from lvwb_tui.tui.text import BAD, MUTED, WARN, Part, lines, text
 from lvwb_tui.tui.widgets.verdict import coloured_bar
 
 _WIDEST_BAR, _NARROWEST_BAR = 60, 10
+_LEAST_MISTAKES = 2
+_ANSWER_WIDTH = 14
 
 
-def preview(overview: Overview, row: ModelRow, style: str, width: int, height: int) -> Content:
-    """Draw as much as fits: the tracks, then warnings, then outcomes, and then sets or classes."""
+def preview(
+    overview: Overview,
+    row: ModelRow,
+    style: str,
+    mistakes: Sequence[Prediction],
+    width: int,
+    height: int,
+) -> Content:
+    """Draw as much as fits: tracks, warnings, outcomes, sets or classes, and then mistakes."""
     columns = [column for column in overview.columns if column.track in row.entries]
     tracks = [row.entries[column.track].track for column in columns]
     parts = (
@@ -52,7 +68,35 @@ def preview(overview: Overview, row: ModelRow, style: str, width: int, height: i
             line = text("  ", outcome_line(track), (more, MUTED))
             rows.append(line.truncate(width, ellipsis=True))
         rows += [""] * (spare >= 0)
-    return lines(*rows, *caveats)
+    room = height - len(rows) - sum(line.get_height({}, max(1, width)) for line in caveats)
+    return lines(*rows, *caveats, *_mistake_lines(mistakes, width, room))
+
+
+def mistakes_of(row: ModelRow) -> list[Prediction]:
+    """Read a model's mistakes. A run without its predictions has none to show."""
+    found = []
+    for track, entry in row.entries.items():
+        with suppress(LvwbError):
+            found += [p for p in read_predictions(entry) if p.track == track and is_mistake(p)]
+    return found
+
+
+def _mistake_lines(mistakes: Sequence[Prediction], width: int, height: int) -> list[Content]:
+    if not mistakes or height - 2 < _LEAST_MISTAKES:
+        return []
+    asked = max(1, width - 2 * (_ANSWER_WIDTH + 2))
+    title = f"{counted(len(mistakes), 'mistake')} ({key_of('inspect')} opens them)"
+
+    def line(question: str, answer: str, expected: str, *styles: str) -> Content:
+        return text(
+            text((question, styles[0])).truncate(asked, ellipsis=True, pad=True),
+            (f"  {set_cell_size(brief(answer, _ANSWER_WIDTH), _ANSWER_WIDTH)}", styles[1]),
+            (f"  {brief(expected, _ANSWER_WIDTH)}", styles[2]),
+        )
+
+    shown = mistakes[: height - 2]
+    listed = (line(question_line(p), given(p), p.expected, "", BAD, MUTED) for p in shown)
+    return [text(), line(title, "Answer", "Expected", "bold", "bold", "bold"), *listed]
 
 
 def _parts(track: TrackResult, metric: Metric) -> list[Bar]:

@@ -1,5 +1,6 @@
 """The leaderboard's first view: a verdict, the models by tracks, and a preview of one of them."""
 
+import asyncio
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +19,7 @@ from lvwb_tui.analysis.picks import Picks, pick
 from lvwb_tui.analysis.verdicts.base import Verdict
 from lvwb_tui.analysis.verdicts.boards import NO_RUNS, overview_verdict
 from lvwb_tui.background import detached
+from lvwb_tui.records import Prediction
 from lvwb_tui.store.leaderboard import Entry
 from lvwb_tui.store.results import SavedRun, created_at
 from lvwb_tui.tui.detail.screen import TALL
@@ -26,12 +28,13 @@ from lvwb_tui.tui.dialogs import Choose
 from lvwb_tui.tui.keys import bind
 from lvwb_tui.tui.leaderboard.folder import FolderWatch
 from lvwb_tui.tui.leaderboard.overview_table import overview_grid
-from lvwb_tui.tui.leaderboard.preview import preview
+from lvwb_tui.tui.leaderboard.preview import mistakes_of, preview
 from lvwb_tui.tui.leaderboard.runs_page import NO_MATCH, RUN_BINDINGS, VIEWS, RunsPage
 from lvwb_tui.tui.leaderboard.tables_screen import TablesPage
 from lvwb_tui.tui.results import next_steps
 from lvwb_tui.tui.results.boards import board_of, entry_key, row_of
 from lvwb_tui.tui.state import AppState
+from lvwb_tui.tui.suite_names import with_suite_title
 from lvwb_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, model_style, text
 from lvwb_tui.tui.widgets.chart import Chart
 from lvwb_tui.tui.widgets.grid import Grid
@@ -44,6 +47,7 @@ _LEGEND = text(
 _LEAST_PREVIEW, _LEAST_CHART = 5, 9  # lines, with the borders
 _JUDGING = Verdict("Comparing the models…", "", "unsure")
 _CHART_FROM_WIDTH = 110
+_REST_SECONDS = 0.15  # so that no file is read for a row that the cursor only passes
 
 
 @dataclass
@@ -84,6 +88,7 @@ Result files that you copy into the results folder appear by themselves.
         self._views, self._boards = TabStrip(id="views"), TabStrip(id="boards")
         self._verdict = VerdictPanel(id="verdict")
         self._preview, self._chart = Chart(id="preview"), Chart(id="by-size")
+        self._mistakes: tuple[ModelRow | None, Sequence[Prediction]] = (None, ())
         self._below = Horizontal(self._preview, self._chart, id="below")
 
     @property
@@ -165,7 +170,7 @@ Result files that you copy into the results folder appear by themselves.
             self._judge(overview)
         place = self._overviews.index(overview) + 1
         self._boards.show({"boards": f"board {place} of {len(self._overviews)} ▾"}, "")
-        self._grid.border_title = text(f"{overview.title} · {overview.facts}")
+        self._grid.border_title = text(f"{with_suite_title(overview.title)} · {overview.facts}")
         self._grid.border_subtitle = _LEGEND
         self._fill()
 
@@ -213,12 +218,23 @@ Result files that you copy into the results folder appear by themselves.
         overview, result = self.picks.overview, row.newest.result
         style = ACCENT if overview.published else model_style(self.app, row.name)
         when = f"run on {created_at(result).astimezone():%Y-%m-%d at %H:%M}"
-        self._preview.show(row.name, partial(preview, overview, row, style), when)
+        if self._mistakes[0] is not row:
+            self._mistakes = (row, ())
+            self._read_mistakes(row)
+        drawing = partial(preview, overview, row, style, self._mistakes[1])
+        self._preview.show(row.name, drawing, when)
         self._preview.border_title = text((row.name, f"bold {style}"))
         chart = by_size(overview, row)
         roomy = self.app.size.width >= _CHART_FROM_WIDTH and self.has_class("-room-for-chart")
         self._chart.display = roomy and chart.is_worth_drawing
         self._chart.show(chart.title, partial(chart.draw, self.app), chart.legend)
+
+    @work(exclusive=True, group="mistakes")
+    async def _read_mistakes(self, row: ModelRow) -> None:
+        await asyncio.sleep(_REST_SECONDS)
+        if self._below.display and (mistakes := await detached(mistakes_of, row)):
+            self._mistakes = (row, mistakes)
+            self._show_preview()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "more":
@@ -240,7 +256,10 @@ Result files that you copy into the results folder appear by themselves.
             return
         listed = self._overviews
         options = [
-            text(o.title, (f"\n  {o.facts} · last {o.last_run.astimezone():%Y-%m-%d %H:%M}", MUTED))
+            text(
+                with_suite_title(o.title),
+                (f"\n  {o.facts} · last {o.last_run.astimezone():%Y-%m-%d %H:%M}", MUTED),
+            )
             for o in listed
         ]
 

@@ -14,6 +14,7 @@ from lvwb_tui.run.queue import QueuedRun
 from lvwb_tui.tui.live.lines import Lines
 from lvwb_tui.tui.live.scores import Guessing, score_lines
 from lvwb_tui.tui.live.status import Load, failure, failure_title, name_of, status_lines
+from lvwb_tui.tui.suite_names import suite_title
 from lvwb_tui.tui.text import GOOD, MUTED, model_style, text
 from lvwb_tui.tui.widgets.verdict import VerdictPanel
 
@@ -55,7 +56,8 @@ class Summary(VerticalScroll, can_focus=False):
     def _title(self, queued: QueuedRun) -> Content:
         plan, started = queued.run.plan, queued.progress.started
         colour = model_style(self.app, short_name(started.label)) if started else ""
-        about = filter(None, (plan.suite, plan.profile, started.data.name if started else ""))
+        data = started.data.name if started and self.screen.has_class("-wide") else ""
+        about = filter(None, (suite_title(plan.suite), plan.profile, data))
         return text((name_of(queued), f"bold {colour}"), (f" · {' · '.join(about)}", MUTED))
 
     def _show_ending(

@@ -28,6 +28,8 @@ from lvwb_tui.tui.setup.settings import has_known_sets, has_other_data
 from lvwb_tui.tui.text import BAD, MUTED, lines, text
 
 _READING = "What lvwb made of your data"
+_SETS = "The sets of questions"
+_HEIGHT_FOR_SAMPLES = 45
 
 
 class Planned(NamedTuple):
@@ -125,8 +127,13 @@ class Outlook(Horizontal):
         plan, about = runs[0].plan, words.describe_plans([run.name for run in runs], previews)
         if report and has_other_data(plan):
             self._draw(about, words.describe_reading(report), _READING)
+            return
+        sets = words.describe_sets(plan, previews[0])
+        if previews[0].samples and self.app.size.height >= _HEIGHT_FOR_SAMPLES:
+            about = lines(about, "", (_SETS, words.HEADING), sets)
+            self._draw(about, words.describe_samples(previews[0]), "What the model will be asked")
         else:
-            self._draw(about, words.describe_sets(plan, previews[0]), "The sets of questions")
+            self._draw(about, sets, _SETS)
 
     async def _previews_of(
         self, runs: Sequence[Planned], profile: str, progress: Progress

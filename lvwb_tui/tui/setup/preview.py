@@ -76,9 +76,27 @@ def describe_sets(plan: Plan, preview: Preview) -> Content:
     tracks = find_suite(plan.suite).tracks
     abouts = {name: about for track in tracks for name, about in track.sets.items()}
     names = list(dict.fromkeys(name for track in preview.tracks for name in track.counts))
-    rows = [text((name, "bold"), (f"  {abouts.get(name, '')}", MUTED)) for name in names]
+    width = max(map(len, names[:_MOST_SETS]), default=0)
+    rows = [
+        text((name.ljust(width), "bold"), (f"  {abouts.get(name, '')}", MUTED)) for name in names
+    ]
     more = [f"There are {len(rows) - _MOST_SETS:,} more."] if len(rows) > _MOST_SETS else []
     return lines(*rows[:_MOST_SETS], *more)
+
+
+def describe_samples(preview: Preview) -> Content:
+    """Show one prompt of each track, and a prompt that tracks share only once."""
+    first_track = {prompt: name for name, prompt in reversed(list(preview.samples.items()))}
+    rows: list[Part] = []
+    for name, prompt in preview.samples.items():
+        if first_track[prompt] == name:
+            rows += [(track_title(name), HEADING), _excerpt(prompt), ""]
+    return lines(*rows[:-1])
+
+
+def _excerpt(prompt: str) -> str:
+    prompt = re.sub(r"\n{2,}", "\n", prompt.strip())
+    return prompt[:_LONGEST_SAMPLE] + "…" * (len(prompt) > _LONGEST_SAMPLE)
 
 
 def describe_unfetched(plan: Plan) -> Content:
@@ -111,11 +129,10 @@ def describe_reading(report: DataReport) -> Content:
     if report.skipped:
         skipped = f"{len(report.skipped):,} skipped. The first: {report.skipped[0]}"
         rows.append((in_app_words(skipped), WARN))
-    prompt = re.sub(r"\n{2,}", "\n", report.sample_prompt.strip())
     return lines(
         *rows,
         ("The model will be asked", HEADING),
-        prompt[:_LONGEST_SAMPLE] + "…" * (len(prompt) > _LONGEST_SAMPLE),
+        _excerpt(report.sample_prompt),
         text(("Expected: ", HEADING), (report.sample_answer[:_LONGEST_SAMPLE], GOOD)),
     )
 

@@ -97,6 +97,9 @@ The bottom line does the same run from a shell.
             yield button
             yield Static(id="command")
 
+    def on_mount(self) -> None:
+        self.watch(self.app, "theme", self.on_resize, init=False)  # for the models' colours
+
     def on_screen_resume(self) -> None:
         self._starting = False
         self._outlook.forget()

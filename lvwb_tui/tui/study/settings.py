@@ -25,6 +25,7 @@ from lvwb_tui.tui.setup.settings import settings_for
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.study.words import TITLES
 from lvwb_tui.tui.study.work import Draft
+from lvwb_tui.tui.suite_names import suite_title
 
 SET_UP = "set-up"  # the key of the row that opens that screen
 _USUAL_WORDINGS = ("system_prompt", "instruction")
@@ -125,7 +126,7 @@ def _questions(method: str, draft: Draft, state: AppState) -> list[Setting]:
     length += " A race stops sooner when it has a winner." if method == "race" else ""
     limit = "Ask at most this many questions of each set."
     rows = [
-        row("suite", suite.purpose or suite.description, choices=suites, name_of=_suite_title),
+        row("suite", suite.purpose or suite.description, choices=suites, name_of=suite_title),
         row("data", data, unset="none yet" if suite.needs_data else "the usual questions"),
         row("profile", length, choices=suite.profiles),
         row("limit", limit, unset="none", folded=not plan.limit),
@@ -142,10 +143,6 @@ def _questions(method: str, draft: Draft, state: AppState) -> list[Setting]:
 
 def _can_rank(suite: str) -> bool:
     return suite in SUITES and bool(SUITES[suite].marks)
-
-
-def _suite_title(name: str) -> str:
-    return SUITES[name].title or name
 
 
 def _margin(draft: Draft) -> Setting:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 from typing import ClassVar, Literal, NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -47,6 +48,19 @@ class GridRow:
     key: Hashable | None  # None: the cursor skips it
     cells: Sequence[Cell | str]
     heading: bool = False  # its one cell runs across all columns
+
+
+def shrunk(columns: Sequence[GridColumn], natural: Sequence[int], excess: int) -> list[int]:
+    """Take `excess` from the columns, left first. Neighbours with one limit share the loss."""
+    widths = list(natural)
+    for least, group in groupby(range(len(columns)), lambda index: columns[index].shrink_to):
+        places = list(group)
+        while (
+            least and excess > 0 and widths[widest := max(places, key=widths.__getitem__)] > least
+        ):
+            widths[widest] -= 1
+            excess -= 1
+    return widths
 
 
 class _RowMessage(Message):
@@ -240,11 +254,7 @@ class Grid(ScrollView, can_focus=True):
     def _fit_columns(self) -> None:
         self._widths = list(self._natural)
         excess = self._edge(len(self._widths)) - GAP + 1 - self.size.width
-        for index, column in enumerate(self.columns):
-            if column.shrink_to and excess > 0:
-                given = max(0, min(excess, self._widths[index] - column.shrink_to))
-                self._widths[index] -= given
-                excess -= given
+        self._widths = shrunk(self.columns, self._natural, excess)
         width = self._edge(len(self._widths)) - GAP if self.rows else 0
         self.virtual_size = Size(width, len(self.rows) + self.header_height)
         self.refresh()
