@@ -20,12 +20,15 @@ def looks_the_same(snap_compare, monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
     def compare(size, *steps, script=None):
-        """Each step is a key, and a text that then appears."""
+        """Each step is a key or a function that makes a screen, and a text that then appears."""
 
         async def drive(pilot):
             await until_shown(pilot, "Choose a model")
-            for key, text in steps:
-                await press(pilot, key)
+            for step, text in steps:
+                if callable(step):
+                    await pilot.app.push_screen(step(pilot.app.state))
+                else:
+                    await press(pilot, step)
                 await until_shown(pilot, text)
             await until_shown(pilot, "palette")
             await settle(pilot)
@@ -37,21 +40,25 @@ def looks_the_same(snap_compare, monkeypatch):
 
 
 def test_set_up(looks_the_same):
-    assert looks_the_same((80, 24), ("2", "10 cases in 5 sets"))
+    assert looks_the_same((80, 24), ("2", "34 questions"))
 
 
 def test_a_run_half_way(looks_the_same, monkeypatch):
     monkeypatch.setattr(QueuedRun, "seconds", 75)
     monkeypatch.setattr(Eta, "seconds_left", lambda self: None)
     monkeypatch.setattr(Load, "describe", lambda self: "CPU 50% · 400 MB")
-    steps = ("2", "10 cases in 5 sets"), ("s", "5/10")
+    steps = ("2", "34 questions"), ("s", "5/10")
     assert looks_the_same((120, 40), *steps, script=Script(hold_after=5))
 
 
-def test_the_official_board(looks_the_same):
-    assert looks_the_same((120, 40), ("4", "enter detail"))
+def test_the_published_board(looks_the_same):
+    assert looks_the_same((80, 24), ("4", "Verdict"))
 
 
 def test_a_decision_in_the_inspector(looks_the_same):
     save("ant")
-    assert looks_the_same((120, 40), ("4", "enter detail"), ("i", "Predicted"))
+    assert looks_the_same((120, 40), ("4", "Verdict"), ("i", "Expected"))
+
+
+def test_find_best_in_the_light_theme(looks_the_same):
+    assert looks_the_same((120, 40), ("ctrl+t", "Choose a model"), ("5", "Not ready"))
