@@ -53,7 +53,7 @@ def test_evaluate_returns_the_saved_result_and_prints_only_if_asked(capfd):
     assert capfd.readouterr() == ("", "")
     result = evaluate("tiny", SUMS, progress=True)
     out, err = capfd.readouterr()
-    assert (out, "answer: 75.0% of 12" in err) == ("", True)
+    assert (out, "Answers: 75.0% on 12 questions" in err) == ("", True)
     with pytest.raises(LvwbError, match="each of answer, reason"):
         _ = result.score
 

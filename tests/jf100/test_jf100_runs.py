@@ -67,7 +67,7 @@ def test_a_race_takes_the_suites_largest_profile(tmp_path, lvwb):
     models = [write_tiny_gguf(tmp_path / f"{seed}.gguf", seed=seed) for seed in range(2)]
     data = write_items(tmp_path, ["temporal"], 1)
     out = lvwb("race", *models, "--suite", "jf100", "--data", data, "--threads", 1).out
-    assert "Right" in out.splitlines()[0]
+    assert "these 2 questions" in out.splitlines()[0]
 
 
 def test_an_outcome_file_is_written_read_and_checked(ending, tmp_path, lvwb):

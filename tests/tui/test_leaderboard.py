@@ -92,9 +92,8 @@ async def test_the_overview_previews_filters_compares_and_asks_more(tmp_path):
         await until(pilot, lambda: len(list(last.parent.glob("*.json"))) == 4)
         await press(pilot, "4")
         await until_shown(pilot, "2 models", "of 3 ▾")
-        await until(pilot, lambda: pilot.app.state.newest_result is None)
+        await until(pilot, lambda: label(pilot) == "tiny · GGUF Q8_0")
         assert pilot.app.screen.entry.track.n > 20
-        assert label(pilot) == "tiny · GGUF Q8_0"
 
 
 async def test_rows_are_ranked_marked_sorted_and_filtered():
