@@ -103,7 +103,8 @@ def origin(entry: Entry) -> str:
     """Say whose weights these are, which tells two files of one model and quant apart."""
     repo = entry.target.repo if entry.target else ""
     owner = repo.partition("/")[0] or entry.model.source
-    return f"{owner}, converted here" if entry.made_from else owner
+    converted = entry.made_from and entry.model.downloaded
+    return f"{owner}, converted here" if converted else owner
 
 
 def _size(entry: Entry) -> str:

@@ -309,6 +309,6 @@ def _one_line(text: str) -> str:
 
 
 def _elided(text: str, width: int) -> str:
-    """Cut out the middle of a text, since model names often differ only at the end."""
-    tail = set_cell_size(text[::-1], width // 3)[::-1]
+    """Cut out the middle of a text, since model names often differ only near the end."""
+    tail = set_cell_size(text[::-1], width // 2)[::-1]
     return set_cell_size(text, width - 1 - cell_len(tail)) + "…" + tail
