@@ -1,6 +1,6 @@
 """What the screens do with the room that they have."""
 
-from lvwb_tui.tui.widgets.grid import GridColumn, shrunk
+from lvwb_tui.tui.widgets.grid import GridColumn, elided, shrunk
 from tests.support.pilot import line_with, press, running, until, until_shown
 from tests.support.saved_runs import leaderboard, save, scripted_run
 
@@ -9,6 +9,11 @@ def test_columns_of_one_kind_shrink_alike():
     columns = [GridColumn("", shrink_to=least) for least in (20, 10, 10, 0)]
     assert shrunk(columns, [25, 30, 32, 9], 17) == [20, 25, 25, 9]
     assert shrunk(columns, [25, 30, 32, 9], 999) == [20, 10, 10, 9]
+
+
+def test_a_shortened_name_keeps_its_numbers():
+    assert elided("my-finetune-checkpoint-15 Q4_K_M", 22) == "my-finetune-…15 Q4_K_M"
+    assert elided("spot-snake-d1-3B-v0.1 Q4_K_M", 25) == "spot-sna…1-3B-v0.1 Q4_K_M"
 
 
 async def test_a_tall_leaderboard_names_the_suite_and_lists_the_mistakes():

@@ -225,7 +225,7 @@ class Grid(ScrollView, can_focus=True):
                 text = ""  # part of a figure reads as another figure
             if cell_len(text) > width:
                 text = (
-                    set_cell_size(text, width - 1) + "…" if column.prose else _elided(text, width)
+                    set_cell_size(text, width - 1) + "…" if column.prose else elided(text, width)
                 )
             padding = " " * (width - cell_len(text))
             text = padding + text if column.right else text + padding
@@ -308,7 +308,13 @@ def _one_line(text: str) -> str:
     return literal(text).replace("\n", " ").replace("\t", " ")
 
 
-def _elided(text: str, width: int) -> str:
-    """Cut out the middle of a text, since model names often differ only near the end."""
-    tail = set_cell_size(text[::-1], width // 2)[::-1]
-    return set_cell_size(text, width - 1 - cell_len(tail)) + "…" + tail
+@lru_cache(maxsize=256)
+def elided(text: str, width: int) -> str:
+    """Cut out the middle of a text and keep its digits, by which model names often differ."""
+
+    def keeping(end: int) -> str:
+        tail = set_cell_size(text[::-1], end)[::-1]
+        return set_cell_size(text, width - 1 - cell_len(tail)) + "…" + tail
+
+    cuts = map(keeping, range(width // 3, max(width // 3, width * 3 // 4 - 1) + 1))
+    return max(cuts, key=lambda cut: sum(map(str.isdigit, cut)))
