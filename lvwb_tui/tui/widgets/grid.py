@@ -224,9 +224,7 @@ class Grid(ScrollView, can_focus=True):
             if column.right and self._is_cut(len(segments) - 1):
                 text = ""  # part of a figure reads as another figure
             if cell_len(text) > width:
-                text = (
-                    set_cell_size(text, width - 1) + "…" if column.prose else elided(text, width)
-                )
+                text = set_cell_size(text, width - 1) + "…" if column.prose else elided(text, width)
             padding = " " * (width - cell_len(text))
             text = padding + text if column.right else text + padding
             style = self._cell_style(cell, base) if toned else base
