@@ -153,3 +153,13 @@ def test_cells_are_coloured_against_guessing_and_the_line_parts_the_rows():
         ("┄ guessing ┄", "muted"),
         ("none", "bad"),
     ]
+
+
+@pytest.mark.parametrize(("ahead", "behind"), [("Q8_0", "F16"), ("F16", "Q8_0")])
+def test_a_leader_is_the_choice_for_now_only_if_it_is_also_smaller(judged, ahead, behind):
+    verdict, _ = judged(400, 20, **{ahead: range(320), behind: range(100, 380)})
+    advice = (
+        "To choose now, take tiny Q8_0: it leads so far, and is smaller (145 MB against 270 MB)."
+    )
+    assert verdict.lead == "Too close to call."
+    assert [s.text for s in verdict.steps if "now" in s.text] == [advice] * (ahead == "Q8_0")

@@ -58,7 +58,7 @@ def test_the_smaller_of_two_that_are_as_good_is_chosen(run):
     small = dataclasses.replace(small, result=replace(small.result, model=model))
     verdict = judged(large, small, 10)
     assert verdict.lead == "Use m Q4_K_M."
-    assert "as good as m F16, within 10 points on 50 questions, and smaller" in verdict.reason
+    assert "as good as m F16, within 10 points on 50 questions, and is smaller" in verdict.reason
     assert judged(large, small).step("drift").command == "lvwb drift m --quant Q4_K_M"
 
 

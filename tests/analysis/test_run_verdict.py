@@ -131,7 +131,8 @@ def test_classification_names_the_commonest_and_the_weakest_class():
     verdict = judged("classify", classify=track(90, 100, guess=0.6, **fields))
     assert verdict.reason.endswith('and always answering "ham" gets 60.0%.')
     assert verdict.details == (
-        'The weakest class is "spam": the model finds 30 of its 40 questions, and takes 10 for "ham".',
+        'The weakest class is "spam": the model finds 30 of its 40 questions, '
+        'and takes 10 for "ham".',
     )
 
 

@@ -117,7 +117,7 @@ def test_a_sweep_calls_a_model_worse_even_if_it_only_guesses(tmp_path):
 
 
 def test_a_sweep_and_a_comparison_of_one_pair_ask_for_as_many_more(tmp_path):
-    found = swept(tmp_path, 40, a=range(28), b=range(6, 30))
+    found = swept(tmp_path, 40, F16=range(28), Q8_0=range(6, 30))
     more = comparison_json(compare(*found.runs))["tracks"]["answer"]["more_needed"]
     assert found.verdict.reason.endswith(f"About {more:,} more would probably settle it.")
 

@@ -50,6 +50,8 @@ def test_a_few_items_settle_nothing_until_there_are_as_many_as_advised(first, se
     assert (choice.pick, choice.doubt.run) == (None, 1)
     n = choice.doubt.units_needed
     assert chosen(n, range(n * first // 40), range(n * second // 40)).doubt is None
+    if second > first:
+        assert chosen(n // 2, range(n * first // 80), range(n * second // 80)).doubt.run == 1
 
 
 def test_a_small_quant_that_leads_by_luck_is_not_named(tmp_path):

@@ -8,22 +8,25 @@ from lvwb_tui.analysis.compare.comparison import Comparison
 from lvwb_tui.formatting import byte_size
 from lvwb_tui.records import Result
 
-_SMALLER, _FASTER = 1.05, 1.25  # the least ratios that count. Timings vary from run to run.
+SMALLER, _FASTER = 1.05, 1.25  # the least ratios that count. Timings vary from run to run.
 
 
 class Saving(NamedTuple):
     side: int  # 0 for A and 1 for B
-    how: str  # "smaller (105 MB against 271 MB)"
+    how: str  # "is smaller (105 MB against 271 MB)"
 
 
 def cheaper(found: Comparison) -> Saving | None:
     sizes = [run.result.model.size_bytes for run in (found.a, found.b)]
-    if min(sizes) and max(sizes) >= _SMALLER * min(sizes):
-        how = f"smaller ({byte_size(min(sizes))} against {byte_size(max(sizes))})"
-        return Saving(sizes.index(min(sizes)), how)
+    if min(sizes) and max(sizes) >= SMALLER * min(sizes):
+        return Saving(sizes.index(min(sizes)), smaller_words(min(sizes), max(sizes)))
     if (ratio := _time_ratio(found)) and (factor := max(ratio, 1 / ratio)) >= _FASTER:
         return Saving(int(ratio < 1), f"answered {factor:.1f} times as fast")
     return None
+
+
+def smaller_words(size: int, larger: int) -> str:
+    return f"is smaller ({byte_size(size)} against {byte_size(larger)})"
 
 
 def on_one_machine(results: Iterable[Result]) -> bool:

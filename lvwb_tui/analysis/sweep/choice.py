@@ -100,6 +100,8 @@ def _doubt(evidence: Evidence, run: int, best: int) -> Doubt:
 
     rival = max(rivals, key=evidence.merit)
     gap, asked = evidence.gap(rival, run), evidence.pool.n
+    if run == best:  # it need only be shown to be no worse, which takes fewer than a comparison
+        return Doubt(run, rival, gap, units_until(asked, settled))
     more = questions_to_settle(gap, evidence.metric, evidence.margin)
     needed = asked + more if more else None
     if needed and (len(evidence.runs) > 2 or evidence.pool.losses):  # stricter than a comparison

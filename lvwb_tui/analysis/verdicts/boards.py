@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
+from lvwb_tui.analysis.compare.costs import SMALLER, smaller_words
 from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, questions_to_settle
 from lvwb_tui.analysis.compare.tracks import TrackComparison
 from lvwb_tui.analysis.criterion import NOT_ACCURACY
@@ -12,6 +13,7 @@ from lvwb_tui.analysis.picks import Duel, Picks, pick, standings_of
 from lvwb_tui.analysis.remarking import rankings_marked_alike
 from lvwb_tui.analysis.verdicts.base import Bar, Step, Tone, Verdict
 from lvwb_tui.analysis.verdicts.more import more_step
+from lvwb_tui.analysis.verdicts.pair_steps import FEW, choice_for_now
 from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
 from lvwb_tui.analysis.verdicts.runs import run_verdict
 from lvwb_tui.formatting import byte_size, counted
@@ -25,7 +27,6 @@ NO_RUNS = Verdict(
     "unsure",
     steps=(Step("Pick a model and test it", "add", "lvwb tui"),),
 )
-_FEW = 100  # with fewer questions, a model that seems to guess may yet do better
 _MOST_ASKED_AGAIN = 4
 
 Choice = tuple[str, str, Tone]  # a verdict's lead, reason and tone
@@ -40,6 +41,7 @@ def overview_verdict(picks: Picks) -> Verdict:
     if len(overview.contenders) < 2:
         return run_verdict(picks.load((overview.contenders or overview.rows)[0].newest))
     (lead, reason, tone), more = _choice(picks, duel) if duel else _all_guess(picks)
+    for_now = _for_now(picks)
     rival = duel.rival if duel else overview.contenders[1]
     cautions = []
     for row in (picks.leader, rival):
@@ -49,6 +51,7 @@ def overview_verdict(picks: Picks) -> Verdict:
         if all(one.is_blocked for one in found):  # its scores tell of the settings, not of it
             lead, reason, tone = "These scores cannot rank the models.", cautions.pop(), "unsure"
             more = Step(f"Open the run of {row.name} to see what to change, and run it again.")
+            for_now = None
             break
     return Verdict(
         lead,
@@ -56,7 +59,7 @@ def overview_verdict(picks: Picks) -> Verdict:
         tone,
         bars=tuple(_bars(overview, (picks.leader, rival))),
         details=(*cautions, *_details(picks)),
-        steps=tuple(filter(None, (more, *_steps(picks, rival)))),
+        steps=tuple(filter(None, (for_now, more, *_steps(picks, rival)))),
     )
 
 
@@ -120,17 +123,28 @@ def _too_close(picks: Picks, duel: Duel) -> tuple[Choice, Step | None]:
     return ("Too close to call.", reason, "unsure"), _more(picks, rows, track.track, wanted)
 
 
+def _for_now(picks: Picks) -> Step | None:
+    """Name the leader as the choice for now, if every rival that may match it is larger."""
+    size = picks.leader.size
+    if not (size and picks.doubts) or any(d.problem or d.losses for d in picks.duels):
+        return None
+    nearest = min(doubt.rival.size for doubt in picks.doubts)
+    if picks.smallest or nearest < SMALLER * size:
+        return None
+    return choice_for_now(picks.leader.name, smaller_words(size, nearest))
+
+
 def _all_guess(picks: Picks) -> tuple[Choice, Step | None]:
     rows, columns = picks.overview.contenders, picks.overview.judged
     asked = sum(column.ranking.n for column in columns)
     who = "Neither model" if len(rows) == 2 else f"None of the {len(rows)} models"
     largest = max(columns, key=lambda column: column.ranking.n)
-    if largest.ranking.n < _FEW:
+    if largest.ranking.n < FEW:
         reason = f"These {counted(asked, 'question')} are too few to rank them."
         entry = picks.leader.entries[largest.track]
         count = suite_of(entry.result).hooks().count_units  # a case holds several questions
         units = sum(count(entry.track, name) for name in entry.track.per_config)
-        more = _more(picks, rows, largest.track, round(units * (2 * _FEW / entry.track.n - 1)))
+        more = _more(picks, rows, largest.track, round(units * (2 * FEW / entry.track.n - 1)))
         return (f"{who} is shown to beat guessing yet.", reason, "unsure"), more
     reason = f"So these {counted(asked, 'question')} cannot rank them."
     advice = Step("Try a larger model, or questions that are closer to your own task.")

@@ -1,6 +1,7 @@
 """Works out what to do after comparing two runs."""
 
 from lvwb_tui.analysis.compare.comparison import Comparison
+from lvwb_tui.analysis.compare.costs import cheaper
 from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, questions_to_settle
 from lvwb_tui.analysis.compare.tracks import TrackComparison
 from lvwb_tui.analysis.criterion import AUTO
@@ -38,7 +39,23 @@ def next_steps(found: Comparison) -> tuple[Step, ...]:
     inspect = Step("See where they differ", "inspect", _compare(found, runs, "--flips"))
     report = shell_line(["lvwb", "report", *runs, *_margin(found)])
     export = None if found.across else Step("Save a report", "export", report)
-    return tuple(filter(None, [_more(found), _drift(found), inspect if flips else None, export]))
+    steps = [_for_now(found), _more(found), _drift(found), inspect if flips else None, export]
+    return tuple(filter(None, steps))
+
+
+def choice_for_now(name: str, saving: str) -> Step:
+    """Advise a user who cannot wait for more evidence, when the leader is also the cheaper."""
+    return Step(f"To choose now, take {name}: it leads so far, and {saving}.")
+
+
+def _for_now(found: Comparison) -> Step | None:
+    telling = [track for track in found.tracks if not track.both_guess]
+    saving = cheaper(found)
+    if not (saving and telling) or not all(track.is_open for track in telling):
+        return None
+    if not all(track.leader == saving.side and track.overall.difference for track in telling):
+        return None
+    return choice_for_now(found.names[saving.side], saving.how)
 
 
 def _more(found: Comparison) -> Step | None:
