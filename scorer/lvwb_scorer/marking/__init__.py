@@ -25,7 +25,7 @@ __all__ = [
 ]
 
 # Raise this with any change that can alter a careful verdict. Release 0.2.0 had version 1.
-CAREFUL_RULES_VERSION = 2
+CAREFUL_RULES_VERSION = 3
 
 _ORIGINAL = {
     "mc": original.mark_choice,
