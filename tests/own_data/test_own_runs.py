@@ -40,7 +40,9 @@ def describe(data, **fields):
 def test_sets_tracks_and_notices_follow_the_file(quiz):
     workload = load(quiz, profile="smoke")
     assert workload.tracks[0].counts() == {"sums": 2, "colours": 1}
-    assert workload.absent_tracks == {"decide": "quiz.csv has no typed decisions"}
+    assert workload.absent_tracks == {
+        "decide": "quiz.csv holds ordinary questions, which only the other tracks use"
+    }
     assert "Row 6 of quiz.csv has no answer" in workload.notices[0]
     assert "only 3 of 4 items on answer" in workload.notices[1]
     assert load(quiz, configs=("SUMS",)).tracks[0].counts() == {"sums": 3}

@@ -97,8 +97,9 @@ class OpenData:
             return f"{self.record.name} has none of its sets"
         if self._only_media():
             return f"every row of {self.record.name} needs more than text"
-        lacking = "typed decisions" if track == "decide" else "questions with answers"
-        return f"{self.record.name} has no {lacking}"
+        if track == "decide":
+            return f"{self.record.name} holds ordinary questions, which only the other tracks use"
+        return f"{self.record.name} has no questions with answers"
 
 
 def open_selected(plan: Plan, progress: Progress) -> OpenData:

@@ -143,7 +143,7 @@ def marked_decision(base: Prediction, question: Question, mass: Mapping[str, flo
     chosen = max(predicted, key=predicted.__getitem__)
     expected = " or ".join(key for key in gold if gold[key] == max(question.gold))
     outcome: Outcome = "right" if score.careful else "wrong"
-    why = f"The model favours {chosen} ({score.confidence:.0%}); the gold favours {expected}."
+    why = f"The model favours {chosen} ({score.confidence:.0%}); the expected answer is {expected}."
     if not score.answered:
         outcome, chosen = "unparsed", ""
         why = "The model gave no label, so the decision is scored as uniform."

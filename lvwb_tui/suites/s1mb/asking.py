@@ -100,7 +100,7 @@ def judged(prediction: Prediction, decision: Decision) -> Prediction:
     if not is_distribution(shares, target):
         return failed(prediction, Failed("The probabilities are no distribution over the options."))
     chosen = metrics.pick(decision, shares)
-    why = f"The model favours {chosen} ({shares[chosen]:.0%}); the gold favours {expected}."
+    why = f"The model favours {chosen} ({shares[chosen]:.0%}); the expected answer is {expected}."
     if decision.type == "score":
         ours, gold = (metrics.expected_level(decision, side) for side in (shares, target))
         why = f"The model expects {ours:.2f} of the scale; the gold expects {gold:.2f}."
