@@ -9,7 +9,7 @@ from lvwb_tui.metrics import ORIGINAL, Column, Metric
 from lvwb_tui.records import Result, Score, TrackResult
 
 Table = tuple[list[str], list[list[str]]]  # a header and rows
-CONFUSION_CORNER = "Gold ↓  Predicted →"
+CONFUSION_CORNER = "Expected ↓ Answer →"
 _MOST_COLUMNS = 12
 LIKELY_RANGE = "Likely range"
 _LOWER_IS_BETTER = ("kl_from_gold", "brier", "ece", "figures.brier_as_correctness_proxy")
@@ -110,7 +110,7 @@ def confusion_table(track: TrackResult) -> Table:
     cells = [(n, gold, name) for gold, row in track.confusion.items() for name, n in row.items()]
     mistakes = sorted((c for c in cells if c[0] and c[1] != c[2]), key=lambda cell: -cell[0])
     rows = [[gold, name, f"{n:,}"] for n, gold, name in mistakes[:_MOST_COLUMNS]]
-    return ["Commonest mistakes: gold", "Predicted", "Rows"], rows
+    return ["Commonest mistakes: expected", "Answer", "Rows"], rows
 
 
 def remarks(result: Result, *, with_figures: bool = True) -> Iterator[str]:

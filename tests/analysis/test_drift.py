@@ -1,5 +1,6 @@
 """`lvwb drift`, on tiny random models in the real engine."""
 
+import dataclasses
 import json
 import math
 
@@ -213,6 +214,16 @@ def summary(limits, **kls):
 )
 def test_the_verdict_says_what_is_in_doubt(limits, small, words):
     assert words in summary(limits, small=small, large=(0.01, 0.008, 0.012)).sentence
+
+
+def test_the_next_step_follows_from_the_doubt_and_the_text_that_is_left():
+    found = summary(Limits(), small=(0.052, 0.04, 0.06), large=(0.01, 0.008, 0.012))
+    assert found.verdict.bars[1].note.endswith("near the limit")
+    assert "--limit adds nothing" in found.verdict.steps[0].text
+    longer = dataclasses.replace(found, corpus=Corpus([], "a text", higher_limit=24))
+    assert longer.verdict.steps[0].command.endswith("--limit 24")
+    settled = summary(Limits(), large=(0.01, 0.008, 0.012))
+    assert settled.verdict.steps[0].text.startswith("Score large")
 
 
 def test_a_limit_must_be_above_zero():

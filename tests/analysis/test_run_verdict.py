@@ -66,7 +66,7 @@ def test_the_lead_claims_no_more_than_the_questions_show(right, n, lead, tone, t
     verdict = judged(answer=track(right, n))
     assert (verdict.lead, verdict.tone) == (lead, tone)
     assert f"{right / n:.1%} of {n:,} questions right, and guessing gets 25.0%" in verdict.reason
-    assert any("too few questions" in detail for detail in verdict.details) == too_few
+    assert any("is rough" in detail for detail in verdict.details) == too_few
 
 
 @pytest.mark.parametrize("n", range(1, 40))
@@ -78,7 +78,7 @@ def test_tracks_that_disagree_are_named():
     verdict = judged(decide=track(250, 1000), answer=track(140, 200), reason=track(3, 10))
     assert verdict.lead == "Better than guessing on Answers."
     assert verdict.details[0] == "It is no better than guessing on Decisions."
-    assert verdict.details[1].startswith("There are too few questions on Reasoning")
+    assert verdict.details[1].startswith("The score on Reasoning is rough")
 
 
 def test_a_loss_is_not_called_accuracy():
@@ -214,8 +214,8 @@ def test_data_that_has_no_more_questions_says_so(tmp_path, limit):
     run = ran(sums(tmp_path, 6, limit), Script(knows(range(3))))
     step = more_step([run], "answer", 20)
     assert (step.action, step.plans) == (None, ())
-    assert "has no more questions" in step.text
-    assert step in run_verdict(run).steps
+    assert "has no more questions. Add about 20 to it" in step.text
+    assert any("Add about 94 to it" in one.text for one in run_verdict(run).steps)
 
 
 @pytest.mark.parametrize(
@@ -260,3 +260,36 @@ def test_every_command_runs_as_printed(lvwb, monkeypatch):
 )
 def test_a_time_is_no_more_precise_than_an_estimate(seconds, text):
     assert rough_time(seconds) == text
+
+
+@pytest.mark.parametrize(("plain", "warns"), [(0.25, True), (0.9, False), (1.0, False)])
+def test_a_score_that_needs_the_bias_correction_says_so(plain, warns):
+    verdict = judged("classify", classify=track(37, 40, figures={"uncorrected_accuracy": plain}))
+    assert any(f"without it, the model gets {plain:.1%}" in d for d in verdict.details) == warns
+
+
+def test_where_guessing_gets_nothing_the_lead_says_how_often_it_is_right():
+    verdict = judged(answer=track(18, 40, guess=0), reason=track(20, 40, guess=0))
+    assert (verdict.lead, verdict.tone) == ("Right 50% of the time on Reasoning.", "unsure")
+    assert verdict.reason.endswith("It scores 45.0% on Answers.")
+
+
+def test_a_range_above_guessing_that_does_not_beat_it_is_explained(tmp_path):
+    verdict = run_verdict(ran(sums(tmp_path, 6), Script(knows(range(3)))))
+    assert verdict.lead == "Not shown to beat guessing yet."
+    assert any("test against guessing is stricter" in said for said in verdict.details)
+
+
+@pytest.mark.parametrize(
+    ("right", "seconds", "offered"), [(3, 9, True), (6, 9, False), (3, 1, False)]
+)
+def test_slow_reasoning_that_gains_nothing_can_be_left_out(tmp_path, right, seconds, offered):
+    run = ran(replace(sums(tmp_path, 6), tracks=("answer", "reason")))
+    tracks = {
+        "answer": track(3, 6, wall_seconds=2),
+        "reason": track(right, 6, wall_seconds=seconds),
+    }
+    steps = run_verdict(
+        LoadedRun(replace(run.result, tracks=tracks), run.path, run.predictions)
+    ).steps
+    assert any("--track answer" in s.command for s in steps if "Leave" in s.text) == offered

@@ -21,7 +21,7 @@ _UNDECIDED = {"equivalent": "as good", "not enough evidence": "too close", "no v
 
 def gap_titles(found: Comparison) -> list[str]:
     nouns = {track.noun for track in found.tracks}
-    count = f"{nouns.pop().capitalize()}s" if len(nouns) == 1 else "Questions"
+    count = f"{nouns.pop().capitalize()}s" if len(nouns) == 1 else "Asked"
     return [count, *found.names, "Gap", "Likely range", "Better"]
 
 

@@ -19,6 +19,7 @@ from lvwb_tui.suites.picking import spread
 CHUNK_TOKENS = 512  # llama-perplexity's default, and the most that is scored of one document
 REPLY_TOKENS = 80
 USUAL_CHUNKS, USUAL_ROWS = 16, 32
+_LONGER = 4  # times the text, which halves a likely range
 _CHARACTERS_A_TOKEN = 64  # far more than any text has, so that a long file is not all tokenized
 
 Ask = Callable[[Sequence[Generate]], Sequence[Reply]]
@@ -40,6 +41,7 @@ class Corpus:
     documents: Sequence[Document]
     description: str  # completes "It was measured on ..."
     notes: Sequence[str] = ()
+    higher_limit: int = 0  # a limit that takes more of the same text, or 0 if it is used up
 
     @property
     def tokens(self) -> int:
@@ -103,7 +105,9 @@ def _chunks(texts: Texts, count: int, prompter: Prompter) -> Corpus:
     ]
     more = f"Only the start of {texts.name} was used. --limit N takes N chunks of {size} tokens."
     description = f"{counted(len(documents), 'chunk')} of {texts.name}"
-    return Corpus(documents, description, [more] if len(starts) > count else [])
+    if len(starts) > count:
+        return Corpus(documents, description, [more], _LONGER * count)
+    return Corpus(documents, description)
 
 
 def _rows(texts: Texts, count: int, prompter: Prompter, ask: Ask) -> Corpus:
@@ -127,7 +131,9 @@ def _rows(texts: Texts, count: int, prompter: Prompter, ask: Ask) -> Corpus:
         what = f"the reference's own replies to {counted(len(documents), 'prompt')}"
     else:
         what = counted(len(documents), "document" if texts.kind == "documents" else "reply")
-    return Corpus(documents, f"{what} of {texts.name}", notes)
+    held = len(texts.examples)
+    higher = min(_LONGER * count, held) if len(examples) < held else 0
+    return Corpus(documents, f"{what} of {texts.name}", notes, higher)
 
 
 def _document(example: Example, text: str, prompter: Prompter) -> Document:

@@ -164,7 +164,8 @@ class _DriftRunner:
     def _summary(self, corpus: Corpus, exact: bool) -> DriftSummary:
         def file(model: Loadable, short: str = "") -> File:
             path = model.info.path if model.info else ""
-            return File(model.name, model.model, path, self._drifts.get(model), model.error, short)
+            drift = self._drifts.get(model)
+            return File(model.name, model.model, path, drift, model.error, short, model.plan)
 
         shorts = short_names([m.plan for m in self._others], [m.model for m in self._others])
         return DriftSummary(

@@ -19,6 +19,7 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING, byte_size
 from lvwb_tui.models.selection import UNQUANTISED
 from lvwb_tui.naming import short_name
+from lvwb_tui.plan import Plan
 from lvwb_tui.records import ModelRecord
 
 _TERMS = (
@@ -37,6 +38,7 @@ class File:
     drift: Drift | None  # None until it is measured
     error: LvwbError | None
     shown_as: str = ""
+    plan: Plan | None = None
 
     @property
     def short(self) -> str:

@@ -12,6 +12,7 @@ from lvwb_tui.analysis.overview import ModelRow, Overview, overviews
 from lvwb_tui.analysis.picks import Duel, Picks, pick, standings_of
 from lvwb_tui.analysis.remarking import rankings_marked_alike
 from lvwb_tui.analysis.verdicts.base import Bar, Step, Tone, Verdict
+from lvwb_tui.analysis.verdicts.correction import needs_correction
 from lvwb_tui.analysis.verdicts.more import more_step
 from lvwb_tui.analysis.verdicts.pair_steps import FEW, choice_for_now
 from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
@@ -43,8 +44,10 @@ def overview_verdict(picks: Picks) -> Verdict:
     (lead, reason, tone), more = _choice(picks, duel) if duel else _all_guess(picks)
     for_now = _for_now(picks)
     rival = duel.rival if duel else overview.contenders[1]
-    cautions = []
+    cautions: list[str] = []
     for row in (picks.leader, rival):
+        for entry in row.entries.values():
+            cautions += needs_correction(entry.result, row.name)
         found = standings_of(row, overview, picks.load)
         if worst := max((s for s in found if s.obstacle), key=lambda s: s.obstructed, default=None):
             cautions.append(f"{row.name}: {obstacle_sentence(worst, named=len(found) > 1)}")

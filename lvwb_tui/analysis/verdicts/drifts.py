@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from lvwb_tui.analysis.verdicts.base import Bar, Step, Tone, Verdict
+from lvwb_tui.analysis.verdicts.drift_steps import more_text_step, score_step
 from lvwb_tui.charts import overlap
 from lvwb_tui.formatting import byte_size, counted, percent
 from lvwb_tui.metrics import Metric
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
 
 KL = Metric(key="kl", title="KL", format="significant", lower_is_better=True)
 NOT_ACCURACY = "Drift says how differently a file behaves, and not how often it is right."
-_MORE_TEXT = Step("Measure on more text, with --data or a higher --limit, to settle it.")
 
 
 def drift_verdict(found: "DriftSummary") -> Verdict:
@@ -49,7 +49,7 @@ def drift_verdict(found: "DriftSummary") -> Verdict:
         "unsure" if doubt else "good",
         figures,
         doubt,
-        step=_MORE_TEXT if doubt else None,
+        step=more_text_step(found) if doubt else score_step(best.file),
     )
 
 
@@ -60,7 +60,7 @@ def _bar(found: "DriftSummary", one: "Measured") -> Bar:
     elif one not in found.fitting:
         remark = ", too large"
     elif most is not None and one.kl > most:
-        remark = ", drifts too far"
+        remark = ", near the limit" if one.drift.kl.low <= most else ", drifts too far"
     note = f"{byte_size(one.file.size)}{remark}"
     return Bar(one.file.short, KL, one.kl, one.drift.kl[1:], note=note, is_model=True)
 

@@ -19,6 +19,8 @@ from lvwb_tui.run.plans import anchored, model_choice
 from lvwb_tui.store.journal import Journal, journal_path
 from lvwb_tui.suites.registry import SUITES, suite_of
 
+_ENOUGH = 100  # questions, which bring a share's likely range within 10 points either way
+
 
 def plan_of(run: LoadedRun) -> Plan | None:
     """Return the plan that repeats a saved run, or None if its model or data cannot be named."""
@@ -44,8 +46,9 @@ def more_step(runs: Sequence[LoadedRun], track: str, questions: int) -> Step | N
     supplies = [supply_of(run, plan, track) for run, plan in zip(runs, plans, strict=True)]
     first = max(range(len(runs)), key=lambda place: sum(supplies[place].asked.values()))
     supply, result = supplies[first], runs[first].result
+    each = result.tracks[track].n / sum(supply.asked.values())
     if supply.further(0) == 0:
-        return no_more_step(result)
+        return no_more_step(result, round(questions * each))
     size = _size_for(plans[first], track, supply, questions)
     plans = [_only_track(replace(p, **size), track, supply) for p in plans]
     further = supply.further(items_taken(plans[first], track))
@@ -54,8 +57,9 @@ def more_step(runs: Sequence[LoadedRun], track: str, questions: int) -> Step | N
         for run, plan, own in zip(runs, plans, supplies, strict=True)
     ]
     seconds = None if None in needs else sum(filter(None, needs))
-    several = result.tracks[track].n > sum(supply.asked.values())
-    words = _ask(further, "case" if several else "question", known=supply.is_known)
+    words = _ask(further and round(further * each), known=supply.is_known)
+    if further and each > 1:
+        words += f" in {counted(further, 'case')}"
     if further and further == supply.further(0) and further < questions:
         words += ", all that the data has left"
     time = f" (about {rough_time(seconds)})" if seconds else ""
@@ -81,19 +85,21 @@ def longer_step(run: LoadedRun) -> Step | None:
         if longer == plan or all(count == 0 for count in further):
             continue
         total = None if None in further else sum(filter(None, further))
-        words = _ask(total, "question", known=all(one.is_known for one in supplies.values()))
+        words = _ask(total, known=all(one.is_known for one in supplies.values()))
         # The smallest profile also has the shortest budgets, so its cut-off replies will run on.
         leaves_smallest = plan.profile == profiles[0] != profile
         cut = leaves_smallest and any(one.truncation_rate for one in tracks.values())
         seconds = seconds_for(run, longer, supplies)
         time = f", {'at least' if cut else 'about'} {rough_time(seconds)}" if seconds else ""
         return Step(f"{words} ({profile}{time})", "more", command_line(longer), (longer,))
-    return no_more_step(run.result)
+    fewest = min(track.n for track in tracks.values())
+    return no_more_step(run.result, _ENOUGH - fewest if 2 * fewest < _ENOUGH else fewest)
 
 
-def no_more_step(result: Result) -> Step:
+def no_more_step(result: Result, wanted: int) -> Step:
     if result.data and result.data.source == "local":
-        return Step(f"{result.data.name} has no more questions. Add some to it, and run it again.")
+        add = f"Add about {wanted:,} to it, and run it again."
+        return Step(f"{result.data.name} has no more questions. {add}")
     return Step("This data has no more questions. A file of your own can supply others.")
 
 
@@ -120,10 +126,10 @@ def rough_time(seconds: float) -> str:
     return f"{round(seconds / 60)} min" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
 
 
-def _ask(count: int | None, noun: str, *, known: bool) -> str:
+def _ask(count: int | None, *, known: bool) -> str:
     if count is None:
-        return f"Ask more {noun}s"
-    return f"Ask {'' if known else 'up to '}{counted(count, f'more {noun}')}"
+        return "Ask more questions"
+    return f"Ask {'' if known else 'up to '}{counted(count, 'more question')}"
 
 
 def _answers(run: LoadedRun, track: str, supply: Supply, taken: int) -> int | None:

@@ -10,6 +10,7 @@ from lvwb_tui.analysis.compare.strict import gaps_in_evidence
 from lvwb_tui.analysis.compare.tracks import TrackComparison
 from lvwb_tui.analysis.criterion import INSTEAD, NOT_ACCURACY
 from lvwb_tui.analysis.verdicts.base import Bar, Tone, Verdict
+from lvwb_tui.analysis.verdicts.correction import needs_correction
 from lvwb_tui.analysis.verdicts.pair_steps import FEW, next_steps, track_to_settle
 from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
 from lvwb_tui.analysis.verdicts.standing import standing_on
@@ -156,6 +157,8 @@ def _details(found: Comparison, choice: Choice) -> Iterator[str]:
         if told or not (track.both_guess and track.is_open):  # a gap between guesses says nothing
             luck = luck_line(track.overall, track.unit)
             yield f"{_track_line(found, track, told=told)} {luck}".rstrip()
+    for run, name in zip((found.a, found.b), found.names, strict=True):
+        yield from needs_correction(run.result, name)
     yield from _guessing_lines(found)
     yield from (line for track in found.tracks for line in _blocked(found, track))
     if not found.same_run:

@@ -11,6 +11,7 @@ from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, Gap, margin_unit, q
 from lvwb_tui.analysis.criterion import INSTEAD, NOT_ACCURACY
 from lvwb_tui.analysis.marks import stricter_test
 from lvwb_tui.analysis.verdicts.base import Step, Tone, Verdict
+from lvwb_tui.analysis.verdicts.correction import needs_correction
 from lvwb_tui.analysis.verdicts.study_steps import EASIER, drift_step, repeat_step
 from lvwb_tui.analysis.verdicts.study_words import (
     all_guess,
@@ -134,6 +135,8 @@ class _RaceVerdict:
             why = stricter_test(len(found.standings), "model") if alone else ""
             first, level = self._first, fmean(found.chance)
             yield guessing_line(first.short, self._metric, first.score, level, why)
+        if found.final and self._first.asked:
+            yield from needs_correction(found.run_of(self._first).result, self._first.short)
         if found.has_one_round:
             yield _ONE_ROUND
         if found.criterion.by and found.criterion.loss:

@@ -30,11 +30,31 @@ def next_steps(run: LoadedRun, found: Sequence[Standing]) -> tuple[Step, ...]:
         more = longer_step(run)
         if more and (more.action or any(one.is_rough or one.kind == "open" for one in found)):
             steps.append(more)
+        steps += _skip_reasoning(run, plan, found)
         steps.append(Step("Add a rival", "add", _rival_command(run, plan)))
     if any(map(_has_mistakes, found)):
         command = ["lvwb", "show", reference_to(run), "--mistakes"]
         steps.append(Step("See the mistakes", "inspect", shell_line(command) if run.path else ""))
     return tuple(steps)
+
+
+def _has_own_data(run: LoadedRun) -> bool:
+    return bool(run.result.data and run.result.data.source in ("local", "hub"))
+
+
+def _skip_reasoning(run: LoadedRun, plan: Plan | None, found: Sequence[Standing]) -> Iterator[Step]:
+    """Offer to leave Reasoning out, where it took most of the time and scored no higher."""
+    tracks = {one.name: one.track for one in found}
+    if not (_has_own_data(run) and {"answer", "reason"} <= tracks.keys()):
+        return
+    answer, reason = tracks["answer"], tracks["reason"]
+    seconds = sum(track.wall_seconds or 0 for track in tracks.values())
+    if 2 * (reason.wall_seconds or 0) > seconds and (reason.score or 0) <= (answer.score or 0):
+        kept = tuple(name for name in tracks if name in ("decide", "answer"))
+        yield Step(
+            "Leave Reasoning out next time: it took most of the time, and scored no higher",
+            command=command_line(replace(plan, tracks=kept, budgets=())) if plan else "",
+        )
 
 
 def _has_mistakes(one: Standing) -> bool:
@@ -49,13 +69,18 @@ def _remedies(run: LoadedRun, plan: Plan | None, one: Standing) -> Iterator[Step
     if one.obstacle == "error":
         yield Step("Mend the cause of the errors, and run it again", command=_command(plan))
     elif one.obstacle == "unparsed":
-        own_data = bool(run.result.data and run.result.data.source in ("local", "hub"))
         spares_rows = one.track.n > 3 * _SHOTS and suite.fed_like(one.name) != "decide"
-        if own_data and spares_rows and "shots" in suite.takes and plan and not plan.shots:
-            text = f"Show it how to answer: set {OPTIONS['shots'].title} to {_SHOTS}"
+        if (
+            _has_own_data(run)
+            and spares_rows
+            and "shots" in suite.takes
+            and plan
+            and not plan.shots
+        ):
+            text = f"Show it how to answer, with {_SHOTS} worked examples"
             yield Step(text, command=_command(plan, shots=_SHOTS))
         elif "system_prompt" in suite.takes:
-            text = f"Say how to answer in the {OPTIONS['system_prompt'].title} setting"
+            text = "Say how to answer in a system prompt"
             unset = plan if plan and not plan.system_prompt else None
             yield Step(text, command=_command(unset, system_prompt=_SYSTEM_PROMPT))
     elif one.obstacle == "out_of_budget":

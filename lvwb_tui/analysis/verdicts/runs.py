@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.verdicts import run_details
 from lvwb_tui.analysis.verdicts.base import Bar, Tone, Verdict
+from lvwb_tui.analysis.verdicts.correction import needs_correction
 from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
 from lvwb_tui.analysis.verdicts.run_steps import next_steps
 from lvwb_tui.analysis.verdicts.standing import Standing, standings
@@ -15,6 +16,9 @@ from lvwb_tui.suites.registry import suite_of
 
 _Opening = tuple[str, str, Tone]  # the lead, the reason and the tone
 _MOST_SET_BARS = 6
+_MOST_NAMED_TRACKS = 3
+_HARD_TO_GUESS = 0.05  # beating so low a level is no achievement
+_USUALLY_RIGHT = 0.8
 _BLOCKED = {
     "error": "Most questions failed.",
     "out_of_budget": "Most replies were cut off.",
@@ -67,19 +71,33 @@ def _against_guessing(result: Result, judged: Sequence[Standing], *, named: bool
     if not above:
         return _not_above(result, judged, named=named)
     best = max(above, key=lambda one: one.gain)
-    score = _score_sentence(result, best, named=named)
+    score = _score_sentence(result, best, named=named) + _other_scores(judged, best)
     mostly_wrong = all(one.track.metric.counts_right and one.interval[1] < 0.5 for one in judged)
     partly = len(above) < len(result.tracks)
     where = f" on {joined([one.title for one in above])}" if partly else ""
     if mostly_wrong:
         return f"Better than guessing{where}, but mostly wrong.", score, "unsure"
+    share = best.track.score or 0
+    unguessable = best.track.metric.counts_right and (best.guess or 0) <= _HARD_TO_GUESS
+    if unguessable and share < _USUALLY_RIGHT:
+        where = f" on {best.title}" if named else ""
+        return f"Right {share:.0%} of the time{where}.", score, "unsure"
     return f"Better than guessing{where}.", score, "good"
+
+
+def _other_scores(judged: Sequence[Standing], told: Standing) -> str:
+    """Give the other tracks' scores, lest a change of the leading track look like a gain."""
+    if not 1 < len(judged) <= _MOST_NAMED_TRACKS:
+        return ""
+    others = [one for one in judged if one is not told]
+    scores = [f"{one.track.metric.show(one.track.score)} on {one.title}" for one in others]
+    return f" It scores {joined(scores)}."
 
 
 def _not_above(result: Result, judged: Sequence[Standing], *, named: bool) -> _Opening:
     largest = max(judged, key=lambda one: one.track.n)
     if all(one.kind == "level" for one in judged):
-        score = _score_sentence(result, largest, named=named)
+        score = _score_sentence(result, largest, named=named) + _other_scores(judged, largest)
         if len(judged) == len(result.tracks):
             return "No better than guessing.", score, "bad"
         return (
@@ -91,10 +109,11 @@ def _not_above(result: Result, judged: Sequence[Standing], *, named: bool) -> _O
     lead = "Not shown to beat guessing yet." if ahead else "No better than guessing so far."
     if named and all(one.is_rough for one in judged):
         asked = counted(sum(track.n for track in result.tracks.values()), "question")
-        return lead, f"{asked} are too few to rank a model.", "unsure"
+        return lead, f"{asked} give only rough scores.", "unsure"
     shown = max(ahead, key=lambda one: one.track.n, default=largest)
     luck = " That lead may be luck." if ahead else ""
-    return lead, _score_sentence(result, shown, named=named) + luck, "unsure"
+    score = _score_sentence(result, shown, named=named)
+    return lead, score + luck + _other_scores(judged, shown), "unsure"
 
 
 def _without_guessing(one: Standing, *, named: bool) -> _Opening:
@@ -127,6 +146,7 @@ def _score_sentence(result: Result, one: Standing, *, named: bool) -> str:
 
 def _details(result: Result, found: Sequence[Standing]) -> Iterator[str]:
     several = len(found) > 1
+    yield from needs_correction(result)
     for one in found:
         if one.obstacle:
             yield obstacle_sentence(one, named=several)
@@ -154,11 +174,18 @@ def _doubts(found: Sequence[Standing], *, named: bool) -> Iterator[str]:
         low, high = (f"{end:.0%}" for end in rough[0].interval)
         where = f" on {rough[0].title}" if named else ""
         yield (
-            f"There are too few questions{where} to rank a model: on many more, it could score "
-            f"anything from {low} to {high}."
+            f"The score{where} is rough: on many more questions, it could be anything from "
+            f"{low} to {high}."
         )
     elif rough and (len(rough) < len(found) or any(one.kind == "above" for one in found)):
-        yield f"{joined([one.title for one in rough])} have too few questions to rank a model."
+        yield f"The scores on {joined([one.title for one in rough])} are only rough."
+    for one in found:
+        if one.kind == "open" and one.guess is not None and one.interval[0] > one.guess + 1e-9:
+            where = f" on {one.title}" if named else ""
+            yield (
+                f"The likely range{where} lies above guessing, but the test against guessing is "
+                "stricter on few questions: it allows for luck in what guessing gets, too."
+            )
 
 
 def _bars(result: Result, one: Standing) -> Iterator[Bar]:

@@ -18,7 +18,7 @@ from lvwb_tui.suites.registry import suite_of
 # "measured": it has a score, such as a loss, and no level for guessing.
 Kind = Literal["above", "level", "open", "measured", "unscored"]
 _SMALL_GAIN = 0.05  # 5 points of a share, or 5% of another score
-_WIDEST_TO_RANK = 0.2  # of the likely range
+_WIDEST_RANGE = 0.2  # of the likely range
 _NOTABLE_SHARE = 0.2  # of the replies
 _FEWEST_LOST = 3  # fewer may be luck, unless they are all there is
 
@@ -47,10 +47,10 @@ class Standing:
 
     @property
     def is_rough(self) -> bool:
-        """Whether it has too few questions to rank a model."""
+        """Whether its likely range is so wide that the score is only rough."""
         low, high = self.interval
         scored = self.kind != "unscored" and self.track.metric.is_share
-        return scored and high - low > _WIDEST_TO_RANK
+        return scored and high - low > _WIDEST_RANGE
 
     @property
     def obstructed(self) -> int:

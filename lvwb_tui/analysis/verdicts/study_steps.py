@@ -74,7 +74,7 @@ def _longer(plans: Sequence[Plan], runs: Sequence[LoadedRun], more: int) -> Step
         if most < min(further, more):
             chosen, most = profile, further
     if not chosen:
-        return no_more_step(runs[0].result)
+        return no_more_step(runs[0].result, more)
     plans = [replace(plan, profile=chosen, limit=0) for plan in plans]
     times = list(map(seconds_for, runs, plans, supplies))
     time = f", about {rough_time(sum(filter(None, times)))}" if all(times) else ""

@@ -14,6 +14,7 @@ from lvwb_tui.analysis.sweep.findings import Findings
 from lvwb_tui.analysis.sweep.steps import decline_note
 from lvwb_tui.analysis.verdicts import drifts
 from lvwb_tui.analysis.verdicts.base import Step, Tone, Verdict
+from lvwb_tui.analysis.verdicts.correction import needs_correction
 from lvwb_tui.analysis.verdicts.study_steps import EASIER, drift_step, repeat_step
 from lvwb_tui.analysis.verdicts.study_words import (
     MODELS,
@@ -124,6 +125,9 @@ class _SweepWords:
             which = "best" if pick is None else "chosen"
             yield f"The {which} {noun} has {found.wordings[run]}."
         if found.judged:
+            named = found.fallback.pick if found.fallback else pick
+            named = choice.best if named is None else named
+            yield from needs_correction(found.runs[named].result, self._names[named])
             yield decline_note(self._evidence, found.steps, self._names)
         if found.failed:
             yield f"{counted(found.failed, noun)} could not be run."

@@ -7,13 +7,13 @@ from textual import on
 
 from lvwb_tui.formatting import counted, one_line, percent
 from lvwb_tui.records import TrackResult
+from lvwb_tui.store.tables import CONFUSION_CORNER
 from lvwb_tui.tui.inspector.items import Scope
 from lvwb_tui.tui.text import text
 from lvwb_tui.tui.widgets.cell_grid import CellGrid
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 
 Part = TypeVar("Part")
-_CORNER = "Expected ↓ Answer →"
 _FIGURES = ("Precision", "Recall", "F1")
 _NONE = Cell(" · ", "muted")
 _TITLE_LENGTH = 12
@@ -41,7 +41,7 @@ class ConfusionGrid(CellGrid):
         self._predicted = list(next(iter(track.confusion.values()), ()))
         self._frozen = 1 if len(self._predicted) <= _FEW_CLASSES else 1 + len(_FIGURES)
         columns = self._in_order(
-            GridColumn(_CORNER, shrink_to=len(_CORNER)),
+            GridColumn(CONFUSION_CORNER, shrink_to=len(CONFUSION_CORNER)),
             [GridColumn(_short(name), right=True) for name in self._predicted],
             [GridColumn(title, right=True) for title in _FIGURES],
         )
