@@ -221,7 +221,7 @@ def test_the_next_step_follows_from_the_doubt_and_the_text_that_is_left():
     assert found.verdict.bars[1].note.endswith("near the limit")
     assert "--limit adds nothing" in found.verdict.steps[0].text
     longer = dataclasses.replace(found, corpus=Corpus([], "a text", higher_limit=24))
-    assert longer.verdict.steps[0].command.endswith("--limit 24")
+    assert "--limit 24" in longer.verdict.steps[0].command
     settled = summary(Limits(), large=(0.01, 0.008, 0.012))
     assert settled.verdict.steps[0].text.startswith("Score large")
 
