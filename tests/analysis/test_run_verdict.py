@@ -1,5 +1,6 @@
 """The verdict on one run, and the steps that it offers."""
 
+import re
 import shlex
 
 import pytest
@@ -293,3 +294,12 @@ def test_slow_reasoning_that_gains_nothing_can_be_left_out(tmp_path, right, seco
         LoadedRun(replace(run.result, tracks=tracks), run.path, run.predictions)
     ).steps
     assert any("--track answer" in s.command for s in steps if "Leave" in s.text) == offered
+
+
+def test_further_decisions_are_counted_as_questions_and_their_cases():
+    run = ran(smoke_plan(tracks=("decide",)))
+    step = more_step([run], "decide", 10)
+    questions, cases = map(
+        int, re.match(r"Ask (\d+) more questions in (\d+) cases", step.text).groups()
+    )
+    assert questions > cases >= 10
