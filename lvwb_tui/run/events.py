@@ -34,6 +34,7 @@ class TrackOutline:
     stored: int  # of those, how many the journal answers
     estimate: float | None  # seconds, from this machine's earlier runs
     metric: Metric = RIGHT  # what to average as its items finish
+    provisional: str = ""  # why its marks may change when it ends, if they may
 
     @property
     def total(self) -> int:
@@ -87,6 +88,7 @@ class Paced:
 class TrackFinished:
     track: str
     scores: TrackResult
+    settled: tuple[Prediction, ...] = ()  # the final predictions, if the earlier were provisional
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,7 @@ def outline(
         len(attempts.finished()),
         estimate,
         track.running_metric,
+        track.provisional,
     )
 
 

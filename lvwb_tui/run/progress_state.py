@@ -1,6 +1,7 @@
 """Adds a run's events up into the state that a progress display shows."""
 
 from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
@@ -84,6 +85,11 @@ class TrackProgressState:
     @property
     def title(self) -> str:
         return track_title(self.outline.name)
+
+    @property
+    def caveat(self) -> str:
+        """Why the marks so far are not the final ones, if they are not."""
+        return "" if self.scores else self.outline.provisional
 
     @property
     def questions(self) -> int:
@@ -191,7 +197,8 @@ class ProgressState:
             return ""
         parts = [f"{track_title(track.outline.name)} {track.count.done}/{track.count.total}"]
         if score := track.shown()[0]:
-            parts.append(f"{score} {'right' if track.metric.counts_right else track.metric.phrase}")
+            phrase = "right" if track.metric.counts_right else track.metric.phrase
+            parts.append(f"{score} {phrase} {track.caveat}".rstrip())
         if track.tokens_per_second:
             parts.append(f"{track.tokens_per_second:.0f} tok/s")
         if track.seconds_left is not None:
@@ -229,6 +236,23 @@ class ProgressState:
                 track.scores, track.seconds_left = event.scores, 0.0
                 track.count.outcomes = Counter(event.scores.outcomes)
                 track.tokens_per_second = event.scores.tokens_per_second
+                if event.settled:
+                    self._settle(track, event.settled)
+
+    def _settle(self, track: TrackProgressState, settled: Sequence[Prediction]) -> None:
+        """Put the final predictions in place of the provisional ones, in the order of answering."""
+        final = {(p.track, p.config, p.id): p for p in settled}
+
+        def latest(p: Prediction) -> Prediction:
+            return final.get((p.track, p.config, p.id), p)
+
+        self.recent = deque(map(latest, self.recent), maxlen=RECENT_PREDICTIONS)
+        track.predictions = list(map(latest, track.predictions))
+        track.marks = [p.outcome or "error" for p in track.predictions]
+        for count in track.sets.values():
+            count.outcomes.clear()
+        for p in track.predictions:
+            track.sets[p.config].outcomes[str(p.outcome)] += 1
 
 
 def preparing_line(event: events.Preparing) -> str:

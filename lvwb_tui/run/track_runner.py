@@ -13,7 +13,7 @@ from lvwb_tui.engines.base import Engine, EngineInfo, Finished, Streamed
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed, Generated, Reply, Request, ScoreText, ScoreTokens
 from lvwb_tui.plan import Plan
-from lvwb_tui.records import Figure, ModelRecord, TrackResult
+from lvwb_tui.records import Figure, ModelRecord, Prediction, TrackResult
 from lvwb_tui.run.attempts import TaskAttempt, TrackAttempts, journal_lookup, reply_key
 from lvwb_tui.run.basis import basis_of
 from lvwb_tui.run.continuing import Continuation
@@ -123,8 +123,10 @@ class TrackRunner:
 
     def run(self) -> TrackResult:
         self.ask()
-        scores = self._scores()
-        self._context.emit(TrackFinished(self._name, scores))
+        predictions = self._attempts.predictions()
+        scores = self._scores(predictions)
+        settled = tuple(predictions) if self._attempts.track.provisional else ()
+        self._context.emit(TrackFinished(self._name, scores, settled))
         return scores
 
     def ask(self) -> None:
@@ -222,9 +224,8 @@ class TrackRunner:
         task = attempt.task
         self._context.emit(ItemFinished(self._name, task.config, task.id, attempt.predictions))
 
-    def _scores(self) -> TrackResult:
+    def _scores(self, predictions: Sequence[Prediction]) -> TrackResult:
         """Score the track. Speed comes only from the time and the replies of this run."""
-        predictions = self._attempts.predictions()
         if all(prediction.error for prediction in predictions):
             raise LvwbError(
                 f"Every {self._attempts.track.unit} of {self._name} failed: {predictions[0].error}",

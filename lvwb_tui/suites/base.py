@@ -44,6 +44,7 @@ class Track:
     journalled: bool = True  # if not, its replies are too large to store
     # Turns the attempts' predictions into the final ones, where those depend on each other.
     settle: Callable[[Sequence[Prediction]], list[Prediction]] = list
+    provisional: str = ""  # what to say of the marks until then, such as "before the correction"
     # What the whole run's predictions show, in plain sentences.
     conclude: Callable[[Sequence[Prediction]], list[str]] | None = None
 

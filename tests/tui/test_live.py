@@ -169,7 +169,7 @@ async def test_quitting_asks_first_and_the_next_start_offers_to_resume():
 
     script = Script()
     async with running(script=script) as pilot:
-        await until_shown(pilot, "Resume this run?", "1 of 2 done", "lvw · smoke")
+        await until_shown(pilot, "Resume this run?", "1 of 2 done", "General ability · smoke")
         await press(pilot, "enter")
         await until_shown(pilot, "✓ Finished")
     assert [result.run_id for result in results()] == [waiting.id]

@@ -125,7 +125,9 @@ async def test_runs_of_one_model_are_told_apart_in_the_queue():
     plans = [smoke_plan(), smoke_plan(seed=3), Plan(model="tiny", suite="pack")]
     async with running(script=Script(hold_after=0), size=(80, 24)) as pilot:
         pilot.app.post_message(RunsRequested([("tiny", plan) for plan in plans]))
-        await until_shown(pilot, "lvw · smoke  ", "lvw · smoke · --seed 3", "pack · standard")
+        await until_shown(
+            pilot, "General ability · smoke  ", "--seed 3 · General", "checks · standard"
+        )
 
 
 async def test_the_start_key_pressed_again_starts_one_run_and_stops_none():

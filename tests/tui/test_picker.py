@@ -8,6 +8,7 @@ import pytest
 from lvwb_tui.models import discovery
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.plan import Plan
+from lvwb_tui.run.plans import model_choice
 from lvwb_tui.store.preferences import remember, save_user_preset
 from lvwb_tui.tui.help import Help
 from lvwb_tui.tui.picker.entries import checked_entry
@@ -193,9 +194,12 @@ async def test_a_rival_is_asked_the_same_questions_and_its_score_is_then_listed(
     path = write_tiny_gguf(tmp_path / "rival-Q8_0.gguf")
     plan = smoke_plan("qwen3-0.6b", tracks=("answer",), seed=3, thinking_markers="< >")
     async with running() as pilot:
+        pilot.app.screen._grid.go_to(ran := model_choice(plan))
+        assert pilot.app.screen.current.model.choice == ran
         await press(pilot, "2")
         pilot.app.post_message(RivalWanted(plan))
         await until_shown(pilot, "Choose a rival for Qwen3-0.6B Q4_K_M")
+        assert pilot.app.screen.current.model.choice != ran
         await press(pilot, "slash", *"qwen3", "enter")
         await until_shown(pilot, "That model has answered")
         await press(pilot, "escape")
@@ -251,3 +255,9 @@ def test_only_a_real_base_model_makes_a_chat_model_keep_its_suffix():
 def test_a_path_is_found_without_the_slash_that_opened_the_filter(tmp_path):
     path = write_tiny_gguf(tmp_path / "tiny.gguf")
     assert typed_entry(str(path).removeprefix("/")).model.choice.reference == str(path)
+
+
+async def test_the_ways_to_begin_fit_a_line_each_at_100_columns():
+    async with running(size=(100, 30)) as pilot:
+        await press(pilot, "end")
+        await until_shown(pilot, "Press enter twice.", "Press enter, then w (file).")

@@ -64,7 +64,7 @@ async def test_after_quitting_the_whole_queue_is_offered_in_order_and_runs_once(
     script = Script()
     async with running(script=script, size=(80, 24)) as pilot:
         await until_shown(pilot, "Resume these 3 runs?", "1 of 2 done", "cat: not started")
-        assert shown(pilot).count("lvw · smoke") == 3
+        assert shown(pilot).count("General ability · smoke") == 3
         await press(pilot, "enter")
         runs = pilot.app.state.queue.runs
         await until(pilot, lambda: [queued.status for queued in runs] == ["finished"] * 3)

@@ -152,7 +152,9 @@ async def test_a_file_of_ones_own_is_mapped_and_brings_its_sets(tmp_path):
         await until_shown(pilot, "no question or answer column", "[b]Ask")
         await change(pilot, "Columns", "enter")
         await write(pilot, "question=[b]Ask,answer=Key")
-        await until_shown(pilot, "2 questions in 2 sets", "Question  [b]Ask", "exact (1)")
+        await until_shown(
+            pilot, "2 questions in 2 sets", "Question  [b]Ask", "1 of the type “exact”"
+        )
         await change(pilot, "Sets", "enter", "space", "enter")
         await until_shown(pilot, "1 question in the set colours", "The model will be asked")
 

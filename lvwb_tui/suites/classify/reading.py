@@ -89,7 +89,7 @@ def advice(plan: Plan) -> str:
     most = len(table.rows) - 1 if roles["question"] == ["text"] else len(table.rows) // 2
     if column in _LABELS:
         is_quiz |= usual.get("answer", [column])[0] not in _LABELS
-    elif "answer" in dict(options.columns) and not is_usual_name(column):
+    elif not is_usual_name(column):  # the user named it, or it is the only one beside the texts
         most = len(table.rows) // _FEWEST_ROWS_A_CLASS
         is_quiz |= keys <= {"yes", "no"} or any(Class(key, key).is_code for key in keys)
     else:

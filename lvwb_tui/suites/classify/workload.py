@@ -148,5 +148,6 @@ def _track(plan: Plan, chosen: Selection, needs: Capability, asker: Asker) -> Tr
         board=board_for(TRACK, tasks, plan, *words, protocol=protocol),
         summarise=summary.summarise,
         settle=asker.by_all_rows if asker.correction == "rows" else list,
+        provisional="before the bias correction" if asker.correction == "rows" else "",
         conclude=summary.conclude,
     )

@@ -17,7 +17,7 @@ class Feed(Grid):
         super().__init__(id="feed", empty="Each answer appears here once it is marked.")
         self.add_class("pane")
         self.border_title = "Latest answers"
-        self._listed: tuple[ProgressState | None, int, int] = None, 0, 0
+        self._listed: tuple[ProgressState | None, int, int, str] = None, 0, 0, ""
         self._known: dict[int, tuple[Prediction, GridRow]] = {}
 
     @property
@@ -27,12 +27,14 @@ class Feed(Grid):
 
     def show_progress(self, state: ProgressState) -> None:
         width = self.size.width
-        if not width or (state, state.marked, width) == self._listed:
+        caveat = next((t.caveat for t in state.tracks.values() if t.caveat and t.marks), "")
+        if not width or (state, state.marked, width, caveat) == self._listed:
             return
+        self.border_title = f"Latest answers, {caveat}" if caveat else "Latest answers"
         same_run = state is self._listed[0]
         follows = not (same_run and self.rows) or self.key == self.rows[0].key
-        known = self._known if same_run and width == self._listed[2] else {}
-        self._listed = state, state.marked, width
+        known = self._known if same_run and (width, caveat) == self._listed[2:] else {}
+        self._listed = state, state.marked, width, caveat
         widths = _widths(width, with_sets=any(len(t.sets) > 1 for t in state.tracks.values()))
         latest = zip(range(state.marked, 0, -1), reversed(state.recent), strict=False)
         self._known = {n: known.get(n) or (p, _row(n, p, state, widths)) for n, p in latest}

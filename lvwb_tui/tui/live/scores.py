@@ -156,6 +156,8 @@ def _score(
     if not score:
         return text((time, MUTED))
     parts: list[Part] = [(f"{score:>6}  ", "bold")]
+    if track.caveat:  # a range, or the level of guessing, would invite a verdict on these marks
+        return text(*parts, (f"{track.caveat}, which is made at the end", MUTED))
     if metric.is_share and (found := _estimate(track)) and not state.finished:
         axis = Axis(0, 1, max(10, min(width - 38, 50)))
         parts += [*coloured_bar(draw_bar(Bar("", metric, *found, guess), axis), ACCENT), "  "]

@@ -18,6 +18,7 @@ from lvwb_tui.run.stages import Stage, StageState
 from lvwb_tui.tui.errors import in_app_words
 from lvwb_tui.tui.keys import key_of
 from lvwb_tui.tui.state import AppState
+from lvwb_tui.tui.suite_names import suite_title
 from lvwb_tui.tui.text import ACCENT, BAD, GOOD, MUTED, WARN, Part, bar, lines, text
 
 STATUS_SIGNS = {
@@ -194,7 +195,8 @@ def setting_lines(plans: Sequence[Plan]) -> list[str]:
             for name, value in changed_options(plan).items()
             if name in options and any(getattr(other, name) != value for other in alike)
         ]
-        found.append(one_line(" · ".join([plan.suite, plan.profile, *flags])))
+        # The flags lead, since a narrow pane cuts the end off.
+        found.append(one_line(" · ".join([*flags, suite_title(plan.suite), plan.profile])))
     return found
 
 

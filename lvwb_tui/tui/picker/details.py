@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 BARRED = "✗"
 _WAYS = {
     "Is it any good?": "Press enter twice.",
-    "Can it do my own task?": "Press enter, then w for your file.",
-    "Which model is best?": "Mark some with space, then press 5.",
-    "Which quant should I use?": "Press u, mark some, then press 5.",
+    "Can it do my task?": "Press enter, then w (file).",
+    "Which model is best?": "Mark with space, press 5.",
+    "Which quant is best?": "Press u, mark some, press 5.",
 }
 
 
@@ -63,7 +63,7 @@ def past_runs(history: "History | None") -> Content:
     if history and history.published:
         rows.append(text(scores(history.published), ("  published by LvW-bench", MUTED)))
     if not (history and history.runs):
-        rows += ["", *(text((f"{ask:<26}", "bold"), (how, MUTED)) for ask, how in _WAYS.items())]
+        rows += ["", *(text((f"{ask:<22}", "bold"), (how, MUTED)) for ask, how in _WAYS.items())]
     return lines(*rows)
 
 

@@ -11,6 +11,7 @@ from textual.widgets import Button, Input, Static
 
 from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.run.plans import model_choice
 from lvwb_tui.store.preferences import load_preferences, remember
 from lvwb_tui.tui.errors import in_app_words
@@ -95,6 +96,7 @@ different questions, so use the leaderboard to rank them. ✗ marks a model that
         self._tagline.update(rival.banner(plan) if plan else _TAGLINE)
         if plan and not self._choosing_rival:
             self.action_clear_marks()
+            self._point_at_rival(model_choice(plan))
         self._choosing_rival = plan is not None
         endings = sum(run.progress.ending is not None for run in self.state.queue.runs)
         if endings != self._endings_seen:
@@ -102,6 +104,14 @@ different questions, so use the leaderboard to rank them. ✗ marks a model that
             self.call_after_refresh(self.action_scan)
         else:
             self._load_saved()
+
+    def _point_at_rival(self, ran: ModelChoice) -> None:
+        """Move to another model that can run, and prefer one that needs no download."""
+        self.action_clear_filter()
+        listed = filter(None, (self.catalogue.get(row.key) for row in self._grid.rows))
+        others = [e for e in listed if e.model.choice != ran and not (e.model.problem or e.saved)]
+        if others:
+            self._grid.go_to(max(others, key=lambda entry: bool(entry.model.downloaded)).key)
 
     def on_paste(self, event: events.Paste) -> None:
         self._filter.clear()

@@ -12,9 +12,10 @@ from lvwb_tui.analysis.suite_files import export_upstream, has_own_files
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import expand, writing
 from lvwb_tui.formatting import counted
+from lvwb_tui.records import Result
 from lvwb_tui.store.export import EXPORTS, submission_steps
 from lvwb_tui.store.leaderboard import Entry
-from lvwb_tui.store.results import delete_run, predictions_path, slug
+from lvwb_tui.store.results import created_at, delete_run, predictions_path, slug
 from lvwb_tui.tui.dialogs import AskLine, Choose, Confirm, Read
 from lvwb_tui.tui.text import MUTED, lines, text
 
@@ -50,7 +51,16 @@ def save_report(screen: Screen[None], runs: Sequence[LoadedRun], *settings: Any)
     """Ask where to save a report. `settings` are the further arguments of `build_report`."""
     from lvwb_tui.analysis.report.page import build_report  # numpy is slow to import
 
-    _ask_where(screen, build_report(runs, *settings).html(), f"{slug(runs[-1].result)}.html")
+    _ask_where(screen, build_report(runs, *settings).html(), report_name([r.result for r in runs]))
+
+
+def report_name(results: Sequence[Result]) -> str:
+    """Name a report after its one run, its two models, or the number of its runs."""
+    if len(results) == 1:
+        return f"{slug(results[0])}.html"
+    names = [slug(result).partition("__")[0][:25] for result in results]
+    subject = "_vs_".join(names) if len(set(names)) == len(names) == 2 else f"{len(names)}_runs"
+    return f"{subject}__{max(map(created_at, results)):%Y%m%d-%H%M%S}.html"
 
 
 def _save_own_files(screen: Screen[None], run: LoadedRun) -> None:

@@ -123,7 +123,7 @@ def describe_reading(report: DataReport) -> Content:
     """Say which columns of the user's own data were taken for what, and show one question."""
     facts = {role.capitalize(): listed(names) for role, names in report.columns.items()}
     facts["Not used"] = listed(report.unused_columns)
-    facts["Marked as"] = listed([f"{kind} ({n:,})" for kind, n in report.answer_types.items()])
+    facts["Answers"] = listed([_answers(*kind) for kind in report.answer_types.items()])
     facts["Read as"] = "; ".join(f"{key}: {value}" for key, value in report.read_as.items())
     rows: list[Part] = [text((f"{name:<9} ", MUTED), fact) for name, fact in facts.items() if fact]
     if report.skipped:
@@ -137,7 +137,15 @@ def describe_reading(report: DataReport) -> Content:
     )
 
 
+def _answers(kind: str, count: int) -> str:
+    if kind == "class":
+        return f"{counted(count, 'text')}, right if the model picks the label"
+    return f"{count:,} of the type “{kind}”"
+
+
 def _sets(track: TrackOutline) -> str:
+    if list(track.counts) == ["rows"]:  # a file that names no sets
+        return ""
     if len(track.counts) == 1:
         return f" in the set {next(iter(track.counts))}"
     return f" in {len(track.counts)} sets"

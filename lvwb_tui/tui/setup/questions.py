@@ -13,6 +13,7 @@ from lvwb_tui.tui.setup.settings import has_other_data
 
 QUESTIONS = {"suite": "What to measure", "profile": "For how long", "data": "On which data"}
 DRIFT, OWN_DATA = "drift", "own"  # the keys of cards that stand for no value of the plan
+_SMALL_DATA = 200  # questions
 _DATA_TITLES = {"": "The usual", "builtin": "Built-in", "official": "Official"}
 
 
@@ -38,6 +39,15 @@ def profile_cards(plan: Plan, counted_so_far: Mapping[str, Sequence[Preview]]) -
                 figures += (about_time(seconds),)
         cards.append(Card(name, name.capitalize(), sentence(about), figures))
     return cards
+
+
+def whole_profile(plan: Plan, counts: Mapping[str, Sequence[Preview]]) -> str | None:
+    """Return the shortest profile that asks all of small data, if the chosen one asks less."""
+    asked = {name: sum(counts[name][0].questions.values()) for name in counts}
+    whole = max(asked.values())
+    if whole > _SMALL_DATA or asked[plan.profile] == whole:
+        return None
+    return next(name for name in find_suite(plan.suite).profiles if asked.get(name) == whole)
 
 
 def data_cards(plan: Plan) -> tuple[list[Card], str]:

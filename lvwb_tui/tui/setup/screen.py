@@ -39,6 +39,15 @@ from lvwb_tui.tui.text import MUTED, lines, model_style, text
 _ASKED = options_in(Group.ITEMS, Group.PROTOCOL)
 
 
+def _reads_tables(plan: Plan) -> bool:
+    return "columns" in find_suite(plan.suite).takes
+
+
+def _applied(plan: Plan, field: str, value: str) -> Plan:
+    (setting,) = (setting for setting in settings_for(plan) if setting.field == field)
+    return setting.applied(plan, value)
+
+
 class Fold(Static):
     ALLOW_SELECT = False
 
@@ -81,6 +90,8 @@ The bottom line does the same run from a shell.
         self._profiles: Mapping[str, Sequence[Preview]] = {}
         self._counted: Plan | None = None  # what those figures are for, with any profile
         self._left: dict[str, Plan] = {}  # by suite, so that passing over a card loses nothing
+        self._table = ""  # the user's own table, which follows them to each suite that reads one
+        self._new_data = False  # from choosing data until a length has been chosen for it
         self._drift = False  # whether its card is the chosen one
         self._starting = False  # from the key that starts the runs until this screen is shown again
 
@@ -112,6 +123,7 @@ The bottom line does the same run from a shell.
     def before_leaving(self) -> None:
         self._drift = False
         self._left.clear()
+        self._table, self._new_data = "", False
 
     def on_paste(self, event: events.Paste) -> None:
         self._ask_for_data(event.text.strip().partition("\n")[0])
@@ -138,11 +150,17 @@ The bottom line does the same run from a shell.
 
     def _set(self, field: str, value: str) -> None:
         plan = self._left[self.state.plan.suite] = self.state.plan
+        if _reads_tables(plan):
+            self._table = plan.data if has_other_data(plan) else ""
         if field == "suite" and (earlier := self._left.get(value)):
             self.state.plan = replace(plan, **{name: getattr(earlier, name) for name in _ASKED})
         else:
-            (setting,) = (setting for setting in settings_for(plan) if setting.field == field)
-            self.state.plan = setting.applied(plan, as_dropped(value) if field == "data" else value)
+            self.state.plan = _applied(plan, field, as_dropped(value) if field == "data" else value)
+        if field != "suite":
+            self._new_data = field == "data" and has_other_data(self.state.plan)
+        elif self._table and _reads_tables(self.state.plan):
+            self._outlook.moved.add(self._table)  # the user's own choice of suite stands
+            self.state.plan = _applied(self.state.plan, "data", self._table)
 
     def action_ask(self, direction: int) -> None:
         shown = [cards for cards in self._cards.values() if cards.display]
@@ -254,6 +272,16 @@ The bottom line does the same run from a shell.
             self._profiles = {**self._profiles, **message.profiles}
             self._advanced.report = message.report
             self._cards["profile"].show(questions.profile_cards(plan, self._profiles), plan.profile)
+            if self._new_data and self._profiles.keys() >= find_suite(plan.suite).profiles.keys():
+                self._new_data = False
+                self._lengthen(plan)
+
+    def _lengthen(self, plan: Plan) -> None:
+        """Move on from Smoke if the data is small, since a part of it would settle nothing."""
+        if plan.profile == "smoke" and (whole := questions.whole_profile(plan, self._profiles)):
+            self.state.plan = replace(plan, profile=whole)
+            self.notify(f"Smoke skips some of this data, so {whole.capitalize()} is now chosen.")
+            self._show()
 
     @on(Outlook.SuiteFound)
     def _move_to_suite(self, message: Outlook.SuiteFound) -> None:
