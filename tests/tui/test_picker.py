@@ -259,5 +259,5 @@ def test_a_path_is_found_without_the_slash_that_opened_the_filter(tmp_path):
 
 async def test_the_ways_to_begin_fit_a_line_each_at_100_columns():
     async with running(size=(100, 30)) as pilot:
-        await press(pilot, "end")
+        await press(pilot, "down")
         await until_shown(pilot, "Press enter twice.", "Press enter, then w (file).")

@@ -42,7 +42,7 @@ class VerdictPanel(Static):
         self._draw()
 
     def _draw(self) -> None:
-        if not (verdict := self.verdict):
+        if not (self.is_attached and (verdict := self.verdict)):  # a resize may follow its removal
             return
         lead = f"{TONE_SIGNS[verdict.tone]} {verdict.lead} "
         blocks = [text((lead, f"bold {TONE_STYLES[verdict.tone]}"), verdict.reason)]
