@@ -4,6 +4,7 @@ Requests are hashed into journal keys and replies are stored, both as JSON witho
 values. A new field therefore needs a default, and an existing default must never change.
 """
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -13,9 +14,30 @@ class Value(Struct, frozen=True, omit_defaults=True):
     pass
 
 
+class Media(Value, frozen=True):
+    """Names a picture or a sound by its content. `lvwb_tui.media` holds the bytes."""
+
+    kind: Literal["image", "audio"]
+    sha256: str
+    format: str  # png or jpeg; wav or mp3
+    width: int = 0
+    height: int = 0
+    at: int = 0  # how many characters of its message come before it
+
+
 class Message(Value, frozen=True):
     role: Literal["system", "user", "assistant", "tool"]
     content: str
+    media: tuple[Media, ...] = ()  # in order
+
+    def parts(self) -> list[str | Media]:
+        """Return the text and the media in the order in which the model gets them."""
+        found: list[str | Media] = []
+        start = 0
+        for media in self.media:
+            found += [self.content[start : media.at], media]
+            start = media.at
+        return [part for part in (*found, self.content[start:]) if part != ""]
 
 
 class Sampler(Value, frozen=True):
@@ -71,6 +93,7 @@ class Decide(Value, frozen=True, tag="decide"):
     state: Any
     questions: tuple[Question, ...]
     native: bool = False  # by a decision model's own readout, and never by a chat prompt
+    media: tuple[Media, ...] = ()  # of a native request, which has no messages to hold them
 
 
 class ScoreText(Value, frozen=True, tag="score text"):
@@ -107,12 +130,15 @@ Capability = Literal[
     "call tools",
     "read long prompts",  # of more than LONG_CONTEXT tokens
     "score text",
+    "see",  # pictures, in any request that it takes without them
+    "hear",
 ]
 Finish = Literal["stop", "length", "context", "loop"]  # length: the budget ended first
 TopTokens = tuple[tuple[str, float], ...]  # text and probability, likeliest first
 
 TOP_TOKENS = 20
 LONG_CONTEXT = 32_768
+_SENSES: dict[str, Capability] = {"image": "see", "audio": "hear"}
 
 
 class Generated(Value, frozen=True, tag="generated"):
@@ -187,3 +213,20 @@ Reply = Generated | Decided | ScoredText | ScoredTokens | Failed
 def spelled_label(token_text: str) -> str:
     """Return a token's text without spaces and punctuation around it, by the LvW-bench rule."""
     return token_text.strip().strip("()*.:")
+
+
+def media_of(request: Request) -> list[Media]:
+    """Return each picture and sound that a request holds, once."""
+    if isinstance(request, ScoreTokens):
+        return []
+    if isinstance(request, Decide):
+        messages = [message for question in request.questions for message in question.messages]
+        found = [*request.media, *(media for message in messages for media in message.media)]
+    else:
+        found = [media for message in request.messages for media in message.media]
+    return list({media.sha256: media for media in found}.values())
+
+
+def needed_for(media: Iterable[Media]) -> tuple[Capability, ...]:
+    """Return what an engine must be able to do to be given this media."""
+    return tuple(dict.fromkeys(_SENSES[one.kind] for one in media))

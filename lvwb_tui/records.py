@@ -9,6 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from lvwb_scorer.statistics import wilson_interval
+from lvwb_tui.exchange import Media
 from lvwb_tui.formatting import NOTHING
 from lvwb_tui.metrics import CAREFUL, DECISION_COLUMNS, ORIGINAL, RIGHT, Column, Interval, Metric
 
@@ -266,6 +267,7 @@ class Prediction(Record, frozen=True, kw_only=True):
     details: dict[str, Any] = {}  # what else the suite needs to rescore or export the line
     sections: tuple[tuple[str, str], ...] = ()  # titles and texts for the inspector
     value: float | None = None  # its own value of the track's metric, if that counts no marks
+    media: tuple[Media, ...] = ()  # what the model was shown or played
 
     def is_right(self, metric: Metric) -> bool:
         return self.outcome == "right" if metric.key == CAREFUL.key else self.correct

@@ -26,6 +26,8 @@ NEEDS_TEXT_OUTPUT: tuple[Capability, ...] = (
 _DEFAULT_REASONS: dict[Capability, str] = {
     "decide natively": "it is not a native decision model",
     "close thoughts": "its thinking cannot be cut short",
+    "see": "it cannot see pictures",
+    "hear": "it cannot hear sound",
 }
 
 
