@@ -36,6 +36,14 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     model: str
     quant: Annotated[str, _model("Pick this quant from a repo, or quantise to it.")] = ""
     file: Annotated[str, _model("The GGUF file in a repo or folder.")] = ""
+    mmproj: Annotated[
+        str,
+        _model(
+            "The projector, a second GGUF file that lets the model see pictures.",
+            unset="the one beside the model",
+            path="file",
+        ),
+    ] = ""
     subfolder: Annotated[str, _model("The folder in a repo that holds the weights.")] = ""
     revision: Annotated[str, _model("A branch, tag or commit.", unset="main")] = ""
     format: Annotated[
@@ -124,6 +132,14 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             recorded=True,
         ),
     ] = ""
+    exclude_box: Annotated[
+        bool,
+        _items(
+            "For S1MB vision: leave out the questions that ask for a box around an object.",
+            per_suite=True,
+            recorded=True,
+        ),
+    ] = False
     manifest: Annotated[
         str,
         _items(
@@ -297,6 +313,26 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             board="template",
         ),
     ] = ""
+    image_tokens: Annotated[
+        int,
+        _protocol(
+            "Shrink each picture to about this many tokens, which is faster. "
+            "Tracks with pictures get a board of their own.",
+            "Tokens a picture",
+            "as the model was trained",
+            range=(0, 2**16),
+            per_suite=False,
+        ),
+    ] = 0
+    blank_pictures: Annotated[
+        bool,
+        _protocol(
+            "Show a plain picture in place of each one, to see whether the model really looks. "
+            "Tracks with pictures get a board of their own.",
+            "Blank pictures",
+            per_suite=False,
+        ),
+    ] = False
 
     thinking_markers: Annotated[
         str,

@@ -44,6 +44,8 @@ class ModelRecord(Record, frozen=True, kw_only=True):
     layers: int = 0
     width: int = 0
     tokenizer: str = ""  # a hash of the tokens that it gives a fixed text
+    projector: str = ""  # the name of the file that lets a GGUF see
+    projector_sha256: str = ""
 
 
 class DataRecord(Record, frozen=True, kw_only=True):

@@ -40,6 +40,8 @@ class EngineOptions:
     thinking_markers: tuple[str, str] | None = None  # opener and closer, if not those found
     shortcuts: bool = True  # prompt-lookup decoding, and reuse of prefixes across requests
     needs: tuple[Capability, ...] = ()  # a server is tried for these, beyond writing
+    mmproj: str = ""  # the path of the projector that lets a GGUF see
+    image_tokens: int = 0  # about the most tokens that a picture may take; 0: the model's own
 
 
 def passing(checks: CapabilityChecks) -> frozenset[Capability]:
@@ -53,6 +55,9 @@ class EngineInfo:
     identity: str  # everything beside the request that decides a reply; part of the journal key
     capabilities: frozenset[Capability]  # what it can do; anything else is N/A
     reasons: Mapping[Capability, str] = field(default_factory=dict)  # for what it cannot do
+    # What else decides a reply to a picture or a sound, such as the projector's hash and
+    # `image_tokens`. Only the keys of requests with media hold it.
+    media_identity: str = ""
     path: str = ""  # of a GGUF on this disk
     tokenizer: str = ""  # a GGUF's, as `model.tokenizer` in a result
     native_thinking: bool = False

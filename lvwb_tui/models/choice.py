@@ -15,6 +15,7 @@ class ModelChoice:
     reference: str  # a preset, a path, a Hub id or a Hub link
     quant: str = ""
     file: str = ""
+    mmproj: str = ""
     subfolder: str = ""
     revision: str = ""
     format: str = ""  # gguf or safetensors; empty prefers GGUF

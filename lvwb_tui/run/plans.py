@@ -133,6 +133,8 @@ def engine_options(plan: Plan) -> EngineOptions:
         thinking_markers=_markers(plan.thinking_markers),
         chat_template=read_chat_template(plan.chat_template),
         needs=find_suite(plan.suite).needs,
+        mmproj=plan.mmproj,
+        image_tokens=plan.image_tokens,
     )
 
 

@@ -3,9 +3,19 @@
 import threading
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from lvwb_tui.engines.base import NEEDS_TEXT_OUTPUT, EngineInfo, Finished, Streamed, passing
 from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.exchange import Decide, Decided, Generated, LabelDistribution, spelled_label
+from lvwb_tui.exchange import (
+    Decide,
+    Decided,
+    Generated,
+    LabelDistribution,
+    media_of,
+    needed_for,
+    spelled_label,
+)
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import ModelRecord
@@ -21,7 +31,12 @@ USUAL = (
     "read long prompts",
     "score text",
 )
-OPT_IN = {"decides_natively": "decide natively", "closes_thoughts": "close thoughts"}
+OPT_IN = {
+    "decides_natively": "decide natively",
+    "closes_thoughts": "close thoughts",
+    "sees": "see",
+    "hears": "hear",
+}
 
 
 def said(request, text, **fields):
@@ -99,17 +114,28 @@ class Script:
             width=64,
             tokenizer="bytes",
         )
-        return record, ScriptedEngine(self, sha)
+        if not self.info.get("sees"):
+            return record, ScriptedEngine(self, sha)
+        projector = plan.mmproj or "mmproj.gguf"
+        digest = fingerprint(projector, length=64)
+        record = replace(record, projector=projector, projector_sha256=digest)
+        return record, ScriptedEngine(self, sha, fingerprint(digest, plan.image_tokens))
+
+
+def seeing(**fields):
+    """Gives a script whose models see pictures."""
+    return Script(info={"sees": True} | fields.pop("info", {}), **fields)
 
 
 class ScriptedEngine:
-    def __init__(self, script, identity):
+    def __init__(self, script, identity, media_identity=""):
         fields = dict(script.info)
         added = [capability for key, capability in OPT_IN.items() if fields.pop(key, False)]
         checks = dict.fromkeys([*USUAL, *added], "") | script.unable
         if reason := script.unable.get("generate"):
             checks |= dict.fromkeys(NEEDS_TEXT_OUTPUT, reason)
         fields = {"capabilities": passing(checks), "reasons": checks} | fields
+        fields.setdefault("media_identity", media_identity)
         self.info = EngineInfo(backend="llama.cpp", build="scripted", identity=identity, **fields)
         self._script = script
         self._queue = []
@@ -126,6 +152,7 @@ class ScriptedEngine:
         return []
 
     def submit(self, ticket, request):
+        assert set(needed_for(media_of(request))) <= self.info.capabilities
         self._queue.append((ticket, request))
 
     def step(self):
