@@ -45,9 +45,7 @@ def write_tiny_gguf(
     word in `words` becomes one token, as do its beginnings. `edit` may change the dict of tensors
     before it is written. A `chat_template` of None writes none.
     """
-    assert architecture in (*ARCHITECTURES, "lfm3")
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
+    assert architecture in (*ARCHITECTURES, "lfm3", "qwen2vl")
     controls = [*CONTROL_TOKENS, *control_tokens]
     keys = _shape_keys(architecture, context_length) | _tokenizer_keys(controls, words)
     keys["general.name"] = f"Tiny {architecture}"
@@ -63,7 +61,13 @@ def write_tiny_gguf(
     tensors = _tensors(architecture, size, np.random.default_rng(seed))
     if edit:
         edit(tensors)
+    named = {name if name.endswith(".bias") else f"{name}.weight": t for name, t in tensors.items()}
+    return write_gguf(Path(path), architecture, keys, named, dtype)
 
+
+def write_gguf(path, architecture, keys, tensors, dtype="F32"):
+    """Writes these keys and tensors, with the matrices as `dtype`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     writer = gguf.GGUFWriter(path, keys.pop("general.architecture", architecture))
     for key, value in keys.items():
         _add_key(writer, key, value)
@@ -71,7 +75,7 @@ def write_tiny_gguf(
         is_matrix = weights.ndim == 2 and "shortconv.conv" not in name
         kind = gguf.GGMLQuantizationType[dtype if is_matrix else "F32"]
         data = gguf.quantize(weights.astype(np.float32), kind)
-        writer.add_tensor(f"{name}.weight", data, raw_dtype=kind)
+        writer.add_tensor(name, data, raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -112,6 +116,8 @@ def _shape_keys(architecture, context_length):
         }
     if architecture == "gemma3":  # two windowed layers, then a global one
         keys |= {"attention.sliding_window": SLIDING_WINDOW, "attention.sliding_window_pattern": 3}
+    if architecture == "qwen2vl":  # the rotated pairs for time, height and width
+        keys["rope.dimension_sections"] = [2, 3, 3, 0]
     return {f"{architecture}.{key}": value for key, value in keys.items()}
 
 
@@ -180,7 +186,9 @@ def _block(architecture, layer, rng):
         "attn_v": matrix(KV_HEADS * HEAD_SIZE),
         "attn_output": matrix(WIDTH, gain=1.5),
     }
-    if architecture != "llama":
+    if architecture == "qwen2vl":
+        block |= {f"attn_{name}.bias": np.zeros(len(block[f"attn_{name}"])) for name in "qkv"}
+    elif architecture != "llama":
         block |= {name: np.full(HEAD_SIZE, 1.6) for name in ("attn_q_norm", "attn_k_norm")}
     if architecture == "lfm3":
         block["attn_gate"] = matrix(HEADS)

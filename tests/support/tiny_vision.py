@@ -1,0 +1,101 @@
+"""Tiny vision models with random weights: a text model and a projector, which load in mtmd.
+
+`idefics3` cuts a picture into tiles of 32 pixels and 4 tokens, each a chunk of its own. `qwen2vl`
+uses M-RoPE, and gives a picture one chunk with a token for each square of 16 pixels.
+"""
+
+from pathlib import Path
+
+import gguf
+import numpy as np
+
+from tests.support.tiny_gguf import HEAD_SIZE, WIDTH, write_gguf, write_tiny_gguf
+
+FRAMING = {
+    "idefics3": (
+        "<fake_token_around_image>",
+        "<global-img>",
+        *(f"<row_{row}_col_{column}>" for row in range(1, 5) for column in range(1, 5)),
+    ),
+    "qwen2vl": ("<|vision_start|>", "<|vision_end|>"),
+}
+_BLANK_LINE = "\u010a\u010a"  # two newlines in a byte-level vocabulary; idefics3 needs the token
+VISION_WIDTH, VISION_FEED_FORWARD, TILE, PATCH, MERGE = 32, 64, 32, 8, 2
+TOKENS_PER_TILE = (TILE // PATCH // MERGE) ** 2
+
+
+def write_tiny_vision(folder, family="idefics3", *, seed=0, longest_edge=TILE, **text_options):
+    """Writes `tiny-FAMILY.gguf` and `mmproj-tiny-FAMILY.gguf`, and returns both paths.
+
+    idefics3 scales a picture to `longest_edge` pixels (at most 128) before it cuts the tiles.
+    `text_options` go to `write_tiny_gguf`.
+    """
+    model = write_tiny_gguf(
+        Path(folder) / f"tiny-{family}.gguf",
+        "qwen2vl" if family == "qwen2vl" else "llama",
+        seed=seed,
+        control_tokens=(*text_options.pop("control_tokens", ()), *FRAMING[family]),
+        words=(*text_options.pop("words", ()), _BLANK_LINE),
+        **text_options,
+    )
+    projector = model.with_name(f"mmproj-{model.name}")
+    return model, write_tiny_projector(projector, family, seed=seed, longest_edge=longest_edge)
+
+
+def write_tiny_projector(
+    path, family="idefics3", *, seed=0, width=WIDTH, longest_edge=TILE, metadata=None
+):
+    """Writes a projector for a text model of `width`. `metadata` adds or replaces keys."""
+    vision = {
+        "projection_dim": width,
+        "image_size": TILE,
+        "patch_size": PATCH,
+        "embedding_length": VISION_WIDTH,
+        "feed_forward_length": VISION_FEED_FORWARD,
+        "block_count": 1,
+        "attention.head_count": VISION_WIDTH // HEAD_SIZE,
+        "attention.layer_norm_epsilon": 1e-6,
+        "image_mean": [0.5] * 3,
+        "image_std": [0.5] * 3,
+    }
+    if family == "idefics3":
+        vision |= {"projector.scale_factor": MERGE, "preproc_image_size": longest_edge}
+    keys = {
+        "general.type": "mmproj",
+        "general.file_type": int(gguf.LlamaFileType.ALL_F32),
+        "clip.projector_type": "qwen2vl_merger" if family == "qwen2vl" else family,
+        "clip.has_vision_encoder": True,
+        "clip.use_gelu": True,
+        **{f"clip.vision.{key}": value for key, value in vision.items()},
+        **(metadata or {}),
+    }
+    tensors = _tensors(family, width, np.random.default_rng(seed))
+    return write_gguf(Path(path), "clip", keys, tensors)
+
+
+def _tensors(family, width, rng):
+    def linear(name, rows, columns=VISION_WIDTH):
+        weights = rng.normal(0, columns**-0.5, (rows, columns))
+        return {f"{name}.weight": weights, f"{name}.bias": np.zeros(rows)}
+
+    def norm(name):
+        return {f"{name}.weight": np.ones(VISION_WIDTH), f"{name}.bias": np.zeros(VISION_WIDTH)}
+
+    def patches():
+        return rng.normal(0, 0.1, (VISION_WIDTH, 3, PATCH, PATCH))
+
+    tensors = {"v.patch_embd.weight": patches()}
+    tensors |= norm("v.blk.0.ln1") | norm("v.blk.0.ln2") | norm("v.post_ln")
+    for name in ("q", "k", "v", "out"):
+        tensors |= linear(f"v.blk.0.attn_{name}", VISION_WIDTH)
+    tensors |= linear("v.blk.0.ffn_up", VISION_FEED_FORWARD)
+    tensors |= linear("v.blk.0.ffn_down", VISION_WIDTH, VISION_FEED_FORWARD)
+    merged = VISION_WIDTH * MERGE**2
+    if family == "qwen2vl":
+        tensors["v.patch_embd.weight.1"] = patches()
+        return tensors | linear("mm.0", merged, merged) | linear("mm.2", width, merged)
+    return tensors | {
+        "v.patch_embd.bias": np.zeros(VISION_WIDTH),
+        "v.position_embd.weight": rng.normal(0, 0.3, ((TILE // PATCH) ** 2, VISION_WIDTH)),
+        "mm.model.fc.weight": rng.normal(0, merged**-0.5, (width, merged)),
+    }
