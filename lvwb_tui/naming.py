@@ -26,6 +26,7 @@ _TRACK_TITLES = {
     "likelihood@loss": "Loss",
     "pack": "Pack",
     "pack@thinking": "Pack (thinking)",
+    "pictures": "Pictures",
     "s1mb": "S1MB",
     "jf100@0": "JF100",
     "workspace": "Workspace",

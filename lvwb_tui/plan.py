@@ -71,7 +71,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     suite: Annotated[
         str,
         _items(
-            "The benchmark: lvw, classify, s1mb, jf100, pack, workspace or likelihood.",
+            "The benchmark: lvw, classify, s1mb, jf100, pack, workspace, likelihood or pictures.",
             "What to measure",
         ),
     ] = "lvw"

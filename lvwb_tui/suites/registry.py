@@ -9,10 +9,14 @@ from lvwb_tui.suites.jf100.suite import JF100
 from lvwb_tui.suites.likelihood.suite import LIKELIHOOD
 from lvwb_tui.suites.lvw.suite import LVW
 from lvwb_tui.suites.pack.suite import PACK
+from lvwb_tui.suites.pictures.suite import PICTURES
 from lvwb_tui.suites.s1mb.suite import S1MB
 from lvwb_tui.suites.workspace.suite import WORKSPACE
 
-SUITES = {suite.name: suite for suite in (LVW, S1MB, JF100, PACK, WORKSPACE, LIKELIHOOD, CLASSIFY)}
+SUITES = {
+    suite.name: suite
+    for suite in (LVW, S1MB, JF100, PACK, WORKSPACE, LIKELIHOOD, CLASSIFY, PICTURES)
+}
 
 
 def find_suite(name: str) -> Suite:
