@@ -69,7 +69,7 @@ def info_of(tmp_path, monkeypatch, serve):  # noqa: F811
             return "llama-server 1"
 
         monkeypatch.setenv("LVWB_LLAMA_SERVER", str(write_launcher(tmp_path)))
-        monkeypatch.setattr(launching, "llama_cpp_build", build)
+        monkeypatch.setattr(launching, "read_llama_cpp_props", build)
         return launching.start_llama_server(gguf("openjev"), options, no_progress, print)
 
     openers = {

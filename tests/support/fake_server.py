@@ -1,5 +1,7 @@
 """A model server on loopback that follows a script, as OpenAI's API or as Ollama."""
 
+import base64
+import io
 import json
 import math
 import select
@@ -10,11 +12,17 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from PIL import Image
 
-from lvwb_tui.engines.server import client, probing, systemone
+from lvwb_tui.engines.server import client, pictures, probing, systemone
 
 TOP = {"A": 0.5, " B": 0.2, "(A": 0.1, "1": 0.1, "The": 0.05}
 QUICK = client.RetryPolicy(attempts=3, first_wait=0.001)
+
+
+def picture_from(text):
+    """Decodes base64, or a data URL."""
+    return Image.open(io.BytesIO(base64.b64decode(text.rpartition(",")[2], validate=True)))
 
 
 @dataclass
@@ -25,12 +33,23 @@ class Seen:
 
     @property
     def text(self):
-        return (self.body or {}).get("messages", [{}])[-1].get("content", "")
+        content = (self.body or {}).get("messages", [{}])[-1].get("content", "")
+        return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
+
+    @property
+    def pictures(self):
+        """The pictures of a chat request, in OpenAI's form or Ollama's."""
+        found = []
+        for message in (self.body or {}).get("messages", ()):
+            parts = message["content"] if isinstance(message["content"], list) else ()
+            found += [part["image_url"]["url"] for part in parts if "image_url" in part]
+            found += message.get("images", ())
+        return list(map(picture_from, found))
 
     @property
     def is_work(self):
         """As opposed to a listing or a probe."""
-        is_probe = self.text == probing.PROBE.messages[0].content
+        is_probe = self.text in (probing.PROBE.messages[0].content, pictures.QUESTION)
         is_probe |= (self.body or {}).get("state") == systemone.PROBE.state
         return self.path.endswith(("chat", "completions", "systemone")) and not is_probe
 

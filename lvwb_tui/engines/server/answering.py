@@ -28,11 +28,14 @@ from lvwb_tui.exchange import (
     Generate,
     Generated,
     LabelDistribution,
+    Message,
     Question,
     Reply,
     Request,
     Sampler,
     TopTokens,
+    media_of,
+    needed_for,
     spelled_label,
 )
 from lvwb_tui.menus import labelled
@@ -48,6 +51,7 @@ class Answerer:
         self._client = chat.client
         self._thoughts = ThoughtFinder(markers)
         self._logprobs: probing.LogprobsMethod | None = None
+        self._picture_field: systemone.PictureField = "images"
         self.checks: CapabilityChecks = {  # `probe` adds the others
             "score text": "a server does not say how likely a given text is"
         }
@@ -68,7 +72,21 @@ class Answerer:
             reason = "the server gives no log-probabilities for it"
             self.checks["decide"] = "" if self._logprobs else reason
         self.checks.setdefault("decide", probing.NOT_TRIED)
+        self.checks["see"] = await self._why_not_seeing() if "see" in needs else probing.NOT_TRIED
+        hears = "audio" in self.chat.inputs and not self.model.decides
+        self.checks["hear"] = "" if hears else "the server does not say that it takes sound"
         self._client.names.stop_learning(self.model.id, *self.model.aliases)
+
+    async def _why_not_seeing(self) -> str:
+        if self.chat.inputs and "image" not in self.chat.inputs:
+            return "the server says that it takes no pictures"
+        if not self.model.decides:
+            method = self._logprobs or await probing.find_logprobs(self.chat)
+            return await probing.why_not_seeing(self.chat, method)
+        self._picture_field, reason = await systemone.find_picture_field(
+            self._client, self.model.id
+        )
+        return reason
 
     async def ping(self) -> None:
         if self.model.decides:
@@ -92,6 +110,8 @@ class Answerer:
 
     def prepare(self, request: Request) -> None:
         """Make room for a request in the context, or raise `LvwbError` if it cannot run."""
+        for sense in needed_for(media_of(request)):
+            self._require(sense)
         if isinstance(request, Generate):
             self._require("generate")
             self._refuse_unsupported(request)
@@ -112,7 +132,9 @@ class Answerer:
             return await self._generate(request, show)
         assert isinstance(request, Decide)  # `prepare` has refused the others
         if request.native:
-            return await systemone.decide_natively(self._client, self.model.id, request)
+            return await systemone.decide_natively(
+                self._client, self.model.id, request, self._picture_field
+            )
         listed = self._logprobs.top if self._logprobs else 0
         if (widest := max(len(question.menu) for question in request.questions)) > listed:
             return Failed(
@@ -282,5 +304,8 @@ def _estimated_tokens(completion: Completion) -> int:
 
 
 def _as_sent(turn: Turn) -> str:
-    turns = (f"[{message.role}]\n{message.content}" for message in turn.messages)
+    def shown(message: Message) -> str:
+        return "".join(p if isinstance(p, str) else f"[{p.kind}]" for p in message.parts())
+
+    turns = (f"[{message.role}]\n{shown(message)}" for message in turn.messages)
     return "\n\n".join(("(The server puts these messages in its own template.)", *turns))

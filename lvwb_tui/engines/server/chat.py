@@ -4,7 +4,7 @@ import json
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -33,9 +33,6 @@ class Turn:
     thinking_budget: int | None = None
     tools: tuple[dict[str, Any], ...] = ()
 
-    def wire_messages(self) -> list[dict[str, str]]:
-        return [{"role": message.role, "content": message.content} for message in self.messages]
-
 
 @dataclass
 class Completion:
@@ -43,12 +40,16 @@ class Completion:
     contents: list[str] = field(default_factory=list)  # none at all if the content was null
     thoughts: list[str] = field(default_factory=list)
     finish: str = ""  # as the server says, or "loop" if it ended a reply that repeats one token
-    top: TopTokens = ()
+    tops: list[TopTokens] = field(default_factory=list)  # each token's alternatives, if asked for
     picked: list[tuple[str, float]] = field(default_factory=list)  # each token, if asked for
     prompt_tokens: int | None = None
     output_tokens: int | None = None
     truncated: bool = False  # the server says that it cut the prompt
     ms: float = 0.0
+
+    @property
+    def top(self) -> TopTokens:
+        return self.tops[0] if self.tops else ()
 
     @property
     def content(self) -> str:
@@ -87,6 +88,7 @@ class Chat(ABC):
         self.budget_fields: Sequence[str] = ()  # names for a thinking budget, likeliest first
         self.budget_field = ""  # the one that this server obeys
         self.native_thinking = False
+        self.inputs: Collection[str] = ()  # text, image or audio, if the server announces them
         self.context = 0  # the most tokens that the model holds, if the server tells
 
     @abstractmethod

@@ -33,6 +33,7 @@ from lvwb_tui.progress import Progress
 from lvwb_tui.version import __version__
 
 T = TypeVar("T")
+Headers = tuple[tuple[str, str], ...]
 
 MAX_REDIRECTS = 3
 TICK_SECONDS = 0.05
@@ -101,26 +102,40 @@ class Client:
             raise ServerError("sent something else where an array was asked for")
         return received[0]
 
-    async def post(self, url: str, body: Any, timeout: float = 0) -> dict[str, Any]:
+    async def post(
+        self, url: str, body: Any, timeout: float = 0, headers: Headers = ()
+    ) -> dict[str, Any]:
         received: list[dict[str, Any]] = []
-        await self.exchange(url, body, received.append, timeout)
+        await self.exchange(url, body, received.append, timeout, headers)
         if len(received) != 1:
             raise ServerError("sent a stream where one reply was asked for")
         return received[0]
 
     async def exchange(
-        self, url: str, body: Any, take: Callable[[dict[str, Any]], None], timeout: float = 0
+        self,
+        url: str,
+        body: Any,
+        take: Callable[[dict[str, Any]], None],
+        timeout: float = 0,
+        headers: Headers = (),
     ) -> bool:
         """Send once, pass each JSON object to `take`, and return whether the end was marked."""
         timeout = timeout or self.policy.read_timeout
-        return await self._exchange(url, body, lambda value: take(self._checked(value)), timeout)
+        return await self._exchange(
+            url, body, lambda value: take(self._checked(value)), timeout, headers
+        )
 
     async def _exchange(
-        self, url: str, body: Any, take: Callable[[Any], None], timeout: float
+        self,
+        url: str,
+        body: Any,
+        take: Callable[[Any], None],
+        timeout: float,
+        headers: Headers = (),
     ) -> bool:
         try:
             async with asyncio.timeout(timeout) as deadline:
-                response = await self._send(with_key(url), body)
+                response = await self._send(with_key(url), body, headers)
                 try:
                     return await self._read(response, take, deadline, timeout)
                 finally:
@@ -136,11 +151,11 @@ class Client:
         except httpx.InvalidURL as error:
             raise ServerError(f"cannot be asked{self._why(error)}") from None
 
-    async def _send(self, url: str, body: Any) -> httpx.Response:
+    async def _send(self, url: str, body: Any, headers: Headers) -> httpx.Response:
         if body is None:
             request = self._http.build_request("GET", url)
         else:
-            headers = {"Content-Type": "application/json"}
+            headers = (("Content-Type", "application/json"), *headers)
             request = self._http.build_request(
                 "POST", url, content=json.dumps(body), headers=headers
             )

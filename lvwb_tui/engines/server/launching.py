@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import socket
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 from lvwb_tui.engines.base import Engine, EngineInfo, EngineOptions, Log, passing
 from lvwb_tui.engines.resources import usable_cores
@@ -14,13 +15,14 @@ from lvwb_tui.engines.server.errors import ServerError
 from lvwb_tui.engines.server.keys import Key
 from lvwb_tui.engines.server.listing import LLAMA_CPP, Listing, list_models
 from lvwb_tui.engines.server.openai import OpenAiChat
-from lvwb_tui.engines.server.opening import llama_cpp_build, refuse_template
+from lvwb_tui.engines.server.opening import read_llama_cpp_props, refuse_template
 from lvwb_tui.engines.server.process import INSTALL, ServerProcess, find_program
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.models.address import Address
 from lvwb_tui.models.choice import ReadyModel
 from lvwb_tui.models.gguf_header import read_header
+from lvwb_tui.models.hashing import file_sha256
 from lvwb_tui.progress import Progress
 
 LOOPBACK = "127.0.0.1"
@@ -47,7 +49,15 @@ def start_llama_server(
         "--threads": threads,
         **({"--n-gpu-layers": 0, "--device": "none"} if options.cpu else {}),
     }
+    projector = options.mmproj if {"see", "hear"} & set(options.needs) else ""
+    limit = {"image_tokens": options.image_tokens} if projector and options.image_tokens else {}
+    if projector:
+        flags["--mmproj"] = projector
+    if limit:
+        flags["--image-max-tokens"] = options.image_tokens
     command = [program, *(str(word) for flag in flags.items() for word in flag)]
+    if projector and options.cpu:
+        command.append("--no-mmproj-offload")
     with ExitStack() as cleanup:
         address = Address("http", f"{LOOPBACK}:{port}", "/v1")
         session = cleanup.enter_context(closing(Session(address, Key(secret), log)))
@@ -66,8 +76,8 @@ def start_llama_server(
                 raise LvwbError(f"{about}, which {program} is too old to read.", INSTALL)
             chat = OpenAiChat(client, model.id, LLAMA_CPP)
             answerer = Answerer(chat, model, options.thinking_markers)
-            session.wait(answerer.probe(), "Trying the model", progress)
-            build = session.wait(llama_cpp_build(client), "Trying the model", progress)
+            build = session.wait(read_llama_cpp_props(chat), "Trying the model", progress)
+            session.wait(answerer.probe(options.needs), "Trying the model", progress)
         except ServerError as error:
             raise explain(error, f"It may be too old for this model. {INSTALL}") from None
         batching = "repeatable" if options.parallel == 1 else "batched"
@@ -77,11 +87,17 @@ def start_llama_server(
             identity=fingerprint(
                 ENGINE_VERSION, ready.file_sha256, build, options.cpu, batching, length=32
             ),
+            media_identity=fingerprint(file_sha256(Path(projector)), limit) if projector else "",
             capabilities=passing(answerer.checks),
             reasons=answerer.checks,
         )
         hosting = Hosting(
-            settings={"threads": threads, "context": context, "decision_type": ready.decision_type},
+            settings={
+                "threads": threads,
+                "context": context,
+                "decision_type": ready.decision_type,
+                **limit,
+            },
             explain_outage=explain,
             close=cleanup.pop_all().close,
         )

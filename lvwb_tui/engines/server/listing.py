@@ -47,6 +47,7 @@ class Listing:
     version: str = ""
     contexts: Mapping[str, int] = field(default_factory=dict)  # by id; 0 where it is not told
     facts: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # of the weights, by id
+    inputs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # modalities, by id
 
 
 async def list_models(client: Client, backend: str) -> Listing:
@@ -116,6 +117,10 @@ def _read_listing(body: dict[str, Any]) -> Listing:
         distinct,
         contexts={entry["id"]: _context(entry) for entry in entries},
         facts={entry["id"]: _facts(entry) for entry in entries},
+        inputs={
+            entry["id"]: _strings(_table(entry, "architecture").get("input_modalities"))
+            for entry in entries
+        },
     )
 
 

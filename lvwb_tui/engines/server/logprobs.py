@@ -12,14 +12,16 @@ _ROUNDING = 0.01  # how far above zero a log-probability may stray
 _SPACE_MARK = re.compile("^[▁Ġ]")  # some servers give a vocabulary's own spelling
 
 
-def first_top(logprobs: Any) -> TopTokens:
-    """Return the first token's alternatives, from token objects or parallel arrays, or ()."""
+def top_lists(logprobs: Any) -> list[TopTokens]:
+    """Return each token's alternatives, from token objects or parallel arrays."""
     if isinstance(logprobs, dict) and logprobs.get("content"):
         logprobs = logprobs["content"]
     if isinstance(logprobs, list):
-        alternatives = member(logprobs[0], "top_logprobs", object) if logprobs else None
-    else:
-        alternatives = (member(logprobs, "top_logprobs", list) or [None])[0]
+        return [_top(member(token, "top_logprobs", object)) for token in logprobs]
+    return [_top(alternatives) for alternatives in member(logprobs, "top_logprobs", list) or ()]
+
+
+def _top(alternatives: Any) -> TopTokens:
     if isinstance(alternatives, dict):
         pairs = list(alternatives.items())
     elif isinstance(alternatives, list | None):

@@ -9,13 +9,16 @@ from lvwb_tui.engines.server.chat import Chat, Completion, Turn, calls_as_text
 from lvwb_tui.engines.server.client import Client
 from lvwb_tui.engines.server.errors import ServerError
 from lvwb_tui.engines.server.listing import trained_context
-from lvwb_tui.engines.server.logprobs import first_top, picked_tokens
+from lvwb_tui.engines.server.logprobs import picked_tokens, top_lists
+from lvwb_tui.engines.server.pictures import as_base64
 from lvwb_tui.exchange import Message
 from lvwb_tui.fingerprint import fingerprint
 
 CONTEXT_STEP = 4096  # each change of the context reloads the model
 _TEMPLATE_TOKENS = 256
 _BYTES_PER_TOKEN = 2  # on the safe side for prose and JSON
+_PICTURE_TOKENS = 3072  # on the safe side for models that tile
+_PIXELS_PER_TOKEN = 28 * 28  # for models that keep a picture's size
 
 
 class OllamaChat(Chat):
@@ -28,6 +31,8 @@ class OllamaChat(Chat):
         if capabilities and "completion" not in capabilities:
             raise ServerError("says that this model does not write text")
         self.native_thinking = "thinking" in (capabilities or ())
+        if capabilities:
+            self.inputs = ("text", "image") if "vision" in capabilities else ("text",)
         self.context = trained_context(shown)
         self._context = 0
         self._unfinished: set[str] = set()  # requests, each with the text at which it broke off
@@ -36,6 +41,8 @@ class OllamaChat(Chat):
     def make_room(self, messages: Sequence[Message], max_tokens: int) -> None:
         size = sum(len(message.content.encode(errors="replace")) for message in messages)
         needed = size // _BYTES_PER_TOKEN + _TEMPLATE_TOKENS + max_tokens
+        for picture in (media for message in messages for media in message.media):
+            needed += max(_PICTURE_TOKENS, picture.width * picture.height // _PIXELS_PER_TOKEN)
         wanted = -(-needed // CONTEXT_STEP) * CONTEXT_STEP
         self._context = max(self._context, min(wanted, self.context or wanted))
 
@@ -55,7 +62,7 @@ class OllamaChat(Chat):
         sampler = turn.sampler
         body = {
             "model": self.model,
-            "messages": turn.wire_messages(),
+            "messages": [sent for message in turn.messages for sent in _messages(message)],
             "stream": turn.stream,
             "think": turn.thinking and self.native_thinking,  # any other model would refuse
             "truncate": False,
@@ -85,7 +92,7 @@ class OllamaChat(Chat):
         message = member(event, "message", dict)
         completion.add(member(message, "content", str), member(message, "thinking", str))
         completion.add(calls_as_text(message) or None, None)
-        completion.top = completion.top or first_top(event.get("logprobs"))
+        completion.tops += top_lists(event.get("logprobs"))
         completion.picked += picked_tokens(event.get("logprobs"))
         if event.get("done"):
             completion.finish = member(event, "done_reason", str) or "stop"
@@ -93,3 +100,16 @@ class OllamaChat(Chat):
             completion.output_tokens = count(event, "eval_count")
         elif event.get("done") is None or "message" not in event:
             raise ServerError("sent a reply that is not one of Ollama's", transient=True)
+
+
+def _messages(message: Message) -> list[dict[str, Any]]:
+    """Split a message where a picture follows text, since Ollama puts pictures first."""
+    sent: list[dict[str, Any]] = [{"role": message.role, "content": ""}]
+    for part in message.parts():
+        if isinstance(part, str):
+            sent[-1]["content"] = part
+            continue
+        if sent[-1]["content"]:
+            sent.append({"role": message.role, "content": ""})
+        sent[-1].setdefault("images", []).append(as_base64(part))
+    return sent

@@ -1,5 +1,6 @@
 """The OpenAI chat API, as llama-server, vLLM, LM Studio and hosted services speak it."""
 
+import re
 from typing import Any
 
 from lvwb_tui.engines.server.bodies import count, member
@@ -7,10 +8,13 @@ from lvwb_tui.engines.server.chat import Chat, Completion, Turn, calls_as_text
 from lvwb_tui.engines.server.client import Client
 from lvwb_tui.engines.server.errors import ServerError, malformed
 from lvwb_tui.engines.server.listing import LLAMA_CPP, VLLM
-from lvwb_tui.engines.server.logprobs import first_top, picked_tokens
+from lvwb_tui.engines.server.logprobs import picked_tokens, top_lists
+from lvwb_tui.engines.server.pictures import as_base64, as_data_url
+from lvwb_tui.exchange import Media, Message
 
 _VLLM_BUDGET = "thinking_token_budget"
 _LLAMA_CPP_BUDGETS = ("reasoning_budget_tokens", "thinking_budget_tokens")  # newer, older builds
+_RANDOM_MARKER = re.compile(r"<__media_\w+__>")  # llama-server draws a new one each time it starts
 
 
 class OpenAiChat(Chat):
@@ -42,7 +46,7 @@ class OpenAiChat(Chat):
         sampler = turn.sampler
         body: dict[str, Any] = {
             "model": self.model,
-            "messages": turn.wire_messages(),
+            "messages": [_message(message) for message in turn.messages],
             self._limit_field: turn.max_tokens,
             "temperature": sampler.temperature,
             "seed": sampler.seed,
@@ -89,7 +93,7 @@ class OpenAiChat(Chat):
         completion.add(calls_as_text(message) or None, None)
         completion.finish = member(choice, "finish_reason", str) or completion.finish
         logprobs = member(choice, "logprobs", object)
-        completion.top = completion.top or first_top(logprobs)
+        completion.tops += top_lists(logprobs)
         completion.picked += picked_tokens(logprobs)
 
     async def prompt(self, turn: Turn) -> str:
@@ -98,10 +102,23 @@ class OpenAiChat(Chat):
         url = f"{self.client.address.root}/apply-template"
         try:
             reply = await self.client.post(url, self.body(turn), self.client.policy.listing_timeout)
-            return member(reply, "prompt", str) or ""
+            return _RANDOM_MARKER.sub("<__media__>", member(reply, "prompt", str) or "")
         except ServerError as error:  # the request itself is what counts
             self._shows_prompts = error.status != 404
             return ""
+
+
+def _message(message: Message) -> dict[str, Any]:
+    content = [_part(part) for part in message.parts()] if message.media else message.content
+    return {"role": message.role, "content": content}
+
+
+def _part(part: str | Media) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    if part.kind == "image":
+        return {"type": "image_url", "image_url": {"url": as_data_url(part)}}
+    return {"type": "input_audio", "input_audio": {"data": as_base64(part), "format": part.format}}
 
 
 def _text(content: Any) -> str | None:

@@ -39,6 +39,11 @@ def open_server(
 ) -> Opened:
     address, wanted = server_target(choice)
     refuse_template(options)
+    if choice.mmproj:
+        raise LvwbError(
+            "A running server has loaded its own projector, so --mmproj cannot apply.",
+            "Leave it out, and give the projector to the server.",
+        )
     host = address.host
     with ExitStack() as cleanup:
         session = cleanup.enter_context(closing(Session(address, Key.from_environment(), log)))
@@ -80,7 +85,8 @@ def open_server(
             params=str(model.params or ""),
         )
         hosting = Hosting(
-            settings={"server": address.api, "server_model": model.id},
+            settings={"server": address.api, "server_model": model.id}
+            | ({"image_tokens": "set by the server"} if "see" in options.needs else {}),
             warnings=list(_warnings(answerer, options)),
             weights=watch,
             explain_outage=lambda error: error.as_error(host, _ONCE_IT_IS_BACK),
@@ -108,12 +114,16 @@ def refuse_template(options: EngineOptions) -> None:
         )
 
 
-async def llama_cpp_build(client: Client) -> str:
+async def read_llama_cpp_props(chat: Chat) -> str:
+    """Return the name of llama-server's build, and set `chat.inputs` to what it announces."""
     try:
-        build = (await client.get(f"{client.address.root}/props")).get("build_info")
+        props = await chat.client.get(f"{chat.client.address.root}/props")
     except ServerError:
-        build = None
-    return f"llama-server {one_line(str(build or ''))[:40]}".strip()
+        props = {}
+    if isinstance(modalities := props.get("modalities"), dict):
+        names = {"vision": "image", "audio": "audio"}
+        chat.inputs = ("text", *(kind for name, kind in names.items() if modalities.get(name)))
+    return f"llama-server {one_line(str(props.get('build_info') or ''))[:40]}".strip()
 
 
 async def _listing(client: Client, backend: str) -> Listing:
@@ -141,8 +151,9 @@ async def _try_model(
     else:
         chat = OpenAiChat(client, model.id, listing.kind)
         chat.context = listing.contexts.get(model.id, 0)
+        chat.inputs = listing.inputs.get(model.id, ())
         is_llama_cpp = listing.kind == LLAMA_CPP
-        build = await llama_cpp_build(client) if is_llama_cpp else "OpenAI-compatible server"
+        build = await read_llama_cpp_props(chat) if is_llama_cpp else "OpenAI-compatible server"
     answerer = Answerer(chat, model, options.thinking_markers)
     await answerer.probe(options.needs)
     return answerer, build
@@ -151,5 +162,10 @@ async def _try_model(
 def _warnings(answerer: Answerer, options: EngineOptions) -> Iterator[str]:
     if options.threads or options.cpu:
         yield "--threads and --cpu have no effect on a server that is already running."
+    if options.image_tokens:
+        yield (
+            "--image-tokens has no effect on a server that is already running. "
+            "Its own settings decide how many tokens a picture takes."
+        )
     if {"chat_template_kwargs", "reasoning_effort"} <= answerer.chat.refused:
         yield "The server refuses every thinking switch, so its own setting applies to all tracks."

@@ -2,7 +2,7 @@
 
 from lvwb_tui.engines.server.answering import Answerer
 from lvwb_tui.engines.server.errors import ServerError
-from lvwb_tui.exchange import Decide, Failed, Generate, Reply, Request
+from lvwb_tui.exchange import Decide, Failed, Generate, Reply, Request, media_of, needed_for
 
 
 class OutageCheck:
@@ -53,6 +53,7 @@ class OutageCheck:
 
 def _kind(request: Request) -> object:
     """Return a value that is equal for requests which use the same features of a server."""
+    senses = needed_for(media_of(request))
     if isinstance(request, Generate):
-        return request.thinking, bool(request.tools), request.json_schema is not None
-    return isinstance(request, Decide) and request.native
+        return senses, request.thinking, bool(request.tools), request.json_schema is not None
+    return senses, isinstance(request, Decide) and request.native

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from lvwb_tui.engines.base import CapabilityChecks
 from lvwb_tui.engines.chat_template import PROBE_TOOL
 from lvwb_tui.engines.rules import why_no_long_prompts
+from lvwb_tui.engines.server import pictures
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
 from lvwb_tui.engines.server.errors import HungUpError, ServerError, malformed
 from lvwb_tui.engines.server.thoughts import CLOSING_TOKENS, fewest_thought_tokens
 from lvwb_tui.engines.thinking import NO_THINKING
-from lvwb_tui.exchange import TOP_TOKENS, Capability, Message, Sampler, TopTokens
+from lvwb_tui.exchange import TOP_TOKENS, Capability, Media, Message, Sampler, TopTokens
 
 # Many first tokens are likely here, so a sharpened distribution stands out.
 PROBE = Turn((Message("user", "Pick any letter from A to E. Reply with the letter only."),), 1)
@@ -20,6 +21,7 @@ NOT_TRIED = "the server was not tried for that"
 _SHORTER_TOPS = (10, 5)  # the caps of mlx-lm, and of several hosted services
 _HANG_UPS = 3  # in a row, from a server that is up, count as a refusal
 _SMALL_BUDGET, _LARGE_BUDGET = 4, 96  # tokens of thought
+_COLOUR_TOKENS = 48  # enough to name a colour in a sentence
 _MARKER_TOKENS = 4  # around a thought
 _SCHEMA = {  # which no model would follow unasked
     "type": "object",
@@ -98,6 +100,21 @@ async def check_writing(chat: Chat, needs: Collection[Capability]) -> Capability
     if "call tools" in needs:
         checks["call tools"] = "" if await _shows_tools(chat) else "the server shows it no tools"
     return {"generate": "", "read long prompts": why_no_long_prompts(chat.context), **checks}
+
+
+async def why_not_seeing(chat: Chat, method: LogprobsMethod | None) -> str:
+    """Return why pictures do not reach the model through the chat API, or "" if they do."""
+
+    async def ask(media: tuple[Media, ...]) -> pictures.Look | None:
+        messages = (Message("user", pictures.QUESTION, media),)
+        turn = Turn(messages, _COLOUR_TOKENS, top_logprobs=method.top if method else 0)
+        if not (reply := await _complete_or_none(chat, turn)):
+            return None
+        return pictures.Look(
+            reply.reasoning + reply.content, dict(reply.top), reply.prompt_tokens or 0
+        )
+
+    return await pictures.why_not_seeing(ask)
 
 
 async def _find_budget_field(chat: Chat, turn: Turn) -> bool:
