@@ -224,6 +224,10 @@ class Result(Record, frozen=True, kw_only=True):
         return f"{self.name} ({self.model.label})" if self.name else self.model.label
 
     @property
+    def had_blank_pictures(self) -> bool:
+        return bool(self.settings.get("blank_pictures"))
+
+    @property
     def careful_rules(self) -> int:
         """The version of the careful rules that marked the run, or 0 if it has no such score."""
         if all(track.careful_accuracy is None for track in self.tracks.values()):

@@ -1,6 +1,7 @@
 """Lists the questions that a run's model did not get right."""
 
 from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.analysis.pictures import media_line, media_title, stored_path
 from lvwb_tui.analysis.questions import question_of
 from lvwb_tui.cli.output import print_json, say
 from lvwb_tui.errors import LvwbError
@@ -19,21 +20,29 @@ def print_mistakes(run: LoadedRun, *, as_json: bool) -> None:
             "Leave --mistakes out to see its scores.",
         )
     marked = [p for p in run.predictions if p.outcome != "measured"]
-    found = [_described(p) for p in marked if _outcome(p) != "right"]
+    found = [p for p in marked if _outcome(p) != "right"]
     if as_json:
-        print_json({"mistakes": found})
+        print_json({"mistakes": [_described(p) | _media(p) for p in found]})
         return
     if not marked:
         say("This run measures a loss, so no answer of it is right or wrong.")
         return
     say(f"{name} did not get {len(found):,} of {counted(len(marked), 'question')} right.")
-    for one in found:
+    for prediction in found:
+        one = _described(prediction)
         where = f"{track_title(one['track'])}, {one['set']}, {one['id']}"
         say(f"\n✗ {one_line(where)}: {one['outcome'].replace('_', ' ')}")
         for key in ("context", "question", "options", "reply", "expected", "why"):
             if text := one_line(one[key]):
                 cut = text if len(text) <= _LONGEST_LINE else f"{text[: _LONGEST_LINE - 1]}…"
                 say(f"  {key.capitalize():<8}  {cut}")
+        for media in prediction.media:
+            say(f"  {'Given':<8}  {one_line(media_line(media))}")
+
+
+def _media(prediction: Prediction) -> dict[str, list[dict[str, str]]]:
+    listed = [{"title": media_title(one), "path": stored_path(one)} for one in prediction.media]
+    return {"media": listed} if listed else {}
 
 
 def _outcome(prediction: Prediction) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from lvwb_tui import formatting, naming
-from lvwb_tui.analysis import questions
+from lvwb_tui.analysis import pictures, questions
 from lvwb_tui.analysis.compare import text as compare_text
 from lvwb_tui.analysis.compare.comparison import Comparison, compare
 from lvwb_tui.analysis.compare.paired import DEFAULT_MARGIN, check_margin
@@ -27,6 +27,7 @@ from lvwb_tui.version import __version__
 
 GENERATOR = '<meta name="generator" content="lvwb">'
 MOST_FLIPS = 100  # each way, for each track of two runs. More runs share this allowance.
+MOST_PICTURE_BYTES = 2_000_000  # of all the thumbnails on the page
 MOST_CHARACTERS = 6000  # of one question, thought or reply
 
 
@@ -109,6 +110,10 @@ def render(report: Report) -> str:
         words=compare_text,
         naming=naming,
         questions=questions,
+        pictures=pictures,
+        # The example mistakes come last, and have a share that the comparisons cannot use up.
+        flip_thumbnails=pictures.Thumbnails(MOST_PICTURE_BYTES // 2),
+        mistake_thumbnails=pictures.Thumbnails(MOST_PICTURE_BYTES // 2),
         facts=facts,
         scores=scores,
         Axis=Axis,

@@ -23,6 +23,7 @@ from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import BAD, GOOD, MUTED, Part, lines, model_style, text
 from lvwb_tui.tui.widgets.grid import Grid
+from lvwb_tui.tui.widgets.pictures import PicturesView, media_text
 
 
 class FlipsPage(Page):
@@ -34,7 +35,8 @@ Each row is a question that one run got right and the other did not. Below it ar
 expected answer and both replies. Press `tab` to move into a pane, and then scroll it.
 """
     BINDINGS: ClassVar[list[BindingType]] = [
-        bind("back", "Back", "Go back to the comparison", action="app.pop_screen"),
+        bind("back", "Back", "Leave the enlarged question, or go back to the comparison"),
+        bind("open", "Enlarge", "Give the question and its pictures more room", action="enlarge"),
         bind("fold", "Exact prompts", "Show or hide each prompt as the model saw it"),
         Binding("tab", "app.focus_next", "Next pane"),
     ]
@@ -51,11 +53,14 @@ expected answer and both replies. Press `tab` to move into a pane, and then scro
         self._names = [one_line(name) for name in comparison.names]
         self._flips = flips_of(track, config)
         self._first = first
+        self._seeing = int(comparison.a.result.had_blank_pictures)
         self._with_prompts = False
         self._grid = Grid(id="flips").add_class("pane")
         title = f"{counted(len(self._flips), 'answer')} that only one got right"
         self._grid.border_title = text(one_line(f"{config or track.title}: {title}"))
-        self._question = VerticalScroll(Static(), id="question", classes="pane")
+        self._pictures = PicturesView()
+        asked = Horizontal(Static(id="words"), self._pictures, id="asked")
+        self._question = VerticalScroll(asked, id="question", classes="pane")
         self._sides = [VerticalScroll(Static(), classes="pane side") for _ in self._names]
 
     def compose_body(self) -> ComposeResult:
@@ -76,10 +81,27 @@ expected answer and both replies. Press `tab` to move into a pane, and then scro
         expected = one_line(pair[0].expected or pair[1].expected)
         self._question.border_title = text(one_line(f"Question · {pair[0].config}"))
         self._question.border_subtitle = text("Expected: ", (expected, GOOD)) if expected else ""
-        _fill(self._question, text(question_text(pair[0]) or question_text(pair[1])))
+        # The two differ only if one run had blank pictures, and then the real ones say more.
+        seen = pair[self._seeing]
+        asked = text(question_text(pair[0]) or question_text(pair[1]))
+        _fill(self._question, lines(asked, media_text(seen)) if seen.media else asked)
+        share = 0.7 if self.has_class("enlarged") else 0.38 if self.has_class("-tall") else 0.28
+        self._pictures.show(seen, self.size.width // 2, int((self.size.height - 3) * share) - 2)
         for side, (pane, name) in enumerate(zip(self._sides, self._names, strict=True)):
             pane.border_title = text((name, model_style(self.app, name)))
             _fill(pane, self._reply(pair[side], right=side == winner))
+
+    @on(Grid.Chosen)
+    def action_enlarge(self) -> None:
+        self.toggle_class("enlarged")
+        (self._question if self.has_class("enlarged") else self._grid).focus()
+        self.on_resize()
+
+    def action_back(self) -> None:
+        if self.has_class("enlarged"):
+            self.action_enlarge()
+        else:
+            self.app.pop_screen()
 
     def action_fold(self) -> None:
         self._with_prompts = not self._with_prompts
@@ -105,5 +127,5 @@ expected answer and both replies. Press `tab` to move into a pane, and then scro
 
 
 def _fill(pane: VerticalScroll, content: Content) -> None:
-    pane.query_one(Static).update(content)
+    pane.query(Static).first().update(content)
     pane.scroll_home(animate=False)

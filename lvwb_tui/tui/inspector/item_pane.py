@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from textual.containers import VerticalScroll
+from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
@@ -14,15 +14,18 @@ from lvwb_tui.tui.inspector.item_text import HEADING
 from lvwb_tui.tui.inspector.question import QuestionView
 from lvwb_tui.tui.keys import key_of
 from lvwb_tui.tui.text import MUTED, WARN, Part, lines, text
+from lvwb_tui.tui.widgets.pictures import PicturesView, media_text
 
-_PARTS = ("thinking", "reply", "steps", "answers", "options", "why", "evidence", "prompt")
+_PARTS = ("thinking", "reply", "steps", "answers", "options", "why", "evidence", "media", "prompt")
 
 
 class ItemPane(VerticalScroll):
     def __init__(self) -> None:
         self._question = QuestionView()
+        self._pictures = PicturesView()
         self._parts = {name: Static(id=name, classes="part") for name in _PARTS}
-        super().__init__(self._question, *self._parts.values(), id="item", classes="pane")
+        asked = Horizontal(self._question, self._pictures, id="asked")
+        super().__init__(asked, *self._parts.values(), id="item", classes="pane")
         self._shown: Prediction | None = None
         self._unfolded = False
 
@@ -32,6 +35,7 @@ class ItemPane(VerticalScroll):
         self._shown = p
         self.border_title = text(item_name(p))
         self._question.show(p)
+        self._show_pictures()
         self._fill(
             _reply_parts(p)
             | self._fitted(p)
@@ -39,6 +43,7 @@ class ItemPane(VerticalScroll):
                 "answers": item_text.answers(p, metrics),
                 "why": lines(("Why", HEADING), item_text.why(p, metrics)),
                 "evidence": item_text.evidence(p),
+                "media": lines(("Given to the model", HEADING), media_text(p)) if p.media else text(),
                 "prompt": self._prompt(p),
             }
         )
@@ -46,6 +51,7 @@ class ItemPane(VerticalScroll):
     def show_problem(self, problem: str) -> None:
         self._shown = self.border_title = None
         self._question.update(text((problem, WARN)))
+        self._show_pictures()
         self._fill({})
 
     def toggle_prompt(self) -> None:
@@ -56,9 +62,18 @@ class ItemPane(VerticalScroll):
             self.call_after_refresh(prompt.scroll_visible, animate=False, top=self._unfolded)
 
     def on_resize(self) -> None:
+        self._show_pictures()
         if self._shown:
             for name, content in self._fitted(self._shown).items():
                 self._parts[name].update(content)
+
+    def _show_pictures(self) -> None:
+        # The outer size does not change when a picture brings a scroll bar.
+        width, height = self.outer_size.width - 6, self.outer_size.height - 2
+        if self.screen.has_class("enlarged"):
+            self._pictures.show(self._shown, width * 2 // 3, height)
+        else:
+            self._pictures.show(self._shown, width // 2, height // 2)
 
     def _fill(self, contents: dict[str, Content]) -> None:
         for name, part in self._parts.items():
