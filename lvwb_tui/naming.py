@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 
 from lvwb_tui.records import Result
@@ -63,7 +64,8 @@ def short_name(label: str) -> str:
 
 def run_name(result: Result) -> str:
     """Return the name that the user gave a run, or else its model's short name."""
-    return result.name or short_name(result.model.label)
+    name = result.name or short_name(result.model.label)
+    return f"{name} (blank pictures)" if result.had_blank_pictures else name
 
 
 def run_names(results: Sequence[Result]) -> list[str]:
@@ -81,11 +83,11 @@ def run_names(results: Sequence[Result]) -> list[str]:
 
     choices = [longer(place, result) for place, result in enumerate(results, 1)]
 
-    def first_own(names: list[str]) -> str:
-        namesakes = [other for other in choices if other is not names and other[0] == names[0]]
-        return next(n for kind, n in enumerate(names) if all(o[kind] != n for o in namesakes))
-
-    return list(map(first_own, choices))
+    uses = Counter((names[0], *choice) for names in choices for choice in enumerate(names))
+    return [
+        next(name for kind, name in enumerate(names) if uses[names[0], kind, name] == 1)
+        for names in choices
+    ]
 
 
 def model_colour(name: str, *, dark: bool) -> str:

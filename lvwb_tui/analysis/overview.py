@@ -100,10 +100,11 @@ class Overview:
             return len(rows)
         level = fmean(guesses, [column.ranking.n for column in self.judged])
         sign = self.judged[0].metric.sign
+        contenders = set(self.contenders)
         below = (
             place
             for place, row in enumerate(rows)
-            if row in self.contenders and sign * ((row.overall(self.judged) or 0) - level) <= 0
+            if row in contenders and sign * ((row.overall(self.judged) or 0) - level) <= 0
         )
         return next(below, len(rows))
 

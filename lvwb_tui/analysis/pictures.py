@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -10,11 +11,11 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Media
 from lvwb_tui.media import path_of, stored_picture
 from lvwb_tui.records import Prediction
+from lvwb_tui.suites.boxes import Box, parse_box
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Edges = Sequence[float]  # left, top, right and bottom, as shares of the picture
 EXPECTED, GIVEN = "Expected box", "Model's box"
 BOX_COLOURS = {EXPECTED: "#00b050", GIVEN: "#ff00c8"}
 NOT_STORED = "no longer stored on this machine"
@@ -26,9 +27,14 @@ def pictures_of(p: Prediction) -> list[Media]:
     return [one for one in p.media if one.kind == "image"]
 
 
-def boxes_of(p: Prediction) -> dict[str, Edges]:
+def boxes_of(p: Prediction) -> dict[str, Box]:
     """Return the expected box and the model's, if the question asks for one."""
-    return {}
+    boxes = {}
+    if p.type == "box" and len(pictures_of(p)) == 1:
+        for name, written in (EXPECTED, p.expected), (GIVEN, p.extracted or p.output):
+            with suppress(ValueError):
+                boxes[name] = parse_box(written)
+    return boxes
 
 
 def media_title(media: Media) -> str:
@@ -50,7 +56,7 @@ def media_line(media: Media) -> str:
     return f"{media_title(media)}, {stored_path(media) or NOT_STORED}"
 
 
-def small_copy(media: Media, room: tuple[int, int], boxes: Mapping[str, Edges]) -> "Image":
+def small_copy(media: Media, room: tuple[int, int], boxes: Mapping[str, Box]) -> "Image":
     """Scale a stored picture to fill `room`, and only then outline the boxes, so that they show."""
     from PIL import Image, ImageDraw
 
@@ -74,7 +80,7 @@ class Thumbnails:
     def __init__(self, allowance: int) -> None:
         self._left = allowance
 
-    def of(self, media: Media, boxes: Mapping[str, Edges]) -> tuple[str, str]:
+    def of(self, media: Media, boxes: Mapping[str, Box]) -> tuple[str, str]:
         """Return a picture's data URL, or else why it has none."""
         if not stored_path(media):
             return "", NOT_STORED

@@ -212,7 +212,8 @@ def _ranked(entries: Sequence[Entry], metric: Metric) -> list[Row]:
     ranks: dict[tuple[float, float], int] = {}
     intervals = [entry.track.interval(metric) for entry in ordered]
     level = [overlap(interval, intervals[0]) for interval in intervals]
+    tied = sum(level) > 1
     return [
-        Row(entry, ranks.setdefault(standing(entry), place + 1), level[place] and sum(level) > 1)
+        Row(entry, ranks.setdefault(standing(entry), place + 1), level[place] and tied)
         for place, entry in enumerate(ordered)
     ]

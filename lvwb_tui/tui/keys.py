@@ -14,6 +14,7 @@ KEYS = {
     "stop": "x",
     "stop_all": "X",
     "more": "m",  # questions
+    "control": "B",  # the same run on blank pictures
     "add": "a",  # a model
     "inspect": "i",
     "compare": "c",

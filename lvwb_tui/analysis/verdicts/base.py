@@ -12,7 +12,7 @@ Tone = Literal["good", "unsure", "bad"]
 TONE_SIGNS: dict[Tone, str] = {"good": "✓", "unsure": "≈", "bad": "✗"}
 
 # What a next step does. The app has one key for each.
-Action = Literal["more", "add", "inspect", "compare", "drift", "export"]
+Action = Literal["more", "control", "add", "inspect", "compare", "drift", "export"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Step:
     text: str  # "Ask 450 more questions (about 6 min)"
     action: Action | None = None
     command: str = ""  # the same step in a shell
-    plans: tuple[Plan, ...] = ()  # the runs that "more" starts
+    plans: tuple[Plan, ...] = ()  # the runs that "more" or "control" starts
 
 
 @dataclass(frozen=True)

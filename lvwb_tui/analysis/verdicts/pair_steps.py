@@ -8,6 +8,7 @@ from lvwb_tui.analysis.criterion import AUTO
 from lvwb_tui.analysis.loaded_run import reference_to
 from lvwb_tui.analysis.verdicts.base import Step
 from lvwb_tui.analysis.verdicts.more import more_step, plan_of
+from lvwb_tui.analysis.verdicts.pictures import seeing_side
 from lvwb_tui.analysis.verdicts.study_steps import drift_step
 from lvwb_tui.plan import shell_line
 
@@ -39,7 +40,10 @@ def next_steps(found: Comparison) -> tuple[Step, ...]:
     inspect = Step("See where they differ", "inspect", _compare(found, runs, "--flips"))
     report = shell_line(["lvwb", "report", *runs, *_margin(found)])
     export = None if found.across else Step("Save a report", "export", report)
-    steps = [_for_now(found), _more(found), _drift(found), inspect if flips else None, export]
+    for_now, drift = (
+        (_for_now(found), _drift(found)) if seeing_side(found) is None else (None, None)
+    )
+    steps = [for_now, _more(found), drift, inspect if flips else None, export]
     return tuple(filter(None, steps))
 
 

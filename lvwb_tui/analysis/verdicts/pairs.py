@@ -12,6 +12,7 @@ from lvwb_tui.analysis.criterion import INSTEAD, NOT_ACCURACY
 from lvwb_tui.analysis.verdicts.base import Bar, Tone, Verdict
 from lvwb_tui.analysis.verdicts.correction import needs_correction
 from lvwb_tui.analysis.verdicts.pair_steps import FEW, next_steps, track_to_settle
+from lvwb_tui.analysis.verdicts.pictures import picture_tracks, seeing_side
 from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
 from lvwb_tui.analysis.verdicts.standing import standing_on
 from lvwb_tui.analysis.verdicts.study_words import luck_line
@@ -61,6 +62,8 @@ def choice_between(found: Comparison) -> Choice:
     if all(_blocked(found, track) for track in judged):
         reason = f"{_blocked(found, judged[0])[0]} That tells of the settings more than the model."
         return Choice("These scores cannot rank the models.", reason, "unsure")
+    if (side := seeing_side(found)) is not None:
+        return _against_blank(found, side)
     if len({track.winner for track in decided}) > 1:
         return _mixed(found, decided)
     if decided:
@@ -70,6 +73,27 @@ def choice_between(found: Comparison) -> Choice:
     if all(track.overall.verdict == "equivalent" for track in judged):
         return _as_good(found, judged)
     return _too_close(found)
+
+
+def _against_blank(found: Comparison, side: int) -> Choice:
+    """Say whether a model does better with its pictures than with blank ones."""
+    tracks = picture_tracks(found)
+    won, lost = ([track for track in tracks if track.winner == s] for s in (side, 1 - side))
+    track = max(won or lost or tracks, key=lambda track: track.overall.n)
+    scores = track.overall.a, track.overall.b
+    real, blank = (track.metric.show(scores[s]) for s in (side, 1 - side))
+    where = f" of {track.title}" if len(found.tracks) > 1 else ""
+    reason = f"It scores {real} with them and {blank} with blank ones, on {_count(track)}{where}."
+    if won and not lost:
+        return Choice("The model really uses the pictures.", reason, "good", [track])
+    if won:
+        reason = f"They help on {_titles(won)}, and harm on {_titles(lost)}."
+        return Choice("The pictures help only on some tracks.", reason, "unsure")
+    if lost:
+        return Choice("The model does worse with the pictures.", reason, "bad", [track])
+    if all(track.overall.verdict == "equivalent" for track in tracks):
+        return Choice("The pictures do not help this model.", reason, "bad", [track])
+    return Choice("The model is not shown to use the pictures yet.", reason, "unsure", [track])
 
 
 def _mixed(found: Comparison, decided: Sequence[TrackComparison]) -> Choice:

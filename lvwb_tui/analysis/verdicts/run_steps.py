@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from lvwb_tui.analysis.loaded_run import LoadedRun, reference_to
 from lvwb_tui.analysis.verdicts.base import Step
 from lvwb_tui.analysis.verdicts.more import longer_step, plan_of
+from lvwb_tui.analysis.verdicts.pictures import control_step
 from lvwb_tui.analysis.verdicts.standing import Standing
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.convert.quants import FILE_TYPES
@@ -30,6 +31,7 @@ def next_steps(run: LoadedRun, found: Sequence[Standing]) -> tuple[Step, ...]:
         more = longer_step(run)
         if more and (more.action or any(one.is_rough or one.kind == "open" for one in found)):
             steps.append(more)
+        steps += control_step(run, plan)
         steps += _skip_reasoning(run, plan, found)
         steps.append(Step("Add a rival", "add", _rival_command(run, plan)))
     if any(map(_has_mistakes, found)):

@@ -6,6 +6,7 @@ from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.verdicts import run_details
 from lvwb_tui.analysis.verdicts.base import Bar, Tone, Verdict
 from lvwb_tui.analysis.verdicts.correction import needs_correction
+from lvwb_tui.analysis.verdicts.pictures import BLANK
 from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
 from lvwb_tui.analysis.verdicts.run_steps import next_steps
 from lvwb_tui.analysis.verdicts.standing import Standing, standings
@@ -31,6 +32,8 @@ def run_verdict(run: LoadedRun | Result, *, steps: bool = True) -> Verdict:
     run = run if isinstance(run, LoadedRun) else LoadedRun(run)
     result, found = run.result, standings(run)
     lead, reason, tone = _opening(result, found)
+    if result.had_blank_pictures:
+        reason = f"{reason} {BLANK}".lstrip()
     details = [said for said in _details(result, found) if said not in reason]
     return Verdict(
         lead,

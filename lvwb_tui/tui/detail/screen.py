@@ -75,6 +75,7 @@ score.
         bind("next_view", "View", "Switch between the scores, charts and facts", action="view(1)"),
         bind("previous_view", "Previous view", action="view(-1)", show=False),
         bind("inspect", "Replies", "Read the questions and replies of this track"),
+        bind("control", "Control", "Run it again with blank pictures, or real ones", show=False),
         bind("more", "More", "Ask the further questions that the verdict suggests"),
         bind("add", "Add a model", "Ask another model the same questions"),
         bind("export", "Export", "Save the run as a report, Markdown, CSV or YAML"),
@@ -245,10 +246,15 @@ score.
             self.app.push_screen(InspectorPage(self.state, self.entry, self.track, scope))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "control":
+            return bool(self._judged and self._judged.step("control"))
         return bool(self._judged and self._judged.step("more")) if action == "more" else True
 
     def action_more(self) -> None:
         next_steps.ask_more(self, self._judged)
+
+    def action_control(self) -> None:
+        next_steps.ask_more(self, self._judged, "control")
 
     async def action_add(self) -> None:
         await next_steps.add_rival(self, self.entry)

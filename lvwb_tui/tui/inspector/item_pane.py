@@ -43,7 +43,9 @@ class ItemPane(VerticalScroll):
                 "answers": item_text.answers(p, metrics),
                 "why": lines(("Why", HEADING), item_text.why(p, metrics)),
                 "evidence": item_text.evidence(p),
-                "media": lines(("Given to the model", HEADING), media_text(p)) if p.media else text(),
+                "media": lines(("Given to the model", HEADING), media_text(p))
+                if p.media
+                else text(),
                 "prompt": self._prompt(p),
             }
         )

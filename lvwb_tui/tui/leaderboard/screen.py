@@ -76,6 +76,7 @@ Result files that you copy into the results folder appear by themselves.
         bind("next_view", "Full tables", "Show every column, a track at a time", action="tables"),
         bind("board", "Boards", "Choose another set of questions, or the published scores"),
         bind("more", "More", "Ask the further questions that the verdict suggests"),
+        bind("control", "Control", "Run it again with blank pictures, or real ones", show=False),
         bind("add", "Add a model", "Ask another model the same questions"),
         *RUN_BINDINGS,
     ]
@@ -237,6 +238,8 @@ Result files that you copy into the results folder appear by themselves.
             self._show_preview()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "control":
+            return bool(self.verdict and self.verdict.step("control"))
         if action == "more":
             return bool(self.verdict and self.verdict.step("more"))
         return super().check_action(action, parameters)
@@ -272,6 +275,9 @@ Result files that you copy into the results folder appear by themselves.
 
     def action_more(self) -> None:
         next_steps.ask_more(self, self.verdict)
+
+    def action_control(self) -> None:
+        next_steps.ask_more(self, self.verdict, "control")
 
     async def action_add(self) -> None:
         await next_steps.add_rival(self, self.entry)

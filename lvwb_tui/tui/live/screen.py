@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.widgets import Static
 
+from lvwb_tui.analysis.verdicts.base import Action
 from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.records import Prediction
@@ -56,6 +57,7 @@ Every reply is stored as it arrives, so stopping loses only those being written.
     TERMS = ("verdict", "guessing", "likely range", "track", "set", "case", "unparsed", "speed")
     BINDINGS: ClassVar[list[BindingType]] = [
         bind("more", "More", "Ask more questions"),
+        bind("control", "Control", "Run it again with blank pictures, or real ones", show=False),
         bind("add", "Rival", "Choose another model to ask the same questions"),
         bind("compare", "Compare", "Compare this run with its rival"),
         bind("start", "Go on", "Go on from where this run paused or stopped"),
@@ -135,6 +137,7 @@ Every reply is stored as it arrives, so stopping loses only those being written.
         opens = self._feed.has_focus and self._feed.prediction is not None
         return {
             "more": bool(outcome and outcome.step("more")),
+            "control": bool(outcome and outcome.step("control")),
             "add": status == "finished",
             "compare": bool(outcome and outcome.rival),
             "start": status == "stopped" or (current == "paused" and status != "failed"),
@@ -150,8 +153,11 @@ Every reply is stored as it arrives, so stopping loses only those being written.
             "notes": bool(queued and notes(queued)),
         }.get(action, True)
 
-    def action_more(self) -> None:
-        if self._outcome and (step := self._outcome.step("more")):
+    def action_control(self) -> None:
+        self.action_more("control")
+
+    def action_more(self, action: Action = "more") -> None:
+        if self._outcome and (step := self._outcome.step(action)):
             self.post_message(
                 RunsRequested([(plan.name or plan.model, plan) for plan in step.plans])
             )

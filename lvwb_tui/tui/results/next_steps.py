@@ -1,7 +1,7 @@
 """Carries out a verdict's next steps for the screens that show saved runs."""
 
 from lvwb_tui.analysis.loaded_run import LoadedRun
-from lvwb_tui.analysis.verdicts.base import Verdict
+from lvwb_tui.analysis.verdicts.base import Action, Verdict
 from lvwb_tui.analysis.verdicts.more import plan_of
 from lvwb_tui.naming import short_name
 from lvwb_tui.store.leaderboard import Entry
@@ -9,8 +9,8 @@ from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.state import RivalWanted, RunsRequested
 
 
-def ask_more(page: Page, verdict: Verdict | None) -> None:
-    if verdict and (step := verdict.step("more")):
+def ask_more(page: Page, verdict: Verdict | None, action: Action = "more") -> None:
+    if verdict and (step := verdict.step(action)):
         names = [
             plan.name or f"{short_name(plan.model)} {plan.quant}".strip() for plan in step.plans
         ]
