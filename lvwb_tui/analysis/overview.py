@@ -5,7 +5,7 @@ It reads no predictions, so it is quick. `analysis.picks` tests which model is b
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from statistics import fmean
@@ -52,6 +52,7 @@ class ModelRow:
     key: Hashable
     name: str
     entries: Mapping[str, Entry]  # by track, in the order of the columns
+    _values: dict[tuple[str, str], float | None] = field(default_factory=dict, init=False)
 
     @cached_property
     def newest(self) -> Entry:
@@ -62,8 +63,11 @@ class ModelRow:
         return self.newest.result.model.size_bytes
 
     def value(self, column: TrackColumn) -> float | None:
-        entry = self.entries.get(column.track)
-        return entry.track.value(column.metric) if entry else None
+        # Sorting, colouring and charting ask for each score of a large board many times.
+        if (key := (column.track, column.metric.key)) not in self._values:
+            entry = self.entries.get(column.track)
+            self._values[key] = entry.track.value(column.metric) if entry else None
+        return self._values[key]
 
     def overall(self, columns: Sequence[TrackColumn]) -> float | None:
         """Return the mean over all questions of these columns, or None if a score is missing."""

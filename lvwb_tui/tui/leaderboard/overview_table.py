@@ -1,6 +1,7 @@
 """An overview as the columns and rows of a grid."""
 
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 
 from rich.cells import cell_len
 
@@ -31,7 +32,7 @@ def overview_grid(
     spare -= longest * beside
     room = min(_WIDEST_BAR, (spare - titles) // len(overview.columns))
     room = room if room >= _NARROWEST_BAR else 0
-    tops = {column.track: _top(overview, column) for column in overview.columns}
+    cells = _cells(overview, room)
     shown = [
         row
         for row in overview.rows
@@ -43,9 +44,8 @@ def overview_grid(
         warning = "! " if any(map(has_warning, row.entries.values())) else ""
         label = letters.get(entry_key(row.newest), "") + warning + row.name
         name = Cell(label, model="" if overview.published else row.name)
-        scores = (_score(row, column, tops[column.track], room) for column in overview.columns)
         note = notes[row]
-        group = [GridRow(row.key, [name, *scores, *overview.costs(row), note if beside else ""])]
+        group = [GridRow(row.key, [name, *cells[row], note if beside else ""])]
         if note.text and not beside:
             group.append(GridRow(None, [note._replace(text=f"  └ {note.text}")], heading=True))
         if row is first_specialist:
@@ -75,6 +75,16 @@ def score_tone(row: ModelRow, column: TrackColumn, top: ModelRow | None) -> Tone
         if interval[0] <= column.guess <= interval[1]:
             return "warn"
     return "good" if overlap(interval, best) else "plain"
+
+
+@lru_cache(maxsize=2)
+def _cells(overview: Overview, room: int) -> dict[ModelRow, list[Cell | str]]:
+    """Return each row's scores and costs, which the verdict, the filter and marks leave alone."""
+    tops = [(column, _top(overview, column)) for column in overview.columns]
+    return {
+        row: [*(_score(row, column, top, room) for column, top in tops), *overview.costs(row)]
+        for row in overview.rows
+    }
 
 
 def _top(overview: Overview, column: TrackColumn) -> ModelRow | None:
