@@ -175,7 +175,8 @@ Result files that you copy into the results folder appear by themselves.
         self._grid.border_subtitle = _LEGEND
         self._fill()
 
-    @work(exclusive=True, group="verdict")
+    # Without a description, Textual makes one from the repr of every run in the overview.
+    @work(exclusive=True, group="verdict", description="judge")
     async def _judge(self, overview: Overview) -> None:
         picks = await detached(pick, overview)
         self.post_message(Judged(picks, await detached(overview_verdict, picks)))
@@ -230,7 +231,7 @@ Result files that you copy into the results folder appear by themselves.
         self._chart.display = roomy and chart.is_worth_drawing
         self._chart.show(chart.title, partial(chart.draw, self.app), chart.legend)
 
-    @work(exclusive=True, group="mistakes")
+    @work(exclusive=True, group="mistakes", description="read mistakes")
     async def _read_mistakes(self, row: ModelRow) -> None:
         await asyncio.sleep(_REST_SECONDS)
         if self._below.display and (mistakes := await detached(mistakes_of, row)):

@@ -286,7 +286,7 @@ Every reply is stored as it arrives, so stopping loses only those being written.
         self.refresh_bindings()
         self.call_after_refresh(self.redraw)
 
-    @work
+    @work(description="judge")
     async def _judge(self, queued: QueuedRun, finished: RunFinished) -> None:
         runs = self.state.queue.runs
         endings = (other.progress.finished for other in runs[: runs.index(queued)])

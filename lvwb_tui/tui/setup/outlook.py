@@ -85,7 +85,7 @@ class Outlook(Horizontal):
         else:
             self._count(own, runs)
 
-    @work(exclusive=True)
+    @work(exclusive=True, description="count")
     async def _count(self, own: Plan, runs: Sequence[Planned]) -> None:
         worker, plan, report, chosen_is_shown = get_current_worker(), runs[0].plan, None, False
 

@@ -193,7 +193,7 @@ Each card keeps its last answer, which **v** shows again.
         if entries:
             self._models.go_to(len(self._draft.models) - 1)
 
-    @work(group="wanted", exclusive=True)
+    @work(group="wanted", exclusive=True, description="take")
     async def _take(self, wanted: StudyWanted) -> None:
         """Get ready for the study that another screen asked for."""
         if not self.is_active:

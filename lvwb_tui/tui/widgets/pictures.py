@@ -51,7 +51,7 @@ class PicturesView(Static):
         if wanted:
             self._draw(*wanted)
 
-    @work
+    @work(description="draw")
     async def _draw(self, p: Prediction, width: int, height: int) -> None:
         self.update(await detached(drawn, p, width, height))
 
@@ -108,11 +108,12 @@ def _arrangement(pictures: Sequence[Media], width: int, height: int) -> tuple[in
 
     def room(across: int) -> tuple[int, int]:
         down = -(-len(pictures) // across)
-        return max(1, (width + 1) // across - 1), 2 * max(1, (height + 1) // down - 1)
+        return (width + 1) // across - 1, 2 * ((height + 1) // down - 1)
 
     def scale(across: int) -> float:
         wide, high = room(across)
         return min(min(wide / max(1, p.width), high / max(1, p.height)) for p in pictures)
 
     across = max(range(len(pictures), 0, -1), key=scale)
-    return across, room(across)
+    wide, high = room(across)
+    return across, (max(1, wide), max(1, high))
