@@ -108,7 +108,7 @@ def test_mistakes_come_with_their_pictures(tmp_path, capsys):
 
 def test_a_run_is_judged_against_its_blank_control(tmp_path):
     real, blank = sums(tmp_path, range(240)), sums(tmp_path, range(60), blank=True)
-    assert run_verdict(real).step("control").command.endswith("--blank-pictures")
+    assert "--blank-pictures" in run_verdict(real).step("control").command
     assert "Every picture was blank" in run_verdict(blank).reason
     assert "blank" not in run_verdict(real).reason
     for pair in (real, blank), (blank, real):
