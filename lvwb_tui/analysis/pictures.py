@@ -29,12 +29,27 @@ def pictures_of(p: Prediction) -> list[Media]:
 
 def boxes_of(p: Prediction) -> dict[str, Box]:
     """Return the expected box and the model's, if the question asks for one."""
+    from lvwb_scorer.marking import visible_text  # slow to import
+
     boxes = {}
     if p.type == "box" and len(pictures_of(p)) == 1:
-        for name, written in (EXPECTED, p.expected), (GIVEN, p.extracted or p.output):
-            with suppress(ValueError):
-                boxes[name] = parse_box(written)
+        with suppress(ValueError):
+            boxes[EXPECTED] = _on_shown_picture(parse_box(p.expected), p)
+        with suppress(ValueError):
+            boxes[GIVEN] = parse_box(visible_text(p.output))
     return boxes
+
+
+def _on_shown_picture(box: Box, p: Prediction) -> Box:
+    """Allow for the padding that S1MB puts around a picture. Its expected box does not."""
+    match p.item.get("receipts"):
+        case [{"payload_size": [width, height], "content_rectangle": [x, y, w, h]}] if (
+            width and height
+        ):
+            left, right = ((x + edge * w) / width for edge in (box.left, box.right))
+            top, bottom = ((y + edge * h) / height for edge in (box.top, box.bottom))
+            return Box(left, top, right, bottom)
+    return box
 
 
 def media_title(media: Media) -> str:

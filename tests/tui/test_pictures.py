@@ -11,7 +11,14 @@ from PIL import Image
 from lvwb_tui.analysis.compare.comparison import compare
 from lvwb_tui.analysis.loaded_run import LoadedRun, load_run
 from lvwb_tui.analysis.overview import Overview
-from lvwb_tui.analysis.pictures import BOX_COLOURS, EXPECTED, GIVEN, NOT_STORED, Thumbnails
+from lvwb_tui.analysis.pictures import (
+    BOX_COLOURS,
+    EXPECTED,
+    GIVEN,
+    NOT_STORED,
+    Thumbnails,
+    boxes_of,
+)
 from lvwb_tui.analysis.report.page import build_report
 from lvwb_tui.analysis.verdicts.pairs import comparison_verdict
 from lvwb_tui.analysis.verdicts.runs import run_verdict
@@ -76,6 +83,13 @@ def test_both_boxes_are_outlined_and_named():
     assert rows[3][3] == RED
     assert f"{EXPECTED}   ■ {GIVEN}" in media_text(line).plain
     assert GIVEN not in media_text(replace(line, output="A cat.")).plain
+
+
+def test_an_expected_box_is_moved_past_the_padding_of_its_picture():
+    receipt = {"payload_size": [200, 100], "content_rectangle": [0, 25, 200, 50]}
+    whole = "left 0.000, top 0.000, right 0.500, bottom 1.000"
+    line = asked(flag(), type="box", expected=whole, item={"receipts": [receipt]})
+    assert boxes_of(line) == {EXPECTED: Box(0, 0.25, 0.5, 0.75)}
 
 
 def test_lost_and_damaged_pictures_say_so_and_sound_is_named():

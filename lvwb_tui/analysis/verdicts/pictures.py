@@ -13,6 +13,21 @@ from lvwb_tui.plan import OPTIONS, Plan, command_line
 from lvwb_tui.records import Result
 
 BLANK = "Every picture was blank, so this is what the model gets from the words alone."
+_DRAWN_FOR_PACK = "on lvwb's own pictures"  # in the title of a pack's board
+
+
+def own_drawings(result: Result) -> Iterator[str]:
+    """Say so if lvwb drew the pictures, and what that means for the score."""
+    if result.had_blank_pictures:
+        return
+    boards = (track.board for track in result.tracks.values())
+    if any(board and _DRAWN_FOR_PACK in board.title for board in boards):
+        yield (
+            "The pack has no picture files, so lvwb drew its own. This score does not compare "
+            "with published ones."
+        )
+    elif result.suite == "pictures":
+        yield "The pictures are lvwb's own simple drawings, so this says little about photographs."
 
 
 def control_step(run: LoadedRun, plan: Plan | None) -> Iterator[Step]:

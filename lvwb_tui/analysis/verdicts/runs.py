@@ -6,7 +6,7 @@ from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.verdicts import run_details
 from lvwb_tui.analysis.verdicts.base import Bar, Tone, Verdict
 from lvwb_tui.analysis.verdicts.correction import needs_correction
-from lvwb_tui.analysis.verdicts.pictures import BLANK
+from lvwb_tui.analysis.verdicts.pictures import BLANK, own_drawings
 from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
 from lvwb_tui.analysis.verdicts.run_steps import next_steps
 from lvwb_tui.analysis.verdicts.standing import Standing, standings
@@ -150,6 +150,7 @@ def _score_sentence(result: Result, one: Standing, *, named: bool) -> str:
 def _details(result: Result, found: Sequence[Standing]) -> Iterator[str]:
     several = len(found) > 1
     yield from needs_correction(result)
+    yield from own_drawings(result)
     for one in found:
         if one.obstacle:
             yield obstacle_sentence(one, named=several)
