@@ -15,7 +15,7 @@ class ModelChoice:
     reference: str  # a preset, a path, a Hub id or a Hub link
     quant: str = ""
     file: str = ""
-    mmproj: str = ""
+    mmproj: str = ""  # a path, a file beside the model or in its repo, or org/name:file
     subfolder: str = ""
     revision: str = ""
     format: str = ""  # gguf or safetensors; empty prefers GGUF
@@ -31,6 +31,15 @@ def names_a_server(choice: ModelChoice) -> bool:
     return choice.backend in ("openai", "ollama") or bool(
         _ADDRESS.match(reference) and not HUB_HOST.match(reference)
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Projector:
+    """A checked GGUF that turns pictures or sound into a model's embeddings."""
+
+    path: Path
+    name: str
+    sha256: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +60,8 @@ class ReadyModel:
     width: int = 0
     converted_from: str = ""  # "safetensors", or the quant of the GGUF that was quantised
     decision_type: str = ""  # set for a native decision model
+    projector: Projector | None = None  # looked for only if a run needs one
+    projector_problem: str = ""  # why one that may be the model's cannot be used
 
 
 def check_source(choice: ModelChoice) -> None:

@@ -25,6 +25,7 @@ from lvwb_tui.models.locate import (
 )
 from lvwb_tui.models.mlx import check_not_mlx_quantised
 from lvwb_tui.models.presets import ModelPreset
+from lvwb_tui.models.projectors import sees_offline
 from lvwb_tui.models.reference import normal_quant, resolve
 from lvwb_tui.models.selection import ADAPTER_CONFIG, usual_weights
 from lvwb_tui.models.unconverted import (
@@ -52,6 +53,7 @@ class FoundModel:
     width: int = 0  # of an embedding; 0 when unknown, as is the next
     vocab_size: int = 0
     thinking: bool | None = None  # None when the chat template has not been seen
+    sees: bool = False  # whether it takes pictures, as far as the files on this disk show
     problem: str = ""  # why it cannot be run, and what to do
     downloaded: bool = True
 
@@ -82,7 +84,7 @@ def describe_preset(preset: ModelPreset) -> FoundModel:
     found = inspect_local(choice)
     # Another quant in the cache is not what this preset would run.
     if found and found.quant == preset.weights:
-        return replace(found, name=preset.name, source="Preset")
+        return replace(found, name=preset.name, source="Preset", sees=found.sees or preset.sees)
     return FoundModel(
         choice=choice,
         name=preset.name,
@@ -90,6 +92,7 @@ def describe_preset(preset: ModelPreset) -> FoundModel:
         size_bytes=preset.size_bytes,
         quant=preset.weights,
         params=preset.params,
+        sees=preset.sees,
         problem=preset.unsupported,
         downloaded=False,
     )
@@ -116,7 +119,8 @@ def describe(weights: Weights, choice: ModelChoice, source: str) -> FoundModel:
         return replace(found, problem=str(error))
     thinking = bool(_THINKING.search(header.chat_template))
     found = replace(found, width=header.width, vocab_size=header.vocab_size)
-    return replace(found, quant=quant, params=header.params, thinking=thinking)
+    sees = sees_offline(weights, header.width)
+    return replace(found, quant=quant, params=header.params, thinking=thinking, sees=sees)
 
 
 def is_worth_offering(weights: Weights) -> bool:
@@ -187,7 +191,7 @@ def _through_transformers(found: FoundModel, refusal: LvwbError) -> FoundModel:
 def _describe_safetensors(found: FoundModel, folder: Path) -> FoundModel:
     config = read_settings(folder / "config.json")
     check_not_mlx_quantised(config, folder_name(folder))
-    match config:
+    match config.get("text_config") or config:
         case {"hidden_size": int(width), "vocab_size": int(vocab_size)}:
             found = replace(found, width=width, vocab_size=vocab_size)
     refusal = _why_not_converted(folder, found.name)
@@ -195,9 +199,20 @@ def _describe_safetensors(found: FoundModel, folder: Path) -> FoundModel:
     names = usual_weights([path.name for path in folder.glob("*.safetensors")])
     params = sum(_count_params(folder / name) for name in names)
     found = replace(found, params=params, thinking=bool(_THINKING.search(_template_text(folder))))
+    has_encoder = "vision_config" in config
     if not refusal:
-        return found
-    return _through_transformers(replace(found, quant="transformers"), refusal)
+        return replace(found, sees=has_encoder and _has_convertible_encoder(folder))
+    return _through_transformers(replace(found, quant="transformers", sees=has_encoder), refusal)
+
+
+def _has_convertible_encoder(folder: Path) -> bool:
+    from lvwb_tui.models.convert.projector import read_projector
+
+    try:
+        read_projector(folder)
+    except LvwbError:
+        return False
+    return True
 
 
 def _count_params(path: Path) -> int:

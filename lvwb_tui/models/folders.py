@@ -13,6 +13,7 @@ from lvwb_tui.hub import file_size
 from lvwb_tui.models.selection import INDEX
 
 _WEIGHTS = "application/vnd.ollama.image.model"
+_PROJECTOR = "application/vnd.ollama.image.projector"
 # What trainers call the folders that they save to, whatever the model.
 _GENERIC_FOLDER = re.compile(
     r"(checkpoint|ckpt|(global[-_]?)?step|epoch|ep|iter)[-_]?\d+"
@@ -32,14 +33,28 @@ def ollama_stores() -> list[Path]:
 
 def ollama_models(store: Path) -> Iterator[tuple[str, Path]]:
     """Yield each model's name, as `ollama list` shows it, and its weights."""
+    return ((name, blobs[_WEIGHTS]) for name, blobs in _ollama_blobs(store))
+
+
+def ollama_projectors(weights: Path) -> list[Path]:
+    """Return the projectors of the Ollama models that have these weights."""
+    if weights.parent.name != "blobs":
+        return []
+    models = (blobs for _, blobs in _ollama_blobs(weights.parent.parent))
+    return sorted({m[_PROJECTOR] for m in models if m[_WEIGHTS] == weights and _PROJECTOR in m})
+
+
+def _ollama_blobs(store: Path) -> Iterator[tuple[str, dict[str, Path]]]:
+    """Yield each model's name, and its files by their media type."""
     manifests: list[Path] = []
     with contextlib.suppress(OSError):
         manifests = sorted((store / "manifests").glob("*/*/*/*"))
     for manifest in manifests:
         _, owner, model, tag = manifest.parts[-4:]
         name = f"{model}:{tag}" if owner == "library" else f"{owner}/{model}:{tag}"
-        if digest := _weights_digest(manifest):
-            yield name, store / "blobs" / digest.replace(":", "-")
+        digests = _digests(manifest)
+        if digests.get(_WEIGHTS):
+            yield name, {k: store / "blobs" / d.replace(":", "-") for k, d in digests.items()}
 
 
 def blob_name(path: Path) -> str:
@@ -49,14 +64,14 @@ def blob_name(path: Path) -> str:
     return next((name for name, blob in ollama_models(path.parent.parent) if blob == path), "")
 
 
-def _weights_digest(manifest: Path) -> str:
+def _digests(manifest: Path) -> dict[str, str]:
     try:
         layers = json.loads(manifest.read_bytes())["layers"]
         kinds = {layer["mediaType"]: str(layer["digest"]) for layer in layers}
     except (OSError, ValueError, LookupError, TypeError):
-        return ""
+        return {}
     # Without its adapter the base weights are not the model that bears this name.
-    return "" if "application/vnd.ollama.image.adapter" in kinds else kinds.get(_WEIGHTS, "")
+    return {} if "application/vnd.ollama.image.adapter" in kinds else kinds
 
 
 def read_settings(path: Path) -> dict[str, Any]:

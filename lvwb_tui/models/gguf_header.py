@@ -60,6 +60,19 @@ class GgufHeader:
         return self._count(f"{self.architecture}.embedding_length", 0)
 
     @property
+    def is_projector(self) -> bool:
+        return self.architecture == "clip" or self.metadata.get("general.type") == "mmproj"
+
+    @property
+    def projected_width(self) -> int:
+        """The width of the language model that a projector is for; 0 if it does not say."""
+        # In files from before the type "mmproj", this key held a width inside the encoder.
+        if self.metadata.get("general.type") != "mmproj":
+            return 0
+        audio = self._count("clip.audio.projection_dim", 0)
+        return self._count("clip.vision.projection_dim", audio)
+
+    @property
     def split_count(self) -> int:
         return self._count("split.count", 1)
 
@@ -106,6 +119,24 @@ def check_gguf(path: Path) -> GgufHeader:
     for part, header in zip(parts, headers, strict=True):
         _check_weights(part, header)
     return replace(first, params=params)
+
+
+def check_projector(path: Path, width: int = 0) -> GgufHeader:
+    """Check that a GGUF is a whole projector, for a model of this width if one is given."""
+    header = read_header(path)
+    if not header.is_projector:
+        raise LvwbError(
+            f"{path} is not a projector.",
+            "Give --mmproj the second GGUF that came with the model; its name usually has mmproj.",
+        )
+    _check_weights(path, header)
+    if width and header.projected_width not in (0, width):
+        raise LvwbError(
+            f"{path} is the projector of a model of width {header.projected_width}, "
+            f"and this model's width is {width}.",
+            "Give --mmproj the projector that came with this model.",
+        )
+    return header
 
 
 def is_companion(header: GgufHeader) -> bool:
@@ -170,7 +201,7 @@ def _check_kind(path: Path, header: GgufHeader) -> None:
             "Choose the model that it was made for.",
         )
     kind = header.metadata.get("general.type", "model")
-    if header.architecture == "clip" or kind == "mmproj":
+    if header.is_projector:
         raise LvwbError(
             f"{path} is a vision projector, not a language model.",
             "Choose the model that it came with, whose name has no mmproj in it.",

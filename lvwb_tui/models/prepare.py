@@ -2,22 +2,38 @@
 
 from dataclasses import replace
 
+from lvwb_tui.errors import LvwbError
+from lvwb_tui.hub import HubUnavailable
 from lvwb_tui.models.choice import ModelChoice, ReadyModel
 from lvwb_tui.models.gguf_header import check_gguf, gguf_parts
 from lvwb_tui.models.hashing import content_sha256
 from lvwb_tui.models.locate import Weights, check_requantisable, locate
+from lvwb_tui.models.projectors import find_projector
 from lvwb_tui.models.reference import resolve
 from lvwb_tui.models.selection import quant_in_name
 from lvwb_tui.progress import Progress, no_progress
 
 
-def prepare_model(choice: ModelChoice, progress: Progress = no_progress) -> ReadyModel:
-    """Download, convert and quantise a model as needed. Each step is cached."""
+def prepare_model(
+    choice: ModelChoice, progress: Progress = no_progress, *, with_projector: bool = False
+) -> ReadyModel:
+    """Download, convert and quantise a model as needed. Each step is cached.
+
+    Its projector is prepared too if the choice names one, or `with_projector` if it has one.
+    """
     target = resolve(choice)
     weights = locate(target, progress)
     runnable, converted_from = _as_gguf(weights, target.quant, progress)
     header = check_gguf(runnable.path)
     parts = gguf_parts(runnable.path)
+    projector, problem = None, ""
+    if with_projector or choice.mmproj:
+        try:
+            projector = find_projector(choice.mmproj, target, weights, header.width, progress)
+        except LvwbError as error:
+            if choice.mmproj or isinstance(error, HubUnavailable):
+                raise
+            problem = str(error)  # the run's tasks without pictures can still be answered
     return ReadyModel(
         path=parts[0],
         label=f"{weights.name} · GGUF {runnable.quant}".rstrip(),
@@ -33,6 +49,8 @@ def prepare_model(choice: ModelChoice, progress: Progress = no_progress) -> Read
         width=header.width,
         converted_from=converted_from,
         decision_type=str(header.metadata.get(f"{header.architecture}.decision.type", "")),
+        projector=projector,
+        projector_problem=problem,
     )
 
 

@@ -19,6 +19,7 @@ class ModelPreset:
     description: str
     params: int = 0  # as the model's name rounds it; 0 when unknown
     size_bytes: int = 0  # of the default download; 0 when unknown
+    sees: bool = False  # whether it is known to take pictures
     unsupported: str = ""  # a sentence on why it cannot be run
 
 

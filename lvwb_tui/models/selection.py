@@ -32,6 +32,7 @@ SETTINGS_FILES = (
     "chat_template.jinja",
     "chat_template.json",
 )
+PICTURE_SETTINGS_FILES = ("preprocessor_config.json", "processor_config.json")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,11 @@ def quant_in_name(path: str) -> str:
             # "model-f16-Q4_K_M" was made from F16 and is Q4_K_M.
             return min(names, key=lambda name: name in UNQUANTISED)
     return ""
+
+
+def without_quants(name: str) -> str:
+    """Return a name in capitals, with any quant taken out."""
+    return _QUANT.sub("", name.upper())
 
 
 def is_model_gguf(path: str) -> bool:
@@ -102,7 +108,7 @@ def select(files: Mapping[str, int], target: Target) -> GgufOption | Safetensors
         folders = sorted({path.rpartition("/")[0] for path in files} - {""})
         raise LvwbError(
             f"{where} has no folder {target.subfolder}.",
-            f"Choose one of: {_listed(folders)}." if folders else "Drop --subfolder.",
+            f"Choose one of: {listed(folders)}." if folders else "Drop --subfolder.",
         )
     options = gguf_options(inside)
     if options and target.format != "safetensors":
@@ -124,7 +130,7 @@ def pick_quant(options: Sequence[GgufOption], quant: str, where: str) -> GgufOpt
     if quants := sorted({option.quant for option in options} - {""}):
         next_step = f"Choose one of these with --quant: {', '.join(quants)}."
     else:
-        next_step = f"Choose one of these with --file: {_listed([o.file for o in options])}."
+        next_step = f"Choose one of these with --file: {listed([o.file for o in options])}."
     raise NoSuchQuant(f"{where} has no {quant} file.", next_step)
 
 
@@ -155,7 +161,7 @@ def _named_gguf(files: Mapping[str, int], target: Target, where: str) -> GgufOpt
     if quant_in_name(target.file) == target.file.upper():
         next_step = f"To choose by quant, use --quant {target.file.upper()}."
     elif names:
-        next_step = did_you_mean(target.file, names, 0.9) or f"Choose one of: {_listed(names)}."
+        next_step = did_you_mean(target.file, names, 0.9) or f"Choose one of: {listed(names)}."
     else:
         next_step = "It has no GGUF files, so leave the file name out."
     raise LvwbError(f"{where} has no GGUF file named {target.file}.", next_step)
@@ -176,9 +182,10 @@ def _safetensors(files: Mapping[str, int], folder: str, where: str) -> Safetenso
             f"{where} has safetensors weights but no config.json beside them.",
             "Save the model's config and tokenizer into the same folder.",
         )
+    settings = (*SETTINGS_FILES, *PICTURE_SETTINGS_FILES, INDEX)
     return Safetensors(
         folder,
-        tuple(folder + name for name in (*SETTINGS_FILES, INDEX) if name in names),
+        tuple(folder + name for name in settings if name in names),
         tuple(folder + name for name in weights),
     )
 
@@ -203,7 +210,7 @@ def _no_weights(paths: Sequence[str], folder: str, where: str) -> LvwbError:
     if folders := sorted(folder + name for name in deeper - {""}):
         return LvwbError(
             f"{where} keeps its weights in folders.",
-            f"Choose one with --subfolder: {_listed(folders)}.",
+            f"Choose one with --subfolder: {listed(folders)}.",
         )
     _check_not_only_drafts([folder + path for path in paths], where)
     return LvwbError(
@@ -218,10 +225,10 @@ def _check_not_only_drafts(paths: Sequence[str], where: str) -> None:
         raise LvwbError(
             f"The GGUF files in {where} are named as draft models, which speed up another model "
             "and are not meant to run alone.",
-            f"Choose the model that they are for, or name one with --file: {_listed(drafts)}.",
+            f"Choose the model that they are for, or name one with --file: {listed(drafts)}.",
         )
 
 
-def _listed(names: Sequence[str], most: int = 20) -> str:
+def listed(names: Sequence[str], most: int = 20) -> str:
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest

@@ -2,7 +2,12 @@
 
 from lvwb_tui.models.convert.architecture import check_convertible
 from lvwb_tui.models.convert.cache import Conversion, cached_conversions, remove_conversion
-from lvwb_tui.models.convert.jobs import convert_safetensors, find_conversion, quantise_gguf
+from lvwb_tui.models.convert.jobs import (
+    convert_projector,
+    convert_safetensors,
+    find_conversion,
+    quantise_gguf,
+)
 from lvwb_tui.models.convert.quants import check_quant
 
 __all__ = [
@@ -10,6 +15,7 @@ __all__ = [
     "cached_conversions",
     "check_convertible",
     "check_quant",
+    "convert_projector",
     "convert_safetensors",
     "find_conversion",
     "quantise_gguf",

@@ -10,7 +10,7 @@ from lvwb_tui.models.convert.layers import layer_kinds
 from lvwb_tui.models.convert.refusals import damaged, unsupported
 from lvwb_tui.models.convert.rope import Rope, read_rope
 
-_GEMMA3_WITH_VISION = "gemma3forconditionalgeneration"
+_WITH_A_PROJECTOR = ("idefics3", "smolvlm")
 _GEMMA3_27B_LAYERS = 62
 
 
@@ -33,7 +33,7 @@ class Architecture:
     window: int  # tokens that a sliding-window layer sees
     kernel: int  # tokens that a convolution layer sees
     logit_cap: float
-    has_vision_tower: bool  # which is left out
+    has_vision_tower: bool  # which is no part of the language model's file
 
 
 def check_convertible(config: Config) -> None:
@@ -42,7 +42,7 @@ def check_convertible(config: Config) -> None:
 
 
 def read_architecture(config: Config) -> Architecture:
-    has_vision_tower = _is_gemma3_with_vision(config)
+    has_vision_tower = _is_class(config, "gemma3") or has_convertible_projector(config)
     if has_vision_tower:
         config = _text_config(config)
     family = _family(config)
@@ -104,16 +104,25 @@ def check_names_its_type(config: Config) -> None:
         )
 
 
-def _is_gemma3_with_vision(config: Config) -> bool:
+def has_convertible_projector(config: Config) -> bool:
+    return any(_is_class(config, kind) for kind in _WITH_A_PROJECTOR)
+
+
+def _is_class(config: Config, kind: str) -> bool:
+    """Return whether this is the model of that type which takes both pictures and text."""
     classes = [name.lower() for name in class_names(config)]
-    return classes == [_GEMMA3_WITH_VISION] and config.get("model_type") in (None, "gemma3")
+    is_type = config.get("model_type") in (None, kind)
+    return is_type and classes == [f"{kind}forconditionalgeneration"]
 
 
 def _text_config(config: Config) -> Config:
-    """Return the config of the language model inside a Gemma 3 with a vision tower."""
+    """Return the config of the language model inside a model with a vision tower."""
     outer = ("tie_word_embeddings", "quantization_config", "quantization", "auto_map")
+    defaults: Config = {"model_type": "gemma3_text"}
+    if has_convertible_projector(config):
+        defaults = {"model_type": "llama", "num_attention_heads": 32}
     return {
-        "model_type": "gemma3_text",
+        **defaults,
         **section(config, "text_config"),
         **{key: config[key] for key in outer if key in config},
         "architectures": None,

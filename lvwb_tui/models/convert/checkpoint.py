@@ -18,7 +18,13 @@ from lvwb_tui.models.convert.refusals import (
     unreadable,
 )
 from lvwb_tui.models.convert.safetensors_index import StoredTensor, by_plain_name, read_index
-from lvwb_tui.models.convert.tensor_plan import HEAD, PlannedTensor, language_tensors, plan_tensors
+from lvwb_tui.models.convert.tensor_plan import (
+    HEAD,
+    PlannedTensor,
+    language_tensors,
+    plan_tensors,
+    vision_tensors,
+)
 from lvwb_tui.models.mlx import check_not_mlx_quantised
 from lvwb_tui.models.selection import SETTINGS_FILES
 
@@ -29,6 +35,8 @@ class Checkpoint:
     model: Architecture
     plan: list[PlannedTensor]
     tied_head: StoredTensor | None  # a stored lm_head that the config says is the embedding
+    vision: dict[str, StoredTensor]  # left out of the language model
+    shards: list[Path]
     files: list[Path]  # all that the output depends on
 
     @property
@@ -55,13 +63,16 @@ def read_checkpoint(folder: Path) -> Checkpoint:
     shards = find_shards(folder, names)
     zero_norms = bool(model.family.norm_offset)
     stored = by_plain_name(tensor for shard in shards for tensor in read_index(shard, zero_norms))
+    vision: dict[str, StoredTensor] = {}
     if model.has_vision_tower:
-        stored = language_tensors(stored)
+        stored, vision = language_tensors(stored), vision_tensors(stored)
     return Checkpoint(
         folder=folder,
         model=model,
         plan=plan_tensors(model, stored),
         tied_head=stored.get(HEAD) if model.tied else None,
+        vision=vision,
+        shards=shards,
         files=[folder / name for name in SETTINGS_FILES if name in names] + shards,
     )
 

@@ -105,28 +105,34 @@ def write_model(
     report: Callable[[int, int], None],
 ) -> None:
     typed = [(t, dtype if t.is_matrix else "F32") for t in checkpoint.plan]
-    sizes = [tensor.source.size * FLOAT_BYTES[kind] for tensor, kind in typed]
     divisors = np.array(checkpoint.model.rope.divisors, np.float32)
     with closing(_make_writer(path, checkpoint.model, vocabulary, scheme)) as writer:
         writer.add_file_type(FILE_TYPES[dtype])
-        if divisors.size:
-            writer.add_tensor_info(
-                "rope_freqs.weight", divisors.shape, divisors.dtype, divisors.nbytes
-            )
-        for (tensor, kind), size in zip(typed, sizes, strict=True):
-            writer.add_tensor_info(
-                tensor.name,
-                tensor.shape,
-                ARRAY_TYPES[kind],
-                size,
-                GGMLQuantizationType[kind],
-            )
-        _write_header(writer)
-        if divisors.size:
-            writer.write_tensor_data(divisors)
-        for index, (tensor, kind) in enumerate(typed):
-            writer.write_tensor_data(read_tensor(tensor, kind))
-            report(sum(sizes[: index + 1]), sum(sizes))
+        write_tensors(
+            writer, typed, report, {"rope_freqs.weight": divisors} if divisors.size else {}
+        )
+
+
+def write_tensors(
+    writer: GGUFWriter,
+    typed: list[tuple[PlannedTensor, str]],
+    report: Callable[[int, int], None],
+    computed: dict[str, NDArray[np.float32]] | None = None,
+) -> None:
+    """Write the header, any `computed` tensors, and then each planned one in its float type."""
+    computed = computed or {}
+    sizes = [tensor.source.size * FLOAT_BYTES[kind] for tensor, kind in typed]
+    for name, values in computed.items():
+        writer.add_tensor_info(name, values.shape, values.dtype, values.nbytes)
+    for (tensor, kind), size in zip(typed, sizes, strict=True):
+        stored_as = GGMLQuantizationType[kind]
+        writer.add_tensor_info(tensor.name, tensor.shape, ARRAY_TYPES[kind], size, stored_as)
+    _write_header(writer)
+    for values in computed.values():
+        writer.write_tensor_data(values)
+    for index, (tensor, kind) in enumerate(typed):
+        writer.write_tensor_data(read_tensor(tensor, kind))
+        report(sum(sizes[: index + 1]), sum(sizes))
 
 
 def write_vocabulary_only(

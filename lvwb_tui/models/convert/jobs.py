@@ -38,6 +38,18 @@ def convert_safetensors(folder: Path, quant: str, progress: Progress) -> Path:
     return _convert_cached(_folder_source(folder), quant, progress)
 
 
+def convert_projector(folder: Path, progress: Progress) -> Path:
+    """Convert a checkpoint's vision encoder and return the cached file, which all quants share."""
+    from lvwb_tui.models.convert.projector import PROJECTOR, read_projector  # imports numpy
+
+    folder = folder.absolute()
+    checkpoint = read_projector(folder)
+    params = sum(tensor.source.size for tensor in checkpoint.plan)
+    name = _folder_name(folder.resolve())
+    source = _Source(path=folder, name=name, files=checkpoint.files, params=params)
+    return _convert_cached(source, PROJECTOR, progress, stored_as="F16")
+
+
 def quantise_gguf(path: Path, quant: str, progress: Progress) -> Path:
     """Return a cached `quant` copy of a float GGUF, or the file itself if it has that type."""
     quant = check_quant(quant)
@@ -94,7 +106,7 @@ def _folder_name(folder: Path) -> str:
     return str(folder)
 
 
-def _convert_cached(source: _Source, quant: str, progress: Progress) -> Path:
+def _convert_cached(source: _Source, quant: str, progress: Progress, stored_as: str = "") -> Path:
     before = _file_stamps(source)
 
     def make(target: Path) -> str:
@@ -111,7 +123,7 @@ def _convert_cached(source: _Source, quant: str, progress: Progress) -> Path:
         key=_cache_key(source, quant, progress),
         source_name=source.name.encode(errors="replace").decode(),
         quant=quant,
-        disk_bytes=size_allowance(source.params, quant) + scratch,
+        disk_bytes=size_allowance(source.params, stored_as or quant) + scratch,
     )
     return cache.find_or_build(request, make, progress)
 

@@ -8,16 +8,30 @@ from pathlib import Path
 from lvwb_tui.models.convert.checkpoint import Checkpoint, read_checkpoint
 from lvwb_tui.models.convert.gguf_output import check_tied, write_model
 from lvwb_tui.models.convert.native import open_vocabulary, quantise
+from lvwb_tui.models.convert.projector import PROJECTOR, read_projector, write_projector
 from lvwb_tui.models.convert.quants import FLOAT_BYTES
 from lvwb_tui.models.convert.tensor_plan import lossless_type
 from lvwb_tui.models.convert.tokenizer_check import choose_scheme
 from lvwb_tui.models.convert.tokenizer_files import read_tokenizer
 from lvwb_tui.models.convert.vocabulary import build_vocabulary
+from lvwb_tui.models.gguf_header import check_projector
 from lvwb_tui.progress import Progress
 
 
 def produce(source: Path, target: Path, quant: str, progress: Progress) -> str:
     """Make `target` from a safetensors folder or a GGUF, and return its SHA-256."""
+    if quant == PROJECTOR:
+        converting = partial(progress, "Converting the projector")
+        write_projector(target, read_projector(source), converting)
+        check_projector(target)
+    else:
+        _produce_model(source, target, quant, progress)
+    with target.open("r+b") as file:
+        os.fsync(file.fileno())
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _produce_model(source: Path, target: Path, quant: str, progress: Progress) -> None:
     quantising = partial(progress, f"Quantising to {quant}")
     if not source.is_dir():
         quantise(source, target, quant, quantising)
@@ -34,9 +48,6 @@ def produce(source: Path, target: Path, quant: str, progress: Progress) -> str:
     # Loading finds a file that was cut short by a write that failed in silence.
     with open_vocabulary(target):
         pass
-    with target.open("r+b") as file:
-        os.fsync(file.fileno())
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _convert(checkpoint: Checkpoint, target: Path, dtype: str, progress: Progress) -> None:

@@ -1,7 +1,7 @@
 """Matches a checkpoint's tensors, one for one, with those that its config calls for."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from lvwb_tui.errors import LvwbError, NotConvertible
@@ -12,8 +12,8 @@ from lvwb_tui.models.convert.safetensors_index import StoredTensor
 
 EMBEDDING = "model.embed_tokens.weight"
 HEAD = "lm_head.weight"
-_VISION = re.compile(r"(model\.)?(vision_tower|multi_modal_projector)\.")
-_LANGUAGE_MODEL = re.compile(r"^(model\.)?language_model\.(model\.)?")
+_VISION = re.compile(r"(model\.)?(vision_tower|multi_modal_projector|vision_model|connector)\.")
+_LANGUAGE_MODEL = re.compile(r"^(model\.)?(language|text)_model\.(model\.)?")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class PlannedTensor:
 
 
 @dataclass(frozen=True)
-class _Wanted:
+class Wanted:
     source: str
     target: str
     shape: tuple[int, ...]
@@ -52,18 +52,35 @@ def language_tensors(stored: dict[str, StoredTensor]) -> dict[str, StoredTensor]
     }
 
 
+def vision_tensors(stored: dict[str, StoredTensor]) -> dict[str, StoredTensor]:
+    """Return the tensors that `language_tensors` leaves out, each named with a leading "model."."""
+    return {
+        f"model.{name.removeprefix('model.')}": tensor
+        for name, tensor in stored.items()
+        if _VISION.match(name)
+    }
+
+
 def plan_tensors(model: Architecture, stored: dict[str, StoredTensor]) -> list[PlannedTensor]:
     """Return the GGUF's tensors in a fixed order, whatever the checkpoint's sharding."""
     # Older checkpoints store the rope frequencies, which follow from the config.
     unused = {name: t for name, t in stored.items() if not name.endswith("rotary_emb.inv_freq")}
-    _check_types(unused)
     # Weights saved from the model's inner stack of layers lack its prefix.
     if not any(name.startswith("model.") for name in unused):
         unused = {name if name == HEAD else f"model.{name}": t for name, t in unused.items()}
     if model.tied and (head := unused.pop(HEAD, None)):
         unused.setdefault(EMBEDDING, head)
+    return match_tensors(_wanted_tensors(model), unused, model.family.norm_offset)
+
+
+def match_tensors(
+    called_for: Iterable[Wanted], stored: dict[str, StoredTensor], norm_offset: float = 0.0
+) -> list[PlannedTensor]:
+    """Pair the tensors by name, and refuse one that is missing, misshapen or left over."""
+    _check_types(stored)
+    unused = dict(stored)
     plan = []
-    for wanted in _wanted_tensors(model):
+    for wanted in called_for:
         tensor = unused.pop(wanted.source, None)
         if tensor is None:
             raise LvwbError(
@@ -75,7 +92,7 @@ def plan_tensors(model: Architecture, stored: dict[str, StoredTensor]) -> list[P
                 f"{tensor.name} has shape {tensor.shape}, but config.json implies {wanted.shape}.",
                 "Use the config.json that was saved with these weights.",
             )
-        offset = model.family.norm_offset if wanted.target.endswith("norm.weight") else 0.0
+        offset = norm_offset if wanted.target.endswith("norm.weight") else 0.0
         plan.append(PlannedTensor(wanted.target, tensor, wanted.rotary_heads, offset))
     if unused:
         name = unused[min(unused)].name
@@ -100,21 +117,21 @@ def _check_types(stored: dict[str, StoredTensor]) -> None:
             )
 
 
-def _wanted_tensors(model: Architecture) -> Iterator[_Wanted]:
-    yield _Wanted(EMBEDDING, "token_embd.weight", (model.vocab_size, model.width))
+def _wanted_tensors(model: Architecture) -> Iterator[Wanted]:
+    yield Wanted(EMBEDDING, "token_embd.weight", (model.vocab_size, model.width))
     for layer, kind in enumerate(model.layer_kinds):
         for part in _layer_parts(model, kind):
             source, target = f"model.layers.{layer}.{part.source}", f"blk.{layer}.{part.target}"
-            yield _Wanted(f"{source}.weight", f"{target}.weight", part.shape, part.rotary_heads)
+            yield Wanted(f"{source}.weight", f"{target}.weight", part.shape, part.rotary_heads)
             if part.source in model.biased:
-                yield _Wanted(f"{source}.bias", f"{target}.bias", part.shape[:1], part.rotary_heads)
+                yield Wanted(f"{source}.bias", f"{target}.bias", part.shape[:1], part.rotary_heads)
     source, target = model.family.final_norm
-    yield _Wanted(f"model.{source}.weight", f"{target}.weight", (model.width,))
+    yield Wanted(f"model.{source}.weight", f"{target}.weight", (model.width,))
     if not model.tied:
-        yield _Wanted(HEAD, "output.weight", (model.vocab_size, model.width))
+        yield Wanted(HEAD, "output.weight", (model.vocab_size, model.width))
 
 
-def _layer_parts(model: Architecture, kind: str) -> Iterator[_Wanted]:
+def _layer_parts(model: Architecture, kind: str) -> Iterator[Wanted]:
     sizes = {
         "one": 1,
         "width": model.width,
@@ -128,4 +145,4 @@ def _layer_parts(model: Architecture, kind: str) -> Iterator[_Wanted]:
     rotated = {"attn_q": model.heads, "attn_k": model.kv_heads}
     for source, (target, shape) in model.family.layers[kind].items():
         heads = rotated.get(target, 0) if model.family.interleaved_rope else 0
-        yield _Wanted(source, target, tuple(sizes[name] for name in shape), heads)
+        yield Wanted(source, target, tuple(sizes[name] for name in shape), heads)
