@@ -90,7 +90,7 @@ def _list_presets(as_json: bool) -> None:
     from lvwb_tui.models.presets import model_presets
     from lvwb_tui.store.preferences import find_user_preset, user_preset_names
 
-    fields = ("name", "repo", "subfolder", "kind", "mode", "weights", "description")
+    fields = ("name", "repo", "subfolder", "kind", "mode", "weights", "description", "sees")
     built_in = [{field: getattr(preset, field) for field in fields} for preset in model_presets()]
     saved = []
     for name in user_preset_names():
@@ -103,11 +103,16 @@ def _list_presets(as_json: bool) -> None:
         print_json({"presets": built_in, "user_presets": saved})
         return
     shown = ("name", "repo", "weights", "kind", "mode")
-    header = ["Preset", "Repo", "Weights", "Kind", "Mode"]
-    print_table(header, [[preset[field] for field in shown] for preset in built_in])
+    header = ["Preset", "Repo", "Weights", "Kind", "Mode", "Sees"]
+    rows = [[*(preset[field] for field in shown), _yes(preset["sees"])] for preset in built_in]
+    print_table(header, rows)
     if saved:
         say()
         print_table(["Your preset", "Runs"], [list(preset.values()) for preset in saved])
+
+
+def _yes(is_so: bool) -> str:
+    return "yes" if is_so else NOTHING
 
 
 def _list_local(folders: tuple[Path, ...], as_json: bool) -> None:
@@ -122,7 +127,7 @@ def _list_local(folders: tuple[Path, ...], as_json: bool) -> None:
     commands = [command_line(with_model(Plan(model=""), model.choice)) for model in found]
     pairs = list(zip(found, commands, strict=True))
     if as_json:
-        fields = ("name", "source", "quant", "size_bytes", "params", "thinking", "problem")
+        fields = ("name", "source", "quant", "size_bytes", "params", "thinking", "sees", "problem")
         print_json([{f: getattr(m, f) for f in fields} | {"command": c} for m, c in pairs])
     elif found:
         rows = [
@@ -131,11 +136,12 @@ def _list_local(folders: tuple[Path, ...], as_json: bool) -> None:
                 model.quant or NOTHING,
                 parameter_count(model.params),
                 byte_size(model.size_bytes),
+                _yes(model.sees),
                 model.source,
                 model.problem or command,
             ]
             for model, command in pairs
         ]
-        print_table(["Model", "Weights", "Params", "Size", "Found in", "To run it"], rows)
+        print_table(["Model", "Weights", "Params", "Size", "Sees", "Found in", "To run it"], rows)
     else:
         say("No models were found on this disk. `lvwb models` lists some to download.")

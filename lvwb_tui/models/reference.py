@@ -32,6 +32,7 @@ class Target:
     revision: str = ""
     subfolder: str = ""
     file: str = ""
+    mmproj: str = ""  # as given, so that this file is never taken for the model
     quant: str = ""
     format: str = ""
 
@@ -44,6 +45,7 @@ def resolve(choice: ModelChoice) -> Target:
         revision=choice.revision.strip() or found.revision,
         subfolder=_relative(choice.subfolder or found.subfolder),
         file=_relative(choice.file or found.file),
+        mmproj=_relative(choice.mmproj),
         quant=normal_quant(choice.quant),
         format=format_ or ("" if choice.file else found.format),
     )

@@ -110,7 +110,8 @@ def select(files: Mapping[str, int], target: Target) -> GgufOption | Safetensors
             f"{where} has no folder {target.subfolder}.",
             f"Choose one of: {listed(folders)}." if folders else "Drop --subfolder.",
         )
-    options = gguf_options(inside)
+    projector = (target.mmproj, folder + target.mmproj)
+    options = [option for option in gguf_options(inside) if option.file not in projector]
     if options and target.format != "safetensors":
         return _with_all_parts(pick_quant(options, target.quant, where), files, where)
     if target.format == "gguf":

@@ -126,7 +126,8 @@ def test_presets_cover_the_published_runs():
         preset, model = by_repo.pop(run["model"]["repo"]), run["model"]
         assert (preset.weights, preset.mode) == (model["quant"], run["mode"])
         assert preset.size_bytes == model.get("size_bytes", 0)
-    assert list(by_repo.values()) == [find_preset(f"smollm2-{n}m-instruct") for n in (135, 360)]
+    others = ("smollm2-135m", "smollm2-360m", "smolvlm-256m")
+    assert list(by_repo.values()) == [find_preset(f"{name}-instruct") for name in others]
 
 
 def test_importing_the_model_layer_loads_no_slow_library():

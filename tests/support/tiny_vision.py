@@ -4,12 +4,19 @@
 uses M-RoPE, and gives a picture one chunk with a token for each square of 16 pixels.
 """
 
+import json
 from pathlib import Path
 
 import gguf
 import numpy as np
 
 from tests.support.tiny_gguf import HEAD_SIZE, WIDTH, write_gguf, write_tiny_gguf
+from tests.support.tiny_safetensors import (
+    random_weights,
+    write_json,
+    write_tiny_checkpoint,
+    write_weights,
+)
 
 FRAMING = {
     "idefics3": (
@@ -22,6 +29,17 @@ FRAMING = {
 _BLANK_LINE = "\u010a\u010a"  # two newlines in a byte-level vocabulary; idefics3 needs the token
 VISION_WIDTH, VISION_FEED_FORWARD, TILE, PATCH, MERGE = 32, 64, 32, 8, 2
 TOKENS_PER_TILE = (TILE // PATCH // MERGE) ** 2
+_CHECKPOINT_NAMES = {
+    "v.patch_embd": "model.vision_model.embeddings.patch_embedding",
+    "v.position_embd": "model.vision_model.embeddings.position_embedding",
+    "v.post_ln": "model.vision_model.post_layernorm",
+    "v.blk": "model.vision_model.encoder.layers",
+    "mm.model.fc": "model.connector.modality_projection.proj",
+    ".ln": ".layer_norm",
+    "ffn_up": "mlp.fc1",
+    "ffn_down": "mlp.fc2",
+    **{f"attn_{name}": f"self_attn.{name}_proj" for name in ("q", "k", "v", "out")},
+}
 
 
 def write_tiny_vision(folder, family="idefics3", *, seed=0, longest_edge=TILE, **text_options):
@@ -71,6 +89,50 @@ def write_tiny_projector(
     }
     tensors = _tensors(family, width, np.random.default_rng(seed))
     return write_gguf(Path(path), "clip", keys, tensors)
+
+
+def write_tiny_vision_checkpoint(folder, *, seed=0, edit=None, **vision_changes):
+    """Writes an Idefics3 checkpoint as transformers saves it. `edit` may change its tensors."""
+    write_tiny_checkpoint(folder, seed=seed)
+    text = json.loads((folder / "config.json").read_bytes())
+    vision = {
+        "hidden_size": VISION_WIDTH,
+        "intermediate_size": VISION_FEED_FORWARD,
+        "num_hidden_layers": 1,
+        "num_attention_heads": VISION_WIDTH // HEAD_SIZE,
+        "image_size": TILE,
+        "patch_size": PATCH,
+    }
+    config = {
+        "model_type": "idefics3",
+        "architectures": ["Idefics3ForConditionalGeneration"],
+        "scale_factor": MERGE,
+        "tie_word_embeddings": False,
+        "pad_token_id": 0,
+        "text_config": text | {"architectures": ["VLlama3ForCausalLM"]},
+        "vision_config": vision | vision_changes,
+    }
+    write_json(folder / "config.json", config)
+    pictures = {"size": {"longest_edge": 2 * TILE}, "max_image_size": {"longest_edge": TILE}}
+    pictures |= {"image_mean": [0.4, 0.5, 0.6], "image_std": [0.5, 0.25, 0.5]}
+    write_json(folder / "preprocessor_config.json", pictures)
+    tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+    last = tokenizer["added_tokens"][-1] | {"special": True}
+    framing = enumerate(FRAMING["idefics3"], last["id"] + 1)
+    tokenizer["added_tokens"] += [last | {"id": i, "content": token} for i, token in framing]
+    write_json(folder / "tokenizer.json", tokenizer)
+    weights = {
+        name.replace("model.", "model.text_model."): values
+        for name, values in random_weights(text, seed).items()
+    }
+    for name, values in _tensors("idefics3", WIDTH, np.random.default_rng(seed)).items():
+        for ours, theirs in _CHECKPOINT_NAMES.items():
+            name = name.replace(ours, theirs)
+        weights[name] = values
+    if edit:
+        edit(weights)
+    write_weights(folder, weights, "F32")
+    return folder
 
 
 def _tensors(family, width, rng):

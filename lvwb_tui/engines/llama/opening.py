@@ -1,5 +1,7 @@
 """Prepares a model as a GGUF and opens it, or hands it to an engine that can run it."""
 
+from dataclasses import replace
+
 from lvwb_tui.engines import aborts
 from lvwb_tui.engines.base import EngineOptions, Log, Opened
 from lvwb_tui.engines.llama import READABLE_DECISION_TYPES, open_llama_engine
@@ -11,12 +13,20 @@ from lvwb_tui.records import ModelRecord
 
 
 def open_gguf(choice: ModelChoice, options: EngineOptions, progress: Progress, log: Log) -> Opened:
+    choice = replace(choice, mmproj=choice.mmproj or options.mmproj)
+    has_media = not {"see", "hear"}.isdisjoint(options.needs)
     try:
-        ready = prepare_model(choice, progress)
+        ready = prepare_model(choice, progress, with_projector=has_media)
     except NotConvertible as refusal:
         from lvwb_tui.engines.transformers.opening import open_transformers
 
         return open_transformers(choice, options, progress, log, refusal)
+    projector = ready.projector
+    options = replace(options, mmproj=str(projector.path) if projector else "")
+    if projector:
+        log(f"The projector is {projector.path}.")
+    elif ready.projector_problem:
+        log(f"The model runs without a projector. {ready.projector_problem}")
     progress("Loading the model", 0, 0)
     if ready.decision_type and ready.decision_type not in READABLE_DECISION_TYPES:
         from lvwb_tui.engines.server import start_llama_server
@@ -41,5 +51,7 @@ def open_gguf(choice: ModelChoice, options: EngineOptions, progress: Progress, l
         layers=ready.layers,
         width=ready.width,
         tokenizer=engine.info.tokenizer,
+        projector=projector.name if projector else "",
+        projector_sha256=projector.sha256 if projector else "",
     )
     return record, engine
