@@ -64,10 +64,18 @@ def open_picture(raw: bytes, name: str) -> "Image":
 def store_picture(raw: bytes, name: str) -> Media:
     """Keep a picture file as every engine can take it: an upright, opaque PNG or JPEG."""
     found, shown = open_picture(raw, name), decode_picture(raw, name)
-    upright = found.getexif().get(_ORIENTATION, 1) == 1
-    if found.format == "JPEG" and found.mode == "RGB" and upright:  # a PNG would be far larger
-        return _stored(raw, Media("image", _sha256(raw), "jpeg", *shown.size))
+    if found.format == "JPEG" and found.mode == "RGB" and is_upright(found):
+        return store_unchanged(raw, found)  # a PNG would be far larger
     return store_drawing(shown)
+
+
+def is_upright(picture: "Image") -> bool:
+    return bool(picture.getexif().get(_ORIENTATION, 1) == 1)
+
+
+def store_unchanged(raw: bytes, opened: "Image") -> Media:
+    """Keep the very bytes of an upright PNG or JPEG, which `open_picture` has read."""
+    return _stored(raw, Media("image", _sha256(raw), str(opened.format).lower(), *opened.size))
 
 
 def store_drawing(picture: "Image") -> Media:

@@ -29,6 +29,7 @@ _TRACK_TITLES = {
     "pack@thinking": "Pack (thinking)",
     "pictures": "Pictures",
     "s1mb": "S1MB",
+    "s1mb@box": "S1MB Box",
     "jf100@0": "JF100",
     "workspace": "Workspace",
 }

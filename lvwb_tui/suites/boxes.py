@@ -49,7 +49,7 @@ def box_text(box: Box) -> str:
     return f"{{{', '.join(edges)}}}"
 
 
-def parse_box(reply: str) -> Box:
+def parse_box(reply: str, *, may_be_empty: bool = False) -> Box:
     """Read named edges, or else exactly four numbers. Raise `ValueError` with a sentence if not.
 
     Numbers that are all at most 1 are shares of the picture, which some models write regardless.
@@ -63,7 +63,7 @@ def parse_box(reply: str) -> Box:
         raise ValueError(f"An edge of the box is not between 0 and {SCALE}.")
     scale = 1 if max(edges) <= 1 else SCALE
     box = Box(*(edge / scale for edge in edges))
-    if not box.area:
+    if box.left > box.right or box.top > box.bottom or not (box.area or may_be_empty):
         raise ValueError("The box is empty, or its edges are the wrong way round.")
     return box
 

@@ -6,6 +6,7 @@ import pytest
 
 from lvwb_scorer.statistics import borda_shares
 from lvwb_tui.progress import no_progress
+from lvwb_tui.suites.boxes import Box
 from lvwb_tui.suites.s1mb import metrics
 from lvwb_tui.suites.s1mb.cases import Decision
 from lvwb_tui.suites.s1mb.catalogue import ENGLISH, TASKS
@@ -111,7 +112,10 @@ def test_score():
 
 
 def test_box():
-    found = metrics.box_metrics([((0.3, 0.4, 0.7, 0.8), (0.1, 0.2, 0.5, 0.6))])
+    gold, box = Box(0.3, 0.4, 0.7, 0.8)._asdict(), Box(0.1, 0.2, 0.5, 0.6)._asdict()
+    blank = {"system_prompt": "", "instructions": "", "descriptions": {}, "values": {}}
+    decision = Decision(id="q", type="box", target=gold, **blank)
+    found = metrics.benchmark_metrics("box", [(decision, box)], {})
     assert found == close_to(mean_iou=0.142857, accuracy_at_iou_0_5=0)
 
 

@@ -122,14 +122,6 @@ def test_a_native_model_gets_numbered_ids_and_only_rounding_is_forgiven(release,
     assert asks["score"].criteria == ["<low>", "<mid>", "<high>"]
 
 
-def test_image_benchmarks_are_not_applicable(tmp_path):
-    subsets = {"desk": [row(0), row(1)], "photos": [row(0, ["choice"])]}
-    folder = write_release(tmp_path, subsets, more={"photos": {"format": "s1mb-vision-case-v1"}})
-    result = finish(plan(folder), Script(knowing(1))).result
-    assert result.not_applicable == {"photos-choice-test-v1": catalogue.NO_IMAGES}
-    assert result.tracks["s1mb"].unscored == "incomplete"
-
-
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [

@@ -56,15 +56,14 @@ def row(number, tasks=tuple(TASKS), options=OPTIONS, state=None):
     }
 
 
-def write_release(folder, subsets, category="made-up", more=None):
-    """`subsets` maps names to rows. `more` adds fields to a subset's manifest entry."""
+def write_release(folder, subsets, category="made-up"):
+    """`subsets` maps names to rows."""
     files, entries, ids = {}, [], []
     for name, rows in subsets.items():
         path = f"data/{name}.parquet"
         (folder / "data").mkdir(parents=True, exist_ok=True)
         parquet.write_table(pyarrow.Table.from_pylist(rows), folder / path)
-        entry = {"dataset": name, "split": "test", "cases": len(rows), "data_files": [path]}
-        entries.append(entry | (more or {}).get(name, {}))
+        entries.append({"dataset": name, "split": "test", "cases": len(rows), "data_files": [path]})
         for task in dict.fromkeys(d["type"] for d in rows[0]["input"]["decisions"]):
             ids.append(f"{name.replace('_', '-')}-{task}-test-v1")
             files[f"benchmarks/{ids[-1]}.json"] = {

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -16,6 +16,7 @@ from lvwb_tui.records import Prediction
 from lvwb_tui.suites.base import Attempt
 from lvwb_tui.suites.s1mb import metrics
 from lvwb_tui.suites.s1mb.cases import SUM_TOLERANCE, Case, Decision, is_distribution
+from lvwb_tui.suites.s1mb.preparing import Prepared, Receipt
 from lvwb_tui.suites.s1mb.release import Definition
 from lvwb_tui.suites.scoring import failed, marked
 
@@ -28,10 +29,11 @@ _WORDING = {
 }
 
 
-class Benchmark(Struct, frozen=True, kw_only=True):
+class Benchmark(Struct, frozen=True, kw_only=True, omit_defaults=True):
     definition: Definition
     baselines: dict[str, float]
-    category_size: int  # the benchmarks that a Task Avg needs
+    category_size: int  # the benchmarks that a Task Avg needs, or for a Box that a Box score does
+    general_size: int = 0  # those that a General Box score needs
 
 
 class Asked(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -42,6 +44,7 @@ class Asked(Struct, frozen=True, kw_only=True, omit_defaults=True):
     input_hash: str
     benchmark: Benchmark
     unasked: dict[str, str] = {}  # the input hashes of the cases that a limit left out
+    receipts: tuple[Receipt, ...] = ()  # of the case's pictures, in order
 
 
 def asked_in(prediction: Prediction) -> Asked:
@@ -55,14 +58,17 @@ class Part:
     benchmark: Benchmark
     case: Case
     unasked: dict[str, str]
+    shown: dict[str, Prepared] = field(default_factory=dict)  # the case's pictures, by name
 
     def content_hash(self) -> str:
-        return fingerprint(self.benchmark.definition.id, self.case.state, self.case.decisions)
+        case = self.case
+        pictures = [case.pictures] if case.pictures else []  # released hashes have no such part
+        return fingerprint(self.benchmark.definition.id, case.state, case.decisions, *pictures)
 
 
 def by_logprobs(parts: Sequence[Part]) -> Attempt:
     """Ask all of a case's benchmarks in one request, so that its state is evaluated once."""
-    by_part = [tuple(text_ask(part.case.state, d) for d in part.case.decisions) for part in parts]
+    by_part = [tuple(text_ask(part, d) for d in part.case.decisions) for part in parts]
     requests = [Decide(None, tuple(ask for asks in by_part for ask in asks))]
     replies = yield requests
     if len(parts) > 1 and isinstance(replies[0], Failed):  # one of them must not fail the others
@@ -74,7 +80,12 @@ def by_logprobs(parts: Sequence[Part]) -> Attempt:
 def natively(parts: Sequence[Part]) -> Attempt:
     """Ask a decision model about each benchmark separately, as upstream does."""
     requests = [
-        Decide(part.case.state, tuple(map(_native_question, range(len(chunk)), chunk)), native=True)
+        Decide(
+            part.case.state,
+            tuple(map(_native_question, range(len(chunk)), chunk)),
+            native=True,
+            media=tuple(picture.media for picture in part.shown.values()),
+        )
         for part in parts
         for start in range(0, len(part.case.decisions), _MOST_NATIVE_QUESTIONS)
         for chunk in [part.case.decisions[start : start + _MOST_NATIVE_QUESTIONS]]
@@ -83,13 +94,28 @@ def natively(parts: Sequence[Part]) -> Attempt:
     return _predictions(parts, requests, replies)
 
 
-def text_ask(state: Any, decision: Decision) -> Question:
+def text_ask(part: Part, decision: Decision) -> Question:
     lead, heading = _WORDING[decision.type]
-    task = "\n\n".join(filter(None, (decision.system_prompt, _as_text(decision.instructions))))
-    prompt = f"Read this, then answer.\n\n{_as_text(state)}\n\n{lead}: {task}\n\n{heading}\n"
+    state, task = as_text(part.case.state), task_text(decision)
+    prompt = f"Read this, then answer.\n\n{state}\n\n{lead}: {task}\n\n{heading}\n"
     menu = tuple(_option_text(decision, key) for key in _ordered_options(decision))
     closing = f"Answer with a single {'letter' if len(menu) <= 26 else 'label'} from the list."
-    return Question("", decision.type, None, None, (Message("user", prompt),), (), menu, closing)
+    messages = (with_pictures(prompt, part.shown),)
+    return Question("", decision.type, None, None, messages, (), menu, closing)
+
+
+def task_text(decision: Decision) -> str:
+    return "\n\n".join(filter(None, (decision.system_prompt, as_text(decision.instructions))))
+
+
+def with_pictures(prompt: str, shown: Mapping[str, Prepared]) -> Message:
+    """Put the pictures before a prompt, each after the name that the questions call it by."""
+    names, media = "", []
+    for name, picture in shown.items():
+        names += f"{name}:"
+        media.append(replace(picture.media, at=len(names)))
+        names += "\n"
+    return Message("user", names + prompt, tuple(media))
 
 
 def judged(prediction: Prediction, decision: Decision) -> Prediction:
@@ -120,7 +146,7 @@ def _predictions(
 ) -> list[Prediction]:
     pairs, native = zip(replies, requests, strict=True), requests[0].native
     readings = [one for reply, sent in pairs for one in _readings(reply, len(sent.questions))]
-    blanks = [pair for part in parts for pair in _blank_predictions(part)]
+    blanks = [pair for part in parts for pair in blank_predictions(part)]
     predictions = []
     for (decision, blank), (reading, ms) in zip(blanks, readings, strict=True):
         blank = replace(blank, ms=ms, details={"adapter": "systemone" if native else "logprobs"})
@@ -131,7 +157,7 @@ def _predictions(
     return predictions
 
 
-def _blank_predictions(part: Part) -> list[tuple[Decision, Prediction]]:
+def blank_predictions(part: Part) -> list[tuple[Decision, Prediction]]:
     case, content_hash = part.case, part.content_hash()
     blanks: list[tuple[Decision, Prediction]] = []
     for decision in case.decisions:
@@ -142,6 +168,7 @@ def _blank_predictions(part: Part) -> list[tuple[Decision, Prediction]]:
             input_hash=case.input_hash,
             benchmark=part.benchmark,
             unasked={} if blanks else part.unasked,
+            receipts=tuple(picture.receipt for picture in part.shown.values()),
         )
         blank = Prediction(
             track="s1mb",
@@ -202,11 +229,11 @@ def _ordered_options(decision: Decision) -> list[str]:
 
 
 def _option_text(decision: Decision, key: str) -> str:
-    text = _as_text(decision.descriptions[key])
+    text = as_text(decision.descriptions[key])
     return ": ".join(filter(None, (key.capitalize(), text))) if decision.type == "noul" else text
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, str | None):
         return value or ""
     return json.dumps(value, ensure_ascii=False, sort_keys=True, separators=(",", ":"))

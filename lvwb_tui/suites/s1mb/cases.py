@@ -3,9 +3,9 @@
 import json
 import math
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from lvwb_tui.data.rows import converted
 from lvwb_tui.errors import LvwbError
@@ -14,7 +14,10 @@ SUM_TOLERANCE = 1e-5
 
 
 class Decision(Struct, frozen=True, kw_only=True):
-    """One question about a case. Its mappings are keyed by criterion id, in stored order."""
+    """One question about a case. Its mappings are keyed by criterion id, in stored order.
+
+    A Box has no criteria, and its target holds the four edges.
+    """
 
     id: str
     type: str
@@ -25,12 +28,20 @@ class Decision(Struct, frozen=True, kw_only=True):
     target: dict[str, float]
 
 
+class Picture(Struct, frozen=True):
+    """Names a picture of a vision case. The data also gives a path, which lvwb never uses."""
+
+    sha256: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+    policy: Literal["scene-896", "detail-1568", "original"] = "scene-896"
+
+
 class Case(Struct, frozen=True, kw_only=True):
     id: str
     group: str
     input_hash: str
     state: Any
     decisions: tuple[Decision, ...]
+    pictures: dict[str, Picture] = {}  # by the name that the model sees, in order
 
 
 class _Criterion(Struct):
@@ -85,12 +96,12 @@ def read_case(place: str, fields: Mapping[str, Any]) -> Case:
     targets = {target.decision_id: target for target in row.targets}
     asked = sorted(decision.id for decision in row.input.decisions)
     if not asked == sorted(targets) == sorted(target.decision_id for target in row.targets):
-        raise _rejected(place, "each decision needs an id of its own and exactly one target")
+        raise rejected(place, "each decision needs an id of its own and exactly one target")
     return Case(
         id=row.case_id,
         group=row.group_id,
         input_hash=row.input_hash,
-        state=_parsed(row.input.state_json, place),
+        state=parsed(row.input.state_json, place),
         decisions=tuple(_joined(one, targets[one.id], place) for one in row.input.decisions),
     )
 
@@ -99,7 +110,7 @@ def _joined(decision: _Decision, target: _Target, place: str) -> Decision:
     criteria = {criterion.id: criterion for criterion in decision.criteria}
     values = {key: c.value for key, c in criteria.items() if c.value is not None}
     shares = dict(zip(target.ids, target.probabilities, strict=False))
-    instructions = _parsed(decision.instructions_json, place)
+    instructions = parsed(decision.instructions_json, place)
     blank = not (instructions.strip() if isinstance(instructions, str) else instructions)
     faults = {
         "has documents or its own scoring": decision.documents or decision.scoring is not None,
@@ -116,25 +127,25 @@ def _joined(decision: _Decision, target: _Target, place: str) -> Decision:
     }
     for fault, found in faults.items():
         if found:
-            raise _rejected(place, f"the decision {decision.id} {fault}")
+            raise rejected(place, f"the decision {decision.id} {fault}")
     return Decision(
         id=decision.id,
         type=decision.type,
         system_prompt=decision.system_prompt or "",
         instructions=instructions,
-        descriptions={key: _parsed(c.description_json, place) for key, c in criteria.items()},
+        descriptions={key: parsed(c.description_json, place) for key, c in criteria.items()},
         values=values if decision.type == "score" else {},
         target={key: shares[key] for key in criteria},
     )
 
 
-def _parsed(text: str, place: str) -> Any:
+def parsed(text: str, place: str) -> Any:
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
-        raise _rejected(place, "a field whose name ends in _json holds no JSON") from None
+        raise rejected(place, "a field whose name ends in _json holds no JSON") from None
     return converted(value, object, place)
 
 
-def _rejected(place: str, why: str) -> LvwbError:
+def rejected(place: str, why: str) -> LvwbError:
     return LvwbError(f"{place} is not an S1MB case: {why}.", "Repair it, or fetch a fresh copy.")

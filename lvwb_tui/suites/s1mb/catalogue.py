@@ -1,4 +1,4 @@
-"""S1MB's published categories: where each is kept, and the ids of the English benchmarks."""
+"""S1MB's published categories: where each is kept, and the ids of their benchmarks."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,9 @@ TASKS = {
     "noul": "binary_brier",
     "score": "normalized_expected_score_mae",
 }
-"""The primary metric of each task."""
+"""The primary metric of each task that Task Avg counts."""
+BOX_TRACK = "s1mb@box"
+ASSETS = "vision-assets.json"  # lists the shards of a release that has pictures
 
 
 class Source(NamedTuple):
@@ -23,8 +25,9 @@ SOURCES = {
     "japanese-v1": Source(
         "hotchpotch/S1MB-japanese-v1", "0348324cd88b6ff303109251fe6abcb846eb2a51"
     ),
+    "vision-v1": Source("hotchpotch/S1MB-vision-v1", "318775fc226dcf160d8a40f8f365ab682c3660e5"),
 }
-NO_IMAGES = "it needs images, which no engine takes yet"
+PRIVATE = ("japanese-v1", "vision-v1")
 
 # The subsets' stems, keyed by their tasks. O/ and N/ stand for the two long prefixes.
 _STEMS = {
@@ -65,7 +68,23 @@ ENGLISH = {
     for task in tasks.split()
 }
 """The subset's stem and the task, by benchmark id."""
+_VISION_STEMS = {
+    "choice": "cvbench-depth cvbench-distance cvbench-relation nights rvlcdip scienceqa sugarcrepe",
+    "noul": "mvtec-ad nlvr2 pope visa vsr",
+    "score": "koniq tallyqa",
+    "box": "refcoco refcoco-plus refcocog screenspot",
+}
+VISION = {
+    f"{stem}-{task}": task
+    for task, stems in _VISION_STEMS.items()
+    for stem in (*stems.split(), "generalization-vision-easy", "generalization-vision-hard")
+}
+"""The task, by benchmark id."""
 BENCHMARKS = {
     "english-v1": sorted(ENGLISH),
     "smoke-v1": ["arc-choice-test-v1", "aegis2-noul-test-v1", "patent-similarity-score-test-v1"],
 }
+
+
+def is_general(benchmark: str) -> bool:
+    return benchmark.startswith("generalization-")

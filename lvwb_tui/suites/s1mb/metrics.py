@@ -9,19 +9,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean, median
 
+from lvwb_tui.suites.boxes import GOOD_IOU, Box, iou
 from lvwb_tui.suites.s1mb.cases import Decision
 from lvwb_tui.suites.s1mb.catalogue import TASKS
 
-Shares = Mapping[str, float]
+Shares = Mapping[str, float]  # for a Box, its edges
 Answer = tuple[Decision, Shares | None]  # None: the model abstained
 Metrics = dict[str, float | None]
-Box = tuple[float, float, float, float]  # left, top, right, bottom
 ADJUSTED = "baseline_adjusted_score"
 SMALLEST_DENOMINATOR = 1e-12
 
 
 def baselines(task: str, decisions: Sequence[Decision]) -> dict[str, float]:
     """Compute a benchmark's baselines. Pass all its decisions, even if only some were asked."""
+    if task == "box":
+        return {}
     if task == "noul":
         truths = [decision.target["true"] for decision in decisions]
         prevalence = fmean(truths)
@@ -59,8 +61,14 @@ def expected_level(decision: Decision, shares: Shares) -> float:
 
 
 def terms(decision: Decision, shares: Shares | None) -> tuple[float, ...]:
-    """Return a decision's terms: 1, the primary metric, then squared error or TP, FP, FN, TN."""
+    """Return a decision's terms: 1, the primary metric, then those that its task adds.
+
+    Score adds the squared error, Noul adds TP, FP, FN and TN, and Box adds whether it is a hit.
+    """
     target = decision.target
+    if decision.type == "box":
+        overlap = 0 if shares is None else iou(Box(**shares), Box(**target))
+        return 1, overlap, overlap >= GOOD_IOU, 0, 0, 0
     if decision.type == "choice":
         return 1, 0 if shares is None else target[pick(decision, shares)], 0, 0, 0, 0
     if decision.type == "score":
@@ -85,6 +93,8 @@ def benchmark_metrics(task: str, answers: Iterable[Answer], base: Mapping[str, f
 def from_sums(task: str, sums: Sequence[float], base: Mapping[str, float]) -> Metrics:
     count, total, *rest = sums
     primary = _ratio(total, count)
+    if task == "box":
+        return {"mean_iou": primary, "accuracy_at_iou_0_5": _ratio(rest[0], count)}
     extra: Metrics = {}
     skill = None
     if task == "noul":
@@ -120,21 +130,14 @@ def task_average(scores: Mapping[str, float]) -> float | None:
     return fmean(scores.values()) if len(scores) == len(TASKS) else None
 
 
-def box_metrics(answers: Iterable[tuple[Box, Box | None]]) -> Metrics:
-    """Compute the IoU metrics from (target, prediction) pairs of boxes."""
-    overlaps = [_iou(target, box) if box else 0.0 for target, box in answers]
-    return {
-        "mean_iou": _ratio(math.fsum(overlaps), len(overlaps)),
-        "accuracy_at_iou_0_5": _ratio(sum(overlap >= 0.5 for overlap in overlaps), len(overlaps)),
-    }
-
-
-def _iou(a: Box, b: Box) -> float:
-    def area(left: float, top: float, right: float, bottom: float) -> float:
-        return max(0, right - left) * max(0, bottom - top)
-
-    intersection = area(*map(max, a[:2], b[:2]), *map(min, a[2:], b[2:]))
-    return intersection / (area(*a) + area(*b) - intersection)
+def as_box(edges: object) -> Box | None:
+    """Return the box that an object of a file holds, or None if it breaks upstream's rules."""
+    if not isinstance(edges, dict) or edges.keys() != set(Box._fields):
+        return None
+    if any(type(edge) not in (int, float) for edge in edges.values()):
+        return None
+    box = Box(**edges)
+    return box if 0 <= box.left <= box.right <= 1 and 0 <= box.top <= box.bottom <= 1 else None
 
 
 def _confusion(count: float, tp: float, fp: float, fn: float, tn: float) -> Metrics:

@@ -1,6 +1,6 @@
 """Opens a category's definitions and its verified data, from the Hub or from a folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -19,10 +19,10 @@ from lvwb_tui.data.sources import (
     resolve_data,
 )
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.hub import is_safe_path
+from lvwb_tui.hub import LOG_IN, HubRefused, is_safe_path
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
-from lvwb_tui.suites.s1mb import catalogue
+from lvwb_tui.suites.s1mb import catalogue, vision_cases
 from lvwb_tui.suites.s1mb.cases import Case, read_case
 
 T = TypeVar("T")
@@ -63,6 +63,10 @@ class _Manifest(Struct):
     evaluation: list[_Entry]
 
 
+class _Assets(Struct):
+    files: list[str]
+
+
 class Release:
     """One release of S1MB's data. Files are fetched and verified when they are first needed."""
 
@@ -72,7 +76,9 @@ class Release:
         if snapshot or (folder / _CHECKSUMS).exists():
             (path,) = self._files([_CHECKSUMS])
             self._checksums = _read(path, dict[str, str])
-        active, held = (_read(path, _Manifest).evaluation for path in self._files([_ACTIVE, _ALL]))
+        active = held = self._entries(_ACTIVE)
+        if not all(entry.format and entry.data_files for entry in active):  # as vision's are
+            held = self._entries(_ALL)
         names = {(entry.dataset, entry.split) for entry in active}
         self.subsets = {e.dataset: e for e in held if (e.dataset, e.split) in names}
 
@@ -80,9 +86,13 @@ class Release:
     def verified(self) -> bool:
         return self._checksums is not None
 
-    def needs_images(self, definition: Definition) -> bool:
-        entry = self.subsets.get(definition.subset)
-        return definition.task == "box" or bool(entry and "vision" in entry.format)
+    def shards(self) -> Iterator[Path]:
+        """Yield the files that hold the pictures, those on this disk first, fetching the rest."""
+        names = _read(self._files([catalogue.ASSETS])[0], _Assets).files
+        here = {name for name in names if is_safe_path(name) and (self._folder / name).is_file()}
+        for name in sorted(names, key=lambda name: name not in here):
+            self._progress(f"Reading {name}", 0, 0)
+            yield from self._files([name])
 
     def cases_of(self, subset: str, task: str) -> list[Case]:
         if not (entry := self.subsets.get(subset)):
@@ -90,8 +100,12 @@ class Release:
                 f"{subset} is not an active subset of this data.", "Choose another revision."
             )
         self._progress(f"Reading {subset}", 0, 0)
-        files = self._files(entry.data_files)
-        cases = [case for path in files for case in _cases_in(path, path.stat().st_mtime_ns)]
+        vision = entry.format == vision_cases.FORMAT
+        cases = [
+            case
+            for path in self._files(entry.data_files)
+            for case in _cases_in(path, path.stat().st_mtime_ns, vision)
+        ]
         if entry.cases not in (None, len(cases)) or len({c.id for c in cases}) < len(cases):
             raise LvwbError(
                 f"{subset} does not hold the {entry.cases} distinct cases of its manifest.",
@@ -101,7 +115,7 @@ class Release:
         return [case for case in own if case.decisions]
 
     def cases(self, definition: Definition) -> list[Case]:
-        check_choice(f"task in {definition.id}", definition.task, catalogue.TASKS)
+        check_choice(f"task in {definition.id}", definition.task, (*catalogue.TASKS, "box"))
         cases = self.cases_of(definition.subset, definition.task)
         found = len(cases), sum(len(case.decisions) for case in cases)
         if found != (definition.case_count, definition.decision_count) or not cases:
@@ -111,6 +125,9 @@ class Release:
                 "Give --data the revision that matches, as in english-v1@COMMIT.",
             )
         return cases
+
+    def _entries(self, manifest: str) -> list[_Entry]:
+        return _read(self._files([manifest])[0], _Manifest).evaluation
 
     def _files(self, names: Sequence[str]) -> list[Path]:
         snapshot = self._snapshot
@@ -160,7 +177,16 @@ def open_category(data: str, progress: Progress) -> Category:
     source = resolve_data(data, named, f"{', '.join(named)} or a folder")
     if isinstance(source, LocalData):
         return _local(source.path.absolute(), progress)
-    return _published(data.partition("@")[0], source.snapshot(progress), progress)
+    name = data.partition("@")[0]
+    try:
+        return _published(name, source.snapshot(progress), progress)
+    except HubRefused as error:
+        if name not in catalogue.PRIVATE:
+            raise
+        raise LvwbError(
+            f"S1MB's {name} is private. {error.cause}",
+            f"Ask its owner for access and {LOG_IN}, or give --data a folder in its format.",
+        ) from None
 
 
 def _published(name: str, snapshot: Snapshot, progress: Progress) -> Category:
@@ -208,5 +234,6 @@ def _read(path: Path, kind: type[T]) -> T:
 
 
 @lru_cache(maxsize=4)  # a subset serves up to three benchmarks in a row
-def _cases_in(path: Path, _modified: int) -> list[Case]:
-    return [read_case(place, row) for place, row in read_rows(path)]
+def _cases_in(path: Path, _modified: int, vision: bool) -> list[Case]:
+    read = vision_cases.read_vision_case if vision else read_case
+    return [read(place, row) for place, row in read_rows(path)]

@@ -11,11 +11,11 @@ import msgspec
 from lvwb_tui.data.rows import converted, read_json
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import expand
-from lvwb_tui.records import Result
+from lvwb_tui.records import Prediction, Result
 from lvwb_tui.suites.base import Export, Predictions
 from lvwb_tui.suites.picking import grouped
 from lvwb_tui.suites.s1mb.asking import asked_in
-from lvwb_tui.suites.s1mb.catalogue import ENGLISH
+from lvwb_tui.suites.s1mb.catalogue import ENGLISH, VISION
 from lvwb_tui.suites.s1mb.file_format import (
     Exposure,
     Exposures,
@@ -26,10 +26,10 @@ from lvwb_tui.suites.s1mb.file_format import (
     counts_of,
     status_of,
 )
-from lvwb_tui.suites.s1mb.summary import INCOMPLETE, benchmark_metrics
+from lvwb_tui.suites.s1mb.summary import INCOMPLETE, answer_in, benchmark_metrics
 from lvwb_tui.version import __version__
 
-_SETTINGS = ("prompt_version", "template", "parallel", "context", "device", "dtype")
+_SETTINGS = ("prompt_version", "template", "parallel", "context", "device", "dtype", "image_tokens")
 
 
 def export(wanted: Export) -> dict[str, bytes]:
@@ -37,6 +37,11 @@ def export(wanted: Export) -> dict[str, bytes]:
         raise LvwbError("--exposure and --publish are about one model.", "Name one run.")
     files: dict[str, bytes] = {}
     for result, predictions in wanted.runs:
+        if result.settings.get("blank_pictures") and any(one.media for one in predictions):
+            raise LvwbError(
+                f"{result.title} was shown blank pictures, which S1MB's files cannot say.",
+                "Export a run without --blank-pictures.",
+            )
         own = grouped(predictions, lambda prediction: prediction.config)
         model = _model(result, _exposure(wanted.exposure, own) if wanted.exposure else None)
         made = {
@@ -53,7 +58,7 @@ def _exposure(path: Path, ran: Collection[str]) -> list[Exposure]:
     listed = held.get("training_exposure") if isinstance(held, dict) else held
     entries: list[Exposure] = converted(listed, cast(Any, Exposures), str(path))
     for entry in entries:
-        if entry.benchmark_id not in ran and entry.benchmark_id not in ENGLISH:
+        if entry.benchmark_id not in (*ran, *ENGLISH, *VISION):
             raise LvwbError(
                 f"{path} names the unknown benchmark {entry.benchmark_id}.",
                 "`lvwb tasks --suite s1mb` lists the ids.",
@@ -64,9 +69,12 @@ def _exposure(path: Path, ran: Collection[str]) -> list[Exposure]:
 def _model(result: Result, exposure: list[Exposure] | None) -> Model:
     model = result.model
     settings = {key: result.settings[key] for key in _SETTINGS if key in result.settings}
+    if model.projector:
+        settings |= {"projector": model.projector, "projector_sha256": model.projector_sha256}
+    main = result.tracks.get("s1mb")
     return Model(
         id=model.repo or model.label.partition(" · ")[0],
-        adapter=f"lvwb-{result.tracks['s1mb'].adapter}",
+        adapter=f"lvwb-{main.adapter if main else 'box'}",
         revision=model.sha or model.file_sha256 or "unknown",
         settings={"backend": model.backend, "quant": model.quant, **settings},
         total_params=int(model.params) if model.params.isdecimal() else None,
@@ -79,22 +87,18 @@ def _file(
 ) -> ResultFile:
     asked = list(map(asked_in, predictions))
     definition = asked[0].benchmark.definition
-    written = [
-        FilePrediction(
-            case_id=prediction.id,
-            question_id=prediction.question,
-            probabilities=None if prediction.error else prediction.probabilities,
-            error=prediction.error or None,
-        )
-        for prediction in predictions
-    ]
+    written = list(map(_written, predictions))
     hashes = {p.id: one.input_hash for p, one in zip(predictions, asked, strict=True)}
     environment: dict[str, Any] = {"input_hashes": hashes | asked[0].unasked, **result.system}
+    pairs = zip(predictions, asked, strict=True)
+    if receipts := {p.id: one.receipts for p, one in pairs if one.receipts}:
+        environment["image_preprocessing"] = receipts
     if result.data and (repo := result.settings.get("dataset")):
         environment["dataset_source"] = {"repo_id": repo, "revision": result.data.revision}
     counts = counts_of(written, definition.decision_count)
     # Benchmarks run together, so none has a time of its own.
-    share = len(predictions) / len(whole_run)
+    track = predictions[0].track
+    share = len(predictions) / sum(prediction.track == track for prediction in whole_run)
     return ResultFile(
         format_version=1,
         run_id=_safe(result.run_id),
@@ -106,14 +110,26 @@ def _file(
         status=status_of(counts),
         counts=counts,
         metrics=benchmark_metrics(predictions),
-        elapsed_seconds=round((result.tracks["s1mb"].wall_seconds or 0) * share, 3),
+        elapsed_seconds=round((result.tracks[track].wall_seconds or 0) * share, 3),
         environment=environment,
         predictions=written,
     )
 
 
+def _written(prediction: Prediction) -> FilePrediction:
+    answer, is_box = answer_in(prediction), prediction.type == "box"
+    return FilePrediction(
+        case_id=prediction.id,
+        question_id=prediction.question,
+        probabilities=None if is_box else answer,
+        box=answer if is_box else None,
+        error=None if answer else prediction.error or prediction.why,
+    )
+
+
 def _submission(result: Result, model: Model, files: dict[str, bytes]) -> dict[str, bytes]:
-    if result.tracks["s1mb"].unscored == INCOMPLETE or "dataset" not in result.settings:
+    main = result.tracks.get("s1mb")
+    if not main or main.unscored == INCOMPLETE or "dataset" not in result.settings:
         raise LvwbError(
             "A submission needs a complete run of a published category.", "Leave --publish out."
         )

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from lvwb_tui.metrics import BORDA, Column, Metric
-from lvwb_tui.records import Score, TrackResult
+from lvwb_tui.records import Prediction, Score, TrackResult
 from lvwb_tui.suites.base import Contrast, Predictions
 from lvwb_tui.suites.picking import grouped
 from lvwb_tui.suites.s1mb import metrics
@@ -53,12 +53,13 @@ class Sums:
         return {name: drawn[b.definition.subset] for name, b in self.benchmarks.items()}
 
     def scores(self, sums: Mapping[str, Array]) -> dict[str, Array]:
-        """Return each eligible benchmark's adjusted score in each draw."""
+        """Return each eligible benchmark's adjusted score, or mean IoU, in each draw."""
         found = {}
         for name, benchmark in self.benchmarks.items():
             task, base = benchmark.definition.task, benchmark.baselines
             rows = [self.terms[name].sum(axis=0).tolist(), *sums[name].tolist()]
-            whole, *drawn = (metrics.from_sums(task, row, base)[metrics.ADJUSTED] for row in rows)
+            key = "mean_iou" if task == "box" else metrics.ADJUSTED
+            whole, *drawn = (metrics.from_sums(task, row, base)[key] for row in rows)
             if whole is not None:
                 found[name] = np.array([whole if score is None else score for score in drawn])
         return found
@@ -106,8 +107,7 @@ def around(value: float, draws: Array, groups: int, floor: float = 0.0) -> tuple
 
 def summarise(predictions: Predictions) -> TrackResult:
     own = grouped(predictions, lambda prediction: prediction.config)
-    benchmarks = {name: asked_in(rows[0]).benchmark for name, rows in own.items()}
-    sums = Sums(_answers(predictions))
+    sums = Sums(answers(predictions))
     draws = sums.scores(sums.weighted(sums.weights(resampled)))
 
     def bounded(score: Score, value: float | None, names: Sequence[str]) -> Score:
@@ -118,10 +118,8 @@ def summarise(predictions: Predictions) -> TrackResult:
 
     sets = {name: _benchmark_score(rows) for name, rows in own.items()}
     sets = {name: bounded(s, s.figures[metrics.ADJUSTED], [name]) for name, s in sets.items()}
-    complete = len(sets) == next(iter(benchmarks.values())).category_size and all(
-        sum(not prediction.error for prediction in own[name]) == benchmark.definition.decision_count
-        for name, benchmark in benchmarks.items()
-    )
+    size = asked_in(predictions[0]).benchmark.category_size
+    complete = len(sets) == size and all(map(is_answered, own.values()))
     whole, groups = replace(share_right(predictions), unscored=INCOMPLETE), {}
     if complete:
         tasks = metrics.task_scores((own[name][0].type, s.headline) for name, s in sets.items())
@@ -153,7 +151,8 @@ def rescore(predictions: Predictions) -> TrackResult:
 
 def contrast(a: Predictions, b: Predictions) -> Contrast | None:
     """Compare two runs, by resampling groups of cases and by swapping the runs' answers."""
-    runs = ours, theirs = Sums(_answers(a)), Sums(_answers(b))
+    shared = [pair for pair in zip(a, b, strict=True) if all(map(answer_in, pair))]
+    runs = ours, theirs = [Sums(answers([pair[side] for pair in shared])) for side in (0, 1)]
     kept = ours.weights(lambda _, groups: np.ones((1, groups)))
     if not all(whole := [run.scores(run.weighted(kept)) for run in runs]):
         return Contrast(a=0, b=0, interval=(-1, 1), p_value=1)
@@ -172,16 +171,25 @@ def contrast(a: Predictions, b: Predictions) -> Contrast | None:
 
 def benchmark_metrics(predictions: Predictions) -> metrics.Metrics:
     benchmark = asked_in(predictions[0]).benchmark
-    answers = [(asked.decision, shares) for asked, shares in _answers(predictions)]
-    return metrics.benchmark_metrics(benchmark.definition.task, answers, benchmark.baselines)
+    given = [(asked.decision, shares) for asked, shares in answers(predictions)]
+    return metrics.benchmark_metrics(benchmark.definition.task, given, benchmark.baselines)
 
 
-def _answers(predictions: Predictions) -> list[Scored]:
-    return [
-        (asked_in(prediction), prediction.probabilities)
-        for prediction in predictions
-        if not prediction.error
-    ]
+def answer_in(prediction: Prediction) -> dict[str, float] | None:
+    """Return a prediction's probabilities or its box, or None for what S1MB calls an error."""
+    if prediction.error:
+        return None
+    return prediction.details.get("box") if prediction.type == "box" else prediction.probabilities
+
+
+def answers(predictions: Predictions) -> list[Scored]:
+    return [(asked_in(one), answer) for one in predictions if (answer := answer_in(one))]
+
+
+def is_answered(predictions: Predictions) -> bool:
+    """Tell whether one benchmark's predictions answer all of its decisions."""
+    definition = asked_in(predictions[0]).benchmark.definition
+    return sum(1 for one in predictions if answer_in(one)) == definition.decision_count
 
 
 def _benchmark_score(predictions: Predictions) -> Score:

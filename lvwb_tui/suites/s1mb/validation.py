@@ -87,7 +87,7 @@ def _check_envelope(result: ResultFile, file: Path, runs: dict[str, object]) -> 
 def _source(result: ResultFile, file: Path) -> str:
     source = result.environment.get("dataset_source")
     if isinstance(source, dict):
-        for name in ("english-v1", "japanese-v1"):
+        for name in ("english-v1", *catalogue.PRIVATE):
             if source.get("repo_id") in (catalogue.SOURCES[name].dataset, _FIRST_NAME):
                 return f"{name}@{source.get('revision')}"
     raise LvwbError(f"{file} names no dataset that lvwb can fetch.", "Give it with --data DIR.")
@@ -97,12 +97,11 @@ def _check_against(result: ResultFile, category: Category) -> None:
     name = result.benchmark["id"]
     _require(name in category.benchmarks, f"{category.id} has no such benchmark")
     definition = category.definition(name)
-    _require(not category.release.needs_images(definition), "lvwb cannot read image benchmarks")
     usual = {"evaluation_family": "ordinary"}
     same = usual | result.benchmark == usual | msgspec.to_builtins(definition)
     _require(same, "its benchmark differs from the definition")
     for entry in result.model.training_exposure or ():
-        known = entry.benchmark_id in (*category.benchmarks, *catalogue.ENGLISH)
+        known = entry.benchmark_id in (*category.benchmarks, *catalogue.ENGLISH, *catalogue.VISION)
         _require(known, f"training_exposure names the unknown benchmark {entry.benchmark_id}")
     cases = category.release.cases(definition)
     hashes = {case.id: case.input_hash for case in cases}
@@ -127,12 +126,16 @@ def _answers(result: ResultFile, cases: Sequence[Case]) -> list[metrics.Answer]:
         name = f"the prediction for {prediction.case_id} {prediction.question_id}"
         if not (decision := left.pop((prediction.case_id, prediction.question_id), None)):
             raise _Invalid(f"{name} is unknown or repeated")
-        if prediction.error is None:
-            sound = prediction.abstention or is_distribution(
-                prediction.probabilities or {}, decision.target
-            )
-            _require(bool(sound), f"{name} is no distribution over its criteria")
-            answers.append((decision, prediction.probabilities))
+        if prediction.error is not None:
+            continue
+        if decision.type == "box":
+            answer, wanted = prediction.box, "box with ordered edges from 0 to 1"
+            sound = metrics.as_box(answer) is not None
+        else:
+            answer, wanted = prediction.probabilities, "distribution over its criteria"
+            sound = is_distribution(answer or {}, decision.target)
+        _require(sound or bool(prediction.abstention), f"{name} is no {wanted}")
+        answers.append((decision, answer))
     return answers
 
 
@@ -156,5 +159,5 @@ def _require(holds: bool, fault: str) -> None:
 
 def refuse_to_rescore(path: Path, _data: str) -> None:
     """Point to `lvwb validate` if the file is one of S1MB's own."""
-    if path.name.endswith(("-test-v1.json", ".json.xz")):
+    if path.name.endswith(("-test-v1.json", ".json.xz")) or path.stem in catalogue.VISION:
         raise LvwbError(f"{path} is not a run's file.", "`lvwb validate` checks S1MB's own files.")
