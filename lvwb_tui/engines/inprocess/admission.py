@@ -13,23 +13,32 @@ from lvwb_tui.engines.inprocess.scheduler import Waiting
 from lvwb_tui.engines.inprocess.score_scheduler import WaitingScores
 from lvwb_tui.engines.inprocess.scoring import ScoreJob, TextJob, TokensJob
 from lvwb_tui.errors import LvwbError, RequestRefused
-from lvwb_tui.exchange import Failed, Generate, Request, ScoreText, ScoreTokens
+from lvwb_tui.exchange import Decide, Failed, Generate, Request, ScoreText, ScoreTokens, media_of
 from lvwb_tui.formatting import counted
 from lvwb_tui.menus import labelled
 
 
 def make_job(request: Request, prompter: Prompter) -> Job | ScoreJob:
     """Return the job that answers a request. Raise `LvwbError` if this model cannot run it."""
-    if isinstance(request, ScoreText | ScoreTokens):
-        return _score_job(request, prompter)
-    if isinstance(request, Generate):
-        try:
+    try:
+        if isinstance(request, ScoreText):
+            return TextJob(request, prompter)
+        if isinstance(request, ScoreTokens):
+            return TokensJob(request, prompter)
+        if isinstance(request, Generate):
             return GenerateJob(request, prompter)
-        except RequestRefused as failure:
-            if len(request.messages) < 2:  # nothing simpler could work
-                raise
-            return RefusedJob(failure.cause)
-    if request.native:
+        return _decide_job(request, prompter)
+    except RequestRefused as failure:
+        simplest = isinstance(request, Decide) or (
+            isinstance(request, Generate) and len(request.messages) < 2
+        )
+        if simplest and not media_of(request):  # no other request could work
+            raise
+        return RefusedJob(failure.cause)
+
+
+def _decide_job(request: Decide, prompter: Prompter) -> Job:
+    if request.native or request.media:
         raise LvwbError(
             f"{prompter.model} is not a native decision model.", "Run it with --adapter auto."
         )
@@ -41,15 +50,6 @@ def make_job(request: Request, prompter: Prompter) -> Job | ScoreJob:
                 f"{len(question.labels)} labels of one token."
             )
     return DecideJob(questions, prompter)
-
-
-def _score_job(request: ScoreText | ScoreTokens, prompter: Prompter) -> Job | ScoreJob:
-    try:
-        if isinstance(request, ScoreText):
-            return TextJob(request, prompter)
-        return TokensJob(request, prompter)
-    except RequestRefused as failure:
-        return RefusedJob(failure.cause)
 
 
 @dataclass(frozen=True)

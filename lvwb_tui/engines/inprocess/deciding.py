@@ -1,14 +1,19 @@
 """The job that reads a case's labels from a text model's first tokens."""
 
 import time
+from collections.abc import Generator
 from dataclasses import dataclass
 
 from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since, shared_prefix
-from lvwb_tui.engines.inprocess.kv_cache import Span
+from lvwb_tui.engines.inprocess.kv_cache import KvSequence, Logits, Span
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.sampling import softmax, top_tokens
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import TOP_TOKENS, Decided, LabelDistribution, Question
+
+# What a vision model may write before its label, without case, white space and asterisks.
+_LEAD_INS = ("answer:", "theansweris:", "thecorrectansweris:")
+_LEAD_IN_TOKENS = 10
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,7 @@ class _Question:
     prompt: str
     tokens: list[int]
     label_tokens: list[list[int]]
+    has_picture: bool
 
 
 class DecideJob:
@@ -33,6 +39,8 @@ class DecideJob:
         self._empty_thought = prompter.vocabulary.tokenize(prompter.markers.empty_thought)
         self.prompt_length = max(map(len, prompts), default=0)
         self.cells = self.prompt_length + len(self._empty_thought)
+        if any(question.has_picture for question in self._questions):
+            self.cells += _LEAD_IN_TOKENS
 
     def run(self, slot: Slot) -> Steps:
         started = time.perf_counter()
@@ -50,12 +58,39 @@ class DecideJob:
                 prompter.decisions_after_a_thought += 1
                 prompt += prompter.markers.empty_thought
                 logits = yield Span(slot.branch, self._empty_thought)
+            reading = self._read(question, prompt, logits)
+            if question.has_picture:
+                reading = yield from self._after_lead_in(question, reading, slot.branch, logits)
             evaluated += slot.branch.length - len(self._shared)
-            probabilities = softmax(logits)
-            top = top_tokens(probabilities, TOP_TOKENS, prompter.vocabulary)
-            labels = tuple(float(probabilities[tokens].sum()) for tokens in question.label_tokens)
-            distributions.append(LabelDistribution(prompt, top, labels))
+            distributions.append(reading)
         return Decided(tuple(distributions), prompt_tokens=evaluated, ms=ms_since(started))
+
+    def _read(self, question: _Question, prompt: str, logits: Logits) -> LabelDistribution:
+        probabilities = softmax(logits)
+        top = top_tokens(probabilities, TOP_TOKENS, self._prompter.vocabulary)
+        labels = tuple(float(probabilities[tokens].sum()) for tokens in question.label_tokens)
+        return LabelDistribution(prompt, top, labels)
+
+    def _after_lead_in(
+        self, question: _Question, first: LabelDistribution, sequence: KvSequence, logits: Logits
+    ) -> Generator[Span, Logits, LabelDistribution]:
+        """Follow the model through a lead-in such as ` Answer:`, and read the labels after it."""
+        labels = {token for tokens in question.label_tokens for token in tokens}
+        written = ""
+        for _ in range(_LEAD_IN_TOKENS):
+            token = int(logits.argmax())
+            text = self._prompter.vocabulary.text(token)
+            if token in labels or not text or not _begins_lead_in(written + text):
+                break
+            written += text
+            logits = yield Span(sequence, [token])
+        if not (":" in written or (written and int(logits.argmax()) in labels)):
+            return first
+        later = self._read(question, first.prompt + written, logits)
+        if sum(later.labels) <= sum(first.labels):
+            return first
+        self._prompter.decisions_after_a_lead_in += 1
+        return later
 
     def _prepare(self, question: Question) -> _Question:
         prompter = self._prompter
@@ -73,4 +108,10 @@ class DecideJob:
                     "Give each option a label of its own.",
                 )
         prompt = prompter.render(question.messages)
-        return _Question(prompt, prompter.tokenize(prompt), label_tokens)
+        shown = any(message.media for message in question.messages)
+        return _Question(prompter.shown(prompt), prompter.tokenize(prompt), label_tokens, shown)
+
+
+def _begins_lead_in(text: str) -> bool:
+    plain = "".join(text.replace("*", "").lower().split())
+    return any(lead_in.startswith(plain) for lead_in in _LEAD_INS)

@@ -103,7 +103,7 @@ class GenerateJob:
         writer.end(stream)
         finish: Finish = "context" if wanted > self._room else "length"
         return Generated(
-            prompt=self._prompt,
+            prompt=self._prompter.shown(self._prompt),
             text=writer.answer,
             prompt_tokens=self.prompt_length,
             output_tokens=writer.count,

@@ -1,5 +1,7 @@
 """Finds where a text repeats itself, for prompt-lookup decoding and for loop detection."""
 
+from itertools import takewhile
+
 NGRAM_SIZE = 3  # tokens by which a repeat is found
 MAX_DRAFT_TOKENS = 63  # with the token before them, a whole tile of llama.cpp's attention kernel
 LOOP_REPEATS = 3
@@ -37,7 +39,8 @@ class PromptLookup:
         # A draft token costs about two thirds of a token on its own, so most must be right.
         count = self._matched if self._matched >= max(period, 16) else (self._matched - 3) // 3
         count = min(count, most, MAX_DRAFT_TOKENS)
-        return [self._tokens[self._source + step % period] for step in range(count)]
+        draft = (self._tokens[self._source + step % period] for step in range(count))
+        return list(takewhile(lambda token: token >= 0, draft))  # a picture cannot be written
 
     def is_looping(self) -> bool:
         period = len(self._tokens) - self._source

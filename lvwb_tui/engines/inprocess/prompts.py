@@ -1,12 +1,15 @@
 """Everything that one model needs to turn messages into tokens."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from lvwb_tui.engines.base import CapabilityChecks, EngineOptions, Setting
 from lvwb_tui.engines.chat_template import PLAIN_TEMPLATE, ChatTemplate
 from lvwb_tui.engines.inprocess.jobs import shared_prefix
+from lvwb_tui.engines.inprocess.pictures import PictureMarkers, PictureTokens
 from lvwb_tui.engines.inprocess.vocabulary import Vocabulary
 from lvwb_tui.engines.rules import why_no_long_prompts
 from lvwb_tui.engines.thinking import NO_THINKING, THINK, Markers, find_markers
@@ -27,7 +30,9 @@ class Prompter:
         *,
         own_template: str,
         trained_context: int,
+        picture_tokens: PictureTokens | None = None,
     ) -> None:
+        self._pictures = PictureMarkers(vocabulary, picture_tokens) if picture_tokens else None
         self.model = model
         self.trained_context = trained_context
         self.vocabulary = vocabulary
@@ -53,6 +58,7 @@ class Prompter:
         )
         self.thoughts_although_off = 0
         self.decisions_after_a_thought = 0
+        self.decisions_after_a_lead_in = 0
 
     def render(
         self,
@@ -62,11 +68,27 @@ class Prompter:
         tools: Sequence[dict[str, Any]] = (),
     ) -> str:
         """Render the prompt. With thinking off, close a thought that the template opens anyway."""
-        prompt = self.template.render(messages, thinking=thinking, tools=tools)
+        render = partial(self.template.render, thinking=thinking, tools=tools)
+        if not any(message.media for message in messages):
+            prompt = render(messages)
+        elif self._pictures:
+            prompt = self._pictures.render(messages, render)
+        else:
+            raise LvwbError(f"{self.model} cannot see or hear.", "Choose a vision model.")
         return prompt if thinking else self.markers.close(prompt)
 
+    def shown(self, prompt: str) -> str:
+        """Return a rendered prompt as a result keeps it, without the markers of its pictures."""
+        return self._pictures.shown(prompt) if self._pictures else prompt
+
+    def tokenize_prompt(self, prompt: str) -> list[int]:
+        """Tokenize a rendered prompt with its pictures. It may be empty."""
+        if self._pictures:
+            return self._pictures.tokenize(prompt)
+        return self.vocabulary.tokenize_prompt(prompt)
+
     def tokenize(self, prompt: str) -> list[int]:
-        if tokens := self.vocabulary.tokenize_prompt(prompt):
+        if tokens := self.tokenize_prompt(prompt):
             return tokens
         raise LvwbError(
             f"A prompt for {self.model} came out empty.",
@@ -88,8 +110,8 @@ class Prompter:
     def stable_prefix_length(self, request: Generate, tokens: list[int]) -> int:
         """Count the leading tokens that a longer last message or further turns would keep."""
         *earlier, last = request.messages
-        kept = Message(last.role, last.content[: request.lasting])
-        longer = Message(last.role, f"{kept.content}\n\n?")
+        kept = start_of(last, request.lasting)
+        longer = replace(kept, content=f"{kept.content}\n\n?")
         next_turns = [*earlier, longer], [*earlier, kept, Message("assistant", "?"), kept]
         prompts = (self.render(turns, thinking=request.thinking) for turns in next_turns)
         return len(shared_prefix([tokens, *map(self.tokenize, prompts)]))
@@ -110,12 +132,19 @@ class Prompter:
         ]
 
     def settings(self) -> dict[str, Setting]:
+        lead_ins = self.decisions_after_a_lead_in
         return {
+            **({"decisions_after_a_lead_in": lead_ins} if lead_ins else {}),
             "template": self.origin,
             "system_message": "system turn" if self.template.takes_system else "user turn",
             "thinking_markers": f"{self.markers.opener} {self.markers.closer}",
             "thoughts_although_off": self.thoughts_although_off,
         }
+
+
+def start_of(message: Message, characters: int) -> Message:
+    media = tuple(one for one in message.media if one.at <= characters)
+    return Message(message.role, message.content[:characters], media)
 
 
 def _override(options: EngineOptions) -> Markers | None:

@@ -53,7 +53,8 @@ class TokenPicker:
         if self._suppressed or self._sampler.presence_penalty:
             logits = logits.copy()
             logits[self._suppressed] = -np.inf
-            logits[list(set(self._recent))] -= self._sampler.presence_penalty
+            text = [token for token in set(self._recent) if token >= 0]  # without pictures
+            logits[text] -= self._sampler.presence_penalty
         token = self._choose(logits)
         if guide and not guide.allows(token):
             token = self._choose(np.where(guide.allowed(), logits, -np.inf))

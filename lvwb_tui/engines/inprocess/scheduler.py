@@ -2,12 +2,14 @@
 
 from collections import deque
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 
 from lvwb_tui.engines.base import Finished, Streamed
 from lvwb_tui.engines.inprocess.jobs import NOT_A_NUMBER, Job, Slot, Steps, shared_prefix
 from lvwb_tui.engines.inprocess.kv_cache import KvCache, KvSequence, Logits, Span
+from lvwb_tui.engines.inprocess.pictures import picture_prefix
 from lvwb_tui.exchange import Reply
 
 SEQUENCES_PER_JOB = 2
@@ -70,7 +72,7 @@ class Scheduler:
     def _evaluate_shared_prefix(self) -> None:
         """Cache the waiting prompts' shared prefix, usually the header and system prompt."""
         cache = self.cache
-        jobs = [job for _, job in self._waiting]
+        jobs = self._sharers()
         tokens = shared_prefix([job.prompt_tokens for job in jobs])
         fits = all(job.cells + len(tokens) <= cache.cells for job in jobs)
         self._prefix_tokens = tokens if self._prefix and fits else []
@@ -79,9 +81,34 @@ class Scheduler:
             piece = tokens[first : first + cache.batch_size]
             cache.decode([Span(self._prefix, piece, wants_logits=False)])
 
+    def _sharers(self) -> list[Job]:
+        """Return the jobs to keep a prefix for: the next ones that share a picture, or else all."""
+        same = self._with_next_picture()
+        if len(same) > 1 or (same and self._has_pictures(same[0])):
+            return same
+        return [job for _, job in self._waiting]
+
+    def _with_next_picture(self) -> list[Job]:
+        """Return the next waiting jobs whose prompts agree up to the end of their pictures."""
+        jobs = (job for _, job in self._waiting)
+        start = picture_prefix(self._waiting[0][1].prompt_tokens) if self._waiting else []
+        same = takewhile(lambda job: job.prompt_tokens[: len(start)] == start, jobs)
+        return list(same) if start else []
+
+    def _has_pictures(self, job: Job) -> bool:
+        """Tell whether the cached prefix holds all of a job's pictures."""
+        size = len(picture_prefix(job.prompt_tokens))
+        return size <= len(self._prefix_tokens) and self._has_prefix(job)
+
+    def _lacks_shared_picture(self) -> bool:
+        same = self._with_next_picture() if self._prefix else []
+        return len(same) > 1 and not self._has_pictures(same[0])
+
     def _keeps_prefix(self) -> bool:
         """Tell whether the cached prefix serves the waiting jobs about as well as a new one."""
-        jobs = [job for _, job in self._waiting]
+        if self._lacks_shared_picture():
+            return False
+        jobs = self._sharers()
         if not (self._prefix_tokens and jobs and all(map(self._has_prefix, jobs))):
             return False
         gain = len(shared_prefix([job.prompt_tokens for job in jobs])) - len(self._prefix_tokens)
@@ -126,6 +153,8 @@ class Scheduler:
                 len(self._prefix_tokens) <= cache.batch_size
                 or self._has_prefix(self._waiting[0][1])
             )
+            # So is any prefix, by a picture that the next jobs share.
+            and not (running and self._lacks_shared_picture())
             # A job that had to wait for room in the batch would be timed for that wait.
             and sum(len(job.pending.tokens) for job in running) < cache.batch_size
         )

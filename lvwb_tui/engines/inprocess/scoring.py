@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from lvwb_scorer import divergence
 from lvwb_tui.engines.inprocess.jobs import NOT_A_NUMBER
 from lvwb_tui.engines.inprocess.kv_cache import Logits
-from lvwb_tui.engines.inprocess.prompts import Prompter
+from lvwb_tui.engines.inprocess.pictures import picture_prefix
+from lvwb_tui.engines.inprocess.prompts import Prompter, start_of
 from lvwb_tui.errors import RequestRefused
 from lvwb_tui.exchange import (
     Likelihood,
-    Message,
     Reply,
     ScoredText,
     ScoredTokens,
@@ -74,11 +75,14 @@ class TextJob(ScoreJob):
     """Tokenizes by the rules of lm-evaluation-harness, so that its figures are reproduced."""
 
     def __init__(self, request: ScoreText, prompter: Prompter) -> None:
+        self._prompter = prompter
         self._vocabulary = vocabulary = prompter.vocabulary
         self._prefix_token = vocabulary.prefix_token
         window = min(request.window or prompter.trained_context, prompter.trained_context)
         self._prompt = prompter.render(request.messages) if request.messages else ""
         texts = [(self._prompt + context, ending) for context, ending in request.pairs]
+        if request.rolling and any(message.media for message in request.messages):
+            raise RequestRefused("A picture cannot be scored as text.", "Score a continuation.")
         if request.rolling:
             parts = [self._windows(context + ending, window) for context, ending in texts]
         elif request.lasting:
@@ -96,23 +100,30 @@ class TextJob(ScoreJob):
                 "Shorten it.",
             )
         kept = [_last_tokens(row, window + 1) for row in rows]
+        pictures = picture_prefix(rows[0].tokens)
+        if pictures and kept != rows:
+            raise RequestRefused(
+                f"The prompt and its pictures have more than the {window:,} tokens that the model "
+                "reads at once.",
+                "Lower --image-tokens.",
+            )
         # Its last two tokens are left out, since they can depend on what follows.
         start = _lasting_text(request, prompter) or texts[0][0][: request.shared]
-        shared = vocabulary.tokenize_prompt(start)[:-2]
+        shared = max(prompter.tokenize_prompt(start)[:-2], pictures, key=len)
         super().__init__(kept, shared, cut=kept != rows)
 
     def _row(self, context: str, ending: str) -> Row:
-        vocabulary = self._vocabulary
-        if not (head := vocabulary.tokenize_prompt(context.rstrip()) if context.strip() else []):
+        vocabulary, tokenize_prompt = self._vocabulary, self._prompter.tokenize_prompt
+        if not (head := tokenize_prompt(context.rstrip()) if context.strip() else []):
             tokens = vocabulary.tokenize(context + ending)
             begun = tokens[:1] == [self._prefix_token]
             return Row(tokens if begun else [self._prefix_token, *tokens], 1)
-        return Row(head + vocabulary.tokenize_prompt(context + ending)[len(head) :], len(head))
+        return Row(head + tokenize_prompt(context + ending)[len(head) :], len(head))
 
     def _rows_after_prompt(self, pairs: Sequence[tuple[str, str]]) -> Iterator[Row]:
         """Yield the pairs' rows, and tokenize the prompt only once for each context."""
         vocabulary, contexts = self._vocabulary, {context for context, _ in pairs}
-        heads = {text: vocabulary.tokenize_prompt(self._prompt + text) for text in contexts}
+        heads = {text: self._prompter.tokenize_prompt(self._prompt + text) for text in contexts}
         sizes = {text: len(vocabulary.tokenize(text)) for text in contexts}
         for context, ending in pairs:
             own = vocabulary.tokenize(context + ending)[sizes[context] :]
@@ -130,7 +141,8 @@ class TextJob(ScoreJob):
     def _reply(self, ms: float) -> Reply:
         places = iter(range(len(self.rows)))
         likelihoods = (self._sum([next(places) for _ in range(size)]) for size in self._sizes)
-        return ScoredText(tuple(likelihoods), self.own_tokens, ms, prompt=self._prompt)
+        prompt = self._prompter.shown(self._prompt)
+        return ScoredText(tuple(likelihoods), self.own_tokens, ms, prompt=prompt)
 
     def _sum(self, places: list[int]) -> Likelihood:
         rows = [(self.rows[place], self._likeliest[place].tolist()) for place in places]
@@ -146,9 +158,9 @@ def _lasting_text(request: ScoreText, prompter: Prompter) -> str:
     if not request.lasting:
         return ""
     *earlier, last = request.messages
-    kept = last.content[: request.lasting]
-    prompts = [prompter.render([*earlier, Message(last.role, kept + end)]) for end in "ab"]
-    return common_prefix(prompts)
+    kept = start_of(last, request.lasting)
+    longer = (replace(kept, content=kept.content + end) for end in "ab")
+    return common_prefix(prompter.render([*earlier, message]) for message in longer)
 
 
 def _last_tokens(row: Row, count: int) -> Row:

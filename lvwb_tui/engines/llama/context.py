@@ -3,12 +3,14 @@
 import heapq
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lvwb_tui.engines.inprocess.kv_cache import Logits, Span
+from lvwb_tui.engines.inprocess.pictures import FILLER
 from lvwb_tui.engines.llama.native import NativeLog, StopFlag, bindings
+from lvwb_tui.engines.llama.projector import Projector
 from lvwb_tui.engines.llama.weights import Weights
 from lvwb_tui.engines.resources import HEADROOM_BYTES, context_too_large
 from lvwb_tui.errors import Cancelled, LvwbError
@@ -41,23 +43,25 @@ class LlamaSequence:
     def __init__(self, memory: int, number: int) -> None:
         self._memory = memory
         self.id = number
-        self.length = 0
+        self.length = 0  # in cells
+        self.position = 0  # of the next token; under M-RoPE a tile has fewer positions than cells
 
     def clear(self) -> None:
         if not llama.llama_memory_seq_rm(self._memory, self.id, -1, -1):
             raise RuntimeError(f"llama.cpp did not remove sequence {self.id}")
-        self.length = 0
+        self.length = self.position = 0
 
     def rewind(self, tokens: int) -> None:
         self.length -= tokens
-        if not llama.llama_memory_seq_rm(self._memory, self.id, self.length, -1):
+        self.position -= tokens
+        if not llama.llama_memory_seq_rm(self._memory, self.id, self.position, -1):
             raise RuntimeError(f"llama.cpp did not rewind sequence {self.id}")
 
     def copy_from(self, source: "LlamaSequence") -> None:
         """Copy another sequence. The two share its cells, so this costs no time or memory."""
         self.clear()
         llama.llama_memory_seq_cp(self._memory, source.id, self.id, -1, -1)
-        self.length = source.length
+        self.length, self.position = source.length, source.position
 
 
 class Context:
@@ -68,7 +72,10 @@ class Context:
         stop: StopFlag,
         log: NativeLog,
         stats: DecodeStats,
+        projector: Projector | None = None,
     ) -> None:
+        self.size = size
+        self._projector = projector
         self.max_draft_tokens = size.max_draft_tokens
         self._stats = stats
         self._weights = weights
@@ -97,7 +104,35 @@ class Context:
         )
 
     def decode(self, spans: list[Span]) -> list[Logits]:
+        return self._decode_text(list(map(self._after_pictures, spans)))
+
+    def _after_pictures(self, span: Span) -> Span:
+        """Evaluate a span up to the end of its pictures, and return the text that is left."""
+        projector, sequence = self._projector, _own(span)
+        if not projector or min(span.tokens) >= 0:
+            return span
+        projector.encode(span.tokens)  # first, so that its time is not counted as decoding
+        text: list[int] = []
+        for token in span.tokens:
+            if token >= 0:
+                text.append(token)
+                continue
+            self._decode_text([Span(sequence, text, wants_logits=False)])
+            text = []
+            sequence.length += 1
+            self._stats.tokens += 1
+            if token != FILLER:
+                began = time.perf_counter()
+                sequence.position = projector.decode(
+                    token, self._handle, sequence.id, sequence.position
+                )
+                self._stats.seconds += time.perf_counter() - began
+        return replace(span, tokens=text)
+
+    def _decode_text(self, spans: list[Span]) -> list[Logits]:
         firsts = self._fill_batch(spans)
+        if not self._batch.n_tokens:
+            return [np.empty(0, np.float32) for _ in spans]
         self._log.listen()
         began = time.perf_counter()
         status = llama.llama_decode(self._handle, self._batch)
@@ -110,6 +145,7 @@ class Context:
         self._stats.tokens += self._batch.n_tokens
         for span in spans:
             _own(span).length += len(span.tokens) + len(span.draft)
+            _own(span).position += len(span.tokens) + len(span.draft)
             self._stats.draft_tokens += len(span.draft)
         return [self._logits(span, first) for span, first in zip(spans, firsts, strict=True)]
 
@@ -119,7 +155,7 @@ class Context:
     def reset(self, *, wipe: bool = False) -> None:
         llama.llama_memory_clear(self._memory, wipe)
         for sequence in self.sequences:
-            sequence.length = 0
+            sequence.length = sequence.position = 0
 
     def close(self) -> None:
         handle, self._handle = self._handle, None
@@ -139,7 +175,7 @@ class Context:
         for span in spans:
             number = _own(span).id
             firsts.append(index + len(span.tokens) + 1 - span.outputs)
-            for position, token in enumerate((*span.tokens, *span.draft), span.sequence.length):
+            for position, token in enumerate((*span.tokens, *span.draft), _own(span).position):
                 index += 1
                 batch.token[index] = token
                 batch.pos[index] = position

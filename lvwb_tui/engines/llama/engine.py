@@ -41,12 +41,13 @@ from lvwb_tui.engines.llama.context import (
     measure_cache_cost,
     wanted_cells,
 )
+from lvwb_tui.engines.llama.projector import NO_PROJECTOR, Projector
 from lvwb_tui.engines.llama.readout import NativeJob, Readout
 from lvwb_tui.engines.llama.weights import GgufVocabulary, Weights
 from lvwb_tui.engines.resources import HEADROOM_BYTES, usable_cores
 from lvwb_tui.engines.rules import check_options
 from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.exchange import Request
+from lvwb_tui.exchange import Request, media_of
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.models.choice import ReadyModel
 from lvwb_tui.progress import Progress, no_progress
@@ -76,6 +77,8 @@ class LlamaEngine:
         self._scheduler: Scheduler | ScoreScheduler | None = None
         self._stats = DecodeStats()
         self._cells = 0  # of the latest context
+        self._projector: Projector | None = None
+        self._held: list[tuple[int, Job | ScoreJob]] = []  # until a context has a wider batch
         with ExitStack() as cleanup:
             self._log = cleanup.enter_context(closing(native.NativeLog(log)))
             native.start_backends()
@@ -88,12 +91,23 @@ class LlamaEngine:
                 self._parallel = 1
             self._cost = self._try_model()
             self._stats = DecodeStats()  # without the trial
+            if options.mmproj and not readout:
+                self._projector = Projector(
+                    weights,
+                    options,
+                    threads=self._threads,
+                    stop=self._stop,
+                    log=self._log,
+                    progress=progress,
+                )
+                cleanup.callback(self._projector.close)
             self._reader = readout or Prompter(
                 weights.label,
                 GgufVocabulary(weights.handle),
                 options,
                 own_template=weights.template(),
                 trained_context=weights.trained_context,
+                picture_tokens=self._projector.tokens if self._projector else None,
             )
             self._admission = Admission(weights.label, weights.trained_context)
             self._unused_template = bool(readout and options.chat_template)
@@ -120,7 +134,8 @@ class LlamaEngine:
             "device": weights.device,
             "gpu_layers": weights.layers if weights.gpus else 0,
         }
-        return settings | self._reader.settings()
+        pictures = self._projector.settings() if self._projector else {}
+        return settings | self._reader.settings() | pictures
 
     def check(self, requests: Sequence[Request]) -> list[str]:
         jobs = [size_of(self._job(request)) for request in requests]
@@ -144,10 +159,18 @@ class LlamaEngine:
         return self.prompter.remarks() if self.prompter else []
 
     def submit(self, ticket: int, request: Request) -> None:
-        self._admission.submit(ticket, self._job(request))
+        job = self._job(request)
+        if self._batch_too_small():
+            self._held.append((ticket, job))
+        else:
+            self._admission.submit(ticket, job)
 
     def step(self) -> list[Streamed | Finished]:
         self._raise_if_interrupted()
+        if self._held and (not self._scheduler or self._scheduler.idle):
+            self._close_context()
+            while self._held:
+                self._admission.submit(*self._held.pop(0))
         if jobs := self._admission.jobs:
             self._make_room([job.cells for _, job in jobs])
         elif scores := self._admission.scores:
@@ -174,15 +197,30 @@ class LlamaEngine:
 
     def _job(self, request: Request) -> Job | ScoreJob:
         self._raise_if_interrupted()
+        if media_of(request) and (reason := self._why_blind()):
+            raise LvwbError(
+                f"{self._weights.label} cannot be given a picture or a sound: {reason}.",
+                "Choose a vision model.",
+            )
         if isinstance(self._reader, Readout):
             return NativeJob(request, self._reader)
         return make_job(request, self._reader)
+
+    def _why_blind(self) -> str:
+        if isinstance(self._reader, Readout):
+            return "lvwb shows a decision model pictures only through a server"
+        return self._projector.why_blind if self._projector else NO_PROJECTOR
+
+    def _batch_too_small(self) -> bool:
+        """Tell whether a picture that was counted needs a wider batch than the context has."""
+        context, projector = self._context, self._projector
+        return bool(context and projector and context.size.batch < projector.least_batch)
 
     def _make_room(self, needs: list[int], growth: int = 0, *, scoring: bool = False) -> None:
         """Replace the context, if nothing runs in it and it is too small or for the other work."""
         if self._scheduler and not self._scheduler.idle:
             return
-        if isinstance(self._scheduler, ScoreScheduler) != scoring:
+        if isinstance(self._scheduler, ScoreScheduler) != scoring or self._batch_too_small():
             self._close_context()
         if scoring:
             wanted, sequences = wanted_cells([max(needs) + GROUP_TOKENS], 1), SCORE_SEQUENCES
@@ -209,7 +247,8 @@ class LlamaEngine:
         self._cells = cache.cells
 
     def _batch_for(self, cells: int) -> int:
-        return cells if self._one_pass else self._batch
+        least = self._projector.least_batch if self._projector else 0
+        return cells if self._one_pass else max(self._batch, least)
 
     def _open_context(self, cells: int, sequences: int, outputs: int = 0) -> Context:
         batch = self._batch_for(cells)
@@ -222,7 +261,7 @@ class LlamaEngine:
             max_draft_tokens=draft,
             outputs=outputs,
         )
-        return Context(self._weights, size, self._stop, self._log, self._stats)
+        return Context(self._weights, size, self._stop, self._log, self._stats, self._projector)
 
     def _close_context(self) -> None:
         context, self._context, self._scheduler = self._context, None, None
@@ -245,6 +284,7 @@ class LlamaEngine:
     def _describe(self, model: ReadyModel) -> EngineInfo:
         weights, prompter = self._weights, self.prompter
         checks = self._reader.capability_checks()
+        checks["see"] = self._why_blind()
         build = native.build_name()
         identity = fingerprint(
             ENGINE_VERSION,
@@ -259,6 +299,7 @@ class LlamaEngine:
             backend="llama.cpp",
             build=build,
             identity=identity,
+            media_identity=self._projector.identity if self._projector else "",
             path=str(model.path),
             tokenizer=prompter.vocabulary.signature() if prompter else "",
             native_thinking=bool(prompter and prompter.native_thinking),

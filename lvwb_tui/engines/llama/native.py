@@ -91,11 +91,11 @@ def _on_log(level: int, text: bytes | None, _data: int | None) -> None:
         log.receive(level, (text or b"").decode(errors="replace"))
 
 
-_LOG_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)(_on_log)
+LOG_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p)(_on_log)
 
 
 def _capture_log(llama: Any) -> None:
-    llama.llama_log_set(_LOG_CALLBACK, None)
+    llama.llama_log_set(LOG_CALLBACK, None)
 
 
 _abort_hook: Callable[[str], None] | None = None
