@@ -41,7 +41,7 @@ class EngineOptions:
     shortcuts: bool = True  # prompt-lookup decoding, and reuse of prefixes across requests
     needs: tuple[Capability, ...] = ()  # a server is tried for these, beyond writing
     mmproj: str = ""  # the path of the projector that lets a GGUF see
-    image_tokens: int = 0  # about the most tokens that a picture may take; 0: the model's own
+    image_tokens: int = 0  # about the most tokens that a picture may take; 0: the engine's choice
 
 
 def passing(checks: CapabilityChecks) -> frozenset[Capability]:

@@ -202,7 +202,7 @@ def test_a_wrong_projector_is_refused_before_any_work(tmp_path, tiny, open_engin
     cut.write_bytes(own.read_bytes()[:-5000])
     wrong = [
         (model, write_tiny_projector(tmp_path / "narrow.gguf", width=32), "could not load"),
-        (model, cut, "cut.gguf"),
+        (model, cut, "is cut off"),
         (model, model, "no vision encoder"),
         (model, tmp_path / "absent.gguf", "absent.gguf"),
         (tiny(), own, "lacks the tokens"),
@@ -212,8 +212,9 @@ def test_a_wrong_projector_is_refused_before_any_work(tmp_path, tiny, open_engin
             open_engine(text, mmproj=str(projector)).check([decide([noise(1)], "Which?")])
 
 
-def test_a_picture_that_mtmd_cannot_tile_fails_alone(seeing):
-    engine, _ = seeing(image_tokens=4096)
+def test_a_picture_that_mtmd_cannot_tile_fails_alone(seeing, monkeypatch):
+    monkeypatch.setattr(projecting, "_tokens_of_a_tile", lambda _: 0)  # the model's own limit
+    engine, _ = seeing()
     requests = [Generate(about([noise(1, size)], "What?"), 1) for size in [(5000, 1), (9, 9)]]
     failure, reply = answer(engine, requests)
     assert "cannot take a picture of 5000 x 1" in failure.message

@@ -57,7 +57,10 @@ class Projector:
             )
         self._weights, self._threads, self._stop, self._log = weights, threads, stop, log
         self._path = path = Path(options.mmproj)
-        facts = read_header(path).metadata
+        header = read_header(path)
+        if path.stat().st_size < header.expected_size:  # mtmd may load it, with weights missing
+            raise LvwbError(f"{path} is cut off.", "Download or convert the projector again.")
+        facts = header.metadata
         sees = facts.get("clip.has_vision_encoder")
         self.why_blind = "" if sees else f"{path.name} (--mmproj) has no vision encoder"
         self._idefics3 = facts.get("clip.projector_type") == "idefics3"
