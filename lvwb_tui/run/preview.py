@@ -32,6 +32,7 @@ class Preview:
     notices: tuple[str, ...]
     questions: Mapping[str, int]  # by track. A case is one task, but may hold several.
     samples: Mapping[str, str] = field(default_factory=dict)  # a prompt of each track with one
+    has_pictures: bool = False
 
 
 def preview(plan: Plan, size_bytes: int = 0, progress: Progress = no_progress) -> Preview:
@@ -51,7 +52,8 @@ def preview(plan: Plan, size_bytes: int = 0, progress: Progress = no_progress) -
     absent = {**workload.absent_tracks, **workload.absent_sets}
     questions = {track.name: _count_questions(track) for track in workload.tracks}
     samples = {track.name: sample for track in workload.tracks if (sample := _sample(track))}
-    return Preview(workload.data, tracks, absent, workload.notices, questions, samples)
+    pictures = any("see" in task.needs for track in workload.tracks for task in track.tasks)
+    return Preview(workload.data, tracks, absent, workload.notices, questions, samples, pictures)
 
 
 def _sample(track: Track) -> str:

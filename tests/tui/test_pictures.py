@@ -3,6 +3,7 @@
 import base64
 import io
 import re
+import shutil
 
 import pytest
 from msgspec.structs import replace
@@ -24,14 +25,17 @@ from lvwb_tui.analysis.verdicts.pairs import comparison_verdict
 from lvwb_tui.analysis.verdicts.runs import run_verdict
 from lvwb_tui.cli.mistakes import print_mistakes
 from lvwb_tui.media import path_of, store_drawing, store_sound
+from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.records import Prediction
 from lvwb_tui.suites.boxes import Box, box_text
 from lvwb_tui.tui.compare.flips import FlipsPage
+from lvwb_tui.tui.picker.entries import cannot_see, checked_entry
 from lvwb_tui.tui.widgets.pictures import drawn, media_text
 from tests.support.pilot import press, running, shown, until, until_shown
 from tests.support.saved_runs import leaderboard, save
 from tests.support.scripted import Script, finish, smoke_plan
 from tests.support.sums import knows, write_sums
+from tests.support.tiny_vision import write_tiny_vision
 
 RED, BLUE = "#FF0000", "#0000FF"
 
@@ -156,3 +160,16 @@ async def test_differing_answers_show_their_picture(tmp_path):
         await until_shown(pilot, "▀" * 20)
         await press(pilot, "q")
         await until(pilot, lambda: "▀" * 20 not in shown(pilot) and "only one" in shown(pilot))
+
+
+async def test_set_up_warns_only_of_a_model_that_cannot_see(tmp_path):
+    (tmp_path / "both").mkdir()
+    seeing, _ = write_tiny_vision(tmp_path / "both")
+    blind = shutil.copy(seeing, tmp_path / "blind.gguf")
+    assert checked_entry(ModelChoice(reference=str(seeing))).matches(["sees"])
+    assert not cannot_see(ModelChoice(reference=str(seeing)))
+    async with running(size=(80, 24)) as pilot:
+        pilot.app.state.models = []
+        pilot.app.state.plan = smoke_plan(str(blind), suite="pictures", data="")
+        await pilot.app.action_go("setup")
+        await until_shown(pilot, "cannot see, so no question with a picture", "● Pictures")

@@ -76,6 +76,7 @@ def _facts(entry: Entry) -> list[tuple[str, str]]:
     return [
         ("Parameters", parameter_count(model.params) if model.params else ""),
         ("Thinking", thinking[model.thinking]),
+        ("Pictures", "It can see them" if model.sees else ""),
         ("Memory", "It fits in what is free now" if entry.fits else ""),
         ("Found in", model.source),
         ("Weights", entry.where),

@@ -53,7 +53,8 @@ class Entry:
         model = self.model
         preset = find_preset(model.choice.reference)
         fields = (model.name, self.runs_as, self.made_from, model.source, self.about, self.where)
-        searched = " ".join((*fields, preset.name if preset else "")).casefold()
+        sight = "sees pictures vision" * model.sees
+        searched = " ".join((*fields, preset.name if preset else "", sight)).casefold()
         return all(word in searched for word in words)
 
 
@@ -103,6 +104,14 @@ def checked_entry(choice: ModelChoice, source: str = "") -> Entry:
         found = _with_preset_figures(found, preset)
     found = replace(found, name=_name_of(preset) if preset else found.name)
     return described_entry(replace(found, source=source or found.source), _where(target), target)
+
+
+def cannot_see(choice: ModelChoice) -> bool:
+    """Tell whether the files on this disk show that a model takes no pictures."""
+    if choice.mmproj or names_a_server(choice):
+        return False
+    model = checked_entry(choice).model
+    return model.downloaded and not (model.sees or model.problem)
 
 
 def saved_entries() -> list[Entry]:
@@ -185,7 +194,7 @@ def _with_preset_figures(model: FoundModel, preset: ModelPreset | None) -> Found
         return model
     if _is_plain_preset(model.choice, preset) or preset.weights == SAFETENSORS:
         model = replace(model, quant=preset.weights, size_bytes=preset.size_bytes)
-    return replace(model, params=preset.params)
+    return replace(model, params=preset.params, sees=model.sees or preset.sees)
 
 
 def _where(target: Target) -> str:

@@ -15,6 +15,7 @@ from lvwb_tui.tui.text import MUTED, text
 from lvwb_tui.tui.widgets.grid import Cell, Grid, GridColumn, GridRow
 
 MARKED, UNMARKED = "●", "○"
+SEES = " · sees"
 TYPED = ("typed",)  # the key of the row for a reference in the filter
 _MARK_WIDTH = 3
 _WIDE, _WIDTH_OF_ORIGIN = 110, 30
@@ -90,7 +91,7 @@ def _cells(entry: Entry, name: str, last_run: str, *, marked: bool) -> list[Cell
     # A colour is spent only on a model that has run, since there are few to go round.
     colour = model_title(model) if last_run and not (marked or entry.saved) else ""
     cells = [
-        Cell(f"{sign} {name}", "good" if marked else "plain", colour),
+        Cell(f"{sign} {name}{SEES * model.sees}", "good" if marked else "plain", colour),
         Cell(entry.runs_as or NOTHING),
         Cell(_size(entry)),
         _readiness(entry),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -18,11 +19,12 @@ from lvwb_tui.background import detached
 from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
-from lvwb_tui.run.plans import describe_data, for_better_suite
+from lvwb_tui.run.plans import describe_data, for_better_suite, model_choice
 from lvwb_tui.run.preview import Preview, preview
 from lvwb_tui.suites.base import DataReport
 from lvwb_tui.suites.registry import find_suite
 from lvwb_tui.tui.errors import in_app_words
+from lvwb_tui.tui.picker.entries import cannot_see
 from lvwb_tui.tui.setup import preview as words
 from lvwb_tui.tui.setup.settings import has_known_sets, has_other_data
 from lvwb_tui.tui.text import BAD, MUTED, lines, text
@@ -114,26 +116,29 @@ class Outlook(Horizontal):
             return
         finally:
             chosen_is_shown = True
-        self._describe(runs, profiles[plan.profile], report)
+        await self._describe(runs, profiles[plan.profile], report)
         for name in (plan.profile, *find_suite(plan.suite).profiles):
             if not self.awaits_fetch(replace(plan, profile=name)):
                 with suppress(Cancelled, LvwbError):  # its error shows if the user chooses it
                     profiles[name] = await self._previews_of(runs, name, progress)
                     self.post_message(self.Counted(own, dict(profiles), report))
 
-    def _describe(
+    async def _describe(
         self, runs: Sequence[Planned], previews: Sequence[Preview], report: DataReport | None
     ) -> None:
         plan, about = runs[0].plan, words.describe_plans([run.name for run in runs], previews)
+        must_see = runs if previews[0].has_pictures else ()
+        blind = [run.name for run in must_see if await detached(cannot_see, model_choice(run.plan))]
+        draw = partial(self._draw, warning=words.describe_blind(blind) if blind else None)
         if report and has_other_data(plan):
-            self._draw(about, words.describe_reading(report), _READING)
+            draw(about, words.describe_reading(report), _READING)
             return
         sets = words.describe_sets(plan, previews[0])
         if previews[0].samples and self.app.size.height >= _HEIGHT_FOR_SAMPLES:
             about = lines(about, "", (_SETS, words.HEADING), sets)
-            self._draw(about, words.describe_samples(previews[0]), "What the model will be asked")
+            draw(about, words.describe_samples(previews[0]), "What the model will be asked")
         else:
-            self._draw(about, sets, _SETS)
+            draw(about, sets, _SETS)
 
     async def _previews_of(
         self, runs: Sequence[Planned], profile: str, progress: Progress
@@ -145,14 +150,20 @@ class Outlook(Horizontal):
                 known[run] = await detached(preview, run.plan, run.size_bytes, progress)
         return [known[run] for run in wanted]
 
-    def _draw(self, run: Content, data: Content | None = None, title: str = "") -> None:
+    def _draw(
+        self,
+        run: Content,
+        data: Content | None = None,
+        title: str = "",
+        warning: Content | None = None,
+    ) -> None:
         beside = data is not None and self.app.size.width >= 100
         self._data_pane.display, self._data_pane.border_title = beside, title
         self._data.update(data or "")
         if data and not beside:  # one pane holds both, with the user's own data first
             titled = lines((title, words.HEADING), data)
             run = lines(titled, "", run) if title == _READING else lines(run, "", titled)
-        self._run.update(run)
+        self._run.update(lines(warning, run) if warning else run)
 
 
 def _covers(fetched: Plan, plan: Plan) -> bool:

@@ -71,6 +71,13 @@ def describe_plans(names: Sequence[str], previews: Sequence[Preview]) -> Content
     return lines(*rows)
 
 
+def describe_blind(names: Sequence[str]) -> Content:
+    return text(
+        (f"! {listed(names)} cannot see, so no question with a picture will be asked. ", WARN),
+        'Choose a model marked "sees" in Models, or name its projector under Advanced.',
+    )
+
+
 def describe_sets(plan: Plan, preview: Preview) -> Content:
     """Say what each set of questions is about."""
     tracks = find_suite(plan.suite).tracks
