@@ -1,4 +1,5 @@
 import json
+import re
 from functools import cache
 
 import pytest
@@ -14,7 +15,7 @@ from lvwb_tui.suites.pictures import marking
 from lvwb_tui.suites.pictures.generator import LETTERS, Location, generate
 from lvwb_tui.suites.pictures.suite import SETS
 from lvwb_tui.suites.registry import check_for_suite
-from tests.support.scripted import Script, finish, read, said, seeing
+from tests.support.scripted import Script, finish, read, said, seeing, use_script
 
 
 def plan(**fields):
@@ -122,3 +123,11 @@ def test_rescoring_marks_the_stored_replies_again():
 def test_bad_options_are_refused(fields, cause):
     with pytest.raises(LvwbError, match=cause):
         check_for_suite(plan(**fields))
+
+
+def test_races_and_sweeps_choose_the_model_that_looks(lvwb, monkeypatch):
+    scripts = {"looks": seeing(respond=sighted), "guesses": seeing()}
+    use_script(monkeypatch, lambda plan, *rest: scripts[plan.model](plan, *rest))
+    flags = "guesses", "looks", "--suite", "pictures", "--limit", "2"
+    assert re.search(r"looks\b.* (wins|best)", out := lvwb("race", *flags).out), out
+    assert re.search(r"looks\b.*100.0%", out := lvwb("sweep", *flags).out), out
