@@ -316,10 +316,11 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     image_tokens: Annotated[
         int,
         _protocol(
-            "Shrink each picture to about this many tokens, which is faster. "
+            "Give each picture about this many tokens: fewer are faster, and more show detail. "
+            "By default it is the model's own limit, or 64 for SmolVLM on llama.cpp. "
             "Tracks with pictures get a board of their own.",
             "Tokens a picture",
-            "as the model was trained",
+            "automatic",
             range=(0, 2**16),
             per_suite=False,
         ),

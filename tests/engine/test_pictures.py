@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 from PIL import Image
 
+from lvwb_tui.engines.base import Finished
 from lvwb_tui.engines.inprocess.prompt_lookup import PromptLookup
 from lvwb_tui.engines.inprocess.sampling import TokenPicker
 from lvwb_tui.engines.llama import projector as projecting
@@ -25,7 +26,7 @@ from lvwb_tui.media import path_of, store_drawing, store_sound
 from tests.engine.cold_pictures import cold
 from tests.engine.driving import answer, case, generate, words
 from tests.engine.scripted import NEWLINE, says
-from tests.support.tiny_vision import write_tiny_projector, write_tiny_vision
+from tests.support.tiny_vision import write_tiny_gemma3, write_tiny_projector, write_tiny_vision
 
 FAMILIES = ("idefics3", "qwen2vl")
 CLOSE = {"rel": 0.02, "abs": 1e-5}  # the cache is 16-bit, and batches differ
@@ -76,7 +77,7 @@ def test_each_question_is_read_as_in_a_cold_run_of_its_own_pictures(seeing, fami
     for reply, pictures in zip(replies, shown, strict=True):
         assert_read_as_cold(reply, pictures, run_cold)
     first, other = (replies[place].readings[0] for place in (0, 2))
-    assert first.prompt == other.prompt
+    assert first.prompt.strip() == other.prompt.strip()
     assert first.labels != pytest.approx(other.labels, **CLOSE)
 
 
@@ -120,6 +121,21 @@ def test_requests_about_one_picture_encode_and_evaluate_it_once(seeing):
     assert engine.settings()["encoder_passes"] == 3
     assert engine.settings()["tokens_evaluated"] < 3 * 2 * cells
     assert_read_as_cold(replies[-1], pictures[-1:], run_cold)
+
+
+@pytest.mark.parametrize("announced", [True, False])
+def test_a_non_causal_picture_is_evaluated_in_one_batch(tmp_path, open_engine, announced):
+    files = write_tiny_gemma3(tmp_path)
+    engine, picture = open_engine(files[0], mmproj=str(files[1])), noise(1)
+    requests = [generate(words(80, 1), 30), decide([picture], "Which one?", "Which two?")]
+    engine.check(requests if announced else requests[:1])
+    engine.submit(9, requests[0])
+    events = engine.step()  # so that the picture meets a context that is at work
+    engine.submit(0, requests[1])
+    while len(replies := {e.ticket: e.reply for e in events if isinstance(e, Finished)}) < 2:
+        events += engine.step()
+    assert engine.settings()["batch"] == 289
+    assert_read_as_cold(replies[0], [picture], lambda *prompt: cold(*files, *prompt))
 
 
 def test_a_next_turn_keeps_the_picture(seeing):
@@ -212,13 +228,11 @@ def test_a_wrong_projector_is_refused_before_any_work(tmp_path, tiny, open_engin
             open_engine(text, mmproj=str(projector)).check([decide([noise(1)], "Which?")])
 
 
-def test_a_picture_that_mtmd_cannot_tile_fails_alone(seeing, monkeypatch):
+def test_a_picture_that_mtmd_cannot_tile_is_an_error(seeing, monkeypatch):
     monkeypatch.setattr(projecting, "_tokens_of_a_tile", lambda _: 0)  # the model's own limit
     engine, _ = seeing()
-    requests = [Generate(about([noise(1, size)], "What?"), 1) for size in [(5000, 1), (9, 9)]]
-    failure, reply = answer(engine, requests)
-    assert "cannot take a picture of 5000 x 1" in failure.message
-    assert reply.output_tokens == 1
+    with pytest.raises(LvwbError, match="cannot take a picture of 200 x 1"):
+        answer(engine, [decide([noise(1, (200, 1))], "Which?")])
 
 
 def test_a_request_that_cannot_be_shown_whole_fails_alone(seeing):
@@ -229,6 +243,7 @@ def test_a_request_that_cannot_be_shown_whole_fails_alone(seeing):
     refused = {
         "is gone": decide([gone], "Which?"),
         "0 x 64": decide([replace(picture, width=0)], "Which?"),
+        "5000 x 1": Generate(about([noise(1, (5000, 1))], "What?"), 1),
         "cannot hear": decide([store_sound(b"RIFF", "wav")], "Which?"),
         "at most 256": decide([picture] * 20, "Which?"),
         "cannot be scored": replace(scored, rolling=True),

@@ -60,6 +60,15 @@ def write_tiny_vision(folder, family="idefics3", *, seed=0, longest_edge=TILE, *
     return model, write_tiny_projector(projector, family, seed=seed, longest_edge=longest_edge)
 
 
+def write_tiny_gemma3(folder, side=17):
+    """Writes a pair whose pictures are non-causal, and take `side` x `side` tokens each."""
+    framing = ("<start_of_image>", "<end_of_image>")
+    model = write_tiny_gguf(Path(folder) / "tiny-gemma3.gguf", "gemma3", control_tokens=framing)
+    sizes = {"clip.vision.image_size": side * PATCH, "clip.vision.projector.scale_factor": 1}
+    path = model.with_name(f"mmproj-{model.name}")
+    return model, write_tiny_projector(path, "gemma3", metadata=sizes)
+
+
 def write_tiny_projector(
     path, family="idefics3", *, seed=0, width=WIDTH, longest_edge=TILE, metadata=None
 ):
@@ -87,7 +96,8 @@ def write_tiny_projector(
         **{f"clip.vision.{key}": value for key, value in vision.items()},
         **(metadata or {}),
     }
-    tensors = _tensors(family, width, np.random.default_rng(seed))
+    patches = (keys["clip.vision.image_size"] // PATCH) ** 2
+    tensors = _tensors(family, width, patches, np.random.default_rng(seed))
     return write_gguf(Path(path), "clip", keys, tensors)
 
 
@@ -135,7 +145,7 @@ def write_tiny_vision_checkpoint(folder, *, seed=0, edit=None, **vision_changes)
     return folder
 
 
-def _tensors(family, width, rng):
+def _tensors(family, width, positions, rng):
     def linear(name, rows, columns=VISION_WIDTH):
         weights = rng.normal(0, columns**-0.5, (rows, columns))
         return {f"{name}.weight": weights, f"{name}.bias": np.zeros(rows)}
@@ -156,8 +166,11 @@ def _tensors(family, width, rng):
     if family == "qwen2vl":
         tensors["v.patch_embd.weight.1"] = patches()
         return tensors | linear("mm.0", merged, merged) | linear("mm.2", width, merged)
-    return tensors | {
-        "v.patch_embd.bias": np.zeros(VISION_WIDTH),
-        "v.position_embd.weight": rng.normal(0, 0.3, ((TILE // PATCH) ** 2, VISION_WIDTH)),
-        "mm.model.fc.weight": rng.normal(0, merged**-0.5, (width, merged)),
-    }
+    tensors["v.patch_embd.bias"] = np.zeros(VISION_WIDTH)
+    tensors["v.position_embd.weight"] = rng.normal(0, 0.3, (positions, VISION_WIDTH))
+    if family == "gemma3":
+        return tensors | {
+            "mm.soft_emb_norm.weight": np.ones(VISION_WIDTH),
+            "mm.input_projection.weight": rng.normal(0, 0.2, (VISION_WIDTH, width)),
+        }
+    return tensors | {"mm.model.fc.weight": rng.normal(0, merged**-0.5, (width, merged))}

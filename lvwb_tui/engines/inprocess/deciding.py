@@ -84,7 +84,8 @@ class DecideJob:
                 break
             written += text
             logits = yield Span(sequence, [token])
-        if not (":" in written or (written and int(logits.argmax()) in labels)):
+        complete = written.isspace() or ":" in written or int(logits.argmax()) in labels
+        if not (written and complete):
             return first
         later = self._read(question, first.prompt + written, logits)
         if sum(later.labels) <= sum(first.labels):

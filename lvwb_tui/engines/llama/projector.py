@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 PICTURES_VERSION = 1
 KEPT_BYTES = 128 * 2**20  # of encoded pictures
 MAX_IMAGE_TOKENS = 65_536
+# mtmd counts a thinner picture, but may then cut it into hundreds of tiles or resize it to nothing.
+MAX_ASPECT_RATIO = 200
 NO_PROJECTOR = "it has no projector to see pictures with (give a vision model's with --mmproj)"
 
 
@@ -142,6 +144,12 @@ class Projector:
         if min(size) < 1 or media.width * media.height > MOST_PIXELS:
             raise RequestRefused(
                 f"A picture cannot be {media.width} x {media.height} pixels.", "Check the picture."
+            )
+        if max(size) > MAX_ASPECT_RATIO * min(size):
+            raise RequestRefused(
+                f"A picture of {media.width} x {media.height} pixels is more than "
+                f"{MAX_ASPECT_RATIO} times as long as it is wide.",
+                "Crop or pad the picture.",
             )
         if size not in self._layouts:
             self._layouts[size] = layout = self._loaded().chunks(size, None)
