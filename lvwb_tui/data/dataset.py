@@ -7,15 +7,19 @@ from functools import lru_cache
 from itertools import compress
 from pathlib import Path
 
+from msgspec import to_builtins
+
 from lvwb_scorer.items import Case, Item
+from lvwb_tui.data.attaching import TableMedia, attach_media
 from lvwb_tui.data.cases import read_cases
-from lvwb_tui.data.chats import CHAT_COLUMNS
+from lvwb_tui.data.chats import CHAT_COLUMNS, earlier_turns
 from lvwb_tui.data.columns import Roles, find_roles
 from lvwb_tui.data.entries import Entries
 from lvwb_tui.data.gold_checks import gold_warnings
-from lvwb_tui.data.media import IGNORE_MEDIA, media_rows
+from lvwb_tui.data.media import media_rows, reasons_by_place, set_aside_notice
 from lvwb_tui.data.options import Options
-from lvwb_tui.data.table import Row, Table, with_others
+from lvwb_tui.data.placeholders import ATTACHED
+from lvwb_tui.data.table import Row, Table
 from lvwb_tui.data.table_files import read_table
 from lvwb_tui.data.tuning_files import extra_columns, read_own_items, roles_with_chats
 from lvwb_tui.errors import LvwbError, check_choice
@@ -23,7 +27,8 @@ from lvwb_tui.formatting import counted
 
 
 class OwnDataset:
-    def __init__(self, table: Table, options: Options) -> None:
+    def __init__(self, table: Table, options: Options, *, text_only: str = "") -> None:
+        """Read a table. `text_only` names its user, if rows with media are N/A for that."""
         if not table.rows and not table.columns:
             raise LvwbError(f"{table.name} has no rows.", "Add some questions.")
         roles = roles_with_chats(table, options)
@@ -40,7 +45,12 @@ class OwnDataset:
         self._cases: dict[tuple[str, str], list[Case]] = defaultdict(list)
         table = self._split(table, roles, options)
         self.not_applicable: dict[str, str] = {}  # some rows, to the reason
-        entries = self._entries(table, roles, options)
+        media = _media(table, roles, options, text_only)
+        self.names_media = bool(media.by_place or media.unusable)
+        if names := [table.columns[key] for key in media.columns]:
+            self.columns["media"] = names
+            self.unused_columns = [name for name in self.unused_columns if name not in names]
+        entries = self._entries(replace(table, rows=media.rows), roles, options, media)
         self.skipped = entries.skipped
         if not (entries.items or entries.cases or self.not_applicable):
             why = f" {entries.skipped[0]}." if entries.skipped else ""
@@ -82,18 +92,19 @@ class OwnDataset:
         except LvwbError as error:
             self.notices.append(f"There is no Prior baseline. {error.cause}")
 
-    def _entries(self, table: Table, roles: Roles, options: Options) -> Entries:
-        """Read the rows, and set aside as N/A those that need pictures or other media."""
-        media = [] if options.media == "ignore" else list(media_rows(table, roles))
-        for reason in dict.fromkeys(one.reason for one in media):
-            places = [one.row.place for one in media if one.reason == reason]
-            self.not_applicable[with_others(places[0], len(places))] = reason
+    def _entries(self, table: Table, roles: Roles, options: Options, found: TableMedia) -> Entries:
+        """Read the rows, and set aside as N/A those whose media cannot be sent."""
+        media = found.unusable
+        self.not_applicable |= reasons_by_place(media)
         # Among other rows they are still read, as ids and the answer format depend on all rows.
         unreadable = {m.row.place for m in media if not m.has_text or len(media) == len(table.rows)}
         table = replace(table, rows=[row for row in table.rows if row.place not in unreadable])
         entries = (
             read_cases(table, roles) if "state" in roles else read_own_items(table, roles, options)
         )
+        if found.by_place:
+            pairs = zip(entries.items, entries.rows, strict=True)
+            entries.items = [_with_media(item, row, found) for item, row in pairs]
         self.rows = {(i.config, i.id): r for i, r in zip(entries.items, entries.rows, strict=False)}
         set_aside = {one.row.place for one in media}
         asked = [row.place not in set_aside for row in entries.rows]
@@ -102,8 +113,7 @@ class OwnDataset:
         if entries.items:
             entries.notices += gold_warnings(entries.items, list(compress(entries.rows, asked)))
         if media:
-            rows = counted(len(media), "row")
-            entries.notices.append(f"{rows} cannot be asked as text alone. {IGNORE_MEDIA}")
+            entries.notices.append(set_aside_notice(media))
         return entries
 
     def _split(self, table: Table, roles: Roles, options: Options) -> Table:
@@ -142,11 +152,29 @@ class OwnDataset:
         return warnings
 
 
+def _media(table: Table, roles: Roles, options: Options, text_only: str) -> TableMedia:
+    if options.media == "ignore":
+        return TableMedia(table.rows)
+    if asker := "the decide track" if "state" in roles else text_only:
+        return TableMedia(table.rows, unusable=list(media_rows(table, roles, asker)))
+    return attach_media(table, roles)
+
+
+def _with_media(item: Item, row: Row, media: TableMedia) -> Item:
+    earlier = (turn.content for turn in earlier_turns(item))
+    if not (attached := media.attached(row, item.prompt, *item.choices, *earlier)):
+        return item
+    return replace(item, meta={**item.meta, ATTACHED: to_builtins(attached)})
+
+
 def open_file(path: Path, options: Options) -> OwnDataset:
     if options.config:
         raise LvwbError(f"{path.name} is a file, so it has no configs.", "Leave config= out.")
     status = path.stat()
-    return _read_file(path.absolute(), options, (status.st_mtime_ns, status.st_size, status.st_ino))
+    version = status.st_mtime_ns, status.st_size, status.st_ino
+    if (dataset := _read_file(path.absolute(), options, version)).names_media:
+        _read_file.cache_clear()  # a picture may change while the table does not
+    return dataset
 
 
 @lru_cache(maxsize=1)  # set-up counts the items again after every change

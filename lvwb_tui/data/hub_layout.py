@@ -10,11 +10,12 @@ import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from lvwb_tui.data.dataset import OwnDataset
+from lvwb_tui.data.hub_media import fetch_media
 from lvwb_tui.data.nested import add_nested_columns
 from lvwb_tui.data.options import Options
 from lvwb_tui.data.sources import Snapshot
@@ -180,12 +181,16 @@ def open_hub(snapshot: Snapshot, options: Options, progress: Progress) -> OwnDat
     with collected_notices() as notices:  # the dataset keeps them, as it is not read again
         layout = find_layout(snapshot, options.config)
     table = read_split(snapshot, layout, options.split, options)
+    fetch_media(snapshot, table, options)
     table.notices += notices
     dataset, split = OwnDataset(table, options), table.facts["split"]
     if split == "train" and not options.split:
         dataset.notices.append(f"{snapshot.repo} has no test split, so its train split is asked.")
     if (dataset.sets("decide") or options.shots) and split != "train" and "train" in layout.splits:
-        dataset.add_train(read_split(snapshot, layout, "train", options), options)
+        train = read_split(snapshot, layout, "train", options)
+        if options.shots:
+            fetch_media(snapshot, train, options)
+        dataset.add_train(train, options)
     _last.clear()
     _last[snapshot.folder, options] = dataset
     return dataset
@@ -206,11 +211,12 @@ def read_split(snapshot: Snapshot, layout: Layout, split: str, options: Options)
             table.repeated |= other.repeated
             table.notices += other.notices
             for row in other.rows:
-                table.add(row)
+                table.add(replace(row, folder=other.folder))
     else:
         table = load_files(snapshot.repo, layout, files)
         add_nested_columns(table, options)
-    table.name = snapshot.repo
+    table.name, table.root = snapshot.repo, snapshot.folder
+    table.folder = table.folder or files[0].parent
     table.class_names = layout.class_names | table.class_names
     table.facts |= {"config": layout.config, "split": split}
     return table

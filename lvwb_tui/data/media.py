@@ -1,15 +1,17 @@
 """Recognises pictures, sound and video in a table's cells and in a message's parts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
 from lvwb_tui.data.columns import Roles
-from lvwb_tui.data.table import Row, Table, column_key
+from lvwb_tui.data.table import Row, Table, column_key, with_others
+from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import existing_path
+from lvwb_tui.formatting import counted
 
 Kind = Literal["image", "audio", "video", "file"]
 
@@ -24,12 +26,14 @@ _WORDS: dict[Kind, str] = {
 _NAMES = {
     kind: re.compile(
         rf"(input|question|decoded|base64)?({words})s?"
-        r"(url|uri|link|path|file|filename|name|id|data|bytes|base64|b64)?s?(\d*|[a-e])"
+        r"(url|uri|link|path|file|filename|name|id|data|bytes|base64|b64)?s?(\d{0,4}|[a-e])"
     )
     for kind, words in _WORDS.items()
 }
 # These also name columns of plain values, such as `figure: 12` or `sound: moo`.
 _EVERYDAY_NAMES = re.compile(r"(figure|diagram|sound|speech|recording|media|attachment|pdf)s?\d*")
+_FILE_NAMES = re.compile(r"file(name|path)?|path|(coco|flickr)?url")
+_MOST_REASONS = 20
 _ADDRESS = re.compile(r"://|\.pdf\Z", re.IGNORECASE)
 _SUFFIXES: dict[str, Kind] = {
     **dict.fromkeys(("png", "jpg", "jpeg", "gif", "webp", "bmp", "tif", "tiff"), "image"),
@@ -52,15 +56,18 @@ _PLURALS: dict[Kind, str] = {
 
 @dataclass(frozen=True)
 class MediaRow:
-    """A row that cannot be asked as text alone."""
+    """A row that cannot be asked, because of its media."""
 
     row: Row
     reason: str
     has_text: bool  # its question and options can still be read as text
 
 
-def media_rows(table: Table, roles: Roles) -> Iterator[MediaRow]:
-    """Yield the rows with media in what is asked, or in a column that lvwb would leave out."""
+def media_rows(table: Table, roles: Roles, asker: str) -> Iterator[MediaRow]:
+    """Yield the rows with media in what is asked, or in a column that lvwb would leave out.
+
+    `asker` names what takes only text, such as "the likelihood suite".
+    """
     role_of = {key: role for role, keys in roles.items() for key in keys}
     role_of |= dict.fromkeys(roles.get("question", ()), "question")  # a chat holds its answer too
     keys = [key for role in ("question", "choices", "state") for key in roles.get(role, ())]
@@ -69,12 +76,51 @@ def media_rows(table: Table, roles: Roles) -> Iterator[MediaRow]:
         for key in keys:
             value, role = row.cells.get(key), role_of.get(key)
             in_parts = role == "question" and isinstance(value, list | dict)
-            kind = _asked_kind(value, table.folder) if role else kind_of(key, value)
+            kind = asked_kind(value, table.folder) if role else kind_of(key, value)
             if kind := kind or (_kind_in_parts(value) if in_parts else None):
                 column = table.columns[key]
-                reason = f"the column {column!r} holds {_PLURALS[kind]}, which no engine takes yet"
+                reason = (
+                    f"the column {column!r} holds {_PLURALS[kind]}, which {asker} does not send"
+                )
                 yield MediaRow(row, reason, has_text=not role or isinstance(value, str))
                 break
+
+
+def reasons_by_place(rows: Sequence[MediaRow]) -> dict[str, str]:
+    """Return why rows are N/A. Those with one reason share an entry, and so do the last of many."""
+    places: dict[str, list[str]] = {}
+    for one in rows:
+        listed = one.reason in places or len(places) < _MOST_REASONS
+        reason = one.reason if listed else "their media cannot be used either"
+        places.setdefault(reason, []).append(one.row.place)
+    return {with_others(found[0], len(found)): reason for reason, found in places.items()}
+
+
+def set_aside_notice(rows: Sequence[MediaRow]) -> str:
+    count, first = counted(len(rows), "row"), rows[0]
+    return f"{count} cannot be asked. {first.row.place}: {first.reason}. {IGNORE_MEDIA}"
+
+
+def no_usable_row(name: str, reasons: Mapping[str, str]) -> LvwbError:
+    place, reason = next(iter(reasons.items()))
+    return LvwbError(
+        f"Every row of {name} is N/A. {place}: {reason}.",
+        f"Media files belong in the table's folder or below it. {IGNORE_MEDIA}",
+    )
+
+
+def file_kind(name: str) -> Kind | None:
+    """Return the kind of media that a file's name ends in."""
+    return _SUFFIXES[end[1].lower()] if (end := _FILE_END.search(name)) else None
+
+
+def slot_of(name: str, kind: Kind | None) -> tuple[str, str]:
+    """Return what a column holds and its number, which `image_2` and `image_url_2` share."""
+    key = column_key(name)
+    if (named := named_kind(key)) and (found := _NAMES[named].fullmatch(key)):
+        whose = found[1] if found[1] in ("input", "question") else ""
+        return whose + found[2].replace("img", "image"), found[4]
+    return (kind if kind and _FILE_NAMES.fullmatch(key) else key), ""
 
 
 def kind_of(name: str, value: Any) -> Kind | None:
@@ -118,11 +164,11 @@ def part_kind(part: Any) -> Kind | None:
     return None
 
 
-def _asked_kind(value: Any, folder: Path | None) -> Kind | None:
+def asked_kind(value: Any, folder: Path | None) -> Kind | None:
     """Return the kind of media in a question. It may mention a file's name without needing it."""
     if isinstance(value, list | dict):
         entries = value.values() if isinstance(value, dict) else value
-        return next(filter(None, (_asked_kind(entry, folder) for entry in entries)), None)
+        return next(filter(None, (asked_kind(entry, folder) for entry in entries)), None)
     if isinstance(value, bytes):
         return "file"
     if not isinstance(value, str):

@@ -38,6 +38,7 @@ class Uncalculated(str):
 class Row:
     place: str  # such as "Row 3 of quiz.csv"
     cells: Mapping[str, Any]  # by column key
+    folder: Path | None = None  # of its own file, in a table that joins several
 
     def text(self, column: str) -> str:
         value = self.cells.get(column)
@@ -71,6 +72,7 @@ class Row:
 class Table:
     name: str
     folder: Path | None = None  # where the files that its cells name would be
+    root: Path | None = None  # the folder that they must be within, if it is a higher one
     columns: dict[str, str] = field(default_factory=dict)  # key to the name as written
     positions: list[str] = field(default_factory=list)  # keys in the file's order; "" if unnamed
     rows: list[Row] = field(default_factory=list)

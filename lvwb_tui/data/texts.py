@@ -29,6 +29,7 @@ from lvwb_tui.formatting import counted
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xlsm")
 _TEXT_COLUMNS = ("text", "page", "content", "document")
+_ASKER = "the scoring of texts"
 _PROMPTS = ("prompt", "question", "instruction")
 
 
@@ -132,7 +133,7 @@ def _has_options(table: Table, roles: Roles) -> bool:
 
 def _multiple_choice(table: Table, options: Options) -> Texts:
     """Read questions as the other suites do, since an answer may be a letter or an index."""
-    dataset, examples = OwnDataset(table, options), []
+    dataset, examples = OwnDataset(table, options, text_only=_ASKER), []
     for name in dataset.sets("answer"):
         for item in dataset.items(name) or ():
             choices = tuple(item.choices) if item.answer_type == "mc" else ()
@@ -149,7 +150,7 @@ def _multiple_choice(table: Table, options: Options) -> Texts:
 
 def _without_media(table: Table, roles: Roles) -> Table:
     """Leave out the rows whose reply depends on a picture or other media."""
-    if not (media := list(media_rows(table, roles))):
+    if not (media := list(media_rows(table, roles, _ASKER))):
         return table
     places, first = {one.row.place for one in media}, media[0]
     if not (rows := [row for row in table.rows if row.place not in places]):

@@ -1,4 +1,4 @@
-"""Items that need pictures, sound or video are N/A, and are never asked without them."""
+"""Media is recognised, and a row whose media cannot be sent is N/A."""
 
 import io
 import json
@@ -20,20 +20,20 @@ PICTURES = "image,question,answer\nred.png,What colour is it?,red\nblue.png,And 
 @pytest.mark.parametrize(
     ("cells", "what"),
     [
-        ({"image": "red.png"}, "'image' holds pictures"),
-        ({"Image 2": "My Scans/a b.JPG"}, "'Image 2' holds pictures"),
-        ({"image_url": "https://example.com/photos/17"}, "pictures"),
-        ({"images": ["a.png", "b.png"]}, "pictures"),
-        ({"file_name": "clips/17.wav"}, "'file_name' holds sound"),
+        ({"image": "red.png"}, "picture 'red.png' is damaged"),
+        ({"Image 2": "My Scans/a b.JPG"}, "is missing"),
+        ({"image_url": "https://example.com/photos/17"}, "picture"),
+        ({"images": ["a.png", "b.png"]}, "picture"),
+        ({"file_name": "clips/17.wav"}, "sound"),
         ({"clip": "https://example.com/a.mp4?t=3"}, "video"),
-        ({"figure": "https://example.com/figures/17"}, "pictures"),
-        ({"extra": INLINE}, "pictures"),
+        ({"figure": "https://example.com/figures/17"}, "picture"),
+        ({"extra": INLINE}, "picture"),
         ({"audio": {"array": [0.1, 0.2], "sampling_rate": 16000}}, "sound"),
-        ({"question": f"What is this? ![]({INLINE})"}, "'question' holds pictures"),
-        ({"question": "What is this? ![](red.png)"}, "pictures"),
-        ({"question": [{"type": "image"}, {"type": "text", "text": "What?"}]}, "pictures"),
+        ({"question": f"What is this? ![]({INLINE})"}, "picture"),
+        ({"question": "What is this? ![](red.png)"}, "picture"),
+        ({"question": [{"type": "image"}, {"type": "text", "text": "What?"}]}, "picture"),
         ({"question": [{"role": "user", "content": [{"type": "input_audio"}]}]}, "sound"),
-        ({"choices": ["red.png", "none of them"], "answer": "A"}, "'choices' holds pictures"),
+        ({"choices": ["red.png", "none of them"], "answer": "A"}, "picture"),
     ],
 )
 def test_a_row_with_media_is_set_aside_with_its_reason(opened, tmp_path, cells, what):
@@ -91,9 +91,9 @@ def test_a_file_of_pictures_is_described_as_not_applicable_and_is_not_scored(lvw
     (path := tmp_path / "pics.csv").write_text(PICTURES)
     report = json.loads(lvwb("tasks", "--data", path, "--json").out)
     assert report["sets"] == {}
-    assert "'image' holds pictures" in report["not_applicable"]["Row 2 of pics.csv and 1 more"]
+    assert report["not_applicable"]["Row 3 of pics.csv"] == "its picture 'blue.png' is missing"
     *_, ending = Run(Plan(model="tiny", data=str(path)), opener=(script := Script()))
-    assert ending.error.cause.startswith("Every row of pics.csv is N/A: the column 'image' holds")
+    assert ending.error.cause.startswith("Every row of pics.csv is N/A. Row 2 of pics.csv: its")
     assert ("media=ignore" in str(ending.error), script.answered) == (True, [])
 
 
@@ -101,8 +101,10 @@ def test_a_result_records_the_rows_that_were_not_asked(tmp_path):
     (path := tmp_path / "pics.csv").write_text(f"{PICTURES},Peru?,Lima\n")
     ending = finish(Plan(model="tiny", data=str(path), tracks=("answer",)))
     assert [prediction.id for prediction in load_predictions(ending.path)] == ["0003"]
-    reason = "the column 'image' holds pictures, which no engine takes yet"
-    assert ending.result.not_applicable == {"Row 2 of pics.csv and 1 more": reason}
+    assert ending.result.not_applicable == {
+        "Row 2 of pics.csv": "its picture 'red.png' is missing",
+        "Row 3 of pics.csv": "its picture 'blue.png' is missing",
+    }
 
 
 def test_the_text_alone_is_asked_on_request(opened):
@@ -115,7 +117,7 @@ PACK = """
     - role: user
       content: [{type: image_url, image_url: {url: red.png}}, {type: text, text: What colour}]
   expected: red
-- {id: only-a-part, prompt: [{type: input_audio, input_audio: {data: AAAA}}], expected: red}
+- {id: only-a-part, prompt: [{type: input_audio, input_audio: {path: a.wav}}], expected: red}
 - {id: key, prompt: What colour, image: blue.png, expected: blue}
 - {id: in-metadata, prompt: What happens, metadata: {video: a.mp4}, expected: rain}
 - {id: in-a-message, messages: [{role: user, content: What, images: [a.png]}], expected: red}
@@ -123,13 +125,13 @@ PACK = """
 """
 
 
-def test_a_packs_cases_with_media_are_not_applicable(tmp_path):
+def test_a_packs_cases_with_missing_media_are_not_applicable(tmp_path):
     (path := tmp_path / "pack.yaml").write_text(PACK)
     ending = finish(Plan(model="tiny", suite="pack", data=str(path)), script := Script())
     assert [prediction.id for prediction in load_predictions(ending.path)] == ["text"]
     assert [request.messages[0].content for request in script.answered] == ["Name\nit"]
     assert ending.result.not_applicable == dict.fromkeys(
         ("part", "only-a-part", "key", "in-metadata", "in-a-message"),
-        "no engine takes or makes images, sound or video yet",
+        "its media are missing",
     )
     assert open_pack(str(path)).doubts == []

@@ -10,7 +10,7 @@ from lvwb_tui.run.preview import preview
 from lvwb_tui.suites.pack.capabilities import read_manifest
 from lvwb_tui.suites.pack.cases import open_pack
 from lvwb_tui.suites.pack.workload import describe_data
-from tests.support.scripted import Script, finish, said
+from tests.support.scripted import Script, finish, said, seeing
 from tests.support.shared import shared
 
 NO_TOOLS = {"call tools": "its template shows it no tools"}
@@ -31,15 +31,15 @@ def write(tmp_path):
 
 def test_every_shared_case_is_scored_or_has_a_reason():
     folder = shared("data/smf")
-    ending = finish(plan(folder), Script(unable=NO_TOOLS))
+    ending = finish(plan(folder), seeing(unable=NO_TOOLS))
     lines, absent = load_predictions(ending.path), ending.result.not_applicable
     assert len({line.id for line in lines if not line.error} | absent.keys()) == 193
     assert Counter(absent.values()) == {
-        "its media are missing": 40,
+        "its media are missing": 20,
         "it measures speed: use `lvwb speed`": 18,
         "its template shows it no tools": 2,
     }
-    assert ending.result.tracks["pack"].n == rescore(ending.path)["pack"]["n"] == 133
+    assert ending.result.tracks["pack"].n == rescore(ending.path)["pack"]["n"] == 153
     assert all("reasoning" in read_manifest(str(f)).capabilities for f in folder.glob("models/*"))
     notices = " ".join(describe_data(Plan(model="", data=str(folder)), no_progress).notices)
     for name in ("prose.hard.04 passes on an echo", "math.expert.06 puts", "math.expert.07 puts"):

@@ -16,6 +16,7 @@ from lvwb_tui.exchange import (
     Failed,
     Generated,
     LabelDistribution,
+    Message,
     Reply,
     Request,
     ScoredText,
@@ -46,10 +47,10 @@ class Reading:
 
 
 Read = Generator[Sequence[Request], Sequence[Reply], Reading | Failed]
-Reader = Callable[[Wording, str], Read]
+Reader = Callable[[Wording, Message], Read]
 
 
-def by_names(wording: Wording, turn: str) -> Read:
+def by_names(wording: Wording, turn: Message) -> Read:
     """Score each class's whole name as the reply."""
     (reply,) = yield [wording.names_request(turn)]
     if isinstance(reply, Failed):
@@ -60,12 +61,12 @@ def by_names(wording: Wording, turn: str) -> Read:
     return Reading(masses, reply.prompt + CUE, reply.ms)
 
 
-def by_letters(wording: Wording, turn: str) -> Read:
+def by_letters(wording: Wording, turn: Message) -> Read:
     """List the classes under letters, and read the first token."""
     return (yield from _one_menu(wording, turn, range(len(wording.names))))
 
 
-def by_short_menus(wording: Wording, turn: str) -> Read:
+def by_short_menus(wording: Wording, turn: Message) -> Read:
     """Ask in menus that a server's list of tokens can cover, and then among their favourites."""
     count = math.ceil(len(wording.names) / TOP_TOKENS)
     menus = [range(first, len(wording.names), count) for first in range(count)]
@@ -85,7 +86,7 @@ def by_short_menus(wording: Wording, turn: str) -> Read:
     return Reading(masses, "\n\n".join(prompts), reply.ms + final.ms)
 
 
-def natively(wording: Wording, turn: str) -> Read:
+def natively(wording: Wording, turn: Message) -> Read:
     """Ask a decision model, which has a readout of its own."""
     (reply,) = yield [wording.native_request(turn)]
     if isinstance(reply, Failed):
@@ -97,7 +98,7 @@ def natively(wording: Wording, turn: str) -> Read:
     return Reading(reading.labels, reading.prompt, reply.ms)
 
 
-def by_sampling(wording: Wording, turn: str) -> Read:
+def by_sampling(wording: Wording, turn: Message) -> Read:
     """Draw a few replies, and count those that name exactly one class."""
     replies = yield [wording.sampled_request(turn, seed) for seed in range(1, _DRAWS + 1)]
     if failure := next((reply for reply in replies if isinstance(reply, Failed)), None):
@@ -199,7 +200,7 @@ def corrected(masses: Sequence[float], liking: Sequence[float], floor: float) ->
     return [mass / (usual or floor) for mass, usual in zip(masses, liking, strict=True)]
 
 
-def _one_menu(wording: Wording, turn: str, menu: Sequence[int]) -> Read:
+def _one_menu(wording: Wording, turn: Message, menu: Sequence[int]) -> Read:
     (reply,) = yield [wording.letters_request(turn, [menu])]
     if isinstance(reply, Failed):
         return reply

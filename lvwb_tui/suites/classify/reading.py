@@ -6,6 +6,8 @@ from pathlib import Path
 
 from lvwb_tui.data.columns import Roles, find_roles, is_usual_name
 from lvwb_tui.data.hub_layout import find_layout, read_split
+from lvwb_tui.data.hub_media import fetch_media
+from lvwb_tui.data.media import kind_of
 from lvwb_tui.data.options import Options, parse_options
 from lvwb_tui.data.sources import HubDataset, LocalData, resolve_data
 from lvwb_tui.data.table import Row, Table, quoted
@@ -58,8 +60,11 @@ def open_source(plan: Plan, progress: Progress) -> Source:
         snapshot = source.snapshot(progress)
         layout = find_layout(snapshot, options.config)
         table = read_split(snapshot, layout, options.split, options)
+        fetch_media(snapshot, table, options)
         if plan.shots and table.facts["split"] != "train" and "train" in layout.splits:
-            train = read_split(snapshot, layout, "train", options).rows
+            examples = read_split(snapshot, layout, "train", options)
+            fetch_media(snapshot, examples, options)
+            train = [replace(row, folder=row.folder or examples.folder) for row in examples.rows]
         record = DataRecord(source="hub", name=snapshot.repo, revision=snapshot.commit)
         return Source(table, train, roles_of(table), options, record, snapshot.pinned)
     if source.path.is_dir() or options.config:
@@ -139,6 +144,8 @@ def _roles(table: Table, options: Options, *, needs_text: bool = True) -> Roles:
     if not needs_text:  # a template may use any column
         used = {key for keys in roles.values() for key in keys}
         roles.setdefault("question", [key for key in table.columns if key not in used])
+    if options.media != "ignore" and "question" not in roles and _has_media(table, roles):
+        roles["question"] = []
     lacking = [
         name for name, role in (("text", "question"), ("label", "answer")) if role not in roles
     ]
@@ -152,6 +159,11 @@ def _roles(table: Table, options: Options, *, needs_text: bool = True) -> Roles:
     if len(roles["answer"]) > 1:
         raise LvwbError("--columns names several label columns.", "Name one.")
     return {role: roles[role] for role in ("question", "answer", "set", "id") if role in roles}
+
+
+def _has_media(table: Table, roles: Roles) -> bool:
+    free = table.columns.keys() - {key for keys in roles.values() for key in keys}
+    return any(kind_of(key, row.cells.get(key)) for row in table.rows for key in free)
 
 
 def _split(table: Table, options: Options) -> tuple[Table, list[Row]]:

@@ -2,13 +2,15 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
+from lvwb_tui.data.attaching import TableMedia, attach_media
 from lvwb_tui.data.entries import ids_of, set_of
 from lvwb_tui.data.items import SPREADSHEET_ERROR, TOTAL
-from lvwb_tui.data.media import IGNORE_MEDIA, media_rows
-from lvwb_tui.data.table import Row, quoted, with_others
+from lvwb_tui.data.media import no_usable_row, reasons_by_place, set_aside_notice
+from lvwb_tui.data.placeholders import Attached, unplaced
+from lvwb_tui.data.table import Row, quoted
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted, listed
@@ -33,11 +35,17 @@ class Labelled:
     key: str  # of its class
     set: str
     id: str = ""
+    media: Attached = field(default_factory=dict)  # `text` has a placeholder for each
+
+    @property
+    def input(self) -> str:
+        """Tells apart the rows that the model can tell apart."""
+        return f"{self.text} {fingerprint(self.media)}" if self.media else self.text
 
     @property
     def content_hash(self) -> str:
         """Depends on the row alone, so that runs with other wordings pair row by row."""
-        return fingerprint(self.text, self.key)
+        return fingerprint(self.input, self.key)
 
 
 class LabelledData:
@@ -45,14 +53,16 @@ class LabelledData:
         self.source = source
         table = source.table
         self._names = table.class_names.get(source.roles["answer"][0], [])
-        self.not_applicable: dict[str, str] = {}
+        self._media = media = self._with_media(table.rows)
+        self.media_columns = list(media.columns)
+        self.not_applicable = reasons_by_place(media.unusable)
         self.skipped: list[str] = []
-        rows = list(self._labelled(self._without_media(), self.skipped))
+        rows = list(self._labelled(media, self.skipped))
         if not rows:
             raise self._no_rows()
         ids = ids_of([one.row for one in rows], source.roles)
         self.test = [replace(one, id=name) for one, name in zip(rows, ids, strict=True)]
-        self.train = list(self._labelled(source.train, []))
+        self.train = list(self._labelled(self._with_media(source.train), []))
         names = {str(number): name for number, name in enumerate(self._names)}
         found, notices = find_classes([*(o.label for o in rows + self.train), *names], table.name)
         self.classes: list[Class] = with_names(found, names)
@@ -62,24 +72,24 @@ class LabelledData:
         check_classes(self.classes, table.name)
         self.notices = [*table.notices, *notices, *self._warnings()]
 
-    def _without_media(self) -> list[Row]:
-        table, options = self.source.table, self.source.options
-        media = [] if options.media == "ignore" else list(media_rows(table, self.source.roles))
-        for reason in dict.fromkeys(one.reason for one in media):
-            places = [one.row.place for one in media if one.reason == reason]
-            self.not_applicable[with_others(places[0], len(places))] = reason
-        set_aside = {one.row.place for one in media}
-        return [row for row in table.rows if row.place not in set_aside]
+    def _with_media(self, rows: list[Row]) -> TableMedia:
+        if self.source.options.media == "ignore":
+            return TableMedia(rows)
+        return attach_media(replace(self.source.table, rows=rows), self.source.roles)
 
-    def _labelled(self, rows: Sequence[Row], skipped: list[str]) -> Iterator[Labelled]:
-        roles = self.source.roles
+    def _labelled(self, found: TableMedia, skipped: list[str]) -> Iterator[Labelled]:
+        roles, set_aside = self.source.roles, {one.row.place for one in found.unusable}
+        rows = [row for row in found.rows if row.place not in set_aside]
         for row in rows:
             text = "\n\n".join(filter(None, (_text(row, key) for key in roles["question"])))
+            media = found.attached(row, text)
+            text = "".join(unplaced(media, text)) + text
             label = self._label(row)
             if row is rows[-1] and TOTAL.fullmatch(text):
                 skipped.append(f"{row.place} is a total")
             elif text and label:
-                yield Labelled(row, text, label, label_key(label), set_of(row, roles, "rows"))
+                name = set_of(row, roles, "rows")
+                yield Labelled(row, text, label, label_key(label), name, media=media)
             else:
                 skipped.append(f"{row.place} has no {'label' if text else 'text'}")
 
@@ -94,8 +104,8 @@ class LabelledData:
 
     def _no_rows(self) -> LvwbError:
         name = self.source.table.name
-        if reason := next(iter(self.not_applicable.values()), ""):
-            return LvwbError(f"Every row of {name} is N/A: {reason}.", IGNORE_MEDIA)
+        if self.not_applicable:
+            return no_usable_row(name, self.not_applicable)
         why = f" {self.skipped[0]}." if self.skipped else ""
         return LvwbError(
             f"{name} has no row with both a text and its label.{why}",
@@ -103,6 +113,8 @@ class LabelledData:
         )
 
     def _warnings(self) -> Iterator[str]:
+        if self._media.unusable:
+            yield set_aside_notice(self._media.unusable)
         if skipped := self.skipped:
             more = ", and more" if skipped[3:] else ""
             yield f"Skipped {counted(len(skipped), 'row')}: {'; '.join(skipped[:3])}{more}."
@@ -121,7 +133,7 @@ class LabelledData:
             yield "Most classes have only one row or two. Check that the label column is right."
         labels = defaultdict(set)
         for row in self.test:
-            labels[row.text].add(row.key)
+            labels[row.input].add(row.key)
         if torn := [text for text, keys in labels.items() if len(keys) > 1]:
             yield (
                 f"The data gives different labels to the same text in {counted(len(torn), 'case')}"

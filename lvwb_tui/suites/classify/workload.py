@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from lvwb_tui.data.entries import set_name
+from lvwb_tui.data.placeholders import all_media, described
 from lvwb_tui.data.shots import draw_shots
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.exchange import TOP_TOKENS, Capability, Message
+from lvwb_tui.exchange import TOP_TOKENS, Capability, Message, needed_for
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import listed
 from lvwb_tui.menus import labelled
@@ -36,7 +37,7 @@ class Selection:
             plan.shots,
             plan.seed,
             class_of=lambda one: one.key,
-            text_of=lambda one: one.text,
+            text_of=lambda one: one.input,
         )
         self.examples = shots.examples
         self.rows = shots.among(_sample(data.test, plan))
@@ -61,7 +62,9 @@ def load_workload(plan: Plan, progress: Progress) -> Workload:
 def describe_data(plan: Plan, progress: Progress) -> DataReport:
     chosen = Selection(plan, progress)
     data, wording, first = chosen.data, chosen.wording, chosen.rows[0]
-    table, roles = data.source.table, data.source.roles
+    table, found = data.source.table, {**data.source.roles, "media": data.media_columns}
+    found["question"] = [key for key in found["question"] if key not in data.media_columns]
+    roles = {role: keys for role, keys in found.items() if keys}
     used = {key for keys in roles.values() for key in keys}
     counts = Counter(one.key for one in data.test)
     classes = listed([f"{one.name} ({counts[one.key]:,})" for one in data.classes])
@@ -81,17 +84,18 @@ def describe_data(plan: Plan, progress: Progress) -> DataReport:
         not_applicable=data.not_applicable,
         skipped=data.skipped,
         notices=chosen.notices,
-        sample_prompt=messages[-1].content,
-        sample_messages=[{"role": one.role, "content": one.content} for one in messages],
+        sample_prompt=described(messages[-1])["content"],
+        sample_messages=list(map(described, messages)),
         sample_answer=wording.name_of[first.key],
     )
 
 
-def _messages(wording: Wording, turn: str, adapter: str) -> Sequence[Message]:
+def _messages(wording: Wording, turn: Message, adapter: str) -> Sequence[Message]:
     """Return the turns as the model gets them, before its chat template is applied."""
     if adapter == "systemone":
         request = wording.native_request(turn)
-        return Message("system", request.questions[0].instructions), Message("user", request.state)
+        state = Message("user", request.state, request.media)
+        return Message("system", request.questions[0].instructions), state
     if adapter == "logprobs":
         (question,) = wording.letters_request(turn, [range(len(wording.names))]).questions
         return labelled(question, lambda _: True).messages
@@ -122,6 +126,13 @@ def _ways(plan: Plan, chosen: Selection) -> Iterator[tuple[Capability, Asker]]:
     for adapter, (needs, read) in ADAPTERS.items():
         if plan.adapter not in ("auto", adapter):
             continue
+        if adapter == "systemone" and wording.shot_media:
+            if plan.adapter == adapter:
+                raise LvwbError(
+                    "A decision model cannot be shown examples with pictures or sound.",
+                    "Leave --shots out.",
+                )
+            continue
         correction = wanted if adapter in ("names", "logprobs") else "none"
         asker = Asker(wording, adapter, read, correction, plan.target_precision)
         if adapter == "logprobs" and len(wording.names) > TOP_TOKENS:
@@ -132,7 +143,11 @@ def _ways(plan: Plan, chosen: Selection) -> Iterator[tuple[Capability, Asker]]:
 
 
 def _track(plan: Plan, chosen: Selection, needs: Capability, asker: Asker) -> Track:
-    tasks = [Task(o.set, o.id, o.content_hash, partial(asker.attempt, o)) for o in chosen.rows]
+    def task(one: Labelled) -> Task:
+        senses = needed_for([*asker.wording.shot_media, *all_media(one.media)])
+        return Task(one.set, one.id, one.content_hash, partial(asker.attempt, one), senses)
+
+    tasks = list(map(task, chosen.rows))
     classes = [one.line for one in chosen.data.classes]
     protocol = asker.adapter, asker.correction, classes, [o.content_hash for o in chosen.examples]
     words = (

@@ -8,6 +8,7 @@ from lvwb_scorer.items import Item
 from lvwb_scorer.marking import is_looping, mark_reply
 from lvwb_scorer.marking.formula import lacks_algebra
 from lvwb_tui.data.chats import earlier_turns
+from lvwb_tui.data.placeholders import ATTACHED
 from lvwb_tui.exchange import Failed, Generate, Generated, Reply
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.plan import Plan
@@ -19,14 +20,22 @@ from lvwb_tui.suites.lvw.suite import Budgets
 from lvwb_tui.suites.scoring import failed, with_reply
 
 _THOUGHT_MARKS = {"none": "", "closed": "<think></think>", "open": "<think>"}
-_MARKED_META = ("accept", "instruction_id_list", "kwargs", "values", "edges", "assertions")
+_HASHED_META = (
+    "accept",
+    "instruction_id_list",
+    "kwargs",
+    "values",
+    "edges",
+    "assertions",
+    ATTACHED,
+)
 
 Reword = Callable[[Generate, Item, str], Generate]
-"""Takes an item's usual request on a track, and applies the run's template and shots."""
+"""Takes an item's usual request on a track, and applies its media, the template and the shots."""
 
 
 def item_hash(item: Item) -> str:
-    rules = {key: item.meta[key] for key in _MARKED_META if key in item.meta}
+    rules = {key: item.meta[key] for key in _HASHED_META if key in item.meta}
     if item.meta.get("verbatim"):
         rules |= {key: item.meta.get(key) for key in ("turns", "written")}
     kind = "formula as text" if lacks_algebra(item) else item.answer_type

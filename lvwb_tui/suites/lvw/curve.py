@@ -35,6 +35,7 @@ class Curve:
     lengths: Budgets  # of the answers
     system_prompt: str
     reword: Reword
+    needs: Callable[[Item], tuple[Capability, ...]]  # for its media
 
     def tracks(self, board_for: BoardFor) -> list[Track]:
         """Return a track for each budget, largest first: its replies contain the others'."""
@@ -57,8 +58,8 @@ class Curve:
     ) -> Track:
         name, branching = track_name(budget), needs == "close thoughts"
         tasks = tuple(
-            Task(item.config, item.id, item_hash(item), partial(attempt, item, budget))
-            for item in self.items
+            Task(i.config, i.id, item_hash(i), partial(attempt, i, budget), self.needs(i))
+            for i in self.items
         )
         closing = "closed by a new turn" if budget and not branching else ""
         is_largest = budget == self.budgets[-1]

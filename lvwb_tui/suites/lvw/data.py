@@ -6,8 +6,6 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Protocol
 
-from msgspec import to_builtins
-
 import lvwb_scorer
 from lvwb_scorer.dataset import DatasetFolder
 from lvwb_scorer.errors import MissingData
@@ -16,8 +14,9 @@ from lvwb_tui import official
 from lvwb_tui.data.chats import earlier_turns
 from lvwb_tui.data.dataset import OwnDataset, open_file
 from lvwb_tui.data.hub_layout import open_hub
-from lvwb_tui.data.media import IGNORE_MEDIA
+from lvwb_tui.data.media import no_usable_row
 from lvwb_tui.data.options import Options, parse_options
+from lvwb_tui.data.placeholders import described
 from lvwb_tui.data.sources import HubDataset, LocalData, resolve_data
 from lvwb_tui.errors import LvwbError, scorer_errors
 from lvwb_tui.fingerprint import fingerprint
@@ -79,10 +78,9 @@ class OpenData:
         return self.own.not_applicable if self.own else {}
 
     def check_has_text_rows(self) -> None:
-        """Refuse a table in which every row needs pictures or other media."""
+        """Refuse a table in which no row has media that can be sent."""
         if self._only_media():
-            reason = next(iter(self.not_applicable.values()))
-            raise LvwbError(f"Every row of {self.record.name} is N/A: {reason}.", IGNORE_MEDIA)
+            raise no_usable_row(self.record.name, self.not_applicable)
 
     def _only_media(self) -> bool:
         return bool(self.not_applicable) and not any(map(self.sets, official.TRACKS))
@@ -96,7 +94,7 @@ class OpenData:
         if not self.own:
             return f"{self.record.name} has none of its sets"
         if self._only_media():
-            return f"every row of {self.record.name} needs more than text"
+            return f"every row of {self.record.name} has media that cannot be sent"
         if track == "decide":
             return f"{self.record.name} holds ordinary questions, which only the other tracks use"
         return f"{self.record.name} has no questions with answers"
@@ -196,7 +194,7 @@ def _as_asked(report: DataReport, data: OpenData, plan: Plan) -> DataReport:
             report,
             sets={**report.sets, "answer": sizes, "reason": sizes},
             notices=[*report.notices, *wording.notices],
-            sample_prompt=messages[-1].content,
+            sample_prompt=described(messages[-1])["content"],
             sample_answer=item.answer,
         )
     if data.own and wording.columns:
@@ -205,7 +203,9 @@ def _as_asked(report: DataReport, data: OpenData, plan: Plan) -> DataReport:
         report = replace(
             report, columns={**report.columns, "template": named}, unused_columns=unused
         )
-    return replace(report, sample_messages=to_builtins(messages) if report.sample_prompt else ())
+    return replace(
+        report, sample_messages=tuple(map(described, messages)) if report.sample_prompt else ()
+    )
 
 
 def _report(data: OpenData) -> DataReport:

@@ -19,7 +19,10 @@ def with_gold_loss(track: Track, items: Sequence[Item]) -> Track:
         return track
     tasks = tuple(
         dataclasses.replace(
-            task, attempt=partial(_attempt, task, gold), needs=("score text",), otherwise=task
+            task,
+            attempt=partial(_attempt, task, gold),
+            needs=(*task.needs, "score text"),
+            otherwise=task,
         )
         for task, gold in zip(track.tasks, golds, strict=True)
     )

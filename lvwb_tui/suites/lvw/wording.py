@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from lvwb_scorer.items import Item
 from lvwb_tui.data.dataset import OwnDataset
+from lvwb_tui.data.placeholders import ATTACHED, all_media, attached_to, with_media
 from lvwb_tui.data.prompt_template import PromptTemplate
 from lvwb_tui.data.shots import draw_shots
-from lvwb_tui.exchange import Generate, Message
+from lvwb_tui.exchange import Capability, Generate, Message, needed_for
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.plan import Plan
 from lvwb_tui.suites.lvw.answering import item_request
@@ -36,9 +37,15 @@ class Wording:
 
     def applied(self, request: Generate, item: Item, track: str) -> Generate:
         messages = _with_turn(request.messages, self.turns.get(_key(item)))
+        messages = with_media(messages, attached_to(item))
         start = int(messages[0].role == "system")
         shots = self.shots.get(track, ())
         return replace(request, messages=(*messages[:start], *shots, *messages[start:]))
+
+    def needs(self, item: Item) -> tuple[Capability, ...]:
+        """Return what an engine needs for the media of an item and of the shots before it."""
+        shown = [one for message in self.shots.get("answer", ()) for one in message.media]
+        return needed_for([*shown, *all_media(attached_to(item))])
 
     def content(self, items: Sequence[Item]) -> list[str]:
         """Hash what the prompts hold beyond the items: the examples, and any other columns."""
@@ -68,7 +75,7 @@ def read_wording(plan: Plan, own: OwnDataset | None, name: str, sets: Sequence[s
         plan.shots,
         plan.seed,
         class_of=lambda item: item.config if len(sets) > 1 else item.answer,
-        text_of=lambda item: fingerprint(item.prompt, item.choices),
+        text_of=_input,
     )
     source = own.train if own.train and train else own
     shots = {
@@ -87,6 +94,11 @@ def read_wording(plan: Plan, own: OwnDataset | None, name: str, sets: Sequence[s
 
 def _key(item: Item) -> Key:
     return item.config, item.id
+
+
+def _input(item: Item) -> str:
+    media = [item.meta[ATTACHED]] if ATTACHED in item.meta else []
+    return fingerprint(item.prompt, item.choices, *media)
 
 
 def _items(own: OwnDataset, sets: Sequence[str]) -> list[Item]:
@@ -127,6 +139,7 @@ def _shot(
     """Return an example as a question and its reply, in the form that the prompt asks for."""
     usual = item_request(item, track, Budgets(), "").messages
     asked = _with_turn(usual, _filled(template, source, item) if template else None)
+    asked = with_media(asked, attached_to(item))
     verbatim = item.meta.get("verbatim")
     cued = track == "reason" and not template and item.answer_type in SHORT_ANSWERS
     gold = gold_reply(item)

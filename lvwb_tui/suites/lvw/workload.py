@@ -204,12 +204,16 @@ class _Picker:
                 lengths=self._budgets,
                 system_prompt=prompt,
                 reword=reword,
+                needs=self._wording.needs,
             )
             return curve.tracks(board_for)
         answer = partial(
             answer_item, track=name, budgets=self._budgets, plan=self._plan, reword=reword
         )
-        tasks = tuple(Task(i.config, i.id, item_hash(i), partial(answer, i)) for i in items)
+        needs = self._wording.needs
+        tasks = tuple(
+            Task(i.config, i.id, item_hash(i), partial(answer, i), needs(i)) for i in items
+        )
         track = Track(
             name=name,
             needs="generate",

@@ -19,20 +19,14 @@ DETECTED: dict[str, Capability] = {
     "tool_calling": "call tools",
     "agentic": "call tools",
     "context_long": "read long prompts",
+    **dict.fromkeys(("image_in", "video_in", "vision", "video", "ocr", "chart"), "see"),
+    **dict.fromkeys(("audio_in", "audio", "stt"), "hear"),
 }
-_OF_MEDIA = (
-    "vision",
-    "video",
-    "audio",
-    "ocr",
-    "chart",
-    "image_gen",
-    "audio_gen",
-    "video_gen",
-    "stt",
-)
-CAPABILITIES = (*_OF_ANY_TEXT_MODEL, *DETECTED, *_OF_MEDIA)
-MEDIA_KEYS = ("image_generator", "image_file", "video_file", "video_files", "audio_file")
+_OF_MEDIA_IN = ("vision", "video", "audio", "ocr", "chart", "stt")
+_OF_MEDIA_OUT = ("image_gen", "audio_gen", "video_gen")
+CAPABILITIES = (*_OF_ANY_TEXT_MODEL, *DETECTED, *_OF_MEDIA_IN, *_OF_MEDIA_OUT)
+MEDIA_FILE_KEYS = ("image_file", "video_file", "video_files", "audio_file")
+MEDIA_KEYS = ("image_generator", *MEDIA_FILE_KEYS)
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
@@ -67,5 +61,10 @@ def read_manifest(name: str) -> Manifest:
     return manifest
 
 
-def needs_media(required: Iterable[str]) -> bool:
-    return any(name in (*MODALITIES[1:], *_OF_MEDIA) for name in required)
+def takes_media(required: Iterable[str]) -> bool:
+    return any(DETECTED.get(name) in ("see", "hear") for name in required)
+
+
+def makes_media(required: Iterable[str]) -> bool:
+    """Tell whether a case wants something other than text from the model."""
+    return any(name.endswith(("_out", "_gen")) or name == "embed" for name in required)

@@ -20,7 +20,13 @@ from lvwb_tui.files import notices_so_far
 from lvwb_tui.formatting import counted
 from lvwb_tui.records import DataRecord
 from lvwb_tui.suites.pack import evaluators
-from lvwb_tui.suites.pack.capabilities import CAPABILITIES, MEDIA_KEYS, MODALITIES, needs_media
+from lvwb_tui.suites.pack.capabilities import (
+    CAPABILITIES,
+    MEDIA_KEYS,
+    MODALITIES,
+    makes_media,
+    takes_media,
+)
 from lvwb_tui.suites.pack.documents import SUFFIXES, Document, Mistake, read_documents
 
 _TEXT_FIELDS = ("id", "category", "difficulty", "prompt", "messages")
@@ -54,6 +60,12 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def tools(self) -> tuple[dict[str, Any], ...]:
         return tuple(self.metadata.get("tools") or ())
 
+    @property
+    def required(self) -> list[str]:
+        """Its modalities and capabilities, as a manifest names them."""
+        tools = ["tool_calling"] if self.tools else []
+        return [*self.requires_modalities, *self.requires_capabilities, *tools]
+
 
 @dataclass(frozen=True)
 class Placed:
@@ -62,6 +74,8 @@ class Placed:
     case: Case
     file: Path
     place: str  # as `file:line`
+    document: Document
+    root: Path  # the pack's folder, within which its media must be
 
 
 @dataclass(frozen=True)
@@ -80,7 +94,7 @@ def open_pack(data: str) -> Pack:
     else:
         path, record, pinned = starter, DataRecord(source="builtin", name="starter pack"), ""
     cases: dict[str, Placed] = {}
-    mistakes, doubts = [], []
+    mistakes, doubts, root = [], [], path if path.is_dir() else path.parent
     for file in files_at(path, SUFFIXES):
         for found in read_documents(file):
             if isinstance(found, Document) and "model_id" in found.typed:
@@ -88,7 +102,7 @@ def open_pack(data: str) -> Pack:
             case, own = (None, [found]) if isinstance(found, Mistake) else _read(found)
             if case and isinstance(found, Document):
                 doubts += [f"{file}:{line}: {doubt}" for line, doubt in _doubts(found, case)]
-                placed = Placed(case, file, f"{file}:{found.line}")
+                placed = Placed(case, file, f"{file}:{found.line}", found, root)
                 if (first := cases.setdefault(case.id, placed)) is not placed:
                     own.append(
                         Mistake(found.lines["id"], f"{first.place} has the id {case.id} too")
@@ -149,16 +163,18 @@ def _fields(document: Document) -> dict[str, Any]:
         as_text = {key: text for key, text in merged(written).items() if key in _TEXT_METADATA}
         fields["metadata"] = merged(typed) | as_text
     if "prompt" in fields:
-        fields["prompt"] = _text_of(fields["prompt"])
+        fields["prompt"] = text_of(fields["prompt"])
     if isinstance(turns := fields.get("messages"), list):
         fields["messages"] = [
-            turn | {"content": _text_of(turn.get("content"))} if isinstance(turn, dict) else turn
+            turn | {"content": text_of(turn.get("content")), "media": ()}
+            if isinstance(turn, dict)
+            else turn
             for turn in turns
         ]
     return fields
 
 
-def _text_of(content: Any) -> Any:
+def text_of(content: Any) -> Any:
     """Join the text parts of a message's content. Anything that is not such a list is kept."""
     if not (isinstance(content, list) and all(isinstance(part, dict) for part in content)):
         return content
@@ -172,12 +188,12 @@ def _with_media(case: Case, document: Document) -> Case:
     contents = [document.typed.get("prompt"), *(turn.get("content") for turn in turns)]
     kinds = [part_kind(part) for parts in contents if isinstance(parts, list) for part in parts]
     kinds += [kind_of(key, turn[key]) for turn in turns for key in turn if named_kind(key)]
-    kinds += [_media_under(key, case, document) for key in case.metadata]
+    kinds += [media_under(key, case, document) for key in case.metadata]
     needed = [*case.requires_modalities, *(_MODALITIES[kind] for kind in kinds if kind)]
     return replace(case, requires_modalities=tuple(dict.fromkeys(needed))) if any(kinds) else case
 
 
-def _media_under(key: str, case: Case, document: Document) -> Kind | None:
+def media_under(key: str, case: Case, document: Document) -> Kind | None:
     """Return the kind of media under an unknown key. `metadata` may name any file as a note."""
     counts = named_kind(key) or (key in document.lines and key not in _OPTIONS)
     return kind_of(key, case.metadata[key]) if counts else None
@@ -197,7 +213,8 @@ def _faults(case: Case) -> Iterator[tuple[str, str]]:
     if case.evaluator not in evaluators.EVALUATORS:
         yield "evaluator", f"is {case.evaluator}, and not one of {', '.join(evaluators.EVALUATORS)}"
         return
-    if not (any(t.content.strip() for t in case.turns) or needs_media(case.requires_modalities)):
+    has_media = takes_media(case.requires_modalities) or makes_media(case.requires_modalities)
+    if not (has_media or any(turn.content.strip() for turn in case.turns)):
         yield "prompt", "is missing"
     yield from evaluators.faults(case.evaluator, case.expected, case.metadata)
 
@@ -209,7 +226,7 @@ def _doubts(document: Document, case: Case) -> Iterator[tuple[int, str]]:
     options = evaluators.options_used(case.evaluator, case.expected)
     used = (*Case.__struct_fields__, *_IGNORED, *MEDIA_KEYS, *options)
     for key in case.metadata:  # what `metadata` holds is the author's own, unless it is an option
-        if _media_under(key, case, document):
+        if media_under(key, case, document):
             continue
         if key not in used and (key in document.lines or key in _OPTIONS):
             hint = "".join(

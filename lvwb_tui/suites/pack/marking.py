@@ -6,6 +6,7 @@ import re
 import msgspec
 from msgspec.structs import replace
 
+from lvwb_tui.data.placeholders import joined
 from lvwb_tui.exchange import Failed, Generate, Generated, Message, Sampler
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.metrics import Column, Metric
@@ -143,5 +144,5 @@ def _with_system(turns: tuple[Message, ...], text: str) -> tuple[Message, ...]:
     if not text:
         return turns
     if turns[0].role == "system":
-        return (Message("system", f"{text}\n\n{turns[0].content}"), *turns[1:])
+        return (replace(joined(f"{text}\n\n", turns[0]), role="system"), *turns[1:])
     return (Message("system", text), *turns)

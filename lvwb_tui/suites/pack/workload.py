@@ -7,41 +7,44 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from lvwb_tui.data.media_folder import MissingMedia, UnusableMedia
+from lvwb_tui.data.placeholders import described
 from lvwb_tui.errors import LvwbError, check_choice
-from lvwb_tui.files import existing_path
+from lvwb_tui.exchange import media_of, needed_for
 from lvwb_tui.fingerprint import fingerprint
-from lvwb_tui.formatting import not_applicable_lines
+from lvwb_tui.formatting import counted, not_applicable_lines
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
 from lvwb_tui.suites.base import DataReport, Task, Track, Workload
 from lvwb_tui.suites.pack import marking
-from lvwb_tui.suites.pack.capabilities import (
-    DETECTED,
-    MEDIA_KEYS,
-    Manifest,
-    needs_media,
-    read_manifest,
-)
+from lvwb_tui.suites.pack.capabilities import DETECTED, Manifest, makes_media, read_manifest
 from lvwb_tui.suites.pack.cases import Case, Pack, Placed, open_pack
 from lvwb_tui.suites.pack.evaluators import NOT_RUN
 from lvwb_tui.suites.pack.marking import case_hash, expectation, judge
+from lvwb_tui.suites.pack.media import GENERATOR, loaded
 from lvwb_tui.suites.pack.suite import SMOKE_CASES
 from lvwb_tui.suites.picking import board_for, picked, workload_of
 
 SMOKE_TOKENS = 256
+OWN_PICTURES = "lvwb's own pictures"
+_MOST_FAULTS = 5
 
 
 def load_workload(plan: Plan, progress: Progress) -> Workload:
     pack, smoke = open_pack(plan.data), plan.profile == "smoke"
     manifest = read_manifest(plan.manifest) if plan.manifest else None
-    chosen = _filtered(pack, plan)
-    absent = {one.case.id: why for one in chosen if (why := why_not_run(one, manifest))}
-    able = [one.case for one in chosen if one.case.id not in absent]
+    able, absent, notices = _sorted_out(_filtered(pack, plan), manifest)
     cases = picked(
-        able, lambda case: case.category, (), plan.limit or (SMOKE_CASES if smoke else 0)
+        [one.case for one in able],
+        lambda case: case.category,
+        (),
+        plan.limit or (SMOKE_CASES if smoke else 0),
     )
     if not cases:
-        reasons = " ".join(not_applicable_lines(absent)) or "None has that category and difficulty."
+        reasons = (
+            " ".join([*not_applicable_lines(absent), *notices])
+            or "None has that category and difficulty."
+        )
         raise LvwbError(f"No chosen case can run. {reasons}", "Choose other cases.")
     if smoke:
         cases = [replace(case, max_tokens=min(case.max_tokens, SMOKE_TOKENS)) for case in cases]
@@ -53,28 +56,48 @@ def load_workload(plan: Plan, progress: Progress) -> Workload:
         protocol="smf-bench format",
         manifest=manifest.model_id if manifest else "",
     )
-    return dataclasses.replace(workload, absent_sets=absent, notices=tuple(pack.doubts))
+    notices = [*pack.doubts, *notices, *_drawn_notices(cases)]
+    return dataclasses.replace(workload, absent_sets=absent, notices=tuple(notices))
 
 
-def why_not_run(placed: Placed, manifest: Manifest | None = None) -> str:
+def _sorted_out(
+    cases: Sequence[Placed], manifest: Manifest | None = None
+) -> tuple[list[Placed], dict[str, str], list[str]]:
+    """Return the cases that can run, with their media; why the others cannot; and notices."""
+    able, absent, faults = [], {}, []
+    for one in cases:
+        try:
+            if not (reason := _why_not_run(one.case)):
+                one = dataclasses.replace(one, case=loaded(one))
+        except UnusableMedia as fault:
+            reason = "its media are missing" if isinstance(fault, MissingMedia) else str(fault)
+            faults.append(f"{one.place}: {one.case.id} is N/A, as {fault}.")
+        if not reason and (lacking := manifest and manifest.lacks(one.case.required)):
+            reason = f"the manifest does not declare {lacking[0]}"
+        if reason:
+            absent[one.case.id] = reason
+        else:
+            able.append(one)
+    if len(faults) > _MOST_FAULTS:
+        more = counted(len(faults) - _MOST_FAULTS, "more case")
+        faults[_MOST_FAULTS:] = [f"The media of {more} cannot be used either."]
+    return able, absent, faults
+
+
+def _why_not_run(case: Case) -> str:
     """Return why no model can run this case, or an empty string."""
-    case = placed.case
     if reason := NOT_RUN.get("performance" if case.dimension == "performance" else case.evaluator):
         return reason
-    media = [case.metadata[key] for key in MEDIA_KEYS if case.metadata.get(key)]
-    files = [name for entry in media for name in (entry if isinstance(entry, list) else [entry])]
-    if not all(existing_path(str(placed.file.parent / str(name))) for name in files):
-        return "its media are missing"
-    if files or needs_media(_required(case)):
-        return "no engine takes or makes images, sound or video yet"
-    if lacking := manifest and manifest.lacks(_required(case)):
-        return f"the manifest does not declare {lacking[0]}"
-    return ""
+    return "lvwb takes only text from a model" if makes_media(case.required) else ""
 
 
-def _required(case: Case) -> list[str]:
-    tools = ["tool_calling"] if case.tools else []
-    return [*case.requires_modalities, *case.requires_capabilities, *tools]
+def _drawn_notices(cases: Sequence[Case]) -> list[str]:
+    if not (drawn := sum(bool(case.metadata.get(GENERATOR)) for case in cases)):
+        return []
+    return [
+        f"smf-bench publishes no pictures, so {OWN_PICTURES} are shown in "
+        f"{counted(drawn, 'case')}. Those scores do not compare with published ones."
+    ]
 
 
 def _filtered(pack: Pack, plan: Plan) -> list[Placed]:
@@ -94,19 +117,21 @@ def _track(name: str, cases: Sequence[Case], pack: Pack, plan: Plan, *, overridd
             system_prompt=plan.system_prompt,
         )
         attempt = partial(marking.attempt, name, case)
-        plain = Task(case.category, case.id, marking.case_hash(case), partial(attempt, request))
+        senses = needed_for(media_of(request))
+        plain = Task(case.category, case.id, case_hash(case), partial(attempt, request), senses)
         if not overridden:
-            needs = {DETECTED[wanted]: None for wanted in _required(case) if wanted in DETECTED}
-            return dataclasses.replace(plain, needs=tuple(needs))
+            needs = {DETECTED[wanted]: None for wanted in case.required if wanted in DETECTED}
+            return dataclasses.replace(plain, needs=tuple(dict.fromkeys(senses) | needs))
         if not case.tools:
             return plain
         told = partial(attempt, marking.with_tools_in_prompt(request))
         otherwise = dataclasses.replace(plain, attempt=told)
-        return dataclasses.replace(plain, needs=("call tools",), otherwise=otherwise)
+        return dataclasses.replace(plain, needs=(*senses, "call tools"), otherwise=otherwise)
 
     tasks = tuple(map(task, cases))
     seed = f"seed {plan.seed}" if plan.seed else ""
-    words = pack.record.name, plan.profile, plan.difficulty, seed
+    drawn = f"on {OWN_PICTURES}" if _drawn_notices(cases) else ""
+    words = pack.record.name, plan.profile, plan.difficulty, seed, drawn
     return Track(
         name=name,
         needs="generate",
@@ -119,19 +144,19 @@ def _track(name: str, cases: Sequence[Case], pack: Pack, plan: Plan, *, overridd
 
 def describe_data(plan: Plan, progress: Progress) -> DataReport:
     pack = open_pack(plan.data)
-    absent = {one.case.id: why for one in pack.cases if (why := why_not_run(one))}
-    able = [one for one in pack.cases if one.case.id not in absent]
+    able, absent, faults = _sorted_out(pack.cases)
+    cases = {one.case.id: one.case for one in (*pack.cases, *able)}
     weak = [f"{one.place}: {one.case.id} {flaw}." for one in able for flaw in _weaknesses(one.case)]
     first = (able or pack.cases)[0].case
     return DataReport(
         name=pack.record.name,
         revision="",
-        fingerprint=fingerprint(sorted(case_hash(one.case) for one in pack.cases)),
+        fingerprint=fingerprint(sorted(map(case_hash, cases.values()))),
         answer_types=dict(Counter(one.case.evaluator for one in pack.cases)),
         sets={"pack": dict(Counter(one.case.category for one in pack.cases))},
         not_applicable=absent,
-        notices=[*pack.doubts, *weak],
-        sample_prompt="\n\n".join(turn.content for turn in first.turns),
+        notices=[*pack.doubts, *faults, *_drawn_notices([one.case for one in able]), *weak],
+        sample_prompt="\n\n".join(described(turn)["content"] for turn in first.turns),
         sample_answer=expectation(first),
     )
 
