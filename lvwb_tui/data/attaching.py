@@ -60,7 +60,7 @@ class RowMedia:
         slots = defaultdict(list)
         for key, value in cells.items():
             slots[slot_of(key, kind_of(key, value))].append(key)
-        texts = {}
+        texts: dict[str, str] = {}
         for (_, number), keys in slots.items():
             kind, loaded = self._first_usable({key: cells[key] for key in keys})
             names = [self.add(media, kind, number) for media in loaded]

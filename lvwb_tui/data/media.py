@@ -184,7 +184,9 @@ def _kind_in_parts(value: Any) -> Kind | None:
     if isinstance(value, list):
         return next(filter(None, map(_kind_in_parts, value)), None)
     if isinstance(value, dict):
-        return part_kind(value) or _kind_in_parts(value.get("content"))
+        beside = (kind_of(key, value[key]) for key in value if named_kind(str(key)))  # Ollama's
+        found = part_kind(value) or _kind_in_parts(value.get("content"))
+        return found or next(filter(None, beside), None)
     return None
 
 

@@ -30,7 +30,8 @@ _BASE64 = re.compile(r"(iVBORw0KGgo|/9j/|R0lGOD|UklGR|SUQz|Qk|AAAA|//)[\w+/=\s-]
 _SEPARATOR = re.compile(r"\s*[,;|\n]\s*")
 _MP3 = re.compile(rb"ID3|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]")
 _VIDEO = re.compile(rb"....ftyp(?!avi[fs]|hei|mif1|M4A)|\x1a\x45\xdf\xa3|RIFF....AVI ", re.DOTALL)
-_decoded: dict[bytes, tuple[Media, ...]] = {}  # set-up reads the data again after every change
+# Set-up reads the data again after every change.
+_decoded: dict[tuple[bytes, Kind], tuple[Media, ...]] = {}
 
 
 def sources_in(value: Any) -> list[Source]:
@@ -68,9 +69,9 @@ def load(source: Source, kind: Kind, folder: MediaFolder) -> tuple[Media, ...]:
             raise MissingMedia(f"{what} cannot be read: {error.strerror}") from None
     if len(raw) > media.MOST_BYTES:
         raise UnusableMedia(f"{what} is larger than {media.MOST_BYTES >> 20} MiB")
-    known = _decoded.get(digest := hashlib.sha256(raw).digest())
+    known = _decoded.get(key := (hashlib.sha256(raw).digest(), kind))
     if not (known and all(media.path_of(one).exists() for one in known)):
-        known = _decoded[digest] = _stored(raw, kind, what)
+        known = _decoded[key] = _stored(raw, kind, what)
     return known
 
 

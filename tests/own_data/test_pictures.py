@@ -176,7 +176,8 @@ def test_a_hash_follows_a_pictures_content_and_not_its_name(folder):
 
 
 def test_shots_keep_their_pictures_and_a_template_may_place_one(folder):
-    rows = "image,question,answer,split\nred.png,Hue?,red,train\nblue.png,Hue?,blue,test\n,Sky?,x,test\n"
+    rows = "image,question,answer,split\nred.png,Hue?,red,train\n"
+    rows += "blue.png,Hue?,blue,test\n,Sky?,x,test\n"
     mine = plan(folder, rows, "a.csv", shots=1, prompt_template="{question} {image}")
     assert asked(mine) == ["Hue? [red]|red|Hue? [blue]", "Hue? [red]|red|Sky?"]
     assert [task.needs for task in tasks(mine)] == [("see",), ("see",)]
@@ -243,12 +244,12 @@ def test_a_pack_sends_pictures_frames_and_sound(folder):
     with wave.open(str(folder / "a.wav"), "wb") as sound:
         sound.setparams((1, 2, 16000, 0, "NONE", ""))
         sound.writeframes(bytes(320))
-    mine = plan(folder, PACK, "pack.yaml", suite="pack", system_prompt="Be")
+    mine = plan(folder, PACK, "pack.yaml", suite="pack", system_prompt="Be so")
     workload = load_workload(mine, no_progress)
     (track,) = workload.tracks
     requests = [next(task.attempt())[0] for task in track.tasks]
     assert [shown(request.messages) for request in requests[:4]] == [
-        *("Be|Is[red]", "Be|[blue]Hue", "Be\n\nHi|[red]Hue", "Be|[red][blue]Hue")
+        *("Be so|Is[red]", "Be so|[blue]Hue", "Be so\n\nHi|[red]Hue", "Be so|[red][blue]Hue")
     ]
     assert [task.needs for task in track.tasks[3:]] == [("see",), ("hear",), ("see",)]
     assert (len(media_of(requests[5])), "lvwb's own pictures" in track.board.title) == (2, True)
