@@ -1,24 +1,34 @@
 """Opens a plan's model, and holds one model in memory at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Self
 
 from lvwb_tui.engines.base import Engine, Log, Opened
 from lvwb_tui.engines.registry import open_engine
+from lvwb_tui.exchange import Capability
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
 from lvwb_tui.run.job import Control
 from lvwb_tui.run.plans import engine_options, model_choice
+from lvwb_tui.suites.base import Workload
 from lvwb_tui.suites.registry import find_suite
 
 Opener = Callable[[Plan, Progress, Log], Opened]
 """Takes the plan, where to report progress, and where to send the engine's log."""
 
 
-def open_model(plan: Plan, progress: Progress, log: Log, *, shortcuts: bool = True) -> Opened:
-    options = replace(engine_options(plan), shortcuts=shortcuts)
+def open_model(
+    plan: Plan,
+    progress: Progress,
+    log: Log,
+    *,
+    shortcuts: bool = True,
+    senses: Sequence[Capability] = (),
+) -> Opened:
+    options = engine_options(plan)
+    options = replace(options, shortcuts=shortcuts, needs=(*options.needs, *senses))
     if _reads_decisions(plan):
         options = replace(options, needs=(*options.needs, "decide"))
     return open_engine(model_choice(plan), options, progress, log)
@@ -52,6 +62,12 @@ class ModelSlot:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def prepare_for(self, workload: Workload) -> None:
+        """Open models to see or hear if the data has media, which a plan alone does not tell."""
+        needs = {need for track in workload.tracks for task in track.tasks for need in task.needs}
+        if self._opener is open_model and (senses := sorted(needs & {"see", "hear"})):
+            self._opener = partial(open_model, senses=senses)
 
     def open(self, plan: Plan) -> Opened:
         """Close the engine that is open, and open this plan's."""

@@ -128,6 +128,7 @@ class Runner:
             workload = load_workload(self._plan, self._progress)
             for notice in workload.notices:
                 self._emit(Noticed(notice))
+            self._slot.prepare_for(workload)
             began = time.perf_counter()
             model, engine = self._slot.open(self._plan)
             self._load_seconds = time.perf_counter() - began

@@ -24,7 +24,7 @@ from lvwb_tui.exchange import (
 )
 from lvwb_tui.media import path_of, store_drawing, store_sound
 from tests.engine.cold_pictures import cold
-from tests.engine.driving import answer, case, generate, words
+from tests.engine.driving import answer, case
 from tests.engine.scripted import NEWLINE, says
 from tests.support.tiny_vision import write_tiny_gemma3, write_tiny_projector, write_tiny_vision
 

@@ -13,7 +13,7 @@ import pyarrow.parquet
 import pytest
 from PIL import Image
 
-from lvwb_tui import Plan, load_predictions, media
+from lvwb_tui import Plan, Run, load_predictions, media
 from lvwb_tui.data.media_folder import UnusableMedia
 from lvwb_tui.data.video import sampled, video_frames
 from lvwb_tui.errors import LvwbError
@@ -142,7 +142,7 @@ def test_a_picture_is_sent_where_the_row_puts_it(folder, cells, expected):
         ({"image": "link.png"}, "outside the data's folder"),
         ({"image": "up/secret.png"}, "outside the data's folder"),
         ({"image": "pipe.png"}, "is missing"),
-        ({"audio": "red.png"}, "not a WAV or MP3 file"),
+        ({"audio": "text.wav"}, "not a WAV or MP3 file"),
     ],
 )
 @pytest.mark.skipif(sys.platform == "win32", reason="It makes links and a pipe.")
@@ -150,6 +150,7 @@ def test_a_row_is_never_asked_without_its_picture(folder, cells, reason, monkeyp
     (secret := folder.parent / "secret.png").write_bytes(png("red"))
     (folder / "link.png").symlink_to(secret)
     (folder / "up").symlink_to(folder.parent)
+    (folder / "text.wav").write_text("Hello")
     os.mkfifo(folder / "pipe.png")
     (folder / "cut.png").write_bytes(png("red")[:45])
     Image.new("RGB", (11, 10)).save(folder / "huge.png")
@@ -188,6 +189,20 @@ def test_only_an_engine_that_sees_is_asked(folder):
     for script, ids in ((Script(), ["0002"]), (seeing(), ["0001", "0002"])):
         assert [one.id for one in load_predictions(finish(mine, script).path)] == ids
     assert describe_data(mine, no_progress).sample_prompt.startswith("[picture 4 x 4]Peru?")
+
+
+def test_an_engine_is_set_up_to_see_only_for_data_with_pictures(folder, monkeypatch):
+    needs = []
+
+    def open_engine(_choice, options, *_):
+        needs.append("see" in options.needs)
+        raise LvwbError("It is not opened.", "")
+
+    monkeypatch.setattr("lvwb_tui.run.model_slot.model_choice", lambda _: None)
+    monkeypatch.setattr("lvwb_tui.run.model_slot.open_engine", open_engine)
+    for row in (PLAIN, PLAIN | {"image": "red.png"}):
+        list(Run(plan(folder, [row])))
+    assert needs == [False, True]
 
 
 def test_a_hub_dataset_gives_stored_pictures_and_those_in_its_repo(hub):

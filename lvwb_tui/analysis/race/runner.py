@@ -97,6 +97,7 @@ class RaceRunner:
         self._contexts: dict[Candidate, RunContext] = {}
         self._asking = range(0)  # the places of this round that are still to be answered
         self._workload = load_workload(_on_one_track(plans[0]), study.preparing)
+        slot.prepare_for(self._workload)
         for notice in self._workload.notices:
             study.notice(notice)
         wanted = _on_one_track(plans[0]).tracks or [self._workload.tracks[0].name]
