@@ -106,7 +106,7 @@ def test_a_missing_or_unknown_command_exits_with_2(lvwb):
 
 
 def test_listings(lvwb, model):
-    assert len(json.loads(lvwb("models", "--json").out)["presets"]) == 15
+    assert len(json.loads(lvwb("models", "--json").out)["presets"]) == 16
     assert "LiquidAI/d1-2B-GGUF" in lvwb("models").out
     found = json.loads(lvwb("models", model.parent, "--json").out)
     assert f"lvwb run '{model}'" in [entry["command"] for entry in found]

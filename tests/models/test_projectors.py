@@ -114,7 +114,7 @@ def test_a_projector_is_named_in_this_repo_or_another(pair, hub, refusal, monkey
     model, projector = (path.read_bytes() for path in pair)
     hub.add_repo("org/m", {"m.gguf": model, "eyes/v.gguf": projector, "mmproj.gguf": b"x"})
     assert prepare("org/m", mmproj="eyes/v.gguf").projector.path.read_bytes() == projector
-    assert "Choose one of: mmproj.gguf." in refusal("org/m", mmproj="v2.gguf")
+    assert "Choose one of: mmproj.gguf." in refusal("org/m:m.gguf", mmproj="v2.gguf")
     hub.add_repo("org/other", {"p.gguf": projector})
     found = prepare(pair[0], mmproj="org/other:p.gguf").projector
     assert (found.name, found.path.read_bytes()) == ("p.gguf", projector)
