@@ -4,10 +4,11 @@ Requests are hashed into journal keys and replies are stored, both as JSON witho
 values. A new field therefore needs a default, and an existing default must never change.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
@@ -225,6 +226,20 @@ def media_of(request: Request) -> list[Media]:
     else:
         found = [media for message in request.messages for media in message.media]
     return list({media.sha256: media for media in found}.values())
+
+
+def with_media(request: Request, change: Callable[[Media], Media]) -> Request:
+    """Return the request with each picture and sound passed through `change`."""
+
+    def changed(messages: Iterable[Message]) -> tuple[Message, ...]:
+        return tuple(replace(one, media=tuple(map(change, one.media))) for one in messages)
+
+    if isinstance(request, ScoreTokens):
+        return request
+    if isinstance(request, Decide):
+        questions = tuple(replace(q, messages=changed(q.messages)) for q in request.questions)
+        return replace(request, questions=questions, media=tuple(map(change, request.media)))
+    return replace(request, messages=changed(request.messages))
 
 
 def needed_for(media: Iterable[Media]) -> tuple[Capability, ...]:

@@ -145,6 +145,7 @@ class TrackResult(Score, frozen=True, kw_only=True):
     label_mass: float | None = None
     looped: int = 0
     reused: int = 0
+    with_media: int = 0  # how many of the predictions had a picture or a sound
     per_question: dict[str, Score] = {}
     baselines: dict[str, Score] = {}
     thinking_budget: int | None = None  # on a track of the budget curve

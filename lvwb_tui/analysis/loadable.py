@@ -25,11 +25,15 @@ class Loadable:
 
     def load(self, slot: ModelSlot) -> Engine:
         """Put this model in the slot, unless it is there already."""
-        if self.info and slot.engine and slot.engine.info.identity == self.info.identity:
+        if (
+            self.info
+            and slot.engine
+            and slot.engine.info.whole_identity == self.info.whole_identity
+        ):
             return slot.engine
         model, engine = slot.open(_on_this_disk(self.plan, self.model) if self.model else self.plan)
         if self.info and (
-            self.info.identity != engine.info.identity
+            self.info.whole_identity != engine.info.whole_identity
             or self.info.weights_facts != engine.info.weights_facts
         ):
             raise LvwbError("Its weights changed while it was measured.", "Use a copy of them.")
@@ -39,7 +43,7 @@ class Loadable:
 
 def _on_this_disk(plan: Plan, model: ModelRecord) -> Plan:
     """Name the files that a Hub reference led to, so that no later turn asks the Hub again."""
-    if not (model.repo and model.sha):
+    if model.projector or not (model.repo and model.sha):  # the Hub chose the projector too
         return plan
     stored_as_gguf = model.format == "gguf" and model.converted_from != "safetensors"
     kind = "gguf" if stored_as_gguf else "safetensors"

@@ -81,9 +81,10 @@ def cache(
     *,
     conversions: bool = False,
     replies: bool = False,
+    media: bool = False,
     json: Json = False,
 ) -> None:
-    """List or prune converted models and stored replies. Results are never touched.
+    """List or prune converted models, stored replies and media. Results are never touched.
 
     Parameters
     ----------
@@ -95,8 +96,10 @@ def cache(
         Prune converted models; they are made again when needed.
     replies
         Prune stored replies, apart from those of unfinished runs.
+    media
+        Prune stored pictures and sound. Saved runs show them again once their data is run.
     """
-    from lvwb_tui.cli.cache import list_cache, prune_conversions, prune_replies
+    from lvwb_tui.cli.cache import list_cache, prune_conversions, prune_media, prune_replies
 
     if action == "list":
         listed = list_cache(match)
@@ -108,14 +111,17 @@ def cache(
         else:
             say("Nothing is cached" + (f" for {match!r}." if match else "."))
         return
-    if not (conversions or replies):
-        raise LvwbError("Nothing is chosen to prune.", "Add --conversions, --replies or both.")
+    if not (conversions or replies or media):
+        raise LvwbError("Nothing is chosen to prune.", "Add --conversions, --replies or --media.")
+    pictures = {"media": prune_media(match)} if media else {}  # first, since it may refuse
     removed = {
         "conversions": prune_conversions(match) if conversions else 0,
         "replies": prune_replies(match) if replies else 0,
     }
     if json:
-        print_json(removed)
+        print_json(removed | pictures)
     else:
         files, stored = removed.values()
-        say(f"Removed {counted(files, 'conversion')} and {counted(stored, 'reply')}.")
+        counts = [counted(files, "conversion"), counted(stored, "reply")]
+        counts += [counted(count, "media file") for count in pictures.values()]
+        say(f"Removed {', '.join(counts[:-1])} and {counts[-1]}.")

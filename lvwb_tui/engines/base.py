@@ -66,6 +66,11 @@ class EngineInfo:
     # no part of a key, but a run is not resumed under other facts.
     weights_facts: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def whole_identity(self) -> str:
+        """What tells one open engine from another, whatever it is asked."""
+        return self.identity + self.media_identity
+
     def why_not(self, capability: Capability) -> str:
         """Return why the engine lacks the capability, or an empty string if it has it."""
         if capability in self.capabilities:

@@ -2,13 +2,13 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from msgspec.structs import replace
 
 from lvwb_tui.engines.base import EngineInfo
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Reply, Request
+from lvwb_tui.exchange import Media, Reply, Request, media_of
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted
 from lvwb_tui.records import Board, ModelRecord, Prediction
@@ -22,15 +22,21 @@ Lookup = Callable[[Request], tuple[Reply, bool] | None]
 """Returns a stored reply and whether it came from another run, or None."""
 
 
-def reply_key(engine_identity: str, request: Request) -> str:
+def reply_key(engine_identity: str, request: Request, media_identity: str = "") -> str:
+    """Return a request's journal key. Only that of a request with media holds `media_identity`."""
+    if media_of(request):
+        return fingerprint(engine_identity, request, media_identity, length=32)
     return fingerprint(engine_identity, request, length=32)
 
 
-def journal_lookup(journal: Journal, engine_identity: str, run_id: str, *, reuse: bool) -> Lookup:
+def journal_lookup(
+    journal: Journal, engine_identity: str, run_id: str, *, reuse: bool, media_identity: str = ""
+) -> Lookup:
     sources = journal.sources(run_id)
 
     def lookup(request: Request) -> tuple[Reply, bool] | None:
-        stored = journal.find(reply_key(engine_identity, request), sources, reuse=reuse)
+        key = reply_key(engine_identity, request, media_identity)
+        stored = journal.find(key, sources, reuse=reuse)
         return (stored.reply, stored.run_id != run_id) if stored else None
 
     return lookup
@@ -49,7 +55,7 @@ def runnable_tracks(
         ):
             absent[track.name] = engine.why_not(track.needs)
             continue
-        best, unfit = restrict_to_engines(best, [engine])
+        best, unfit = restrict_to_engines(dataclasses.replace(best, fallbacks=()), [engine])
         absent |= unfit
         if best.tasks:
             tracks.append(best)
@@ -65,21 +71,35 @@ def runnable_tracks(
 def restrict_to_engines(
     track: Track, engines: Sequence[EngineInfo]
 ) -> tuple[Track, dict[str, str]]:
-    """Return the track cut to the tasks that all engines can do, and why each other is N/A."""
+    """Return the track cut to the tasks that all engines can do, and why each other is N/A.
+
+    Its fallbacks are cut alike, since a race asks each model by its own variant.
+    """
 
     def why_not(task: Task) -> str:
         reasons = (engine.why_not(need) for need in task.needs for engine in engines)
         return next(filter(None, reasons), "")
 
-    chosen = [task.otherwise if task.otherwise and why_not(task) else task for task in track.tasks]
-    if not (unfit := {task.id: reason for task in chosen if (reason := why_not(task))}):
-        return dataclasses.replace(track, tasks=tuple(chosen)), {}
-    tasks = tuple(task for task in chosen if task.id not in unfit)
+    def fitted(task: Task) -> Task:
+        task = dataclasses.replace(task, needs=task.all_needs())
+        return fitted(task.otherwise) if task.otherwise and why_not(task) else task
+
+    variants = [(variant, list(map(fitted, variant.tasks))) for variant in track.variants()]
+    unfit = {(task.config, task.id): why for task in variants[0][1] if (why := why_not(task))}
+    first, *others = (_without(variant, tasks, unfit) for variant, tasks in variants)
+    reasons = {name: reason for (_, name), reason in unfit.items()}
+    return dataclasses.replace(first, fallbacks=tuple(others)), reasons
+
+
+def _without(track: Track, chosen: Sequence[Task], unfit: Container[tuple[str, str]]) -> Track:
+    tasks = tuple(task for task in chosen if (task.config, task.id) not in unfit)
+    if len(tasks) == len(chosen):
+        return dataclasses.replace(track, tasks=tasks)
     board = Board(  # a share of fewer items does not rank with a share of all
         id=fingerprint(track.board.id, sorted(task.content_hash for task in tasks), length=12),
         title=f"{track.board.title} · {len(tasks)} of {counted(len(chosen), track.unit)}",
     )
-    return dataclasses.replace(track, tasks=tasks, board=board), unfit
+    return dataclasses.replace(track, tasks=tasks, board=board)
 
 
 class TaskAttempt:
@@ -90,6 +110,7 @@ class TaskAttempt:
         self.predictions: tuple[Prediction, ...] = ()
         self.missing: dict[int, Request] = {}  # by place in the current round
         self.earlier_requests = 0  # in the rounds before it
+        self.media: dict[str, Media] = {}  # of the rounds so far, by hash
         self._lookup = lookup
         self._attempt = task.attempt()
         self._replies: dict[int, Reply] = {}
@@ -116,6 +137,7 @@ class TaskAttempt:
         self.earlier_requests += len(self._replies)
         self._replies = {}
         self.missing = dict(enumerate(requests))
+        self.media |= {one.sha256: one for request in requests for one in media_of(request)}
         self._take_stored()
 
     def _take_stored(self) -> None:
@@ -131,7 +153,8 @@ class TaskAttempt:
                 replies = [self._replies[place] for place in sorted(self._replies)]
                 self._begin_round(self._attempt.send(replies))
             except StopIteration as end:
-                self.predictions = tuple(replace(p, reused=self._reused) for p in end.value)
+                filled = {"reused": self._reused, "media": tuple(self.media.values())}
+                self.predictions = tuple(replace(p, **filled) for p in end.value)
                 return
 
 
@@ -150,6 +173,16 @@ class TrackAttempts:
 
     def waiting(self) -> list[TaskAttempt]:
         """Return the unfinished attempts in the order to run them.
+
+        Questions about the same pictures go together, so that an engine reads those only once.
+        """
+        groups: dict[object, list[TaskAttempt]] = {}
+        for attempt in self._in_order():
+            groups.setdefault(tuple(attempt.media) or attempt, []).append(attempt)
+        return [attempt for group in groups.values() for attempt in group]
+
+    def _in_order(self) -> list[TaskAttempt]:
+        """Order the unfinished attempts, whatever their media.
 
         Sets are interleaved, so that the running accuracy and the ETA represent the whole track.
         The last few go longest first, so that no long reply is left to run alone.

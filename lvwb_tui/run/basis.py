@@ -35,6 +35,8 @@ def basis_of(
         "quant": model.quant,
         "parameter count": model.params,
     }
+    if any(track.has_media() for track in tracks):
+        weights["the projector's hash"] = model.projector_sha256[:12]
     return Basis(
         weights=weights,
         server_facts=dict(engine.weights_facts),

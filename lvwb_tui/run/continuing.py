@@ -136,7 +136,7 @@ class Continuation:
         found: dict[str, Exchange] = {}
 
         def lookup(request: Request) -> tuple[Reply, bool] | None:
-            key = reply_key(self.engine.identity, request)
+            key = reply_key(self.engine.identity, request, self.engine.media_identity)
             if stored := self.journal.find(key, sources, reuse=False):
                 found[key] = Exchange(key, request, stored.reply)
             return (stored.reply, False) if stored else None

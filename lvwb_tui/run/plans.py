@@ -10,6 +10,7 @@ from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.engines.registry import check_backend
 from lvwb_tui.errors import LvwbError, UnknownColumns
 from lvwb_tui.files import add_notice, collected_notices, existing_path, expand
+from lvwb_tui.media import not_storing
 from lvwb_tui.models.address import without_key
 from lvwb_tui.models.choice import ModelChoice, check_source, names_a_server
 from lvwb_tui.models.presets import find_preset
@@ -25,6 +26,7 @@ from lvwb_tui.plan import (
     recorded_settings,
 )
 from lvwb_tui.progress import Progress
+from lvwb_tui.run.pictures import with_picture_options
 from lvwb_tui.run.text_options import read_chat_template, read_file_or_text
 from lvwb_tui.suites.base import DataReport, Workload
 from lvwb_tui.suites.registry import better_suite, check_for_suite, find_suite
@@ -78,9 +80,13 @@ def load_workload(plan: Plan, progress: Progress) -> Workload:
         asked = suite_plan(plan)
         workload = find_suite(plan.suite).hooks().load(asked, progress)
     settings = {**workload.settings, **recorded_settings(asked)}
-    return dataclasses.replace(workload, settings=settings, notices=(*notices, *workload.notices))
+    workload = dataclasses.replace(
+        workload, settings=settings, notices=(*notices, *workload.notices)
+    )
+    return with_picture_options(workload, asked)
 
 
+@not_storing()
 def describe_data(plan: Plan, progress: Progress) -> DataReport | None:
     """Have the plan's suite say what it understands of the data, if it can."""
     if not (describe := find_suite(plan.suite).hooks().describe):

@@ -1,16 +1,17 @@
 """What a plan would do, worked out without loading its model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
 from lvwb_tui.exchange import Decide, Generate
+from lvwb_tui.media import not_storing
 from lvwb_tui.models.choice import names_a_server
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress, no_progress
 from lvwb_tui.records import DataRecord
 from lvwb_tui.run.attempts import Lookup, TrackAttempts, journal_lookup
-from lvwb_tui.run.eta import estimate_seconds, planned_work
+from lvwb_tui.run.eta import MediaWork, estimate_seconds, planned_work
 from lvwb_tui.run.events import TrackOutline
 from lvwb_tui.run.plans import (
     MODEL_FIELDS,
@@ -35,20 +36,21 @@ class Preview:
     has_pictures: bool = False
 
 
+@not_storing()
 def preview(plan: Plan, size_bytes: int = 0, progress: Progress = no_progress) -> Preview:
     """Outline a plan's tracks, assuming that the weights have not changed since the last run."""
     check_settings(plan)
     workload = load_workload(plan, progress)
     with Journal() as journal:
-        last = _last_run(journal, anchored(plan))
+        earlier = _earlier_runs(journal, anchored(plan))
+        last = earlier[0] if earlier else None
         engine = last.engine if last else ""
         reuse = bool(last) and not (plan.fresh or names_a_server(model_choice(plan)))
-        lookup = journal_lookup(journal, engine, "", reuse=reuse)
+        media_identity = _media_identity(journal, earlier, plan.image_tokens)
+        lookup = journal_lookup(journal, engine, "", reuse=reuse, media_identity=media_identity)
         size_bytes = last.size_bytes if last else size_bytes
-        tracks = tuple(
-            outline(_likely_attempts(track, lookup, reuse=reuse), journal, engine, size_bytes)
-            for track in workload.tracks
-        )
+        likely = (_likely_attempts(track, lookup, reuse=reuse) for track in workload.tracks)
+        tracks = tuple(outline(a, journal, engine, size_bytes, plan.image_tokens) for a in likely)
     absent = {**workload.absent_tracks, **workload.absent_sets}
     questions = {track.name: _count_questions(track) for track in workload.tracks}
     samples = {track.name: sample for track in workload.tracks if (sample := _sample(track))}
@@ -79,11 +81,19 @@ def _count_questions(track: Track) -> int:
 
 
 def outline(
-    attempts: TrackAttempts, journal: Journal, engine: str, size_bytes: int
+    attempts: TrackAttempts, journal: Journal, engine: str, size_bytes: int, image_tokens: int
 ) -> TrackOutline:
     track = attempts.track
-    work = 0 if track.follows else sum(map(planned_work, attempts.requests()))
-    estimate = estimate_seconds(journal, track.name, work, engine=engine, size_bytes=size_bytes)
+    requests = [] if track.follows else attempts.requests()
+    media_work = sum(map(MediaWork().add, requests))
+    estimate = estimate_seconds(
+        journal,
+        track.name,
+        sum(map(planned_work, requests)) + media_work,
+        engine=engine,
+        size_bytes=size_bytes,
+        image_tokens=image_tokens if media_work else None,
+    )
     return TrackOutline(
         track.name,
         track.unit,
@@ -102,10 +112,17 @@ def _likely_attempts(track: Track, lookup: Lookup, *, reuse: bool) -> TrackAttem
     return next((variant for variant in chain([usual], others) if variant.finished()), usual)
 
 
-def _last_run(journal: Journal, plan: Plan) -> RunEntry | None:
+def _media_identity(journal: Journal, earlier: Sequence[RunEntry], image_tokens: int) -> str:
+    alike = (run for run in earlier if stored_plan(run).image_tokens == image_tokens)
+    return next((found for run in alike for found in journal.media_identities(run.id).values()), "")
+
+
+def _earlier_runs(journal: Journal, plan: Plan) -> list[RunEntry]:
+    """Return the runs that opened the same model in the same way, newest first."""
+
     def engine_choices(plan: Plan) -> list[object]:
         model = [getattr(plan, field) for field in MODEL_FIELDS]
         return [*model, plan.cpu, plan.parallel == 1, plan.chat_template, plan.thinking_markers]
 
     wanted = engine_choices(plan)
-    return next((run for run in journal.runs() if engine_choices(stored_plan(run)) == wanted), None)
+    return [run for run in journal.runs() if engine_choices(stored_plan(run)) == wanted]

@@ -142,7 +142,10 @@ class Runner:
         entry, attempts = context.entry, list(map(context.attempts, tracks))
         warnings = engine.check([request for track in attempts for request in track.requests()])
         self._run_id = entry.id
-        outlines = tuple(outline(a, journal, entry.engine, model.size_bytes) for a in attempts)
+        outlines = tuple(
+            outline(a, journal, entry.engine, model.size_bytes, self._plan.image_tokens)
+            for a in attempts
+        )
         self._emit(RunStarted(entry.id, model.label, workload.data, outlines, absent))
         for warning in warnings:
             self._emit(Noticed(warning))

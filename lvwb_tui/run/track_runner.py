@@ -11,13 +11,23 @@ from msgspec.structs import replace
 from lvwb_scorer.statistics import median_latency, round_half_away
 from lvwb_tui.engines.base import Engine, EngineInfo, Finished, Streamed
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Failed, Generated, Reply, Request, ScoreText, ScoreTokens
+from lvwb_tui.exchange import (
+    Failed,
+    Generated,
+    Reply,
+    Request,
+    ScoreText,
+    ScoreTokens,
+    media_of,
+    needed_for,
+)
+from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import Figure, ModelRecord, Prediction, TrackResult
 from lvwb_tui.run.attempts import TaskAttempt, TrackAttempts, journal_lookup, reply_key
 from lvwb_tui.run.basis import basis_of
 from lvwb_tui.run.continuing import Continuation
-from lvwb_tui.run.eta import Eta, planned_work
+from lvwb_tui.run.eta import Eta, MediaWork, planned_work
 from lvwb_tui.run.events import (
     Event,
     ItemFinished,
@@ -63,6 +73,8 @@ class RunContext:
         state: str = "unfinished",
     ) -> None:
         self.journal, self.control, self.emit = journal, control, emit
+        if any(track.has_media() for track in tracks):
+            identity += fingerprint(engine.media_identity)
         new = new_entry(
             identity=identity,
             engine=engine.identity,
@@ -91,7 +103,9 @@ class RunContext:
         self.done = 0  # tasks, over all tracks
         self.worth_retrying = 0  # requests that failed for a reason that may pass
         reuse = engine.known_weights and not plan.fresh
-        self.lookup = journal_lookup(journal, engine.identity, self.run_id, reuse=reuse)
+        self.lookup = journal_lookup(
+            journal, engine.identity, self.run_id, reuse=reuse, media_identity=engine.media_identity
+        )
 
     def attempts(self, track: Track) -> TrackAttempts:
         """Start a track's attempts, and answer them from the journal as far as it can."""
@@ -112,6 +126,7 @@ class TrackRunner:
         self._name = attempts.track.name
         self._context, self._engine = context, engine
         self._eta = Eta(attempts.requests())
+        self._media_work = MediaWork()
         self._queue = deque(_in_turns(attempts.waiting()))
         self._asked: dict[int, _Asked] = {}
         self._tickets = itertools.count()
@@ -149,6 +164,10 @@ class TrackRunner:
             self._queue.popleft()
             if later and (stored := self._context.lookup(asked.request)):
                 self._answer(asked, stored[0])
+                continue
+            needs = needed_for(media_of(asked.request))  # a later round may bring the first media
+            if reason := next(filter(None, map(self._engine.info.why_not, needs)), ""):
+                self._answer(asked, Failed(f"The model was not asked: {reason.rstrip('.')}."))
                 continue
             ticket = next(self._tickets)
             self._asked[ticket] = asked
@@ -198,8 +217,11 @@ class TrackRunner:
         if isinstance(reply, Failed):
             context.worth_retrying += reply.transient
         elif self._attempts.track.journalled:
-            key = reply_key(self._engine.info.identity, asked.request)
-            work = 0 if asked.next_turn else planned_work(asked.request)
+            info, media_work = self._engine.info, self._media_work.add(asked.request)
+            key = reply_key(info.identity, asked.request, info.media_identity)
+            work = 0 if asked.next_turn else planned_work(asked.request) + media_work
+            if media_work:
+                context.journal.note_media(context.run_id, self._name, info.media_identity)
             spent = Spent(self._unrecorded_seconds, tokens, work)
             context.journal.record(context.run_id, self._name, [(key, reply)], spent)
             self._unrecorded_seconds = 0.0
@@ -231,8 +253,7 @@ class TrackRunner:
                 f"Every {self._attempts.track.unit} of {self._name} failed: {predictions[0].error}",
                 "Nothing was saved. Choose another model, or run without this track.",
             )
-        scores = self._attempts.track.summarise(predictions)
-        scores = replace(scores, reused=sum(prediction.reused for prediction in predictions))
+        scores = summarised(self._attempts.track, predictions)
         spent = self._context.journal.spent(self._context.run_id, self._name)
         firsts = [attempt.predictions[0] for attempt in self._attempts.attempts]
         latencies = [first.ms for first in firsts if not (first.reused or first.error)]
@@ -247,6 +268,15 @@ class TrackRunner:
             if generated
             else None,
         )
+
+
+def summarised(track: Track, predictions: Sequence[Prediction]) -> TrackResult:
+    """Return the suite's scores, with the counts that the runner keeps for every suite."""
+    return replace(
+        track.summarise(predictions),
+        reused=sum(prediction.reused for prediction in predictions),
+        with_media=sum(bool(prediction.media) for prediction in predictions),
+    )
 
 
 def _in_turns(attempts: Sequence[TaskAttempt]) -> Iterator[_Asked]:

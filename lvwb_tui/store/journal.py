@@ -41,6 +41,9 @@ COMMIT;
 _ADDED_TABLES = """
 CREATE TABLE IF NOT EXISTS bases (run_id TEXT PRIMARY KEY, basis BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS sources (run_id TEXT NOT NULL, source TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS media_tracks (
+    run_id TEXT NOT NULL, track TEXT NOT NULL, identity TEXT NOT NULL, PRIMARY KEY (run_id, track)
+);
 """
 _REPLY: msgspec.json.Decoder[Reply] = msgspec.json.Decoder(Reply)
 
@@ -253,6 +256,15 @@ class Journal:
                 "WHERE id = ?",
                 (done, peak_memory, run_id),
             )
+
+    def note_media(self, run_id: str, track: str, media_identity: str) -> None:
+        with self._transaction():
+            row = run_id, track, media_identity
+            self._db.execute("INSERT OR IGNORE INTO media_tracks VALUES (?,?,?)", row)
+
+    def media_identities(self, run_id: str) -> dict[str, str]:
+        """Return the engine's `media_identity` for each track on which the run sent it media."""
+        return dict(self._rows("SELECT track, identity FROM media_tracks WHERE run_id = ?", run_id))
 
     def spent(self, run_id: str, track: str) -> Spent:
         query = "SELECT seconds, tokens, work FROM spent WHERE run_id = ? AND track = ?"

@@ -33,6 +33,11 @@ class Entry:
         return self.result.mode == "specialist"
 
     @property
+    def projector(self) -> str:
+        """The hash of the projector, if the track used one."""
+        return self.result.model.projector_sha256 if self.track.with_media else ""
+
+    @property
     def machine(self) -> tuple[str | None, ...]:
         """What two runs must share for their speeds to be compared."""
         return self.origin, *map(self.result.system.get, ("os", "arch", "processor", "cpus"))
@@ -74,7 +79,8 @@ class Ranking:
         title, model = entry.result.title, entry.result.model
         if (title, entry.origin) not in self.shared_titles:
             return title
-        return f"{title} #{(model.file_sha256 or model.sha)[:6]}".removesuffix(" #")
+        codes = (model.file_sha256 or model.sha)[:6], entry.projector[:6]
+        return f"{title} #{'+'.join(filter(None, codes))}".removesuffix(" #")
 
 
 def rankings(runs: Sequence[SavedRun]) -> list[Ranking]:
@@ -173,7 +179,7 @@ def _newest_of_each_model(entries: Sequence[Entry]) -> list[Entry]:
     """Keep one run of each model: the newest, unless it only reused an earlier one's replies."""
     newest: dict[tuple[object, ...], Entry] = {}
     for entry in entries:
-        key = (*model_key(entry), entry.track.adapter)
+        key = (*model_key(entry), entry.track.adapter, entry.projector)
         held = newest.setdefault(key, entry).track
         timed = entry.track.reused < entry.track.n
         if held.reused == held.n and timed and _same_scores(held, entry.track):

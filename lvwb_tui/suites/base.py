@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lvwb_tui.errors import check_choice
-from lvwb_tui.exchange import Capability, Reply, Request
+from lvwb_tui.exchange import Capability, Reply, Request, media_of, needed_for
 from lvwb_tui.metrics import RIGHT, Metric
 from lvwb_tui.plan import OPTIONS, Plan
 from lvwb_tui.progress import Progress
@@ -26,6 +26,13 @@ class Task:
     attempt: Callable[[], Attempt]
     needs: tuple[Capability, ...] = ()  # beyond its track's. Without them it is N/A, unless:
     otherwise: "Task | None" = None
+
+    def all_needs(self) -> tuple[Capability, ...]:
+        """Return `needs`, with what the media of the first requests add to them."""
+        if "see" in self.needs:  # its suite has said so, and drawing its pictures may be slow
+            return self.needs
+        media = (one for request in next(self.attempt(), ()) for one in media_of(request))
+        return tuple(dict.fromkeys((*self.needs, *needed_for(media))))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +57,10 @@ class Track:
 
     def variants(self) -> tuple["Track", ...]:
         return (self, *self.fallbacks)
+
+    def has_media(self) -> bool:
+        """Tell whether a task needs a picture or a sound, once it is fitted to an engine."""
+        return any("see" in task.needs or "hear" in task.needs for task in self.tasks)
 
     def counts(self) -> dict[str, int]:
         return dict(Counter(task.config for task in self.tasks))

@@ -11,7 +11,7 @@ from lvwb_tui.run.plans import check_settings
 from lvwb_tui.suites.registry import SUITES
 from lvwb_tui.tui.setup.settings import settings_for
 from tests.support.classify import classifying
-from tests.support.scripted import Script, finish, smoke_plan
+from tests.support.scripted import Script, finish, seeing, smoke_plan
 
 RELEASED_FLAGS = """
     --profile --track --tracks --configs --data --columns --data-options --suite --limit --seed
@@ -33,6 +33,8 @@ OTHER_PROTOCOLS = {
     "bias_correction": "none",
     "prompt_template": "Q: {question}",
     "chat_template": "{{ messages }}",
+    "image_tokens": 64,
+    "blank_pictures": True,
 }
 
 
@@ -60,6 +62,7 @@ def test_a_value_out_of_range_is_refused_by_its_flag(name):
             )
 
 
+@pytest.mark.usefixtures("seen_suite")
 @pytest.mark.parametrize("name", [name for name, option in OPTIONS.items() if option.protocol])
 def test_a_protocol_option_moves_a_board_and_is_noted_by_compare(name, tmp_path):
     plan = smoke_plan(calibrate=True, configs=("calendar", "generated"))
@@ -70,6 +73,8 @@ def test_a_protocol_option_moves_a_board_and_is_noted_by_compare(name, tmp_path)
     if name in ("labels", "instruction", "bias_correction"):
         (file := tmp_path / "texts.csv").write_text("text,label\nSure.,yes\nNever.,no\n")
         plan, script = smoke_plan(suite="classify", data=str(file)), Script(classifying())
+    if name in ("image_tokens", "blank_pictures"):
+        plan, script = Plan(model="tiny", suite="seen"), seeing()
     plans = plan, replace(plan, **{name: OTHER_PROTOCOLS[name]})
     a, b = (load_run(finish(p, script).path) for p in plans)
     boards = [{track.board.id for track in run.result.tracks.values()} for run in (a, b)]

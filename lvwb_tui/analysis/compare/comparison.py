@@ -159,6 +159,7 @@ def _protocol_notes(a: Result, b: Result, names: Sequence[str]) -> Iterator[str]
         if changed := [key for key in keys if ours.get(key) != theirs.get(key)]:
             what = ", ".join(key.replace("_", " ") for key in changed)
             yield f"The runs differ in more than the model: {what}."
+        yield from _projector_notes(a, b, names)
         yield from difference_notes(a.settings, b.settings, suite_of(a).takes, names)
     else:
         yield "Both runs are marked by the LvW rules, as LvW-bench's own runs are."
@@ -166,3 +167,17 @@ def _protocol_notes(a: Result, b: Result, names: Sequence[str]) -> Iterator[str]
             yield "The smoke profile has shorter budgets than LvW-bench's own runs."
     if a.mode != b.mode:
         yield "One of the models is a specialist, trained on these tasks."
+
+
+def _projector_notes(a: Result, b: Result, names: Sequence[str]) -> Iterator[str]:
+    """Note another projector, unless the models differ anyway or neither projector was used."""
+    ours, theirs = a.model, b.model
+    used = all(any(track.with_media for track in run.tracks.values()) for run in (a, b))
+    one_lineage = (ours.layers, ours.width) == (theirs.layers, theirs.width)
+    both = ours.projector and theirs.projector
+    if used and one_lineage and both and ours.projector_sha256 != theirs.projector_sha256:
+        yield (
+            f"The runs saw their pictures through different projectors: {names[0]} through "
+            f"{ours.projector} (#{ours.projector_sha256[:6]}), and {names[1]} through "
+            f"{theirs.projector} (#{theirs.projector_sha256[:6]})."
+        )

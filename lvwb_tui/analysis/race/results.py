@@ -14,6 +14,7 @@ from lvwb_tui.plan import results_folder
 from lvwb_tui.records import Board
 from lvwb_tui.run.machine import describe_machine
 from lvwb_tui.run.runner import new_result
+from lvwb_tui.run.track_runner import summarised
 from lvwb_tui.store.journal import journal_path
 from lvwb_tui.store.results import save_run
 from lvwb_tui.suites.base import Track, Workload
@@ -26,11 +27,7 @@ def raced_run(candidate: Candidate, workload: Workload, order: Sequence[int]) ->
     assert candidate.model
     asked = dict(sorted(zip(order, candidate.answers, strict=False), key=lambda pair: pair[0]))
     predictions = [prediction for unit in asked.values() for prediction in unit]
-    scores = replace(
-        track.summarise(predictions),
-        board=_board(track, list(asked)),
-        reused=sum(prediction.reused for prediction in predictions),
-    )
+    scores = replace(summarised(track, predictions), board=_board(track, list(asked)))
     if candidate.seconds and scores.reused < scores.n:
         rate = round_half_away(candidate.tokens / candidate.seconds, 1)
         scores = replace(

@@ -138,8 +138,10 @@ class RaceRunner:
         for candidate in self._candidates:
             with self._isolating_failure(candidate):
                 engine = candidate.load(self._slot)
-                identity, candidate.settings = engine.info.identity, engine.settings()
-                twin = next(e for e in self._remaining() if e.info and e.info.identity == identity)
+                identity, candidate.settings = engine.info.whole_identity, engine.settings()
+                twin = next(
+                    e for e in self._remaining() if e.info and e.info.whole_identity == identity
+                )
                 if twin is not candidate:
                     raise LvwbError(f"It has the same weights as {twin.name}.", "Leave one out.")
         tracks = [track for name in wanted for track in workload.tracks if track.name == name]
@@ -152,6 +154,7 @@ class RaceRunner:
                 candidate.error = LvwbError(
                     f"It cannot run {track.name}: {reason}.", "Choose another track."
                 )
+        self._leave_out_unable(track)
         if len(self._remaining()) < 2:
             failed = [(e.name, e.error) for e in self._candidates if e.error]
             causes = " ".join(f"{name}: {error.cause}" for name, error in failed)
@@ -163,6 +166,19 @@ class RaceRunner:
         for line in lines:
             self._study.notice(line)
         return track
+
+    def _leave_out_unable(self, track: Track) -> None:
+        """Leave out each model that can do no item, such as one that cannot see, if two can."""
+        fits = {
+            one: restrict_to_engines(track, [one.info]) for one in self._remaining() if one.info
+        }
+        unable = {one: unfit for one, (own, unfit) in fits.items() if not own.tasks}
+        if len(fits) - len(unable) >= 2:
+            for candidate, unfit in unable.items():
+                reason = next(iter(unfit.values())).rstrip(".")
+                candidate.error = LvwbError(
+                    f"It can do no item of {track.name}: {reason}.", "Leave it out."
+                )
 
     def _begin(self, candidate: Candidate, starters: Sequence[Candidate]) -> None:
         """Begin the model's part in the journal, or take up that of an interrupted race."""
