@@ -214,7 +214,7 @@ def test_the_cache_lists_media_and_keeps_it_while_a_run_is_going(lvwb):
     try:
         assert script.holding.wait(60)
         assert "pictures and sound" in lvwb("cache").out
-        assert "is running" in lvwb("cache", "prune", "--media").err
+        assert "is running" in lvwb("cache", "prune", "--media", code=1).err
     finally:
         going.cancel()
         going.wait()
