@@ -30,7 +30,7 @@ from lvwb_tui.records import Prediction
 from lvwb_tui.suites.boxes import Box, box_text
 from lvwb_tui.tui.compare.flips import FlipsPage
 from lvwb_tui.tui.picker.entries import cannot_see, checked_entry
-from lvwb_tui.tui.widgets.pictures import drawn, media_text
+from lvwb_tui.tui.widgets.pictures import box_legend, drawn, media_text
 from tests.support.pilot import press, running, shown, until, until_shown
 from tests.support.saved_runs import leaderboard, save
 from tests.support.scripted import Script, finish, smoke_plan
@@ -85,8 +85,8 @@ def test_both_boxes_are_outlined_and_named():
     rows = pixels(drawn(line, 20, 10))
     assert (rows[0][0].lower(), rows[-1][-1].lower()) == tuple(BOX_COLOURS.values())
     assert rows[3][3] == RED
-    assert f"{EXPECTED}   ■ {GIVEN}" in media_text(line).plain
-    assert GIVEN not in media_text(replace(line, output="A cat.")).plain
+    assert [row.plain for row in box_legend(line)] == [f"■ {EXPECTED}", f"■ {GIVEN}"]
+    assert list(boxes_of(replace(line, output="A cat."))) == [EXPECTED]
 
 
 def test_an_expected_box_is_moved_past_the_padding_of_its_picture():

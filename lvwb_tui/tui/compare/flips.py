@@ -23,7 +23,7 @@ from lvwb_tui.tui.page import Page
 from lvwb_tui.tui.state import AppState
 from lvwb_tui.tui.text import BAD, GOOD, MUTED, Part, lines, model_style, text
 from lvwb_tui.tui.widgets.grid import Grid
-from lvwb_tui.tui.widgets.pictures import PicturesView, media_text
+from lvwb_tui.tui.widgets.pictures import PicturesView, box_legend, media_text
 
 
 class FlipsPage(Page):
@@ -36,7 +36,13 @@ expected answer and both replies. Press `tab` to move into a pane, and then scro
 """
     BINDINGS: ClassVar[list[BindingType]] = [
         bind("back", "Back", "Leave the enlarged question, or go back to the comparison"),
-        bind("open", "Enlarge", "Give the question and its pictures more room", action="enlarge"),
+        bind(
+            "open",
+            "Enlarge",
+            "Give the question and its pictures more room",
+            action="enlarge",
+            priority=True,
+        ),
         bind("fold", "Exact prompts", "Show or hide each prompt as the model saw it"),
         Binding("tab", "app.focus_next", "Next pane"),
     ]
@@ -84,14 +90,13 @@ expected answer and both replies. Press `tab` to move into a pane, and then scro
         # The two differ only if one run had blank pictures, and then the real ones say more.
         seen = pair[self._seeing]
         asked = text(question_text(pair[0]) or question_text(pair[1]))
-        _fill(self._question, lines(asked, media_text(seen)) if seen.media else asked)
+        _fill(self._question, lines(asked, *box_legend(seen), *filter(None, [media_text(seen)])))
         share = 0.7 if self.has_class("enlarged") else 0.38 if self.has_class("-tall") else 0.28
-        self._pictures.show(seen, self.size.width // 2, int((self.size.height - 3) * share) - 2)
+        self._pictures.show(seen, self.size.width // 2, int((self.size.height - 2) * share) - 2)
         for side, (pane, name) in enumerate(zip(self._sides, self._names, strict=True)):
             pane.border_title = text((name, model_style(self.app, name)))
             _fill(pane, self._reply(pair[side], right=side == winner))
 
-    @on(Grid.Chosen)
     def action_enlarge(self) -> None:
         self.toggle_class("enlarged")
         (self._question if self.has_class("enlarged") else self._grid).focus()

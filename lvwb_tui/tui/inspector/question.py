@@ -7,11 +7,12 @@ from lvwb_tui.analysis.questions import Question, question_of
 from lvwb_tui.records import Prediction
 from lvwb_tui.tui.inspector.item_text import HEADING
 from lvwb_tui.tui.text import ACCENT, MUTED, Part, lines, text
+from lvwb_tui.tui.widgets.pictures import box_legend
 
 
 class QuestionView(Static):
     def show(self, p: Prediction) -> None:
-        self.update(lines(("Question", HEADING), _described(question_of(p))))
+        self.update(lines(("Question", HEADING), _described(question_of(p)), *box_legend(p)))
 
 
 def _described(question: Question) -> Content:

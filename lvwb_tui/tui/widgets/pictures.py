@@ -96,11 +96,13 @@ def half_blocks(picture: "Image") -> list[Content]:
     return rows
 
 
+def box_legend(p: Prediction) -> list[Content]:
+    return [text(("■ ", BOX_COLOURS[name]), name) for name in boxes_of(p)]
+
+
 def media_text(p: Prediction) -> Content:
-    """Give the colour of each box, and the size and file of each picture and sound."""
-    legend = [text(("■ ", BOX_COLOURS[name]), name) for name in boxes_of(p)]
-    rows: list[Part] = [Content("   ").join(legend)] if legend else []
-    return lines(*rows, *((media_line(one), MUTED) for one in p.media))
+    """Give the size and the file of each picture and sound."""
+    return lines(*((media_line(one), MUTED) for one in p.media))
 
 
 def _arrangement(pictures: Sequence[Media], width: int, height: int) -> tuple[int, tuple[int, int]]:
