@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from lvwb_tui.exchange import Decide, Generate
+from lvwb_tui.exchange import Decide, Generate, Request
 from lvwb_tui.media import not_storing
 from lvwb_tui.models.choice import names_a_server
 from lvwb_tui.plan import Plan
@@ -74,10 +74,12 @@ def _count_questions(track: Track) -> int:
     if track.needs != "decide":
         return len(track.tasks)
     rounds = (next(task.attempt(), ()) for task in track.tasks)
-    asked = (
-        {q.id for r in first if isinstance(r, Decide) for q in r.questions} for first in rounds
-    )
-    return sum(max(1, len(ids)) for ids in asked)
+
+    def asked(requests: Sequence[Request]) -> int:
+        decided = {q.id for r in requests if isinstance(r, Decide) for q in r.questions}
+        return len(decided) or len(requests) or 1  # a box is written, with a request for each
+
+    return sum(map(asked, rounds))
 
 
 def outline(

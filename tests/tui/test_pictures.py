@@ -172,4 +172,6 @@ async def test_set_up_warns_only_of_a_model_that_cannot_see(tmp_path):
         pilot.app.state.models = []
         pilot.app.state.plan = smoke_plan(str(blind), suite="pictures", data="")
         await pilot.app.action_go("setup")
-        await until_shown(pilot, "cannot see, so no question with a picture", "● Pictures")
+        await until_shown(
+            pilot, "cannot see, so no question with a picture", "● Pictures", "72 questions"
+        )
