@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from os.path import normpath
 from pathlib import Path
@@ -12,6 +14,17 @@ from lvwb_tui.hub import cache_folder
 
 _ADDRESS = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _FILE_URL = re.compile(r"\Afile:(//(localhost(?=/))?)?(/(?=[a-z]:))?", re.IGNORECASE)
+_found: ContextVar[set[Path]] = ContextVar("found")
+
+
+@contextmanager
+def collected_media_files() -> Iterator[set[Path]]:
+    """Collect the files that data names on this thread, so that they can be sent along with it."""
+    token = _found.set(found := set[Path]())
+    try:
+        yield found
+    finally:
+        _found.reset(token)
 
 
 class UnusableMedia(Exception):
@@ -48,6 +61,7 @@ class MediaFolder:
                 if not (real.is_relative_to(roots[1]) or real.parent == _blobs(roots[1])):
                     raise outside
                 if real.is_file():  # reading a pipe would never end
+                    _found.get(set()).add(path)
                     return real
             except (OSError, ValueError, RuntimeError):  # not a legal name, or a loop of links
                 continue

@@ -70,7 +70,7 @@ def load(source: Source, kind: Kind, folder: MediaFolder) -> tuple[Media, ...]:
     if len(raw) > media.MOST_BYTES:
         raise UnusableMedia(f"{what} is larger than {media.MOST_BYTES >> 20} MiB")
     known = _decoded.get(key := (hashlib.sha256(raw).digest(), kind))
-    if not (known and all(media.path_of(one).exists() for one in known)):
+    if not (known and all(map(media.is_kept, known))):
         known = _decoded[key] = _stored(raw, kind, what)
     return known
 

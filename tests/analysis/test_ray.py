@@ -12,14 +12,16 @@ from pathlib import Path
 import psutil
 import pytest
 from msgspec.structs import replace
+from PIL import Image
 
 from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.plan import Plan
 from lvwb_tui.progress import no_progress
 from lvwb_tui.store.results import load_predictions, scan_results
 from tests.support import ray_cluster
 from tests.support.candidates import sums_plan
-from tests.support.scripted import Script
+from tests.support.scripted import Script, seeing
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
 ROOT = Path(__file__).parents[2]
@@ -123,3 +125,22 @@ def test_hidden_files_stay_and_large_data_and_other_versions_are_refused(
         remote.data_files(job)
     monkeypatch.setattr(remote, "__version__", "99")
     assert "The worker has lvwb 99" in remote.run_remote_job(job, {}, Script()).cause
+
+
+def test_the_pictures_that_a_table_names_travel_with_it(remote, tmp_path, monkeypatch):
+    (tmp_path / "photos").mkdir()
+    for colour in ("red", "blue", "green"):
+        Image.new("RGB", (4, 4), colour).save(tmp_path / "photos" / f"{colour}.png")
+    rows = "image,question,answer\nphotos/red.png,Colour?,red\n{}photos/blue.png,Colour?,blue\n"
+    (table := tmp_path / "quiz.csv").write_text(rows.format(""))
+    plan = Plan(model="tiny", data=str(table), tracks=("answer",))
+    files = remote.data_files(job := remote.pack(plan, no_progress))
+    assert list(files) == ["quiz.csv", "photos/blue.png", "photos/red.png"]
+    monkeypatch.setenv("LVWB_HOME", str(tmp_path / "worker"))
+    done = remote.run_remote_job(job, files, seeing())
+    assert len({prediction.media for prediction in done.predictions}) == 2
+    assert "other items" not in " ".join(done.notices)
+
+    table.write_text(rows.format(f"{tmp_path}/"))
+    job = remote.pack(plan, no_progress)
+    assert "other items" in remote.run_remote_job(job, remote.data_files(job), seeing()).notices[-1]

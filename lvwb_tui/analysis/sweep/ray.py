@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from lvwb_tui.analysis.study import Study
+from lvwb_tui.data.media_folder import collected_media_files
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.extras import how_to_install
 from lvwb_tui.files import expand, read_text
@@ -29,6 +30,10 @@ from lvwb_tui.store.results import load_predictions, save_run
 from lvwb_tui.version import __version__
 
 MOST_DATA_BYTES = 200_000_000
+_OTHER_ITEMS = (
+    "The data gave other items there than on this machine. If it names pictures, give their paths "
+    "from its own folder."
+)
 Files = dict[str, bytes]  # by path within the job
 
 
@@ -38,6 +43,8 @@ class RemoteJob:
     prompts: dict[str, str]  # by field of the plan
     data: str  # the name of the local file or folder that travels, if any
     version: str
+    media: frozenset[Path]  # the pictures and sound that the data names
+    items: str  # the fingerprint of the items, as this machine reads them
 
 
 @dataclass(frozen=True)
@@ -50,14 +57,18 @@ class RemoteResult:
 def pack(plan: Plan, progress: Progress) -> RemoteJob:
     """Prepare a plan for a worker, with its data pinned so that all get the same items."""
     chosen = suite_plan(plan)
-    workload = load_workload(plan, progress)
+    with collected_media_files() as media:
+        workload = load_workload(plan, progress)
     prompts = {
         name: read_text(expand(value)) if option.path == "file" else value
         for name, option in OPTIONS.items()
         if option.path and (value := getattr(chosen, name))
     }
     data = Path(workload.pinned_data).name if workload.data.source == "local" else ""
-    return RemoteJob(replace(anchored(plan), data=workload.pinned_data), prompts, data, __version__)
+    pinned = replace(anchored(plan), data=workload.pinned_data)
+    return RemoteJob(
+        pinned, prompts, data, __version__, frozenset(media), workload.data.fingerprint
+    )
 
 
 def data_files(job: RemoteJob) -> Files:
@@ -65,7 +76,8 @@ def data_files(job: RemoteJob) -> Files:
         return {}
     root = Path(job.plan.data)
     inside = [path for path in root.rglob("*") if path.is_file() and _visible(path, root)]
-    paths = inside if root.is_dir() else [root]
+    named = sorted(path for path in job.media if path.is_relative_to(root.parent))
+    paths = list(dict.fromkeys([*(inside if root.is_dir() else [root]), *named]))
     if (size := sum(path.stat().st_size for path in paths)) > MOST_DATA_BYTES:
         raise LvwbError(
             f"{root} holds {byte_size(size)}, and at most {byte_size(MOST_DATA_BYTES)} is sent to "
@@ -91,6 +103,8 @@ def run_remote_job(job: RemoteJob, files: Files, opener: Opener) -> RemoteResult
     with tempfile.TemporaryDirectory(prefix="lvwb-") as folder:
         ending = Runner(_unpack(job, files, Path(folder)), Control(), listen, opener).run()
         if isinstance(ending, events.RunFinished):
+            if ending.result.data and ending.result.data.fingerprint != job.items:
+                notices.append(_OTHER_ITEMS)
             return RemoteResult(ending.result, load_predictions(ending.path), notices)
     assert isinstance(ending, events.RunFailed)
     return LvwbError(f"On the worker: {ending.error.cause}", ending.error.next_step)
@@ -131,7 +145,7 @@ def run_on_cluster(
     """Yield each plan's place and result as it arrives. Leaving ends the remaining tasks."""
     study.progress = "Reading the data…"
     jobs = [pack(plan, lambda *_: study.control.checkpoint()) for plan in plans]
-    distinct = {job.plan.data: job for job in jobs}
+    distinct = {(job.plan.data, job.media): job for job in jobs}
     files = {data: data_files(job) for data, job in distinct.items()}
     study.progress = "Reaching the cluster…"
     _connect(address)
@@ -144,7 +158,7 @@ def run_on_cluster(
             threaded = replace(job.plan, threads=min(needs["num_cpus"], MAX_THREADS))
             here = dataclasses.replace(job, plan=threaded)
             options = task.options(max_retries=RETRIES, **needs)
-            waiting[options.remote(here, sent[job.plan.data], opener)] = row
+            waiting[options.remote(here, sent[job.plan.data, job.media], opener)] = row
         while waiting:
             study.control.checkpoint()
             study.progress = f"{len(plans) - len(waiting)} of {len(plans)} runs are home"
