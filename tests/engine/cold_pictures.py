@@ -1,4 +1,4 @@
-"""One prompt with pictures through mtmd's own helper, in a fresh context: what the engine must match."""
+"""Evaluates a prompt with pictures by mtmd's own helper, in a fresh context."""
 
 import ctypes
 from contextlib import ExitStack
