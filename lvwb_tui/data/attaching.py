@@ -127,7 +127,7 @@ class RowMedia:
             kind = kind_of("", source) or file_kind(source) or ("image" if found[1] else None)
             return self._inline([source], kind) if kind else found[0]
 
-        if self._of_columns:
+        if self._of_columns and "<" in text:  # `sub` would make a `Numeral` plain text
             text = _MENTION.sub(mentioned, text)
         if not names:
             return text
@@ -198,12 +198,7 @@ def attach_media(table: Table, roles: Roles) -> TableMedia:
     taken = {key for keys in roles.values() for key in keys}
     free = [key for key in table.columns if key not in taken and not _OF_THE_ANSWER.match(key)]
     free += [key for key in roles.get("question", ()) if named_kind(key)]
-    # Once a column names one file that exists, its other names are files too, and may be missing.
-    naming = {
-        key
-        for key in asked
-        if any(asked_kind(row.cells.get(key), _folder(table, row).start) for row in table.rows)
-    }
+    naming = {key for key in asked if _names_files(table, key, key in roles.get("question", ()))}
     found = TableMedia()
     for row in table.rows:
         media = RowMedia(_folder(table, row))
@@ -225,6 +220,14 @@ def attach_media(table: Table, roles: Roles) -> TableMedia:
                 row = replace(row, cells={**row.cells, **cells})
         found.rows.append(row)
     return found
+
+
+def _names_files(table: Table, key: str, is_question: bool) -> bool:
+    """Tell whether the names in a column stand for files, so that one may count as missing."""
+    filled = [(row, cell) for row in table.rows if (cell := row.cells.get(key))]
+    if is_question and filled and all(isinstance(c, str) and kind_of("", c) for _, c in filled):
+        return True
+    return any(asked_kind(cell, row.folder or table.folder) for row, cell in filled)
 
 
 def _folder(table: Table, row: Row) -> MediaFolder:

@@ -232,6 +232,16 @@ def test_pictures_are_classified_without_any_text(folder, adapter, rows):
             assert f"Picture: {colour}" in shown(messages)
 
 
+def test_the_names_of_missing_pictures_are_not_classified_as_text(folder):
+    with pytest.raises(LvwbError, match=r"Row 2 of a\.csv: its picture 'a/1\.jpg' is missing"):
+        tasks(plan(folder, "path,label\na/1.jpg,cat\na/2.jpg,dog\n", "a.csv", suite="classify"))
+
+
+def test_a_picture_does_not_change_how_the_options_are_read(folder):
+    rows = "image,question,A,B,C,answer\nred.png,Hue?,x,y,NA,A\n"
+    assert "C)" not in asked(plan(folder, rows, "a.csv"))[0]
+
+
 def test_a_classifiers_shots_keep_their_pictures_or_are_refused(folder):
     rows = "image,label,split\nred.png,warm,train\nblue.png,cold,test\n"
     (prompt,) = asked(plan(folder, rows, "a.csv", suite="classify", shots=1))
