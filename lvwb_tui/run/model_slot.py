@@ -25,10 +25,10 @@ def open_model(
     log: Log,
     *,
     shortcuts: bool = True,
-    senses: Sequence[Capability] = (),
+    for_data: Sequence[Capability] = (),
 ) -> Opened:
     options = engine_options(plan)
-    options = replace(options, shortcuts=shortcuts, needs=(*options.needs, *senses))
+    options = replace(options, shortcuts=shortcuts, needs=(*options.needs, *for_data))
     if _reads_decisions(plan):
         options = replace(options, needs=(*options.needs, "decide"))
     return open_engine(model_choice(plan), options, progress, log)
@@ -67,7 +67,8 @@ class ModelSlot:
         """Open models to see or hear if the data has media, which a plan alone does not tell."""
         needs = {need for track in workload.tracks for task in track.tasks for need in task.needs}
         if self._opener is open_model and (senses := sorted(needs & {"see", "hear"})):
-            self._opener = partial(open_model, senses=senses)
+            asked = (track.needs for track in workload.tracks)  # such as a schema, for boxes
+            self._opener = partial(open_model, for_data=(*senses, *asked))
 
     def open(self, plan: Plan) -> Opened:
         """Close the engine that is open, and open this plan's."""

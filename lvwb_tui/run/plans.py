@@ -132,14 +132,13 @@ def for_better_suite(plan: Plan) -> Plan | None:
 
 
 def engine_options(plan: Plan) -> EngineOptions:
-    suite = find_suite(plan.suite)
     return EngineOptions(
         parallel=plan.parallel,
         threads=plan.threads,
         cpu=plan.cpu,
         thinking_markers=_markers(plan.thinking_markers),
         chat_template=read_chat_template(plan.chat_template),
-        needs=(*suite.needs, *suite.needs_of(plan)),
+        needs=find_suite(plan.suite).needs,
         mmproj=plan.mmproj,
         image_tokens=plan.image_tokens,
     )

@@ -213,7 +213,6 @@ class Suite:
     # For a plan of the default suite: why its data belongs to this one, if it does.
     advice: Callable[[Plan], str] = lambda _: ""
     needs: tuple[Capability, ...] = ()  # what a server must be tried for
-    needs_of: Callable[[Plan], tuple[Capability, ...]] = lambda _: ()  # what a plan's data adds
     unit: str = "item"  # what a comparison counts
     track_units: Mapping[str, str] = field(default_factory=dict)  # where a track has another
     protocol_settings: tuple[str, ...] = ()  # of its own, which `compare` notes as it does options

@@ -7,9 +7,9 @@ import pytest
 from lvwb_tui import LvwbError, Run, load_predictions, rescore
 from lvwb_tui.analysis.compare.comparison import compare
 from lvwb_tui.analysis.loaded_run import load_run
-from lvwb_tui.exchange import Generate, media_of
+from lvwb_tui.exchange import Decided, Generate, LabelDistribution, media_of
 from lvwb_tui.progress import no_progress
-from lvwb_tui.run.plans import describe_data, engine_options
+from lvwb_tui.run.plans import describe_data
 from lvwb_tui.run.preview import preview
 from lvwb_tui.store.leaderboard import rankings
 from lvwb_tui.store.results import scan_results
@@ -191,9 +191,27 @@ def test_a_bad_case_is_named(tmp_path, spoil, cause):
         preview(plan(write_vision(tmp_path / "release", 1, spoil)))
 
 
-def test_a_server_is_tried_for_sight_only_if_the_data_has_pictures(release):
-    needs = [engine_options(plan(data)).needs for data in ("", "vision-v1@main", release)]
-    assert needs == [(), *[("see", "follow schemas")] * 2]
+@pytest.mark.parametrize("exclude_box", [False, True])
+def test_a_model_is_opened_to_see_and_for_boxes_to_follow_schemas(
+    release, monkeypatch, exclude_box
+):
+    def open_engine(choice, options, progress, log):
+        needs.extend(options.needs)
+        return seeing(respond=looking)(plan(release), progress, log)
+
+    needs = []
+    monkeypatch.setattr("lvwb_tui.run.model_slot.open_engine", open_engine)
+    list(Run(plan(release, limit=1, exclude_box=exclude_box)))
+    assert ("see" in needs, "follow schemas" in needs) == (True, not exclude_box)
+
+
+def test_a_run_on_blank_pictures_is_not_exported(release, tmp_path, lvwb):
+    def guess(request):
+        return Decided((LabelDistribution("", (), (0.5, 0.5)),), 1, 1)
+
+    blank = plan(release, configs=("red-noul",), blank_pictures=True)
+    path = finish(blank, seeing(respond=guess)).path
+    assert "blank pictures" in lvwb("export", path, "--upstream", tmp_path / "out", code=1).err
 
 
 def test_the_published_benchmarks_are_listed():

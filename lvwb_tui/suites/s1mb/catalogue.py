@@ -10,7 +10,6 @@ TASKS = {
 }
 """The primary metric of each task that Task Avg counts."""
 BOX_TRACK = "s1mb@box"
-ASSETS = "vision-assets.json"  # lists the shards of a release that has pictures
 
 
 class Source(NamedTuple):

@@ -28,6 +28,7 @@ from lvwb_tui.suites.s1mb.cases import Case, read_case
 T = TypeVar("T")
 Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*\Z")]
 _ACTIVE, _ALL, _CHECKSUMS = "training-manifest.json", "all-data-manifest.json", "checksums.json"
+_ASSETS = "vision-assets.json"  # lists the shards of a release that has pictures
 _FRESH_COPY = "Fetch a fresh copy of the data."
 
 
@@ -88,7 +89,7 @@ class Release:
 
     def shards(self) -> Iterator[Path]:
         """Yield the files that hold the pictures, those on this disk first, fetching the rest."""
-        names = _read(self._files([catalogue.ASSETS])[0], _Assets).files
+        names = _read(self._files([_ASSETS])[0], _Assets).files
         here = {name for name in names if is_safe_path(name) and (self._folder / name).is_file()}
         for name in sorted(names, key=lambda name: name not in here):
             self._progress(f"Reading {name}", 0, 0)

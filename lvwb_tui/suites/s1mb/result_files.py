@@ -37,7 +37,7 @@ def export(wanted: Export) -> dict[str, bytes]:
         raise LvwbError("--exposure and --publish are about one model.", "Name one run.")
     files: dict[str, bytes] = {}
     for result, predictions in wanted.runs:
-        if result.settings.get("blank_pictures") and any(one.media for one in predictions):
+        if result.had_blank_pictures:
             raise LvwbError(
                 f"{result.title} was shown blank pictures, which S1MB's files cannot say.",
                 "Export a run without --blank-pictures.",

@@ -3,25 +3,14 @@
 from functools import partial
 
 from lvwb_tui.errors import check_choice
-from lvwb_tui.exchange import Capability
-from lvwb_tui.files import existing_path
 from lvwb_tui.plan import Plan
 from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
-from lvwb_tui.suites.s1mb.catalogue import ASSETS, BENCHMARKS, ENGLISH, VISION
+from lvwb_tui.suites.s1mb.catalogue import BENCHMARKS, ENGLISH, VISION
 from lvwb_tui.suites.scoring import rescore_tracks
 
 
 def _check(plan: Plan) -> None:
     check_choice("adapter for s1mb", plan.adapter, ("auto", "logprobs", "systemone"))
-
-
-def _needs(plan: Plan) -> tuple[Capability, ...]:
-    """Return what a server must be tried for, if the data has pictures."""
-    if plan.data.partition("@")[0] != "vision-v1":
-        path = existing_path(plan.data) if plan.data else None
-        if not (path and ((path if path.is_dir() else path.parent.parent) / ASSETS).exists()):
-            return ()
-    return ("see",) if plan.exclude_box else ("see", "follow schemas")
 
 
 def _sets(category: str) -> dict[str, str]:
@@ -67,7 +56,6 @@ S1MB = Suite(
         "vision-v1": "26 benchmarks with pictures; private, so it needs your Hub token",
     },
     takes=("adapter", "exclude_box"),
-    needs_of=_needs,
     check=_check,
     hooks=_hooks,
     large_data=True,
