@@ -1,9 +1,12 @@
 import json
+from contextlib import closing
 
 import gguf
 import numpy as np
 import pytest
 
+from lvwb_tui.engines.base import EngineOptions
+from lvwb_tui.engines.registry import open_engine
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.convert import cached_conversions, convert_projector, convert_safetensors
 from lvwb_tui.models.describe import inspect_local
@@ -71,6 +74,23 @@ def test_smolvlm_with_nested_picture_settings_gives_the_same_projector(vision):
     write_json(vision / "processor_config.json", nested)
     (vision / SETTINGS).unlink()
     assert convert_projector(vision, no_progress).read_bytes() == before
+
+
+def test_the_engine_sees_through_the_converted_projector_or_says_why_not(vision):
+    def opened():
+        choice, options = (
+            ModelChoice(reference=str(vision)),
+            EngineOptions(needs=("see",), threads=1),
+        )
+        record, engine = open_engine(choice, options, no_progress, lambda _: None)
+        with closing(engine):
+            return record.projector_sha256, engine.info.why_not("see")
+
+    assert opened() == (prepare(vision).projector.sha256, "")
+    (vision / SETTINGS).unlink()
+    sha256, reason = opened()
+    assert not sha256
+    assert f"has no {SETTINGS}" in reason
 
 
 def test_a_repo_is_fetched_with_its_picture_settings(vision, hub):

@@ -135,7 +135,8 @@ def write_tiny_vision_checkpoint(folder, *, seed=0, edit=None, **vision_changes)
         name.replace("model.", "model.text_model."): values
         for name, values in random_weights(text, seed).items()
     }
-    for name, values in _tensors("idefics3", WIDTH, np.random.default_rng(seed)).items():
+    encoder = _tensors("idefics3", WIDTH, (TILE // PATCH) ** 2, np.random.default_rng(seed))
+    for name, values in encoder.items():
         for ours, theirs in _CHECKPOINT_NAMES.items():
             name = name.replace(ours, theirs)
         weights[name] = values

@@ -175,7 +175,7 @@ async def test_saved_presets_appear_when_the_screen_comes_back(home):
 
 async def test_the_mouse_marks_and_goes_on():
     async with picker() as pilot:
-        for y in (5, 3):
+        for y in (6, 3):
             await pilot.click("MarkableGrid", offset=(2, y))
         await pilot.click("#next Button")
         await until(pilot, lambda: pilot.app.went_to)

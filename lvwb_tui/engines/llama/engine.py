@@ -78,6 +78,9 @@ class LlamaEngine:
         self._stats = DecodeStats()
         self._cells = 0  # of the latest context
         self._projector: Projector | None = None
+        self._why_no_projector = NO_PROJECTOR
+        if model.projector_problem:
+            self._why_no_projector = f"it has no projector to use ({model.projector_problem})"
         self._held: list[tuple[int, Job | ScoreJob]] = []  # until a context has a wider batch
         with ExitStack() as cleanup:
             self._log = cleanup.enter_context(closing(native.NativeLog(log)))
@@ -209,7 +212,7 @@ class LlamaEngine:
     def _why_blind(self) -> str:
         if isinstance(self._reader, Readout):
             return "lvwb shows a decision model pictures only through a server"
-        return self._projector.why_blind if self._projector else NO_PROJECTOR
+        return self._projector.why_blind if self._projector else self._why_no_projector
 
     def _batch_too_small(self) -> bool:
         """Tell whether a picture that was counted needs a wider batch than the context has."""
