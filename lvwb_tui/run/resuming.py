@@ -42,7 +42,8 @@ def find_unfinished(wanted: str = "") -> RunEntry:
             named = [entry for entry in journal.all_runs() if _is_called(entry, wanted)]
             found = [entry for entry in named if entry.state == "unfinished"][:1]
         else:
-            named = found = [entry for entry in journal.all_runs("unfinished") if entry.done]
+            waiting = journal.all_runs("unfinished")
+            named = found = [e for e in waiting if e.done or journal.reply_count(e.id)]
         if entry := next((entry for entry in found if not journal.is_running(entry.id)), None):
             return entry
     if found:

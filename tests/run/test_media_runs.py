@@ -20,6 +20,7 @@ from lvwb_tui.run.eta import Eta
 from lvwb_tui.run.events import RunFailed
 from lvwb_tui.run.plans import load_workload
 from lvwb_tui.run.preview import preview
+from lvwb_tui.run.resuming import find_unfinished
 from lvwb_tui.run.runner import Run
 from lvwb_tui.store.leaderboard import rankings
 from lvwb_tui.store.results import scan_results
@@ -199,6 +200,12 @@ def test_a_run_resumes_after_its_pictures_were_pruned(known_weights, lvwb):
     assert (ending.result.run_id, ending.result.tracks["seen"].accuracy) == (stopped.run_id, 1)
     rechecked = len(script.answered) - 20
     assert rechecked == 0 if known_weights else rechecked > 0
+
+
+def test_a_run_with_replies_but_no_finished_picture_is_found_for_resuming():
+    stopped = interrupt(Plan(model="tiny", suite="pictures", profile="smoke"), 1, seeing())
+    found = find_unfinished()
+    assert (found.id, found.done) == (stopped.run_id, 0)
 
 
 def test_a_run_does_not_resume_under_another_projector():
