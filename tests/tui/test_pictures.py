@@ -127,6 +127,7 @@ def test_mistakes_come_with_their_pictures(tmp_path, capsys):
 def test_a_run_is_judged_against_its_blank_control(tmp_path):
     real, blank = sums(tmp_path, range(240)), sums(tmp_path, range(60), blank=True)
     assert "--blank-pictures" in run_verdict(real).step("control").command
+    assert run_verdict(real).step("add").command.startswith("lvwb run smolvlm-256m-instruct")
     assert "Every picture was blank" in run_verdict(blank).reason
     assert "blank" not in run_verdict(real).reason
     for pair in (real, blank), (blank, real):

@@ -17,6 +17,7 @@ from lvwb_tui.run.plans import with_model
 from lvwb_tui.suites.registry import suite_of
 
 _RIVALS = ("smollm2-360m-instruct", "smollm2-135m-instruct")  # quick to fetch and to run
+_SEEING_RIVAL = "smolvlm-256m-instruct"
 _SHOTS = 3
 _SYSTEM_PROMPT = "Give one answer, in the form that the question asks for."
 _LONGER = 4  # times the budget
@@ -114,8 +115,13 @@ def _rival_command(run: LoadedRun, plan: Plan | None) -> str:
     """Write the commands that put the same questions to a small preset, and compare the two."""
     if not (plan and run.path):
         return ""
-    own = "smollm2-360m" in run.result.model.label.casefold() or plan.model == _RIVALS[0]
-    rival = with_model(plan, ModelChoice(reference=_RIVALS[own]))
+    label = run.result.model.label.casefold()
+    name = _RIVALS["smollm2-360m" in label or plan.model == _RIVALS[0]]
+    if kinds := {media.kind for prediction in run.predictions for media in prediction.media}:
+        if kinds != {"image"} or "smolvlm-256m" in label or plan.model == _SEEING_RIVAL:
+            return ""  # no other preset can take these questions
+        name = _SEEING_RIVAL
+    rival = with_model(plan, ModelChoice(reference=name))
     if (quant := run.result.model.quant) in FILE_TYPES:  # or the quants would be compared too
         rival = replace(rival, quant=quant)
     rival = replace(rival, name="", notes="", mode="", chat_template="", thinking_markers="")
