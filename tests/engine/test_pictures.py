@@ -24,7 +24,7 @@ from lvwb_tui.exchange import (
 )
 from lvwb_tui.media import path_of, store_drawing, store_sound
 from tests.engine.cold_pictures import cold
-from tests.engine.driving import answer, case
+from tests.engine.driving import answer, case, generate, words
 from tests.engine.scripted import NEWLINE, says
 from tests.support.tiny_vision import write_tiny_gemma3, write_tiny_projector, write_tiny_vision
 
@@ -82,7 +82,7 @@ def test_each_question_is_read_as_in_a_cold_run_of_its_own_pictures(seeing, fami
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_a_reply_and_its_drafts_continue_from_the_position_after_the_picture(seeing, family):
+def test_a_reply_continues_from_the_position_after_the_picture(seeing, family):
     engine, run_cold = seeing(family)
     picture = noise(1, (400, 300))  # under M-RoPE it is cut by the end of a batch
     request = Generate(about([picture], "Say it."), 40, logprobs=1, prefill="AB" * 12)
@@ -94,6 +94,16 @@ def test_a_reply_and_its_drafts_continue_from_the_position_after_the_picture(see
     for count in (0, len(written) // 2, len(written) - 1):
         expected = run_cold(reply.prompt + "".join(written[:count]), [picture])[0]
         assert reply.logprobs[count][0][1] == pytest.approx(expected.max(), **CLOSE)
+
+
+def test_a_rejected_draft_is_rewound_by_position(seeing, monkeypatch):
+    monkeypatch.setattr(PromptLookup, "draft", lambda _, most: [*b"zzz"][:most])
+    engine, run_cold = seeing("qwen2vl")
+    (reply,) = answer(engine, [Generate(about([noise(1)], "Say it."), 4, logprobs=1)])
+    *written, (_, last) = (top[0] for top in reply.logprobs)
+    assert engine.settings()["tokens_guessed"]
+    expected = run_cold(reply.prompt + "".join(text for text, _ in written), [noise(1)])[0]
+    assert last == pytest.approx(expected.max(), **CLOSE)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
