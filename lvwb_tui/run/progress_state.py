@@ -105,6 +105,11 @@ class TrackProgressState:
         """Return a unit and the latest speeds: of tokens written, or else of questions."""
         samples, rates = list(self._samples), []
         writes = bool(samples and samples[-1].tokens)
+        if writes and len(recent := samples[-1 - _SPEED_SPAN :]) > _SPEED_SPAN:
+            # A track may write some answers, such as boxes, and then only choose among options.
+            writes = (
+                recent[-1].tokens > recent[0].tokens or recent[-1].questions == recent[0].questions
+            )
         for place, now in enumerate(samples[1:], 1):
             then = samples[max(0, place - _SPEED_SPAN)]
             amount = now.tokens - then.tokens if writes else now.questions - then.questions

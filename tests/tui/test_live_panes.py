@@ -89,6 +89,10 @@ def test_the_sparkline_shows_a_slowdown_that_the_average_hides():
     for second, tokens in enumerate([0, 80, 160, 180, 200, 220, 240]):
         track.add_sample(events.Paced("answer", None, None, second, tokens))
     assert speed(track, 10).plain == "██▆▅▄▃ 20 tokens/s"
+    for second in range(7, 12):  # it goes on to answer without writing
+        track.marks += ["right"] * 3
+        track.add_sample(events.Paced("answer", None, None, second, 240))
+    assert speed(track, 10).plain.endswith(" 3.0 questions/s")
 
 
 def test_a_rival_was_asked_the_same_questions_and_is_not_a_repeat():

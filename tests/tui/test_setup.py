@@ -63,7 +63,7 @@ async def test_every_setting_reaches_the_counts_and_the_command_line(monkeypatch
         await change(pilot, "Seed", "enter")
         await write(pilot, 7)
         await change(pilot, "Training", "enter", "end", "enter")
-        await until_shown(pilot, "5 of 21 settings changed (Tracks, Sets,")
+        await until_shown(pilot, "5 of 23 settings changed (Tracks, Sets,")
 
         plan = pilot.app.state.plan
         assert plan == smoke_plan(
