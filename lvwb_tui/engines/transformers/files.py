@@ -24,6 +24,7 @@ _SETTINGS = re.compile(
     r"(adapter_|generation_|tokenizer_)?config\.json|chat_template\.(jinja|json)|merges\.txt"
     r"|(special_tokens_map|added_tokens|model\.safetensors\.index)\.json"
 )
+_PROCESSOR_SETTINGS = {"preprocessor_config.json", "processor_config.json", "video_preprocessor_config.json"}
 
 Vet = Callable[[Path | None, str], None]
 """Takes the folder of a model's config (None for an adapter) and its name. It may refuse them."""
@@ -66,6 +67,9 @@ class Part:
 
     def settings(self, with_code: bool) -> list[Path]:
         return [self.folder / name for name in _settings(self.names, with_code)]
+
+    def processor_settings(self) -> list[Path]:
+        return [self.folder / name for name in sorted(self.names & _PROCESSOR_SETTINGS)]
 
 
 @dataclass(frozen=True)
@@ -136,6 +140,7 @@ def _locate(
         )
         names = {name for name in inside if "/" not in name}
         settings = [picked.folder + name for name in _settings(names, with_code)]
+        settings += [picked.folder + name for name in sorted(names & _PROCESSOR_SETTINGS)]
         download(listing, [path for path in settings if path.endswith("config.json")], progress)
         check(listing.snapshot / picked.folder, names, target.repo)
         checked = True

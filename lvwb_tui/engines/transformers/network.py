@@ -4,6 +4,7 @@ import copy
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
@@ -13,6 +14,7 @@ from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingW
 
 from lvwb_tui.engines.base import Log
 from lvwb_tui.engines.inprocess.kv_cache import KvSequence, Logits, Span
+from lvwb_tui.engines.transformers.pictures import PictureProcessor
 
 Mode = Literal["batched", "one sequence a pass", "whole prompts", "no cache"]
 
@@ -29,6 +31,7 @@ class TorchSequence:
     tokens: list[int] = field(default_factory=list)
     cache: Any = None  # None while it is empty or in a `BatchedCache`
     batch: "BatchedCache | None" = None
+    rope_deltas: Any = None  # under M-RoPE, how far its pictures have shifted the positions
 
     @property
     def length(self) -> int:
@@ -36,12 +39,13 @@ class TorchSequence:
 
     def clear(self) -> None:
         self.unbatch()
-        self.tokens, self.cache = [], None
+        self.tokens, self.cache, self.rope_deltas = [], None, None
 
     def copy_from(self, source: "TorchSequence") -> None:
         self.clear()
         source.unbatch()
         self.tokens, self.cache = list(source.tokens), copy.deepcopy(source.cache)
+        self.rope_deltas = source.rope_deltas
 
     def rewind(self, tokens: int) -> None:
         raise RuntimeError("this cache takes no draft tokens, so it has none to take back")
@@ -87,6 +91,7 @@ class Network:
         """Wrap the model. `between_layers` may raise, to stop a pass half way."""
         self.model = model
         self.mode: Mode = "no cache"
+        self.pictures: PictureProcessor | None = None
         self._device = device
         self._takes = set(inspect.signature(model.forward).parameters)
         self._cache_name = next((n for n in _CACHE_NAMES if n in self._takes), "past_key_values")
@@ -113,20 +118,38 @@ class Network:
         before = sequence.length
         sequence.tokens += tokens
         anew = self.mode == "no cache" or (self.mode == "whole prompts" and len(tokens) > 1)
-        if anew and not span.wants_logits:
+        head = self.pictures.head_of(sequence.tokens) if self.pictures else None
+        pictures_end = len(head.tokens) if head else 0
+        if (anew or sequence.length < pictures_end) and not span.wants_logits:
             sequence.cache = None
             return np.zeros(0, np.float32)
-        if self.mode == "no cache":
-            logits, _ = self._forward([sequence.tokens], span.outputs, use_cache=False)
-            return _rows_of(span, logits[0])
         outgrown = before <= self._rope_switch < sequence.length  # the cache used the short rope
-        if anew or outgrown or sequence.cache is None:
-            sequence.cache, tokens = None, sequence.tokens
+        inputs: dict[str, Any] = {}
+        if anew or outgrown or before < pictures_end or sequence.cache is None:
+            sequence.cache, sequence.rope_deltas, tokens = None, None, sequence.tokens
+            if head and self.pictures:
+                inputs = self.pictures.inputs(head, len(tokens))
+                tokens = [*head.tokens, *tokens[pictures_end:]]
+        if self.mode == "no cache":
+            with self._positions_of(sequence):
+                logits, _ = self._forward([tokens], span.outputs, use_cache=False, **inputs)
+            return _rows_of(span, logits[0])
         if sequence.cache is None and self.mode == "batched":
             sequence.cache = DynamicCache()  # keeps all of a sliding window, so that rows align
-        inputs = {self._cache_name: sequence.cache}
-        logits, sequence.cache = self._forward([tokens], span.outputs, use_cache=True, **inputs)
+        inputs[self._cache_name] = sequence.cache
+        with self._positions_of(sequence):
+            logits, sequence.cache = self._forward([tokens], span.outputs, use_cache=True, **inputs)
         return _rows_of(span, logits[0])
+
+    @contextmanager
+    def _positions_of(self, sequence: TorchSequence) -> Iterator[None]:
+        """Lend the model a sequence's M-RoPE shift. It keeps only one, as an attribute."""
+        inner = self.model.base_model
+        inner.rope_deltas = sequence.rope_deltas
+        try:
+            yield
+        finally:
+            sequence.rope_deltas, inner.rope_deltas = inner.rope_deltas, None
 
     def extend_together(self, spans: list[Span]) -> list[Logits]:
         """Append the spans in one pass, with padding after the shorter ones."""
@@ -207,6 +230,10 @@ class TorchKvCache:
 
     def _groups(self, spans: list[Span]) -> Iterator[list[Span]]:
         """Group the spans by pass: all single tokens together, and others of a like length."""
+        if self._network.pictures:  # a sequence with a picture has inputs and positions of its own
+            alone = [span for span in spans if min(_own(span).tokens + span.tokens) < 0]
+            yield from ([span] for span in alone)
+            spans = [span for span in spans if span not in alone]
         if writing := [s for s in spans if s.sequence.length and len(s.tokens) == 1]:
             yield writing
         others = [span for span in spans if span not in writing]
