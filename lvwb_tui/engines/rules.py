@@ -4,6 +4,15 @@ from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import LONG_CONTEXT, Generate
 
+# What a vision model may write before its label, without case, white space and asterisks.
+_LEAD_INS = ("answer:", "theansweris:", "thecorrectansweris:")
+LEAD_IN_TOKENS = 10
+
+
+def begins_lead_in(text: str) -> bool:
+    plain = "".join(text.replace("*", "").lower().split())
+    return any(lead_in.startswith(plain) for lead_in in _LEAD_INS)
+
 
 def check_options(options: EngineOptions, engine: str, *, parallel: int, threads: int) -> None:
     """Refuse options beyond `parallel` and `threads`, the most that this engine takes."""

@@ -13,7 +13,7 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Decide, Generate, Message, Question
 from lvwb_tui.media import store_drawing, store_sound
 from tests.engine.driving import answer
-from tests.support.fake_server import Raw, Says, picture_from
+from tests.support.fake_server import Raw, Says, picture_from, token_objects
 
 SEEING = EngineOptions(needs=("see",))
 PICK = Question("pick", "choice", "Which?", {"red": "", "green": ""}, (), ("red", "green"))
@@ -33,14 +33,15 @@ def names_colours(seen):
 
 
 def only_reacts(seen):
-    if seen.pictures:
-        share = {"red": 0.5, "green": 0.4}[colour_of(seen.pictures[0])]
-        return Says("?", top={"A": share, "B": 0.3}, prompt_tokens=1064)
+    if not seen.pictures:
+        return None
+    share = {"red": 0.5, "green": 0.4}[colour_of(seen.pictures[0])]
+    return Says("?", top={"A": share, "B": 0.3}, prompt_tokens=1064)
 
 
 def reads_the_file_as_text(seen):
-    if seen.pictures:
-        return Says("?", top=only_reacts(seen).top, prompt_tokens=len(json.dumps(seen.body)))
+    size = len(json.dumps(seen.body))
+    return seen.pictures and Says("?", top=only_reacts(seen).top, prompt_tokens=size)
 
 
 def keeps_only_a_tag(seen):
@@ -94,6 +95,23 @@ def test_pictures_keep_their_places_in_the_text(serve, connect, ollama):
     else:
         parts = sent.body["messages"][0]["content"]
         assert [part.get("text") for part in parts] == [None, "or ", None, "this?"]
+
+
+@pytest.mark.parametrize(
+    ("start", "pictures", "labels"),
+    [(" Answer", 1, (0.7, 0.2)), (" Apples", 1, (0.01, 0)), (" Answer", 0, (0.01, 0))],
+)
+def test_labels_are_read_after_a_lead_in_beside_a_picture(serve, connect, start, pictures, labels):
+    tops = [{start: 0.9, "A": 0.01}, {":": 1}, {" A": 0.7, " B": 0.2}, {".": 1}]
+    logprobs = [token for top in tops for token in token_objects(top)]
+    reply = {"choices": [{"message": {"content": "?"}, "logprobs": logprobs}]}
+    server = serve(lambda seen: Raw(200, reply) if seen.is_work else names_colours(seen))
+    messages = (Message("user", "Which?", (plain("red"),) * pictures),)
+    question = replace(PICK, messages=messages, labels=("A", "B"))
+    (decided,) = answer(connect(server, SEEING), [Decide("", (question,))])
+    assert decided.readings[0].labels == pytest.approx(labels)
+    assert decided.readings[0].prompt.endswith(" Answer:") == (labels[1] > 0)
+    assert server.work[0].body["max_tokens"] == (11 if pictures else 1)
 
 
 def decides_from(field):

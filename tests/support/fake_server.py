@@ -177,7 +177,7 @@ class FakeServer:
             return events(*map(self._named, [*chunks, last, {"choices": [], **usage}]))
         logprobs = None
         if says.top is not None and seen.body.get("logprobs"):
-            logprobs = {"content": _token_objects(says.top)}
+            logprobs = {"content": token_objects(says.top)}
             if self.arrays:
                 top = {token: math.log(share) for token, share in says.top.items()}
                 logprobs = {"tokens": ["A"], "token_logprobs": [-1], "top_logprobs": [top]}
@@ -192,11 +192,11 @@ class FakeServer:
         if seen.body["stream"]:
             return json_lines(message, last | {"message": {"content": ""}})
         if says.top and seen.body.get("logprobs"):
-            last["logprobs"] = _token_objects(says.top)
+            last["logprobs"] = token_objects(says.top)
         return Raw(200, message | last)
 
 
-def _token_objects(top):
+def token_objects(top):
     listed = [{"token": t, "logprob": math.log(p) if p else -math.inf} for t, p in top.items()]
     return [{**listed[0], "top_logprobs": listed}] if listed else []
 

@@ -31,9 +31,11 @@ def opened(hub, log, monkeypatch):
     monkeypatch.setattr("gc.collect", lambda: 0)
     engines = []
 
-    def open_(reference, parallel=4, **flags):
+    def open_(reference, parallel=4, needs=(), image_tokens=0, **flags):
         choice = ModelChoice(reference=str(reference), **flags)
-        options = EngineOptions(parallel=parallel, threads=1, cpu=True)
+        options = EngineOptions(
+            parallel=parallel, threads=1, cpu=True, needs=needs, image_tokens=image_tokens
+        )
         record, engine = open_engine(choice, options, no_progress, log.append)
         engines.append(engine)
         return record, engine

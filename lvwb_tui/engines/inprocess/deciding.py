@@ -8,12 +8,9 @@ from lvwb_tui.engines.inprocess.jobs import Slot, Steps, ms_since, shared_prefix
 from lvwb_tui.engines.inprocess.kv_cache import KvSequence, Logits, Span
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.sampling import softmax, top_tokens
+from lvwb_tui.engines.rules import LEAD_IN_TOKENS, begins_lead_in
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import TOP_TOKENS, Decided, LabelDistribution, Question
-
-# What a vision model may write before its label, without case, white space and asterisks.
-_LEAD_INS = ("answer:", "theansweris:", "thecorrectansweris:")
-_LEAD_IN_TOKENS = 10
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class DecideJob:
         self.prompt_length = max(map(len, prompts), default=0)
         self.cells = self.prompt_length + len(self._empty_thought)
         if any(question.has_picture for question in self._questions):
-            self.cells += _LEAD_IN_TOKENS
+            self.cells += LEAD_IN_TOKENS
 
     def run(self, slot: Slot) -> Steps:
         started = time.perf_counter()
@@ -77,10 +74,10 @@ class DecideJob:
         """Follow the model through a lead-in such as ` Answer:`, and read the labels after it."""
         labels = {token for tokens in question.label_tokens for token in tokens}
         written = ""
-        for _ in range(_LEAD_IN_TOKENS):
+        for _ in range(LEAD_IN_TOKENS):
             token = int(logits.argmax())
             text = self._prompter.vocabulary.text(token)
-            if token in labels or not text or not _begins_lead_in(written + text):
+            if token in labels or not text or not begins_lead_in(written + text):
                 break
             written += text
             logits = yield Span(sequence, [token])
@@ -111,8 +108,3 @@ class DecideJob:
         prompt = prompter.render(question.messages)
         shown = any(message.media for message in question.messages)
         return _Question(prompter.shown(prompt), prompter.tokenize(prompt), label_tokens, shown)
-
-
-def _begins_lead_in(text: str) -> bool:
-    plain = "".join(text.replace("*", "").lower().split())
-    return any(lead_in.startswith(plain) for lead_in in _LEAD_INS)

@@ -19,6 +19,7 @@ class Anomalies:
     labels_missing: int = 0  # from the top list
     thoughts_although_off: int = 0
     prompts_cut: int = 0
+    decisions_after_a_lead_in: int = 0
     replies_uncounted: int = 0
     replies_repeating: int = 0  # which the server ended for that reason
 
@@ -29,7 +30,9 @@ class Anomalies:
         self.prompts_cut += completion.truncated or too_few
 
     def settings(self) -> dict[str, Setting]:
+        lead_ins = self.decisions_after_a_lead_in
         return {
+            **({"decisions_after_a_lead_in": lead_ins} if lead_ins else {}),
             "labels_missing": self.labels_missing,
             "thoughts_although_off": self.thoughts_although_off,
             "prompts_cut": self.prompts_cut,

@@ -11,6 +11,7 @@ from lvwb_tui.engines.server import probing, systemone
 from lvwb_tui.engines.server.anomalies import Anomalies
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
 from lvwb_tui.engines.server.errors import malformed
+from lvwb_tui.engines.server.labels import after_lead_in, label_shares
 from lvwb_tui.engines.server.listing import ServerModel
 from lvwb_tui.engines.server.thoughts import (
     CLOSING_TOKENS,
@@ -36,7 +37,6 @@ from lvwb_tui.exchange import (
     TopTokens,
     media_of,
     needed_for,
-    spelled_label,
 )
 from lvwb_tui.menus import labelled
 
@@ -173,15 +173,16 @@ class Answerer:
         if thinks(completion):  # a label here would be the first word of a thought
             anomalies.thoughts_although_off += 1
             top = ()
-        spelled = [(spelled_label(token), probability) for token, probability in top]
-        labels = tuple(
-            sum((s for text, s in spelled if text == label), 0.0) for label in question.labels
-        )
+        lead_in = ""
+        if top and method.turn(question.messages).max_tokens > 1:
+            lead_in, top = after_lead_in(completion, question.labels, greedy=not method.temperature)
+            anomalies.decisions_after_a_lead_in += bool(lead_in)
+        labels = label_shares(top, question.labels)
         if top:
             anomalies.labels_asked += len(labels)
             anomalies.labels_missing += labels.count(0)
         shown = prompt or _as_sent(method.turn(question.messages))
-        return LabelDistribution(shown, top, labels), completion
+        return LabelDistribution(shown + lead_in, top, labels), completion
 
     async def _generate(self, request: Generate, show: Stream) -> Generated | Failed:
         turn = Turn(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from lvwb_tui.engines.base import CapabilityChecks
 from lvwb_tui.engines.chat_template import PROBE_TOOL
-from lvwb_tui.engines.rules import why_no_long_prompts
+from lvwb_tui.engines.rules import LEAD_IN_TOKENS, why_no_long_prompts
 from lvwb_tui.engines.server import pictures
 from lvwb_tui.engines.server.chat import Chat, Completion, Turn
 from lvwb_tui.engines.server.errors import HungUpError, ServerError, malformed
@@ -41,7 +41,8 @@ class LogprobsMethod:
 
     def turn(self, messages: tuple[Message, ...], seed: int = 0) -> Turn:
         sampler = Sampler(temperature=self.temperature, seed=seed)
-        return Turn(messages, 1, sampler=sampler, top_logprobs=self.top)
+        tokens = 1 + LEAD_IN_TOKENS * any(message.media for message in messages)
+        return Turn(messages, tokens, sampler=sampler, top_logprobs=self.top)
 
 
 async def ping(chat: Chat) -> None:

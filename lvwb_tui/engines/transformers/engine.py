@@ -23,6 +23,7 @@ from lvwb_tui.engines.transformers import loading
 from lvwb_tui.engines.transformers.library_log import LibraryLog
 from lvwb_tui.engines.transformers.loading import Loaded, failing_as
 from lvwb_tui.engines.transformers.network import Network, TorchKvCache, try_network
+from lvwb_tui.engines.transformers.pictures import load_processor
 from lvwb_tui.engines.transformers.prompts import make_prompter
 from lvwb_tui.errors import Cancelled
 from lvwb_tui.exchange import Request
@@ -49,10 +50,14 @@ class TransformersEngine:
         self._former_threads = torch.get_num_threads()
         torch.set_num_threads(threads)
         self._network = Network(loaded.model, loaded.device, self._raise_if_interrupted)
+        pictures, self._why_blind = load_processor(loaded, options)
+        self._network.pictures = pictures
         with failing_as(f"transformers cannot run {self._name}", "Use a GGUF of the model."):
             tokens = loaded.tokenizer.encode(_TRIAL_TEXT)[:24]
             trial = try_network(self._network, tokens, loaded.dtype, log.write)
-            self.prompter = make_prompter(loaded, trial.vocabulary_size, options)
+            self.prompter = make_prompter(
+                loaded, trial.vocabulary_size, options, pictures.tokens if pictures else None
+            )
         self._admission = Admission(self._name, self.prompter.trained_context)
         self._token_bytes = trial.cache_bytes_per_token * _CACHE_COPIES
         self._batch = CPU_BATCH if loaded.device == "cpu" else GPU_BATCH
@@ -68,6 +73,13 @@ class TransformersEngine:
             "dtype": loaded.dtype,
             "remote_code": loaded.own_code,
         }
+        if pictures:
+            self._settings["image_tokens"] = pictures.limit or "the model's own"
+            if options.image_tokens and not pictures.limit:
+                self._warnings.append(
+                    f"--image-tokens has no effect on {self._name}, whose processor sizes pictures "
+                    "in a way that lvwb cannot limit."
+                )
         if loaded.files.adapter:
             base = loaded.files.model
             self._settings["base"] = f"{base.target.input}@{base.weights.commit}".rstrip("@")
@@ -161,10 +173,13 @@ class TransformersEngine:
             length=32,
         )
         checks = self.prompter.capability_checks()
+        checks["see"] = self._why_blind
+        pictures = self._network.pictures
         return EngineInfo(
             backend="transformers",
             build=build,
             identity=identity,
+            media_identity=pictures.identity if pictures else "",
             native_thinking=self.prompter.native_thinking,
             capabilities=passing(checks),
             reasons=checks,

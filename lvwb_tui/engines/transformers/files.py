@@ -24,7 +24,11 @@ _SETTINGS = re.compile(
     r"(adapter_|generation_|tokenizer_)?config\.json|chat_template\.(jinja|json)|merges\.txt"
     r"|(special_tokens_map|added_tokens|model\.safetensors\.index)\.json"
 )
-_PROCESSOR_SETTINGS = {"preprocessor_config.json", "processor_config.json", "video_preprocessor_config.json"}
+_PROCESSOR_SETTINGS = {
+    "preprocessor_config.json",
+    "processor_config.json",
+    "video_preprocessor_config.json",
+}
 
 Vet = Callable[[Path | None, str], None]
 """Takes the folder of a model's config (None for an adapter) and its name. It may refuse them."""

@@ -25,6 +25,7 @@ from lvwb_tui.models.unconverted import CHOOSE_A_TEXT_MODEL, own_classes
 _STORED_TYPES = {"BF16": "bfloat16", "F16": "float16"}
 # PEFT saves a trained embedding again under these names, and reads only the first copy.
 _SECOND_COPY = re.compile(r"\.(modules_to_save|original_module)\.")
+_VISION_MODELS = transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
 _CHECK_THE_BASE = "Name the model that it was trained on with --base."
 
 
@@ -110,7 +111,7 @@ def check_known(folder: Path, name: str, trusted: bool) -> None:
         )
 
 
-def load(files: ModelFiles, *, dtype: str, cpu: bool, trusted: bool) -> Loaded:
+def load(files: ModelFiles, *, dtype: str, cpu: bool, trusted: bool, sees: bool) -> Loaded:
     transformers.logging.disable_progress_bar()
     name, device = files.model.weights.name, best_device(cpu)
     dtype = dtype or ("float32" if device == "cpu" else _stored_type(files.model))
@@ -129,6 +130,8 @@ def load(files: ModelFiles, *, dtype: str, cpu: bool, trusted: bool) -> Loaded:
         tokenizer = AutoTokenizer.from_pretrained(files.tokenizer_folder, config=config, **local)
     has_own_model = _has_own_model(settings)
     auto = AutoModelForCausalLM if has_own_model and trusted else _auto_class(type(config))
+    if sees and not has_own_model and type(config) in _VISION_MODELS:
+        auto = transformers.AutoModelForImageTextToText  # the causal class may drop the encoder
     config.transformers_weights = _weights_file(files.model)
     with failing_as(f"transformers cannot load {name}", "Check its files, or use a GGUF of it."):
         model, report = auto.from_pretrained(
@@ -202,7 +205,7 @@ def _needs_own_code(folder: Path, config: dict[str, Any]) -> bool:
 def _auto_class(config_class: type) -> Any:
     if config_class in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
         return AutoModelForCausalLM
-    if config_class in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+    if config_class in _VISION_MODELS:
         return transformers.AutoModelForImageTextToText
     return None
 

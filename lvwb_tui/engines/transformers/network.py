@@ -118,18 +118,18 @@ class Network:
         before = sequence.length
         sequence.tokens += tokens
         anew = self.mode == "no cache" or (self.mode == "whole prompts" and len(tokens) > 1)
-        head = self.pictures.head_of(sequence.tokens) if self.pictures else None
-        pictures_end = len(head.tokens) if head else 0
-        if (anew or sequence.length < pictures_end) and not span.wants_logits:
+        pictures = self.pictures
+        waits = pictures and pictures.ends_in_a_picture(sequence.tokens)
+        if (anew or waits) and not span.wants_logits:
             sequence.cache = None
             return np.zeros(0, np.float32)
         outgrown = before <= self._rope_switch < sequence.length  # the cache used the short rope
         inputs: dict[str, Any] = {}
-        if anew or outgrown or before < pictures_end or sequence.cache is None:
+        # A picture is read with all before it, so that the model sets its own masks and positions.
+        if anew or outgrown or min(tokens) < 0 or sequence.cache is None:
             sequence.cache, sequence.rope_deltas, tokens = None, None, sequence.tokens
-            if head and self.pictures:
-                inputs = self.pictures.inputs(head, len(tokens))
-                tokens = [*head.tokens, *tokens[pictures_end:]]
+            if pictures and min(tokens) < 0:
+                tokens, inputs = pictures.inputs(tokens)
         if self.mode == "no cache":
             with self._positions_of(sequence):
                 logits, _ = self._forward([tokens], span.outputs, use_cache=False, **inputs)

@@ -58,7 +58,13 @@ def open_transformers(
             content = _content(files, record, trusted)
             progress("Loading the model", 0, 0)
             with library_log.capturing():
-                loaded = load(files, dtype=choice.dtype, cpu=options.cpu, trusted=trusted)
+                loaded = load(
+                    files,
+                    dtype=choice.dtype,
+                    cpu=options.cpu,
+                    trusted=trusted,
+                    sees="see" in options.needs,
+                )
         progress("Trying the model", 0, 0)
         with library_log.capturing():
             engine = TransformersEngine(loaded, options, content, library_log)
@@ -79,6 +85,7 @@ def _check_flags(choice: ModelChoice, refusal: NotConvertible | None) -> None:
         "--backend llama": choice.backend == "llama",
         "--quant": choice.quant,
         "--file": choice.file,
+        "--mmproj": choice.mmproj,
         "--format gguf": choice.format == "gguf",
     }
     flag = next((flag for flag, given in for_gguf.items() if given), "")

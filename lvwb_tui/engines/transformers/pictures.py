@@ -11,13 +11,19 @@ from typing import Any
 
 import torch
 from PIL import Image
-from transformers import AutoProcessor, BatchFeature
+from transformers import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING, AutoProcessor, BatchFeature
 
+from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.engines.inprocess.pictures import FILLER
 from lvwb_tui.engines.transformers.loading import Loaded, failing_as
 from lvwb_tui.errors import LvwbError, RequestRefused
 from lvwb_tui.exchange import Media
+from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.media import stored_picture
+from lvwb_tui.models.hashing import file_sha256
+
+# Raise it with any change that can alter a reply to a picture, but to no text.
+PICTURES_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,9 @@ class PictureProcessor:
             self._token: int = config.image_token_id
             self._placeholder = _placeholder(processor, config)
             self.limit, self._sizing = _sizing(processor, image_tokens)
+        settings = list(map(file_sha256, loaded.files.model.processor_settings()))
+        kind = type(processor.image_processor).__name__  # Pillow and torchvision resize differently
+        self.identity = fingerprint(PICTURES_VERSION, settings, kind, self.limit, length=32)
 
     def tokens(self, media: Media) -> list[int]:
         """Return a picture's cells within their framing tokens, without running the model."""
@@ -51,7 +60,9 @@ class PictureProcessor:
             self._layouts[size] = self._process([Image.new("RGB", size)])["input_ids"][0].tolist()
         layout = self._layouts[size]
         if self._token not in layout:
-            raise RequestRefused(f"{self._name}'s processor gives a picture no tokens.", "")
+            raise RequestRefused(
+                f"{self._name}'s processor gives a picture no tokens.", "Use a GGUF."
+            )
         name = self._names.setdefault(media, FILLER - 1 - len(self._names))
         self._pictures[name] = _Picture(media, layout.count(self._token))
         return [name if token == self._token else token for token in layout]
@@ -88,6 +99,18 @@ class PictureProcessor:
         except LvwbError as error:
             raise RequestRefused(error.cause, error.next_step) from error
         return dict(made)
+
+
+def load_processor(loaded: Loaded, options: EngineOptions) -> tuple[PictureProcessor | None, str]:
+    """Return the model's processor, or else why the model cannot see."""
+    if type(loaded.model.config) not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        return None, "it is not a vision model"
+    if "see" not in options.needs:  # so a text run loads no processor
+        return None, "it was loaded without its processor for pictures"
+    try:
+        return PictureProcessor(loaded, options.image_tokens), ""
+    except LvwbError as error:
+        return None, error.cause.rstrip(".")
 
 
 def _placeholder(processor: Any, config: Any) -> str:

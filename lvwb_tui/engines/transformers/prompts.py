@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lvwb_tui.engines.base import EngineOptions
+from lvwb_tui.engines.inprocess.pictures import PictureTokens
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.vocabulary import Vocabulary
 from lvwb_tui.engines.transformers.loading import Loaded
@@ -128,7 +129,9 @@ def _sentencepiece_bytes(name: str) -> bytes:
     return bytes.fromhex(byte[1]) if byte else name.replace("▁", " ").encode()
 
 
-def make_prompter(loaded: Loaded, vocabulary_size: int, options: EngineOptions) -> Prompter:
+def make_prompter(
+    loaded: Loaded, vocabulary_size: int, options: EngineOptions, pictures: PictureTokens | None
+) -> Prompter:
     own = (read_chat_template(part.folder) for part in loaded.files.parts)
     return Prompter(
         loaded.files.name,
@@ -136,6 +139,7 @@ def make_prompter(loaded: Loaded, vocabulary_size: int, options: EngineOptions) 
         options,
         own_template="" if options.chat_template.strip() else next(filter(None, own), ""),
         trained_context=_trained_context(loaded),
+        picture_tokens=pictures,
     )
 
 
