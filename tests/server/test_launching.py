@@ -5,10 +5,12 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 
 import httpx
 import psutil
 import pytest
+from msgspec.structs import replace
 
 from lvwb_tui import Run, RunFailed
 from lvwb_tui.engines.base import EngineOptions
@@ -19,11 +21,13 @@ from lvwb_tui.models.prepare import prepare_model
 from lvwb_tui.progress import no_progress
 from lvwb_tui.run.events import EngineLogged
 from tests.engine.driving import answer
+from tests.server.test_pictures import plain
 from tests.server.test_replies import NATIVE
-from tests.support.decision_gguf import decision_gguf
+from tests.support.decision_gguf import SYSTEMONE, decision_gguf
 from tests.support.llama_server import write_launcher
 from tests.support.scripted import smoke_plan
 from tests.support.tiny_gguf import write_tiny_gguf
+from tests.support.tiny_vision import write_tiny_vision
 
 pytest.importorskip("xllamacpp")
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the stand-in is a shell script")
@@ -68,6 +72,19 @@ def is_gone(pid):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def test_it_gets_the_projector_and_pictures_change_its_decisions(tmp_path, program):
+    text, projector = write_tiny_vision(tmp_path)
+    template = SYSTEMONE.replace("(picture)", "{{ image }}")
+    model = decision_gguf(text, tmp_path / "seeing.gguf", "openjev", template=template)
+    ready = prepare_model(ModelChoice(reference=str(model)), no_progress)
+    options = EngineOptions(parallel=1, needs=("see",), mmproj=str(projector))
+    with closing(start_llama_server(ready, options, no_progress, lambda line: None)) as engine:
+        assert engine.info.why_not("see") == "" and engine.info.media_identity
+        requests = [replace(NATIVE, media=(plain(colour),)) for colour in ("red", "blue")]
+        red, blue = (reply.readings[0].labels for reply in answer(engine, requests))
+    assert red != pytest.approx(blue, rel=0.01)
 
 
 def test_a_run_starts_it_from_path_stops_it_and_reuses_its_replies(model, program, monkeypatch):

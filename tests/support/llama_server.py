@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 
-def start(model, *, key, port=0, slots=1, context=4096, shared=False):
+def start(model, *, key, port=0, slots=1, context=4096, shared=False, mmproj=""):
     import xllamacpp
 
     params = xllamacpp.CommonParams()
     params.model.path = str(model)
+    params.mmproj.path = mmproj
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], port, [key]
     params.n_parallel, params.n_ctx, params.warmup = slots, context, False
     params.kv_unified = shared  # one context for all the slots
@@ -47,5 +48,6 @@ if __name__ == "__main__":
         port=int(flags["--port"]),
         slots=int(flags["--parallel"]),
         context=int(flags["--ctx-size"]),
+        mmproj=flags.get("--mmproj", ""),
     )
     threading.Event().wait()

@@ -11,7 +11,12 @@ from typing import Any
 
 import torch
 from PIL import Image
-from transformers import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING, AutoProcessor, BatchFeature
+from transformers import (
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
+    PROCESSOR_MAPPING,
+    AutoProcessor,
+    BatchFeature,
+)
 
 from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.engines.inprocess.pictures import FILLER
@@ -42,7 +47,7 @@ class PictureProcessor:
         self._layouts: dict[tuple[int, int], list[int]] = {}  # by a picture's size
         config = loaded.model.config
         with failing_as("its processor for pictures cannot be loaded", "Check its files."):
-            self._processor = processor = AutoProcessor.from_pretrained(
+            self._processor = processor = _processor_class(loaded).from_pretrained(
                 loaded.files.model.folder, local_files_only=True, trust_remote_code=loaded.own_code
             )
             self._token: int = config.image_token_id
@@ -111,6 +116,15 @@ def load_processor(loaded: Loaded, options: EngineOptions) -> tuple[PictureProce
         return PictureProcessor(loaded, options.image_tokens), ""
     except LvwbError as error:
         return None, error.cause.rstrip(".")
+
+
+def _processor_class(loaded: Loaded) -> Any:
+    """Return the processor's class without its part for video, which needs torchvision."""
+    whole: Any = PROCESSOR_MAPPING.get(type(loaded.model.config), None)
+    if loaded.own_code or not whole or whole.get_attributes()[-1:] != ["video_processor"]:
+        return AutoProcessor
+    parts = whole.get_attributes()[:-1]
+    return type(whole.__name__, (whole,), {"get_attributes": classmethod(lambda _: parts)})
 
 
 def _placeholder(processor: Any, config: Any) -> str:
