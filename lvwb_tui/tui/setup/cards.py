@@ -76,7 +76,9 @@ class Cards(Static, can_focus=True):
         if not self._cards:
             return
         room = self.content_size.width or self.app.size.width - 4
-        boxed = self.app.size.height >= 36 and room >= 4 * _CARD_WIDTH
+        # A third row of boxes must not take the lines that say what the run will do.
+        third_row = len(self._cards) > 2 * (room // _CARD_WIDTH)
+        boxed = self.app.size.height >= (44 if third_row else 36) and room >= 4 * _CARD_WIDTH
         fitting = max(1, room // (_CARD_WIDTH if boxed else _TITLE_WIDTH))
         rows = -(-len(self._cards) // fitting)
         columns = max(-(-len(self._cards) // rows), min(fitting, 2))
