@@ -1,7 +1,7 @@
 """Compares engines on pictures: `python -m benchmarks.picture_agreement MODEL.gguf MMPROJ.gguf`.
 
 Add `--safetensors REPO` for transformers and `--server URL` for a server that has the same files
-and limit. The questions are ambiguous on purpose, since a certain answer hides every difference.
+and limit. The questions are meant to be hard, since a certain answer hides every difference.
 """
 
 import argparse

@@ -81,7 +81,8 @@ def test_it_gets_the_projector_and_pictures_change_its_decisions(tmp_path, progr
     ready = prepare_model(ModelChoice(reference=str(model)), no_progress)
     options = EngineOptions(parallel=1, needs=("see",), mmproj=str(projector))
     with closing(start_llama_server(ready, options, no_progress, lambda line: None)) as engine:
-        assert engine.info.why_not("see") == "" and engine.info.media_identity
+        assert engine.info.why_not("see") == ""
+        assert engine.info.media_identity
         requests = [replace(NATIVE, media=(plain(colour),)) for colour in ("red", "blue")]
         red, blue = (reply.readings[0].labels for reply in answer(engine, requests))
     assert red != pytest.approx(blue, rel=0.01)
