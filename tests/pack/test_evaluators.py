@@ -1,8 +1,8 @@
 import pytest
 
+from lvwb_tui.evaluators.tool_calls import first_call
 from lvwb_tui.suites.pack.cases import Case
 from lvwb_tui.suites.pack.marking import judge
-from lvwb_tui.suites.pack.tool_calls import first_call
 
 CALL = '<tool_call>{"name": "f", "arguments": {"city": "Oslo", "n": 1}}</tool_call>'
 

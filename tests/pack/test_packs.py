@@ -124,7 +124,7 @@ def test_text_stays_as_it_was_written(write):
 
 
 def test_code_and_judges_are_not_run_and_thinking_is_not_graded(write, monkeypatch):
-    monkeypatch.setattr("lvwb_tui.suites.pack.evaluators.REGEX_SECONDS", 0.02)
+    monkeypatch.setattr("lvwb_tui.evaluators.builtin.REGEX_SECONDS", 0.02)
     path = write(
         "- {id: code, prompt: x, evaluator: programmatic, checker: 'raise SystemExit'}\n"
         "- {id: judge, prompt: x, evaluator: llm_judge}\n"

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from lvwb_tui import Run, load_predictions
 from lvwb_tui.engines.base import EngineOptions
 from lvwb_tui.engines.chat_template import PROBE_TOOL
+from lvwb_tui.evaluators.tool_calls import first_call
 from lvwb_tui.exchange import Decide
 from lvwb_tui.suites.jf100.suite import JF100
-from lvwb_tui.suites.pack.tool_calls import first_call
 from tests.engine.driving import answer, generate
 from tests.engine.scripted import NEWLINE, THINK_TOKENS, says
 from tests.engine.test_menus import menu

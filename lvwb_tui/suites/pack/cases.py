@@ -15,11 +15,11 @@ from lvwb_tui import paths
 from lvwb_tui.data.media import Kind, kind_of, named_kind, part_kind
 from lvwb_tui.data.sources import LocalData, files_at, resolve_data
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.evaluators import checking, registry
 from lvwb_tui.exchange import Message
 from lvwb_tui.files import notices_so_far
 from lvwb_tui.formatting import counted
 from lvwb_tui.records import DataRecord
-from lvwb_tui.suites.pack import evaluators
 from lvwb_tui.suites.pack.capabilities import (
     CAPABILITIES,
     MEDIA_KEYS,
@@ -152,7 +152,7 @@ def _fields(document: Document) -> dict[str, Any]:
 
     typed, written = document.typed, document.written
     texts = list(_TEXT_FIELDS)
-    if typed.get("evaluator") not in evaluators.OF_VALUES:
+    if checking.expects_text(typed.get("evaluator")):
         texts.append("expected")
     fields = {
         key: written[key] if key in texts else typed[key]
@@ -208,22 +208,22 @@ def _faults(case: Case) -> Iterator[tuple[str, str]]:
         for name in getattr(case, key):
             if name not in known:
                 yield key, f"names {name}, which is none of {', '.join(known)}"
-    if case.evaluator in evaluators.NOT_RUN or case.dimension == "performance":
+    if case.evaluator in registry.NOT_RUN or case.dimension == "performance":
         return
-    if case.evaluator not in evaluators.EVALUATORS:
-        yield "evaluator", f"is {case.evaluator}, and not one of {', '.join(evaluators.EVALUATORS)}"
+    if not (registry.is_reserved(case.evaluator) or registry.is_plug_in(case.evaluator)):
+        yield "evaluator", f"is {case.evaluator}, and not one of {', '.join(registry.names())}"
         return
     has_media = takes_media(case.requires_modalities) or makes_media(case.requires_modalities)
     if not (has_media or any(turn.content.strip() for turn in case.turns)):
         yield "prompt", "is missing"
-    yield from evaluators.faults(case.evaluator, case.expected, case.metadata)
+    yield from checking.faults(case.evaluator, case.expected, case.metadata)
 
 
 def _doubts(document: Document, case: Case) -> Iterator[tuple[int, str]]:
     """Yield the line and a warning for each key that has no effect."""
-    if case.evaluator not in evaluators.EVALUATORS:
+    if not registry.find(case.evaluator):
         return
-    options = evaluators.options_used(case.evaluator, case.expected)
+    options = checking.options_used(case.evaluator, case.expected)
     used = (*Case.__struct_fields__, *_IGNORED, *MEDIA_KEYS, *options)
     for key in case.metadata:  # what `metadata` holds is the author's own, unless it is an option
         if media_under(key, case, document):

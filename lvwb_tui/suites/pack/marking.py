@@ -7,6 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from lvwb_tui.data.placeholders import joined
+from lvwb_tui.evaluators.base import CannotMark, Mark
+from lvwb_tui.evaluators.checking import evaluate
 from lvwb_tui.exchange import Failed, Generate, Generated, Message, Sampler
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.metrics import Column, Metric
@@ -14,7 +16,6 @@ from lvwb_tui.records import Outcome, Prediction, TrackResult
 from lvwb_tui.suites.base import Attempt, Predictions
 from lvwb_tui.suites.guessing import TRIVIAL_REPLY, Guess, levels, mean_level
 from lvwb_tui.suites.pack.cases import Case
-from lvwb_tui.suites.pack.evaluators import REGEX_SECONDS, Verdict, evaluate
 from lvwb_tui.suites.scoring import (
     by_difficulty,
     failed,
@@ -77,7 +78,7 @@ def attempt(track: str, case: Case, request: Generate) -> Attempt:
     return [_marked(with_reply(prediction, reply))]
 
 
-def judge(case: Case, text: str) -> Verdict:
+def judge(case: Case, text: str) -> Mark:
     return evaluate(case.evaluator, _LATE_THOUGHT.sub("", text), case.expected, case.metadata)
 
 
@@ -122,21 +123,20 @@ def _guess(case: Case) -> Guess:
     tried = [TRIVIAL_REPLY, *([case.expected] if isinstance(case.expected, str) else [])]
     try:
         passing = [reply for reply in tried if judge(case, reply).passed]
-    except TimeoutError:
+    except CannotMark:
         passing = []
     return Guess(case.category, float(TRIVIAL_REPLY in passing), passing)
 
 
 def _marked(prediction: Prediction) -> Prediction:
     try:
-        verdict = judge(msgspec.convert(prediction.item, Case), prediction.output)
-    except TimeoutError:
-        return failed(
-            prediction, Failed(f"The pattern took more than {REGEX_SECONDS:g} s on this reply.")
-        )
-    outcome: Outcome = "wrong" if verdict.readable else "unparsed"
-    outcome = "right" if verdict.passed else "out_of_budget" if prediction.truncated else outcome
-    detail = verdict.detail.encode(errors="replace").decode()
+        mark = judge(msgspec.convert(prediction.item, Case), prediction.output)
+    except CannotMark as error:
+        return failed(prediction, Failed(str(error).encode(errors="replace").decode()))
+    outcome: Outcome = "wrong" if mark.readable else "unparsed"
+    outcome = "right" if mark.passed else "out_of_budget" if prediction.truncated else outcome
+    detail = mark.detail.encode(errors="replace").decode()
+    prediction = replace(prediction, sections=mark.sections or prediction.sections)
     return marked(prediction, outcome, detail, " ".join(prediction.output.split())[:80])
 
 

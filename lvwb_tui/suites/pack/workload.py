@@ -10,6 +10,8 @@ from msgspec.structs import replace
 from lvwb_tui.data.media_folder import MissingMedia, UnusableMedia
 from lvwb_tui.data.placeholders import described
 from lvwb_tui.errors import LvwbError, check_choice
+from lvwb_tui.evaluators.base import CannotMark
+from lvwb_tui.evaluators.checking import why_not
 from lvwb_tui.exchange import media_of, needed_for
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted, not_applicable_lines
@@ -19,7 +21,6 @@ from lvwb_tui.suites.base import DataReport, Task, Track, Workload
 from lvwb_tui.suites.pack import marking
 from lvwb_tui.suites.pack.capabilities import DETECTED, Manifest, makes_media, read_manifest
 from lvwb_tui.suites.pack.cases import Case, Pack, Placed, open_pack
-from lvwb_tui.suites.pack.evaluators import NOT_RUN
 from lvwb_tui.suites.pack.marking import case_hash, expectation, judge
 from lvwb_tui.suites.pack.media import GENERATOR, loaded
 from lvwb_tui.suites.pack.suite import SMOKE_CASES
@@ -86,7 +87,8 @@ def _sorted_out(
 
 def _why_not_run(case: Case) -> str:
     """Return why no model can run this case, or an empty string."""
-    if reason := NOT_RUN.get("performance" if case.dimension == "performance" else case.evaluator):
+    name = "performance" if case.dimension == "performance" else case.evaluator
+    if reason := why_not(name, case.expected, case.metadata, run_code=False):
         return reason
     return "lvwb takes only text from a model" if makes_media(case.required) else ""
 
@@ -168,7 +170,7 @@ def _weaknesses(case: Case) -> Iterator[str]:
             yield "passes on an empty reply"
         elif judge(case, case.turns[-1].content).passed:
             yield "passes on an echo of its prompt"
-    except TimeoutError:
+    except CannotMark:
         yield "has a pattern that is too slow on its own prompt"
     if case.evaluator == "regex_match" and str(case.expected).startswith(r"\b-"):
         yield r"puts \b before a minus sign, which a negative number cannot match"
