@@ -34,6 +34,7 @@ _NAMES = {
 _EVERYDAY_NAMES = re.compile(r"(figure|diagram|sound|speech|recording|media|attachment|pdf)s?\d*")
 _FILE_NAMES = re.compile(r"file(name|path)?|path|(coco|flickr)?url")
 _MOST_REASONS = 20
+_NOTICED_REASONS = 3
 _ADDRESS = re.compile(r"://|\.pdf\Z", re.IGNORECASE)
 _SUFFIXES: dict[str, Kind] = {
     **dict.fromkeys(("png", "jpg", "jpeg", "gif", "webp", "bmp", "tif", "tiff"), "image"),
@@ -96,16 +97,21 @@ def reasons_by_place(rows: Sequence[MediaRow]) -> dict[str, str]:
     return {with_others(found[0], len(found)): reason for reason, found in places.items()}
 
 
-def set_aside_notice(rows: Sequence[MediaRow]) -> str:
-    count, first = counted(len(rows), "row"), rows[0]
-    return f"{count} cannot be asked. {first.row.place}: {first.reason}. {IGNORE_MEDIA}"
+def set_aside_notice(rows: Sequence[MediaRow], *, has_text: bool = True) -> str:
+    """Say which rows cannot be asked and why, and how to ask their text if the table has any."""
+    reasons = list(reasons_by_place(rows).items())
+    named = [f"{place}: {reason}." for place, reason in reasons[:_NOTICED_REASONS]]
+    more = ["`lvwb tasks` lists the others."] if reasons[_NOTICED_REASONS:] else []
+    advice = [IGNORE_MEDIA] if has_text else []
+    return " ".join([f"{counted(len(rows), 'row')} cannot be asked.", *named, *more, *advice])
 
 
-def no_usable_row(name: str, reasons: Mapping[str, str]) -> LvwbError:
+def no_usable_row(name: str, reasons: Mapping[str, str], *, has_text: bool = True) -> LvwbError:
     place, reason = next(iter(reasons.items()))
+    advice = f" {IGNORE_MEDIA}" if has_text else ""
     return LvwbError(
         f"Every row of {name} is N/A. {place}: {reason}.",
-        f"Media files belong in the table's folder or below it. {IGNORE_MEDIA}",
+        f"Media files belong in the table's folder or below it.{advice}",
     )
 
 

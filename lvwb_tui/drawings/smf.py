@@ -7,6 +7,9 @@ from lvwb_tui.drawings.figures import Figure, Shape, Text, around
 from lvwb_tui.errors import check_choice
 from lvwb_tui.exchange import Media
 
+# Part of the title of a board that shows them, by which a verdict knows a stored result.
+OWN_PICTURES = "lvwb's own pictures"
+
 _GRID = (  # eight colours, of which red alone is the commonest
     ("red", "cyan", "yellow", "blue"),
     ("green", "purple", "red", "orange"),

@@ -191,7 +191,7 @@ class Suite:
     hooks: Callable[[], Hooks]
     title: str = ""  # of its card in set-up, in a word or two; by default its name
     purpose: str = ""  # the user's question that it answers; by default its description
-    own_data: str = "A file, a folder or a Hub dataset."  # what other data it takes
+    own_data: str = "A file, a folder or a Hub dataset."  # what other data it takes, if any
     needs_data: bool = False  # whether it has no data of its own
     large_data: bool = False  # whether its own data is too large to fetch for a preview
     # The values of `data` that hold other sets than the tracks do. Empty: known once it is read.

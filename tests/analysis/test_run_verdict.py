@@ -7,8 +7,10 @@ import pytest
 from msgspec.structs import replace
 
 from lvwb_tui.analysis.loaded_run import LoadedRun, find_and_load, load_run
+from lvwb_tui.analysis.report.facts import commands
 from lvwb_tui.analysis.verdicts.more import more_step, plan_of, rough_time
 from lvwb_tui.analysis.verdicts.runs import run_verdict
+from lvwb_tui.analysis.verdicts.study_steps import repeat_step
 from lvwb_tui.metrics import CAREFUL, ORIGINAL, Metric
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import Board, ClassScore, DataRecord, ModelRecord, Result, TrackResult
@@ -246,6 +248,16 @@ def test_a_plan_is_rebuilt_from_its_result_when_the_journal_is_gone():
     assert plan_of(run) == plan
     own = replace(run.result, data=DataRecord(source="local", name="mine.csv"))
     assert plan_of(LoadedRun(own, run.path)) is None
+
+
+def test_the_steps_after_a_fresh_run_reuse_its_replies(tmp_path):
+    plan = replace(sums(tmp_path, 40, limit=6), fresh=True)
+    run = ran(plan, script := Script(knows(range(3))))
+    verdict = run_verdict(run)
+    again = repeat_step("sweep", [plan], [run], ["answer"], 6, [])
+    assert not any("--fresh" in step.command for step in (*verdict.steps, again))
+    assert (again.plans[0].fresh, "--fresh" in commands([run])[0]) == (False, True)
+    assert finish(again.plans[0], script).result.tracks["answer"].reused == 6
 
 
 def test_every_command_runs_as_printed(lvwb, monkeypatch):

@@ -14,6 +14,7 @@ import pytest
 from PIL import Image
 
 from lvwb_tui import Plan, Run, load_predictions, media
+from lvwb_tui.analysis.verdicts.pictures import own_drawings
 from lvwb_tui.data.media_folder import UnusableMedia
 from lvwb_tui.data.video import sampled, video_frames
 from lvwb_tui.errors import LvwbError
@@ -235,6 +236,27 @@ def test_pictures_are_classified_without_any_text(folder, adapter, rows):
 def test_the_names_of_missing_pictures_are_not_classified_as_text(folder):
     with pytest.raises(LvwbError, match=r"Row 2 of a\.csv: its picture 'a/1\.jpg' is missing"):
         tasks(plan(folder, "path,label\na/1.jpg,cat\na/2.jpg,dog\n", "a.csv", suite="classify"))
+
+
+@pytest.mark.parametrize("header", ["image,label", "path,label", "image,label,text"])
+def test_unusable_rows_are_named_and_their_text_is_offered_only_if_there_is_any(folder, header):
+    (folder / "cut.png").write_bytes(png("red")[:45])
+    text = ",Words" if "text" in header else ""
+    rows = [f"{one}{text}" for one in ("red.png,a", "blue.png,b", "gone.png,a", "cut.png,b")]
+    mine = plan(folder, "\n".join([header, *rows]), "a.csv", suite="classify")
+    (notice,) = (one for one in load_workload(mine, no_progress).notices if "2 rows cannot" in one)
+    assert "'gone.png' is missing" in notice
+    assert "'cut.png' is damaged" in notice
+    assert ("media=ignore" in notice) == bool(text)
+
+
+def test_a_verdict_says_when_lvwb_drew_a_packs_pictures(folder):
+    def remarks(key):
+        mine = plan(folder, f"- {{id: a, prompt: Hue, expected: x, {key}}}", "p.yaml", suite="pack")
+        return " ".join(own_drawings(finish(mine, seeing()).result))
+
+    assert "lvwb drew its own" in remarks("image_generator: gen_two_images")
+    assert remarks("image: red.png") == ""
 
 
 def test_a_picture_does_not_change_how_the_options_are_read(folder):

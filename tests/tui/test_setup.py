@@ -181,6 +181,11 @@ def test_a_new_suite_gets_its_cards_from_the_registry(monkeypatch):
     assert [card.title for card in data_cards(plan)[0]] == ["The usual", "Your own…"]
 
 
+def test_a_suite_that_reads_no_data_is_offered_none():
+    cards, chosen = data_cards(Plan(model="m", suite="pictures"))
+    assert ([card.title for card in cards], chosen) == (["The usual"], "")
+
+
 def test_paths_are_completed_as_a_shell_does(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "my data").mkdir()

@@ -9,7 +9,7 @@ from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.marks import is_right
 from lvwb_tui.analysis.report.scores import Row, Table
 from lvwb_tui.analysis.verdicts.base import Verdict
-from lvwb_tui.analysis.verdicts.more import plan_of
+from lvwb_tui.analysis.verdicts.more import plan_as_run
 from lvwb_tui.formatting import NOTHING, byte_size, counted, duration
 from lvwb_tui.naming import track_title
 from lvwb_tui.plan import command_line
@@ -61,7 +61,7 @@ def costs(result: Result) -> list[str]:
 
 def commands(runs: Sequence[LoadedRun]) -> list[str]:
     """Return the command that repeats each run, for those that lvwb made."""
-    return list(dict.fromkeys(command_line(plan) for plan in map(plan_of, runs) if plan))
+    return list(dict.fromkeys(command_line(plan) for plan in map(plan_as_run, runs) if plan))
 
 
 def cautions(result: Result) -> list[str]:

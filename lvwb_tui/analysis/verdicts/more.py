@@ -23,6 +23,12 @@ _ENOUGH = 100  # questions, which bring a share's likely range within 10 points 
 
 
 def plan_of(run: LoadedRun) -> Plan | None:
+    """Return the plan from which a run's next steps start, which reuses the stored replies."""
+    plan = plan_as_run(run)
+    return replace(plan, fresh=False) if plan else None
+
+
+def plan_as_run(run: LoadedRun) -> Plan | None:
     """Return the plan that repeats a saved run, or None if its model or data cannot be named."""
     result = run.result
     if result.suite not in SUITES or result.profile not in suite_of(result).profiles:
@@ -105,7 +111,7 @@ def no_more_step(result: Result, wanted: int) -> Step:
 
 def seconds_for(run: LoadedRun, plan: Plan, supplies: Mapping[str, Supply]) -> float | None:
     """Estimate a longer plan's time from the run's measured speed, or None if it has none."""
-    reuses = not (plan.fresh or names_a_server(model_choice(plan)))
+    reuses = not names_a_server(model_choice(plan))
     total = 0.0
     for track, supply in supplies.items():
         scores, asked = run.result.tracks[track], sum(supply.asked.values())

@@ -9,11 +9,11 @@ from lvwb_tui.analysis.compare.tracks import TrackComparison
 from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.pictures import pictures_of
 from lvwb_tui.analysis.verdicts.base import Step
+from lvwb_tui.drawings.smf import OWN_PICTURES
 from lvwb_tui.plan import OPTIONS, Plan, command_line
 from lvwb_tui.records import Result
 
 BLANK = "Every picture was blank, so this is what the model gets from the words alone."
-_DRAWN_FOR_PACK = "on lvwb's own pictures"  # in the title of a pack's board
 
 
 def own_drawings(result: Result) -> Iterator[str]:
@@ -21,7 +21,7 @@ def own_drawings(result: Result) -> Iterator[str]:
     if result.had_blank_pictures:
         return
     boards = (track.board for track in result.tracks.values())
-    if any(board and _DRAWN_FOR_PACK in board.title for board in boards):
+    if any(board and OWN_PICTURES in board.title for board in boards):
         yield (
             "The pack has no picture files, so lvwb drew its own. This score does not compare "
             "with published ones."

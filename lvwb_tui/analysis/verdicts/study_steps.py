@@ -32,7 +32,7 @@ def repeat_step(
     if not (step and step.plans):
         return step
     size = {name: getattr(step.plans[0], name) for name in _SIZE_OPTIONS}
-    longer = tuple(replace(plan, **size) for plan in plans)
+    longer = tuple(replace(plan, fresh=False, **size) for plan in plans)
     return Step(step.text, "more", study_command(verb, longer, *flags), longer)
 
 

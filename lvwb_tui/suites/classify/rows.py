@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from lvwb_tui.data.attaching import TableMedia, attach_media
 from lvwb_tui.data.entries import ids_of, set_of
 from lvwb_tui.data.items import SPREADSHEET_ERROR, TOTAL
-from lvwb_tui.data.media import no_usable_row, reasons_by_place, set_aside_notice
+from lvwb_tui.data.media import kind_of, no_usable_row, reasons_by_place, set_aside_notice
 from lvwb_tui.data.placeholders import Attached, unplaced
 from lvwb_tui.data.table import Row, quoted
 from lvwb_tui.errors import LvwbError
@@ -105,16 +105,24 @@ class LabelledData:
     def _no_rows(self) -> LvwbError:
         name = self.source.table.name
         if self.not_applicable:
-            return no_usable_row(name, self.not_applicable)
+            return no_usable_row(name, self.not_applicable, has_text=self._set_aside_text())
         why = f" {self.skipped[0]}." if self.skipped else ""
         return LvwbError(
             f"{name} has no row with both a text and its label.{why}",
             "Add some, or name other columns with --columns text=NAME,label=NAME.",
         )
 
+    def _set_aside_text(self) -> bool:
+        """Tell whether a row whose media is unusable has a text that could be classified alone."""
+        return any(
+            one.row.cells.get(key) and not kind_of(key, one.row.cells[key])
+            for one in self._media.unusable
+            for key in self.source.roles["question"]
+        )
+
     def _warnings(self) -> Iterator[str]:
         if self._media.unusable:
-            yield set_aside_notice(self._media.unusable)
+            yield set_aside_notice(self._media.unusable, has_text=self._set_aside_text())
         if skipped := self.skipped:
             more = ", and more" if skipped[3:] else ""
             yield f"Skipped {counted(len(skipped), 'row')}: {'; '.join(skipped[:3])}{more}."

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from lvwb_tui.data.media_folder import MissingMedia, UnusableMedia
 from lvwb_tui.data.placeholders import described
+from lvwb_tui.drawings.smf import OWN_PICTURES
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.evaluators.base import CannotMark
 from lvwb_tui.evaluators.checking import why_not
@@ -27,7 +28,6 @@ from lvwb_tui.suites.pack.suite import SMOKE_CASES
 from lvwb_tui.suites.picking import board_for, picked, workload_of
 
 SMOKE_TOKENS = 256
-OWN_PICTURES = "lvwb's own pictures"
 _MOST_FAULTS = 5
 
 

@@ -42,7 +42,7 @@ PICTURES = Suite(
     name="pictures",
     title="Pictures",
     purpose="Can it see colours, counts, places, text and charts?",
-    own_data=_OWN_DATA,
+    own_data="",
     description="Questions about pictures that lvwb draws, for models that can see",
     tracks=(TrackInfo(name="pictures", description="three questions a picture", sets=SETS),),
     profiles={

@@ -60,4 +60,6 @@ def data_cards(plan: Plan) -> tuple[list[Card], str]:
         return [*cards, own], OWN_DATA
     name = plan.data.partition("@")[0]
     chosen = OWN_DATA if suite.needs_data else name if name in named else ""
-    return [*cards, Card(OWN_DATA, "Your own…", suite.own_data)], chosen
+    if suite.own_data:
+        cards.append(Card(OWN_DATA, "Your own…", suite.own_data))
+    return cards, chosen

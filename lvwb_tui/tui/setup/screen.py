@@ -131,6 +131,8 @@ The bottom line does the same run from a shell.
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "close_advanced":
             return self.has_class("advanced")
+        if action == "browse" and not find_suite(self.state.plan.suite).own_data:
+            return False
         if action == "fetch":
             return not self._drift and self._outlook.awaits_fetch(self.state.plan)
         return not (self._drift and action in ("fold", "browse", "save", "copy", "defaults"))
