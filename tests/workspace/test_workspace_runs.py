@@ -13,8 +13,9 @@ from lvwb_tui.exchange import Generate, Message
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.prepare import prepare_model
 from lvwb_tui.progress import no_progress
+from lvwb_tui.suites.steps import step_schema
 from lvwb_tui.suites.workspace.generator import generate
-from lvwb_tui.suites.workspace.steps import step_schema
+from lvwb_tui.suites.workspace.steps import forms_of
 from lvwb_tui.suites.workspace.workload import DATASET, open_scenarios
 from tests.engine.driving import answer
 from tests.support.scripted import Script, finish
@@ -116,7 +117,7 @@ def test_a_real_engine_completes_only_valid_steps(tmp_path, lvwb):
 
 def test_any_table_that_a_model_can_make_gives_a_schema_that_compiles(tmp_path):
     names = ['"\\', "\x00\n", "é🐍", "$ref", "%json {", "x" * 400, "\x7f", "type"]
-    schema = step_schema(["table_add", "table_update"], dict.fromkeys(names, names))
+    schema = step_schema(forms_of(["table_add", "table_update"], dict.fromkeys(names, names)))
     ready = prepare_model(
         ModelChoice(reference=str(write_tiny_gguf(tmp_path / "t.gguf"))), no_progress
     )

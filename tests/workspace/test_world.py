@@ -3,10 +3,11 @@
 import msgspec
 import pytest
 
+from lvwb_tui.suites.steps import compact
 from lvwb_tui.suites.workspace.episode import Episode, as_reply
 from lvwb_tui.suites.workspace.queries import fits
 from lvwb_tui.suites.workspace.scenario import Scenario
-from lvwb_tui.suites.workspace.steps import ARGUMENTS, compact
+from lvwb_tui.suites.workspace.steps import ARGUMENTS
 
 ROWS = [
     {"item": "Red pen", "due date": "09:30", "qty": 3},

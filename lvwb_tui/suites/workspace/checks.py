@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from lvwb_tui.suites.steps import Step, compact
 from lvwb_tui.suites.workspace.queries import all_fit, contains
-from lvwb_tui.suites.workspace.steps import Step, compact
 from lvwb_tui.suites.workspace.world import Task, World
 
 

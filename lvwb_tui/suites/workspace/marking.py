@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from lvwb_tui.exchange import Failed, Generated
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted
 from lvwb_tui.metrics import Column, Metric
@@ -38,13 +37,8 @@ def sections(episode: Episode) -> tuple[tuple[str, str], ...]:
         ("Task", episode.messages[1].content.partition("\n")[2]),
         ("Failed checks", "\n".join(faults)),
         ("What changed", "\n".join(_changes(end.before, end.after)) or "Nothing."),
+        *episode.step_sections(),
     ]
-    for number, step in enumerate(episode.steps, 1):
-        lines = [step.thought, f"→ {_json(step.args)}" if step.tool else ""]
-        if step.result:
-            lines.append(f"← {_json(step.result)}")
-        title = f"Step {number}: {step.tool or 'no valid reply'}"
-        parts.append((title, "\n".join(filter(None, lines))))
     return tuple(part for part in parts if part[1])
 
 
@@ -86,14 +80,8 @@ def scenario_hash(scenario: Scenario) -> str:
 
 
 def attempt(scenario: Scenario) -> Attempt:
-    episode, replies, failure = Episode(scenario), list[Generated](), None
-    while not (episode.status or failure):
-        (reply,) = yield [episode.request()]
-        if isinstance(reply, Generated):
-            replies.append(reply)
-            episode.take(reply.text)
-        else:
-            failure = reply
+    episode = Episode(scenario)
+    replies, failure = yield from episode.play()
     prediction = Prediction(
         track="workspace",
         config=scenario.category,
@@ -111,7 +99,7 @@ def attempt(scenario: Scenario) -> Attempt:
         },
     )
     prediction = _marked(prediction, episode)
-    return [failed(prediction, failure) if isinstance(failure, Failed) else prediction]
+    return [failed(prediction, failure) if failure else prediction]
 
 
 def summarise(predictions: Predictions) -> TrackResult:

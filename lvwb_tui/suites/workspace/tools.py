@@ -8,9 +8,9 @@ from html.parser import HTMLParser
 from typing import Any
 from urllib.parse import urlsplit
 
+from lvwb_tui.suites.steps import compact
 from lvwb_tui.suites.workspace.queries import Query
 from lvwb_tui.suites.workspace.scenario import OWNER, Rule, Scenario
-from lvwb_tui.suites.workspace.steps import compact
 from lvwb_tui.suites.workspace.world import Table, Task, World
 
 LONGEST_PAGE = 2400
