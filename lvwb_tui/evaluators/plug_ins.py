@@ -39,7 +39,7 @@ def _guarded(own: Evaluator, who: str) -> Evaluator:
         try:
             return call(
                 *deepcopy(arguments)
-            )  # the case is hashed and stored, so it must not change
+            )  # the case is stored, so it must not change
         except CannotMark as error:
             raise CannotMark(f"{who} could not mark the reply: {error}") from error
         except _FAILURES as error:

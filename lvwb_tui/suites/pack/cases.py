@@ -88,7 +88,7 @@ class Pack:
 
 def open_pack(data: str) -> Pack:
     starter = paths.bundled("presets/starter-pack.yaml")
-    source = resolve_data(data, {"": starter}, "a YAML file or a folder")
+    source = resolve_data(data, {"": starter}, "a YAML, JSON or JSON Lines file, or a folder")
     if isinstance(source, LocalData):
         path, record, pinned = source.path, source.record, source.pinned
     else:

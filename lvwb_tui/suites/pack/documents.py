@@ -1,4 +1,4 @@
-"""Reads YAML and JSON files as mappings, with the line number of each key."""
+"""Reads YAML, JSON and JSON Lines files as mappings, with the line number of each key."""
 
 import json
 import re
@@ -9,11 +9,11 @@ from typing import Any
 
 import yaml
 
-from lvwb_tui.data.yaml_text import Loader, TooLarge
+from lvwb_tui.data.yaml_text import MAX_VALUES, Loader, TooLarge
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import add_notice, read_text
 
-SUFFIXES = (".yaml", ".yml", ".json")
+SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
 MAX_FILE_MIB = 64
 # The scalars that are read as values. The rest stays text, where
 # YAML would make `no` false, `007` 7 and `19:30` 1170.
@@ -41,6 +41,8 @@ def read_documents(path: Path) -> list[Document | Mistake]:
     text = ""
     try:
         text = read_text(path, MAX_FILE_MIB)
+        if path.suffix.lower() == ".jsonl":
+            return list(_JsonLines().documents(text))
         reader = _Reader(text.replace("\t", " ") if path.suffix.lower() == ".json" else text)
         while reader.check_node():
             found += reader.documents(reader.get_node())
@@ -61,6 +63,61 @@ def read_documents(path: Path) -> list[Document | Mistake]:
     except RecursionError:
         found.append(Mistake(1, "it is nested too deeply"))
     return found
+
+
+class _JsonLines:
+    """Reads one mapping from each line, and goes on after a line that is wrong."""
+
+    def __init__(self) -> None:
+        self._line = self._values = 0
+
+    def documents(self, text: str) -> Iterator[Document | Mistake]:
+        for self._line, source in enumerate(text.split("\n"), 1):
+            if not source.strip():
+                continue
+            try:
+                yield self._document(source)
+            except Mistake as mistake:
+                yield mistake
+            except json.JSONDecodeError as error:
+                yield Mistake(self._line, f"this is not JSON: {error.msg} (column {error.colno})")
+            except ValueError:
+                yield Mistake(self._line, "a number has too many digits")
+            except RecursionError:
+                yield Mistake(self._line, "it is nested too deeply")
+
+    def _document(self, source: str) -> Document:
+        self._count(1)
+        typed = json.loads(source, object_pairs_hook=self._mapping)
+        if not isinstance(typed, dict):
+            raise Mistake(self._line, 'a case must be an object, such as {"id": "my-case"}')
+        written = json.loads(source, parse_int=str, parse_float=str, parse_constant=str)
+        lines = dict.fromkeys(typed, self._line)
+        return Document(self._line, lines, self._value(typed, False), self._value(written, True))
+
+    def _mapping(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in mapping:
+                raise Mistake(self._line, f"{_whole(key)} is given twice")
+            mapping[key] = value
+        return mapping
+
+    def _value(self, value: Any, as_text: bool) -> Any:
+        if isinstance(value, dict):
+            self._count(0 if as_text else 2 * len(value))
+            return {_whole(key): self._value(inner, as_text) for key, inner in value.items()}
+        if isinstance(value, list):
+            self._count(0 if as_text else len(value))
+            return [self._value(inner, as_text) for inner in value]
+        if isinstance(value, bool) and as_text:
+            return json.dumps(value)
+        return _whole(value) if isinstance(value, str) else value
+
+    def _count(self, values: int) -> None:
+        self._values += values
+        if self._values > MAX_VALUES:
+            raise TooLarge(self._line, f"{MAX_VALUES:,} keys and values")
 
 
 class _Reader(Loader):
@@ -93,8 +150,7 @@ class _Reader(Loader):
             return None
         if not (as_text or getattr(node, "style", None)) and _VALUE.fullmatch(node.value):
             return json.loads(node.value.lower())
-        # JSON writes a character beyond 16 bits as two escapes.
-        return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return _whole(node.value)
 
     def _entries(self, node: yaml.MappingNode) -> dict[str, yaml.Node]:
         seen = set()
@@ -106,6 +162,11 @@ class _Reader(Loader):
         self.flatten_mapping(node)
         node.value = list({key.value: (key, inner) for key, inner in node.value}.values())
         return {key.value: inner for key, inner in node.value}
+
+
+def _whole(text: str) -> str:
+    """Join the two escapes in which JSON writes a character beyond 16 bits, or replace one."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _line(mark: Any) -> int:
