@@ -21,6 +21,7 @@ REQUIREMENTS = {
     ),
     "math": ("math-verify>=0.9,<0.10",),
     "ray": ("ray>=2.61,<3",),
+    "sandbox": ("componentize-py>=0.25.1,<0.26", "wasmtime>=51,<52"),
     "video": ("av>=14.1",),
     "web": ("textual-serve>=1.1.3,<2",),
 }

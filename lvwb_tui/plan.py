@@ -150,6 +150,16 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             per_suite=True,
         ),
     ] = ""
+    run_code: Annotated[
+        bool,
+        _items(
+            "For a pack: run the code that the model writes, in a sandbox with no access to "
+            "your files or the network. Without this, code tests are left out.",
+            "Run code",
+            per_suite=True,
+            recorded=True,
+        ),
+    ] = False
 
     labels: Annotated[
         str,
