@@ -23,7 +23,6 @@ _NO_CODE = "lvwb runs no code from a model or a pack"
 NOT_RUN = {
     "programmatic": _NO_CODE,
     "unit_test": _NO_CODE,
-    "agentic_file_check": f"{_NO_CODE}, and gives it no files; see --suite workspace",
     "binary_exists": "no engine writes files",
     "llm_judge": "it needs a judge model",
     "perceptual_clip": "it needs a judge model",

@@ -28,6 +28,7 @@ from lvwb_tui.suites.pack.capabilities import (
     takes_media,
 )
 from lvwb_tui.suites.pack.documents import SUFFIXES, Document, Mistake, read_documents
+from lvwb_tui.suites.pack.file_tasks import task as file_task
 
 _TEXT_FIELDS = ("id", "category", "difficulty", "prompt", "messages")
 _TEXT_METADATA = ("expected_keywords", "must_not_match")
@@ -160,7 +161,8 @@ def _fields(document: Document) -> dict[str, Any]:
         if typed.get(key) is not None
     }
     if isinstance(fields.get("metadata", {}), dict):
-        as_text = {key: text for key, text in merged(written).items() if key in _TEXT_METADATA}
+        own = file_task.TEXT_KEYS if typed.get("evaluator") == file_task.FILE_TASK else ()
+        as_text = {k: text for k, text in merged(written).items() if k in (*_TEXT_METADATA, *own)}
         fields["metadata"] = merged(typed) | as_text
     if "prompt" in fields:
         fields["prompt"] = text_of(fields["prompt"])
@@ -195,6 +197,8 @@ def _with_media(case: Case, document: Document) -> Case:
 
 def media_under(key: str, case: Case, document: Document) -> Kind | None:
     """Return the kind of media under an unknown key. `metadata` may name any file as a note."""
+    if case.evaluator == file_task.FILE_TASK and key in file_task.KEYS:
+        return None
     counts = named_kind(key) or (key in document.lines and key not in _OPTIONS)
     return kind_of(key, case.metadata[key]) if counts else None
 
@@ -216,14 +220,19 @@ def _faults(case: Case) -> Iterator[tuple[str, str]]:
     has_media = takes_media(case.requires_modalities) or makes_media(case.requires_modalities)
     if not (has_media or any(turn.content.strip() for turn in case.turns)):
         yield "prompt", "is missing"
+    if case.evaluator == file_task.FILE_TASK:
+        yield from file_task.faults(case.metadata)
     yield from checking.faults(case.evaluator, case.expected, case.metadata)
 
 
 def _doubts(document: Document, case: Case) -> Iterator[tuple[int, str]]:
     """Yield the line and a warning for each key that has no effect."""
-    if not registry.find(case.evaluator):
+    if case.evaluator == file_task.FILE_TASK:
+        options: tuple[str, ...] = file_task.KEYS
+    elif registry.find(case.evaluator):
+        options = checking.options_used(case.evaluator, case.expected)
+    else:
         return
-    options = checking.options_used(case.evaluator, case.expected)
     used = (*Case.__struct_fields__, *_IGNORED, *MEDIA_KEYS, *options)
     for key in case.metadata:  # what `metadata` holds is the author's own, unless it is an option
         if media_under(key, case, document):

@@ -16,6 +16,8 @@ from lvwb_tui.records import Outcome, Prediction, TrackResult
 from lvwb_tui.suites.base import Attempt, Predictions
 from lvwb_tui.suites.guessing import TRIVIAL_REPLY, Guess, levels, mean_level
 from lvwb_tui.suites.pack.cases import Case
+from lvwb_tui.suites.pack.file_tasks import marking as file_marking
+from lvwb_tui.suites.pack.file_tasks.task import FILE_TASK
 from lvwb_tui.suites.scoring import (
     by_difficulty,
     failed,
@@ -39,7 +41,7 @@ def case_hash(case: Case) -> str:
 def request_for(case: Case, *, thinking: bool, seed: int, system_prompt: str) -> Generate:
     own_seed = int(fingerprint(seed, case.turns, length=7), 16) if case.temperature else 0
     return Generate(
-        _with_system(case.turns, system_prompt),
+        with_system(case.turns, system_prompt),
         case.max_tokens,
         thinking=thinking,
         sampler=Sampler(temperature=case.temperature, seed=own_seed),
@@ -55,7 +57,7 @@ def with_tools_in_prompt(request: Generate) -> Generate:
         'To do so, reply with <tool_call>{"name": ..., "arguments": {...}}</tool_call>.',
     ]
     return replace(
-        request, messages=_with_system(request.messages, "\n".join(predictions)), tools=()
+        request, messages=with_system(request.messages, "\n".join(predictions)), tools=()
     )
 
 
@@ -79,10 +81,14 @@ def attempt(track: str, case: Case, request: Generate) -> Attempt:
 
 
 def judge(case: Case, text: str) -> Mark:
+    if case.evaluator == FILE_TASK:
+        return file_marking.check(case, text)
     return evaluate(case.evaluator, _LATE_THOUGHT.sub("", text), case.expected, case.metadata)
 
 
 def expectation(case: Case) -> str:
+    if case.evaluator == FILE_TASK:
+        return file_marking.expectation(case)
     wanted = case.metadata.get("expected_keywords") if case.expected is None else case.expected
     if case.evaluator == "structural_count":
         return (
@@ -129,6 +135,8 @@ def _guess(case: Case) -> Guess:
 
 
 def _marked(prediction: Prediction) -> Prediction:
+    if prediction.type == FILE_TASK:
+        return file_marking.mark_again(prediction)
     try:
         mark = judge(msgspec.convert(prediction.item, Case), prediction.output)
     except CannotMark as error:
@@ -140,7 +148,7 @@ def _marked(prediction: Prediction) -> Prediction:
     return marked(prediction, outcome, detail, " ".join(prediction.output.split())[:80])
 
 
-def _with_system(turns: tuple[Message, ...], text: str) -> tuple[Message, ...]:
+def with_system(turns: tuple[Message, ...], text: str) -> tuple[Message, ...]:
     if not text:
         return turns
     if turns[0].role == "system":

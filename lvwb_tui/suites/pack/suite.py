@@ -48,7 +48,10 @@ PACK = Suite(
     budget_advice="Raise max_tokens in the pack, and use the standard profile, which heeds it",
     fed_like=lambda _: "pack",
     hooks=_hooks,
-    needs=("call tools",),
+    needs=(
+        "call tools",
+        "follow schemas",
+    ),
     marks=RIGHT,
     unit="case",
 )

@@ -22,6 +22,9 @@ from lvwb_tui.suites.base import DataReport, Task, Track, Workload
 from lvwb_tui.suites.pack import marking
 from lvwb_tui.suites.pack.capabilities import DETECTED, Manifest, makes_media, read_manifest
 from lvwb_tui.suites.pack.cases import Case, Pack, Placed, open_pack
+from lvwb_tui.suites.pack.file_tasks import marking as file_marking
+from lvwb_tui.suites.pack.file_tasks.attempt import file_task
+from lvwb_tui.suites.pack.file_tasks.task import FILE_TASK
 from lvwb_tui.suites.pack.marking import case_hash, expectation, judge
 from lvwb_tui.suites.pack.media import GENERATOR, loaded
 from lvwb_tui.suites.pack.suite import SMOKE_CASES
@@ -118,6 +121,8 @@ def _track(name: str, cases: Sequence[Case], pack: Pack, plan: Plan, *, overridd
             seed=plan.seed,
             system_prompt=plan.system_prompt,
         )
+        if case.evaluator == FILE_TASK:
+            return file_task(name, case, request, run_code=plan.run_code, detect=not overridden)
         attempt = partial(marking.attempt, name, case)
         senses = needed_for(media_of(request))
         plain = Task(case.category, case.id, case_hash(case), partial(attempt, request), senses)
@@ -134,12 +139,15 @@ def _track(name: str, cases: Sequence[Case], pack: Pack, plan: Plan, *, overridd
     seed = f"seed {plan.seed}" if plan.seed else ""
     drawn = f"on {OWN_PICTURES}" if _drawn_notices(cases) else ""
     words = pack.record.name, plan.profile, plan.difficulty, seed, drawn
+    # Only a file task is asked differently with --run-code, so no other board moves.
+    scripts = "with Python" * (plan.run_code and any(c.evaluator == FILE_TASK for c in cases))
+    protocol = (plan.seed, scripts) if scripts else plan.seed
     return Track(
         name=name,
         needs="generate",
         unit="case",
         tasks=tasks,
-        board=board_for(name, tasks, plan, *words, protocol=plan.seed),
+        board=board_for(name, tasks, plan, *words, scripts, protocol=protocol),
         summarise=marking.summarise,
     )
 
@@ -165,6 +173,9 @@ def describe_data(plan: Plan, progress: Progress) -> DataReport:
 
 def _weaknesses(case: Case) -> Iterator[str]:
     """Yield the ways in which a case's check could mark a reply wrongly."""
+    if case.evaluator == FILE_TASK:
+        yield from file_marking.weaknesses(case)
+        return
     try:
         if judge(case, "").passed:
             yield "passes on an empty reply"
