@@ -185,3 +185,11 @@ def test_a_mistake_is_named_by_its_place(tmp_path, key, value, problem):
     with pytest.raises(LvwbError) as raised:
         open_pack(str(path))
     assert f"pack.yaml:2: {key} {problem}" in raised.value.cause
+
+
+def test_on_the_thinking_track_half_of_a_steps_tokens_are_for_thought():
+    one = case(success={"answer_contains": "x"})
+    request = marking.request_for(one, thinking=True, seed=0, system_prompt="")
+    task = file_task("pack@thinking", one, request, run_code=False, detect=True)
+    assert task.needs == ("think, then follow a schema",)
+    assert next(task.attempt())[0].thinking_budget == 512

@@ -48,10 +48,7 @@ PACK = Suite(
     budget_advice="Raise max_tokens in the pack, and use the standard profile, which heeds it",
     fed_like=lambda _: "pack",
     hooks=_hooks,
-    needs=(
-        "call tools",
-        "follow schemas",
-    ),
+    needs=("call tools", "follow schemas", "think, then follow a schema"),
     marks=RIGHT,
     unit="case",
 )

@@ -33,7 +33,9 @@ def file_task(track: str, case: Case, request: Generate, *, run_code: bool, dete
 def _attempt(track: str, case: Case, request: Generate, run_code: bool) -> Attempt:
     task = read_task(case.metadata)
     messages = with_system(request.messages, instructions(task, run_code=run_code))
-    first = replace(request, messages=messages, tools=())
+    # Under a schema a model thinks only as far as its budget, and the step needs the rest.
+    budget = request.max_tokens // 2 if request.thinking else None
+    first = replace(request, messages=messages, tools=(), thinking_budget=budget)
     episode = Episode(task, first, run_script if run_code else None)
     replies, failure = yield from episode.play()
     runs = {"runs": msgspec.to_builtins(episode.runs)} if run_code else {}
