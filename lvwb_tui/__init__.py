@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from lvwb_tui.api.comparing import Comparison, compare
     from lvwb_tui.api.evaluating import Evaluation, evaluate
     from lvwb_tui.errors import LvwbError
+    from lvwb_tui.evaluators.base import CannotMark, Evaluator, Mark
     from lvwb_tui.plan import Plan
     from lvwb_tui.run.events import (
         ItemFinished,
@@ -25,10 +26,13 @@ if TYPE_CHECKING:
     from lvwb_tui.store.results import load_predictions, load_result
 
 __all__ = [
+    "CannotMark",
     "Comparison",
     "Evaluation",
+    "Evaluator",
     "ItemFinished",
     "LvwbError",
+    "Mark",
     "Plan",
     "Run",
     "RunCancelled",
@@ -49,6 +53,9 @@ _MODULES = {
     "Evaluation": "api.evaluating",
     "evaluate": "api.evaluating",
     "LvwbError": "errors",
+    "CannotMark": "evaluators.base",
+    "Evaluator": "evaluators.base",
+    "Mark": "evaluators.base",
     "Plan": "plan",
     "Run": "run.runner",
     "rescore": "analysis.suite_files",

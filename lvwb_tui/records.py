@@ -20,6 +20,7 @@ CAREFUL_RULES = "careful_rules"  # the setting that holds the version of the car
 Outcome = Literal["right", "wrong", "unparsed", "out_of_budget", "error", "measured"]
 OUTCOMES: tuple[Outcome, ...] = ("right", "wrong", "unparsed", "out_of_budget", "error")
 NO_CLASS = "(no class)"  # the column of a confusion matrix for the rows without an answer
+TIMED_ONLY = "timed only"  # why the track of a run of performance cases alone is unscored
 Figure = str | int | float | bool
 
 
@@ -196,6 +197,19 @@ class TrackResult(Score, frozen=True, kw_only=True):
         return 2 if self.score_title else 1
 
 
+class SpeedRecord(Record, frozen=True, kw_only=True):
+    """What was measured of one performance case."""
+
+    category: str
+    concurrency: int
+    max_tokens: int
+    figures: dict[str, float | None]  # as `lvwb speed --json` names them
+    target_tokens: int = 0
+    input_tokens_estimated: bool = False
+    correct: bool | None = None  # whether every reply has the expected text, if there is one
+    failure: str = ""
+
+
 class Result(Record, frozen=True, kw_only=True):
     bench: str
     bench_version: str
@@ -219,6 +233,7 @@ class Result(Record, frozen=True, kw_only=True):
     load_seconds: float = 0.0
     warnings: tuple[str, ...] = ()
     findings: tuple[str, ...] = ()
+    speed: dict[str, SpeedRecord] = {}  # by the id of a pack's performance case
 
     @property
     def title(self) -> str:

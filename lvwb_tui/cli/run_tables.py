@@ -7,6 +7,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.analysis.speed.case_table import LEGEND, speed_table
 from lvwb_tui.analysis.verdicts.base import Verdict
 from lvwb_tui.analysis.verdicts.runs import run_title, run_verdict
 from lvwb_tui.cli.output import print_table, say
@@ -36,10 +37,12 @@ def print_run(run: LoadedRun, *, as_json: bool) -> None:
     tables = list(_score_tables(result))
     for track in result.tracks.values():
         tables += (class_table(track), confusion_table(track)) if track.confusion else ()
-    for header, rows in tables:
+    for header, rows in (*tables, speed_table(result)):
         if rows:
             print_table(header, rows)
             say()
+    if result.speed:
+        say_wrapped(LEGEND)
     if any(title.endswith(" ↓") for header, _ in tables for title in header):
         say("Lower is better where a heading has ↓.")
     for remark in _remarks(result, verdict):

@@ -255,9 +255,9 @@ def speed(
 
 
 def _plan(model: str, given: dict[str, Any]) -> Plan:
-    from lvwb_tui.analysis.speed.grid import LOCAL_FIELDS, PLAN_FIELDS
     from lvwb_tui.models.choice import names_a_server
     from lvwb_tui.run.plans import model_choice
+    from lvwb_tui.run.speed.meter import LOCAL_FIELDS, PLAN_FIELDS
 
     refuse_flags([f for f in given if f not in (*PLAN_FIELDS, "api_key")], "a speed test", _INSTEAD)
     plan = build_plan(model, given)

@@ -37,9 +37,7 @@ def load(points: Sequence[EntryPoint]) -> Evaluator:
 def _guarded(own: Evaluator, who: str) -> Evaluator:
     def called(call: Callable[..., Returned], *arguments: Any) -> Returned:
         try:
-            return call(
-                *deepcopy(arguments)
-            )  # the case is stored, so it must not change
+            return call(*deepcopy(arguments))  # a case is stored, so it must not change
         except CannotMark as error:
             raise CannotMark(f"{who} could not mark the reply: {error}") from error
         except _FAILURES as error:

@@ -26,7 +26,6 @@ NOT_RUN = {
     "binary_exists": "no engine writes files",
     "llm_judge": "it needs a judge model",
     "perceptual_clip": "it needs a judge model",
-    "performance": "it measures speed: use `lvwb speed`",
 }
 # The pack suite runs these itself, since they take more than one reply's text.
 OF_THE_SUITE = ("agentic_file_check", "llm_judge", "performance")

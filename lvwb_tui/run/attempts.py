@@ -114,8 +114,9 @@ class TaskAttempt:
         self._lookup = lookup
         self._attempt = task.attempt()
         self._replies: dict[int, Reply] = {}
-        self._reused = True
-        self._begin_round(next(self._attempt))
+        first = next(self._attempt)
+        self._reused = bool(first)
+        self._begin_round(first)
         self._advance()
 
     def answer(self, place: int, reply: Reply) -> bool:

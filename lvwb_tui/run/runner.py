@@ -32,6 +32,7 @@ from lvwb_tui.run.model_slot import ModelSlot, Opener, open_model
 from lvwb_tui.run.plans import anchored, check_plan, load_workload, mode
 from lvwb_tui.run.preview import outline
 from lvwb_tui.run.resuming import lock_unfinished
+from lvwb_tui.run.speed.cases import with_speed
 from lvwb_tui.run.track_runner import RunContext, TrackRunner
 from lvwb_tui.store.journal import Journal, RunEntry
 from lvwb_tui.store.results import save_run
@@ -101,6 +102,7 @@ class Runner:
     ) -> None:
         self._plan, self._control, self._emit = plan, control, emit
         self._slot = ModelSlot(opener, control, self._progress, self._log)
+        self._opener = opener
         self._resumes, self._same_weights = resumes, same_weights
         self._resumed: RunEntry | None = None
         self._load_seconds = 0.0
@@ -163,6 +165,9 @@ class Runner:
             warnings=(*warnings, *engine.remarks(), *([_VOUCHED] if context.basis.vouched else [])),
             findings=tuple(s for t in tracks if t.conclude for s in t.conclude(predictions)),
         )
+        if cases := workload.speed_cases:
+            self._slot.close()
+            result = with_speed(result, cases, self._plan, self._opener, self._control, self._emit)
         path = save_run(result, predictions, results_folder(self._plan))
         if context.worth_retrying:
             failed = counted(context.worth_retrying, "request")

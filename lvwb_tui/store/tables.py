@@ -123,6 +123,8 @@ def remarks(result: Result, *, with_figures: bool = True) -> Iterator[str]:
             yield f"{name}: {', '.join(' '.join(pair) for pair in figures)}"
     yield from not_applicable_lines(result.not_applicable)
     yield from (f"Warning: {warning}" for warning in result.warnings)
+    for name, case in result.speed.items():
+        yield from [f"Warning on {name}: {case.failure}"] if case.failure else ()
     for name, track in result.tracks.items():
         yield from (f"Warning on {name}: {warning}" for warning in track.warnings)
     yield from result.findings

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lvwb_tui.errors import check_choice
-from lvwb_tui.exchange import Capability, Reply, Request, media_of, needed_for
+from lvwb_tui.exchange import Capability, Generate, Reply, Request, media_of, needed_for
 from lvwb_tui.metrics import RIGHT, Metric
 from lvwb_tui.plan import OPTIONS, Plan
 from lvwb_tui.progress import Progress
@@ -67,6 +67,18 @@ class Track:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SpeedCase:
+    """A request that a run times after its tracks, and does not mark."""
+
+    id: str
+    category: str
+    request: Generate
+    at_once: int = 1  # copies of it
+    context: int = 0  # the tokens that filler brings its prompt to
+    expected: str = ""  # a text that its reply should have
+
+
+@dataclass(frozen=True, kw_only=True)
 class Workload:
     bench: str
     bench_version: str
@@ -77,6 +89,7 @@ class Workload:
     absent_tracks: Mapping[str, str] = field(default_factory=dict)  # to the reason
     absent_sets: Mapping[str, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
+    speed_cases: tuple[SpeedCase, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

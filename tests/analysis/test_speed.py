@@ -3,14 +3,14 @@ import re
 
 import pytest
 
-from lvwb_tui.analysis.speed.grid import Load, SpeedGrid
+from lvwb_tui.analysis.speed.grid import SpeedGrid
 from lvwb_tui.analysis.speed.runner import speed_study
-from lvwb_tui.analysis.speed.timing import Cell, Timed, Timings
 from lvwb_tui.cli import main
 from lvwb_tui.engines.base import Finished
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Failed
 from lvwb_tui.plan import Plan
+from lvwb_tui.run.speed.timing import Cell, Load, Timed, Timings
 from tests.engine.scripted import NEWLINE, says
 from tests.support.decision_gguf import tiny_decision_gguf
 from tests.support.fake_server import Raw, Says, serve  # noqa: F401

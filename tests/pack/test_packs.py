@@ -33,10 +33,10 @@ def test_every_shared_case_is_scored_or_has_a_reason():
     folder = shared("data/smf")
     ending = finish(plan(folder), seeing(unable=NO_TOOLS))
     lines, absent = load_predictions(ending.path), ending.result.not_applicable
-    assert len({line.id for line in lines if not line.error} | absent.keys()) == 193
+    assert len({line.id for line in lines if not line.error} | absent.keys()) == 175
+    assert len(ending.result.speed) == 18
     assert Counter(absent.values()) == {
         "its media are missing": 20,
-        "it measures speed: use `lvwb speed`": 18,
         "its template shows it no tools": 2,
     }
     assert ending.result.tracks["pack"].n == rescore(ending.path)["pack"]["n"] == 153

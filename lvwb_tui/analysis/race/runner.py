@@ -100,6 +100,7 @@ class RaceRunner:
         slot.prepare_for(self._workload)
         for notice in self._workload.notices:
             study.notice(notice)
+        _leave_out_speed(self._workload, study)
         wanted = _on_one_track(plans[0]).tracks or [self._workload.tracks[0].name]
         self._track = self._enter(self._workload, wanted)
         self._order = shuffled(self._track, plans[0].seed)
@@ -305,3 +306,10 @@ def _variant(track: Track, candidate: Candidate) -> Track | None:
     return next(
         (variant for variant in track.variants() if info and not info.why_not(variant.needs)), None
     )
+
+
+def _leave_out_speed(workload: Workload, study: Study) -> None:
+    if timed := {case.id for case in workload.speed_cases}:
+        if all(task.id in timed for task in workload.tracks[0].tasks):
+            raise LvwbError("Performance cases have no marks to race by.", "Use `lvwb run`.")
+        study.notice("A race does not time the pack's performance cases. `lvwb run` does.")

@@ -15,6 +15,7 @@ from lvwb_tui.analysis.loaded_run import LoadedRun, short_names
 from lvwb_tui.analysis.remarking import marked_alike
 from lvwb_tui.analysis.report import facts, scores
 from lvwb_tui.analysis.report.local_paths import PathRemover
+from lvwb_tui.analysis.speed import case_table
 from lvwb_tui.analysis.verdicts.base import TONE_SIGNS, Verdict, bar_axes
 from lvwb_tui.analysis.verdicts.pairs import choice_between, comparison_sentence
 from lvwb_tui.analysis.verdicts.reports import report_verdict
@@ -119,6 +120,7 @@ def render(report: Report) -> str:
         Axis=Axis,
         bar_axes=bar_axes,
         class_table=class_table,
+        case_table=case_table,
         confusion_table=confusion_table,
         choice_between=choice_between,
         TONE_SIGNS=TONE_SIGNS,

@@ -3,26 +3,13 @@
 from dataclasses import dataclass
 
 from lvwb_tui.errors import LvwbError, check_range
-from lvwb_tui.models.choice import names_a_server
 from lvwb_tui.options import whole_numbers
 from lvwb_tui.plan import MAX_PARALLEL, Plan, command_line
-from lvwb_tui.run.plans import MODEL_FIELDS, model_choice
+from lvwb_tui.run.speed.meter import speed_plan
+from lvwb_tui.run.speed.timing import Load
 
-LOCAL_FIELDS = ("threads", "cpu")
-PLAN_FIELDS = (*MODEL_FIELDS, *LOCAL_FIELDS, "chat_template")
 SHORTEST_CONTEXT, LONGEST_CONTEXT = 100, 1_000_000
 MOST_TOKENS, MOST_REPEATS = 100_000, 100
-
-
-@dataclass(frozen=True)
-class Load:
-    at_once: int
-    requests: int
-    context: int = 0  # the prompt tokens to aim for; 0: a short prompt
-
-    @property
-    def name(self) -> str:
-        return f"{self.context:,}-token prompts" if self.context else f"{self.at_once} at once"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,12 +42,6 @@ class SpeedGrid:
 
 def parse_counts(flag: str, text: str) -> tuple[int, ...]:
     return () if text.strip().lower() == "none" else whole_numbers(flag, text)
-
-
-def speed_plan(plan: Plan) -> Plan:
-    """Keep only the options that bear on speed, since a preset or set-up holds more."""
-    unused = LOCAL_FIELDS if names_a_server(model_choice(plan)) else ()
-    return Plan(**{field: getattr(plan, field) for field in PLAN_FIELDS if field not in unused})
 
 
 def speed_command(plan: Plan) -> str:

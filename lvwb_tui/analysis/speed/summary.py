@@ -6,14 +6,14 @@ from functools import cached_property, partial
 from typing import ClassVar
 
 from lvwb_tui.analysis.loaded_run import LoadedRun
-from lvwb_tui.analysis.speed.grid import Load, SpeedGrid
-from lvwb_tui.analysis.speed.timing import Cell
+from lvwb_tui.analysis.speed.grid import SpeedGrid
 from lvwb_tui.analysis.study import Plot, prose
 from lvwb_tui.analysis.verdicts.base import Verdict
 from lvwb_tui.analysis.verdicts.speeds import count_text, rate_text, speed_verdict, time_text
 from lvwb_tui.charts import block_bar
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import NOTHING, byte_size, counted
+from lvwb_tui.run.speed.timing import Cell, Load
 
 _LEGEND = (
     "First token is the wait before a reply starts (TTFT), and Next token is the time for each "

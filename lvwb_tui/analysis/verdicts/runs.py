@@ -12,7 +12,7 @@ from lvwb_tui.analysis.verdicts.run_steps import next_steps
 from lvwb_tui.analysis.verdicts.standing import Standing, standings
 from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.naming import run_name
-from lvwb_tui.records import Result
+from lvwb_tui.records import TIMED_ONLY, Result
 from lvwb_tui.suites.registry import suite_of
 
 _Opening = tuple[str, str, Tone]  # the lead, the reason and the tone
@@ -65,6 +65,9 @@ def _opening(result: Result, found: Sequence[Standing]) -> _Opening:
     if measured := [one for one in usable if one.kind == "measured"]:
         return _without_guessing(measured[0], named=several)
     track = usable[0].track
+    if track.unscored == TIMED_ONLY:
+        timed = f"{len(result.speed):,} of {counted(track.n, 'performance case')}"
+        return f"This run timed {timed}.", "Those are not marked, so it has no pass rate.", "unsure"
     why = [warning for warning in track.warnings if track.metric.title in warning]
     return "There is no overall score.", " ".join(why), "unsure"
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from lvwb_tui.analysis.speed.timing import Cell
 from lvwb_tui.analysis.verdicts.base import Verdict
 from lvwb_tui.formatting import NOTHING, byte_size, counted
 from lvwb_tui.naming import short_name
+from lvwb_tui.run.speed.timing import Cell
 
 if TYPE_CHECKING:
     from lvwb_tui.analysis.speed.summary import SpeedSummary

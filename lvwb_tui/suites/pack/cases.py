@@ -29,6 +29,7 @@ from lvwb_tui.suites.pack.capabilities import (
 )
 from lvwb_tui.suites.pack.documents import SUFFIXES, Document, Mistake, read_documents
 from lvwb_tui.suites.pack.file_tasks import task as file_task
+from lvwb_tui.suites.pack.loads import LOAD_KEYS, PERFORMANCE, load_faults
 
 _TEXT_FIELDS = ("id", "category", "difficulty", "prompt", "messages")
 _TEXT_METADATA = ("expected_keywords", "must_not_match")
@@ -56,6 +57,10 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def turns(self) -> tuple[Message, ...]:
         return self.messages or (Message("user", self.prompt),)
+
+    @property
+    def is_timed(self) -> bool:
+        return PERFORMANCE in (self.dimension, self.evaluator)
 
     @property
     def tools(self) -> tuple[dict[str, Any], ...]:
@@ -212,7 +217,9 @@ def _faults(case: Case) -> Iterator[tuple[str, str]]:
         for name in getattr(case, key):
             if name not in known:
                 yield key, f"names {name}, which is none of {', '.join(known)}"
-    if case.evaluator in registry.NOT_RUN or case.dimension == "performance":
+    if case.is_timed:
+        yield from load_faults(case.metadata)
+    if case.evaluator in registry.NOT_RUN or case.is_timed:
         return
     if not (registry.is_reserved(case.evaluator) or registry.is_plug_in(case.evaluator)):
         yield "evaluator", f"is {case.evaluator}, and not one of {', '.join(registry.names())}"
@@ -227,8 +234,10 @@ def _faults(case: Case) -> Iterator[tuple[str, str]]:
 
 def _doubts(document: Document, case: Case) -> Iterator[tuple[int, str]]:
     """Yield the line and a warning for each key that has no effect."""
-    if case.evaluator == file_task.FILE_TASK:
-        options: tuple[str, ...] = file_task.KEYS
+    if case.is_timed:
+        options: tuple[str, ...] = LOAD_KEYS
+    elif case.evaluator == file_task.FILE_TASK:
+        options = file_task.KEYS
     elif registry.find(case.evaluator):
         options = checking.options_used(case.evaluator, case.expected)
     else:

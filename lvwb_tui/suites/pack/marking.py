@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from lvwb_tui.data.placeholders import joined
 from lvwb_tui.evaluators.base import CannotMark, Mark
 from lvwb_tui.evaluators.checking import evaluate
+from lvwb_tui.evaluators.registry import is_reserved
 from lvwb_tui.exchange import Failed, Generate, Generated, Message, Sampler
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.metrics import Column, Metric
@@ -18,6 +19,7 @@ from lvwb_tui.suites.guessing import TRIVIAL_REPLY, Guess, levels, mean_level
 from lvwb_tui.suites.pack.cases import Case
 from lvwb_tui.suites.pack.file_tasks import marking as file_marking
 from lvwb_tui.suites.pack.file_tasks.task import FILE_TASK
+from lvwb_tui.suites.pack.plug_ins import lacks_its_plug_in, plug_in_details
 from lvwb_tui.suites.scoring import (
     by_difficulty,
     failed,
@@ -73,6 +75,7 @@ def attempt(track: str, case: Case, request: Generate) -> Attempt:
         expected=expectation(case),
         item_hash=case_hash(case),
         item=msgspec.to_builtins(case),
+        details=plug_in_details(case),
     )
     if isinstance(reply, Failed):
         return [failed(prediction, reply)]
@@ -116,9 +119,7 @@ def summarise(predictions: Predictions) -> TrackResult:
 
 
 def rescore(predictions: Predictions) -> TrackResult:
-    return summarise(
-        [prediction if prediction.error else _marked(prediction) for prediction in predictions]
-    )
+    return summarise([p if p.error or lacks_its_plug_in(p) else _marked(p) for p in predictions])
 
 
 def chance(predictions: Predictions) -> list[float]:
@@ -126,6 +127,8 @@ def chance(predictions: Predictions) -> list[float]:
 
 
 def _guess(case: Case) -> Guess:
+    if not is_reserved(case.evaluator):  # a result must read the same without its plug-in
+        return Guess(case.category, 0.0, [])
     tried = [TRIVIAL_REPLY, *([case.expected] if isinstance(case.expected, str) else [])]
     try:
         passing = [reply for reply in tried if judge(case, reply).passed]

@@ -3,10 +3,12 @@
 from functools import partial
 
 from lvwb_tui.metrics import RIGHT
-from lvwb_tui.suites.base import Hooks, Suite, TrackInfo
+from lvwb_tui.records import TrackResult
+from lvwb_tui.suites.base import Hooks, Predictions, Suite, TrackInfo
 from lvwb_tui.suites.scoring import rescore_tracks
 
 SMOKE_CASES = 2
+SMOKE_TOKENS = 256
 _CATEGORIES = {
     "instruction": "exact replies and counts",
     "extraction": "facts from a short text",
@@ -18,13 +20,21 @@ _CATEGORIES = {
 
 
 def _hooks() -> Hooks:
-    from lvwb_tui.suites.pack import marking, workload
+    from lvwb_tui.suites.pack import marking, performance, workload
+
+    def rescore(predictions: Predictions) -> TrackResult:
+        timed = performance.only_timed(predictions)
+        return performance.summarise(predictions) if timed else marking.rescore(predictions)
+
+    def chance(predictions: Predictions, _: TrackResult) -> list[float]:
+        timed = performance.only_timed(predictions)
+        return [0.0] * len(predictions) if timed else marking.chance(predictions)
 
     return Hooks(
         load=workload.load_workload,
         describe=workload.describe_data,
-        rescore=partial(rescore_tracks, marking.rescore),
-        chance=lambda predictions, _: marking.chance(predictions),
+        rescore=partial(rescore_tracks, rescore),
+        chance=chance,
     )
 
 

@@ -13,13 +13,14 @@ from lvwb_tui.drawings.smf import OWN_PICTURES
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.evaluators.base import CannotMark
 from lvwb_tui.evaluators.checking import why_not
+from lvwb_tui.evaluators.registry import is_plug_in
 from lvwb_tui.exchange import media_of, needed_for
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted, not_applicable_lines
 from lvwb_tui.plan import Plan
 from lvwb_tui.progress import Progress
 from lvwb_tui.suites.base import DataReport, Task, Track, Workload
-from lvwb_tui.suites.pack import marking
+from lvwb_tui.suites.pack import marking, performance
 from lvwb_tui.suites.pack.capabilities import DETECTED, Manifest, makes_media, read_manifest
 from lvwb_tui.suites.pack.cases import Case, Pack, Placed, open_pack
 from lvwb_tui.suites.pack.file_tasks import marking as file_marking
@@ -27,10 +28,10 @@ from lvwb_tui.suites.pack.file_tasks.attempt import file_task
 from lvwb_tui.suites.pack.file_tasks.task import FILE_TASK
 from lvwb_tui.suites.pack.marking import case_hash, expectation, judge
 from lvwb_tui.suites.pack.media import GENERATOR, loaded
-from lvwb_tui.suites.pack.suite import SMOKE_CASES
+from lvwb_tui.suites.pack.plug_ins import plug_in_notices, with_plug_ins
+from lvwb_tui.suites.pack.suite import SMOKE_CASES, SMOKE_TOKENS
 from lvwb_tui.suites.picking import board_for, picked, workload_of
 
-SMOKE_TOKENS = 256
 _MOST_FAULTS = 5
 
 
@@ -38,13 +39,15 @@ def load_workload(plan: Plan, progress: Progress) -> Workload:
     pack, smoke = open_pack(plan.data), plan.profile == "smoke"
     manifest = read_manifest(plan.manifest) if plan.manifest else None
     able, absent, notices = _sorted_out(_filtered(pack, plan), manifest)
+    timed, untimed = performance.speed_cases([one.case for one in able], plan)
+    absent |= untimed
     cases = picked(
-        [one.case for one in able],
+        [one.case for one in able if not one.case.is_timed],
         lambda case: case.category,
         (),
         plan.limit or (SMOKE_CASES if smoke else 0),
     )
-    if not cases:
+    if not (cases or timed):
         reasons = (
             " ".join([*not_applicable_lines(absent), *notices])
             or "None has that category and difficulty."
@@ -54,14 +57,17 @@ def load_workload(plan: Plan, progress: Progress) -> Workload:
         cases = [replace(case, max_tokens=min(case.max_tokens, SMOKE_TOKENS)) for case in cases]
     names = plan.tracks or ("pack",)
     workload = workload_of(
-        [_track(name, cases, pack, plan, overridden=bool(manifest)) for name in names],
+        [_track(name, cases, pack, plan, overridden=bool(manifest)) for name in names if cases]
+        or [performance.unscored_track(names[0], timed, plan, pack.record.name)],
         pack.record,
         pinned=pack.pinned,
         protocol="smf-bench format",
         manifest=manifest.model_id if manifest else "",
     )
-    notices = [*pack.doubts, *notices, *_drawn_notices(cases)]
-    return dataclasses.replace(workload, absent_sets=absent, notices=tuple(notices))
+    notices = [*pack.doubts, *notices, *_drawn_notices(cases), *plug_in_notices(cases)]
+    return dataclasses.replace(
+        workload, absent_sets=absent, notices=tuple(notices), speed_cases=timed
+    )
 
 
 def _sorted_out(
@@ -90,8 +96,9 @@ def _sorted_out(
 
 def _why_not_run(case: Case) -> str:
     """Return why no model can run this case, or an empty string."""
-    name = "performance" if case.dimension == "performance" else case.evaluator
-    if reason := why_not(name, case.expected, case.metadata, run_code=False):
+    if case.is_timed:
+        return performance.why_not_timed(case)
+    if reason := why_not(case.evaluator, case.expected, case.metadata, run_code=False):
         return reason
     return "lvwb takes only text from a model" if makes_media(case.required) else ""
 
@@ -147,7 +154,9 @@ def _track(name: str, cases: Sequence[Case], pack: Pack, plan: Plan, *, overridd
         needs="generate",
         unit="case",
         tasks=tasks,
-        board=board_for(name, tasks, plan, *words, scripts, protocol=protocol),
+        board=with_plug_ins(
+            board_for(name, tasks, plan, *words, scripts, protocol=protocol), cases
+        ),
         summarise=marking.summarise,
     )
 
@@ -157,6 +166,7 @@ def describe_data(plan: Plan, progress: Progress) -> DataReport:
     able, absent, faults = _sorted_out(pack.cases)
     cases = {one.case.id: one.case for one in (*pack.cases, *able)}
     weak = [f"{one.place}: {one.case.id} {flaw}." for one in able for flaw in _weaknesses(one.case)]
+    weak += plug_in_notices([one.case for one in able])
     first = (able or pack.cases)[0].case
     return DataReport(
         name=pack.record.name,
@@ -173,6 +183,8 @@ def describe_data(plan: Plan, progress: Progress) -> DataReport:
 
 def _weaknesses(case: Case) -> Iterator[str]:
     """Yield the ways in which a case's check could mark a reply wrongly."""
+    if case.is_timed:
+        return
     if case.evaluator == FILE_TASK:
         yield from file_marking.weaknesses(case)
         return
@@ -181,7 +193,8 @@ def _weaknesses(case: Case) -> Iterator[str]:
             yield "passes on an empty reply"
         elif judge(case, case.turns[-1].content).passed:
             yield "passes on an echo of its prompt"
-    except CannotMark:
-        yield "has a pattern that is too slow on its own prompt"
+    except CannotMark as error:
+        slow = "has a pattern that is too slow on its own prompt"
+        yield f"cannot be marked: {error}".rstrip(".") if is_plug_in(case.evaluator) else slow
     if case.evaluator == "regex_match" and str(case.expected).startswith(r"\b-"):
         yield r"puts \b before a minus sign, which a negative number cannot match"

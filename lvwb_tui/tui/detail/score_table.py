@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from lvwb_tui.analysis.speed.case_table import speed_table
 from lvwb_tui.charts import Axis
 from lvwb_tui.formatting import one_line
 from lvwb_tui.metrics import Metric
-from lvwb_tui.records import Prediction, Score, TrackResult
+from lvwb_tui.records import Prediction, Result, Score, TrackResult
 from lvwb_tui.store.tables import ScoreColumns
 from lvwb_tui.tui.inspector.items import Scope
 from lvwb_tui.tui.widgets.grid import Cell, GridColumn, GridRow, Tone
@@ -43,6 +44,12 @@ def score_table(
         ]
         rows.append(GridRow(scope, cells))
     return columns, rows
+
+
+def speed_grid(result: Result) -> tuple[list[GridColumn], list[GridRow]]:
+    (first, *titles), rows = speed_table(result)
+    columns = [GridColumn(first, shrink_to=14), *(GridColumn(name, right=True) for name in titles)]
+    return columns, [GridRow(None, list(map(one_line, row))) for row in rows]
 
 
 def _parts(

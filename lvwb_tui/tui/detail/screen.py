@@ -20,12 +20,12 @@ from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
 from lvwb_tui.naming import run_name, track_title
-from lvwb_tui.records import Prediction
+from lvwb_tui.records import TIMED_ONLY, Prediction
 from lvwb_tui.store.leaderboard import Entry, Ranking
 from lvwb_tui.store.tables import metrics_in_view
 from lvwb_tui.tui.detail import charts
 from lvwb_tui.tui.detail.confusion import ConfusionGrid
-from lvwb_tui.tui.detail.score_table import score_table
+from lvwb_tui.tui.detail.score_table import score_table, speed_grid
 from lvwb_tui.tui.detail.tradeoffs import FEWEST_POINTS, tradeoffs
 from lvwb_tui.tui.inspector.items import Scope, read_predictions
 from lvwb_tui.tui.inspector.screen import InspectorPage
@@ -40,7 +40,13 @@ from lvwb_tui.tui.widgets.grid import Grid
 from lvwb_tui.tui.widgets.tab_strip import TabStrip
 from lvwb_tui.tui.widgets.verdict import VerdictPanel
 
-VIEWS = {"scores": "Scores", "confusion": "Classes", "charts": "Charts", "provenance": "About"}
+VIEWS = {
+    "scores": "Scores",
+    "confusion": "Classes",
+    "speed": "Speed",
+    "charts": "Charts",
+    "provenance": "About",
+}
 MOST_CHARTS = 4
 TALL = 32  # lines, from which a verdict has room for its evidence
 
@@ -66,6 +72,8 @@ score.
   `┃` is their mean confidence, so a bar that stops short of it is overconfidence.
 - **Accuracy by speed and by size** plots the board's runs on a log scale, with this one as `◆`.
   A chart needs three points. Speeds from different machines never share a chart.
+- **Speed**, for a pack with performance cases, has their figures. First token is the wait before a
+  reply starts. Writes/s is the tokens a second of one reply, and Total/s of all of them together.
 - **About** lists the weights, data, settings and machine behind the figures.
 """
     TERMS = ("guessing", "likely range", "set", "LvW rules", "unparsed", "KL", "Brier", "ECE")
@@ -98,6 +106,9 @@ score.
         self._grid = Grid(id="scores", frozen=1)
         self._grid.add_class("pane")
         self._confusion = ConfusionGrid()
+        self._speed = Grid(id="speed", frozen=1)
+        self._speed.add_class("pane")
+        self._speed.border_title = "Performance cases, outside the pass rate"
         self._charts = [Chart() for _ in range(MOST_CHARTS)]
 
     def compose_body(self) -> ComposeResult:
@@ -106,6 +117,7 @@ score.
         yield self._summary
         yield self._grid
         yield self._confusion
+        yield self._speed
         yield ScrollableContainer(*self._charts, id="charts")
         with VerticalScroll(id="provenance", classes="pane") as pane:
             pane.border_title = "About this run"
@@ -155,9 +167,11 @@ score.
         in_view = metrics_in_view(metrics, entry.result)
         self._grid.show(*score_table(track, predictions, in_view, self.app.size.width))
         self._confusion.show_track(track)
+        self._speed.show(*speed_grid(entry.result))
         self._show_charts(list(self._drawings(ranking, predictions)))
         self.query_one("#facts", Static).update(lines(*self._facts()))
-        self._switch_view(self._views.chosen or ("confusion" if track.confusion else "scores"))
+        first = "speed" if track.unscored == TIMED_ONLY else "confusion"  # or else the scores
+        self._switch_view(self._views.chosen or first)
 
     def _drawings(
         self, ranking: Ranking | None, predictions: Sequence[Prediction]
@@ -222,6 +236,7 @@ score.
 
     def _switch_view(self, view: str) -> None:
         has = {"confusion": self.entry.track.confusion, "charts": self.has_class("has-charts")}
+        has["speed"] = bool(self.entry.result.speed)
         views = {name: title for name, title in VIEWS.items() if has.get(name, True)}
         view = view if view in views else "scores"
         self._views.show(views, view)

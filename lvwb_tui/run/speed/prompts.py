@@ -4,6 +4,8 @@ import itertools
 import random
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from lvwb_tui.exchange import Generate, Message
 
 CHARACTERS_PER_TOKEN = 4  # where the engine counts none
@@ -36,6 +38,19 @@ class Prompts:
     def with_notes(self, characters: int, max_tokens: int) -> Generate:
         return self._request(_notes(characters) + _AFTER_NOTES, max_tokens)
 
+    def own(self, request: Generate, characters: int) -> Generate:
+        """Tag a request's first message, and put that much of the notes before its last."""
+        turns = list(request.messages)
+        if characters:
+            turns[-1] = replace(turns[-1], content=f"{_notes(characters)}\n\n{turns[-1].content}")
+        turns[0] = replace(turns[0], content=self._tag() + turns[0].content)
+        return replace(request, messages=tuple(turns))
+
+    def characters_before(self, request: Generate, tokens: int) -> int:
+        """Estimate the characters of notes that bring a request to so many tokens."""
+        own = sum(len(turn.content) for turn in request.messages)
+        return max(0, self.characters_for(tokens) + len(_AFTER_NOTES) - own)
+
     def learn(self, characters: int, prompt_tokens: int) -> None:
         self._counted[characters] = prompt_tokens
 
@@ -48,8 +63,10 @@ class Prompts:
         return max(0, round(short + (tokens - few) * each))
 
     def _request(self, text: str, max_tokens: int) -> Generate:
-        tag = f"[measurement {next(self._numbers) % 10_000:04}] "
-        return Generate((Message("user", tag + text),), max_tokens)
+        return Generate((Message("user", self._tag() + text),), max_tokens)
+
+    def _tag(self) -> str:
+        return f"[measurement {next(self._numbers) % 10_000:04}] "
 
 
 def _notes(characters: int) -> str:

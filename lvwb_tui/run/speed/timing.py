@@ -10,15 +10,26 @@ from statistics import fmean
 
 import psutil
 
-from lvwb_tui.analysis.speed.grid import Load
-from lvwb_tui.analysis.speed.prompts import CHARACTERS_PER_TOKEN
 from lvwb_tui.engines.base import Engine, Setting, Streamed
 from lvwb_tui.exchange import Failed, Generate, Generated
+from lvwb_tui.run.speed.prompts import CHARACTERS_PER_TOKEN
 
 Clock = Callable[[], float]  # in seconds
 _MEMORY_INTERVAL = 0.05  # seconds
 # A burst is faster than this many tokens a second, and follows a wait this many times its length.
 _BURST_RATE, _BURST_WAIT = 500, 10
+
+
+@dataclass(frozen=True)
+class Load:
+    at_once: int
+    requests: int
+    context: int = 0  # the prompt tokens to aim for; 0: a short prompt
+    request: Generate | None = None  # a pack's own, in place of the speed test's prompts
+
+    @property
+    def name(self) -> str:
+        return f"{self.context:,}-token prompts" if self.context else f"{self.at_once} at once"
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,7 @@ class Timed:
     output_tokens: int
     estimated: bool  # the prompt's tokens are
     out_of_context: bool
+    text: str = ""
 
 
 @dataclass
@@ -74,6 +86,7 @@ class _Flight:
             output_tokens=reply.output_tokens,
             estimated=not reply.prompt_tokens,
             out_of_context=reply.finish == "context",
+            text=reply.text,
         )
 
 
