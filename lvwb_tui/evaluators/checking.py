@@ -26,9 +26,14 @@ def why_not(name: str, expected: Any, options: Options, *, run_code: bool) -> st
     """Return why a case is N/A for every model, or an empty string."""
     if not (evaluator := find(name)):
         return NOT_RUN.get(name, "")
-    if evaluator.runs_code and not run_code:
-        return "it runs the model's code, which needs --run-code"
-    return evaluator.why_not(expected, options)
+    if (reason := evaluator.why_not(expected, options)) or run_code or not evaluator.runs_code:
+        return reason
+    return "it runs the model's code, which needs --run-code"
+
+
+def runs_code(name: str) -> bool:
+    """Tell whether the evaluator runs code, and so may be used only in a run with --run-code."""
+    return bool((evaluator := find(name)) and evaluator.runs_code)
 
 
 def expects_text(name: object) -> bool:

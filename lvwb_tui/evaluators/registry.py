@@ -18,11 +18,11 @@ BUILT_IN = {
     "tool_call": "lvwb_tui.evaluators.builtin:TOOL_CALL",
     "code_compiles": "lvwb_tui.evaluators.builtin:CODE_COMPILES",
     "html_valid": "lvwb_tui.evaluators.builtin:HTML_VALID",
+    "unit_test": "lvwb_tui.evaluators.code_tests:UNIT_TEST",
+    "programmatic": "lvwb_tui.evaluators.code_tests:PROGRAMMATIC",
 }
 _NO_CODE = "lvwb runs no code from a model or a pack"
 NOT_RUN = {
-    "programmatic": _NO_CODE,
-    "unit_test": _NO_CODE,
     "binary_exists": "no engine writes files",
     "llm_judge": "it needs a judge model",
     "perceptual_clip": "it needs a judge model",

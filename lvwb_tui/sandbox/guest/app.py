@@ -41,6 +41,8 @@ class WitWorld(wit_world.WitWorld):
     def run(self, request: str) -> str:
         asked, dumps = json.loads(request), json.JSONEncoder(ensure_ascii=False).encode
         system.seal(folder.ROOT)
+        for own in (__name__, "checks", "folder", "modules", "system"):
+            sys.modules.pop(own, None)  # a script's files may have these names
         files = folder.Folder(asked["files"], asked["most_bytes"])
         files.install()
         output = sys.stdout = sys.stderr = Output(asked["most_output"])
@@ -75,6 +77,9 @@ def _run(code: str, tests: str, name: str) -> dict[str, str]:
             ran["error"] = ""
     if assertions.failure:
         return {"ending": "raised", "error": assertions.failure, "statement": assertions.statement}
+    if ran["ending"] == "finished" and assertions.open:
+        said = "An exception cut the assertion short, and was then caught."
+        return {"ending": "raised", "error": said, "statement": assertions.open[0]}
     if ran["ending"] == "finished" and assertions.written and not assertions.ran:
         return {"ending": "unchecked", "error": "None of the tests' assertions was reached."}
     return ran

@@ -13,6 +13,7 @@ class Assertions(ast.NodeTransformer):
 
     def __init__(self, source: str) -> None:
         self.source, self.written, self.ran = source, 0, 0
+        self.open: list[str] = []  # the assertions that have begun and not ended
         self.statement = self.failure = ""
         self.left: list[Any] = []
         self.tree = ast.parse(source, FILE)
@@ -25,20 +26,25 @@ class Assertions(ast.NodeTransformer):
         execute(self.code, names)
 
     def visit_Assert(self, node: ast.Assert) -> ast.Assert:
-        self.written += 1
+        # `assert False` marks a branch that a right answer never reaches.
+        self.written += not isinstance(node.test, ast.Constant)
         if isinstance(node.test, ast.Compare):
             node.test.left = _call("keep", node.test.left)
-        # `assert False` marks a branch that must not be reached, and is checked like any other.
         statement = ast.Constant(ast.get_source_segment(self.source, node))
         compares = ast.Constant(isinstance(node.test, ast.Compare))
-        node.test = _call("check", node.test, statement, compares)
+        node.test = _call("check", _call("begin", statement), node.test, compares)
         return node
+
+    def begin(self, statement: str) -> str:
+        self.open.append(statement)
+        return statement
 
     def keep(self, value: Any) -> Any:
         self.left = [value]
         return value
 
-    def check(self, value: Any, statement: str, compares: bool) -> bool:
+    def check(self, statement: str, value: Any, compares: bool) -> bool:
+        self.open.remove(statement)
         self.ran += 1
         if value:
             return True

@@ -27,6 +27,7 @@ from lvwb_tui.suites.pack.capabilities import (
     makes_media,
     takes_media,
 )
+from lvwb_tui.suites.pack.code_formats import as_case
 from lvwb_tui.suites.pack.documents import SUFFIXES, Document, Mistake, read_documents
 from lvwb_tui.suites.pack.file_tasks import task as file_task
 from lvwb_tui.suites.pack.loads import LOAD_KEYS, PERFORMANCE, load_faults
@@ -105,6 +106,7 @@ def open_pack(data: str) -> Pack:
         for found in read_documents(file):
             if isinstance(found, Document) and "model_id" in found.typed:
                 continue  # a manifest, which counts only when --manifest names it
+            found = as_case(found) if isinstance(found, Document) else found
             case, own = (None, [found]) if isinstance(found, Mistake) else _read(found)
             if case and isinstance(found, Document):
                 doubts += [f"{file}:{line}: {doubt}" for line, doubt in _doubts(found, case)]
