@@ -5,6 +5,7 @@ import traceback
 
 from lvwb_tui.engines.base import Engine
 from lvwb_tui.errors import Cancelled, LvwbError
+from lvwb_tui.sandbox import stopped_by
 
 
 class Control:
@@ -46,7 +47,11 @@ class Job:
 
     def __init__(self) -> None:
         self.control = Control()
-        self._thread = threading.Thread(target=self.work, name="lvwb-job", daemon=True)
+        self._thread = threading.Thread(target=self._work, name="lvwb-job", daemon=True)
+
+    def _work(self) -> None:
+        with stopped_by(lambda: self.control.cancelled):
+            self.work()
 
     def work(self) -> None:
         raise NotImplementedError

@@ -34,7 +34,6 @@ from lvwb_tui.run.preview import outline
 from lvwb_tui.run.resuming import lock_unfinished
 from lvwb_tui.run.speed.cases import with_speed
 from lvwb_tui.run.track_runner import RunContext, TrackRunner
-from lvwb_tui.sandbox import stopped_by
 from lvwb_tui.store.journal import Journal, RunEntry
 from lvwb_tui.store.results import save_run
 from lvwb_tui.suites.base import Track, Workload
@@ -111,8 +110,7 @@ class Runner:
 
     def run(self) -> Ending:
         try:
-            with stopped_by(lambda: self._control.cancelled):
-                return self._prepare_and_run()
+            return self._prepare_and_run()
         except Cancelled:
             return RunCancelled(self._run_id)
         except LvwbError as error:

@@ -33,7 +33,8 @@ def find_user_preset(name: str) -> Plan | None:
             raise LvwbError(f"The preset {path} was written by a newer lvwb.", "Upgrade lvwb.")
         for field in fields:
             check_choice(f"setting for {path}", field, Plan.__struct_fields__)
-        return msgspec.convert(fields, Plan)
+        # A preset is named like a model, so nothing would show that it runs code.
+        return msgspec.convert(fields | {"run_code": False}, Plan)
     except _DAMAGE as error:
         raise LvwbError(
             f"The preset {path} is damaged: {_reason(error)}.", "Correct or delete it."

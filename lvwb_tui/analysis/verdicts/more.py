@@ -203,7 +203,7 @@ def _recorded_plan(result: Result) -> Plan | None:
         name: parse_option(name, value) if isinstance(value, str) else value
         for name, value in result.settings.items()
         if name in OPTIONS and OPTIONS[name].recorded and name not in suite.not_taken()
-        if value != suite.profile_options(result.profile).get(name)
+        if value != suite.profile_options(result.profile).get(name) and name != "run_code"
     }
     named = [one.name for one in suite.tracks if one.name in result.tracks]
     plan = Plan(

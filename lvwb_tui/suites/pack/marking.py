@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from lvwb_tui.data.placeholders import joined
 from lvwb_tui.evaluators.base import CannotMark, Mark
-from lvwb_tui.evaluators.checking import evaluate
+from lvwb_tui.evaluators.checking import evaluate, runs_code
 from lvwb_tui.evaluators.registry import is_reserved
 from lvwb_tui.exchange import Failed, Generate, Generated, Message, Sampler
 from lvwb_tui.fingerprint import fingerprint
@@ -126,7 +126,14 @@ def chance(predictions: Predictions) -> list[float]:
     return levels([_guess(msgspec.convert(prediction.item, Case)) for prediction in predictions])
 
 
+def _tests_code(prediction: Prediction) -> bool:
+    """Tell whether its stored mark must stand, as only a run with --run-code may run code."""
+    return runs_code(msgspec.convert(prediction.item, Case).evaluator)
+
+
 def _guess(case: Case) -> Guess:
+    if runs_code(case.evaluator):
+        return Guess(case.category, 0.0, [])
     if not is_reserved(case.evaluator):  # a result must read the same without its plug-in
         return Guess(case.category, 0.0, [])
     tried = [TRIVIAL_REPLY, *([case.expected] if isinstance(case.expected, str) else [])]

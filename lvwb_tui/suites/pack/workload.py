@@ -7,12 +7,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from lvwb_tui import sandbox
 from lvwb_tui.data.media_folder import MissingMedia, UnusableMedia
 from lvwb_tui.data.placeholders import described
 from lvwb_tui.drawings.smf import OWN_PICTURES
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.evaluators.base import CannotMark
-from lvwb_tui.evaluators.checking import why_not
+from lvwb_tui.evaluators.checking import runs_code, why_not
 from lvwb_tui.evaluators.registry import is_plug_in
 from lvwb_tui.exchange import media_of, needed_for
 from lvwb_tui.fingerprint import fingerprint
@@ -38,7 +39,7 @@ _MOST_FAULTS = 5
 def load_workload(plan: Plan, progress: Progress) -> Workload:
     pack, smoke = open_pack(plan.data), plan.profile == "smoke"
     manifest = read_manifest(plan.manifest) if plan.manifest else None
-    able, absent, notices = _sorted_out(_filtered(pack, plan), manifest)
+    able, absent, notices = _sorted_out(_filtered(pack, plan), plan, manifest)
     timed, untimed = performance.speed_cases([one.case for one in able], plan)
     absent |= untimed
     cases = picked(
@@ -53,6 +54,8 @@ def load_workload(plan: Plan, progress: Progress) -> Workload:
             or "None has that category and difficulty."
         )
         raise LvwbError(f"No chosen case can run. {reasons}", "Choose other cases.")
+    if plan.run_code and any(runs_code(c.evaluator) or c.evaluator == FILE_TASK for c in cases):
+        sandbox.prepare(progress)
     if smoke:
         cases = [replace(case, max_tokens=min(case.max_tokens, SMOKE_TOKENS)) for case in cases]
     names = plan.tracks or ("pack",)
@@ -71,13 +74,13 @@ def load_workload(plan: Plan, progress: Progress) -> Workload:
 
 
 def _sorted_out(
-    cases: Sequence[Placed], manifest: Manifest | None = None
+    cases: Sequence[Placed], plan: Plan, manifest: Manifest | None = None
 ) -> tuple[list[Placed], dict[str, str], list[str]]:
     """Return the cases that can run, with their media; why the others cannot; and notices."""
     able, absent, faults = [], {}, []
     for one in cases:
         try:
-            if not (reason := _why_not_run(one.case)):
+            if not (reason := _why_not_run(one.case, plan)):
                 one = dataclasses.replace(one, case=loaded(one))
         except UnusableMedia as fault:
             reason = "its media are missing" if isinstance(fault, MissingMedia) else str(fault)
@@ -94,11 +97,11 @@ def _sorted_out(
     return able, absent, faults
 
 
-def _why_not_run(case: Case) -> str:
+def _why_not_run(case: Case, plan: Plan) -> str:
     """Return why no model can run this case, or an empty string."""
     if case.is_timed:
         return performance.why_not_timed(case)
-    if reason := why_not(case.evaluator, case.expected, case.metadata, run_code=False):
+    if reason := why_not(case.evaluator, case.expected, case.metadata, run_code=plan.run_code):
         return reason
     return "lvwb takes only text from a model" if makes_media(case.required) else ""
 
@@ -163,7 +166,7 @@ def _track(name: str, cases: Sequence[Case], pack: Pack, plan: Plan, *, overridd
 
 def describe_data(plan: Plan, progress: Progress) -> DataReport:
     pack = open_pack(plan.data)
-    able, absent, faults = _sorted_out(pack.cases)
+    able, absent, faults = _sorted_out(pack.cases, plan)
     cases = {one.case.id: one.case for one in (*pack.cases, *able)}
     weak = [f"{one.place}: {one.case.id} {flaw}." for one in able for flaw in _weaknesses(one.case)]
     weak += plug_in_notices([one.case for one in able])
@@ -187,6 +190,8 @@ def _weaknesses(case: Case) -> Iterator[str]:
         return
     if case.evaluator == FILE_TASK:
         yield from file_marking.weaknesses(case)
+        return
+    if runs_code(case.evaluator):
         return
     try:
         if judge(case, "").passed:
