@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import os
+import shlex
 import socket
 import sys
 import wave
@@ -14,7 +15,9 @@ import pytest
 from PIL import Image
 
 from lvwb_tui import Plan, Run, load_predictions, media
-from lvwb_tui.analysis.verdicts.pictures import own_drawings
+from lvwb_tui.analysis.loaded_run import load_run
+from lvwb_tui.analysis.verdicts.more import plan_of
+from lvwb_tui.analysis.verdicts.pictures import control_step, own_drawings
 from lvwb_tui.data.media_folder import UnusableMedia
 from lvwb_tui.data.video import sampled, video_frames
 from lvwb_tui.errors import LvwbError
@@ -22,7 +25,7 @@ from lvwb_tui.exchange import Decide, media_of
 from lvwb_tui.progress import no_progress
 from lvwb_tui.run.plans import describe_data, load_workload
 from tests.support.data import jsonl
-from tests.support.scripted import Script, finish, seeing
+from tests.support.scripted import Script, finish, seeing, use_script
 
 COLOURS = {(255, 0, 0): "red", (0, 0, 255): "blue"}
 PLAIN = {"question": "Peru?", "answer": "Lima"}
@@ -248,6 +251,21 @@ def test_unusable_rows_are_named_and_their_text_is_offered_only_if_there_is_any(
     assert "'gone.png' is missing" in notice
     assert "'cut.png' is damaged" in notice
     assert ("media=ignore" in notice) == bool(text)
+
+
+def test_a_pictures_file_name_can_be_the_id_of_its_row(folder):
+    mine = plan(folder, CLASSES, "a.csv", suite="classify", columns="id=image", adapter="sampled")
+    found = load_predictions(finish(mine, seeing()).path)
+    assert [one.id for one in found] == ["red.png", "blue.png"]
+
+
+def test_the_control_step_ends_by_comparing_the_two_runs(folder, lvwb, monkeypatch):
+    use_script(monkeypatch, script := seeing())
+    mine = plan(folder, "image,question,answer\nred.png,Hue?,red\n", "a.csv")
+    run = load_run(finish(mine, script).path)
+    (step,) = control_step(run, plan_of(run))
+    _, compared = (lvwb(*shlex.split(one)[1:]).out for one in step.command.split(" && "))
+    assert "with blank ones" in " ".join(compared.split())
 
 
 def test_a_verdict_says_when_lvwb_drew_a_packs_pictures(folder):

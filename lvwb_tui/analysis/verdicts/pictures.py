@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from lvwb_tui.analysis.compare.comparison import Comparison
 from lvwb_tui.analysis.compare.tracks import TrackComparison
-from lvwb_tui.analysis.loaded_run import LoadedRun
+from lvwb_tui.analysis.loaded_run import LoadedRun, reference_to
 from lvwb_tui.analysis.pictures import pictures_of
 from lvwb_tui.analysis.verdicts.base import Step
 from lvwb_tui.drawings.smf import OWN_PICTURES
-from lvwb_tui.plan import OPTIONS, Plan, command_line
+from lvwb_tui.plan import OPTIONS, Plan, command_line, shell_line
 from lvwb_tui.records import Result
 
 BLANK = "Every picture was blank, so this is what the model gets from the words alone."
@@ -40,7 +40,10 @@ def control_step(run: LoadedRun, plan: Plan | None) -> Iterator[Step]:
         if other.blank_pictures
         else "Run it on the real pictures"
     )
-    yield Step(text, "control", command_line(other), (other,))
+    command = command_line(other)
+    if run.path:  # a model's name stands for its newest run
+        command += f" && {shell_line(['lvwb', 'compare', reference_to(run), other.model])}"
+    yield Step(text, "control", command, (other,))
 
 
 def seeing_side(found: Comparison) -> int | None:

@@ -114,7 +114,6 @@ class Projector:
         if not self._mtmd:
             return {}
         return {
-            "projector": self._path.name,
             "image_tokens": self._limit or "the model's own",
             "encoder_passes": self._passes,
             "encode_seconds": round(self._seconds, 2),

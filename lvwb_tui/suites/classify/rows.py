@@ -60,7 +60,8 @@ class LabelledData:
         rows = list(self._labelled(media, self.skipped))
         if not rows:
             raise self._no_rows()
-        ids = ids_of([one.row for one in rows], source.roles)
+        as_read = {row.place: row for row in table.rows}  # which still name their pictures
+        ids = ids_of([as_read[o.row.place] if o.media else o.row for o in rows], source.roles)
         self.test = [replace(one, id=name) for one, name in zip(rows, ids, strict=True)]
         self.train = list(self._labelled(self._with_media(source.train), []))
         names = {str(number): name for number, name in enumerate(self._names)}
