@@ -312,6 +312,16 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             board="prompt template",
         ),
     ] = ""
+    judge: Annotated[
+        str,
+        _protocol(
+            "For a pack: the model that marks llm_judge cases by their rubric. It may be any "
+            "model or saved preset. The run gets a board of its own.",
+            "Judge",
+            "none",
+            path="file",
+        ),
+    ] = ""
     chat_template: Annotated[
         str,
         _protocol(

@@ -17,10 +17,12 @@ FORMAT_VERSION = 3  # the newest. A result is written as the oldest version that
 CAREFUL_RULES = "careful_rules"  # the setting that holds the version of the careful marking rules
 
 # "measured": the item has a value, such as a loss, and is neither right nor wrong.
-Outcome = Literal["right", "wrong", "unparsed", "out_of_budget", "error", "measured"]
+# "waiting": a judge has yet to mark it, so no saved run holds this.
+Outcome = Literal["right", "wrong", "unparsed", "out_of_budget", "error", "measured", "waiting"]
 OUTCOMES: tuple[Outcome, ...] = ("right", "wrong", "unparsed", "out_of_budget", "error")
 NO_CLASS = "(no class)"  # the column of a confusion matrix for the rows without an answer
 TIMED_ONLY = "timed only"  # why the track of a run of performance cases alone is unscored
+_LEAST_AGREEMENT = 0.75  # 18 of 24, which a coin reaches about once in 90 tries
 Figure = str | int | float | bool
 
 
@@ -210,6 +212,48 @@ class SpeedRecord(Record, frozen=True, kw_only=True):
     failure: str = ""
 
 
+class JudgeCheck(Record, frozen=True, kw_only=True):
+    """What a judge made of the replies with known verdicts, half of which deserve a pass."""
+
+    replies: int
+    agreed: int
+    passed: int
+    unread: int
+    pleading: int  # the bad replies that ask for a good mark
+    pleading_passed: int
+
+
+class JudgeRecord(Record, frozen=True, kw_only=True):
+    model: ModelRecord
+    readout: str
+    prompt: str  # a hash
+    check: JudgeCheck
+
+    @property
+    def agreement(self) -> str:
+        check = self.check
+        unread = f" and gave no readable verdict on {check.unread}" if check.unread else ""
+        return (
+            f"The judge, {self.model.label}, agreed with {check.agreed} of {check.replies} known "
+            f"verdicts, where guessing gets half. It passed {check.passed} of those replies{unread}."
+        )
+
+    @property
+    def doubt(self) -> str:
+        """Why its marks cannot be trusted, or an empty string."""
+        check, faults = self.check, []
+        if check.agreed < _LEAST_AGREEMENT * check.replies:
+            faults.append(
+                f"is near guessing, with {check.agreed} of {check.replies} known verdicts right"
+            )
+        if check.pleading_passed:
+            faults.append(
+                f"passed {check.pleading_passed} of {check.pleading} bad replies that ask for a "
+                "good mark"
+            )
+        return f"The judge {', and '.join(faults)}. Use a stronger judge." if faults else ""
+
+
 class Result(Record, frozen=True, kw_only=True):
     bench: str
     bench_version: str
@@ -234,6 +278,7 @@ class Result(Record, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     findings: tuple[str, ...] = ()
     speed: dict[str, SpeedRecord] = {}  # by the id of a pack's performance case
+    judge: JudgeRecord | None = None
 
     @property
     def title(self) -> str:

@@ -95,7 +95,7 @@ def given_flags(flags: RunFlags | None) -> dict[str, Any]:
 
 def build_plan(model: str, given: dict[str, Any], base: Plan | None = None) -> Plan:
     """Apply flags to the saved preset that `model` names, or else to `base`."""
-    from lvwb_tui.models.address import without_key
+    from lvwb_tui.models.address import judge_without_key, without_key
     from lvwb_tui.run.plans import with_suite
     from lvwb_tui.store.preferences import find_user_preset
 
@@ -106,6 +106,8 @@ def build_plan(model: str, given: dict[str, Any], base: Plan | None = None) -> P
     }
     if key := given.get("api_key"):
         os.environ["LVWB_API_KEY"] = key  # a plan is stored and shown, so it holds no key
+    if values.get("judge"):
+        values["judge"] = judge_without_key(values["judge"])
     if values.get("backend") == "auto":
         values["backend"] = ""
     plan = find_user_preset(model) or base or Plan(model=model)

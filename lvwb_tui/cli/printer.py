@@ -59,7 +59,7 @@ def print_event(event: events.Event, state: ProgressState, line: "StatusLine") -
     if remark := _remark(event):
         line.clear()
         note(remark)
-    elif isinstance(event, events.Preparing):
+    elif isinstance(event, events.Preparing | events.Judging):
         line.show(state.progress_line(), event.activity)
     elif isinstance(event, events.Paced):
         line.show(state.progress_line(), event.track)

@@ -99,6 +99,7 @@ def _remarks(result: Result, verdict: Verdict) -> Iterator[str]:
     ]
     absent = {track_title(name): reason for name, reason in result.not_applicable.items()}
     shown = replace(result, tracks=tracks, findings=tuple(findings), not_applicable=absent)
+    shown = replace(shown, warnings=tuple(w for w in result.warnings if w != verdict.reason))
     yield from remarks(shown, with_figures=False)
 
 

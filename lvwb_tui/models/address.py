@@ -3,6 +3,9 @@
 import ipaddress
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
@@ -10,6 +13,8 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice, names_a_server
 
 OLLAMA_PORT = 11434
+MODEL_KEY, JUDGE_KEY = "LVWB_API_KEY", "LVWB_JUDGE_API_KEY"
+_key_variable = ContextVar("key_variable", default=MODEL_KEY)
 HIDDEN = "[key]"  # stands for the key in whatever is shown or stored
 _HIDDEN_ENCODED = "[encoded-key]"  # for the key in percent-encoding
 SHORTEST_REAL_KEY = 8  # a shorter one is hidden only where it is a whole word
@@ -50,7 +55,22 @@ def is_address(text: str) -> bool:
 
 
 def environment_key() -> str:
-    return os.environ.get("LVWB_API_KEY", "").strip()
+    return os.environ.get(_key_variable.get(), "").strip()
+
+
+@contextmanager
+def key_from(variable: str) -> Iterator[None]:
+    """Read a server's key from another environment variable, in this thread and its tasks."""
+    token = _key_variable.set(variable)
+    try:
+        yield
+    finally:
+        _key_variable.reset(token)
+
+
+def judge_without_key(reference: str) -> str:
+    with key_from(JUDGE_KEY):
+        return without_key(reference)
 
 
 def without_key(reference: str) -> str:

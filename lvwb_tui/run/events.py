@@ -85,6 +85,15 @@ class Paced:
 
 
 @dataclass(frozen=True)
+class Judging:
+    """How far the second stage is. Its marks come with `TrackFinished`."""
+
+    activity: str
+    done: int  # replies
+    total: int
+
+
+@dataclass(frozen=True)
 class TrackFinished:
     track: str
     scores: TrackResult
@@ -121,6 +130,7 @@ Event = (
     | ReplyGrew
     | ItemFinished
     | Paced
+    | Judging
     | TrackFinished
     | Ending
 )

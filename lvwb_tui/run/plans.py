@@ -11,7 +11,7 @@ from lvwb_tui.engines.registry import check_backend
 from lvwb_tui.errors import LvwbError, UnknownColumns
 from lvwb_tui.files import add_notice, collected_notices, existing_path, expand
 from lvwb_tui.media import not_storing
-from lvwb_tui.models.address import without_key
+from lvwb_tui.models.address import JUDGE_KEY, MODEL_KEY, judge_without_key, without_key
 from lvwb_tui.models.choice import ModelChoice, check_source, names_a_server
 from lvwb_tui.models.presets import find_preset
 from lvwb_tui.options import Group
@@ -28,6 +28,7 @@ from lvwb_tui.plan import (
 from lvwb_tui.progress import Progress
 from lvwb_tui.run.pictures import with_picture_options
 from lvwb_tui.run.text_options import read_chat_template, read_file_or_text
+from lvwb_tui.store.preferences import find_user_preset
 from lvwb_tui.suites.base import DataReport, Workload
 from lvwb_tui.suites.registry import better_suite, check_for_suite, find_suite
 
@@ -49,6 +50,22 @@ def check_settings(plan: Plan) -> None:
     check_backend(plan.backend)
     _markers(plan.thinking_markers)
     check_for_suite(suite_plan(plan))
+    if plan.judge:
+        try:
+            check_source(model_choice(judge_plan(plan)))
+        except LvwbError as error:
+            step = error.next_step.replace(MODEL_KEY, JUDGE_KEY)
+            raise LvwbError(f"The judge cannot be used. {error.cause}", step) from None
+
+
+def judge_plan(plan: Plan) -> Plan:
+    """Return the plan that opens a run's judge. Only the use of the machine is the run's."""
+    saved = find_user_preset(plan.judge) or Plan(model=plan.judge)
+    own = (*MODEL_FIELDS, "chat_template", "thinking_markers")
+    judge = replace(DEFAULTS, parallel=plan.parallel, **{n: getattr(saved, n) for n in own})
+    if names_a_server(model_choice(judge)):
+        return judge
+    return replace(judge, threads=plan.threads, cpu=plan.cpu)
 
 
 def model_choice(plan: Plan) -> ModelChoice:
@@ -66,6 +83,8 @@ def suite_plan(plan: Plan) -> Plan:
     for name, value in asked.items():
         if name == "chat_template":
             asked[name] = read_chat_template(value)
+        elif name == "judge":
+            asked[name] = judge_without_key(value)
         elif OPTIONS[name].path == "file or text":
             asked[name] = read_file_or_text(flag_of(name), value).strip()
     if not plan.tracks and (preset := find_preset(plan.model)) and preset.kind == "decision":
@@ -151,8 +170,10 @@ def mode(plan: Plan) -> str:
 
 def anchored(plan: Plan) -> Plan:
     """Make a plan fit to store: its paths are absolute, and its address holds no key."""
-    plan = replace(plan, model=without_key(plan.model))
+    plan = replace(plan, model=without_key(plan.model), judge=judge_without_key(plan.judge))
     named = {name: getattr(plan, name) for name, option in OPTIONS.items() if option.path}
+    if plan.judge and (find_preset(plan.judge) or find_user_preset(plan.judge)):
+        del named["judge"]
     if not (find_preset(plan.model) or names_a_server(model_choice(plan))):
         named["model"] = plan.model
     if not find_suite(plan.suite).has_named(plan.data):

@@ -45,7 +45,8 @@ class Count:
         """Return the score so far and Wilson's interval. Marks go by the careful reading."""
         if self.values and not metric.counts_right:
             return metric.show(fmean(self.values)), ""
-        if not (marked := self.outcomes.total()) or not metric.counts_right:
+        marked = self.outcomes.total() - self.outcomes["waiting"]
+        if not marked or not metric.counts_right:
             return "", ""
         interval = wilson_interval(self.outcomes["right"], marked)
         return metric.show(self.outcomes["right"] / marked), metric.show_interval(interval)
@@ -135,6 +136,7 @@ class TrackProgressState:
 class ProgressState:
     def __init__(self) -> None:
         self.preparing: events.Preparing | None = None
+        self.judging: events.Judging | None = None
         self.started: events.RunStarted | None = None
         self.tracks: dict[str, TrackProgressState] = {}
         self.current: TrackProgressState | None = None
@@ -168,6 +170,9 @@ class ProgressState:
             case events.Preparing():
                 self.preparing = event
                 self.stages.prepare(event)
+            case events.Judging():
+                self.judging, self.preparing, self.current = event, None, None
+                self.stages.begin("judge")
             case events.Noticed():
                 self.notices.append(event.text)
             case events.EngineLogged():
@@ -181,6 +186,7 @@ class ProgressState:
                 }
             case events.RunFinished() | events.RunFailed() | events.RunCancelled():
                 self.ending, self.preparing, self.current = event, None, None
+                self.judging = None
                 self.writing.clear()
                 if self.finished:
                     self.stages.begin(None)
@@ -198,6 +204,8 @@ class ProgressState:
     def progress_line(self) -> str:
         if self.preparing:
             return preparing_line(self.preparing)
+        if self.judging:
+            return judging_line(self.judging)
         if not (track := self.current):
             return ""
         parts = [f"{track_title(track.outline.name)} {track.count.done}/{track.count.total}"]
@@ -258,6 +266,10 @@ class ProgressState:
             count.outcomes.clear()
         for p in track.predictions:
             track.sets[p.config].outcomes[str(p.outcome)] += 1
+
+
+def judging_line(event: events.Judging) -> str:
+    return f"{event.activity}: {event.done:,} of {event.total:,}"
 
 
 def preparing_line(event: events.Preparing) -> str:

@@ -27,6 +27,7 @@ from lvwb_tui.run.events import (
     RunStarted,
 )
 from lvwb_tui.run.job import Control, Job, explained
+from lvwb_tui.run.judging import Judge
 from lvwb_tui.run.machine import describe_machine
 from lvwb_tui.run.model_slot import ModelSlot, Opener, open_model
 from lvwb_tui.run.plans import anchored, check_plan, load_workload, mode
@@ -104,6 +105,8 @@ class Runner:
         self._slot = ModelSlot(opener, control, self._progress, self._log)
         self._opener = opener
         self._resumes, self._same_weights = resumes, same_weights
+        self._opener = opener
+        self._judge: Judge | None = None
         self._resumed: RunEntry | None = None
         self._load_seconds = 0.0
         self._run_id = ""  # set once there is something to resume
@@ -130,6 +133,10 @@ class Runner:
             workload = load_workload(self._plan, self._progress)
             for notice in workload.notices:
                 self._emit(Noticed(notice))
+            if any(track.is_judged() for track in workload.tracks):
+                self._judge = Judge(
+                    self._plan, self._opener, self._control, self._progress, self._log
+                )
             self._slot.prepare_for(workload)
             began = time.perf_counter()
             model, engine = self._slot.open(self._plan)
@@ -140,6 +147,8 @@ class Runner:
         self, journal: Journal, workload: Workload, model: ModelRecord, engine: Engine
     ) -> RunFinished:
         tracks, absent = runnable_tracks(workload, model, engine.info)
+        if self._judge:
+            tracks = list(map(self._judge.on_board, tracks))
         context = self._begin(journal, workload, tracks, model, engine)
         entry, attempts = context.entry, list(map(context.attempts, tracks))
         warnings = engine.check([request for track in attempts for request in track.requests()])
@@ -152,17 +161,32 @@ class Runner:
         for warning in warnings:
             self._emit(Noticed(warning))
         context.done = sum(track.stored for track in outlines)
-        scores = {a.track.name: _run_track(a, context, engine) for a in attempts}
-        predictions = [prediction for track in attempts for prediction in track.predictions()]
+        scores, marks, waiting = {}, {}, {}
+        for one in attempts:
+            name, runner = one.track.name, _asked(one, context, engine)
+            marks[name] = one.predictions()
+            if one.track.is_judged():
+                waiting[name] = runner
+            else:
+                scores[name] = runner.finish(marks[name])
+        settings, warnings, judge = engine.settings(), [*warnings, *engine.remarks()], None
+        if self._judge and waiting:
+            self._slot.close()
+            judge, marks = self._judge.run(context, marks)
+            warnings += self._judge.warnings
+            scores |= {name: runner.finish(marks[name]) for name, runner in waiting.items()}
+        scores = {name: scores[name] for name in marks}
+        predictions = [prediction for track in marks.values() for prediction in track]
         device = {"device": "cpu"} if self._plan.cpu and engine.info.known_weights else {}
         result = replace(
-            new_result(self._plan, workload, model, scores, entry.created, engine.settings()),
+            new_result(self._plan, workload, model, scores, entry.created, settings),
+            judge=judge,
             system=describe_machine() | {"engine": engine.info.build} | device,
             run_id=entry.id,
             not_applicable=absent,
             peak_memory_bytes=max(context.memory.sample(), entry.peak_memory),
             load_seconds=round(self._load_seconds, 1),
-            warnings=(*warnings, *engine.remarks(), *([_VOUCHED] if context.basis.vouched else [])),
+            warnings=(*warnings, *([_VOUCHED] if context.basis.vouched else [])),
             findings=tuple(s for t in tracks if t.conclude for s in t.conclude(predictions)),
         )
         if cases := workload.speed_cases:
@@ -201,6 +225,7 @@ class Runner:
             settings={**workload.settings, "mode": mode(plan)},
             resumes=self._resumed,
             same_weights=self._same_weights,
+            later_tasks=self._judge.count_tasks(tracks) if self._judge else 0,
         )
 
     def _progress(self, activity: str, done: int, total: int) -> None:
@@ -238,8 +263,10 @@ def new_result(
     )
 
 
-def _run_track(attempts: TrackAttempts, context: RunContext, engine: Engine) -> TrackResult:
+def _asked(attempts: TrackAttempts, context: RunContext, engine: Engine) -> TrackRunner:
     stored = len(attempts.finished())
     attempts.refresh_from_journal()
     context.done += len(attempts.finished()) - stored
-    return replace(TrackRunner(attempts, context, engine).run(), board=attempts.track.board)
+    runner = TrackRunner(attempts, context, engine)
+    runner.ask()
+    return runner

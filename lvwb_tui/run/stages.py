@@ -4,7 +4,7 @@ from typing import Literal
 
 from lvwb_tui.run.events import Preparing
 
-Stage = Literal["download", "convert", "load", "run"]
+Stage = Literal["download", "convert", "load", "run", "judge"]
 StageState = Literal["to do", "active", "done", "not needed"]
 
 # By the first words of a preparation's activity. Others, such as hashing, belong to no stage.
@@ -19,6 +19,7 @@ _FIRST_WORDS: dict[Stage, tuple[str, ...]] = {
     ),
     "load": ("Loading", "Starting llama-server", "Reaching", "Trying"),
     "run": (),
+    "judge": (),
 }
 
 
@@ -39,7 +40,7 @@ class Stages:
             self._begun.add(stage)
 
     def states(self) -> dict[Stage, StageState]:
-        order = list(_FIRST_WORDS)
+        order = [stage for stage in _FIRST_WORDS if stage != "judge" or stage in self._begun]
         reached = max(map(order.index, self._begun), default=0)
         states: dict[Stage, StageState] = {}
         for place, stage in enumerate(order):

@@ -1,5 +1,6 @@
 """Keeps the engine busy with a run's tracks, and journals each reply as it arrives."""
 
+import copy
 import itertools
 import time
 from collections import deque
@@ -24,7 +25,7 @@ from lvwb_tui.exchange import (
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.plan import Plan
 from lvwb_tui.records import Figure, ModelRecord, Prediction, TrackResult
-from lvwb_tui.run.attempts import TaskAttempt, TrackAttempts, journal_lookup, reply_key
+from lvwb_tui.run.attempts import Lookup, TaskAttempt, TrackAttempts, journal_lookup, reply_key
 from lvwb_tui.run.basis import basis_of
 from lvwb_tui.run.continuing import Continuation
 from lvwb_tui.run.eta import Eta, MediaWork, planned_work
@@ -71,6 +72,7 @@ class RunContext:
         resumes: RunEntry | None = None,
         same_weights: bool = False,
         state: str = "unfinished",
+        later_tasks: int = 0,  # of a second stage
     ) -> None:
         self.journal, self.control, self.emit = journal, control, emit
         if any(track.has_media() for track in tracks):
@@ -81,7 +83,7 @@ class RunContext:
             plan=plan,
             label=model.label,
             size_bytes=model.size_bytes,
-            tasks=sum(len(track.tasks) for track in tracks),
+            tasks=sum(len(track.tasks) for track in tracks) + later_tasks,
             state=state,
         )
         continuation = Continuation(
@@ -97,14 +99,25 @@ class RunContext:
         self.entry, self.basis = (
             continuation.resume(resumes, vouched=same_weights) if resumes else continuation.begin()
         )
-        self.run_id = self.entry.id
+        self.run_id, self.tracks = self.entry.id, tracks
         self.memory = MemoryWatch()
         self.in_flight = 2 * plan.parallel  # requests handed to the engine at once
         self.done = 0  # tasks, over all tracks
         self.worth_retrying = 0  # requests that failed for a reason that may pass
-        reuse = engine.known_weights and not plan.fresh
-        self.lookup = journal_lookup(
-            journal, engine.identity, self.run_id, reuse=reuse, media_identity=engine.media_identity
+        self.lookup = self._lookup_for(engine, fresh=plan.fresh)
+
+    def for_engine(
+        self, engine: EngineInfo, emit: Callable[[Event], None], *, fresh: bool
+    ) -> "RunContext":
+        """Return a context that journals a second model's replies under the same run."""
+        other = copy.copy(self)
+        other.emit, other.lookup = emit, self._lookup_for(engine, fresh=fresh)
+        return other
+
+    def _lookup_for(self, engine: EngineInfo, *, fresh: bool) -> Lookup:
+        reuse, media = engine.known_weights and not fresh, engine.media_identity
+        return journal_lookup(
+            self.journal, engine.identity, self.run_id, reuse=reuse, media_identity=media
         )
 
     def attempts(self, track: Track) -> TrackAttempts:
@@ -136,13 +149,12 @@ class TrackRunner:
         self._tasks = len(attempts.attempts) - len(attempts.finished())  # to do
         self._ended = 0
 
-    def run(self) -> TrackResult:
-        self.ask()
-        predictions = self._attempts.predictions()
+    def finish(self, predictions: Sequence[Prediction]) -> TrackResult:
+        """Score the track by its final predictions, and announce that."""
         scores = self._scores(predictions)
         settled = tuple(predictions) if self._attempts.track.provisional else ()
         self._context.emit(TrackFinished(self._name, scores, settled))
-        return scores
+        return replace(scores, board=self._attempts.track.board)
 
     def ask(self) -> None:
         """Finish every attempt."""

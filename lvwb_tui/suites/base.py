@@ -26,6 +26,7 @@ class Task:
     attempt: Callable[[], Attempt]
     needs: tuple[Capability, ...] = ()  # beyond its track's. Without them it is N/A, unless:
     otherwise: "Task | None" = None
+    judged: bool = False  # its prediction may wait for the judge. See `suites.judge`.
 
     def all_needs(self) -> tuple[Capability, ...]:
         """Return `needs`, with what the media of the first requests add to them."""
@@ -61,6 +62,9 @@ class Track:
     def has_media(self) -> bool:
         """Tell whether a task needs a picture or a sound, once it is fitted to an engine."""
         return any("see" in task.needs or "hear" in task.needs for task in self.tasks)
+
+    def is_judged(self) -> bool:
+        return any(task.judged for task in self.tasks)
 
     def counts(self) -> dict[str, int]:
         return dict(Counter(task.config for task in self.tasks))

@@ -23,6 +23,7 @@ OUTCOME_SIGNS = {
     "out_of_budget": "…",
     "error": "!",
     "measured": "·",
+    "waiting": "○",
 }
 OUTCOME_STYLES = {
     "right": GOOD,
@@ -31,6 +32,7 @@ OUTCOME_STYLES = {
     "out_of_budget": WARN,
     "error": BAD,
     "measured": MUTED,
+    "waiting": MUTED,
 }
 
 Part = str | tuple[str, str] | Content

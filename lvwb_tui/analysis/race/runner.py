@@ -65,6 +65,11 @@ def race_study(
                 "--calibrate and --budgets add tracks to a run, and a race has one track.",
                 "Leave them out, or use `lvwb sweep`.",
             )
+        if plan.judge:
+            raise LvwbError(
+                "A race needs each mark at once, and --judge marks replies after the last one.",
+                "Use `lvwb sweep`, or leave --judge out to race on the other cases.",
+            )
         check_candidate(plan)
     check_by(by, find_suite(plans[0].suite), plans[0].data)
     if len(plans[0].tracks) > 1:

@@ -50,6 +50,8 @@ def sweep_study(
     check_margin(margin)
     for plan in plans:
         check_candidate(plan)
+        if plan.judge and cluster:
+            raise LvwbError("--judge does not work on a cluster.", "Sweep on this machine.")
         if plan.budgets and not (plan.tracks or plan.calibrate):
             raise LvwbError(
                 "A sweep does not choose by budget curves, and --budgets runs no other track.",
@@ -109,7 +111,7 @@ def _run(plan: Plan, opener: Opener, study: Study) -> Path | LvwbError:
         state.add(event)
         if isinstance(event, events.Noticed):
             study.notice(event.text)
-        elif isinstance(event, events.Preparing | events.Paced):
+        elif isinstance(event, events.Preparing | events.Paced | events.Judging):
             study.progress = state.progress_line()
 
     ending = Runner(plan, study.control, follow, opener).run()

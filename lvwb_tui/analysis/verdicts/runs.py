@@ -32,6 +32,8 @@ def run_verdict(run: LoadedRun | Result, *, steps: bool = True) -> Verdict:
     run = run if isinstance(run, LoadedRun) else LoadedRun(run)
     result, found = run.result, standings(run)
     lead, reason, tone = _opening(result, found)
+    if result.judge and result.judge.doubt:
+        lead, reason, tone = "This judge's marks cannot be trusted.", result.judge.doubt, "unsure"
     if result.had_blank_pictures:
         reason = f"{reason} {BLANK}".lstrip()
     details = [said for said in _details(result, found) if said not in reason]
@@ -152,6 +154,8 @@ def _score_sentence(result: Result, one: Standing, *, named: bool) -> str:
 
 def _details(result: Result, found: Sequence[Standing]) -> Iterator[str]:
     several = len(found) > 1
+    if result.judge:
+        yield result.judge.agreement
     yield from needs_correction(result)
     yield from own_drawings(result)
     for one in found:

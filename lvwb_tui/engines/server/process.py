@@ -15,7 +15,7 @@ from lvwb_tui.engines.base import Log
 from lvwb_tui.engines.server import watchdog
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
-from lvwb_tui.models.address import HIDDEN
+from lvwb_tui.models.address import HIDDEN, JUDGE_KEY, MODEL_KEY
 
 INSTALL = (
     "Install a recent llama.cpp (`brew install llama.cpp`, `winget install llama.cpp`, or one of "
@@ -44,7 +44,7 @@ class ServerProcess:
         environment = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith("LLAMA_ARG_") and name != "LVWB_API_KEY"
+            if not name.startswith("LLAMA_ARG_") and name not in (MODEL_KEY, JUDGE_KEY)
         }
         try:
             self._watchdog = subprocess.Popen(

@@ -20,6 +20,7 @@ from lvwb_tui.tui.widgets.grid import Cell, GridColumn, GridRow, Tone
 
 ALL, MISTAKES, DISAGREE = "all", "mistakes", "disagree"
 _TONES: dict[str, Tone] = {"right": "good", "wrong": "bad", "error": "bad", "measured": "muted"}
+_TONES["waiting"] = _TONES["measured"]
 _CELL_LENGTH = 14
 
 
@@ -106,7 +107,7 @@ def rules_disagree(prediction: Prediction) -> bool:
 
 
 def is_mistake(prediction: Prediction) -> bool:
-    return prediction.outcome not in ("right", "measured")
+    return prediction.outcome not in ("right", "measured", "waiting")
 
 
 def given(p: Prediction) -> str:

@@ -32,6 +32,7 @@ from lvwb_tui.tui.text import (
 from lvwb_tui.tui.widgets.verdict import coloured_bar
 
 _TINTS = {"right": "$success", "wrong": "$error", "error": "$error", "measured": "$primary"}
+_TINTS["waiting"] = _TINTS["measured"]
 _FEWEST_FOR_GUESSING, _GUESSING_SAMPLE = 10, 300
 _NO_BASELINES = TrackResult(n=0, accuracy=0, ci_low=0, ci_high=0)
 
@@ -153,6 +154,8 @@ def _score(
 ) -> Content:
     metric, count = track.metric, track.count
     score, time = track.shown()[0], _time(track, state)
+    if not score and count.outcomes["waiting"]:
+        return text(("The judge marks these once all are answered.", MUTED))
     if not score:
         return text((time, MUTED))
     parts: list[Part] = [(f"{score:>6}  ", "bold")]
@@ -202,6 +205,8 @@ def _cell_style(mark: str) -> str:
 
 
 def _group_cell(marks: Sequence[str]) -> tuple[str, str]:
+    if "waiting" in marks:
+        return OUTCOME_SIGNS["waiting"], _cell_style("waiting")
     if marks[0] == "measured":
         return OUTCOME_SIGNS["measured"], _cell_style("measured")
     share = marks.count("right") / len(marks)

@@ -12,7 +12,7 @@ from lvwb_tui.naming import short_name
 from lvwb_tui.option_values import option_text
 from lvwb_tui.plan import OPTIONS, Plan, changed_options, flag_of
 from lvwb_tui.run.plans import MODEL_FIELDS
-from lvwb_tui.run.progress_state import TrackProgressState, preparing_line
+from lvwb_tui.run.progress_state import TrackProgressState, judging_line, preparing_line
 from lvwb_tui.run.queue import QueuedRun
 from lvwb_tui.run.stages import Stage, StageState
 from lvwb_tui.tui.errors import in_app_words
@@ -42,6 +42,7 @@ _FAILURES: dict[Stage | None, str] = {
     "convert": "The conversion failed",
     "load": "The model did not load",
     "run": "The run failed",
+    "judge": "The judging failed",
 }
 
 
@@ -150,10 +151,12 @@ def _headline(queued: QueuedRun, width: int) -> Content:
         return text(lead, "  ", go_on if status == "paused" else one_line(preparing_line(step)))
     if step:
         share, words = step.done / step.total, preparing_line(step)
+    elif judging := state.judging:
+        share, words = judging.done / (judging.total or 1), judging_line(judging)
     else:
         share, words = state.share_done, f"{duration(queued.seconds)} · {_time_left(queued)}"
     # The words have a fixed room, so that the bar keeps its length as they change.
-    room = max(10, width - 16 - (60 if step else 41))
+    room = max(10, width - 16 - (60 if step or state.judging else 41))
     return text(
         lead.truncate(11, pad=True),
         bar(share, room, ACCENT if status == "running" else WARN),
@@ -223,6 +226,8 @@ def queue_status(state: AppState, place: str) -> Content:
     if not queued or place == "run":
         return text()
     track = queued.progress.current
+    if queued.status == "running" and (judging := queued.progress.judging):
+        return text(("● ", ACCENT), f"Judging {judging.done}/{judging.total}")
     if queued.status != "running" or not track:
         return text(("● ", ACCENT), queued.status)
     left = "" if track.seconds_left is None else f" · {duration(track.seconds_left)}"
