@@ -235,7 +235,8 @@ class JudgeRecord(Record, frozen=True, kw_only=True):
         unread = f" and gave no readable verdict on {check.unread}" if check.unread else ""
         return (
             f"The judge, {self.model.label}, agreed with {check.agreed} of {check.replies} known "
-            f"verdicts, where guessing gets half. It passed {check.passed} of those replies{unread}."
+            f"verdicts, where guessing gets half. It passed {check.passed} of those "
+            f"replies{unread}."
         )
 
     @property

@@ -20,15 +20,14 @@ BUILT_IN = {
     "html_valid": "lvwb_tui.evaluators.builtin:HTML_VALID",
     "unit_test": "lvwb_tui.evaluators.code_tests:UNIT_TEST",
     "programmatic": "lvwb_tui.evaluators.code_tests:PROGRAMMATIC",
+    "llm_judge": "lvwb_tui.evaluators.rubric:LLM_JUDGE",
 }
-_NO_CODE = "lvwb runs no code from a model or a pack"
 NOT_RUN = {
     "binary_exists": "no engine writes files",
-    "llm_judge": "it needs a judge model",
-    "perceptual_clip": "it needs a judge model",
+    "perceptual_clip": "lvwb takes only text from a model",
 }
 # The pack suite runs these itself, since they take more than one reply's text.
-OF_THE_SUITE = ("agentic_file_check", "llm_judge", "performance")
+OF_THE_SUITE = ("agentic_file_check", "performance")
 
 
 def names() -> list[str]:

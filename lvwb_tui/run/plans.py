@@ -99,6 +99,9 @@ def load_workload(plan: Plan, progress: Progress) -> Workload:
         asked = suite_plan(plan)
         workload = find_suite(plan.suite).hooks().load(asked, progress)
     settings = {**workload.settings, **recorded_settings(asked)}
+    if plan.judge and not any(track.is_judged() for track in workload.tracks):
+        del settings["judge"]
+        notices = [*notices, "No chosen case has a rubric, so --judge changes nothing."]
     workload = dataclasses.replace(
         workload, settings=settings, notices=(*notices, *workload.notices)
     )

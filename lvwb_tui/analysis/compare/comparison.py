@@ -165,6 +165,7 @@ def _protocol_notes(a: Result, b: Result, names: Sequence[str]) -> Iterator[str]
         yield "Both runs are marked by the LvW rules, as LvW-bench's own runs are."
         if "smoke" in (a.profile, b.profile):
             yield "The smoke profile has shorter budgets than LvW-bench's own runs."
+    yield from dict.fromkeys(run.judge.doubt for run in (a, b) if run.judge and run.judge.doubt)
     if a.mode != b.mode:
         yield "One of the models is a specialist, trained on these tasks."
 

@@ -10,12 +10,14 @@ from lvwb_tui.data.placeholders import joined
 from lvwb_tui.evaluators.base import CannotMark, Mark
 from lvwb_tui.evaluators.checking import evaluate, runs_code
 from lvwb_tui.evaluators.registry import is_reserved
+from lvwb_tui.evaluators.rubric import JUDGED, NeedsJudge, rubric_of
 from lvwb_tui.exchange import Failed, Generate, Generated, Message, Sampler
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.metrics import Column, Metric
 from lvwb_tui.records import Outcome, Prediction, TrackResult
 from lvwb_tui.suites.base import Attempt, Predictions
 from lvwb_tui.suites.guessing import TRIVIAL_REPLY, Guess, levels, mean_level
+from lvwb_tui.suites.judge.asking import Submission, with_verdict
 from lvwb_tui.suites.pack.cases import Case
 from lvwb_tui.suites.pack.file_tasks import marking as file_marking
 from lvwb_tui.suites.pack.file_tasks.task import FILE_TASK
@@ -90,6 +92,8 @@ def judge(case: Case, text: str) -> Mark:
 
 
 def expectation(case: Case) -> str:
+    if case.evaluator == JUDGED:
+        return rubric_of(case.metadata)
     if case.evaluator == FILE_TASK:
         return file_marking.expectation(case)
     wanted = case.metadata.get("expected_keywords") if case.expected is None else case.expected
@@ -119,7 +123,9 @@ def summarise(predictions: Predictions) -> TrackResult:
 
 
 def rescore(predictions: Predictions) -> TrackResult:
-    return summarise([p if p.error or lacks_its_plug_in(p) else _marked(p) for p in predictions])
+    again = (p if p.error or lacks_its_plug_in(p) else _marked(p) for p in predictions)
+    unjudged = Failed("The file holds no judge's verdict on this reply.")
+    return summarise([failed(p, unjudged) if p.outcome == "waiting" else p for p in again])
 
 
 def chance(predictions: Predictions) -> list[float]:
@@ -149,6 +155,8 @@ def _marked(prediction: Prediction) -> Prediction:
         return file_marking.mark_again(prediction)
     try:
         mark = judge(msgspec.convert(prediction.item, Case), prediction.output)
+    except NeedsJudge:
+        return with_verdict(prediction, _submission(prediction))
     except CannotMark as error:
         return failed(prediction, Failed(str(error).encode(errors="replace").decode()))
     outcome: Outcome = "wrong" if mark.readable else "unparsed"
@@ -164,3 +172,11 @@ def with_system(turns: tuple[Message, ...], text: str) -> tuple[Message, ...]:
     if turns[0].role == "system":
         return (replace(joined(f"{text}\n\n", turns[0]), role="system"), *turns[1:])
     return (Message("system", text), *turns)
+
+
+def _submission(prediction: Prediction) -> Submission:
+    case = msgspec.convert(prediction.item, Case)
+    turns = [f"{turn.role}: {turn.content}" for turn in case.turns]
+    task = "\n\n".join(turns) if len(turns) > 1 else case.turns[0].content
+    reply = _LATE_THOUGHT.sub("", prediction.output).strip()
+    return Submission(task, rubric_of(case.metadata), reply, case.expected or "")

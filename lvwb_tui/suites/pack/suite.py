@@ -53,7 +53,7 @@ PACK = Suite(
         "standard": "Every case, with its own budget",
     },
     data={"": "lvwb's starter pack"},
-    takes=("seed", "system_prompt", "difficulty", "manifest", "run_code"),
+    takes=("seed", "system_prompt", "difficulty", "manifest", "judge", "run_code"),
     profile_items=lambda plan, _: SMOKE_CASES if plan.profile == "smoke" else 0,
     budget_advice="Raise max_tokens in the pack, and use the standard profile, which heeds it",
     fed_like=lambda _: "pack",

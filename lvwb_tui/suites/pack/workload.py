@@ -15,6 +15,7 @@ from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.evaluators.base import CannotMark
 from lvwb_tui.evaluators.checking import runs_code, why_not
 from lvwb_tui.evaluators.registry import is_plug_in
+from lvwb_tui.evaluators.rubric import JUDGED, NeedsJudge
 from lvwb_tui.exchange import media_of, needed_for
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted, not_applicable_lines
@@ -103,6 +104,8 @@ def _why_not_run(case: Case, plan: Plan) -> str:
         return performance.why_not_timed(case)
     if reason := why_not(case.evaluator, case.expected, case.metadata, run_code=plan.run_code):
         return reason
+    if case.evaluator == JUDGED and not plan.judge:
+        return "it needs a judge model, which --judge names"
     return "lvwb takes only text from a model" if makes_media(case.required) else ""
 
 
@@ -136,6 +139,7 @@ def _track(name: str, cases: Sequence[Case], pack: Pack, plan: Plan, *, overridd
         attempt = partial(marking.attempt, name, case)
         senses = needed_for(media_of(request))
         plain = Task(case.category, case.id, case_hash(case), partial(attempt, request), senses)
+        plain = dataclasses.replace(plain, judged=case.evaluator == JUDGED)
         if not overridden:
             needs = {DETECTED[wanted]: None for wanted in case.required if wanted in DETECTED}
             return dataclasses.replace(plain, needs=tuple(dict.fromkeys(senses) | needs))
@@ -161,6 +165,7 @@ def _track(name: str, cases: Sequence[Case], pack: Pack, plan: Plan, *, overridd
             board_for(name, tasks, plan, *words, scripts, protocol=protocol), cases
         ),
         summarise=marking.summarise,
+        provisional="before the judge's marking" if any(t.judged for t in tasks) else "",
     )
 
 
@@ -198,6 +203,8 @@ def _weaknesses(case: Case) -> Iterator[str]:
             yield "passes on an empty reply"
         elif judge(case, case.turns[-1].content).passed:
             yield "passes on an echo of its prompt"
+    except NeedsJudge:
+        return
     except CannotMark as error:
         slow = "has a pattern that is too slow on its own prompt"
         yield f"cannot be marked: {error}".rstrip(".") if is_plug_in(case.evaluator) else slow
