@@ -21,6 +21,7 @@ from lvwb_tui.run.plans import (
     model_choice,
 )
 from lvwb_tui.run.resuming import stored_plan
+from lvwb_tui.sandbox import stopped_by
 from lvwb_tui.store.journal import Journal, RunEntry
 from lvwb_tui.suites.base import Track
 
@@ -41,7 +42,12 @@ def preview(plan: Plan, size_bytes: int = 0, progress: Progress = no_progress) -
     """Outline a plan's tracks, assuming that the weights have not changed since the last run."""
     check_settings(plan)
     workload = load_workload(plan, progress)
-    with Journal() as journal:
+
+    def stopping() -> bool:
+        progress("Testing the code of stored replies", 0, 0)  # it raises to stop
+        return False
+
+    with Journal() as journal, stopped_by(stopping):
         earlier = _earlier_runs(journal, anchored(plan))
         last = earlier[0] if earlier else None
         engine = last.engine if last else ""

@@ -123,7 +123,9 @@ def summarise(predictions: Predictions) -> TrackResult:
 
 
 def rescore(predictions: Predictions) -> TrackResult:
-    again = (p if p.error or lacks_its_plug_in(p) else _marked(p) for p in predictions)
+    again = (
+        p if p.error or lacks_its_plug_in(p) or _tests_code(p) else _marked(p) for p in predictions
+    )
     unjudged = Failed("The file holds no judge's verdict on this reply.")
     return summarise([failed(p, unjudged) if p.outcome == "waiting" else p for p in again])
 
