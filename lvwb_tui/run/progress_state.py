@@ -246,6 +246,7 @@ class ProgressState:
                 if event.seconds_left is not None:
                     track.seconds_left = event.seconds_left
             case events.TrackFinished():
+                self.judging = None
                 track.scores, track.seconds_left = event.scores, 0.0
                 track.count.outcomes = Counter(event.scores.outcomes)
                 track.tokens_per_second = event.scores.tokens_per_second

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import closing
 
 import pytest
 from msgspec.structs import replace
@@ -20,6 +21,7 @@ from lvwb_tui.store.preferences import save_user_preset
 from lvwb_tui.store.results import load_predictions, load_result
 from lvwb_tui.suites.judge.known import known_replies
 from lvwb_tui.suites.pack.marking import rescore
+from tests.support.fake_server import FakeServer, Says
 from tests.support.scripted import Script, finish, read, said
 
 PACK = """
@@ -177,6 +179,18 @@ def test_the_judge_has_its_own_quant_template_and_key(plan, monkeypatch):
     judge = Plan(model="large", quant="Q8_0"), "the-judge's"
     assert models.opened[::2] == [judge, judge]
     assert models.opened[1][1] == "the-model's"
+
+
+def test_each_server_gets_only_its_own_key(plan, monkeypatch):
+    monkeypatch.setenv("LVWB_API_KEY", "model-secret")
+    monkeypatch.setenv("LVWB_JUDGE_API_KEY", "judge-secret")
+    says_no = Says("No", top={"No": 0.9, "Yes": 0.1})
+    with closing(FakeServer()) as model, closing(FakeServer()) as judge:
+        judge.script = lambda seen: says_no if "Rubric:" in seen.text else None
+        *_, ending = Run(replace(plan, model=model.url, judge=judge.url))
+    assert outcomes(ending) == ["wrong", "wrong", "wrong"]
+    for server, key in ((model, "model-secret"), (judge, "judge-secret")):
+        assert {seen.headers["Authorization"] for seen in server.seen} == {f"Bearer {key}"}
 
 
 def test_a_reply_cannot_leave_its_quotation(plan):
