@@ -137,7 +137,8 @@ def test_each_way_of_ending_is_told_apart():
         "Expected: a.txt equals 'x', but it is 'd'.",
     )
     p = played(one, [on("read_file", "b.txt")] * 3)
-    assert (p.outcome, p.extracted) == ("wrong", "stuck")
+    assert (p.outcome, p.extracted) == ("wrong", "(no answer)")
+    assert "the last three were the same" in p.why
     assert "there is no file b.txt" in dict(p.sections)["Step 1: read_file"]
     assert played(one, ['{"thought'] * 6, finish="length").outcome == "out_of_budget"
     assert played(one, [write("a.txt", "x"), Failed("It is too long.")]).outcome == "error"

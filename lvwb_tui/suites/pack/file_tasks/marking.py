@@ -68,7 +68,7 @@ def with_episode(prediction: Prediction, case: Case, episode: Episode) -> Predic
     }.get(episode.failure, f"It took {steps}.")
     sections = (part for part in (*mark.sections, *episode.step_sections()) if part[1])
     prediction = replace(prediction, output=episode.answer, sections=tuple(sections))
-    read = " ".join(episode.answer.split())[:80] or episode.failure
+    read = " ".join(episode.answer.split())[:80] or "(no answer)"
     if not mark.passed and (lacks := [run.error for run in episode.runs if run.unsupported]):
         return failed(prediction, Failed(f"The sandbox could not run a script. {lacks[0]}"))
     return marked(prediction, outcome, f"{ending} {mark.detail}", read)
