@@ -161,11 +161,24 @@ def test_a_next_turn_keeps_the_picture(seeing):
     )
 
 
-@pytest.mark.parametrize(("size", "passes"), [((32, 32), 1), ((90, 90), 1), ((40, 30), 2)])
-def test_a_tile_that_is_the_whole_picture_is_encoded_once(seeing, size, passes):
-    engine, run_cold = seeing()
-    picture = noise(1, size)
-    assert_read_as_cold(*answer(engine, [decide([picture], "Which?")]), [picture], run_cold)
+@pytest.mark.parametrize(
+    ("size", "limit", "grid", "passes"),
+    [
+        ((32, 32), 4, (1, 1), 1),  # the only tile is the whole picture, and is encoded once
+        ((40, 30), 4, (1, 1), 1),
+        ((128, 32), 4, (2, 1), 3),
+        ((25, 25), 16, (2, 2), 5),
+        ((100, 190), 24, (1, 3), 4),
+        ((96, 64), 24, (3, 2), 7),
+    ],
+)
+def test_idefics3_encodes_the_processors_tiles(tmp_path, open_engine, size, limit, grid, passes):
+    files = write_tiny_vision(tmp_path, longest_edge=128)
+    engine = open_engine(files[0], mmproj=str(files[1]), image_tokens=limit)
+    pixels = np.random.default_rng(1).integers(0, 256, (*size[::-1], 3), np.uint8)
+    picture = store_drawing(Image.fromarray(pixels))
+    (reply,) = answer(engine, [decide([picture], "Which?")])
+    assert_read_as_cold(reply, [picture], lambda *run: cold(*files, *run, limit=limit, grid=grid))
     assert engine.settings()["encoder_passes"] == passes
 
 

@@ -2,10 +2,12 @@
 
 import random
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 from PIL import Image
 
+from lvwb_tui.engines.llama.idefics3 import cut
 from lvwb_tui.exchange import Decide, Generate, Message, ScoreText
 from lvwb_tui.media import store_drawing, stored_picture
 from tests.engine.driving import answer, ask, generate, words
@@ -127,3 +129,19 @@ def test_a_model_that_cannot_see_says_why(vision, folder, engine_for):
     for settings in vision[0].glob("*processor_config.json"):
         settings.unlink()
     assert "cannot be loaded" in engine_for(vision[0], needs=("see",)).info.why_not("see")
+
+
+@pytest.mark.parametrize("size", [(25, 25), (64, 32), (150, 61), (41, 90), (300, 7)])
+def test_the_llama_engine_cuts_the_same_pixels_as_the_idefics3_processor(size):
+    from transformers import Idefics3ImageProcessorPil
+
+    pixels = np.random.default_rng(0).integers(0, 256, (*size[::-1], 3), np.uint8)
+    picture = Image.fromarray(pixels)
+    made = Idefics3ImageProcessorPil(
+        size={"longest_edge": 96},
+        max_image_size={"longest_edge": 32},
+        do_rescale=False,
+        do_normalize=False,
+    )([[picture]], return_row_col_info=True)
+    tiles = cut(picture, made["cols"][0][0], made["rows"][0][0], 32)
+    assert np.array_equal(np.stack(tiles).transpose(0, 3, 1, 2), made["pixel_values"][0])

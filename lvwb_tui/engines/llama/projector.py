@@ -1,5 +1,6 @@
 """A vision model's projector: counts a picture's tokens, and encodes each picture once."""
 
+import math
 import time
 from collections import OrderedDict
 from contextlib import closing
@@ -8,9 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from PIL import Image
 
 from lvwb_tui.engines.base import EngineOptions, Setting
 from lvwb_tui.engines.inprocess.pictures import FILLER
+from lvwb_tui.engines.llama import idefics3
 from lvwb_tui.engines.llama.native import NativeLog, StopFlag
 from lvwb_tui.engines.llama.weights import Weights
 from lvwb_tui.errors import Cancelled, LvwbError, RequestRefused
@@ -25,7 +28,7 @@ if TYPE_CHECKING:
     from lvwb_tui.engines.llama.mtmd import Chunks, Mtmd, Rows
 
 # Raise it with any change that can alter a reply to a picture, but to no text.
-PICTURES_VERSION = 1
+PICTURES_VERSION = 2
 KEPT_BYTES = 128 * 2**20  # of encoded pictures
 MAX_IMAGE_TOKENS = 65_536
 # mtmd counts a thinner picture, but may then cut it into hundreds of tiles or resize it to nothing.
@@ -66,6 +69,7 @@ class Projector:
         sees = facts.get("clip.has_vision_encoder")
         self.why_blind = "" if sees else f"{path.name} (--mmproj) has no vision encoder"
         self._idefics3 = facts.get("clip.projector_type") == "idefics3"
+        self._side: int = facts.get("clip.vision.image_size", 0)  # of a tile, in pixels
         # By its own limit Idefics3 enlarges every picture to as many as 17 encoder passes.
         self._limit = options.image_tokens or (_tokens_of_a_tile(facts) if self._idefics3 else 0)
         self.identity = fingerprint(
@@ -167,31 +171,52 @@ class Projector:
         return encoded[media]
 
     def _encode(self, media: Media) -> list["Rows"]:
-        began, mtmd = time.perf_counter(), self._loaded()
+        began, layout = time.perf_counter(), self._layout(media)
         picture = stored_picture(media)
-        counted = [tile.cells for tile in self._layout(media).tiles]
-        encoded = []
-        with closing(mtmd.chunks(picture.size, picture.tobytes())) as chunks:
-            if [tile.cells for tile in chunks.tiles] != counted:
-                raise LvwbError(
-                    f"The picture {path_of(media)} does not give the tokens that were counted "
-                    f"for {media.width} x {media.height} pixels.",
-                    "Delete that file and run again.",
-                )
-            # Idefics3 shows the tiles and then the whole picture, which a square's only tile is.
-            twice = self._idefics3 and len(counted) == 2 and picture.width == picture.height
-            for tile in chunks.tiles[:1] if twice else chunks.tiles:
-                if self._stop.is_set():  # the encoder itself cannot be stopped
-                    raise Cancelled
-                encoded.append(mtmd.encode(tile))
-                self._passes += 1
+        if picture.size != (media.width, media.height):
+            raise LvwbError(
+                f"The picture {path_of(media)} does not have the {media.width} x {media.height} "
+                "pixels that its tokens were counted for.",
+                "Delete that file and run again.",
+            )
+        if self._idefics3 and len(layout.tiles) > 1:
+            encoded = self._encode_idefics3(picture, layout)
+        else:
+            encoded = self._encode_tiles(picture, len(layout.tiles))
         self._seconds += time.perf_counter() - began
         if not all(np.isfinite(rows).all() for rows in encoded):
             raise LvwbError(
                 f"The output of {self._path} is not a number (NaN).",
                 "Download or convert the projector again.",
             )
+        return encoded
+
+    def _encode_idefics3(self, picture: Image.Image, layout: "Chunks") -> list["Rows"]:
+        """Encode the model's own processor's pixels, in the grid that mtmd chose."""
+        # The framing before a tile starts with a newline only where a row has ended.
+        first, *later = (part[0] for part in layout.parts[:-1] if isinstance(part, list))
+        rows = sum(token != first for token in later)
+        tiles = idefics3.cut(picture, (len(layout.tiles) - 1) // rows, rows, self._side)
+        # mtmd scales every square to one size, so it cuts a square of that size without resizing.
+        with closing(self._loaded().chunks((self._side, self._side), None)) as square:
+            places = len(square.tiles) - 1
+        twice = len(tiles) == 2  # a picture's only tile is also its view of the whole
+        distinct, encoded = tiles[:1] if twice else tiles, []
+        for start in range(0, len(distinct), places):
+            some = distinct[start : start + places]
+            encoded += self._encode_tiles(idefics3.mosaic(some, math.isqrt(places)), len(some))
         return encoded * 2 if twice else encoded
+
+    def _encode_tiles(self, picture: Image.Image, count: int) -> list["Rows"]:
+        """Encode the first `count` of the tiles that mtmd cuts the picture into."""
+        mtmd, encoded = self._loaded(), []
+        with closing(mtmd.chunks(picture.size, picture.tobytes())) as chunks:
+            for tile in chunks.tiles[:count]:
+                if self._stop.is_set():  # the encoder itself cannot be stopped
+                    raise Cancelled
+                encoded.append(mtmd.encode(tile))
+                self._passes += 1
+        return encoded
 
 
 def _tokens_of_a_tile(facts: dict[str, Any]) -> int:
