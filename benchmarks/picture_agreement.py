@@ -16,11 +16,24 @@ from lvwb_tui.media import store_drawing
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.progress import no_progress
 
-SIZES = (1024, 512), (600, 300), (1500, 750), (400, 400)  # SmolVLM's tiles fit only the first
 COLOURS = "#17948c", "#c8641e", "#8a3fb0", "#a0b428"
-QUESTIONS = {
-    "How many small squares are there?": ("five", "six", "seven", "eight"),
-    "Which word suits the picture best?": ("calm", "playful", "tidy", "modern"),
+Questions = dict[str, tuple[str, ...]]
+# By the picture's size. Each picture needs resizing, and leaves SmolVLM unsure of these answers.
+QUESTIONS: dict[tuple[int, int], Questions] = {
+    (640, 300): {
+        "Which colour is missing?": ("pink", "black", "red", "yellow"),
+        "Where would it hang?": ("kitchen", "office", "school", "hall"),
+        "What does it cost?": ("$14", "$16", "$18", "$19"),
+    },
+    (700, 1500): {
+        "What time is it?": ("2:00", "3:00", "4:00", "5:00"),
+        "Which page is this?": ("41", "42", "43", "44"),
+    },
+    (400, 400): {
+        "Which day is it?": ("Monday", "Tuesday", "Friday", "Sunday"),
+        "Pick a number.": ("12", "17", "23", "31"),
+        "Who owns it?": ("Anna", "Ben", "Carl", "Dora"),
+    },
 }
 LABELS = "ABCD"
 
@@ -35,13 +48,13 @@ def draw(size: tuple[int, int], number: int) -> Media:
     return store_drawing(picture)
 
 
-def case(picture: Media) -> Decide:
+def case(picture: Media, questions: Questions) -> Decide:
     def question(text: str, options: tuple[str, ...]) -> Question:
         lines = "".join(f"{label}. {o}\n" for label, o in zip(LABELS, options, strict=True))
         message = Message("user", f"{text}\nChoices:\n{lines}Answer with the letter.", (picture,))
         return Question(text, "choice", text, None, (message,), tuple(LABELS))
 
-    return Decide("", tuple(question(*asked) for asked in QUESTIONS.items()))
+    return Decide("", tuple(question(*asked) for asked in questions.items()))
 
 
 def read(choice: ModelChoice, options: EngineOptions, cases: list[Decide]) -> list[Decided]:
@@ -60,7 +73,7 @@ def read(choice: ModelChoice, options: EngineOptions, cases: list[Decide]) -> li
 
 def report(name: str, replies: list[Decided], ours: list[Decided]) -> None:
     print(name)
-    for size, reply, own in zip(SIZES, replies, ours, strict=True):
+    for size, reply, own in zip(QUESTIONS, replies, ours, strict=True):
         for reading, other in zip(reply.readings, own.readings, strict=True):
             gap = max(abs(a - b) for a, b in zip(reading.labels, other.labels, strict=True))
             shares = " ".join(f"{share:.4f}" for share in reading.labels)
@@ -83,7 +96,7 @@ def main() -> None:
         mmproj=flags.mmproj,
         image_tokens=flags.image_tokens,
     )
-    cases = [case(draw(size, number)) for number, size in enumerate(SIZES)]
+    cases = [case(draw(size, n), QUESTIONS[size]) for n, size in enumerate(QUESTIONS, 1)]
     ours = read(ModelChoice(reference=flags.model, mmproj=flags.mmproj), options, cases)
     report("llama.cpp in lvwb", ours, ours)
     others = [ModelChoice(reference=repo, backend="hf") for repo in flags.safetensors]
