@@ -7,7 +7,9 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
+from lvwb_tui.analysis.compare.comparison import compare
 from lvwb_tui.analysis.race.runner import race_study
+from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.analysis.verdicts.runs import run_verdict
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Decide, Decided, Failed, LabelDistribution
@@ -231,6 +233,15 @@ def test_without_a_judge_the_cases_name_the_flag_and_an_idle_judge_is_not_opened
     (tmp_path / "pack.yaml").write_text(PACK.splitlines()[-1])
     idle = finish(replace(plan, judge="broken"), Models()).result
     assert (idle.judge, idle.tracks["pack"].board) == (None, alone.tracks["pack"].board)
+
+
+def test_a_sweep_and_a_comparison_repeat_the_warning(plan):
+    models = Models(deciding(lambda _: True))
+    study = sweep_study([plan, replace(plan, quant="Q8_0")], opener=models, drift=None)
+    study.work()
+    first, second = study.summary.runs
+    assert first.result.judge.doubt in study.notices
+    assert first.result.judge.doubt in compare(first, second).notes
 
 
 def test_a_race_refuses_a_judge(plan):

@@ -162,7 +162,8 @@ def _details(result: Result, found: Sequence[Standing]) -> Iterator[str]:
         if one.obstacle:
             yield obstacle_sentence(one, named=several)
         yield from run_details.favourite_option(one, named=several)
-    yield from _doubts([one for one in found if not one.is_blocked], named=several)
+    if not (result.judge and result.judge.doubt):  # luck is then the lesser doubt
+        yield from _doubts([one for one in found if not one.is_blocked], named=several)
     for one in found:
         yield from run_details.published_place(result, one)
         if not one.is_blocked:
