@@ -16,6 +16,7 @@ from lvwb_tui.formatting import (
     one_line,
 )
 from lvwb_tui.naming import short_name, track_title
+from lvwb_tui.records import TIMED_ONLY
 from lvwb_tui.run import events
 from lvwb_tui.run.job import Job
 from lvwb_tui.run.progress_state import ProgressState
@@ -104,7 +105,7 @@ def _remark(event: events.Event) -> str:
             )
             name = one_line(short_name(event.label))
             return f"Run {event.run_id}: {name} on {event.data.name}: {work}"
-        case events.TrackFinished():
+        case events.TrackFinished() if event.scores.unscored != TIMED_ONLY:
             scores = event.scores
             took = f" in {duration(scores.wall_seconds)}" if scores.wall_seconds else ""
             how = " (sampled)" if scores.adapter == "sampled" else ""

@@ -62,7 +62,7 @@ def _guarded(own: Evaluator, who: str) -> Evaluator:
         mark: object = called(own.check, text, expected, options)
         if not isinstance(mark, Mark):
             raise CannotMark(f"{who} returned {mark!r:.80}, and not a Mark.")
-        return Mark(*typed(mark, Mark, "a Mark of a bool and a text"))
+        return Mark(*typed(tuple(mark), Mark, "a Mark of a bool and a text"))
 
     return replace(own, check=check, faults=_or(faults, []), why_not=_or(why_not, ""))
 

@@ -29,17 +29,20 @@ def write(tmp_path):
     return write_file
 
 
-def test_every_shared_case_is_scored_or_has_a_reason():
+def test_only_the_shared_cases_without_their_video_and_sound_are_not_applicable():
     folder = shared("data/smf")
-    ending = finish(plan(folder), seeing(unable=NO_TOOLS))
+    ending = finish(plan(folder, run_code=True), seeing(info={"hears": True}))
     lines, absent = load_predictions(ending.path), ending.result.not_applicable
-    assert len({line.id for line in lines if not line.error} | absent.keys()) == 175
-    assert len(ending.result.speed) == 18
-    assert Counter(absent.values()) == {
-        "its media are missing": 20,
-        "its template shows it no tools": 2,
+    cases = [one.case for one in open_pack(str(folder)).cases]
+    assert Counter(case.category for case in cases if case.id in absent) == {
+        "video": 17,
+        "audio": 3,
     }
-    assert ending.result.tracks["pack"].n == rescore(ending.path)["pack"]["n"] == 153
+    assert set(absent.values()) == {"its media are missing"}
+    assert len(ending.result.speed) == 18
+    assert not any(line.error for line in lines)
+    assert len({line.id for line in lines} | {*absent, *ending.result.speed}) == len(cases) == 193
+    assert ending.result.tracks["pack"].n == rescore(ending.path)["pack"]["n"] == 155
     assert all("reasoning" in read_manifest(str(f)).capabilities for f in folder.glob("models/*"))
     notices = " ".join(describe_data(Plan(model="", data=str(folder)), no_progress).notices)
     for name in ("prose.hard.04 passes on an echo", "math.expert.06 puts", "math.expert.07 puts"):

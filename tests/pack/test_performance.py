@@ -65,7 +65,7 @@ def test_a_pack_of_only_performance_cases_has_no_pass_rate(plan, lvwb, tmp_path)
     track, speed = ending.result.tracks["pack"], ending.result.speed
     assert (track.score, track.reused, speed["long"].correct) == (None, 0, False)
     out = lvwb("show", ending.path).out
-    for words in ("timed 2 of 3 performance cases", "3 failed", "Warning on three: It broke."):
+    for words in ("timed 1 of 3 performance cases", "3 failed", "Warning on three: It broke."):
         assert words in out
     assert rescore(ending.path)["pack"]["n"] == 3
     lvwb("report", ending.path, "--out", tmp_path / "report.html")

@@ -31,6 +31,10 @@ def run_verdict(run: LoadedRun | Result, *, steps: bool = True) -> Verdict:
     """Judge one run. Working out its steps may read its data, so a preview can leave them out."""
     run = run if isinstance(run, LoadedRun) else LoadedRun(run)
     result, found = run.result, standings(run)
+    if timed := next((t for t in result.tracks.values() if t.unscored == TIMED_ONLY), None):
+        measured = sum(not case.failure for case in result.speed.values())
+        lead = f"This run timed {measured:,} of {counted(timed.n, 'performance case')}."
+        return Verdict(lead, "Those are not marked, so it has no pass rate.", "unsure")
     lead, reason, tone = _opening(result, found)
     if result.judge and result.judge.doubt:
         lead, reason, tone = "This judge's marks cannot be trusted.", result.judge.doubt, "unsure"
@@ -67,9 +71,6 @@ def _opening(result: Result, found: Sequence[Standing]) -> _Opening:
     if measured := [one for one in usable if one.kind == "measured"]:
         return _without_guessing(measured[0], named=several)
     track = usable[0].track
-    if track.unscored == TIMED_ONLY:
-        timed = f"{len(result.speed):,} of {counted(track.n, 'performance case')}"
-        return f"This run timed {timed}.", "Those are not marked, so it has no pass rate.", "unsure"
     why = [warning for warning in track.warnings if track.metric.title in warning]
     return "There is no overall score.", " ".join(why), "unsure"
 

@@ -140,9 +140,8 @@ def _tests_code(prediction: Prediction) -> bool:
 
 
 def _guess(case: Case) -> Guess:
-    if runs_code(case.evaluator):
-        return Guess(case.category, 0.0, [])
-    if not is_reserved(case.evaluator):  # a result must read the same without its plug-in
+    # A result must read the same without its plug-in, and reading it must run no code.
+    if not is_reserved(case.evaluator) or runs_code(case.evaluator):
         return Guess(case.category, 0.0, [])
     tried = [TRIVIAL_REPLY, *([case.expected] if isinstance(case.expected, str) else [])]
     try:
