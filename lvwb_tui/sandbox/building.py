@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from wasmtime import Engine
     from wasmtime.component import Component
 
+STACK_BYTES = 2 * 2**20  # the most that wasmtime's Python package can set
 _GUEST = Path(__file__).with_name("guest")
 _PACKAGES = ("wasmtime", "componentize_py")
 _ACTIVITY = "Building the sandbox for code (only the first time)"
@@ -43,6 +44,7 @@ def new_engine() -> "Engine":
 
     config = Config()
     config.epoch_interruption = True
+    config.max_wasm_stack = STACK_BYTES
     return Engine(config)
 
 

@@ -97,7 +97,9 @@ def run_python(
     with _lock, ThreadPoolExecutor(1) as pool:
         engine, component = _loaded[0]
         deadline = time.monotonic() + seconds
+        usual = threading.stack_size(4 * building.STACK_BYTES)  # some systems give a thread less
         call = pool.submit(_call, engine, component, text)
+        threading.stack_size(usual)
         try:
             while not wait([call], _POLL).done and time.monotonic() < deadline:
                 if stopping():

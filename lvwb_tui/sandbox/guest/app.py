@@ -47,7 +47,7 @@ class WitWorld(wit_world.WitWorld):
         files.install()
         output = sys.stdout = sys.stderr = Output(asked["most_output"])
         sys.__stdout__ = sys.__stderr__ = output
-        sys.stdin = io.StringIO(asked["stdin"])
+        sys.stdin = io.TextIOWrapper(io.BytesIO(asked["stdin"].encode(errors="replace")), "utf-8")
         ran = _run(asked["code"], asked["tests"], asked["name"])
         if output.room < 0:
             error = f"It printed more than {asked['most_output']:,} characters."

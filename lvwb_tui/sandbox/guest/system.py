@@ -90,11 +90,19 @@ def install() -> None:
     os.open = _lacking("file descriptors")
 
 
+def _refuse_real_files(event: str, _: Any) -> None:
+    """CPython opens a script to quote its syntax error. It copes with a refusal, but not a trap."""
+    if event == "open":
+        raise PermissionError("The sandbox has no real files.")
+
+
 def seal(folder: str) -> None:
     """Cut the ties to the build: its paths, its environment and its random state."""
     sys.path[:], sys.argv[:] = [folder], ["script.py"]
     sys.meta_path[:] = [_Importer()]
     os.environ.clear()
+    sys.addaudithook(_refuse_real_files)
+    sys.maxsize = 2**63 - 1  # code takes it for infinity, and WebAssembly's is only 2**31 - 1
     random.seed(0)
     # A trace function can jump over a line of the tests.
     sys.settrace = sys.setprofile = lambda _: None
