@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from wasmtime import Engine
     from wasmtime.component import Component
 
-STACK_BYTES = 2 * 2**20  # the most that wasmtime's Python package can set
+STACK_BYTES = 32 * 2**20  # each call through functools.cache takes some
 _GUEST = Path(__file__).with_name("guest")
 _PACKAGES = ("wasmtime", "componentize_py")
 _ACTIVITY = "Building the sandbox for code (only the first time)"
@@ -40,10 +40,12 @@ def check_installed() -> None:
 
 
 def new_engine() -> "Engine":
-    from wasmtime import Config, Engine
+    from wasmtime import Config, Engine, _ffi
 
     config = Config()
     config.epoch_interruption = True
+    # wasmtime aborts if this is the smaller of the two, and its Config does not offer it.
+    _ffi.wasmtime_config_async_stack_size_set(config.ptr(), 2 * STACK_BYTES)
     config.max_wasm_stack = STACK_BYTES
     return Engine(config)
 

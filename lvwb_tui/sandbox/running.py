@@ -97,7 +97,7 @@ def run_python(
     with _lock, ThreadPoolExecutor(1) as pool:
         engine, component = _loaded[0]
         deadline = time.monotonic() + seconds
-        usual = threading.stack_size(4 * building.STACK_BYTES)  # some systems give a thread less
+        usual = threading.stack_size(2 * building.STACK_BYTES)  # a thread's usual stack is smaller
         call = pool.submit(_call, engine, component, text)
         threading.stack_size(usual)
         try:
