@@ -24,6 +24,7 @@ MEMORY_BYTES = 512 * 2**20
 OUTPUT_CHARACTERS = 1_000_000
 FILE_BYTES = 16 * 2**20  # of all files together
 _LONGEST_ANSWER = 8 * (FILE_BYTES + OUTPUT_CHARACTERS)  # JSON may write six bytes for one
+_GUEST_OVERFLOW = "RecursionError: Stack overflow"  # not Python's own recursion limit
 _POLL = 0.05  # seconds
 
 Ending = Literal[
@@ -134,8 +135,10 @@ def _read(answer: str | Exception, before: dict[str, str]) -> Ran:
     """Read the guest's answer, which the script could have tampered with."""
     if isinstance(answer, str) and len(answer) <= _LONGEST_ANSWER:
         with suppress(msgspec.DecodeError):
-            return msgspec.json.decode(answer, type=Ran)
-    if "call stack exhausted" in str(answer):
+            ran = msgspec.json.decode(answer, type=Ran)
+            if not ran.error.startswith(_GUEST_OVERFLOW):
+                return ran
+    if any(sign in str(answer) for sign in (_GUEST_OVERFLOW, "call stack exhausted")):
         error = "Its calls nest more deeply than the sandbox allows."
         return Ran(ending="unsupported", error=error, files=before)
     error = "It crashed the interpreter, or called the system, which the sandbox does not allow."

@@ -73,6 +73,8 @@ def test_the_standard_library_works(code, printed):
 
 def test_errors_are_told_apart():
     assert run_python("\n1 / 0").error == "ZeroDivisionError: division by zero (line 2)"
+    deep = "import functools, sys\nsys.setrecursionlimit(10**6)\n@functools.cache\n"
+    assert run_python(f"{deep}def f(n): f(n + 1)\nf(0)").ending == "unsupported"
     assert run_python("def f(:").ending == "syntax"
     assert run_python("import numpy as np").missing_module == "numpy"
     assert run_python("def f(): f()\nf()").error.startswith("RecursionError")
