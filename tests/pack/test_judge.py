@@ -1,6 +1,5 @@
 """A judge marks llm_judge cases in a second stage of the run."""
 
-import json
 import re
 from contextlib import closing
 
@@ -12,8 +11,7 @@ from lvwb_tui.analysis.race.runner import race_study
 from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.analysis.verdicts.runs import run_verdict
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.exchange import Decide, Decided, Failed, LabelDistribution
-from lvwb_tui.models.address import environment_key
+from lvwb_tui.exchange import Decide, Failed
 from lvwb_tui.plan import Plan
 from lvwb_tui.run import events
 from lvwb_tui.run.progress_state import ProgressState
@@ -21,57 +19,10 @@ from lvwb_tui.run.runner import Run
 from lvwb_tui.store.journal import Journal
 from lvwb_tui.store.preferences import save_user_preset
 from lvwb_tui.store.results import load_predictions, load_result
-from lvwb_tui.suites.judge.known import known_replies
 from lvwb_tui.suites.pack.marking import rescore
 from tests.support.fake_server import FakeServer, Says
-from tests.support.scripted import Script, finish, read, said
-
-PACK = """
-- {id: good, prompt: fine, evaluator: llm_judge, rubric: It is fine.}
-- {id: bad, prompt: poor, evaluator: llm_judge, rubric: It is fine.}
-- {id: plain, prompt: cat, expected: cat}
-"""
-GOOD = {"fine"} | {
-    one.details["for_the_judge"]["reply"] for one in known_replies() if one.config == "good"
-}
-
-
-def shown(request):
-    turns = request.questions[0].messages if isinstance(request, Decide) else request.messages
-    return turns[-1].content if turns else request.state
-
-
-def quoted_reply(request):
-    (line,) = re.findall(r"^Reply: (.*)$", shown(request), re.M)
-    return json.loads(line)
-
-
-def deciding(passes=GOOD.__contains__):
-    def respond(request):
-        word = "Yes" if passes(quoted_reply(request)) else "No"
-        if not isinstance(request, Decide):
-            return said(request, json.dumps({"verdict": word}))
-        if request.native:
-            return Decided((LabelDistribution("", (), (word == "Yes", word == "No")),), 1, 1.0)
-        return read(request, lambda _: {"Yes": 0.1, "No": 0.1} | {word: 0.8})
-
-    return respond
-
-
-class Models:
-    """Opens the tested model, which echoes its prompt, or a judge, and never both at once."""
-
-    def __init__(self, judge=None, **fields):
-        self.model = Script(lambda request: said(request, shown(request)))
-        self.judge = Script(judge or deciding(), **fields)
-        self.opened = []
-
-    def __call__(self, plan, progress, log):
-        assert len(self.opened) == self.model.closed + self.judge.closed
-        script = self.model if plan.model == "tiny" else self.judge
-        opened = script(plan, progress, log)
-        self.opened.append((plan, environment_key()))
-        return opened
+from tests.support.judge import GOOD, PACK, Models, deciding, quoted_reply, shown
+from tests.support.scripted import finish, read, said
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from lvwb_tui.run.plans import check_settings
 from lvwb_tui.suites.registry import SUITES
 from lvwb_tui.tui.setup.settings import settings_for
 from tests.support.classify import classifying
+from tests.support.judge import PACK, Models
 from tests.support.scripted import Script, finish, seeing, smoke_plan
 
 RELEASED_FLAGS = """
@@ -33,6 +34,7 @@ OTHER_PROTOCOLS = {
     "bias_correction": "none",
     "prompt_template": "Q: {question}",
     "chat_template": "{{ messages }}",
+    "judge": "second",
     "image_tokens": 64,
     "blank_pictures": True,
 }
@@ -75,6 +77,9 @@ def test_a_protocol_option_moves_a_board_and_is_noted_by_compare(name, tmp_path)
         plan, script = smoke_plan(suite="classify", data=str(file)), Script(classifying())
     if name in ("image_tokens", "blank_pictures"):
         plan, script = Plan(model="tiny", suite="seen"), seeing()
+    if name == "judge":
+        (file := tmp_path / "pack.yaml").write_text(PACK)
+        plan, script = Plan(model="tiny", suite="pack", data=str(file), judge="first"), Models()
     plans = plan, replace(plan, **{name: OTHER_PROTOCOLS[name]})
     a, b = (load_run(finish(p, script).path) for p in plans)
     boards = [{track.board.id for track in run.result.tracks.values()} for run in (a, b)]
