@@ -49,7 +49,8 @@ def find_code(reply: str, stub: str = "") -> str:
 
 def _blocks(reply: str) -> Iterator[tuple[str, bool]]:
     """Yield the text of each fenced block of Python, and whether its fence was closed."""
-    language, lines = None, []
+    language: str | None = None
+    lines: list[str] = []
     for line in reply.split("\n"):
         fence = _FENCE.fullmatch(line.rstrip())
         if language is None:

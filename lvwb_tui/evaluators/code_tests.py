@@ -11,6 +11,7 @@ from lvwb_tui import sandbox
 from lvwb_tui.evaluators.base import CannotMark, Evaluator, Mark, Options
 from lvwb_tui.evaluators.code_finding import find_code, parsed
 
+SECONDS = 30.0  # smf-bench allows native Python 10, and WebAssembly is slower
 MOST_SECONDS = 600
 _SHOWN_OUTPUT = 2000
 
@@ -18,7 +19,7 @@ _SHOWN_OUTPUT = 2000
 def _check(text: str, expected: Any, options: Options) -> Mark:
     if not (code := find_code(text, options.get("stub", ""))).strip():
         return Mark(False, "The reply holds no Python code.", readable=False)
-    seconds = options.get("time_limit", sandbox.SECONDS)
+    seconds = options.get("time_limit", SECONDS)
     # Under this name, a demonstration below `if __name__ == "__main__"` does not run.
     ran = sandbox.run_python(code, tests=expected, name="solution", seconds=seconds)
     if ran.ending in ("unsupported", "unchecked", "crashed"):

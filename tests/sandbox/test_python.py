@@ -42,7 +42,7 @@ print([name for name, _, _ in os.walk("out")], Path("data").is_dir(), Path("no")
     ("code", "printed"),
     [
         (
-            "import random; print(random.Random(1).randrange(100), random.Random().random() < 1)",
+            "from random import *; print(Random(1).randrange(100), Random().random() < 1)",
             "17 True",
         ),
         ("from datetime import *; print(datetime.now().year, date.today().year)", "2026 2026"),
