@@ -286,6 +286,10 @@ class Result(Record, frozen=True, kw_only=True):
         return f"{self.name} ({self.model.label})" if self.name else self.model.label
 
     @property
+    def only_timed(self) -> bool:
+        return any(track.unscored == TIMED_ONLY for track in self.tracks.values())
+
+    @property
     def had_blank_pictures(self) -> bool:
         return bool(self.settings.get("blank_pictures"))
 

@@ -15,7 +15,7 @@ from lvwb_tui.cli.verdicts import print_verdict, say_wrapped
 from lvwb_tui.formatting import NOTHING, json_text, outcome_counts
 from lvwb_tui.metrics import ORIGINAL
 from lvwb_tui.naming import column_title, track_title
-from lvwb_tui.records import TIMED_ONLY, Result, TrackResult
+from lvwb_tui.records import Result, TrackResult
 from lvwb_tui.store.results import result_fields
 from lvwb_tui.store.tables import (
     ScoreColumns,
@@ -34,8 +34,7 @@ def print_run(run: LoadedRun, *, as_json: bool) -> None:
         print(json_text(result_fields(result) | {"conclusion": verdict.as_json()}))
         return
     print_verdict(verdict, run_title(result))
-    scored = {name: one for name, one in result.tracks.items() if one.unscored != TIMED_ONLY}
-    tables = list(_score_tables(replace(result, tracks=scored)))
+    tables = [] if result.only_timed else list(_score_tables(result))
     for track in result.tracks.values():
         tables += (class_table(track), confusion_table(track)) if track.confusion else ()
     for header, rows in (*tables, speed_table(result)):

@@ -1,6 +1,8 @@
 import pytest
+from msgspec.structs import replace
 
 from lvwb_tui import LvwbError, Plan, load_result, rescore
+from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.exchange import Failed
 from lvwb_tui.run.preview import preview
 from tests.support.scripted import Script, ScriptedEngine, finish, said
@@ -68,6 +70,10 @@ def test_a_pack_of_only_performance_cases_has_no_pass_rate(plan, lvwb, tmp_path)
     for words in ("timed 1 of 3 performance cases", "3 failed", "Warning on three: It broke."):
         assert words in out
     assert rescore(ending.path)["pack"]["n"] == 3
+    assert "no marks to compare" in lvwb("compare", ending.path, ending.path, code=1).err
+    sweep = sweep_study([plan(TIMED), replace(plan(TIMED), model="other")], opener=Script())
+    sweep.work()
+    assert "no marks to choose by" in sweep.error.cause
     lvwb("report", ending.path, "--out", tmp_path / "report.html")
 
 

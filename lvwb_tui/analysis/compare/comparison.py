@@ -101,6 +101,11 @@ def compare(
             f"The runs share too few answered questions. {losses[0].sentence(names)}",
             "Mend the cause of the errors, and run it again.",
         )
+    if a.result.only_timed or b.result.only_timed:
+        raise LvwbError(
+            "A run of only performance cases has no marks to compare.",
+            "`lvwb report` shows the figures of several runs.",
+        )
     if not tracks:
         raise LvwbError(
             f"{names[0]} and {names[1]} have no questions in common.",

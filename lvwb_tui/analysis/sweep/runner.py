@@ -79,7 +79,12 @@ def sweep_study(
             endings = _run_here(plans, names, opener, study)
         for row, ending in endings:
             if isinstance(ending, Path):
-                outcomes[row] = run = load_run(ending)
+                if (run := load_run(ending)).result.only_timed:
+                    raise LvwbError(
+                        f"Performance cases have no marks to choose by. {ending} was saved.",
+                        "Use `lvwb run` on each model, and `lvwb report` to see their figures.",
+                    )
+                outcomes[row] = run
                 saved.insert(0, run.result)
                 study.notice(f"Saved {ending}")
             else:

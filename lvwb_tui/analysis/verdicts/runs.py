@@ -12,7 +12,7 @@ from lvwb_tui.analysis.verdicts.run_steps import next_steps
 from lvwb_tui.analysis.verdicts.standing import Standing, standings
 from lvwb_tui.formatting import counted, one_line
 from lvwb_tui.naming import run_name
-from lvwb_tui.records import TIMED_ONLY, Result
+from lvwb_tui.records import Result
 from lvwb_tui.suites.registry import suite_of
 
 _Opening = tuple[str, str, Tone]  # the lead, the reason and the tone
@@ -31,7 +31,8 @@ def run_verdict(run: LoadedRun | Result, *, steps: bool = True) -> Verdict:
     """Judge one run. Working out its steps may read its data, so a preview can leave them out."""
     run = run if isinstance(run, LoadedRun) else LoadedRun(run)
     result, found = run.result, standings(run)
-    if timed := next((t for t in result.tracks.values() if t.unscored == TIMED_ONLY), None):
+    if result.only_timed:
+        (timed,) = result.tracks.values()
         measured = sum(not case.failure for case in result.speed.values())
         lead = f"This run timed {measured:,} of {counted(timed.n, 'performance case')}."
         return Verdict(lead, "Those are not marked, so it has no pass rate.", "unsure")

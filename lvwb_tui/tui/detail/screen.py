@@ -20,7 +20,7 @@ from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import one_line
 from lvwb_tui.naming import run_name, track_title
-from lvwb_tui.records import TIMED_ONLY, Prediction
+from lvwb_tui.records import Prediction
 from lvwb_tui.store.leaderboard import Entry, Ranking
 from lvwb_tui.store.tables import metrics_in_view
 from lvwb_tui.tui.detail import charts
@@ -170,7 +170,7 @@ score.
         self._speed.show(*speed_grid(entry.result))
         self._show_charts(list(self._drawings(ranking, predictions)))
         self.query_one("#facts", Static).update(lines(*self._facts()))
-        first = "speed" if track.unscored == TIMED_ONLY else "confusion"  # or else the scores
+        first = "speed" if entry.result.only_timed else "confusion"  # or else the scores
         self._switch_view(self._views.chosen or first)
 
     def _drawings(
