@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 from lvwb_tui.engines.base import EngineOptions, Finished
 from lvwb_tui.engines.registry import open_engine
-from lvwb_tui.exchange import Decide, Decided, Media, Message, Question
+from lvwb_tui.exchange import Decide, Decided, Failed, Media, Message, Question, Reply
 from lvwb_tui.media import store_drawing
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.progress import no_progress
@@ -59,16 +59,16 @@ def case(picture: Media, questions: Questions) -> Decide:
 
 def read(choice: ModelChoice, options: EngineOptions, cases: list[Decide]) -> list[Decided]:
     _, engine = open_engine(choice, options, no_progress, lambda line: None)
-    replies = {}
+    replies: dict[int, Reply] = {}
     with closing(engine):
         engine.check(cases)
         for ticket, request in enumerate(cases):
             engine.submit(ticket, request)
         while len(replies) < len(cases):
             replies |= {e.ticket: e.reply for e in engine.step() if isinstance(e, Finished)}
-    if failed := [reply for reply in replies.values() if not isinstance(reply, Decided)]:
+    if failed := [reply for reply in replies.values() if isinstance(reply, Failed)]:
         raise SystemExit(f"{choice.reference}: {failed[0].message}")
-    return [replies[ticket] for ticket in range(len(cases))]
+    return [reply for _, reply in sorted(replies.items()) if isinstance(reply, Decided)]
 
 
 def report(name: str, replies: list[Decided], ours: list[Decided]) -> None:
