@@ -49,15 +49,15 @@ print([name for name, _, _ in os.walk("out")], Path("data").is_dir(), Path("no")
         ("from datetime import *; print(datetime.strptime('3 May', '%d %B').month)", "5"),
         ("import time; a = time.time(); time.sleep(99); print(round(time.time() - a))", "99"),
         (
-            "import uuid, hashlib; print(uuid.uuid4().version, hashlib.md5().hexdigest()[:4])",
-            "4 d41d",
+            "import uuid, hashlib; print(uuid.uuid4().version, hashlib.md5().digest()[0])",
+            "4 212",
         ),
         ("import logging; logging.warning('low')", "WARNING:root:low"),
         ("from dataclasses import *\n@dataclass\nclass P: x: int\nprint(P(1))", "P(x=1)"),
         ("from collections import *; print(Counter('aab').most_common(1))", "[('a', 2)]"),
         ("import decimal, statistics; print(statistics.mean([decimal.Decimal('0.1')]))", "0.1"),
         (
-            "import sys; sys.setrecursionlimit(10**6)\nf = lambda n: n and f(n - 1)\nprint(f(10**5))",
+            "import sys; sys.setrecursionlimit(10**6)\nf = lambda n: n and f(n-1)\nprint(f(10**5))",
             "0",
         ),
         ("import functools\nf = functools.cache(lambda n: n and f(n - 1))\nprint(f(480))", "0"),
