@@ -56,6 +56,8 @@ class ScoreGate:
                 better = "lower" if for_loss else "higher"
                 why = f"{limit.flag} has nothing to judge, since {better} is better on no track."
                 findings.append(Finding(False, why))
+        if result.judge and result.judge.doubt:
+            findings.append(Finding(False, result.judge.doubt))
         return [*findings, *_left_out(plan, ending)]
 
     def _judge_track(self, name: str, track: TrackResult) -> Finding:

@@ -7,8 +7,11 @@ import pytest
 from msgspec.structs import replace
 
 from lvwb_tui.analysis.compare.comparison import compare
+from lvwb_tui.analysis.compare.strict import objections
 from lvwb_tui.analysis.race.runner import race_study
+from lvwb_tui.analysis.score_gate import parse_gate
 from lvwb_tui.analysis.sweep.runner import sweep_study
+from lvwb_tui.analysis.verdicts.pairs import comparison_verdict
 from lvwb_tui.analysis.verdicts.runs import run_verdict
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Decide, Failed
@@ -193,6 +196,15 @@ def test_a_sweep_and_a_comparison_repeat_the_warning(plan):
     first, second = study.summary.runs
     assert first.result.judge.doubt in study.notices
     assert first.result.judge.doubt in compare(first, second).notes
+    assert first.result.judge.doubt in objections(compare(first, second))
+    verdicts = study.summary.verdict, comparison_verdict(compare(first, second))
+    assert {verdict.lead for verdict in verdicts} == {"This judge's marks cannot be trusted."}
+
+
+def test_a_weak_judge_fails_a_score_gate(plan):
+    ending = finish(plan, Models(deciding(lambda _: True)))
+    findings = parse_gate("50", None).judge(plan, ending)
+    assert [one.sentence for one in findings if not one.passed] == [ending.result.judge.doubt]
 
 
 def test_a_race_refuses_a_judge(plan):

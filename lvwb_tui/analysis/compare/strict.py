@@ -45,6 +45,7 @@ def _about_the_runs(found: Comparison) -> Iterator[str]:
     a, b = found.a.result, found.b.result
     if found.same_run:
         yield "Both sides are the same run."
+    yield from dict.fromkeys(run.judge.doubt for run in (a, b) if run.judge and run.judge.doubt)
     compared = {track.track for track in found.tracks}
     for name in () if found.across else {**a.tracks, **b.tracks}:
         if name not in a.tracks or name not in b.tracks:

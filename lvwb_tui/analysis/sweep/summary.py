@@ -25,6 +25,7 @@ from lvwb_tui.analysis.sweep.speeds import speed_of
 from lvwb_tui.analysis.sweep.steps import step_plot
 from lvwb_tui.analysis.verdicts.base import Bar, Verdict
 from lvwb_tui.analysis.verdicts.drifts import KL
+from lvwb_tui.analysis.verdicts.judges import heeding_judges
 from lvwb_tui.analysis.verdicts.study_words import (
     BOTH,
     MODELS,
@@ -142,7 +143,7 @@ class SweepSummary:
             waiting=waiting,
             failed=len(self.failures),
         )
-        return sweep_verdict(findings)
+        return heeding_judges(sweep_verdict(findings), (run.result for run in self._runs))
 
     @property
     def sentence(self) -> str:

@@ -13,6 +13,7 @@ from lvwb_tui.analysis.picks import Duel, Picks, pick, standings_of
 from lvwb_tui.analysis.remarking import rankings_marked_alike
 from lvwb_tui.analysis.verdicts.base import Bar, Step, Tone, Verdict
 from lvwb_tui.analysis.verdicts.correction import needs_correction
+from lvwb_tui.analysis.verdicts.judges import heeding_judges
 from lvwb_tui.analysis.verdicts.more import more_step
 from lvwb_tui.analysis.verdicts.pair_steps import FEW, choice_for_now
 from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
@@ -56,7 +57,7 @@ def overview_verdict(picks: Picks) -> Verdict:
             more = Step(f"Open the run of {row.name} to see what to change, and run it again.")
             for_now = None
             break
-    return Verdict(
+    verdict = Verdict(
         lead,
         reason,
         tone,
@@ -64,6 +65,7 @@ def overview_verdict(picks: Picks) -> Verdict:
         details=(*cautions, *_details(picks)),
         steps=tuple(filter(None, (for_now, more, *_steps(picks, rival)))),
     )
+    return heeding_judges(verdict, (row.newest.result for row in (picks.leader, rival)))
 
 
 def verdict_on_runs(runs: Sequence[SavedRun]) -> Verdict | None:

@@ -11,6 +11,7 @@ from lvwb_tui.analysis.compare.tracks import TrackComparison
 from lvwb_tui.analysis.criterion import INSTEAD, NOT_ACCURACY
 from lvwb_tui.analysis.verdicts.base import Bar, Tone, Verdict
 from lvwb_tui.analysis.verdicts.correction import needs_correction
+from lvwb_tui.analysis.verdicts.judges import heeding_judges
 from lvwb_tui.analysis.verdicts.pair_steps import FEW, next_steps, track_to_settle
 from lvwb_tui.analysis.verdicts.pictures import picture_tracks, seeing_side
 from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
@@ -32,7 +33,7 @@ class Choice(NamedTuple):
 
 def comparison_verdict(found: Comparison) -> Verdict:
     choice = choice_between(found)
-    return Verdict(
+    verdict = Verdict(
         choice.lead,
         choice.reason,
         choice.tone,
@@ -40,6 +41,7 @@ def comparison_verdict(found: Comparison) -> Verdict:
         details=tuple(line for line in _details(found, choice) if line not in choice.reason),
         steps=next_steps(found),
     )
+    return heeding_judges(verdict, (found.a.result, found.b.result))
 
 
 def comparison_sentence(found: Comparison) -> str:

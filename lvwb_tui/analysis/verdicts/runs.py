@@ -6,6 +6,7 @@ from lvwb_tui.analysis.loaded_run import LoadedRun
 from lvwb_tui.analysis.verdicts import run_details
 from lvwb_tui.analysis.verdicts.base import Bar, Tone, Verdict
 from lvwb_tui.analysis.verdicts.correction import needs_correction
+from lvwb_tui.analysis.verdicts.judges import DISTRUSTED
 from lvwb_tui.analysis.verdicts.pictures import BLANK, own_drawings
 from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
 from lvwb_tui.analysis.verdicts.run_steps import next_steps
@@ -38,7 +39,7 @@ def run_verdict(run: LoadedRun | Result, *, steps: bool = True) -> Verdict:
         return Verdict(lead, "Those are not marked, so it has no pass rate.", "unsure")
     lead, reason, tone = _opening(result, found)
     if result.judge and result.judge.doubt:
-        lead, reason, tone = "This judge's marks cannot be trusted.", result.judge.doubt, "unsure"
+        lead, reason, tone = DISTRUSTED, result.judge.doubt, "unsure"
     if result.had_blank_pictures:
         reason = f"{reason} {BLANK}".lstrip()
     details = [said for said in _details(result, found) if said not in reason]
