@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from lvwb_tui import LvwbError, paths
+from lvwb_tui.files import collected_notices
 from lvwb_tui.suites.pack.cases import open_pack
 
 
@@ -46,3 +47,11 @@ def test_too_many_values_are_refused(tmp_path, monkeypatch):
     (tmp_path / "pack.jsonl").write_text('{"id": "a", "prompt": "x"}\n' * 3)
     with pytest.raises(LvwbError, match="jsonl:2: the file holds more than 8 keys"):
         cases(tmp_path)
+
+
+def test_a_log_beside_a_yaml_pack_is_left_out_with_a_notice(tmp_path):
+    (tmp_path / "pack.yaml").write_text("{id: a, prompt: x, expected: y}")
+    (tmp_path / "log.jsonl").write_text('{"level": "info"}')
+    with collected_notices() as notices:
+        assert [case.id for case in cases(tmp_path)] == ["a"]
+    assert ["log.jsonl is left out" in notice for notice in notices] == [True]

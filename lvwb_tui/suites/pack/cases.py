@@ -17,7 +17,7 @@ from lvwb_tui.data.sources import LocalData, files_at, resolve_data
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.evaluators import checking, registry
 from lvwb_tui.exchange import Message
-from lvwb_tui.files import notices_so_far
+from lvwb_tui.files import add_notice, notices_so_far
 from lvwb_tui.formatting import counted
 from lvwb_tui.records import DataRecord
 from lvwb_tui.suites.pack.capabilities import (
@@ -93,6 +93,18 @@ class Pack:
     doubts: Sequence[str]  # keys that have no effect
 
 
+def _case_files(path: Path) -> list[Path]:
+    """List a pack's files. Beside YAML or JSON, JSON Lines are more often a log or a dataset."""
+    files = list(files_at(path, SUFFIXES))
+    lines = [file for file in files if file.suffix.lower() == ".jsonl"]
+    if not lines or lines == files:
+        return files
+    add_notice(
+        f"{lines[0]} is left out, as its folder has other packs. Give it as --data to run it."
+    )
+    return [file for file in files if file not in lines]
+
+
 def open_pack(data: str) -> Pack:
     starter = paths.bundled("presets/starter-pack.yaml")
     source = resolve_data(data, {"": starter}, "a YAML, JSON or JSON Lines file, or a folder")
@@ -102,7 +114,7 @@ def open_pack(data: str) -> Pack:
         path, record, pinned = starter, DataRecord(source="builtin", name="starter pack"), ""
     cases: dict[str, Placed] = {}
     mistakes, doubts, root = [], [], path if path.is_dir() else path.parent
-    for file in files_at(path, SUFFIXES):
+    for file in _case_files(path):
         for found in read_documents(file):
             if isinstance(found, Document) and "model_id" in found.typed:
                 continue  # a manifest, which counts only when --manifest names it
