@@ -47,9 +47,9 @@ class Job:
 
     def __init__(self) -> None:
         self.control = Control()
-        self._thread = threading.Thread(target=self._work, name="lvwb-job", daemon=True)
+        self._thread = threading.Thread(target=self._on_thread, name="lvwb-job", daemon=True)
 
-    def _work(self) -> None:
+    def _on_thread(self) -> None:
         with stopped_by(lambda: self.control.cancelled):
             self.work()
 

@@ -99,9 +99,7 @@ def _case_files(path: Path) -> list[Path]:
     lines = [file for file in files if file.suffix.lower() == ".jsonl"]
     if not lines or lines == files:
         return files
-    add_notice(
-        f"{lines[0]} is left out, as its folder has other packs. Give it as --data to run it."
-    )
+    add_notice(f"{lines[0]} is left out beside other packs. Give it as --data to run it.")
     return [file for file in files if file not in lines]
 
 
