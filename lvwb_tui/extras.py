@@ -1,10 +1,15 @@
-"""Says how to add an optional extra to the environment that lvwb is running in."""
+"""Adds an optional extra to the environment that lvwb is running in."""
 
 import re
 import shlex
+import shutil
+import subprocess
 import sys
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
+
+from lvwb_tui.errors import LvwbError, check_choice
 
 # These repeat pyproject.toml. Asking for "lvwb[hf]" instead could make an installer fetch
 # whichever package has that name in its index.
@@ -29,14 +34,66 @@ REQUIREMENTS = {
 
 def how_to_install(extra: str) -> str:
     """Return a sentence with the command that installs an extra, from any folder."""
-    environment = Path(sys.prefix)
-    if (environment / "pipx_metadata.json").exists():
-        installer = ["pipx", "inject", "--force", environment.name]
-    elif find_spec("pip"):
-        installer = [sys.executable, "-m", "pip", "install"]
-    else:  # uv puts no pip in the environments that it makes
-        installer = ["uv", "pip", "install", "--python", sys.executable]
-    return f"Install it with `{' '.join(map(_quoted, [*installer, *REQUIREMENTS[extra]]))}`."
+    found = shutil.which("lvwb")
+    ours = found and Path(found).resolve().is_relative_to(Path(sys.prefix).resolve())
+    lvwb = "lvwb" if ours else f"{_quoted(sys.executable)} -m lvwb_tui"
+    return f"Install it with `{lvwb} install {extra}`."
+
+
+def install(extras: Sequence[str], tell: Callable[[str], None]) -> None:
+    """Install the packages of these extras, with the installer's output on standard error."""
+    for extra in extras:
+        check_choice("extra", extra, REQUIREMENTS)
+    wanted = [requirement for extra in extras for requirement in REQUIREMENTS[extra]]
+    torch = [requirement for requirement in wanted if requirement.startswith("torch>")]
+    if torch and not find_spec("torch") and _default_torch_is_wasted():
+        tell("No GPU was found, so lvwb takes the CPU build of PyTorch.")
+        if not _install_cpu_build(torch):
+            tell("The CPU build could not be had, so lvwb takes the usual one, which is larger.")
+    if not _run([*_installer(), *wanted]):
+        raise LvwbError(
+            "The install failed, as the installer says above.",
+            "Mend what it names, and run this command again.",
+        )
+
+
+def has_nvidia_gpu() -> bool:
+    try:
+        listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, timeout=20)
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return listed.stdout.startswith(b"GPU")
+
+
+def _default_torch_is_wasted() -> bool:
+    # Only on Linux does the default build bring gigabytes of CUDA libraries.
+    return sys.platform == "linux" and not has_nvidia_gpu()
+
+
+def _install_cpu_build(torch: list[str]) -> bool:
+    """Install PyTorch with uv, which knows where its CPU builds are. pip does not."""
+    if shutil.which("uv"):
+        uv = ["uv"]
+    elif _run([*_installer(), "uv>=0.7"]):
+        uv = [sys.executable, "-m", "uv"]
+    else:
+        return False
+    return _run([*uv, "pip", "install", "--python", sys.executable, "--torch-backend=cpu", *torch])
+
+
+def _installer() -> list[str]:
+    if find_spec("pip"):  # pipx shares one with its environments
+        return [sys.executable, "-m", "pip", "install"]
+    if shutil.which("uv"):  # uv puts no pip in the environments that it makes
+        return ["uv", "pip", "install", "--python", sys.executable]
+    raise LvwbError(
+        "lvwb's environment has no pip, and uv is not on the PATH.",
+        f"Put uv on the PATH, or add pip with `{_quoted(sys.executable)} -m ensurepip`.",
+    )
+
+
+def _run(command: list[str]) -> bool:
+    return subprocess.call(command, stdout=sys.__stderr__) == 0
 
 
 def _quoted(word: str) -> str:

@@ -57,7 +57,13 @@ _COMMANDS: dict[Group, tuple[Callable[..., object], ...]] = {  # the commonest f
         exports.submit,
         maintenance.dataset,
     ),
-    _MORE: (maintenance.doctor, maintenance.cache, maintenance.selftest, maintenance.version),
+    _MORE: (
+        maintenance.doctor,
+        maintenance.install,
+        maintenance.cache,
+        maintenance.selftest,
+        maintenance.version,
+    ),
 }
 for _group, _commands in _COMMANDS.items():
     for _place, _command in enumerate(_commands):

@@ -1,8 +1,10 @@
 """The checks behind `lvwb doctor`."""
 
 import shutil
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.metadata import version
 from typing import Literal
 
@@ -12,6 +14,7 @@ from platformdirs import user_cache_path
 from lvwb_tui import official, paths
 from lvwb_tui.engines.llama.native import describe_build
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.extras import has_nvidia_gpu
 from lvwb_tui.files import check_writable
 from lvwb_tui.formatting import byte_size, counted
 from lvwb_tui.hub import TIMEOUT_SECONDS, Repo, cached_dataset, list_repo
@@ -23,6 +26,8 @@ from lvwb_tui.store.preferences import FIRST_PLAN
 from lvwb_tui.store.results import scan_results
 
 State = Literal["ok", "note", "failed"]  # failed: no run can work
+# The instruction sets that matter most to llama.cpp's speed: its name for each, then NumPy's.
+_INSTRUCTIONS = {"AVX2": "AVX2", "AVX512": "AVX512_SKX", "DOTPROD": "ASIMDDP"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ def diagnose() -> list[Finding]:
         ("machine", _machine, "failed"),
         ("engine", lambda: describe_build()["version"], "failed"),
         ("devices", _devices, "note"),
+        ("build", _build, "note"),
         ("hf extra", _hf_extra, "note"),
         ("home", _home, "failed"),
         ("journal", _journal, "failed"),
@@ -65,6 +71,33 @@ def _machine() -> str:
 def _devices() -> str:
     build = describe_build()
     return f"{build['devices']}; GPU offload: {build['gpu_offload']}; {build['cpu_features']}"
+
+
+def _build() -> str:
+    processor = import_module("numpy._core._multiarray_umath").__cpu_features__
+    # A compile on a Mac gains nothing: Metal is always on, and AVX always off.
+    processor = {} if sys.platform == "darwin" else processor
+    return judge_build(describe_build(), processor, has_nvidia_gpu())
+
+
+def judge_build(build: Mapping[str, str], processor: Mapping[str, bool], nvidia: bool) -> str:
+    """Say that a build suits the machine, or raise `LvwbError` if a compile could be faster."""
+    compile_it = "run `python3 start.py --build` in a clone of lvwb."
+    if nvidia and build["gpu_offload"] == "no":
+        raise LvwbError(
+            "This llama.cpp does not use the NVIDIA GPU.",
+            f"Install the CUDA toolkit if it is missing, then {compile_it}",
+        )
+    used = build["cpu_features"].split()
+    unused = [
+        name for name, key in _INSTRUCTIONS.items() if processor.get(key) and name not in used
+    ]
+    if unused:
+        raise LvwbError(
+            f"This llama.cpp does not use the processor's {' and '.join(unused)} instructions.",
+            f"One that is compiled here can be faster on the CPU: {compile_it}",
+        )
+    return "llama.cpp suits this machine"
 
 
 def _hf_extra() -> str:

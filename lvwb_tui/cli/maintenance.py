@@ -1,5 +1,6 @@
 """Commands about lvwb itself and its files."""
 
+import sys
 from pathlib import Path
 from typing import Literal
 
@@ -72,6 +73,26 @@ def doctor(*, json: Json = False) -> int:
     else:
         print_table(["Check", "State", "Detail"], [[f.topic, f.state, f.detail] for f in findings])
     return int(any(finding.state == "failed" for finding in findings))
+
+
+def install(extra: str, /, *more: str, json: Json = False) -> None:
+    """Install an extra, which is an optional group of packages that a feature needs.
+
+    Parameters
+    ----------
+    extra
+        hf, lm-eval, math, ray, sandbox, video or web.
+    more
+        Further extras.
+    """
+    from lvwb_tui import extras
+
+    names = list(dict.fromkeys([extra, *more]))
+    extras.install(names, lambda text: print(text, file=sys.stderr, flush=True))
+    if json:
+        print_json({"installed": names})
+    else:
+        say(f"Installed: {', '.join(names)}.")
 
 
 def cache(

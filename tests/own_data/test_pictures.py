@@ -369,5 +369,5 @@ def test_no_address_is_fetched_even_through_a_playlist(folder, monkeypatch):
 
 def test_a_video_without_its_library_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(UnusableMedia, match=r"Install it with .*av>="):
+    with pytest.raises(UnusableMedia, match=r"Install it with .* install video"):
         list(video_frames(b"", "it"))

@@ -31,7 +31,7 @@ def bindings() -> Any:
     except (ImportError, OSError, RuntimeError, AttributeError) as error:
         raise LvwbError(
             f"llama-cpp-python could not be loaded: {str(error).rstrip('.')}.",
-            "Install lvwb again as its README shows, then run `lvwb doctor`.",
+            "Run `python3 start.py --build` in a clone of lvwb, or install lvwb again.",
         ) from error
     _capture_log(llama)
     return llama
