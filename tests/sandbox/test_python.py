@@ -64,6 +64,18 @@ print([name for name, _, _ in os.walk("out")], Path("data").is_dir(), Path("no")
         ("print('\\N{DEGREE SIGN}', '\\ud800')", "° ?"),
         ("import sys; print(min(sys.maxsize, 10**15))", str(10**15)),
         ("print(input())", "typed"),
+        ("input()\ntry: input('a')\nexcept EOFError: print('b')", "ab"),
+        ("import shutil; print(shutil.get_terminal_size().columns)", "80"),
+        ("import traceback; traceback.print_exception(KeyError(1))", "KeyError: 1"),
+        ("import sys; sys.stdout.buffer.write(sys.stdin.buffer.read())", "typed"),
+        ("import sys; print('a', end=''); sys.stderr.buffer.write(b'b'); print('c')", "abc"),
+        ("import sys\nfor byte in 'é'.encode(): sys.stdout.buffer.write(bytes([byte]))", "é"),
+        ("import sys; sys.stdout.reconfigure(encoding='utf-8'); print('é')", "é"),
+        ("import io, sys; sys.stdout = io.TextIOWrapper(sys.stdout.buffer); print(1)", "1"),
+        ("import io, sys; out = io.TextIOWrapper(sys.stdout.buffer); out.write('1')", "1"),
+        ("import sys; print(1); sys.stdout.close()", "1"),
+        ("open(1, 'w').write(open(0).read()); import sys; sys.stdin.read()", "typed"),
+        ("import os, sys; os.write(1, os.read(sys.stdin.fileno(), os.fstat(0).st_size))", "typed"),
     ],
 )
 def test_the_standard_library_works(code, printed):
@@ -75,6 +87,7 @@ def test_errors_are_told_apart():
     assert run_python("\n1 / 0").error == "ZeroDivisionError: division by zero (line 2)"
     deep = "import functools, sys\nsys.setrecursionlimit(10**6)\n@functools.cache\n"
     assert run_python(f"{deep}def f(n): f(n + 1)\nf(0)").ending == "unsupported"
+    assert run_python("open(3)").ending == "unsupported"
     assert run_python("def f(:").ending == "syntax"
     assert run_python("import numpy as np").missing_module == "numpy"
     assert run_python("def f(): f()\nf()").error.startswith("RecursionError")

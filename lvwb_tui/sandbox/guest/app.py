@@ -5,7 +5,6 @@ import system
 
 system.install()
 
-import io
 import json
 import sys
 import types
@@ -13,6 +12,7 @@ import types
 import checks
 import folder
 import modules  # noqa: F401
+import streams
 import wit_world
 
 
@@ -20,51 +20,34 @@ SCRIPT = "script.py"
 _LONGEST_ERROR = 2000
 
 
-class TooMuchOutput(BaseException):
-    pass
-
-
-class Output(io.StringIO):
-    def __init__(self, most: int) -> None:
-        super().__init__()
-        self.room = most
-
-    def write(self, text: str) -> int:
-        super().write(text[: max(0, self.room)])
-        self.room -= len(text)
-        if self.room < 0:
-            raise TooMuchOutput
-        return len(text)
-
-
 class WitWorld(wit_world.WitWorld):
     def run(self, request: str) -> str:
         asked, dumps = json.loads(request), json.JSONEncoder(ensure_ascii=False).encode
         system.seal(folder.ROOT)
-        for own in (__name__, "checks", "folder", "modules", "system"):
+        for own in (__name__, "checks", "folder", "modules", "streams", "system"):
             sys.modules.pop(own, None)  # a script's files may have these names
         files = folder.Folder(asked["files"], asked["most_bytes"])
         files.install()
-        output = sys.stdout = sys.stderr = Output(asked["most_output"])
-        sys.__stdout__ = sys.__stderr__ = output
-        sys.stdin = io.TextIOWrapper(io.BytesIO(asked["stdin"].encode(errors="replace")), "utf-8")
-        ran = _run(asked["code"], asked["tests"], asked["name"])
+        output = streams.Streams(asked["stdin"], asked["most_output"])
+        output.install()
+        module = types.ModuleType(asked["name"])
+        ran = _run(asked["code"], asked["tests"], module)
+        printed = output.text(vars(module).values())
         if output.room < 0:
             error = f"It printed more than {asked['most_output']:,} characters."
             ran = {"ending": "output", "error": error}
         ran = {key: text[:_LONGEST_ERROR] for key, text in ran.items()}
-        printed = "" if output.closed else output.getvalue()
         answer = dumps(ran | {"stdout": printed, "files": files.texts()})
         return answer.encode(errors="replace").decode()
 
 
-def _run(code: str, tests: str, name: str) -> dict[str, str]:
+def _run(code: str, tests: str, module: types.ModuleType) -> dict[str, str]:
     try:  # apart, so that an unfinished string or block in the code cannot take in the tests
         compiled = compile(code, SCRIPT, "exec", dont_inherit=True)
         assertions = checks.Assertions(tests)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         return {"ending": "syntax", "error": f"{type(error).__name__}: {error}"}
-    module = sys.modules[name] = types.ModuleType(name)
+    sys.modules[module.__name__] = module
     module.__file__ = f"{folder.ROOT}/{SCRIPT}"
     ran = {"ending": "finished"}
     try:
