@@ -52,7 +52,10 @@ def _print(report: DataReport) -> None:
             for message in report.sample_messages:
                 say(f"  {message['role']}:")
                 _print_indented(message["content"])
-    if report.sample_answer:
+    if "\n" in report.sample_answer.strip():
+        say("\nIts answer:\n")
+        _print_indented(report.sample_answer.strip("\n"))
+    elif report.sample_answer:
         say(f"\nIts answer: {report.sample_answer}")
     for notice in report.notices:
         say(f"\nNote: {notice}")

@@ -83,7 +83,8 @@ else:
     RunFlags = _flags_class("RunFlags", _flags)
     SweepFlags = _flags_class("SweepFlags", _flags | {n: _flag(n, several=True) for n in WORDING})
     PromptFlags = _flags_class(
-        "PromptFlags", {name: _flags[name] for name in (*WORDING, "seed", "adapter")}
+        "PromptFlags",
+        {name: _flags[name] for name in (*WORDING, "seed", "adapter", "run_code", "judge")},
     )
 
 

@@ -5,11 +5,13 @@ from lvwb_tui.analysis.pictures import media_line, media_title, stored_path
 from lvwb_tui.analysis.questions import question_of
 from lvwb_tui.cli.output import print_json, say
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.formatting import counted, one_line
+from lvwb_tui.evaluators.checking import runs_code
+from lvwb_tui.formatting import counted, literal, one_line, shortened
 from lvwb_tui.naming import run_name, track_title
 from lvwb_tui.records import Prediction
 
 _LONGEST_LINE = 300
+_MOST_CODE_LINES = 30
 
 
 def print_mistakes(run: LoadedRun, *, as_json: bool) -> None:
@@ -33,11 +35,19 @@ def print_mistakes(run: LoadedRun, *, as_json: bool) -> None:
         where = f"{track_title(one['track'])}, {one['set']}, {one['id']}"
         say(f"\n✗ {one_line(where)}: {one['outcome'].replace('_', ' ')}")
         for key in ("context", "question", "options", "reply", "expected", "why"):
-            if text := one_line(one[key]):
-                cut = text if len(text) <= _LONGEST_LINE else f"{text[: _LONGEST_LINE - 1]}…"
-                say(f"  {key.capitalize():<8}  {cut}")
+            if text := shortened(one[key], _LONGEST_LINE):
+                lines = _code_lines(one[key]) if runs_code(prediction.type) else [text]
+                for place, line in enumerate(lines):
+                    say(f"  {'' if place else key.capitalize():<8}  {line}".rstrip())
         for media in prediction.media:
             say(f"  {'Given':<8}  {one_line(media_line(media))}")
+
+
+def _code_lines(text: str) -> list[str]:
+    """Keep a text's lines and indentation, without which Python cannot be read."""
+    lines = [line for line in literal(text).split("\n") if line.strip()]
+    cut = [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in lines]
+    return cut if len(cut) <= _MOST_CODE_LINES else [*cut[:_MOST_CODE_LINES], "…"]
 
 
 def _media(prediction: Prediction) -> dict[str, list[dict[str, str]]]:

@@ -11,6 +11,8 @@ from lvwb_tui.evaluators.registry import NOT_RUN, find
 
 _COMMON_OPTIONS: dict[str, Any] = {"must_not_match": Texts, "tools": list[dict[str, Any]]}
 
+NEEDS_RUN_CODE = "it runs the model's code, which needs --run-code"
+
 
 def evaluate(name: str, text: str, expected: Any, options: Options) -> Mark:
     """Mark a reply with the named evaluator, or raise `CannotMark`."""
@@ -28,7 +30,7 @@ def why_not(name: str, expected: Any, options: Options, *, run_code: bool) -> st
         return NOT_RUN.get(name, "")
     if (reason := evaluator.why_not(expected, options)) or run_code or not evaluator.runs_code:
         return reason
-    return "it runs the model's code, which needs --run-code"
+    return NEEDS_RUN_CODE
 
 
 def runs_code(name: str) -> bool:

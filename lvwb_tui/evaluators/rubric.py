@@ -6,6 +6,7 @@ from lvwb_tui.evaluators.base import CannotMark, Evaluator, Mark, Options
 from lvwb_tui.evaluators.builtin import Texts, as_list
 
 JUDGED = "llm_judge"
+NEEDS_A_JUDGE = "it needs a judge model, which --judge names"
 
 
 class NeedsJudge(CannotMark):

@@ -5,6 +5,8 @@ from importlib.util import find_spec
 import pytest
 
 from lvwb_tui import LvwbError, Plan, load_predictions, rescore, sandbox
+from lvwb_tui.analysis.loaded_run import load_run
+from lvwb_tui.analysis.verdicts.runs import run_verdict
 from lvwb_tui.evaluators.base import CannotMark
 from lvwb_tui.evaluators.checking import evaluate, faults
 from lvwb_tui.evaluators.code_finding import find_code
@@ -148,6 +150,35 @@ def test_human_eval_and_mbpp_files_are_packs(plan, problem, reply, passes):
     (line,) = load_predictions(finish(plan(problem), saying(reply)).path)
     assert (line.id, line.correct, line.error) == (str(problem["task_id"]), passes, "")
     assert "2 * x" not in line.prompt
+
+
+JUDGED = {"id": "kind", "prompt": "Greet me.", "evaluator": "llm_judge", "rubric": "It greets."}
+
+
+def test_tasks_takes_the_flags_that_it_names(plan, lvwb):
+    command = "tasks", "--suite", "pack", "--data", plan(CASE, JUDGED).data
+    assert lvwb(*command).out.count("N/A") == 2
+    out = lvwb(*command, "--run-code", "--judge", "smollm2-360m-instruct").out
+    assert "N/A" not in out
+    assert "    assert double(2) == 4\n    assert double(5) == 10\n" in out
+
+
+def test_the_verdict_says_how_to_run_the_cases_that_were_left_out(plan):
+    plain = {"id": "plain", "prompt": "Name a pet.", "expected": "cat"}
+    ending = finish(plan(plain, CASE, CASE | {"id": "b"}, JUDGED, run_code=False), saying("cat"))
+    verdict = run_verdict(load_run(ending.path))
+    assert verdict.details[0] == "The score leaves out 2 code tests and 1 judged case."
+    code, judge, *others = verdict.steps
+    assert ("--run-code" in code.command, code.action, code.plans) == (True, None, ())
+    assert "--judge" in judge.text
+    assert [step.text for step in others] == ["Add a rival"]
+
+
+@needs_sandbox
+def test_the_mistakes_keep_the_lines_of_code(plan, lvwb):
+    finish(plan(CASE), saying(WRONG))
+    out = lvwb("show", "--mistakes").out
+    assert "  Reply     def double(x):\n                return x + 2\n" in out
 
 
 def test_neither_a_pack_nor_a_preset_turns_code_on(plan):

@@ -140,7 +140,9 @@ def test_each_way_of_ending_is_told_apart():
     assert (p.outcome, p.extracted) == ("wrong", "(no answer)")
     assert "the last three were the same" in p.why
     assert "there is no file b.txt" in dict(p.sections)["Step 1: read_file"]
-    assert played(one, ['{"thought'] * 6, finish="length").outcome == "out_of_budget"
+    assert "cut off" not in p.why
+    p = played(one, ['{"thought'] * 6, finish="length")
+    assert (p.outcome, "A reply was cut off" in p.why) == ("out_of_budget", True)
     assert played(one, [write("a.txt", "x"), Failed("It is too long.")]).outcome == "error"
     p = played(one, [on("run_python", "a.py")] * 2 + [answer()])
     assert "Step 1: no valid reply" in dict(p.sections)

@@ -84,7 +84,10 @@ def test_a_verdict_that_cannot_be_read_is_an_error(plan, text):
 )
 def test_a_weak_judge_gives_no_good_verdict(plan, passes, agreed, words):
     result = finish(plan, Models(deciding(passes))).result
-    verdict = run_verdict(result, steps=False)
+    verdict = run_verdict(result)
+    assert [step.text for step in verdict.steps] == [
+        "Run it again with a stronger model as --judge"
+    ]
     assert (result.tracks["pack"].accuracy, result.judge.check.agreed) == (1, agreed)
     assert (verdict.lead, verdict.tone) == ("This judge's marks cannot be trusted.", "unsure")
     assert words in verdict.reason

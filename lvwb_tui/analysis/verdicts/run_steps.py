@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from lvwb_tui.analysis.loaded_run import LoadedRun, reference_to
 from lvwb_tui.analysis.verdicts.base import Step
+from lvwb_tui.analysis.verdicts.missing_flags import flag_steps
 from lvwb_tui.analysis.verdicts.more import longer_step, plan_of
 from lvwb_tui.analysis.verdicts.pictures import control_step
 from lvwb_tui.analysis.verdicts.standing import Standing
@@ -28,9 +29,13 @@ def next_steps(run: LoadedRun, found: Sequence[Standing]) -> tuple[Step, ...]:
         return ()
     plan = plan_of(run)
     steps = list(dict.fromkeys(step for one in found for step in _remedies(run, plan, one)))
-    if not all(one.is_blocked for one in found):  # more of the same would show nothing
+    steps += (flags := list(flag_steps(run.result, plan)))
+    if run.result.judge and run.result.judge.doubt:  # more of its marks would show nothing
+        steps.append(Step("Run it again with a stronger model as --judge"))
+    elif not all(one.is_blocked for one in found):  # nor would more replies that cannot be marked
         more = longer_step(run)
-        if more and (more.action or any(one.is_rough or one.kind == "open" for one in found)):
+        unsettled = any(one.is_rough or one.kind == "open" for one in found)
+        if more and (more.action or (unsettled and not flags)):
             steps.append(more)
         steps += control_step(run, plan)
         steps += _skip_reasoning(run, plan, found)

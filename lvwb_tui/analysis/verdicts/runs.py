@@ -7,6 +7,7 @@ from lvwb_tui.analysis.verdicts import run_details
 from lvwb_tui.analysis.verdicts.base import Bar, Tone, Verdict
 from lvwb_tui.analysis.verdicts.correction import needs_correction
 from lvwb_tui.analysis.verdicts.judges import DISTRUSTED
+from lvwb_tui.analysis.verdicts.missing_flags import cases_left_out
 from lvwb_tui.analysis.verdicts.pictures import BLANK, own_drawings
 from lvwb_tui.analysis.verdicts.run_details import joined, obstacle_sentence
 from lvwb_tui.analysis.verdicts.run_steps import next_steps
@@ -157,6 +158,7 @@ def _score_sentence(result: Result, one: Standing, *, named: bool) -> str:
 
 def _details(result: Result, found: Sequence[Standing]) -> Iterator[str]:
     several = len(found) > 1
+    yield from cases_left_out(result)
     if result.judge:
         yield result.judge.agreement
     yield from needs_correction(result)

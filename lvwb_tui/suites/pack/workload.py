@@ -15,7 +15,7 @@ from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.evaluators.base import CannotMark
 from lvwb_tui.evaluators.checking import runs_code, why_not
 from lvwb_tui.evaluators.registry import is_plug_in
-from lvwb_tui.evaluators.rubric import JUDGED, NeedsJudge
+from lvwb_tui.evaluators.rubric import JUDGED, NEEDS_A_JUDGE, NeedsJudge
 from lvwb_tui.exchange import media_of, needed_for
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted, not_applicable_lines
@@ -105,7 +105,7 @@ def _why_not_run(case: Case, plan: Plan) -> str:
     if reason := why_not(case.evaluator, case.expected, case.metadata, run_code=plan.run_code):
         return reason
     if case.evaluator == JUDGED and not plan.judge:
-        return "it needs a judge model, which --judge names"
+        return NEEDS_A_JUDGE
     return "lvwb takes only text from a model" if makes_media(case.required) else ""
 
 

@@ -66,6 +66,8 @@ def with_episode(prediction: Prediction, case: Case, episode: Episode) -> Predic
         "step limit": f"It reached its limit of {steps}.",
         "stuck": f"It was stopped after {steps}, as the last three were the same.",
     }.get(episode.failure, f"It took {steps}.")
+    if prediction.truncated and not mark.passed:
+        ending += " A reply was cut off, so a higher max_tokens may help."
     sections = (part for part in (*mark.sections, *episode.step_sections()) if part[1])
     prediction = replace(prediction, output=episode.answer, sections=tuple(sections))
     read = " ".join(episode.answer.split())[:80] or "(no answer)"
