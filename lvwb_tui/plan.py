@@ -376,7 +376,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         _engine(
             "How many CPU threads the model may use.",
             "Threads",
-            "one for each physical core",
+            "one for each performance core",
             range=(0, MAX_THREADS),
         ),
     ] = 0

@@ -34,7 +34,7 @@ _DEFAULT_REASONS: dict[Capability, str] = {
 @dataclass(frozen=True, kw_only=True)
 class EngineOptions:
     parallel: int = 4  # requests in flight; 1 is exactly repeatable
-    threads: int = 0  # 0: one for each physical core that this process may use
+    threads: int = 0  # 0: one for each performance core that this process may use
     cpu: bool = False  # no GPU offload
     chat_template: str = ""  # Jinja text that replaces the model's own
     thinking_markers: tuple[str, str] | None = None  # opener and closer, if not those found

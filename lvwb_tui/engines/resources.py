@@ -1,6 +1,9 @@
 """The cores and memory that this process may really use, container limits included."""
 
 import os
+import platform
+import re
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +15,8 @@ from lvwb_tui.formatting import byte_size
 HEADROOM_BYTES = 256 * 2**20  # for compute buffers and the rest of the program
 CGROUP_ROOT = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
+DEVICES = Path("/sys/devices")
+MAC_CORES_COMMAND = ["/usr/sbin/sysctl", "-n", "hw.perflevel0.physicalcpu"]
 
 # The limit, the usage, and the field of memory.stat for usage that can be reclaimed: v2, then v1.
 _MEMORY_FILES = (
@@ -25,10 +30,13 @@ _MEMORY_FILES = (
 
 
 def usable_cores() -> int:
-    """Count usable physical cores. One thread too many makes ggml many times slower."""
+    """Count usable performance cores. One thread too many makes ggml many times slower."""
     limits = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
     if hasattr(psutil.Process, "cpu_affinity"):  # not on macOS
-        limits.append(len(psutil.Process().cpu_affinity()))
+        allowed = set(psutil.Process().cpu_affinity())
+        limits.append(_intel_performance_cores(allowed) or len(allowed))
+    if platform.system() == "Darwin":
+        limits.append(_mac_performance_cores() or limits[0])
     for folder in _cgroup_folders("cpu"):
         quota = _words(folder / "cpu.max") or [
             *_words(folder / "cpu.cfs_quota_us"),
@@ -37,6 +45,23 @@ def usable_cores() -> int:
         if len(quota) == 2 and quota[0].isdigit():
             limits.append(int(quota[0]) // int(quota[1]))
     return max(1, min(limits))
+
+
+def _intel_performance_cores(allowed: set[int]) -> int:
+    """Count the performance cores with an allowed CPU. Linux lists them only on a hybrid chip."""
+    cpus: set[int] = set()
+    for first, last in re.findall(r"(\d+)(?:-(\d+))?", _text(DEVICES / "cpu_core" / "cpus")):
+        cpus.update(range(int(first), int(last or first) + 1))
+    siblings = "system/cpu/cpu{}/topology/thread_siblings_list"
+    return len({_text(DEVICES / siblings.format(cpu)) or cpu for cpu in cpus & allowed})
+
+
+def _mac_performance_cores() -> int:
+    """Count the fastest kind of core, or return 0 where macOS does not tell them apart."""
+    try:
+        return int(subprocess.run(MAC_CORES_COMMAND, capture_output=True).stdout)
+    except (OSError, ValueError):
+        return 0
 
 
 def available_memory() -> int:

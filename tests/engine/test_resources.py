@@ -1,3 +1,5 @@
+import platform
+import sys
 from types import SimpleNamespace
 
 import psutil
@@ -11,6 +13,8 @@ def machine(tmp_path, monkeypatch):
     """8 cores and 9,000 free bytes, under the control groups that a test describes."""
     monkeypatch.setattr(resources, "CGROUP_ROOT", tmp_path)
     monkeypatch.setattr(resources, "OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(resources, "DEVICES", tmp_path)
+    monkeypatch.setattr(platform, "system", lambda: "Linux")
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=9000))
     monkeypatch.setattr(psutil, "cpu_count", lambda logical: 16 if logical else 8)
     monkeypatch.setattr(psutil.Process, "cpu_affinity", lambda _: range(16), raising=False)
@@ -59,3 +63,33 @@ def test_the_tightest_limit_counts(machine, files, cores, memory):
 def test_affinity_limits_the_cores(machine, monkeypatch):
     monkeypatch.setattr(psutil.Process, "cpu_affinity", lambda _: [0, 1, 2])
     assert resources.usable_cores() == 3
+
+
+# Three performance cores of two threads each, and then efficiency cores.
+HYBRID = {"cpu_core/cpus": "0-3,4,5"} | {
+    f"system/cpu/cpu{cpu}/topology/thread_siblings_list": f"{cpu // 2 * 2}-{cpu // 2 * 2 + 1}"
+    for cpu in range(6)
+}
+
+
+@pytest.mark.parametrize(
+    ("files", "allowed", "cores"),
+    [
+        (HYBRID, range(16), 3),
+        (HYBRID, [0, 1, 5, 8, 9], 2),
+        (HYBRID, range(6, 10), 4),
+        (HYBRID | V2, range(16), 2),
+        ({"cpu_core/cpus": "0-4"}, range(16), 5),
+    ],
+)
+def test_efficiency_cores_count_only_alone(machine, monkeypatch, files, allowed, cores):
+    machine(files)
+    monkeypatch.setattr(psutil.Process, "cpu_affinity", lambda _: allowed)
+    assert resources.usable_cores() == cores
+
+
+@pytest.mark.parametrize(("printed", "cores"), [("6", 6), ("", 8)])
+def test_a_mac_is_asked_for_its_performance_cores(machine, monkeypatch, printed, cores):
+    monkeypatch.setattr(platform, "system", lambda: "Darwin")
+    monkeypatch.setattr(resources, "MAC_CORES_COMMAND", [sys.executable, "-c", f"print({printed})"])
+    assert resources.usable_cores() == cores
