@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lvwb_tui.engines.inprocess.sampling import TokenPicker, likeliest, softmax
+from lvwb_tui.engines.inprocess.sampling import TokenPicker, _draw_without_tail, likeliest, softmax
 from lvwb_tui.exchange import Sampler
 
 LOGITS = np.log(np.array([0.1, 0.5, 0.15, 0.25], dtype=np.float32))
@@ -41,3 +41,46 @@ def test_softmax_survives_extreme_logits():
 
 def test_ties_are_ordered_by_token():
     assert list(likeliest(np.array([1.0, 2, 1, 2, 1]), 3)) == [1, 3, 0]
+
+
+def plain_draw(logits, sampler, random):
+    """Sample with no shortcut: sort everything, and weigh every token."""
+    tokens = np.arange(len(logits))
+    if sampler.top_k or sampler.top_p < 1:
+        tokens = np.argsort(-logits, kind="stable")[: sampler.top_k or None]
+    if sampler.top_p < 1:
+        tokens = tokens[: np.searchsorted(np.cumsum(softmax(logits[tokens])), sampler.top_p) + 1]
+    scores = logits[tokens].astype(np.float64) - logits.max()
+    return random.choice(tokens, p=softmax(scores / sampler.temperature))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"temperature": t} for t in (0.01, 0.7, 1, 3)]
+    + [{"temperature": 1, "top_k": 20, "top_p": 0.95}, {"temperature": 2, "top_k": 200}],
+)
+def test_shortcuts_change_no_token(settings):
+    sampler, shuffled = Sampler(seed=5, **settings), np.random.default_rng(0).permutation
+    picker, random = TokenPicker(sampler), np.random.default_rng(sampler.seed)
+    for steepness in (1.2, 2, 3):
+        logits = shuffled(-steepness * np.log(np.arange(1, 6000))).round(1).astype(np.float32)
+        for _ in range(60):
+            assert picker.pick(logits) == plain_draw(logits, sampler, random)
+
+
+def test_a_tail_that_is_left_out_never_changes_the_draw():
+    tail, temperature = 0.3, 0.7
+    unlikely = [temperature * np.log(tail / 100) - 1e-3] * 97
+    for place in (0, 40, 97):
+        logits = np.insert(np.float32(unlikely), place, [-1, 0, -0.5])
+        quantiles = np.linspace(0, 1, 200, endpoint=False)
+        wanted = softmax(logits / temperature).cumsum().searchsorted(quantiles, side="right")
+        drawn = [_draw_without_tail(logits, 0, temperature, q, tail) for q in quantiles]
+        assert set(drawn) - {None}
+        assert all(token in (None, right) for token, right in zip(drawn, wanted, strict=True))
+
+
+@pytest.mark.parametrize("damaged", [np.nan, np.inf])
+def test_logits_that_are_not_numbers_are_refused(damaged):
+    with pytest.raises(FloatingPointError):
+        TokenPicker(Sampler(), suppressed=[0]).pick(np.float32([3, 2, damaged, 1]))

@@ -35,6 +35,7 @@ class Span:
     # Draft tokens, appended as far as there is room. Each adds a row to the logits.
     draft: Sequence[int] = ()
     outputs: int = 1  # the logits have a row for each of this many last tokens
+    checks_nan: bool = False  # its job raises `FloatingPointError`, which saves a pass over a row
 
 
 class KvCache(Protocol):

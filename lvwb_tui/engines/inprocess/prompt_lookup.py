@@ -39,8 +39,12 @@ class PromptLookup:
         # A draft token costs about two thirds of a token on its own, so most must be right.
         count = self._matched if self._matched >= max(period, 16) else (self._matched - 3) // 3
         count = min(count, most, MAX_DRAFT_TOKENS)
-        draft = (self._tokens[self._source + step % period] for step in range(count))
-        return list(takewhile(lambda token: token >= 0, draft))  # a picture cannot be written
+        if count <= 0:
+            return []
+        cycle = self._tokens[self._source : self._source + count]
+        if min(cycle) < 0:  # a picture cannot be written
+            return list(takewhile(lambda token: token >= 0, cycle))
+        return (cycle * (count // period + 1))[:count]
 
     def is_looping(self) -> bool:
         period = len(self._tokens) - self._source

@@ -212,14 +212,17 @@ class Scheduler:
         pending = running.pending
         if rest := pending.tokens[len(done.tokens) :]:
             running.pending = Span(pending.sequence, rest, pending.wants_logits)
-        elif done.wants_logits and not np.isfinite(logits.max()):
+            return
+        checked = pending.checks_nan and not done.draft  # a rejected draft's rows are never read
+        try:
+            if done.wants_logits and not checked and not np.isfinite(logits.max()):
+                raise FloatingPointError
+            running.pending = running.steps.send(logits)
+        except FloatingPointError:
             self._may_hold_nan = True
             self._finish(running, NOT_A_NUMBER)
-        else:
-            try:
-                running.pending = running.steps.send(logits)
-            except StopIteration as finished:
-                self._finish(running, finished.value)
+        except StopIteration as finished:
+            self._finish(running, finished.value)
 
     def _finish(self, running: _Running, reply: Reply) -> None:
         running.slot.main.clear()

@@ -5,8 +5,6 @@ import copy
 from collections.abc import Callable, Generator
 from typing import Self
 
-import numpy as np
-
 from lvwb_tui.engines.base import Stream
 from lvwb_tui.engines.inprocess.kv_cache import KvSequence, Logits, Span
 from lvwb_tui.engines.inprocess.prompt_lookup import PromptLookup
@@ -67,7 +65,8 @@ class ReplyWriter:
 
         while wants_more():
             draft = self._lookup.draft(limit - self.count - 1) if len(self._pending) == 1 else []
-            rows = np.atleast_2d((yield Span(sequence, self._pending, draft=draft)))
+            logits = yield Span(sequence, self._pending, draft=draft, checks_nan=True)
+            rows = logits if logits.ndim == 2 else (logits,)
             self._take(rows[0], stream)
             used = 1
             while used < len(rows) and self._pending == [draft[used - 1]] and wants_more():
@@ -78,10 +77,10 @@ class ReplyWriter:
 
     def _take(self, logits: Logits, stream: Stream) -> None:
         request, vocabulary = self._request, self._prompter.vocabulary
-        if request.logprobs:
-            self.logprobs.append(top_tokens(softmax(logits), request.logprobs, vocabulary))
         answering = self.parts.thought != "open"
         token, opens = self._pick(logits) if answering else (self._picker.pick(logits), False)
+        if request.logprobs:
+            self.logprobs.append(top_tokens(softmax(logits), request.logprobs, vocabulary))
         self._pending, self.count = [token], self.count + 1
         self._lookup.add(token)
         shown = self._shown(token)
