@@ -38,12 +38,11 @@ def remote(monkeypatch):
 @pytest.fixture
 def cluster(tmp_path):
     """Its address and its first process. The folder is short, since sockets' paths must be."""
-    home = {"LVWB_HOME": str(tmp_path / "worker"), "PYTHONPATH": str(ROOT)}
     with (
         tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as folder,
         subprocess.Popen(
-            [sys.executable, "-m", "tests.support.ray_cluster", folder],
-            env=os.environ | home,
+            [sys.executable, "-m", "tests.support.ray_cluster", folder, tmp_path / "nodes"],
+            env=os.environ | {"PYTHONPATH": str(ROOT)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -64,7 +63,7 @@ def beyond_loopback(processes):
     ]
 
 
-def test_results_come_home_although_a_worker_is_killed(cluster, tmp_path, home, monkeypatch):
+def test_results_come_from_two_nodes_though_a_worker_dies(cluster, tmp_path, home, monkeypatch):
     address, head, logs = cluster
     monkeypatch.setenv("LVWB_API_KEY", key := "key-that-must-stay-here")
     (prompt := tmp_path / "prompt.txt").write_text("Terse.")
@@ -73,11 +72,13 @@ def test_results_come_home_although_a_worker_is_killed(cluster, tmp_path, home, 
     study = sweep_study(plans, opener=ray_cluster.opener, cluster=address)
     study.start()
     try:
-        deadline, pid = time.monotonic() + 120, tmp_path / "worker" / "pid"
-        while not pid.exists():
+        deadline, nodes = time.monotonic() + 120, tmp_path / "nodes"
+        while not (any(nodes.glob("*/pid")) and any(nodes.glob("*/busy"))):
             assert not study.over, study.error or study.notices
             assert time.monotonic() < deadline
             time.sleep(0.05)
+        (pid,), (busy,) = nodes.glob("*/pid"), nodes.glob("*/busy")
+        assert pid.parent != busy.parent
         family = [head, *head.children(recursive=True)]
         assert beyond_loopback(family) == []
         (worker,) = [process for process in family if process.pid == int(pid.read_text())]
