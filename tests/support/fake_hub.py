@@ -5,7 +5,6 @@ and cache. Or use `with FakeHub() as hub` and give `hub.environment(folder)` to 
 """
 
 import hashlib
-import importlib
 import json
 import os
 import re
@@ -25,6 +24,12 @@ from huggingface_hub import close_session, constants
 _API = re.compile(r"/api/(model|dataset)s/([^/]+/[^/]+)/(revision|tree)/([^/]+)")
 _FILE = re.compile(r"/(?:(dataset)s/)?([^/]+/[^/]+)/(resolve)/([^/]+)/(.+)")
 _LARGE = (".gguf", ".safetensors", ".parquet")
+_CONSTANTS = compile(Path(constants.__file__).read_bytes(), constants.__file__, "exec")
+
+
+def _read_settings():
+    """Run the module again. `importlib.reload` would have pytest compile it for every test."""
+    exec(_CONSTANTS, vars(constants))
 
 
 def closed_endpoint():
@@ -55,7 +60,7 @@ def _shut_out_the_real_hub():
     own = json.dumps({name: os.environ.get(name) for name in nowhere})
     own = os.environ.setdefault("LVWB_TEST_USER_HUB", own)
     os.environ.update(nowhere)
-    importlib.reload(constants)
+    _read_settings()
     return json.loads(own)
 
 
@@ -94,6 +99,7 @@ class FakeHub:
         self.stall_after = None  # goes quiet after this many bytes
         self.redirect_to = None  # the endpoint that serves large files
         self.stopping = threading.Event()
+        self._closed = False
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.hub = self
         if certificate:
@@ -104,12 +110,19 @@ class FakeHub:
         self.endpoint = f"{scheme}://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
         return self
+
+    def _serve(self):
+        while not self._closed:
+            self._server.handle_request()
 
     def __exit__(self, *_):
         self.stopping.set()
-        self._server.shutdown()
+        self._closed = True
+        socket.create_connection(self._server.server_address).close()  # wakes the thread
+        self._thread.join()
         self._server.server_close()
 
     def environment(self, folder):
@@ -136,7 +149,7 @@ def hub(request, tmp_path, monkeypatch):
     def setenv(name, value, prepend=None):
         pytest.MonkeyPatch.setenv(monkeypatch, name, value, prepend)
         if name.startswith(("HF_", "TRANSFORMERS_")):
-            importlib.reload(constants)  # it reads the environment only at import
+            _read_settings()  # it reads the environment only at import
 
     monkeypatch.setenv = setenv
     with FakeHub() as fake:
@@ -150,7 +163,7 @@ def hub(request, tmp_path, monkeypatch):
             monkeypatch.delenv(name, raising=False)
             if value is not None:
                 pytest.MonkeyPatch.setenv(monkeypatch, name, value)
-        importlib.reload(constants)
+        _read_settings()
         yield fake
     # An abandoned request would go on retrying through the next test's connection pool.
     for thread in threading.enumerate():
@@ -159,7 +172,7 @@ def hub(request, tmp_path, monkeypatch):
     close_session()
     for name, value in _environment(closed_endpoint(), _SCRATCH.name).items():
         pytest.MonkeyPatch.setenv(monkeypatch, name, value)
-    importlib.reload(constants)
+    _read_settings()
 
 
 def _as_bytes(content):

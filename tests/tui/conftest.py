@@ -1,5 +1,3 @@
-import gc
-
 import pytest
 
 from tests.support.fake_hub import hub  # noqa: F401
@@ -15,12 +13,3 @@ def no_real_models(request, tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path / "user"))
     monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path / "ollama"))
     monkeypatch.setenv("LLAMA_CACHE", str(tmp_path / "llama.cpp"))
-
-
-@pytest.fixture(autouse=True)
-def rare_collections():
-    """As in the real program. Otherwise a sixth of these tests' time goes to the collector."""
-    usual = gc.get_threshold()
-    gc.set_threshold(50_000)
-    yield
-    gc.set_threshold(*usual)
