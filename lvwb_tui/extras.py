@@ -45,12 +45,13 @@ def install(extras: Sequence[str], tell: Callable[[str], None]) -> None:
     for extra in extras:
         check_choice("extra", extra, REQUIREMENTS)
     wanted = [requirement for extra in extras for requirement in REQUIREMENTS[extra]]
+    installer = _installer()
     torch = [requirement for requirement in wanted if requirement.startswith("torch>")]
     if torch and not find_spec("torch") and _default_torch_is_wasted():
         tell("No GPU was found, so lvwb takes the CPU build of PyTorch.")
-        if not _install_cpu_build(torch):
+        if not _install_cpu_build(installer, torch):
             tell("The CPU build could not be had, so lvwb takes the usual one, which is larger.")
-    if not _run([*_installer(), *wanted]):
+    if not _run([*installer, *wanted]):
         raise LvwbError(
             "The install failed, as the installer says above.",
             "Mend what it names, and run this command again.",
@@ -70,11 +71,11 @@ def _default_torch_is_wasted() -> bool:
     return sys.platform == "linux" and not has_nvidia_gpu()
 
 
-def _install_cpu_build(torch: list[str]) -> bool:
+def _install_cpu_build(installer: list[str], torch: list[str]) -> bool:
     """Install PyTorch with uv, which knows where its CPU builds are. pip does not."""
     if shutil.which("uv"):
         uv = ["uv"]
-    elif _run([*_installer(), "uv>=0.7"]):
+    elif _run([*installer, "uv>=0.7"]):
         uv = [sys.executable, "-m", "uv"]
     else:
         return False
@@ -82,14 +83,16 @@ def _install_cpu_build(torch: list[str]) -> bool:
 
 
 def _installer() -> list[str]:
-    if find_spec("pip"):  # pipx shares one with its environments
-        return [sys.executable, "-m", "pip", "install"]
-    if shutil.which("uv"):  # uv puts no pip in the environments that it makes
-        return ["uv", "pip", "install", "--python", sys.executable]
-    raise LvwbError(
-        "lvwb's environment has no pip, and uv is not on the PATH.",
-        f"Put uv on the PATH, or add pip with `{_quoted(sys.executable)} -m ensurepip`.",
-    )
+    # uv puts no pip in the environments that it makes, and pipx may use a uv of its own.
+    if not find_spec("pip"):
+        if shutil.which("uv"):
+            return ["uv", "pip", "install", "--python", sys.executable]
+        if not _run([sys.executable, "-m", "ensurepip"]):
+            raise LvwbError(
+                "lvwb's environment has no pip, and Python could not add it.",
+                "Install uv, or python3-venv on Debian or Ubuntu, and run this command again.",
+            )
+    return [sys.executable, "-m", "pip", "install"]
 
 
 def _run(command: list[str]) -> bool:

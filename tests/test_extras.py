@@ -39,6 +39,8 @@ def commands(monkeypatch):
 def test_the_running_python_is_given_what_the_project_declares(commands, extra):
     assert commands(extra, {"pip", "gpu"}) == [[*PIP, *DECLARED[extra]]]
     assert commands(extra, {"uv", "gpu"}) == [["uv", *INTO_OURS, *DECLARED[extra]]]
+    add_pip = [sys.executable, "-m", "ensurepip"]
+    assert commands(extra, {"gpu"}) == [add_pip, [*PIP, *DECLARED[extra]]]
 
 
 def test_linux_without_a_gpu_takes_the_cpu_build_of_pytorch(commands, capsys):
@@ -54,7 +56,7 @@ def test_linux_without_a_gpu_takes_the_cpu_build_of_pytorch(commands, capsys):
 
 def test_an_install_that_cannot_work_says_why(commands, lvwb):
     with pytest.raises(LvwbError, match="no pip"):
-        commands("web", set())
+        commands("web", set(), failing="ensurepip")
     with pytest.raises(LvwbError, match="The install failed"):
         commands("web", {"pip"}, failing="pip")
     assert "no extra called 'torch'" in lvwb("install", "web", "torch", code=1).err
