@@ -16,6 +16,7 @@ from lvwb_tui.option_values import from_python, from_text, option_text
 from lvwb_tui.options import Group, Option
 
 MAX_PARALLEL = 64
+USUAL_PARALLEL = 4  # for an engine that does not choose, and a stored plan that names none
 MAX_THREADS = 512
 _COUNT = 0, 2**31 - 1
 
@@ -31,6 +32,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The flags of `lvwb run`, under the same names. Empty values and zeros mean the default.
 
     Journals and presets store a plan without its defaults, so a default must never change.
+    That is why `parallel` is 4 here, although a command without `--parallel` sets it to 0.
     """
 
     model: str
@@ -368,9 +370,10 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         _engine(
             "How many questions the model works on at once. With 1, a run is exactly repeatable.",
             "Questions at once",
-            range=(1, MAX_PARALLEL),
+            "chosen for the machine",
+            range=(0, MAX_PARALLEL),
         ),
-    ] = 4
+    ] = USUAL_PARALLEL
     threads: Annotated[
         int,
         _engine(
@@ -440,7 +443,13 @@ def flag_of(name: str) -> str:
     return f"--{OPTIONS[name].flag or name}".replace("_", "-")
 
 
-DEFAULTS = Plan(model="")
+DEFAULTS = Plan(model="", parallel=0)
+"""What a command without flags asks for. A parallel of 0 leaves that choice to the engine."""
+
+
+def new_plan(model: str, **options: Any) -> Plan:
+    """Return the plan of a command that gives only these options."""
+    return Plan(model=model, **{"parallel": DEFAULTS.parallel} | options)
 
 
 def changed_options(plan: Plan) -> dict[str, Any]:

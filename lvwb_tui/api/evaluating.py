@@ -12,7 +12,7 @@ from lvwb_tui.api.process_state import state_restored
 from lvwb_tui.api.rows import save_rows
 from lvwb_tui.cli.printer import StatusLine, print_event
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.plan import OPTIONS, Plan
+from lvwb_tui.plan import OPTIONS, Plan, new_plan
 from lvwb_tui.records import Result
 from lvwb_tui.run.events import Noticed, RunFailed, RunFinished
 from lvwb_tui.run.progress_state import ProgressState
@@ -80,7 +80,7 @@ def plan_for(model: Name, options: Mapping[str, Any]) -> Plan:
             f"The model cannot be of type {type(model).__name__}.",
             "Give its name or its path. Save a model that is in memory with save_pretrained.",
         )
-    return Plan(model=os.fsdecode(model), **options)
+    return new_plan(os.fsdecode(model), **options)
 
 
 def data_value(data: Data | None) -> str:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.options import Group, whole_number
-from lvwb_tui.plan import DEFAULTS, OPTIONS, TYPES, WORDING, Plan, flag_of, parse_option
+from lvwb_tui.plan import DEFAULTS, OPTIONS, TYPES, WORDING, Plan, flag_of, new_plan, parse_option
 
 
 def _whole_number(_: Any, tokens: Sequence[Token]) -> int:
@@ -111,7 +111,7 @@ def build_plan(model: str, given: dict[str, Any], base: Plan | None = None) -> P
         values["judge"] = judge_without_key(values["judge"])
     if values.get("backend") == "auto":
         values["backend"] = ""
-    plan = find_user_preset(model) or base or Plan(model=model)
-    if plan != Plan(model=model):
+    plan = find_user_preset(model) or base or new_plan(model)
+    if plan != new_plan(model):
         plan = with_suite(plan, values.get("suite", plan.suite))
     return replace(plan, model=without_key(plan.model), **values)

@@ -8,7 +8,7 @@ from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import expand
 from lvwb_tui.formatting import NOTHING, byte_size, parameter_count
 from lvwb_tui.metrics import RIGHT
-from lvwb_tui.plan import DEFAULTS, Plan, command_line
+from lvwb_tui.plan import DEFAULTS, command_line
 
 
 def models(*folders: Path, local: bool = False, json: Json = False) -> None:
@@ -124,7 +124,7 @@ def _list_local(folders: tuple[Path, ...], as_json: bool) -> None:
         if not expand(folder).is_dir():
             raise LvwbError(f"{folder} is not a folder.", "Name a folder that holds models.")
     found = list(discover_models([*folders, *map(Path, load_preferences().folders)]))
-    commands = [command_line(with_model(Plan(model=""), model.choice)) for model in found]
+    commands = [command_line(with_model(DEFAULTS, model.choice)) for model in found]
     pairs = list(zip(found, commands, strict=True))
     if as_json:
         fields = ("name", "source", "quant", "size_bytes", "params", "thinking", "sees", "problem")

@@ -34,6 +34,7 @@ _DEFAULT_REASONS: dict[Capability, str] = {
 @dataclass(frozen=True, kw_only=True)
 class EngineOptions:
     parallel: int = 4  # requests in flight; 1 is exactly repeatable
+    may_widen: bool = False  # the user chose no `parallel`, so the engine may run more at once
     threads: int = 0  # 0: one for each performance core that this process may use
     cpu: bool = False  # no GPU offload
     chat_template: str = ""  # Jinja text that replaces the model's own
@@ -61,6 +62,7 @@ class EngineInfo:
     path: str = ""  # of a GGUF on this disk
     tokenizer: str = ""  # a GGUF's, as `model.tokenizer` in a result
     native_thinking: bool = False
+    parallel: int = 0  # requests at once, if the engine can choose that itself
     known_weights: bool = True  # if not, as on a server, a reply serves only the run that got it
     # What a server tells about its weights, such as a digest or a path. Unlike the identity it is
     # no part of a key, but a run is not resumed under other facts.

@@ -24,7 +24,7 @@ from lvwb_tui.lm_eval.generating import generate_requests
 from lvwb_tui.lm_eval.scoring import score_requests
 from lvwb_tui.models.choice import names_a_server
 from lvwb_tui.options import Group, whole_number
-from lvwb_tui.plan import Plan, options_in
+from lvwb_tui.plan import new_plan, options_in
 from lvwb_tui.run.job import Control
 from lvwb_tui.run.model_slot import ModelSlot, open_model
 from lvwb_tui.run.plans import check_plan, model_choice
@@ -65,7 +65,7 @@ class LvwbLM(LM):  # type: ignore[misc]
         self._window = whole_number("max_length", str(max_length or 0))
         if self._window < 0:
             raise LvwbError(f"max_length cannot be {max_length}.", "Give a number of tokens.")
-        plan = Plan(model=os.fspath(model or pretrained), **options)
+        plan = new_plan(os.fspath(model or pretrained), **options)
         check_plan(plan)
         if names_a_server(model_choice(plan)):
             raise LvwbError(

@@ -18,6 +18,7 @@ from lvwb_tui.options import Group
 from lvwb_tui.plan import (
     DEFAULTS,
     OPTIONS,
+    USUAL_PARALLEL,
     WORDING,
     Plan,
     check_options,
@@ -89,7 +90,7 @@ def suite_plan(plan: Plan) -> Plan:
             asked[name] = read_file_or_text(flag_of(name), value).strip()
     if not plan.tracks and (preset := find_preset(plan.model)) and preset.kind == "decision":
         asked["tracks"] = find_suite(plan.suite).decision_tracks
-    return replace(DEFAULTS, **asked | {"budgets": tuple(sorted(set(plan.budgets)))})
+    return replace(Plan(model=""), **asked | {"budgets": tuple(sorted(set(plan.budgets)))})
 
 
 def load_workload(plan: Plan, progress: Progress) -> Workload:
@@ -155,7 +156,8 @@ def for_better_suite(plan: Plan) -> Plan | None:
 
 def engine_options(plan: Plan) -> EngineOptions:
     return EngineOptions(
-        parallel=plan.parallel,
+        parallel=plan.parallel or USUAL_PARALLEL,
+        may_widen=not plan.parallel,
         threads=plan.threads,
         cpu=plan.cpu,
         thinking_markers=_markers(plan.thinking_markers),

@@ -12,7 +12,7 @@ from lvwb_tui.errors import Cancelled, LvwbError
 from lvwb_tui.files import check_writable
 from lvwb_tui.fingerprint import fingerprint
 from lvwb_tui.formatting import counted
-from lvwb_tui.plan import Plan, results_folder
+from lvwb_tui.plan import USUAL_PARALLEL, Plan, results_folder
 from lvwb_tui.records import Figure, ModelRecord, Result, TrackResult
 from lvwb_tui.run.attempts import TrackAttempts, runnable_tracks
 from lvwb_tui.run.events import (
@@ -259,7 +259,11 @@ def new_result(
         name=plan.name,
         suite=plan.suite,
         data=workload.data,
-        settings={**workload.settings, "parallel": plan.parallel, **engine_settings},
+        settings={
+            **workload.settings,
+            "parallel": plan.parallel or USUAL_PARALLEL,
+            **engine_settings,
+        },
     )
 
 

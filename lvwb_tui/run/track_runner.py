@@ -23,7 +23,7 @@ from lvwb_tui.exchange import (
     needed_for,
 )
 from lvwb_tui.fingerprint import fingerprint
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import USUAL_PARALLEL, Plan
 from lvwb_tui.records import Figure, ModelRecord, Prediction, TrackResult
 from lvwb_tui.run.attempts import Lookup, TaskAttempt, TrackAttempts, journal_lookup, reply_key
 from lvwb_tui.run.basis import basis_of
@@ -101,7 +101,8 @@ class RunContext:
         )
         self.run_id, self.tracks = self.entry.id, tracks
         self.memory = MemoryWatch()
-        self.in_flight = 2 * plan.parallel  # requests handed to the engine at once
+        # Requests handed to the engine at once.
+        self.in_flight = 2 * (plan.parallel or engine.parallel or USUAL_PARALLEL)
         self.done = 0  # tasks, over all tracks
         self.worth_retrying = 0  # requests that failed for a reason that may pass
         self.lookup = self._lookup_for(engine, fresh=plan.fresh)
@@ -112,6 +113,7 @@ class RunContext:
         """Return a context that journals a second model's replies under the same run."""
         other = copy.copy(self)
         other.emit, other.lookup = emit, self._lookup_for(engine, fresh=fresh)
+        other.in_flight = max(self.in_flight, 2 * engine.parallel)
         return other
 
     def _lookup_for(self, engine: EngineInfo, *, fresh: bool) -> Lookup:

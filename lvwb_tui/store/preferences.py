@@ -10,13 +10,13 @@ from lvwb_tui import paths
 from lvwb_tui.errors import LvwbError, check_choice
 from lvwb_tui.files import read_text, read_utf8, replace_file, writing
 from lvwb_tui.models.presets import find_preset
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import Plan, new_plan
 
 PRESET_VERSION = 1
 _NAME = re.compile(r"\w[\w.+-]{0,63}")
 _DAMAGE = msgspec.DecodeError, ValueError, RecursionError
 _DAMAGED_NAME = "preferences.damaged.json"
-FIRST_PLAN = Plan(model="smollm2-135m-instruct", profile="smoke")
+FIRST_PLAN = new_plan("smollm2-135m-instruct", profile="smoke")
 
 
 def user_preset_names() -> list[str]:

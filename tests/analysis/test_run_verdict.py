@@ -12,7 +12,7 @@ from lvwb_tui.analysis.verdicts.more import more_step, plan_of, rough_time
 from lvwb_tui.analysis.verdicts.runs import run_verdict
 from lvwb_tui.analysis.verdicts.study_steps import repeat_step
 from lvwb_tui.metrics import CAREFUL, ORIGINAL, Metric
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from lvwb_tui.records import Board, ClassScore, DataRecord, ModelRecord, Result, TrackResult
 from lvwb_tui.store.journal import journal_path
 from tests.support import jf100
@@ -233,7 +233,7 @@ def test_the_longer_run_asks_as_many_more_as_its_step_says(fields, tmp_path, mon
     monkeypatch.chdir(tmp_path)
     jf100.write_items(tmp_path)
     script = Script(jf100.answering(lambda *_: True) if "jf100" in fields.values() else None)
-    run = ran(Plan(model="tiny", profile="smoke", **fields), script)
+    run = ran(new_plan(model="tiny", profile="smoke", **fields), script)
     step = run_verdict(run).step("more")
     longer = finish(step.plans[0], script).result.tracks
     further = sum(one.n for one in longer.values()) - sum(t.n for t in run.result.tracks.values())

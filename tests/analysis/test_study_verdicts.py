@@ -13,7 +13,7 @@ from lvwb_tui.analysis.race.runner import race_study
 from lvwb_tui.analysis.study import Study
 from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.analysis.wordings import with_wordings
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from lvwb_tui.records import ModelRecord
 from lvwb_tui.store.results import scan_results
 from tests.support.candidates import Field, conclude, field_of, slowly, sums_plan
@@ -123,7 +123,7 @@ def test_a_sweep_and_a_comparison_of_one_pair_ask_for_as_many_more(tmp_path):
 
 
 def test_an_empty_instruction_is_shown_as_the_usual_one():
-    plans = with_wordings([Plan(model="m")], {"instruction": ["", "Sort it."]})
+    plans = with_wordings([new_plan(model="m")], {"instruction": ["", "Sort it."]})
     assert short_names(plans, [None, None]) == ["usual instruction", "instruction 1"]
     assert candidate_names(plans) == ["no instruction", "instruction 1"]
 
@@ -158,13 +158,13 @@ def test_the_output_and_the_report_open_with_the_verdict(words, tmp_path, home, 
 
 def test_a_host_is_named_only_where_names_collide():
     hosts = [f"http://127.0.0.1:{port}" for port in (1, 2, 3)]
-    plans = [Plan(model=h, server_model=name) for h, name in zip(hosts, "aab", strict=True)]
+    plans = [new_plan(model=h, server_model=name) for h, name in zip(hosts, "aab", strict=True)]
     models = [ModelRecord(label=f"{plan.server_model} · {plan.model[7:]}") for plan in plans]
     expected = [f"{hosts[0]} a", f"{hosts[1]} a", "b"]
     assert short_names(plans, models) == short_names(plans, [None] * 3) == expected
 
 
 def test_the_command_of_a_prompt_sweep_names_each_wording():
-    plans = with_wordings([Plan(model="m")], {"system_prompt": ["-x", ""], "shots": [0, 2]})
+    plans = with_wordings([new_plan(model="m")], {"system_prompt": ["-x", ""], "shots": [0, 2]})
     expected = ["lvwb", "sweep", "m", "--system-prompt=-x", "--system-prompt", "", "--shots", "0,2"]
     assert sorted(shlex.split(study_command("sweep", plans))) == sorted(expected)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from lvwb_scorer.classification import precision_threshold
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from lvwb_tui.records import Prediction
 from lvwb_tui.suites.classify.summary import summarise
 from tests.support.classify import classifying, plan, write_rows
@@ -109,7 +109,7 @@ def test_wordings_are_shown_as_text(lvwb, tmp_path):
 async def test_a_small_screen_shows_four_classes_and_the_texts_of_a_cell(tmp_path):
     data = write_rows(tmp_path, 8, FOUR)
     finish(plan(data, instruction="Sort it."), Script(classifying()))
-    async with running(Plan(model="tiny"), size=(80, 24)) as pilot:
+    async with running(new_plan(model="tiny"), size=(80, 24)) as pilot:
         await press(pilot, "escape", "4")
         await until_shown(pilot, 'instruction "Sort it."')
         await press(pilot, "enter")

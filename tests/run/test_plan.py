@@ -77,7 +77,7 @@ def test_a_mistake_in_a_preset_file_is_named(text, message):
         ({"tracks": ("think",)}, "decide, answer, reason"),
         ({"configs": ("mlu",)}, "mmlu_pro"),
         ({"tracks": ("decide",), "configs": ("mmlu",)}, "on the chosen tracks"),
-        ({"parallel": 0}, "--parallel cannot be 0"),
+        ({"parallel": -1}, "--parallel cannot be -1"),
         ({"limit": -1}, "--limit cannot be -1"),
         ({"system_prompt": "promt.txt"}, "promt.txt does not exist"),
         ({"notes": "\udcff"}, "not valid Unicode"),

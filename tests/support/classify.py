@@ -4,7 +4,7 @@ import math
 import re
 
 from lvwb_tui.exchange import Likelihood, ScoredText
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 
 CLASSES = ("billing", "returns", "shipping")
 
@@ -18,7 +18,7 @@ def write_rows(folder, count=12, classes=CLASSES, name="tickets.csv"):
 
 
 def plan(path, model="tiny", **fields):
-    return Plan(model=model, suite="classify", data=str(path), **fields)
+    return new_plan(model=model, suite="classify", data=str(path), **fields)
 
 
 def topic(prompt):

@@ -2,7 +2,7 @@
 
 import json
 
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from tests.support.scripted import said
 
 
@@ -41,4 +41,4 @@ def answering(knows=lambda state, request: True):
 
 
 def plan(data, model="tiny", **fields):
-    return Plan(model=model, suite="jf100", data=str(data), **fields)
+    return new_plan(model=model, suite="jf100", data=str(data), **fields)

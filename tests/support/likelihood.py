@@ -3,7 +3,7 @@
 import math
 
 from lvwb_tui.exchange import Likelihood, ScoredText
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from tests.support.data import jsonl
 
 CHOICES = {"text": ["ice", "steam", "sand"], "label": ["1", "2", "3"]}
@@ -72,7 +72,7 @@ def write_tasks(folder):
 
 
 def plan(data, model="tiny", **fields):
-    return Plan(model=model, suite="likelihood", data=str(data), **{"profile": "full"} | fields)
+    return new_plan(model=model, suite="likelihood", data=str(data), **{"profile": "full"} | fields)
 
 
 def scoring(logprob):

@@ -1,13 +1,15 @@
 """A file of sums, and a scripted model that gets them right only if it is told to take care."""
 
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from tests.support.scripted import said
 
 
 def doubles_plan(folder, count):
     rows = "".join(f"Double {number},{2 * number}\n" for number in range(count))
     (folder / "doubles.csv").write_text(f"question,answer\n{rows}")
-    return Plan(model="tiny", data=str(folder / "doubles.csv"), profile="full", tracks=("answer",))
+    return new_plan(
+        model="tiny", data=str(folder / "doubles.csv"), profile="full", tracks=("answer",)
+    )
 
 
 def right_with_care(request):

@@ -9,7 +9,7 @@ from pyarrow import parquet
 
 from lvwb_tui.exchange import Decided, LabelDistribution
 from lvwb_tui.menus import labelled
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from lvwb_tui.suites.s1mb.catalogue import TASKS
 
 OPTIONS = {
@@ -109,4 +109,4 @@ def knowing(share):
 
 
 def plan(data, model="tiny", **fields):
-    return Plan(model=model, suite="s1mb", data=str(data), **fields)
+    return new_plan(model=model, suite="s1mb", data=str(data), **fields)

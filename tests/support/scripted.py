@@ -17,7 +17,7 @@ from lvwb_tui.exchange import (
     spelled_label,
 )
 from lvwb_tui.fingerprint import fingerprint
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from lvwb_tui.records import ModelRecord
 from lvwb_tui.run.events import RunFinished
 from lvwb_tui.run.runner import Run
@@ -183,7 +183,7 @@ class ScriptedEngine:
 
 
 def smoke_plan(model="tiny", **fields):
-    return Plan(model=model, **{"profile": "smoke", "data": "builtin"} | fields)
+    return new_plan(model=model, **{"profile": "smoke", "data": "builtin"} | fields)
 
 
 def finish(plan=None, script=None):
@@ -209,6 +209,6 @@ def use_script(monkeypatch, opener):
     """Make the command line open every model with `opener`, in place of a real engine."""
 
     def open_engine(choice, options, progress, log):
-        return opener(Plan(model=choice.reference, quant=choice.quant), progress, log)
+        return opener(new_plan(model=choice.reference, quant=choice.quant), progress, log)
 
     monkeypatch.setattr("lvwb_tui.run.model_slot.open_engine", open_engine)

@@ -1,6 +1,6 @@
 """Policies for workspace scenarios."""
 
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from lvwb_tui.suites.workspace.episode import Episode, as_reply
 from lvwb_tui.suites.workspace.generator import generate
 from tests.support.scripted import said
@@ -24,4 +24,4 @@ def idle(request):
 
 
 def plan(data="", model="tiny", **fields):
-    return Plan(model=model, suite="workspace", data=str(data), **{"profile": "smoke"} | fields)
+    return new_plan(model=model, suite="workspace", data=str(data), **{"profile": "smoke"} | fields)

@@ -9,7 +9,7 @@ from lvwb_tui.charts import Axis
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.describe import FoundModel
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from lvwb_tui.run.queue import RunQueue
 from lvwb_tui.suites.registry import SUITES, find_suite
 from lvwb_tui.tui.state import AppState
@@ -128,7 +128,7 @@ async def test_it_takes_turns_with_the_queue_and_can_be_stopped_and_quit(plan):
         await ask(pilot, "race", found(AWKWARD), found("b"))
         await press(pilot, "s")
         await until_shown(pilot, "waiting for the runs in the queue")
-        state.queue.add(Plan(model="later", data=plan.data, tracks=plan.tracks), "later")
+        state.queue.add(new_plan(model="later", data=plan.data, tracks=plan.tracks), "later")
         first.hold_after = None
         await until(pilot, awkward.holding.is_set)
         await until_shown(pilot, "\\x1b[2J")
@@ -168,7 +168,7 @@ def settings(method, draft, state):
 
 
 def test_the_settings_reach_the_command(plan):
-    state = AppState(Plan(model=""), RunQueue(Script()))
+    state = AppState(new_plan(model=""), RunQueue(Script()))
     draft = Draft([found("a"), found("b")])
     for key, typed in {"data": "builtin", "limit": "7", "margin": "2", "by": "accuracy"}.items():
         settings("sweep", draft, state)[key].change(typed)
@@ -179,7 +179,7 @@ def test_the_settings_reach_the_command(plan):
 
 
 def test_a_study_has_a_length_of_its_own_that_can_decide():
-    state = AppState(Plan(model="", profile="smoke"), RunQueue(Script()))
+    state = AppState(new_plan(model="", profile="smoke"), RunQueue(Script()))
     draft = Draft([found("a"), found("b")])
     assert prepare("race", draft, state.plan).plans[0].profile == "full"
     assert prepare("sweep", draft, state.plan).plans[0].profile == "quick"
@@ -190,17 +190,17 @@ def test_a_study_has_a_length_of_its_own_that_can_decide():
 
 def test_an_original_and_its_quants_share_one_command():
     draft = Draft([found("o/a", "safetensors"), found("o/a", "Q4_0", quant="Q4_0")])
-    assert prepare("sweep", draft, Plan(model="")).command == "lvwb sweep o/a --quant F16,Q4_0"
+    assert prepare("sweep", draft, new_plan(model="")).command == "lvwb sweep o/a --quant F16,Q4_0"
 
 
 def test_a_suite_without_data_of_its_own_is_not_ready():
     with pytest.raises(LvwbError, match="needs data of your own"):
-        prepare("race", Draft([found("a"), found("b")]), Plan(model="", suite="classify"))
+        prepare("race", Draft([found("a"), found("b")]), new_plan(model="", suite="classify"))
 
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_every_question_shows_few_settings_with_a_title_and_a_meaning(suite):
-    state = AppState(Plan(model="", suite=suite, profile="smoke"), RunQueue(Script()))
+    state = AppState(new_plan(model="", suite=suite, profile="smoke"), RunQueue(Script()))
     for method in QUESTIONS:
         rows = settings_of(method, Draft(), state)
         assert 2 <= sum(not row.folded for row in rows) <= 7

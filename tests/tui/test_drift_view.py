@@ -12,7 +12,7 @@ from lvwb_tui.analysis.drift.figures import Drift, MovedToken
 from lvwb_tui.analysis.drift.summary import DriftSummary, File
 from lvwb_tui.analysis.study import Study
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from lvwb_tui.records import ModelRecord
 from lvwb_tui.run.model_slot import open_model
 from lvwb_tui.tui.state import StudyWanted
@@ -38,7 +38,7 @@ PATH = "/models/converted/0123456789abcdef0123456789abcdef/model.gguf"
 
 
 async def test_from_files_to_a_recommendation_that_the_command_repeats(files, tmp_path, lvwb):  # noqa: F811
-    async with running(Plan(model="m", threads=1), open_model) as pilot:
+    async with running(new_plan(model="m", threads=1), open_model) as pilot:
         await ask(pilot, "drift", *(found(str(path)) for path in files))
         await change(pilot, "Data   ", tmp_path / "absent.txt")
         await until_shown(pilot, "There is no file at")
@@ -99,7 +99,7 @@ def prepared(monkeypatch):
 async def test_a_small_screen_holds_it_all_and_outside_text_stays_text(prepared):
     prepared.set()
     async with running(size=(80, 24)) as pilot:
-        pilot.app.post_message(StudyWanted("drift", [Plan(model="org/tiny")]))
+        pilot.app.post_message(StudyWanted("drift", [new_plan(model="org/tiny")]))
         await until_shown(pilot, "● Which quant", "$ lvwb drift org/tiny")
         await press(pilot, "s")
         await until_shown(pilot, "✓  Q5_K_M", PATH, "Drift from", "\\x1b[2J")
@@ -137,7 +137,7 @@ async def test_no_key_both_pauses_and_goes_on(prepared):
 
 
 def files_of(*models):
-    plan = Plan(model="m", profile="quick", data="builtin", parallel=2)
+    plan = new_plan(model="m", profile="quick", data="builtin", parallel=2)
     return drift.drift_files(plan, models, DriftSettings())
 
 

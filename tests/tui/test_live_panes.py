@@ -3,7 +3,7 @@
 import pytest
 
 from lvwb_tui.errors import LvwbError
-from lvwb_tui.plan import OPTIONS, Plan
+from lvwb_tui.plan import OPTIONS, new_plan
 from lvwb_tui.run import events
 from lvwb_tui.run.progress_state import ProgressState, TrackProgressState
 from lvwb_tui.run.runner import Run
@@ -126,7 +126,7 @@ async def test_each_request_of_an_item_has_its_own_lines(tmp_path):
 
 
 async def test_runs_of_one_model_are_told_apart_in_the_queue():
-    plans = [smoke_plan(), smoke_plan(seed=3), Plan(model="tiny", suite="pack")]
+    plans = [smoke_plan(), smoke_plan(seed=3), new_plan(model="tiny", suite="pack")]
     async with running(script=Script(hold_after=0), size=(80, 24)) as pilot:
         pilot.app.post_message(RunsRequested([("tiny", plan) for plan in plans]))
         await until_shown(

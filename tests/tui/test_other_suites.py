@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from lvwb_tui.suites.s1mb import catalogue
 from lvwb_tui.tui.setup.settings import settings_for
 from tests.support import jf100, likelihood, s1mb, workspace
@@ -25,7 +25,7 @@ SUITES = {
         ("Accuracy", "temporal", "The model chose C"),
     ),
     "pack": (
-        lambda folder: Plan(model="tiny", suite="pack", configs=("extraction", "conversation")),
+        lambda folder: new_plan(model="tiny", suite="pack", configs=("extraction", "conversation")),
         [
             partial(said, text=text)
             for text in ("7 Wednesday honey milk egg Biscuit Monday", "No idea.")
@@ -75,9 +75,9 @@ async def test_a_loss_is_never_shown_as_right_answers(tmp_path):
 
 
 def test_set_up_offers_and_keeps_only_what_a_suite_takes():
-    before = Plan(model="m", profile="quick", calibrate=True, data="builtin", name="mine")
+    before = new_plan(model="m", profile="quick", calibrate=True, data="builtin", name="mine")
     after = settings_for(before)[0].applied(before, "s1mb")
-    assert after == Plan(model="m", suite="s1mb", profile="smoke", name="mine")
+    assert after == new_plan(model="m", suite="s1mb", profile="smoke", name="mine")
     offered = {setting.field for setting in settings_for(after)}
     assert offered & {"adapter", "calibrate", "tracks", "reason_budget"} == {"adapter"}
 
@@ -107,7 +107,7 @@ async def test_s1mb_is_fetched_only_on_request_and_each_category_lists_its_own_s
 
 
 def test_chosen_sets_do_not_follow_into_a_category_that_lacks_them():
-    english = Plan(model="m", suite="s1mb", configs=("snli-choice-test-v1",))
+    english = new_plan(model="m", suite="s1mb", configs=("snli-choice-test-v1",))
     rows = {setting.field: setting for setting in settings_for(english)}
     assert rows["data"].applied(english, "english-v1").configs == english.configs
     assert rows["data"].applied(english, "japanese-v1").configs == ()

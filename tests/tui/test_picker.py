@@ -7,7 +7,7 @@ import pytest
 
 from lvwb_tui.models import discovery
 from lvwb_tui.models.choice import ModelChoice
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from lvwb_tui.run.plans import model_choice
 from lvwb_tui.store.preferences import remember, save_user_preset
 from lvwb_tui.tui.help import Help
@@ -112,7 +112,7 @@ async def test_models_on_disk_are_described_and_companions_left_out(tmp_path, mo
 
 
 async def test_a_decision_model_with_no_readout_says_why_and_cannot_be_chosen():
-    async with picker(Plan(model="spot-snake-minimind-jev")) as pilot:
+    async with picker(new_plan(model="spot-snake-minimind-jev")) as pilot:
         await until_shown(pilot, "readout")
         assert [row(pilot, n)[0] for n in ("spot-snake-minimind-jev-v0.1", "d1-2B")] == ["✗", "○"]
         await press(pilot, "space", "enter")
@@ -123,7 +123,7 @@ async def test_a_decision_model_with_no_readout_says_why_and_cannot_be_chosen():
 
 async def test_a_remembered_reference_gets_the_cursor_and_pasted_ones_a_row(tmp_path):
     path = write_tiny_gguf(tmp_path / "my models/tiny (1).gguf")
-    async with picker(Plan(model="org/old", quant="Q8_0")) as pilot:
+    async with picker(new_plan(model="org/old", quant="Q8_0")) as pilot:
         assert (await chosen(pilot))[0].choice == ModelChoice(reference="org/old", quant="Q8_0")
         paste(pilot, f"'{path}' ")
         (model,) = await chosen(pilot)
@@ -160,7 +160,7 @@ def test_words_are_not_references(tmp_path, monkeypatch):
 
 
 async def test_saved_presets_appear_when_the_screen_comes_back(home):
-    plan = Plan(model="qwen3-0.6b", profile="smoke", seed=7)
+    plan = new_plan(model="qwen3-0.6b", profile="smoke", seed=7)
     async with picker() as pilot:
         await press(pilot, "question_mark")
         save_user_preset("nightly", plan)

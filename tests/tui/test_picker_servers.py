@@ -5,7 +5,7 @@ import pytest
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.models.choice import ModelChoice
 from lvwb_tui.models.describe import FoundModel
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from lvwb_tui.run.model_slot import open_model
 from lvwb_tui.tui.picker.entries import Entry, checked_entry
 from lvwb_tui.tui.picker.quants import quant_entries
@@ -48,7 +48,7 @@ async def test_a_pasted_address_gives_rows_that_the_queue_runs(server):
 async def test_only_a_finished_address_is_contacted_and_errors_are_text(server, monkeypatch):
     monkeypatch.setenv("LVWB_API_KEY", "hush-hush")
     server.script = lambda seen: Raw(401, {"error": f"hush-hush {AWKWARD}"})
-    async with picker(Plan(model=server.url, server_model="gone")) as pilot:
+    async with picker(new_plan(model=server.url, server_model="gone")) as pilot:
         assert (await chosen(pilot))[0].choice.server_model == "gone"
         await press(pilot, "a")
         send(pilot, *"http://")

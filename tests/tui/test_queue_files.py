@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from lvwb_tui.run.leftovers import drop, find_leftovers, take_over
 from lvwb_tui.run.queue import RunQueue
 from lvwb_tui.run.resuming import unfinished_runs
@@ -134,7 +134,7 @@ def test_a_stored_run_keeps_its_settings_and_finds_its_files_from_any_folder(
     monkeypatch.chdir(tmp_path)
     first = new_queue()
     first.add(short("m.gguf", name="mine", fresh=True), "m")
-    first.add(Plan(model="http://me:secret@127.0.0.1/v1"), "refused")
+    first.add(new_plan(model="http://me:secret@127.0.0.1/v1"), "refused")
     first.close()
     (run,), _ = find_leftovers()
     assert run.plan == short(str(tmp_path / "m.gguf"), name="mine", fresh=True)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from lvwb_tui import cli
 from lvwb_tui.cli import runs
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import new_plan
 from lvwb_tui.store.preferences import find_user_preset, save_user_preset
 from lvwb_tui.suites.registry import SUITES
 from lvwb_tui.tui.launch import starting_plan
@@ -176,13 +176,13 @@ async def test_passing_over_cards_loses_nothing_and_drift_opens_its_screen():
 def test_a_new_suite_gets_its_cards_from_the_registry(monkeypatch):
     monkeypatch.setitem(SUITES, "toy", TOY)
     assert suite_cards()[-1] == Card("toy", "toy", "The log loss on odd and even numbers.")
-    plan = Plan(model="m", suite="toy")
+    plan = new_plan(model="m", suite="toy")
     assert profile_cards(plan, {}) == [Card("standard", "Standard", "Twenty numbers.")]
     assert [card.title for card in data_cards(plan)[0]] == ["The usual", "Your own…"]
 
 
 def test_a_suite_that_reads_no_data_is_offered_none():
-    cards, chosen = data_cards(Plan(model="m", suite="pictures"))
+    cards, chosen = data_cards(new_plan(model="m", suite="pictures"))
     assert ([card.title for card in cards], chosen) == (["The usual"], "")
 
 

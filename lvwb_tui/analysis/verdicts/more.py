@@ -13,7 +13,7 @@ from lvwb_tui.analysis.verdicts.supply import Supply, asked_by_set, items_taken,
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.formatting import counted
 from lvwb_tui.models.choice import names_a_server
-from lvwb_tui.plan import OPTIONS, Plan, command_line, parse_option
+from lvwb_tui.plan import OPTIONS, Plan, command_line, new_plan, parse_option
 from lvwb_tui.records import Result
 from lvwb_tui.run.plans import anchored, model_choice
 from lvwb_tui.store.journal import Journal, journal_path
@@ -206,7 +206,7 @@ def _recorded_plan(result: Result) -> Plan | None:
         if value != suite.profile_options(result.profile).get(name) and name != "run_code"
     }
     named = [one.name for one in suite.tracks if one.name in result.tracks]
-    plan = Plan(
+    plan = new_plan(
         model=model.input,
         quant="" if model.input.lower().endswith(".gguf") or not model.file_sha256 else model.quant,
         suite=suite.name,

@@ -3,7 +3,8 @@
 from itertools import takewhile
 
 NGRAM_SIZE = 3  # tokens by which a repeat is found
-MAX_DRAFT_TOKENS = 63  # with the token before them, a whole tile of llama.cpp's attention kernel
+TILE = 64  # rows that llama.cpp's faster attention kernel works on, whether or not they are filled
+MAX_DRAFT_TOKENS = 4 * TILE - 1  # with the token before them, whole tiles
 LOOP_REPEATS = 3
 LOOP_TOKENS = 64  # shorter repeats are ordinary text
 
@@ -39,6 +40,8 @@ class PromptLookup:
         # A draft token costs about two thirds of a token on its own, so most must be right.
         count = self._matched if self._matched >= max(period, 16) else (self._matched - 3) // 3
         count = min(count, most, MAX_DRAFT_TOKENS)
+        if TILE <= count < most:
+            count -= (count + 1) % TILE
         if count <= 0:
             return []
         cycle = self._tokens[self._source : self._source + count]

@@ -10,11 +10,13 @@ from lvwb_tui.engines.base import Finished, Streamed
 from lvwb_tui.engines.inprocess.jobs import NOT_A_NUMBER, Job, Slot, Steps, shared_prefix
 from lvwb_tui.engines.inprocess.kv_cache import KvCache, KvSequence, Logits, Span
 from lvwb_tui.engines.inprocess.pictures import picture_prefix
+from lvwb_tui.engines.inprocess.prompt_lookup import TILE
 from lvwb_tui.exchange import Reply
 
 SEQUENCES_PER_JOB = 2
 CPU_BATCH, GPU_BATCH = 256, 512  # tokens in one step
 
+_MOST_DRAFTING = 8  # replies in a decode; among more, a draft token costs as much as a sure one
 _WORTH_CACHING = 32  # more shared tokens, for which the prefix is evaluated anew
 
 Waiting = deque[tuple[int, Job]]  # tickets and their jobs, oldest first
@@ -186,7 +188,7 @@ class Scheduler:
         On a CPU a batch of 64 tokens or more is cut into tiles, and each row of a tile pays for the
         cache of every sequence in it. One reply's token would make a whole prompt pay for it.
         """
-        most = self.cache.max_draft_tokens
+        most = min(self.cache.max_draft_tokens, TILE - 1)
         alone = [job for job in self._running if 0 < most <= len(job.pending.draft)]
         others = [job for job in self._running if job not in alone]
         replies = [job for job in others if len(job.pending.tokens) == 1]
@@ -196,7 +198,8 @@ class Scheduler:
         """Fill one batch from the group, oldest job first."""
         batch = []
         room = self.cache.batch_size
-        draft_room = max(0, min(self.cache.max_draft_tokens + 1, room) - len(group))
+        most = min(self.cache.max_draft_tokens + 1, room, room if len(group) == 1 else TILE)
+        draft_room = max(0, most - len(group)) if len(group) <= _MOST_DRAFTING else 0
         for running in group:
             pending = running.pending
             if tokens := pending.tokens[:room]:

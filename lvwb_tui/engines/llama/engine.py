@@ -44,6 +44,7 @@ from lvwb_tui.engines.llama.context import (
 from lvwb_tui.engines.llama.projector import NO_PROJECTOR, Projector
 from lvwb_tui.engines.llama.readout import NativeJob, Readout
 from lvwb_tui.engines.llama.weights import GgufVocabulary, Weights
+from lvwb_tui.engines.llama.width import chosen_cells, chosen_width
 from lvwb_tui.engines.resources import HEADROOM_BYTES, usable_cores
 from lvwb_tui.engines.rules import check_options
 from lvwb_tui.errors import Cancelled, LvwbError
@@ -69,7 +70,7 @@ class LlamaEngine:
         log: Log | None = None,
     ) -> None:
         check_options(options, "llama.cpp", parallel=MAX_PARALLEL, threads=MAX_THREADS)
-        self._parallel = options.parallel
+        self._parallel = self._least_parallel = options.parallel
         self._wants_shortcuts = options.shortcuts
         self._threads = options.threads or usable_cores()
         self._stop = native.StopFlag()
@@ -91,9 +92,15 @@ class LlamaEngine:
             readout = Readout(weights) if weights.decision_type else None
             self._one_pass = bool(readout and readout.one_pass)
             if self._one_pass:  # its convolution layers would mix the sequences of a batch
-                self._parallel = 1
+                self._parallel = self._least_parallel = 1
             self._cost = self._try_model()
             self._stats = DecodeStats()  # without the trial
+            if options.may_widen and self._parallel > 1:
+                free, gpu = weights.free_memory(), bool(weights.gpus)
+                self._parallel = chosen_width(
+                    self._parallel, gpu=gpu, cost=self._cost, free_bytes=free
+                )
+            self._spare_cells = model.size_bytes // max(self._cost.per_cell, 1)
             if options.mmproj and not readout:
                 self._projector = Projector(
                     weights,
@@ -152,7 +159,7 @@ class LlamaEngine:
         if needs := [job.cells for job in writing]:
             growth = GROWTH if any(job.grows for job in writing) else 0
             self._make_room(needs, growth)
-            if self._cells < wanted_cells(needs, self._parallel):
+            if self._cells < wanted_cells(needs, self._least_parallel):
                 warnings.append(
                     "Memory is short, so fewer requests will run at once when they are long."
                 )
@@ -228,7 +235,12 @@ class LlamaEngine:
         if scoring:
             wanted, sequences = wanted_cells([max(needs) + GROUP_TOKENS], 1), SCORE_SEQUENCES
         else:
-            wanted = wanted_cells([need + growth for need in needs], self._parallel)
+            wanted = chosen_cells(
+                [need + growth for need in needs],
+                self._parallel,
+                least=self._least_parallel,
+                spare_cells=self._spare_cells,
+            )
             sequences = self._parallel * SEQUENCES_PER_JOB + (1 if self._shortcuts else 0)
         held = self._cells if self._scheduler else 0
         if wanted <= held:
@@ -305,6 +317,7 @@ class LlamaEngine:
             media_identity=self._projector.identity if self._projector else "",
             path=str(model.path),
             tokenizer=prompter.vocabulary.signature() if prompter else "",
+            parallel=self._parallel,
             native_thinking=bool(prompter and prompter.native_thinking),
             capabilities=passing(checks),
             reasons=checks,

@@ -9,7 +9,7 @@ from lvwb_tui.engines.base import Engine
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.exchange import Generate
 from lvwb_tui.models.choice import names_a_server
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import Plan, new_plan
 from lvwb_tui.run.model_slot import ModelSlot
 from lvwb_tui.run.plans import MODEL_FIELDS, model_choice
 from lvwb_tui.run.speed.prompts import Prompts
@@ -24,7 +24,7 @@ _TRIAL_NOTES = (0, 600)  # characters, to learn how the model counts tokens
 def speed_plan(plan: Plan) -> Plan:
     """Keep only the options that bear on speed, since a preset or set-up holds more."""
     unused = LOCAL_FIELDS if names_a_server(model_choice(plan)) else ()
-    return Plan(**{field: getattr(plan, field) for field in PLAN_FIELDS if field not in unused})
+    return new_plan(**{field: getattr(plan, field) for field in PLAN_FIELDS if field not in unused})
 
 
 class Meter:

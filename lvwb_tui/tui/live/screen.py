@@ -12,6 +12,7 @@ from textual.widgets import Static
 from lvwb_tui.analysis.verdicts.base import Action
 from lvwb_tui.background import detached
 from lvwb_tui.errors import LvwbError
+from lvwb_tui.plan import USUAL_PARALLEL
 from lvwb_tui.records import Prediction
 from lvwb_tui.run.events import RunFinished
 from lvwb_tui.run.job import explained
@@ -243,7 +244,8 @@ Every reply is stored as it arrives, so stopping loses only those being written.
         writes = not state.ending and bool(state.current and state.current.writes)
         self._replies.display = writes
         if writes:
-            room = 2 * max(1, min(self.size.height // 13, queued.run.plan.parallel + 1))
+            at_once = queued.run.plan.parallel or USUAL_PARALLEL
+            room = 2 * max(1, min(self.size.height // 13, at_once + 1))
             self._replies.show(reply_lines(state, self._replies.size.width, room))
         self._show_side(queued)
         self._show_keys(queued)
