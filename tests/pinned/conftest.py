@@ -84,6 +84,11 @@ def ask(lvwb, monkeypatch, tmp_path):
     return call
 
 
+def _released_fields(plan):
+    """Leave out what a plan has gained: a parallel of 0, which says that no width was given."""
+    return sorted(name for name, value in plan.items() if (name, value) != ("parallel", 0))
+
+
 @pytest.fixture
 def journal(home):
     """Return the journal's request keys as one hash, and each run's identity and stored plan."""
@@ -96,7 +101,7 @@ def journal(home):
             "requests": len(keys),
             "keys": hashlib.sha256("".join(keys).encode()).hexdigest(),
             "identities": [identity for identity, _ in runs],
-            "plan_fields": [sorted(json.loads(plan)) for _, plan in runs],
+            "plan_fields": [_released_fields(json.loads(plan)) for _, plan in runs],
         }
 
     return read
