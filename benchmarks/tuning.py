@@ -23,11 +23,12 @@ from lvwb_tui.records import Prediction
 VARIANTS = (
     "as released",
     "no prompt lookup",
+    "short drafts",
     "one decode a step",
     "no flash attention",
     "32-bit cache",
     "long spin",
-    "parallel 8",
+    "parallel 4",
     "stop loops",
 )
 
@@ -50,7 +51,9 @@ def _apply(variant: str) -> None:
 
     context._parameters = parameters
     if variant == "no prompt lookup":
-        engine.MAX_DRAFT_TOKENS = 0
+        engine.longest_draft = lambda _: 0
+    if variant == "short drafts":
+        engine.longest_draft = lambda _: 63
     if variant == "one decode a step":
         Scheduler._groups = lambda self: [self._running[:]]
 
@@ -71,8 +74,9 @@ def _replay(model: Path, predictions: Sequence[Prediction], variant: str, most: 
 
     writing.TokenPicker = Scripted
     ready = ReadyModel(path=model, label="", input="", size_bytes=0, file_sha256="")
-    width = 8 if variant == "parallel 8" else 4
-    options = EngineOptions(parallel=width, chat_template="{{ messages[-1].content }}")
+    options = EngineOptions(
+        may_widen=variant != "parallel 4", chat_template="{{ messages[-1].content }}"
+    )
     with closing(LlamaEngine(ready, options)) as engine:
         tokenize = engine._reader.vocabulary.tokenize
         scripts = [tokenize(prediction.output or ".")[:most] for prediction in predictions]

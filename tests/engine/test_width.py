@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from lvwb_tui.cli.flags import build_plan
-from lvwb_tui.engines.inprocess.prompt_lookup import PromptLookup
+from lvwb_tui.engines.inprocess.prompt_lookup import PromptLookup, longest_draft
 from lvwb_tui.engines.llama.context import CacheCost
 from lvwb_tui.engines.llama.width import chosen_cells, chosen_width
 from lvwb_tui.plan import Plan, command_line
@@ -61,3 +61,7 @@ def test_a_chosen_width_is_recorded_and_changes_no_reply_or_journal_key(tiny, op
 @pytest.mark.parametrize(("repeats", "tokens"), [(40, 38), (100, 63), (200, 191), (900, 255)])
 def test_a_long_draft_fills_whole_tiles_with_the_token_before_it(repeats, tokens):
     assert len(PromptLookup([1, 2] * (repeats // 2)).draft(4096)) == tokens
+
+
+def test_a_larger_vocabulary_gets_shorter_drafts():
+    assert list(map(longest_draft, (300, 49_152, 151_936, 400_000))) == [255, 255, 127, 63]

@@ -5,8 +5,15 @@ from itertools import takewhile
 NGRAM_SIZE = 3  # tokens by which a repeat is found
 TILE = 64  # rows that llama.cpp's faster attention kernel works on, whether or not they are filled
 MAX_DRAFT_TOKENS = 4 * TILE - 1  # with the token before them, whole tiles
+_MOST_LOGITS = 20_000_000  # of one draft, at 4 bytes each
 LOOP_REPEATS = 3
 LOOP_TOKENS = 64  # shorter repeats are ordinary text
+
+
+def longest_draft(vocabulary_size: int) -> int:
+    """Return the most draft tokens for one decode, each of which takes a row of logits."""
+    tiles = max(1, _MOST_LOGITS // (vocabulary_size * TILE))
+    return min(tiles * TILE - 1, MAX_DRAFT_TOKENS)
 
 
 class PromptLookup:

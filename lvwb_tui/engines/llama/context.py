@@ -87,9 +87,7 @@ class Context:
             raise self._failure(f"make a context of {size.cells:,} tokens for")
         stop.watch(self._handle)
         self._memory = llama.llama_get_memory(self._handle)
-        self._vocabulary_size = llama.llama_vocab_n_tokens(
-            llama.llama_model_get_vocab(weights.handle)
-        )
+        self._vocabulary_size = weights.vocabulary_size
         self.cells: int = llama.llama_n_ctx(self._handle)
         self.batch_size: int = llama.llama_n_batch(self._handle)  # may be less than was asked
         self._batch = llama.llama_batch_init(self.batch_size, 0, 1)

@@ -14,7 +14,7 @@ from lvwb_tui.engines.base import (
 )
 from lvwb_tui.engines.inprocess.admission import Admission, make_job, size_of
 from lvwb_tui.engines.inprocess.jobs import Job
-from lvwb_tui.engines.inprocess.prompt_lookup import MAX_DRAFT_TOKENS
+from lvwb_tui.engines.inprocess.prompt_lookup import longest_draft
 from lvwb_tui.engines.inprocess.prompts import Prompter
 from lvwb_tui.engines.inprocess.scheduler import (
     CPU_BATCH,
@@ -267,13 +267,13 @@ class LlamaEngine:
 
     def _open_context(self, cells: int, sequences: int, outputs: int = 0) -> Context:
         batch = self._batch_for(cells)
-        draft = MAX_DRAFT_TOKENS if self._shortcuts and self._weights.can_rewind else 0
+        drafts = self._shortcuts and self._weights.can_rewind
         size = ContextSize(
             cells=cells,
             sequences=sequences,
             batch=batch,
             threads=self._threads,
-            max_draft_tokens=draft,
+            max_draft_tokens=longest_draft(self._weights.vocabulary_size) if drafts else 0,
             outputs=outputs,
         )
         return Context(self._weights, size, self._stop, self._log, self._stats, self._projector)

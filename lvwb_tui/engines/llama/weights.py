@@ -80,6 +80,9 @@ class Weights:
         self.architecture = self.metadata("general.architecture")
         self.trained_context: int = llama.llama_model_n_ctx_train(self.handle)
         self.layers: int = llama.llama_model_n_layer(self.handle)
+        self.vocabulary_size: int = llama.llama_vocab_n_tokens(
+            llama.llama_model_get_vocab(self.handle)
+        )
 
     @property
     def device(self) -> str:

@@ -6,7 +6,7 @@ from lvwb_tui.engines.inprocess.scheduler import SEQUENCES_PER_JOB
 from lvwb_tui.engines.llama.context import CacheCost, wanted_cells
 from lvwb_tui.engines.resources import HEADROOM_BYTES
 
-CPU_WIDTH = 16  # beyond it a written token costs little more than one of a prompt
+CPU_WIDTH = 16  # a written token then costs about half as much as among 4
 GPU_WIDTH = 32
 _USUAL_REQUEST = 2048  # tokens
 
