@@ -87,7 +87,7 @@ def measure(plan: Plan, sampler: Sampler) -> tuple[float, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--tokens", type=int, default=256, help="of each reply")
+    parser.add_argument("--tokens", type=int, default=128, help="of each reply")
     parser.add_argument("--steepness", type=float, default=2, help="lower makes the model unsure")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

@@ -216,9 +216,11 @@ class Scheduler:
         if rest := pending.tokens[len(done.tokens) :]:
             running.pending = Span(pending.sequence, rest, pending.wants_logits)
             return
-        checked = pending.checks_nan and not done.draft  # a rejected draft's rows are never read
+        unchecked = logits
+        if pending.checks_nan:  # the job skips a rejected draft, whose NaN reaches the last row
+            unchecked = logits[-1] if logits.ndim == 2 else logits[:0]
         try:
-            if done.wants_logits and not checked and not np.isfinite(logits.max()):
+            if done.wants_logits and unchecked.size and not np.isfinite(unchecked.max()):
                 raise FloatingPointError
             running.pending = running.steps.send(logits)
         except FloatingPointError:
