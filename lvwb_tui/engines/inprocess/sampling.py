@@ -37,7 +37,7 @@ def likeliest(scores: Scores, count: int) -> NDArray[np.intp]:
 
 def _at_least_ranked(scores: Scores, rank: int, among: Scores) -> NDArray[np.intp]:
     """Return the indices of the scores that reach the one with this rank among some of them."""
-    return (scores >= np.partition(among, -rank)[-rank]).nonzero()[0]
+    return np.flatnonzero(scores >= np.partition(among, -rank)[-rank])
 
 
 def top_tokens(probabilities: Scores, count: int, vocabulary: Vocabulary) -> TopTokens:
