@@ -101,6 +101,7 @@ async def test_stored_replies_are_counted_and_earlier_runs_give_an_estimate():
     async with running(smoke_plan(tracks=("decide",), limit=3), size=(80, 24)) as pilot:
         await press(pilot, "2")
         await until_shown(pilot, "33% of its replies are", "going by past runs")
+        await until_shown(pilot, "  about ")  # the cards get their estimates later
         await until(pilot, lambda: line_with(pilot, "  about ").count("about") == 4)
         await change(pilot, "Ask afresh", "right")
         await until_shown(pilot, "--fresh")
