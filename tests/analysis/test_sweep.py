@@ -18,7 +18,7 @@ from lvwb_tui.analysis.sweep.runner import sweep_study
 from lvwb_tui.charts import Point, scatter
 from lvwb_tui.cli import main
 from lvwb_tui.metrics import RIGHT
-from lvwb_tui.plan import Plan
+from lvwb_tui.plan import Plan, new_plan
 from tests.support.candidates import Field, conclude, field_of, slowly, sums_plan
 from tests.support.scripted import Script, smoke_plan
 from tests.support.sums import knows
@@ -142,7 +142,9 @@ def test_patterns_expand_in_natural_order_whether_or_not_a_shell_did_it(tmp_path
 
 
 def test_the_command_names_the_same_plans_or_is_not_offered():
-    plans = with_quants([Plan(model=name, quant="f16, q8_0,F16", limit=5) for name in ("a", "b c")])
+    plans = with_quants(
+        [new_plan(model=name, quant="f16, q8_0,F16", limit=5) for name in ("a", "b c")]
+    )
     words = ["lvwb", "sweep", "a", "b c", "--quant", "F16,Q8_0", "--limit", "5"]
     assert (len(plans), shlex.split(study_command("sweep", plans))) == (4, words)
     assert study_command("race", plans).endswith("--profile standard")
