@@ -121,7 +121,8 @@ def _questions(method: str, draft: Draft, state: AppState) -> list[Setting]:
 
     suites = {card.key: card.about for card in suite_cards() if _can_rank(card.key)}
     named = " or ".join(filter(None, suite.data))
-    data = f"{suite.own_data} {f'You can also type {named}.' if named else ''}".strip()
+    takes = suite.own_data or "This suite makes its own questions, and reads no file."
+    data = f"{takes} {f'You can also type {named}.' if named else ''}".strip()
     length = sentence(suite.profiles.get(plan.profile, plan.profile))
     length += " A race stops sooner when it has a winner." if method == "race" else ""
     limit = "Ask at most this many questions of each set."
