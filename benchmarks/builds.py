@@ -1,6 +1,7 @@
-"""Compares the prompt and generation speed of two wheels of llama-cpp-python, by CPU time.
+"""The trimmed build of llama.cpp against the stock one: `python -m benchmarks.builds MODEL.gguf`.
 
-python -m benchmarks.builds MODEL.gguf STOCK.whl TRIMMED.whl
+It compiles both in alternation, and then compares their prompt and generation speed. All figures
+are in CPU time.
 """
 
 import argparse
@@ -12,8 +13,14 @@ import sys
 import tempfile
 import time
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 
+from bootstrap.compiling import TRIM_DEFINES, cmake_flags
+from bootstrap.environment import Environment
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+BUILDS = {"stock": [], "trimmed": cmake_flags(TRIM_DEFINES)}
 PROMPT_TOKENS, GENERATED_TOKENS = 256, 64
 
 
@@ -21,7 +28,8 @@ def measure(model: str) -> dict[str, float]:
     """Return tokens for each second of CPU time, on one thread, with the build that is imported."""
     import llama_cpp
 
-    assert llama_cpp.__file__.startswith(os.environ["PYTHONPATH"]), llama_cpp.__file__
+    unpacked = os.environ["PYTHONPATH"].split(os.pathsep)[0]
+    assert llama_cpp.__file__.startswith(unpacked), llama_cpp.__file__
     llama = llama_cpp.Llama(model, n_threads=1, n_threads_batch=1, flash_attn=True, verbose=False)
     prompt = list(range(100, 100 + PROMPT_TOKENS))
     llama.eval(prompt[:8])  # reads the weights in
@@ -38,30 +46,53 @@ def measure(model: str) -> dict[str, float]:
     }
 
 
+def compile_into(folder: Path, flags: list[str]) -> dict[str, float]:
+    """Compile and unpack a wheel, and return the CPU seconds of the compile."""
+    engine = Environment(CHECKOUT).engine
+    pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--no-cache-dir"]
+    before = os.times()
+    subprocess.run([*pip, f"--wheel-dir={folder}", *flags, engine], check=True)
+    after = os.times()
+    (wheel,) = folder.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(folder)
+    user = after.children_user - before.children_user
+    return {"compile": user + after.children_system - before.children_system}
+
+
+def measure_in(folder: Path, model: str) -> dict[str, float]:
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (folder, CHECKOUT)))}
+    command = [sys.executable, "-P", __file__, "--measure", model]
+    return json.loads(subprocess.check_output(command, env=variables))
+
+
+def compare(figures_of: Callable[[str], dict[str, float]], rounds: int) -> None:
+    """Take each build's figures in alternation, and print them with their ratios."""
+    figures: dict[str, list[dict[str, float]]] = {build: [] for build in BUILDS}
+    for turn in range(rounds):
+        for build in sorted(BUILDS, reverse=turn % 2 == 1):
+            figures[build].append(figures_of(build))
+            print(f"  {build}: {figures[build][-1]}", flush=True)
+    for kind in figures["stock"][0]:
+        stock, trimmed = ([taken[kind] for taken in figures[build]] for build in BUILDS)
+        ratios = [ours / theirs for theirs, ours in zip(stock, trimmed, strict=True)]
+        print(
+            f"{kind}: stock {statistics.median(stock):.1f}, trimmed "
+            f"{statistics.median(trimmed):.1f}; trimmed over stock "
+            f"{statistics.median(ratios):.3f} ({min(ratios):.3f} to {max(ratios):.3f})",
+            flush=True,
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
-    parser.add_argument("wheels", nargs=2, type=Path)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--compiles", type=int, default=3, help="rounds of compiling")
+    parser.add_argument("--rounds", type=int, default=9, help="rounds of measuring the speed")
     options = parser.parse_args()
-    speeds: list[list[dict[str, float]]] = [[], []]
     with tempfile.TemporaryDirectory() as folder:
-        for side, wheel in enumerate(options.wheels):
-            with zipfile.ZipFile(wheel) as archive:
-                archive.extractall(Path(folder, str(side)))
-        for turn in range(options.rounds):
-            for side in (1, 0) if turn % 2 else (0, 1):
-                variables = os.environ | {"PYTHONPATH": str(Path(folder, str(side)))}
-                command = [sys.executable, "-P", __file__, "--measure", options.model]
-                speeds[side].append(json.loads(subprocess.check_output(command, env=variables)))
-    for kind in ("prompt", "generation"):
-        first, second = ([speed[kind] for speed in side] for side in speeds)
-        ratios = [b / a for a, b in zip(first, second, strict=True)]
-        print(
-            f"{kind}: {statistics.median(first):.1f} and {statistics.median(second):.1f} tokens a "
-            f"CPU second; second over first {statistics.median(ratios):.3f} "
-            f"({', '.join(f'{ratio:.3f}' for ratio in ratios)})"
-        )
+        compare(lambda build: compile_into(Path(folder, build), BUILDS[build]), options.compiles)
+        compare(lambda build: measure_in(Path(folder, build), options.model), options.rounds)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from bootstrap.environment import ENGINE, Environment, say
 from bootstrap.progress import Bar, share_done
 
 TRIM = Path(__file__).with_name("trim.cmake")
+TRIM_DEFINES = {"CMAKE_PROJECT_llama_cpp_INCLUDE": TRIM.as_posix()}
 # Windows allows a path 259 characters. The source's longest has 190, and pip puts 24 before it
 # when it is given the source's address. Given the package's name it puts 72, which never fits.
 LONGEST_TEMPORARY_FOLDER = 259 - 190 - 24
@@ -25,13 +26,13 @@ def install(environment: Environment, *, cuda: bool, afresh: bool) -> bool:
 
     Unless `afresh`, pip may reuse a wheel that it compiled before.
     """
-    defines = {"CMAKE_PROJECT_llama_cpp_INCLUDE": TRIM.as_posix()}
+    defines = dict(TRIM_DEFINES)
     if cuda:
         defines |= {
             "GGML_CUDA": "ON",
             "CMAKE_CUDA_COMPILER": Path(wheels.cuda_compiler()).as_posix(),
         }
-    flags = [f"--config-settings=cmake.define.{name}={value}" for name, value in defines.items()]
+    flags = cmake_flags(defines)
     if afresh:
         flags += ["--no-cache-dir", f"--no-binary={ENGINE}"]
     log = environment.folder / "llama-cpp-build.log"
@@ -44,6 +45,10 @@ def install(environment: Environment, *, cuda: bool, afresh: bool) -> bool:
     say("\n".join(line[:300] for line in errors[:8] or lines[-8:]))
     say(f"The whole output is in {log}.")
     return False
+
+
+def cmake_flags(defines: dict[str, str]) -> list[str]:
+    return [f"--config-settings=cmake.define.{name}={value}" for name, value in defines.items()]
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from tests.test_docs import ROOT, commands
 GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
 SMOLLM2 = re.compile(r"(?:HuggingFaceTB/)?smollm2-(135m|360m)-instruct", re.IGNORECASE)
 VERDICT = re.compile(r"^[✓≈✗] \S", re.MULTILINE)
-WITHOUT_VERDICT = {"tasks", "--mistakes", "--flips", "report"}
+WITHOUT_VERDICT = {"tasks", "--mistakes", "--flips", "report", "install"}
 GATES = {"--fail-under", "--fail-unless-as-good"}
 ASKING = {"run", "race", "sweep", "drift"}
 GATE_FAILED = 3
@@ -32,6 +32,7 @@ def clone(tmp_path_factory):
 def follow(clone, lvwb, monkeypatch):
     """Return a function that runs one command of a page, and checks how it ends."""
     monkeypatch.chdir(clone)
+    monkeypatch.setattr("lvwb_tui.extras._run", lambda _: True)  # a test installs nothing
 
     def run(written):
         words = [SMOLLM2.sub(lambda model: f"./{model[1].lower()}", word) for word in written]

@@ -195,7 +195,8 @@ def test_without_the_extra_the_run_fails_before_the_model_is_asked(plan, monkeyp
     monkeypatch.setattr(building, "find_spec", lambda _: None)
     *_, ending = Run(plan(CASE), opener=(script := Script()))
     assert isinstance(ending, RunFailed)
-    assert ("wasmtime" in ending.error.next_step, script.answered) == (True, [])
+    assert "install sandbox" in ending.error.next_step
+    assert script.answered == []
 
 
 @needs_sandbox
