@@ -24,6 +24,7 @@ VARIANTS = (
     "as released",
     "no prompt lookup",
     "short drafts",
+    "shared drafts",
     "one decode a step",
     "no flash attention",
     "32-bit cache",
@@ -36,7 +37,7 @@ VARIANTS = (
 def _apply(variant: str) -> None:
     if variant == "long spin":
         os.environ["GOMP_SPINCOUNT"] = "300000"  # the library's own default
-    from lvwb_tui.engines.inprocess.scheduler import Scheduler
+    from lvwb_tui.engines.inprocess import scheduler
     from lvwb_tui.engines.llama import context, engine
 
     usual = context._parameters
@@ -54,8 +55,10 @@ def _apply(variant: str) -> None:
         engine.longest_draft = lambda _: 0
     if variant == "short drafts":
         engine.longest_draft = lambda _: 63
+    if variant == "shared drafts":
+        scheduler._MOST_CELLS_DRAFTING = scheduler._WORTH_A_DECODE = sys.maxsize
     if variant == "one decode a step":
-        Scheduler._groups = lambda self: [self._running[:]]
+        scheduler.Scheduler._groups = lambda self: [self._running[:]]
 
 
 def _replay(model: Path, predictions: Sequence[Prediction], variant: str, most: int) -> float:

@@ -5,7 +5,7 @@ import pytest
 
 from lvwb_tui.cli.flags import build_plan
 from lvwb_tui.engines.inprocess.prompt_lookup import PromptLookup, longest_draft
-from lvwb_tui.engines.llama.context import CacheCost
+from lvwb_tui.engines.llama.context import CacheCost, Context
 from lvwb_tui.engines.llama.width import chosen_cells, chosen_width
 from lvwb_tui.plan import Plan, command_line
 from lvwb_tui.run.plans import engine_options, suite_plan
@@ -56,6 +56,26 @@ def test_a_chosen_width_is_recorded_and_changes_no_reply_or_journal_key(tiny, op
     assert texts[1][0] == "abcd" * 175
     assert (usual.settings()["parallel"], wide.settings()["parallel"]) == (4, 16)
     assert wide.info.identity == usual.info.identity
+
+
+@pytest.mark.parametrize(
+    ("question", "shared"), [("Why?", True), ("abcd" * 300, False)], ids=["short", "long"]
+)
+def test_long_replies_share_no_decode_with_a_draft(
+    tiny, open_engine, monkeypatch, question, shared
+):
+    path = tiny(edit=says([NEWLINE, *b"abcda"]), context_length=2048)
+    drafting, decode = [], Context.decode
+
+    def noted(context, spans):
+        drafting.extend(len(spans) for span in spans if span.draft)
+        return decode(context, spans)
+
+    monkeypatch.setattr(Context, "decode", noted)
+    requests = [generate(f"{n} {question}", 400) for n in range(3)]
+    replies = answer(open_engine(path, cpu=True), requests)
+    assert [reply.text for reply in replies] == ["abcd" * 100] * 3
+    assert (max(drafting) > 1) == shared
 
 
 @pytest.mark.parametrize(("repeats", "tokens"), [(40, 38), (100, 63), (200, 191), (900, 255)])

@@ -17,6 +17,10 @@ SEQUENCES_PER_JOB = 2
 CPU_BATCH, GPU_BATCH = 256, 512  # tokens in one step
 
 _MOST_DRAFTING = 8  # replies in a decode; among more, a draft token costs as much as a sure one
+# On a CPU, attention is most of a long reply's cost, and llama.cpp reads the cache far more slowly
+# when the sequences of a decode add different numbers of tokens.
+_MOST_CELLS_DRAFTING = 2048  # of the replies that share a decode with drafts
+_WORTH_A_DECODE = 4000  # a draft's tokens, times the cells that each of them reads
 _WORTH_CACHING = 32  # more shared tokens, for which the prefix is evaluated anew
 
 Waiting = deque[tuple[int, Job]]  # tickets and their jobs, oldest first
@@ -38,8 +42,11 @@ class Scheduler:
     With `reuse_turns`, a conversation's next turn starts from the last turn's cached prefix.
     """
 
-    def __init__(self, cache: KvCache, waiting: Waiting, *, reuse_turns: bool = False) -> None:
+    def __init__(
+        self, cache: KvCache, waiting: Waiting, *, reuse_turns: bool = False, gpu: bool = False
+    ) -> None:
         self.cache = cache
+        self._gpu = gpu
         self._reuse_turns = reuse_turns
         self._retained: list[_Running] = []  # finished in the last step, and kept until this one
         sequences = cache.sequences
@@ -183,23 +190,33 @@ class Scheduler:
             self._events.append(Finished(ticket, done.value))
 
     def _groups(self) -> list[list[_Running]]:
-        """Group the jobs by decode: each long draft alone, the other replies, then the prompts.
+        """Group the jobs by decode: each costly draft alone, the other replies, then the prompts.
 
         On a CPU a batch of 64 tokens or more is cut into tiles, and each row of a tile pays for the
         cache of every sequence in it. One reply's token would make a whole prompt pay for it.
         """
-        most = min(self.cache.max_draft_tokens, TILE - 1)
-        alone = [job for job in self._running if 0 < most <= len(job.pending.draft)]
+        alone = [job for job in self._running if self._drafts_alone(job.pending)]
         others = [job for job in self._running if job not in alone]
         replies = [job for job in others if len(job.pending.tokens) == 1]
         return [*([job] for job in alone), replies, [job for job in others if job not in replies]]
+
+    def _drafts_alone(self, span: Span) -> bool:
+        tokens = min(len(span.draft), self.cache.max_draft_tokens)
+        if 0 < min(self.cache.max_draft_tokens, TILE - 1) <= tokens:
+            return True
+        return not self._gpu and tokens * span.sequence.length >= _WORTH_A_DECODE
+
+    def _takes_drafts(self, group: list[_Running]) -> bool:
+        cells = sum(running.pending.sequence.length for running in group)
+        cheap = self._gpu or len(group) == 1 or cells < _MOST_CELLS_DRAFTING
+        return cheap and len(group) <= _MOST_DRAFTING
 
     def _batch_of(self, group: list[_Running]) -> list[tuple[_Running, Span]]:
         """Fill one batch from the group, oldest job first."""
         batch = []
         room = self.cache.batch_size
         most = min(self.cache.max_draft_tokens + 1, room, room if len(group) == 1 else TILE)
-        draft_room = max(0, most - len(group)) if len(group) <= _MOST_DRAFTING else 0
+        draft_room = max(0, most - len(group)) if self._takes_drafts(group) else 0
         for running in group:
             pending = running.pending
             if tokens := pending.tokens[:room]:

@@ -254,10 +254,11 @@ class LlamaEngine:
         )
         self._close_context()
         self._context = cache = self._open_context(cells, sequences, MOST_OUTPUTS if scoring else 0)
+        gpu = bool(self._weights.gpus)
         self._scheduler = (
             ScoreScheduler(cache, self._admission.scores, alone=self._parallel == 1)
             if scoring
-            else Scheduler(cache, self._admission.jobs, reuse_turns=self._shortcuts)
+            else Scheduler(cache, self._admission.jobs, reuse_turns=self._shortcuts, gpu=gpu)
         )
         self._cells = cache.cells
 
