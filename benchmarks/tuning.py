@@ -34,8 +34,8 @@ VARIANTS = (
 )
 
 
-def _apply(variant: str) -> None:
-    if variant == "long spin":
+def _apply(changes: Sequence[str]) -> None:
+    if "long spin" in changes:
         os.environ["GOMP_SPINCOUNT"] = "300000"  # the library's own default
     from lvwb_tui.engines.inprocess import scheduler
     from lvwb_tui.engines.llama import context, engine
@@ -44,25 +44,26 @@ def _apply(variant: str) -> None:
 
     def parameters(*arguments: object) -> object:
         params = usual(*arguments)
-        if variant == "no flash attention":
+        if "no flash attention" in changes:
             params.flash_attn_type = context.llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
-        if variant == "32-bit cache":
+        if "32-bit cache" in changes:
             params.type_k = params.type_v = context.llama.GGML_TYPE_F32
         return params
 
     context._parameters = parameters
-    if variant == "no prompt lookup":
+    if "no prompt lookup" in changes:
         engine.longest_draft = lambda _: 0
-    if variant == "short drafts":
+    if "short drafts" in changes:
         engine.longest_draft = lambda _: 63
-    if variant == "shared drafts":
+    if "shared drafts" in changes:
         scheduler._MOST_CELLS_DRAFTING = scheduler._WORTH_A_DECODE = sys.maxsize
-    if variant == "one decode a step":
+    if "one decode a step" in changes:
         scheduler.Scheduler._groups = lambda self: [self._running[:]]
 
 
 def _replay(model: Path, predictions: Sequence[Prediction], variant: str, most: int) -> float:
-    _apply(variant)
+    changes = variant.split("+")
+    _apply(changes)
     from lvwb_tui.engines.inprocess import writing
     from lvwb_tui.engines.llama.engine import LlamaEngine
 
@@ -78,7 +79,7 @@ def _replay(model: Path, predictions: Sequence[Prediction], variant: str, most: 
     writing.TokenPicker = Scripted
     ready = ReadyModel(path=model, label="", input="", size_bytes=0, file_sha256="")
     options = EngineOptions(
-        may_widen=variant != "parallel 4", chat_template="{{ messages[-1].content }}"
+        may_widen="parallel 4" not in changes, chat_template="{{ messages[-1].content }}"
     )
     with closing(LlamaEngine(ready, options)) as engine:
         tokenize = engine._reader.vocabulary.tokenize
@@ -88,7 +89,7 @@ def _replay(model: Path, predictions: Sequence[Prediction], variant: str, most: 
                 (Message("user", prediction.prompt),),
                 len(script),
                 sampler=Sampler(seed=number),
-                stop_loops=variant == "stop loops",
+                stop_loops="stop loops" in changes,
             )
             for number, (prediction, script) in enumerate(zip(predictions, scripts, strict=True))
         ]
@@ -109,7 +110,7 @@ def main() -> None:
     parser.add_argument("--items", type=int, default=12, help="evenly spaced")
     parser.add_argument("--tokens", type=int, default=4096, help="of each reply, at most")
     parser.add_argument("--ended", action="store_true", help="only replies that the model ended")
-    parser.add_argument("--variants", default=",".join(VARIANTS[1:]))
+    parser.add_argument("--variants", default=",".join(VARIANTS[1:]), help="+ combines them")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--child", help=argparse.SUPPRESS)
     options = parser.parse_args()
