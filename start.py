@@ -21,8 +21,9 @@ from pathlib import Path
 if sys.version_info < (3, 11):  # noqa: UP036 (this file is what meets an older Python)
     sys.exit("lvwb needs Python 3.11 or newer. Start this file with one.")
 
-from bootstrap.environment import Environment, SetupError
+from bootstrap.environment import Environment, SetupError, say
 from bootstrap.installing import BUILD, install
+from bootstrap.wheels import KINDS_IN_WORDS
 
 ROOT = Path(__file__).resolve().parent
 TEST_EXTRAS = {"--test": "dev", "--test-light": "test"}
@@ -56,9 +57,7 @@ def take_engine_flag(arguments: "list[str]") -> str:
     place = arguments.index("--wheel")
     wheel = "".join(arguments[place + 1 : place + 2])
     if not re.fullmatch(r"[a-z][a-z0-9-]*", wheel):
-        raise SetupError(
-            "--wheel needs the kind of build: cpu, metal, or a CUDA one such as cu124."
-        )
+        raise SetupError(f"--wheel needs the kind of build. The kinds are {KINDS_IN_WORDS}.")
     del arguments[place : place + 2]
     return wheel
 
@@ -77,4 +76,5 @@ if __name__ == "__main__":
     except SetupError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
+        say("\nThe set-up was stopped. Start again to go on with it.")
         sys.exit(130)

@@ -45,7 +45,10 @@ def _works(environment: Environment, extra: str, needs_gpu: bool = False) -> boo
 def _named_wheel(environment: Environment, extra: str, kind: str) -> str:
     next_step = "Leave out --wheel, and lvwb will choose a wheel or compile llama.cpp."
     if not wheels.install(environment, kind):
-        raise SetupError(f"No {kind} wheel could be had. {next_step}")
+        raise SetupError(
+            f"No {kind} wheel could be had from {wheels.index()}. "
+            f"The kinds are {wheels.KINDS_IN_WORDS}. {next_step}"
+        )
     if not _works(environment, extra):
         needs = " It needs that version of the CUDA toolkit." if kind.startswith("cu") else ""
         raise SetupError(f"The {kind} wheel does not work on this machine.{needs} {next_step}")

@@ -16,6 +16,7 @@ from bootstrap.environment import Environment
 
 MAKERS_INDEX = "https://abetlen.github.io/llama-cpp-python/whl"
 CUDA_WHEELS = ((13, 2), (13, 0), (12, 5), (12, 4), (12, 3), (12, 2), (12, 1), (11, 8))
+KINDS_IN_WORDS = "cpu, metal, vulkan, rocm72, and CUDA ones such as cu124"
 REACH_SECONDS = 4.0
 
 

@@ -105,7 +105,7 @@ def test_a_named_wheel_that_does_not_work_is_not_recorded(machine):
 
 def test_a_wheel_that_cannot_be_had_leaves_a_start_that_needs_no_network(machine):
     machine.start()
-    with pytest.raises(SetupError, match="No metal wheel"):
+    with pytest.raises(SetupError, match=r"No metal wheel .* from http://127.*kinds are cpu"):
         machine.start("metal")
     assert machine.start() == []
 

@@ -92,7 +92,7 @@ def dispatch(arguments: Sequence[str] | None) -> int:
     except CycloptsError as error:
         unknown = isinstance(error, UnknownCommandError) or words[0] not in app
         where = "`lvwb help` lists the commands." if unknown else f"See `lvwb help {words[0]}`."
-        cause = "" if unknown else _misplaced_flag(error, words[0])
+        cause = _misplaced_flag(error, words[0])
         complain(LvwbError(cause or str(error), where))
         return 2 if unknown else 1
     except LvwbError as error:
@@ -111,11 +111,15 @@ def dispatch(arguments: Sequence[str] | None) -> int:
     return code if isinstance(code, int) else 0
 
 
-def _misplaced_flag(error: CycloptsError, command: str) -> str:
-    """Say which commands take a flag that this one does not know, if any does."""
-    if not isinstance(error, UnknownOptionError):
+def _misplaced_flag(error: CycloptsError, first_word: str) -> str:
+    """Say which commands take a flag that was given to another, or to none, if any does."""
+    if first_word.startswith("--") and first_word not in app:
+        word, fault = first_word, "A command must come before"
+    elif isinstance(error, UnknownOptionError):
+        word, fault = error.token.keyword or error.token.value, f"`lvwb {first_word}` does not take"
+    else:
         return ""
-    flag = (error.token.keyword or error.token.value).partition("=")[0]
+    flag = word.partition("=")[0]
     owners = [
         f"`lvwb {name}`"
         for name in app
@@ -126,7 +130,7 @@ def _misplaced_flag(error: CycloptsError, command: str) -> str:
     if not owners:
         return ""
     named = " and ".join(filter(None, (", ".join(owners[:-1]), owners[-1])))
-    return f"`lvwb {command}` does not take {flag}. It is a flag of {named}."
+    return f"{fault} {flag}. It is a flag of {named}."
 
 
 def _two_dashes(word: str) -> str:

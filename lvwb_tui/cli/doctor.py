@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 
 from lvwb_tui import official, paths
 from lvwb_tui.engines.llama.native import describe_build
+from lvwb_tui.engines.resources import usable_cores
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.extras import has_nvidia_gpu
 from lvwb_tui.files import check_writable
@@ -64,7 +65,8 @@ def _machine() -> str:
     machine, memory = describe_machine(), psutil.virtual_memory()
     return (
         f"lvwb {machine['lvwb']}, Python {machine['python']}, {machine['os']} {machine['arch']}, "
-        f"{machine['cpus']} CPUs, {byte_size(memory.available)} of {byte_size(memory.total)} free"
+        f"{machine['cpus']} CPUs ({counted(usable_cores(), 'thread')} by default), "
+        f"{byte_size(memory.available)} of {byte_size(memory.total)} free"
     )
 
 

@@ -126,6 +126,16 @@ def test_listings(lvwb, model):
     assert (doctor["engine"]["state"], doctor["data"]["state"]) == ("ok", "note")
 
 
+def test_doctor_gives_the_default_threads(lvwb, monkeypatch):
+    monkeypatch.setattr("lvwb_tui.cli.doctor.usable_cores", lambda: 7)
+    assert "(7 threads by default)" in json.loads(lvwb("doctor", "--json").out)["machine"]["detail"]
+
+
+def test_a_flag_without_its_command_names_the_command(lvwb):
+    assert "before --web. It is a flag of `lvwb tui`." in lvwb("--web", code=2).err
+    assert "Unknown command" in lvwb("--no-such-flag", code=2).err
+
+
 def test_selftest_fails_when_the_scorer_is_wrong(lvwb, monkeypatch):
     assert "FAILED" not in lvwb("selftest").out
     monkeypatch.setattr("lvwb_tui.suites.lvw.selftest.wilson_interval", lambda *_: (0, 1))
