@@ -11,6 +11,8 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import closing
+from copy import copy
+from itertools import chain
 from pathlib import Path
 from statistics import median
 
@@ -30,6 +32,7 @@ VARIANTS = (
     "32-bit cache",
     "long spin",
     "parallel 4",
+    "a cache each",
     "stop loops",
 )
 
@@ -59,6 +62,45 @@ def _apply(changes: Sequence[str]) -> None:
         scheduler._MOST_CELLS_DRAFTING = scheduler._WORTH_A_DECODE = sys.maxsize
     if "one decode a step" in changes:
         scheduler.Scheduler._groups = lambda self: [self._running[:]]
+    if "a cache each" in changes:
+        _separate_caches()
+
+
+def _separate_caches() -> None:
+    """Divide the cache among the replies that it has room for. No prefix is then shared."""
+    from lvwb_tui.engines.inprocess.scheduler import Scheduler
+    from lvwb_tui.engines.llama import context, engine
+
+    parameters, groups = context._parameters, Scheduler._groups
+    make_room, open_context = engine.LlamaEngine._make_room, engine.LlamaEngine._open_context
+    each = 0
+
+    def separate(*arguments: object) -> object:
+        params = parameters(*arguments)
+        params.kv_unified = False
+        return params
+
+    def note_largest(self: engine.LlamaEngine, needs: list[int], *rest: int) -> None:
+        nonlocal each
+        each = max(each, context.wanted_cells(needs, 1))
+        make_room(self, needs, *rest)
+
+    def divided(self: engine.LlamaEngine, cells: int, sequences: int, *rest: int) -> object:
+        if not each:  # the trial as the model opens
+            return open_context(self, cells, sequences)
+        width = min(self._parallel, -(-cells // each))
+        cache = open_context(self, max(cells, width * each), width, *rest)
+        # A written reply leaves its second sequence empty, so that one needs no cache.
+        pairs = ((sequence, copy(sequence)) for sequence in cache.sequences)
+        cache.sequences = list(chain.from_iterable(pairs))
+        return cache
+
+    context._parameters = separate
+    engine.LlamaEngine._make_room, engine.LlamaEngine._open_context = note_largest, divided
+    # Only sequences with consecutive ids share a pass.
+    Scheduler._groups = lambda self: [
+        sorted(group, key=lambda job: job.slot.main.id) for group in groups(self)
+    ]
 
 
 def _replay(model: Path, predictions: Sequence[Prediction], variant: str, most: int) -> float:
