@@ -13,20 +13,36 @@ function(lvwb_trim)
     endforeach()
 
     # The arithmetic is in ggml, which keeps full optimisation. Most of llama and mtmd runs once,
-    # to load a model and build its graph. The files named here work on each token, weight or pixel.
+    # to load a model and build its graph.
     if(NOT MSVC)
-        lvwb_optimise_only(llama
+        lvwb_compile_lightly(llama)
+        lvwb_compile_lightly(mtmd)
+        # These work on each token, weight or pixel.
+        lvwb_optimise(llama -O3
             llama-batch.cpp llama-kv-cache.cpp llama-quant.cpp llama-sampler.cpp)
-        lvwb_optimise_only(mtmd mtmd-image.cpp)
+        lvwb_optimise(mtmd -O3 mtmd-image.cpp)
+        # One holds only tables. The other goes unused, since llguidance applies lvwb's schemas.
+        lvwb_optimise(llama -O0 unicode-data.cpp llama-grammar.cpp)
     endif()
 endfunction()
 
-function(lvwb_optimise_only target)
+function(lvwb_compile_lightly target)
     if(TARGET ${target})
         target_compile_options(${target} PRIVATE -O1)
+        # A small file would otherwise spend much of its time reading these.
+        target_precompile_headers(${target} PRIVATE
+            <algorithm> <cmath> <fstream> <functional> <map> <memory> <random> <set> <sstream>
+            <string> <unordered_map> <unordered_set> <vector>)
+    endif()
+endfunction()
+
+function(lvwb_optimise target level)
+    if(TARGET ${target})
         get_target_property(folder ${target} SOURCE_DIR)
         list(TRANSFORM ARGN PREPEND "${folder}/" OUTPUT_VARIABLE files)
-        set_property(SOURCE ${files} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_OPTIONS -O3)
+        set(sources SOURCE ${files} TARGET_DIRECTORY ${target})
+        set_property(${sources} APPEND PROPERTY COMPILE_OPTIONS ${level})
+        set_property(${sources} PROPERTY SKIP_PRECOMPILE_HEADERS ON)  # they were made at -O1
     endif()
 endfunction()
 
