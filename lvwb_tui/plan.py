@@ -449,7 +449,8 @@ DEFAULTS = Plan(model="", parallel=0)
 
 def new_plan(model: str, **options: Any) -> Plan:
     """Return the plan of a command that gives only these options."""
-    return Plan(model=model, **{"parallel": DEFAULTS.parallel} | options)
+    options.setdefault("parallel", DEFAULTS.parallel)
+    return Plan(model=model, **options)
 
 
 def changed_options(plan: Plan) -> dict[str, Any]:
