@@ -10,16 +10,13 @@ import os
 import re
 import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from urllib.parse import quote
-
-import msgspec
 
 from lvwb_tui.background import run_in_background
 from lvwb_tui.errors import Cancelled, LvwbError
@@ -397,86 +394,3 @@ def _unreachable(repo: Repo | None, reason: str) -> HubUnavailable:
         f"The Hub cannot be reached for {repo.id if repo else 'a search'}: {reason}.",
         "Check your network, proxy and HF_ENDPOINT, or choose something already downloaded.",
     )
-
-
-# Datasets. A snapshot does not show which files it lacks, so notes beside it keep the full list.
-
-
-class _Fetched(msgspec.Struct):
-    """The note that `fetch_dataset` writes once it has finished."""
-
-    commit: str
-    sizes: dict[str, int]  # of every file in the repo
-    fetched: list[str]
-
-
-def list_dataset(name: str, revision: str, progress: Progress) -> Listing:
-    """List a dataset. The last listing serves for a commit, and when the Hub is unreachable."""
-    repo = Repo(name, "dataset", revision or "main")
-    known = _read_note(repo, "lvwb/listings", Listing)
-    if known and known.commit == revision:
-        return known
-    listing = listing_or_cached(repo, known, progress)
-    if listing is not known:
-        _write_note(listing, "lvwb/listings", listing)
-    return listing
-
-
-def fetch_dataset(
-    repo: str, patterns: Sequence[str], progress: Progress = no_progress, revision: str = ""
-) -> tuple[Path, str]:
-    """Download the files that match, and return their folder and commit. `*` also matches `/`."""
-    cached = cached_dataset(repo, patterns, revision)
-    if cached and cached[1] == revision:
-        return cached
-    listing = listing_or_cached(Repo(repo, "dataset", revision or "main"), cached, progress)
-    if not isinstance(listing, Listing):
-        return listing
-    if not (wanted := _matching(listing.sizes, patterns)):
-        raise LvwbError(
-            f"The dataset {repo} has no file like {' or '.join(patterns)}.",
-            "Check that it is the dataset you meant.",
-        )
-    try:
-        download(listing, wanted, progress)
-    except HubUnavailable:
-        if cached:
-            return cached
-        raise
-    remember_commit(listing)
-    _write_note(listing, "lvwb", _Fetched(listing.commit, listing.sizes, wanted))
-    return listing.snapshot, listing.commit
-
-
-def cached_dataset(
-    repo: str, patterns: Sequence[str] = (), revision: str = ""
-) -> tuple[Path, str] | None:
-    """Return the last finished fetch, if its files (or all that match) are still on this disk."""
-    dataset = Repo(repo, "dataset", revision or "main")
-    if not (note := _read_note(dataset, "lvwb", _Fetched)):
-        return None
-    listing = Listing(dataset, note.commit, note.sizes)
-    wanted = _matching(note.sizes, patterns) if patterns else note.fetched
-    if wanted and all(path in note.sizes and listing.has(path) for path in wanted):
-        return listing.snapshot, note.commit
-    return None
-
-
-def _matching(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
-    globs = [*patterns, *(pattern.replace("**/", "") for pattern in patterns)]
-    return sorted(path for path in paths if any(fnmatchcase(path, glob) for glob in globs))
-
-
-def _read_note(repo: Repo, folder: str, kind: type[T]) -> T | None:
-    path = repo.folder / folder / f"{quote(repo.revision, safe='')}.json"
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=kind)
-    except (OSError, msgspec.DecodeError):
-        return None
-
-
-def _write_note(listing: Listing, folder: str, note: object) -> None:
-    with contextlib.suppress(OSError):
-        for revision in (listing.repo.revision, listing.commit):
-            path = listing.repo.folder / folder / f"{quote(revision, safe='')}.json"
-            replace_file(path, msgspec.json.encode(note))

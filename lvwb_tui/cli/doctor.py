@@ -12,13 +12,14 @@ import psutil
 from platformdirs import user_cache_path
 
 from lvwb_tui import official, paths
+from lvwb_tui.data.hub_datasets import cached_dataset
 from lvwb_tui.engines.llama.native import describe_build
 from lvwb_tui.engines.resources import usable_cores
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.extras import has_nvidia_gpu
 from lvwb_tui.files import check_writable
 from lvwb_tui.formatting import byte_size, counted
-from lvwb_tui.hub import TIMEOUT_SECONDS, Repo, cached_dataset, list_repo
+from lvwb_tui.hub import TIMEOUT_SECONDS, Repo, list_repo
 from lvwb_tui.models.presets import find_preset
 from lvwb_tui.models.unconverted import EXTRA_PACKAGES, HOW_TO_INSTALL, extra_is_installed
 from lvwb_tui.run.machine import describe_machine

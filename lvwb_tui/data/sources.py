@@ -10,9 +10,10 @@ from typing import TypeVar
 
 from lvwb_tui import paths
 from lvwb_tui.background import run_in_background
+from lvwb_tui.data.hub_datasets import cached_dataset, fetch_dataset, list_dataset
 from lvwb_tui.errors import LvwbError
 from lvwb_tui.files import existing_path, read_text, replace_file, writing
-from lvwb_tui.hub import Listing, cached_dataset, download, fetch_dataset, list_dataset
+from lvwb_tui.hub import Listing, download
 from lvwb_tui.progress import Progress
 from lvwb_tui.records import DataRecord
 

@@ -10,17 +10,9 @@ import pytest
 from huggingface_hub import HfApi, close_session
 
 from lvwb_tui import official
+from lvwb_tui.data.hub_datasets import cached_dataset, fetch_dataset, list_dataset
 from lvwb_tui.errors import Cancelled, LvwbError
-from lvwb_tui.hub import (
-    HubModel,
-    Repo,
-    cache_folder,
-    cached_dataset,
-    fetch_dataset,
-    list_dataset,
-    list_repo,
-    search_models,
-)
+from lvwb_tui.hub import HubModel, Repo, cache_folder, list_repo, search_models
 from lvwb_tui.models.selection import gguf_options
 from lvwb_tui.progress import no_progress
 from lvwb_tui.suites.lvw.data import open_data
