@@ -111,7 +111,7 @@ def _print_comparison(found: "Comparison", *, flips: bool) -> None:
         rows.append([track.title, whole, *gap_cells(track.overall, track.metric, found.names)])
         rows += [["", name, *gap_cells(g, track.metric, found.names)] for name, g in sets.items()]
     print_table(["Track", "Set", *gap_titles(found)], rows)
-    say("\n".join(["", *map(one_line, [gap_legend(found), *remarks(found)])]))
+    say("\n".join(["", *map(one_line, [gap_legend(found), *remarks(found, verdict.details)])]))
     if flips:
         _print_flips(found)
 

@@ -77,6 +77,13 @@ def test_equivalence_on_part_of_a_run_is_not_enough(run):
     assert objections(compare(both, both, 40, across="answer,reason")) == []
 
 
+@pytest.mark.parametrize("form", [(), ("--md",)])
+def test_a_track_that_one_side_ran_is_told_of_once(run, lvwb, form):
+    run("base")
+    run("more", tracks="answer,reason")
+    assert lvwb("compare", "base", "more", *form).out.count("Only more ran Reasoning.") == 1
+
+
 def test_a_loss_without_a_verdict_fails(tmp_path, lvwb):
     (texts := tmp_path / "t.jsonl").write_text(jsonl([{"text": f"Text {n}."} for n in range(4)]))
     for name, layers in (("a", 2), ("b", 3)):

@@ -42,7 +42,7 @@ def comparison_markdown(found: Comparison) -> str:
         _table(["Track", *_titles(found)], rows),
         _prose(gap_legend(found)),
         *steps,
-        _folded("Notes", notes) if (notes := _list(remarks(found))) else "",
+        _folded("Notes", notes) if (notes := _list(remarks(found, verdict.details))) else "",
         _sets(found),
         _flips(found),
     ]

@@ -1,6 +1,7 @@
 """Writes a comparison as table cells, sentences and JSON, for every place that shows one."""
 
 import re
+from collections.abc import Collection
 
 import msgspec
 
@@ -62,15 +63,15 @@ def flips_of(track: TrackComparison, config: str = "") -> list[tuple[int, Pair]]
     ]
 
 
-def remarks(comparison: Comparison) -> list[str]:
-    """Return the drift and the notes. One that several tracks share is said once."""
+def remarks(comparison: Comparison, said: Collection[str] = ()) -> list[str]:
+    """Return the drift and the notes, less those already `said`. Tracks can share one."""
     tracks_of: dict[str, list[str]] = {}
     for track in comparison.tracks:
         drift = _drift_line(comparison, track)
         for note in (*drift, *(note for note in track.notes if drift or note != BATCHING_NOTE)):
             tracks_of.setdefault(note, []).append(track.title)
     by_track = [f"{', '.join(tracks)}: {note}" for note, tracks in tracks_of.items()]
-    return [*comparison.notes, *by_track]
+    return [note for note in (*comparison.notes, *by_track) if note not in said]
 
 
 def given(prediction: Prediction) -> str:
