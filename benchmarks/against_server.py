@@ -37,13 +37,13 @@ def compare_on(track: str, options: argparse.Namespace, out: Path) -> None:
     for number in range(options.rounds):
         if number % 2 == 0:  # lvwb begins, since the server takes its width
             ours = lvwb()
-            theirs = server(slots=ours.parallel)
+            theirs = server(slots=options.slots or ours.parallel)
         else:
-            theirs = server(slots=ours.parallel)
+            theirs = server(slots=options.slots or ours.parallel)
             ours = lvwb()
         ratios.append(theirs.seconds / ours.seconds)
         print(f"  lvwb {ours}, {ours.outside_decode:.1%} outside llama_decode; server {theirs}")
-    work = f"{len(tasks)} items, {ours.parallel} slots, {len(ratios)} rounds"
+    work = f"{len(tasks)} items, {options.slots or ours.parallel} slots, {len(ratios)} rounds"
     print(f"{track}, {work}: {spread(ratios)} times the server's speed", flush=True)
 
 
@@ -60,6 +60,7 @@ def main() -> None:
         metavar="PROGRAM",
         help="a llama-server compiled for this processor, in place of xllamacpp's generic build",
     )
+    parser.add_argument("--slots", type=int, help="for the server, in place of lvwb's width")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=usable_cores())
     parser.add_argument("--out", type=Path, help="keep lvwb's results here")
