@@ -221,7 +221,7 @@ def _no_flips(track: TrackComparison) -> str:
 
 
 def _paragraphs(found: Comparison, details: Sequence[str]) -> Content:
-    notes = [*details, *remarks(found, details), gap_legend(found)]
+    notes = dict.fromkeys([*details, *remarks(found), gap_legend(found)])
     return Content("\n").join(text(("• ", ACCENT), one_line(note)) for note in notes)
 
 
