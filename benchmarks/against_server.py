@@ -35,15 +35,16 @@ def compare_on(track: str, options: argparse.Namespace, out: Path) -> None:
     )
     ratios = []
     for number in range(options.rounds):
-        if number % 2 == 0:  # lvwb begins, since the server takes its width
+        if number % 2 == 0:  # lvwb begins, since the server takes its width by default
             ours = lvwb()
-            theirs = server(slots=options.slots or ours.parallel)
+            slots = options.slots or ours.parallel
+            theirs = server(slots=slots)
         else:
-            theirs = server(slots=options.slots or ours.parallel)
+            theirs = server(slots=slots)
             ours = lvwb()
         ratios.append(theirs.seconds / ours.seconds)
         print(f"  lvwb {ours}, {ours.outside_decode:.1%} outside llama_decode; server {theirs}")
-    work = f"{len(tasks)} items, {options.slots or ours.parallel} slots, {len(ratios)} rounds"
+    work = f"{len(tasks)} items, {slots} slots, {len(ratios)} rounds"
     print(f"{track}, {work}: {spread(ratios)} times the server's speed", flush=True)
 
 

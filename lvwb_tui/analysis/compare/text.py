@@ -64,7 +64,10 @@ def flips_of(track: TrackComparison, config: str = "") -> list[tuple[int, Pair]]
 
 
 def remarks(comparison: Comparison, said: Collection[str] = ()) -> list[str]:
-    """Return the drift and the notes, less those already `said`. Tracks can share one."""
+    """Return the drift and the notes that are not in `said`.
+
+    A note that several tracks share is given once.
+    """
     tracks_of: dict[str, list[str]] = {}
     for track in comparison.tracks:
         drift = _drift_line(comparison, track)
